@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.25)
+project(chunkwise VERSION 0.1.0 LANGUAGES C CXX)
+
+option(CHUNKWISE_TESTS "Build the C++ tests" OFF)
+option(CHUNKWISE_PYTHON "Build the Python module" OFF)
+option(CHUNKWISE_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_library(chunkwise_options INTERFACE)
+# A fused multiply-add would change results that must equal NumPy's bit for bit.
+target_compile_options(chunkwise_options INTERFACE
+  -Wall -Wextra -Wshadow -ffp-contract=off $<$<BOOL:${CHUNKWISE_WERROR}>:-Werror>)
+
+add_subdirectory(src)
+if(CHUNKWISE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

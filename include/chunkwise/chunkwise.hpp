@@ -1,0 +1,18 @@
+#pragma once
+
+#include "chunkwise/array.hpp"
+#include "chunkwise/axes.hpp"
+#include "chunkwise/config.hpp"
+#include "chunkwise/creation.hpp"
+#include "chunkwise/dtype.hpp"
+#include "chunkwise/elementwise.hpp"
+#include "chunkwise/error.hpp"
+#include "chunkwise/expr.hpp"
+#include "chunkwise/layout.hpp"
+#include "chunkwise/linalg.hpp"
+#include "chunkwise/manipulation.hpp"
+#include "chunkwise/pack.hpp"
+#include "chunkwise/random.hpp"
+#include "chunkwise/reductions.hpp"
+#include "chunkwise/scalar.hpp"
+#include "chunkwise/storage.hpp"

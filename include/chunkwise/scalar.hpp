@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <type_traits>
+
+#include "chunkwise/dtype.hpp"
+
+#pragma GCC visibility push(default)
+namespace chunkwise {
+
+/// One number. A plain number is "weak", as Python's are in NumPy 2: it takes the type of the
+/// array that it meets. `cast` and `from_bytes` give one that keeps its type, like `np.float32(1)`.
+class Scalar {
+ public:
+  Scalar() = default;
+
+  template <class T>
+    requires(std::is_arithmetic_v<T> && sizeof(T) <= 8)
+  Scalar(T value) {
+    if constexpr (std::is_same_v<T, bool>) {
+      store(value);
+    } else if constexpr (std::is_floating_point_v<T>) {
+      store(static_cast<double>(value));
+    } else if (value > 0 && static_cast<std::uint64_t>(value) > INT64_MAX) {
+      store(static_cast<std::uint64_t>(value));
+    } else {
+      store(static_cast<std::int64_t>(value));
+    }
+  }
+
+  /// A weak integer too large for 64 bits, by its nearest double.
+  static Scalar huge_integer(double value);
+
+  /// The element of type `dtype` at `bytes`, bit for bit.
+  static Scalar from_bytes(DType dtype, const void* bytes);
+
+  /// For a weak scalar: bool, int64, uint64 (above int64's range) or float64.
+  [[nodiscard]] DType dtype() const { return dtype_; }
+  [[nodiscard]] bool is_weak() const { return weak_; }
+  [[nodiscard]] bool is_huge_integer() const { return huge_; }
+
+  /// The `dtype().itemsize()` bytes of the value, followed by zeros up to eight.
+  [[nodiscard]] const void* bytes() const { return &bits_; }
+
+  /// Converts as assigning to a NumPy array does: a weak number outside an integer type's range
+  /// throws OverflowError (NaN: ValueError); a typed integer wraps.
+  [[nodiscard]] Scalar cast(DType dtype) const;
+
+  template <class T>
+  [[nodiscard]] T as() const {
+    T value;
+    std::memcpy(&value, cast(DType::of<T>()).bytes(), sizeof(T));
+    return value;
+  }
+
+  /// The shortest text that reads back as the same value.
+  [[nodiscard]] std::string to_string() const;
+
+  /// Same type and same bits: NaN equals itself, and -0.0 differs from 0.0.
+  friend bool operator==(const Scalar& a, const Scalar& b) {
+    return a.dtype_ == b.dtype_ && a.bits_ == b.bits_;
+  }
+
+ private:
+  template <class T>
+  void store(T value) {
+    dtype_ = DType::of<T>();
+    std::memcpy(&bits_, &value, sizeof(T));
+  }
+
+  std::uint64_t bits_ = 0;
+  DType dtype_ = int64;
+  bool weak_ = true;
+  bool huge_ = false;
+};
+
+}  // namespace chunkwise
+#pragma GCC visibility pop

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "array/block_array.hpp"
+#include "codec/codec.hpp"
+#include "chunkwise/layout.hpp"
+
+namespace chunkwise::internal {
+
+enum class Place : std::uint8_t { Memory, Storage };
+
+/// The codecs for an array's blocks.
+struct CodecChoice {
+  /// As the `codec` option would spell it.
+  std::string name;
+  /// The JSON text of the list of Zarr v3 codec objects.
+  std::string zarr_json;
+  CodecPtr codec;
+};
+
+/// Fills `out` with the values of one whole block of the array to be, padding included.
+using BlockSampler = std::function<void(const Coords& block, MutableBytes out)>;
+
+/// Checks what `layout` says of the partition and completes it. `preferred_block`, the block shape
+/// of an operand, is taken if `layout` leaves the choice open and it is of a good size.
+ArrayGeometry choose_geometry(const Coords& shape, DType dtype, const Scalar& fill_value,
+                              const Layout& layout, const std::optional<Coords>& preferred_block);
+
+/// Checks what `layout` says of compression and completes it. `sample` is called, on this thread
+/// and for a few blocks, only if `layout` has a `favor` and no codec; it is empty if there are no
+/// values yet.
+CodecChoice choose_codec(const ArrayGeometry& geometry, const Layout& layout, Place place,
+                         const BlockSampler& sample);
+
+/// A compact box of about `elements` elements that wastes little at the edges of `shape`.
+Coords compact_box(const Coords& shape, std::int64_t elements);
+
+/// How many bytes a block should have on this CPU, when nothing else is asked for.
+std::int64_t default_block_bytes();
+
+}  // namespace chunkwise::internal

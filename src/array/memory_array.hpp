@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "array/block_array.hpp"
+#include "array/layout_choice.hpp"
+
+namespace chunkwise::internal {
+
+/// Begins a compressed array in memory. Its versions share the blocks that they have in common.
+std::unique_ptr<BlockWriter> create_in_memory(const ArrayGeometry& geometry,
+                                              const CodecChoice& codec);
+
+}  // namespace chunkwise::internal

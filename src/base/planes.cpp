@@ -1,0 +1,131 @@
+#include "base/planes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+// clang-format off
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "base/planes.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace chunkwise::internal::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+void copy_rows_simd(std::uint8_t* to, std::int64_t to_stride, const std::uint8_t* from,
+                    std::int64_t from_stride, std::int64_t rows, std::size_t row_bytes) {
+  // memcpy's set-up costs as much as a short row, and it is the best there is for a long one.
+  constexpr std::size_t kLongRow = 2048;
+  const hn::ScalableTag<std::uint8_t> d;
+  const std::size_t lanes = hn::Lanes(d);
+  const bool use_memcpy = row_bytes < lanes || row_bytes > kLongRow;
+  for (std::int64_t row = 0; row < rows; ++row, to += to_stride, from += from_stride) {
+    if (use_memcpy) {
+      std::memcpy(to, from, row_bytes);
+      continue;
+    }
+    const std::size_t last = row_bytes - lanes;
+    for (std::size_t i = 0; i < last; i += lanes) hn::StoreU(hn::LoadU(d, from + i), d, to + i);
+    hn::StoreU(hn::LoadU(d, from + last), d, to + last);
+  }
+}
+
+/// Transposes a square of 16 bytes a side, by interleaving its rows log2(side) times.
+template <class T>
+HWY_INLINE void transpose_square(std::uint8_t* to, std::int64_t to_stride, const std::uint8_t* from,
+                                 std::int64_t from_stride) {
+  constexpr int kSide = 16 / sizeof(T);
+#if HWY_TARGET == HWY_SCALAR || HWY_HAVE_SCALABLE
+  for (int r = 0; r < kSide; ++r) {
+    for (int c = 0; c < kSide; ++c) {
+      std::memcpy(to + r * to_stride + c * sizeof(T), from + c * from_stride + r * sizeof(T),
+                  sizeof(T));
+    }
+  }
+#else
+  const hn::Full128<T> d;
+  const hn::Full128<std::uint8_t> bytes;
+  std::array<hn::Vec<decltype(d)>, kSide> rows;
+#pragma GCC unroll 16
+  for (int r = 0; r < kSide; ++r) rows[r] = hn::BitCast(d, hn::LoadU(bytes, from + r * from_stride));
+#pragma GCC unroll 4
+  for (int round = 1; round < kSide; round *= 2) {
+    const auto before = rows;
+#pragma GCC unroll 8
+    for (int r = 0; r < kSide / 2; ++r) {
+      rows[2 * r] = hn::InterleaveLower(d, before[r], before[r + kSide / 2]);
+      rows[2 * r + 1] = hn::InterleaveUpper(d, before[r], before[r + kSide / 2]);
+    }
+  }
+#pragma GCC unroll 16
+  for (int r = 0; r < kSide; ++r) hn::StoreU(hn::BitCast(bytes, rows[r]), bytes, to + r * to_stride);
+#endif
+}
+
+template <class T>
+void transpose_typed(std::uint8_t* to, std::int64_t to_stride, const std::uint8_t* from,
+                     std::int64_t from_stride, std::int64_t rows, std::int64_t columns) {
+  constexpr std::int64_t kItem = sizeof(T);
+  constexpr std::int64_t kSide = 16 / kItem;
+  // One cache line of each destination row at a time, so few source lines are in use at once.
+  constexpr std::int64_t kBand = 64 / kItem;
+  const std::int64_t whole_rows = rows / kSide * kSide;
+  const std::int64_t whole_columns = columns / kSide * kSide;
+  for (std::int64_t band = 0; band < whole_columns; band += kBand) {
+    const std::int64_t end = std::min(band + kBand, whole_columns);
+    for (std::int64_t r = 0; r < whole_rows; r += kSide) {
+      for (std::int64_t c = band; c < end; c += kSide) {
+        transpose_square<T>(to + r * to_stride + c * kItem, to_stride,
+                            from + c * from_stride + r * kItem, from_stride);
+      }
+    }
+  }
+  for (std::int64_t r = 0; r < rows; ++r) {
+    for (std::int64_t c = r < whole_rows ? whole_columns : 0; c < columns; ++c) {
+      std::memcpy(to + r * to_stride + c * kItem, from + c * from_stride + r * kItem, kItem);
+    }
+  }
+}
+
+void transpose_simd(std::uint8_t* to, std::int64_t to_stride, const std::uint8_t* from,
+                    std::int64_t from_stride, std::int64_t rows, std::int64_t columns,
+                    std::size_t itemsize) {
+  auto* transpose = transpose_typed<std::uint64_t>;
+  if (itemsize == 1) transpose = transpose_typed<std::uint8_t>;
+  if (itemsize == 2) transpose = transpose_typed<std::uint16_t>;
+  if (itemsize == 4) transpose = transpose_typed<std::uint32_t>;
+  transpose(to, to_stride, from, from_stride, rows, columns);
+}
+
+}  // namespace
+}  // namespace chunkwise::internal::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace chunkwise::internal {
+
+HWY_EXPORT(copy_rows_simd);
+HWY_EXPORT(transpose_simd);
+
+void copy_rows(std::byte* to, std::int64_t to_stride, const std::byte* from,
+               std::int64_t from_stride, std::int64_t rows, std::size_t row_bytes) {
+  HWY_DYNAMIC_DISPATCH(copy_rows_simd)(reinterpret_cast<std::uint8_t*>(to), to_stride,
+                                       reinterpret_cast<const std::uint8_t*>(from), from_stride,
+                                       rows, row_bytes);
+}
+
+void transpose_plane(std::byte* to, std::int64_t to_stride, const std::byte* from,
+                     std::int64_t from_stride, std::int64_t rows, std::int64_t columns,
+                     std::size_t itemsize) {
+  HWY_DYNAMIC_DISPATCH(transpose_simd)(reinterpret_cast<std::uint8_t*>(to), to_stride,
+                                       reinterpret_cast<const std::uint8_t*>(from), from_stride,
+                                       rows, columns, itemsize);
+}
+
+}  // namespace chunkwise::internal
+#endif

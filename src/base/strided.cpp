@@ -1,0 +1,158 @@
+#include "base/strided.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "base/dtypes.hpp"
+#include "base/planes.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+/// The axes of a copy, outermost first, with those merged that can be.
+struct CopyAxes {
+  Coords shape;
+  Coords to;
+  Coords from;
+
+  void remove(int axis) {
+    for (Coords* coords : {&shape, &to, &from}) {
+      std::copy(coords->begin() + axis + 1, coords->end(), coords->begin() + axis);
+      coords->pop_back();
+    }
+  }
+};
+
+CopyAxes simplify(const Coords& shape, const Coords& to, const Coords& from) {
+  Coords order;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 1) continue;
+    order.push_back(axis);
+    for (int i = order.size() - 1; i > 0; --i) {
+      if (std::abs(to[static_cast<int>(order[i - 1])]) >= std::abs(to[axis])) break;
+      std::swap(order[i - 1], order[i]);
+    }
+  }
+  CopyAxes axes;
+  for (const std::int64_t number : order) {
+    const auto axis = static_cast<int>(number);
+    if (!axes.shape.empty() && axes.to.back() == to[axis] * shape[axis] &&
+        axes.from.back() == from[axis] * shape[axis]) {
+      axes.shape.back() *= shape[axis];
+      axes.to.back() = to[axis];
+      axes.from.back() = from[axis];
+    } else {
+      axes.shape.push_back(shape[axis]);
+      axes.to.push_back(to[axis]);
+      axes.from.push_back(from[axis]);
+    }
+  }
+  return axes;
+}
+
+struct Axis {
+  std::int64_t extent;
+  std::int64_t to;
+  std::int64_t from;
+};
+
+/// Removes `axis`, or gives an axis of one element if there is none left.
+Axis take_axis(CopyAxes& axes, int axis, std::int64_t itemsize) {
+  if (axis < 0) return {1, itemsize, itemsize};
+  const Axis taken{axes.shape[axis], axes.to[axis], axes.from[axis]};
+  axes.remove(axis);
+  return taken;
+}
+
+template <class T>
+void copy_elements(std::byte* to, const std::byte* from, Axis rows, Axis columns) {
+  for (std::int64_t row = 0; row < rows.extent; ++row, to += rows.to, from += rows.from) {
+    for (std::int64_t column = 0; column < columns.extent; ++column) {
+      std::memcpy(to + column * columns.to, from + column * columns.from, sizeof(T));
+    }
+  }
+}
+
+void repeat_element(std::byte* to, const void* element, std::size_t itemsize, std::size_t size) {
+  // Doubling stops at a size that stays in the first-level cache.
+  constexpr std::size_t kLargestStep = 8 * kKiB;
+  std::memcpy(to, element, itemsize);
+  for (std::size_t done = itemsize; done < size;) {
+    const std::size_t step = std::min({done, size - done, kLargestStep});
+    std::memcpy(to + done, to, step);
+    done += step;
+  }
+}
+
+void copy_plane(std::byte* to, const std::byte* from, Axis rows, Axis columns,
+                std::size_t itemsize) {
+  constexpr std::int64_t kShortRow = 8;
+  const auto item = static_cast<std::int64_t>(itemsize);
+  const auto row_bytes = static_cast<std::size_t>(columns.extent * item);
+  const bool long_dense_rows = columns.to == item && columns.extent >= kShortRow;
+  if (long_dense_rows && columns.from == item) {
+    copy_rows(to, rows.to, from, rows.from, rows.extent, row_bytes);
+  } else if (long_dense_rows && rows.from == item) {
+    transpose_plane(to, rows.to, from, columns.from, rows.extent, columns.extent, itemsize);
+  } else if (long_dense_rows && columns.from == 0 && columns.extent > kShortRow * kShortRow) {
+    for (std::int64_t row = 0; row < rows.extent; ++row) {
+      repeat_element(to + row * rows.to, from + row * rows.from, itemsize, row_bytes);
+    }
+  } else {
+    if (columns.extent < kShortRow && rows.extent > columns.extent) std::swap(rows, columns);
+    visit_itemsize(itemsize, [&]<class T>(T) { copy_elements<T>(to, from, rows, columns); });
+  }
+}
+
+}  // namespace
+
+void copy_strided(const Strided& to, const Strided& from, const Coords& shape,
+                  std::size_t itemsize) {
+  if (std::ranges::find(shape, 0) != shape.end()) return;
+  const auto item = static_cast<std::int64_t>(itemsize);
+  CopyAxes axes = simplify(shape, to.strides, from.strides);
+  const Axis columns = take_axis(axes, axes.shape.size() - 1, item);
+  // Pair the columns with the axis that is dense in the source, so that both sides use whole lines.
+  int row_axis = axes.shape.size() - 1;
+  for (int axis = 0; axis < axes.shape.size(); ++axis) {
+    if (columns.from != item && axes.from[axis] == item) row_axis = axis;
+  }
+  const Axis rows = take_axis(axes, row_axis, item);
+
+  Coords position(axes.shape.size(), 0);
+  do {
+    copy_plane(to.data + dot(position, axes.to), from.data + dot(position, axes.from), rows,
+               columns, itemsize);
+  } while (advance(position, axes.shape));
+}
+
+void fill_strided(const Strided& to, const Coords& shape, const Scalar& value) {
+  const Strided from{static_cast<std::byte*>(const_cast<void*>(value.bytes())),
+                     Coords(shape.size(), 0)};
+  copy_strided(to, from, shape, value.dtype().itemsize());
+}
+
+void fill_bytes(MutableBytes to, const Scalar& value) {
+  if (!to.empty()) repeat_element(to.data(), value.bytes(), value.dtype().itemsize(), to.size());
+}
+
+void fill_outside(std::byte* block, const Coords& shape, const Coords& valid, const Scalar& value) {
+  const Coords strides = dense_strides(shape, value.dtype().itemsize());
+  Coords slab = shape;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    slab[axis] = shape[axis] - valid[axis];
+    if (slab[axis] != 0) fill_strided({block + valid[axis] * strides[axis], strides}, slab, value);
+    slab[axis] = valid[axis];
+  }
+}
+
+bool holds_only(ByteView values, const Scalar& value) {
+  const std::size_t itemsize = value.dtype().itemsize();
+  return values.empty() ||
+         (std::memcmp(values.data(), value.bytes(), itemsize) == 0 &&
+          std::memcmp(values.data(), values.data() + itemsize, values.size() - itemsize) == 0);
+}
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "base/bytes.hpp"
+#include "base/coords.hpp"
+#include "base/scratch.hpp"
+#include "chunkwise/dtype.hpp"
+
+namespace chunkwise::internal {
+
+/// A block's values: in C order, with no gaps, in the machine's byte order.
+struct BlockLayout {
+  Coords shape;
+  DType dtype;
+
+  [[nodiscard]] std::size_t bytes() const {
+    return static_cast<std::size_t>(byte_size(shape, dtype));
+  }
+};
+
+/// Turns one block of values into bytes and back. Immutable: all workers share one instance.
+/// No buffer needs to be aligned, and none is touched beyond its end.
+class Codec {
+ public:
+  virtual ~Codec() = default;
+
+  /// The most bytes that `encode` can write for a block of this layout.
+  [[nodiscard]] virtual std::size_t max_encoded_size(const BlockLayout& layout) const = 0;
+
+  /// Returns how many bytes it wrote to `encoded`, which has room for `max_encoded_size`.
+  virtual std::size_t encode(const BlockLayout& layout, ByteView block, MutableBytes encoded,
+                             Scratch& scratch) const = 0;
+
+  /// Fills all of `block`. Throws DataError if `encoded` is not a block of that layout.
+  virtual void decode(const BlockLayout& layout, ByteView encoded, MutableBytes block,
+                      Scratch& scratch) const = 0;
+};
+
+using CodecPtr = std::shared_ptr<const Codec>;
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "array/block_array.hpp"
+#include "array/layout_choice.hpp"
+
+namespace chunkwise::internal {
+
+/// An array in some format. Thread-safe. Changes throw ValueError unless it was opened writable.
+class StoredArray {
+ public:
+  virtual ~StoredArray() = default;
+
+  [[nodiscard]] virtual std::string path() const = 0;
+  [[nodiscard]] virtual bool writable() const = 0;
+
+  /// The newest version that this process knows of, whichever handle wrote it. The same object
+  /// comes back until the array changes.
+  [[nodiscard]] virtual BlockArrayPtr blocks() const = 0;
+
+  /// Whether `source` is a version of this array, through whichever handle or spelling of its path.
+  [[nodiscard]] virtual bool is_read_by(const Source& source) const = 0;
+
+  /// No names at all, or one for each axis, of which some may be empty.
+  [[nodiscard]] virtual std::vector<std::string> dims() const = 0;
+  /// The JSON text of an object.
+  [[nodiscard]] virtual std::string attrs() const = 0;
+  virtual void set_dims(const std::vector<std::string>& dims) = 0;
+  virtual void set_attrs(const std::string& json) = 0;
+};
+
+class StoredGroup;
+using StoredNode = std::variant<std::shared_ptr<StoredArray>, std::shared_ptr<StoredGroup>>;
+
+/// A group in some format. Thread-safe.
+class StoredGroup {
+ public:
+  virtual ~StoredGroup() = default;
+
+  [[nodiscard]] virtual std::string path() const = 0;
+  [[nodiscard]] virtual bool writable() const = 0;
+  /// The direct members, sorted, those that cannot be opened included.
+  [[nodiscard]] virtual std::vector<std::string> names() const = 0;
+  /// Empty if there is no such member. `name` may have several parts, but cannot leave the group.
+  [[nodiscard]] virtual std::optional<StoredNode> member(const std::string& name) const = 0;
+  [[nodiscard]] virtual std::string attrs() const = 0;
+  virtual void set_attrs(const std::string& json) = 0;
+  virtual void erase(const std::string& name) = 0;
+};
+
+/// What a new array is like.
+struct ArraySpec {
+  ArrayGeometry geometry;
+  CodecChoice codec;
+  std::vector<std::string> dims;
+  std::string attrs;
+};
+
+/// An array or a tree of groups and arrays in the making. Nothing of it shows at its path before
+/// `commit`, and destroying it before then leaves nothing behind. The name "" is the root.
+class Draft {
+ public:
+  virtual ~Draft() = default;
+
+  virtual void add_group(const std::string& name, const std::string& attrs) = 0;
+  /// The writer must commit before the draft does. The version that it returns is not to be read.
+  virtual std::unique_ptr<BlockWriter> add_array(const std::string& name,
+                                                 const ArraySpec& spec) = 0;
+  /// Puts the whole in place, and returns its root, writable.
+  virtual StoredNode commit() = 0;
+};
+
+/// What is at `path`. Throws IoError if nothing is, and DataError if it is no array or group.
+StoredNode open_stored(const std::string& path, bool writable);
+
+struct DraftOptions {
+  /// If not empty, the draft becomes this member of the group at the path. Groups that are absent
+  /// appear with it.
+  std::string member{};
+  std::string format{};
+  /// Allows replacing an array or a group, and nothing else.
+  bool overwrite = false;
+};
+
+/// Throws at once if the result could not be put at `path`.
+std::unique_ptr<Draft> begin_draft(const std::string& path, const DraftOptions& options);
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,1 @@
+target_link_libraries(chunkwise_index PUBLIC chunkwise_base)

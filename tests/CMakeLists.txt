@@ -1,0 +1,13 @@
+find_package(GTest REQUIRED)
+
+# One program for each folder of src/ that has C++ tests, linked against that layer.
+foreach(layer IN ITEMS base index codec store array format graph jit exec api)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  if(sources)
+    add_executable(${layer}_tests ${sources})
+    target_include_directories(${layer}_tests PRIVATE .)
+    target_compile_definitions(${layer}_tests PRIVATE TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+    target_link_libraries(${layer}_tests PRIVATE chunkwise_${layer} GTest::gmock_main)
+    add_test(NAME ${layer} COMMAND ${layer}_tests)
+  endif()
+endforeach()
