@@ -1,0 +1,207 @@
+#include <cmath>
+#include <optional>
+
+#include "codec/pack/page.hpp"
+#include "codec/pack/sample.hpp"
+#include "codec/pack/targets.hpp"
+
+// clang-format off
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "codec/pack/page_encoder.cpp"
+#include <hwy/foreach_target.h>
+#include "codec/pack/holes-inl.hpp"
+#include "codec/pack/planner-inl.hpp"
+#include "codec/pack/stream_encoder-inl.hpp"
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace chunkwise::internal::pack::HWY_NAMESPACE {
+namespace {
+
+/// The values as words, with the last one repeated to fill its group.
+template <class Item, class Word>
+std::span<const Word> as_words(ByteView values, Scratch& scratch) {
+  const std::size_t count = values.size() / sizeof(Item);
+  if (is_whole_groups<Item, Word>(values)) {
+    return {reinterpret_cast<const Word*>(values.data()), count};
+  }
+  const auto words = scratch.take_array<Word>(count_groups(count) * kGroupSize);
+  if constexpr (sizeof(Item) == sizeof(Word)) {
+    std::memcpy(words.data(), values.data(), values.size());
+  } else {
+    const hn::Rebind<Item, Tag<Word>> items;
+    const hn::RebindToSigned<Tag<Word>> wide;
+    std::array<Item, kLanes<Word>> narrow{};
+    for (std::size_t i = 0; i < count; i += kLanes<Word>) {
+      if (HWY_LIKELY(i + kLanes<Word> <= count)) {
+        std::memcpy(narrow.data(), &values[i * sizeof(Item)], sizeof(narrow));
+      } else {
+        std::memcpy(narrow.data(), &values[i * sizeof(Item)], (count - i) * sizeof(Item));
+      }
+      store(hn::BitCast(Tag<Word>(), hn::PromoteTo(wide, hn::LoadU(items, narrow.data()))),
+            &words[i]);
+    }
+  }
+  std::fill(words.begin() + count, words.end(), words[count - 1]);
+  return words;
+}
+
+/// The page's floats as multiples of 2^exponent, if every one of them comes back exactly.
+template <class Word>
+std::optional<Page<Word>> scale(const Page<Word>& page, int exponent, Scratch& scratch) {
+  using Float = FloatOf<Word>;
+  const hn::RebindToFloat<Tag<Word>> floats;
+  const hn::RebindToSigned<Tag<Word>> integers;
+  const auto unit = hn::Set(floats, std::ldexp(Float{1}, exponent));
+  const auto per_unit = hn::Set(floats, std::ldexp(Float{1}, -exponent));
+  const auto too_large = hn::Set(floats, static_cast<Float>(kTopBit<Word>));
+  // No multiple in range is the most negative integer, so that can mark the holes.
+  const Word marker = kTopBit<Word>;
+  const auto scaled = scratch.take_array<Word>(page.words.size());
+  for (std::size_t start = 0; start < scaled.size(); start += kGroupSize) {
+    const GroupMask holes = page.holes != nullptr ? page.holes[start / kGroupSize] : 0;
+    auto changed = splat(Word{0});
+    CHUNKWISE_UNROLL
+    for (std::size_t v = 0; v < kVectors<Word>; ++v) {
+      const std::size_t i = start + v * kLanes<Word>;
+      const auto is_hole = lanes_of<Word>(holes, v);
+      const auto bits = hn::IfThenZeroElse(is_hole, load(&page.words[i]));
+      const auto units = hn::BitCast(floats, bits) * per_unit;
+      const auto whole =
+          hn::ConvertTo(integers, hn::IfThenElseZero(hn::Abs(units) < too_large, units));
+      changed = changed | (bits ^ hn::BitCast(Tag<Word>(), hn::ConvertTo(floats, whole) * unit));
+      store(hn::IfThenElse(is_hole, splat(marker), hn::BitCast(Tag<Word>(), whole)), &scaled[i]);
+    }
+    if (!hn::AllTrue(Tag<Word>(), changed == splat(Word{0}))) return std::nullopt;
+  }
+  return Page<Word>{scaled, page.holes, marker};
+}
+
+/// The first word that is not a hole.
+template <class Word>
+std::optional<Word> first_value(const Page<Word>& page) {
+  for (std::size_t start = 0; start < page.words.size(); start += kGroupSize) {
+    const GroupMask holes = page.holes != nullptr ? page.holes[start / kGroupSize] : 0;
+    if (holes != kWholeGroup) return page.words[start + std::countr_one(holes)];
+  }
+  return std::nullopt;
+}
+
+/// Writes the stream of values and its patches. Returns their end, or null past `limit`.
+template <class Word>
+std::byte* write_streams(Page<Word> page, const Plan<Word>& plan, std::byte* to,
+                         const std::byte* limit, Scratch& scratch) {
+  if (page.holes != nullptr) {
+    const auto filled = scratch.take_array<Word>(page.words.size());
+    fill_holes(page, plan, filled.data());
+    page.words = filled;
+  }
+  Word* const patches = scratch.take_array<Word>(page.words.size() + kLanes<Word>).data();
+  Word* patches_end = patches;
+  to = encode_stream(page.words, plan, page.holes, patches_end, to, limit, scratch);
+  if (to == nullptr) return nullptr;
+
+  const auto count = static_cast<std::size_t>(patches_end - patches);
+  const std::size_t grouped = count / kGroupSize * kGroupSize;
+  put(to, static_cast<std::uint32_t>(count));
+  if (Word* none = nullptr; grouped > 0) {
+    to = encode_stream<Word>({patches, grouped}, {}, nullptr, none, to, limit, scratch);
+    if (to == nullptr) return nullptr;
+  }
+  for (std::size_t i = grouped; i < count; ++i) put(to, patches[i]);
+  return to <= limit ? to : nullptr;
+}
+
+/// Writes a constant or packed page. Returns its end, or null if a raw page is as good.
+template <class Word>
+std::byte* encode_words(std::span<const Word> words, DType dtype, const Strides& strides,
+                        std::byte* to, const std::byte* limit, Scratch& scratch) {
+  Page<Word> page{words};
+  Sample<Word> sample(words);
+  std::span<GroupMask> holes;
+  const std::optional<Word> hole = sample.find_hole();
+  if (hole) {
+    holes = scratch.take_array<GroupMask>(words.size() / kGroupSize);
+    find_holes(words, *hole, holes);
+    page = {words, holes.data(), *hole};
+    const std::optional<Word> value = first_value(page);
+    if (!value) {
+      put(to, PageKind::Constant);
+      std::memcpy(to, &*hole, dtype.itemsize());
+      return to + dtype.itemsize();
+    }
+    sample.drop(*hole, *value);
+  }
+
+  Planner<Word> planner(page, strides, sample.middle());
+  std::optional<int> exponent;
+  if (dtype.is_float() && dtype.itemsize() == sizeof(Word)) {
+    const std::optional<int> guess = sample.find_exponent();
+    if (const auto scaled = guess ? scale(page, *guess, scratch) : std::nullopt) {
+      Sample<Word> integers(scaled->words);
+      if (hole) integers.drop(scaled->hole, *first_value(*scaled));
+      const Planner<Word> rival(*scaled, strides, integers.middle());
+      if (rival.cost() < planner.cost()) {
+        planner = rival;
+        page = *scaled;
+        exponent = guess;
+      }
+    }
+  }
+  if (!hole && planner.cost() >= 8 * dtype.itemsize() * kGroupSize) return nullptr;
+
+  const Plan<Word>& plan = planner.plan();
+  put(to, PageKind::Packed);
+  put(to, static_cast<std::uint8_t>((hole ? kHasHoles : 0) | (exponent ? kIsScaled : 0)));
+  put(to, static_cast<std::uint16_t>(plan.lags.near));
+  put(to, static_cast<std::uint16_t>(plan.lags.far));
+  put(to, static_cast<std::int16_t>(exponent.value_or(0)));
+  put(to, plan.base);
+  to = write_streams(page, plan, to, limit, scratch);
+  return to != nullptr && hole ? write_holes(*hole, holes, to, limit) : to;
+}
+
+template <class Item, class Word>
+std::byte* encode_items(ByteView values, DType dtype, const Strides& strides, std::byte* to,
+                        Scratch& scratch) {
+  const Scratch::Frame frame(scratch);
+  const auto words = as_words<Item, Word>(values, scratch);
+  if (std::byte* end = encode_words(words, dtype, strides, to, to + values.size(), scratch)) {
+    return end;
+  }
+  put(to, PageKind::Raw);
+  return std::copy(values.begin(), values.end(), to);
+}
+
+std::byte* encode_page_simd(ByteView values, DType dtype, const Strides& strides, std::byte* to,
+                            Scratch& scratch) {
+  using std::uint32_t;
+  const bool is_signed = dtype.is_signed();
+  auto* encode = encode_items<std::uint64_t, std::uint64_t>;
+  if (dtype.itemsize() == 1) {
+    encode = is_signed ? encode_items<std::int8_t, uint32_t> : encode_items<std::uint8_t, uint32_t>;
+  } else if (dtype.itemsize() == 2) {
+    encode =
+        is_signed ? encode_items<std::int16_t, uint32_t> : encode_items<std::uint16_t, uint32_t>;
+  } else if (dtype.itemsize() == 4) {
+    encode = encode_items<uint32_t, uint32_t>;
+  }
+  return encode(values, dtype, strides, to, scratch);
+}
+
+}  // namespace
+}  // namespace chunkwise::internal::pack::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace chunkwise::internal::pack {
+
+HWY_EXPORT(encode_page_simd);
+
+std::byte* encode_page(ByteView values, DType dtype, const Strides& strides, std::byte* to,
+                       Scratch& scratch) {
+  return HWY_DYNAMIC_DISPATCH(encode_page_simd)(values, dtype, strides, to, scratch);
+}
+
+}  // namespace chunkwise::internal::pack
+#endif

@@ -1,0 +1,141 @@
+// Compiled once for each Highway target.
+#if defined(CHUNKWISE_PACK_PLANNER_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef CHUNKWISE_PACK_PLANNER_INL
+#undef CHUNKWISE_PACK_PLANNER_INL
+#else
+#define CHUNKWISE_PACK_PLANNER_INL
+#endif
+
+#include <span>
+
+#include "codec/pack/page.hpp"
+#include "codec/pack/residuals-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace chunkwise::internal::pack::HWY_NAMESPACE {
+
+/// A page's words, in whole groups.
+template <class Word>
+struct Page {
+  std::span<const Word> words;
+  /// A mask for each group, or null.
+  const GroupMask* holes = nullptr;
+  /// The word that stands in the holes.
+  Word hole = 0;
+};
+
+/// Chooses a page's predictor by trying the likely ones on a few groups.
+template <class Word>
+class Planner {
+ public:
+  Planner(const Page<Word>& page, const Strides& strides, Word base) : page_(page), base_(base) {
+    pick_groups();
+    consider(Predictor::Base, {});
+    // Each axis alone, and then the best of them with each other one.
+    std::size_t best_stride = 1;
+    unsigned least = ~0U;
+    for (std::size_t i = 0; i < strides.size; ++i) {
+      const std::size_t stride = strides.values[i];
+      const unsigned cost = i > 0 && stride > kGroupSize
+                                ? consider(Predictor::Far, {strides.values[i - 1], stride})
+                                : consider(Predictor::Near, {.near = stride});
+      if (cost < least) {
+        least = cost;
+        best_stride = stride;
+      }
+    }
+    for (std::size_t i = 0; i < strides.size; ++i) {
+      const auto [near, far] = std::minmax(best_stride, strides.values[i]);
+      if (far >= kLongLag) consider(Predictor::Both, {near, far});
+    }
+  }
+
+  [[nodiscard]] const Plan<Word>& plan() const { return best_; }
+
+  /// The estimated bits of a group.
+  [[nodiscard]] unsigned cost() const { return least_ / kTrials; }
+
+ private:
+  static constexpr unsigned kTrials = 6;
+  /// The bits in each group that a slower predictor must save.
+  static constexpr unsigned kShortLagPenalty = kGroupSize;
+  static constexpr unsigned kSecondLagPenalty = kGroupSize / 2;
+
+  void pick_groups() {
+    const std::size_t groups = page_.words.size() / kGroupSize;
+    for (unsigned trial = 0; trial < kTrials; ++trial) {
+      // Uneven steps, to fall in with no axis; none at the very start, which has no history.
+      constexpr std::array<std::size_t, kTrials> kPercent = {19, 34, 47, 65, 79, 93};
+      std::size_t group = groups * kPercent[trial] / 100;
+      // The page is not constant, so some group has a value.
+      while (page_.holes != nullptr && page_.holes[group] == kWholeGroup) {
+        group = group + 1 < groups ? group + 1 : 0;
+      }
+      starts_[trial] = group * kGroupSize;
+    }
+  }
+
+  /// Holes are not filled yet, so the base stands in for those that a prediction uses.
+  HWY_INLINE void residuals_among_holes(const Word* at, Predictor predictor, Lags lags,
+                                        Group<Word>& residuals) const {
+    CHUNKWISE_UNROLL
+    for (std::size_t v = 0; v < kVectors<Word>; ++v, at += kLanes<Word>) {
+      auto prediction = splat(base_);
+      if (predictor != Predictor::Base) prediction = load_filled(at - lags.reach(predictor));
+      if (predictor == Predictor::Both) {
+        prediction = load_filled(at - lags.near) + load_filled(at - lags.far) - prediction;
+      }
+      residuals[v] = hn::IfThenZeroElse(load(at) == splat(page_.hole), load(at) - prediction);
+    }
+  }
+
+  HWY_INLINE Vec<Word> load_filled(const Word* at) const {
+    return hn::IfThenElse(load(at) == splat(page_.hole), splat(base_), load(at));
+  }
+
+  /// Keeps this choice if it is the best so far, and returns its cost.
+  HWY_NOINLINE unsigned consider(Predictor wanted, Lags lags) {
+    Plan<Word> plan{wanted, lags, base_};
+    unsigned cost = 0;
+    for (const std::size_t start : starts_) {
+      Group<Word> residuals;
+      const Predictor predictor = plan.predictor_at(start);
+      if (page_.holes != nullptr) {
+        residuals_among_holes(&page_.words[start], predictor, lags, residuals);
+      } else {
+        find_residuals(&page_.words[start], predictor, lags, base_, residuals);
+      }
+      const Word edge_bits = group_edges<Word>(residuals);
+      const unsigned width = wants_flips(edge_bits) ? field_width(edge_bits ^ kTopBit<Word>) + 1
+                                                    : field_width(edge_bits);
+      const unsigned dense = width * kGroupSize;
+      const unsigned sparse = patch_cost(hwy::PopCount(with_edges(residuals, ~Word{0})), width);
+      cost += std::min(dense, sparse);
+      plan.sparse |= 2 * sparse < dense;
+    }
+    // Penalties shrink with the cost, or data that packs very well would never be predicted.
+    unsigned penalty = wanted == Predictor::Both ? kSecondLagPenalty : 0;
+    if (wanted != Predictor::Base && wanted != Predictor::Far && lags.near < kLongLag) {
+      penalty += kShortLagPenalty;
+    }
+    const unsigned score = cost + std::min(penalty * kTrials, cost / 4);
+    if (score < best_score_) {
+      best_ = plan;
+      best_score_ = score;
+      least_ = cost;
+    }
+    return score;
+  }
+
+  Page<Word> page_;
+  Word base_;
+  std::array<std::size_t, kTrials> starts_{};
+  Plan<Word> best_;
+  unsigned best_score_ = ~0U;
+  unsigned least_ = 0;
+};
+
+}  // namespace chunkwise::internal::pack::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
