@@ -1,0 +1,109 @@
+#include "arguments.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <filesystem>
+#include <map>
+#include <optional>
+
+#include "chunkwise/storage.hpp"
+
+namespace cli {
+
+namespace {
+
+std::string_view trim(std::string_view text, std::string_view unwanted = " \t\r\n") {
+  text.remove_prefix(std::min(text.find_first_not_of(unwanted), text.size()));
+  return text.substr(0, text.find_last_not_of(unwanted) + 1);
+}
+
+template <class T>
+std::optional<T> parse_whole(std::string_view text) {
+  T value{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size()) return {};
+  return value;
+}
+
+std::optional<cw::Scalar> parse_number(std::string_view text) {
+  text = trim(text);
+  if (text == "True" || text == "False") return text == "True";
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  if (const auto value = parse_whole<std::int64_t>(text)) return *value;
+  if (const auto value = parse_whole<std::uint64_t>(text)) return *value;
+  const auto value = parse_whole<double>(text);
+  if (!value) return {};
+  const bool is_integer = text.find_first_not_of("-0123456789") == std::string_view::npos;
+  return is_integer ? cw::Scalar::huge_integer(*value) : cw::Scalar(*value);
+}
+
+bool is_name(std::string_view text) {
+  const auto in_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c > 127; };
+  return !text.empty() && (text[0] < '0' || text[0] > '9') && std::ranges::all_of(text, in_name);
+}
+
+cw::Operand parse_value(std::string_view name, const std::string& text, bool decode) {
+  const auto number = parse_number(text);
+  std::error_code ignored;
+  const bool exists = std::filesystem::exists(text, ignored);
+  if (number && exists) {
+    throw UsageError(fmt::format(
+        "{0}={1} is both a number and a path; write {0}=./{1} for the path, or the number in the "
+        "expression",
+        name, text));
+  }
+  if (number) return *number;
+  if (!exists && text.find_first_not_of("+-0123456789.,_' eE%") == std::string::npos) {
+    throw UsageError(fmt::format(
+        "{}={} is neither a path that exists nor a number that fits float64, such as 1234.5", name,
+        text));
+  }
+  return cw::open_array(text, {.decode = decode});
+}
+
+}  // namespace
+
+int parse_int(std::string_view text) {
+  const auto value = parse_whole<int>(trim(text));
+  if (!value) throw UsageError(fmt::format("'{}' is not a whole number of at most 9 digits", text));
+  return *value;
+}
+
+cw::Shape parse_shape(std::string_view text) {
+  cw::Shape shape;
+  // Brackets are allowed, so that a shape can be pasted from `info` or from Python.
+  for (std::string_view rest = trim(text, " ()[]"); !rest.empty();) {
+    const std::size_t comma = std::min(rest.find(','), rest.size());
+    const auto extent = parse_whole<std::int64_t>(trim(rest.substr(0, comma)));
+    if (!extent || *extent < 1) {
+      throw UsageError(
+          fmt::format("'{}' is not a list of positive integers, such as 64,256,256", text));
+    }
+    shape.push_back(*extent);
+    rest.remove_prefix(std::min(comma + 1, rest.size()));
+  }
+  return shape;
+}
+
+cw::Operands parse_operands(const std::vector<std::string>& words, bool decode) {
+  std::map<std::string, std::string> values;
+  for (const std::string& word : words) {
+    const std::size_t equals = word.find('=');
+    const std::string name = word.substr(0, equals);
+    if (equals == std::string::npos || equals + 1 == word.size() || !is_name(name)) {
+      throw UsageError(fmt::format(
+          "'{}' is not name=path or name=number; an expression with spaces needs quotes", word));
+    }
+    if (!values.emplace(name, word.substr(equals + 1)).second) {
+      throw UsageError(fmt::format("the operand '{}' is given twice", name));
+    }
+  }
+  cw::Operands operands;
+  for (const auto& [name, text] : values) operands.emplace(name, parse_value(name, text, decode));
+  return operands;
+}
+
+}  // namespace cli

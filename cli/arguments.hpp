@@ -1,0 +1,29 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "chunkwise/expr.hpp"
+
+namespace cw = chunkwise;
+
+namespace cli {
+
+/// The command line cannot be understood.
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Throws UsageError.
+int parse_int(std::string_view text);
+
+/// Reads extents such as "64,256,256". Throws UsageError.
+cw::Shape parse_shape(std::string_view text);
+
+/// Reads words of the form "name=path" or "name=number", and opens the paths.
+cw::Operands parse_operands(const std::vector<std::string>& words, bool decode);
+
+}  // namespace cli

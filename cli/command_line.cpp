@@ -1,0 +1,136 @@
+#include "command_line.hpp"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <sstream>
+
+#include "arguments.hpp"
+#include "chunkwise/config.hpp"
+
+namespace cli {
+
+namespace {
+
+using Command = Request::Command;
+using Text = const std::string&;
+
+constexpr const char* kExamples = R"x(Examples:
+  chunkwise eval "sqrt(u**2 + v**2)" u=era.zarr/u v=era.zarr/v -o wind.zarr
+  chunkwise eval "mean(t) - k" t=era.zarr/t k=273.15
+  chunkwise info era.zarr
+  chunkwise convert era.zarr/t series.zarr --chunk-shape 8760,16,16 --memory 256MiB)x";
+
+/// An empty word is most often a shell variable that was never set.
+CLI::Option* non_empty(CLI::Option* option) {
+  return option->check([](Text text) -> std::string { return text.empty() ? "is empty" : ""; });
+}
+
+/// Adds an option whose value goes through `parse`, which may throw.
+template <class Target, class Parse>
+CLI::Option* add_parsed(CLI::App& command, Text flag, Text type, Target& target, Parse parse,
+                        Text help) {
+  const auto store = [&target, parse, flag](Text text) {
+    try {
+      target = parse(text);
+    } catch (const std::runtime_error& error) {
+      throw UsageError(flag + ": " + error.what());
+    }
+  };
+  return non_empty(command.add_option_function<std::string>(flag, store, help)->type_name(type));
+}
+
+std::vector<CLI::Option*> add_save_options(CLI::App& command, cw::SaveOptions& save) {
+  return {
+      non_empty(command.add_option("--name", save.name, "Save under this name in a group")),
+      add_parsed(command, "--chunk-shape", "N,N,...", save.chunk_shape, parse_shape,
+                 "The unit of storage"),
+      add_parsed(command, "--block-shape", "N,N,...", save.block_shape, parse_shape,
+                 "The unit of compression; divides the chunk"),
+      non_empty(command.add_option("--codec", save.codec,
+                                   "lz4, zstd, zstd:9, gzip, none, pack, zfp:accuracy=1e-3, ...")),
+      add_parsed(command, "--favor", "GOAL", save.favor, cw::parse_favor,
+                 "Choose the codec for speed, balance or size"),
+      add_parsed(command, "--keep-bits", "N", save.keep_bits, parse_int,
+                 "Round floats to this many mantissa bits"),
+      non_empty(command.add_option("--format", save.format, "zarr3")),
+      command.add_flag("--overwrite", save.overwrite, "Replace an existing output"),
+  };
+}
+
+void add_resource_options(CLI::App& command, Request& request) {
+  add_parsed(command, "--threads", "N", request.threads, parse_int, "Default: all CPUs");
+  add_parsed(command, "--memory", "SIZE", request.memory, cw::parse_bytes,
+             "Bound the working memory, as in 512MiB");
+  non_empty(command.add_option("--temp-dir", request.temp_dir, "Where what exceeds it goes"));
+}
+
+CLI::App& add_command(CLI::App& app, Request& request, Command command, Text name, Text help) {
+  return *app.add_subcommand(name, help)->callback([&, command] { request.command = command; });
+}
+
+void add_eval(CLI::App& app, Request& request) {
+  CLI::App& eval = add_command(app, request, Command::Eval, "eval", "Evaluate an expression");
+  eval.add_option("expression", request.expression, "In NumPy's syntax")->required();
+  eval.add_option("operands", request.operands, "name=path or name=number");
+  CLI::Option* output =
+      non_empty(eval.add_option("-o,--output", request.output, "Save here instead of printing"));
+  for (CLI::Option* option : add_save_options(eval, request.save)) option->needs(output);
+  eval.add_flag("--raw", request.raw, "Do not apply scale_factor, add_offset or _FillValue");
+  eval.add_flag("--explain", request.explain, "Print the plan instead of running it")
+      ->excludes(output);
+  add_resource_options(eval, request);
+}
+
+void add_info(CLI::App& app, Request& request) {
+  CLI::App& info = add_command(app, request, Command::Info, "info", "Describe an array or a group");
+  non_empty(info.add_option("path", request.source)->required());
+  info.add_flag("--json", request.json, "Print one JSON object, with all attributes");
+}
+
+void add_convert(CLI::App& app, Request& request) {
+  CLI::App& convert = add_command(app, request, Command::Convert, "convert",
+                                  "Copy an array or a group to another partition or codec");
+  non_empty(convert.add_option("source", request.source)->required());
+  non_empty(convert.add_option("destination", request.output)->required());
+  add_save_options(convert, request.save);
+  add_resource_options(convert, request);
+}
+
+/// Whether the word after "eval" is an expression such as "-a", which looks like an option.
+bool starts_with_negation(const std::vector<std::string>& words) {
+  return words.size() > 1 && words[0] == "eval" && words[1].starts_with('-') &&
+         !words[1].starts_with("--") && words[1] != "-o" && words[1] != "-h";
+}
+
+}  // namespace
+
+Request parse_command_line(std::vector<std::string> words) {
+  Request request;
+  CLI::App app("Computes on compressed N-dimensional arrays.", "chunkwise");
+  app.set_version_flag("--version", "chunkwise " + std::string(cw::version()));
+  app.require_subcommand(0, 1);
+  add_eval(app, request);
+  add_info(app, request);
+  add_convert(app, request);
+  app.footer(kExamples);
+
+  const bool negated = starts_with_negation(words);
+  if (negated) words[1].insert(0, 1, ' ');
+  std::ranges::reverse(words);  // As CLI11 wants them.
+  try {
+    app.parse(words);
+    if (request.command == Command::Print)
+      throw UsageError("give a command: eval, info or convert");
+  } catch (const CLI::Success& success) {
+    std::ostringstream text;
+    app.exit(success, text);
+    request.command = Command::Print;
+    request.text = text.str();
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+  if (negated) request.expression.erase(0, 1);
+  return request;
+}
+
+}  // namespace cli

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "chunkwise/array.hpp"
+
+namespace cli {
+
+/// What the user asked for.
+struct Request {
+  enum class Command : std::uint8_t { Print, Eval, Info, Convert };
+
+  Command command = Command::Print;
+  /// For Print: the help or the version.
+  std::string text;
+
+  std::string expression;
+  std::vector<std::string> operands;
+  bool raw = false;
+  bool explain = false;
+  bool json = false;
+
+  std::string source;
+  /// Empty if the result is to be printed.
+  std::string output;
+  chunkwise::SaveOptions save;
+
+  std::optional<int> threads;
+  std::optional<std::int64_t> memory;
+  std::string temp_dir;
+};
+
+/// `words` leaves out the program's name. Throws UsageError.
+Request parse_command_line(std::vector<std::string> words);
+
+}  // namespace cli

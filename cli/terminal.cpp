@@ -1,0 +1,54 @@
+#include "terminal.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cstdio>
+
+namespace cli {
+
+std::string printable(std::string_view text, bool keep_newlines) {
+  std::string result;
+  for (const char character : text) {
+    const auto byte = static_cast<unsigned char>(character);
+    if (byte >= 0x80 && byte < 0xA0 && result.ends_with('\xC2')) {
+      result.back() = '?';  // U+0080 to U+009F are controls too.
+    } else if ((byte < 0x20 || byte == 0x7F) && !(keep_newlines && byte == '\n')) {
+      result += byte == '\t' ? ' ' : '?';
+    } else {
+      result += character;
+    }
+  }
+  return result;
+}
+
+std::string format_bytes(double bytes) {
+  constexpr std::array kUnits{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  std::size_t unit = 0;
+  for (; bytes >= 1024 && unit + 1 < kUnits.size(); ++unit) bytes /= 1024;
+  return fmt::format("{:.{}f} {}", bytes, unit == 0 ? 0 : 1, kUnits[unit]);
+}
+
+void ProgressLine::show(const cw::Progress& progress) {
+  if (progress.bytes_done >= progress.bytes_total) {
+    erase();
+    pass_began_ = Clock::now();
+    return;
+  }
+  const auto done = static_cast<double>(progress.bytes_done);
+  const auto total = static_cast<double>(progress.bytes_total);
+  const double rate = done / std::chrono::duration<double>(Clock::now() - pass_began_).count();
+  std::string line = fmt::format("\rpass {}/{}  {:3.0f}% of {}", progress.pass, progress.passes,
+                                 100 * done / total, format_bytes(total));
+  if (rate > 0)
+    line += fmt::format("  {}/s  {:.0f} s left", format_bytes(rate), (total - done) / rate);
+  std::fputs((line + "\x1b[K").c_str(), stderr);
+  shown_ = true;
+}
+
+void ProgressLine::erase() {
+  if (shown_) std::fputs("\r\x1b[K", stderr);
+  shown_ = false;
+}
+
+}  // namespace cli

@@ -1,0 +1,119 @@
+#include "values.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "chunkwise/creation.hpp"
+
+namespace cli {
+
+namespace {
+
+constexpr std::int64_t kMostShownWhole = 1000;
+constexpr std::int64_t kMostShown = 2000;
+constexpr std::int64_t kEdgeItems = 3;
+constexpr std::size_t kLineWidth = 100;
+
+/// The positions that are shown along one axis: the first `head` and the last `tail`.
+struct ShownAxis {
+  std::int64_t extent;
+  std::int64_t head;
+  std::int64_t tail;
+
+  [[nodiscard]] bool has_gap() const { return head + tail < extent; }
+};
+
+std::vector<ShownAxis> choose_shown(const cw::Array& array) {
+  const cw::Shape shape = array.shape();
+  const bool summarise = array.size() > kMostShownWhole;
+  std::vector<ShownAxis> axes(shape.size());
+  std::int64_t count = 1;
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    ShownAxis shown{shape[axis], shape[axis], 0};
+    if (summarise && shown.extent > 2 * kEdgeItems) shown.head = shown.tail = kEdgeItems;
+    // With many axes even the corners are too many.
+    if (count * (shown.head + shown.tail) > kMostShown) shown = {shape[axis], 1, 0};
+    count *= shown.head + shown.tail;
+    axes[axis] = shown;
+  }
+  return axes;
+}
+
+cw::Index to_index(const ShownAxis& axis) {
+  if (axis.tail == 0) return cw::Slice{0, axis.head};
+  std::vector<std::int64_t> positions;
+  for (std::int64_t i = 0; i < axis.head; ++i) positions.push_back(i);
+  for (std::int64_t i = axis.extent - axis.tail; i < axis.extent; ++i) positions.push_back(i);
+  return cw::asarray(positions, {axis.head + axis.tail});
+}
+
+std::vector<std::string> evaluate_cells(const cw::Array& array,
+                                        const std::vector<ShownAxis>& axes) {
+  cw::Key key;
+  for (const ShownAxis& axis : axes) key.push_back(to_index(axis));
+  const cw::Array shown = array.oindex(key);
+  const cw::DType dtype = shown.dtype();
+  std::vector<std::byte> bytes(static_cast<std::size_t>(shown.nbytes()));
+  shown.read_into(bytes.data());
+
+  std::vector<std::string> cells;
+  std::size_t width = 0;
+  for (std::size_t offset = 0; offset < bytes.size(); offset += dtype.itemsize()) {
+    cells.push_back(format_number(cw::Scalar::from_bytes(dtype, &bytes[offset])));
+    width = std::max(width, cells.back().size());
+  }
+  for (std::string& cell : cells) cell.insert(0, width - cell.size(), ' ');
+  return cells;
+}
+
+/// Appends the cells from `next` on that lie along `axis` and the axes after it.
+void append_axis(std::string& text, const std::vector<ShownAxis>& axes, std::size_t axis,
+                 const std::string*& next) {
+  if (axis == axes.size()) {
+    text += *next++;
+    return;
+  }
+  const ShownAxis& shown = axes[axis];
+  const std::size_t inner_axes = axes.size() - axis - 1;
+  const std::size_t cell_width = next->size();
+  const auto separate = [&] {
+    const std::size_t column = text.size() - (text.rfind('\n') + 1);
+    if (inner_axes == 0 && column + cell_width + 2 <= kLineWidth) {
+      text += ' ';
+    } else {
+      text.append(inner_axes > 1 ? 2 : 1, '\n').append(axis + 1, ' ');
+    }
+  };
+  text += '[';
+  for (std::int64_t i = 0; i < shown.head + shown.tail; ++i) {
+    if (i > 0) separate();
+    append_axis(text, axes, axis + 1, next);
+    if (i + 1 == shown.head && shown.has_gap()) {
+      separate();
+      text += "...";
+    }
+  }
+  text += ']';
+}
+
+}  // namespace
+
+std::string format_number(const cw::Scalar& number) {
+  if (number.dtype().is_bool()) return number.as<bool>() ? "True" : "False";
+  const std::string text = number.to_string();
+  if (text == "-nan") return "nan";
+  const bool looks_whole = text.find_first_not_of("-0123456789") == std::string::npos;
+  return number.dtype().is_float() && looks_whole ? text + ".0" : text;
+}
+
+std::string format_values(const cw::Array& array) {
+  if (array.size() == 0) return "[]";
+  const std::vector<ShownAxis> axes = choose_shown(array);
+  const std::vector<std::string> cells = evaluate_cells(array, axes);
+  std::string text;
+  const std::string* next = cells.data();
+  append_axis(text, axes, 0, next);
+  return text;
+}
+
+}  // namespace cli

@@ -1,0 +1,26 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_DIR OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
+nanobind_add_module(python_core NB_SUPPRESS_WARNINGS ${sources})
+target_link_libraries(python_core PRIVATE chunkwise_options)
+target_include_directories(python_core PRIVATE ../include)
+if(TARGET chunkwise)
+  target_link_libraries(python_core PRIVATE chunkwise::chunkwise)
+endif()
+set_target_properties(python_core PROPERTIES
+  OUTPUT_NAME _core
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/site/chunkwise
+  INSTALL_RPATH $ORIGIN)
+
+# Makes the folder site/ hold the whole package, ready for Python's path.
+add_custom_target(python_module ALL
+  COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/tools/link_package.py site
+  DEPENDS python_core)
+
+if(SKBUILD)
+  install(TARGETS python_core chunkwise
+    LIBRARY DESTINATION chunkwise COMPONENT python NAMELINK_SKIP)
+endif()

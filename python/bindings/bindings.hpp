@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+
+#include "casters.hpp"
+
+namespace bindings {
+
+/// Goes on every call into the engine, however short. The engine may hold a lock while it calls
+/// back into Python, so a thread that waited for that lock with the GIL would deadlock.
+inline constexpr nb::call_guard<nb::gil_scoped_release> kWithoutGil{};
+
+/// A Python object that any thread may copy or drop. Using it needs the GIL.
+using SharedObject = std::shared_ptr<nb::object>;
+
+/// Shares a new `T` whose destructor needs the GIL.
+template <class T, class... Args>
+std::shared_ptr<T> share(Args&&... args) {
+  return {new T(std::forward<Args>(args)...), [](T* object) {
+            // Once the interpreter is gone, leaking is all that is safe.
+            if (!nb::is_alive()) return;
+            if (const nb::gil_scoped_acquire gil{}) delete object;
+          }};
+}
+
+/// The memory that an object exports through the buffer protocol. Made and destroyed with the GIL.
+class ExportedBuffer {
+ public:
+  ExportedBuffer(nb::handle exporter, int flags) {
+    if (PyObject_GetBuffer(exporter.ptr(), &view_, flags) != 0) throw nb::python_error();
+  }
+  ExportedBuffer(const ExportedBuffer&) = delete;
+  ExportedBuffer& operator=(const ExportedBuffer&) = delete;
+  ~ExportedBuffer() { PyBuffer_Release(&view_); }
+
+  [[nodiscard]] const Py_buffer& view() const { return view_; }
+  /// For a contiguous buffer.
+  [[nodiscard]] std::span<std::byte> bytes() const {
+    return {static_cast<std::byte*>(view_.buf), static_cast<std::size_t>(view_.len)};
+  }
+
+ private:
+  Py_buffer view_{};
+};
+
+/// Copies `layout` into the fields of the same names in SaveOptions or CreateOptions.
+template <class Options>
+Options with_layout(Options options, const cw::Layout& layout) {
+  options.chunk_shape = layout.chunk_shape;
+  options.block_shape = layout.block_shape;
+  options.codec = layout.codec;
+  options.favor = layout.favor;
+  options.keep_bits = layout.keep_bits;
+  return options;
+}
+
+void bind_runtime(nb::module_& module);
+void bind_storage(nb::module_& module);
+void bind_array(nb::module_& module);
+void bind_memory(nb::module_& module);
+void bind_operations(nb::module_& module);
+void bind_generators(nb::module_& module);
+
+}  // namespace bindings

@@ -1,0 +1,117 @@
+#include "casters.hpp"
+
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <vector>
+
+namespace bindings {
+
+namespace {
+
+constexpr std::array kDTypes{cw::bool_,  cw::int8,   cw::int16,  cw::int32,   cw::int64,  cw::uint8,
+                             cw::uint16, cw::uint32, cw::uint64, cw::float32, cw::float64};
+
+// Both live as long as the process: the interpreter is gone when static objects are destroyed.
+std::array<nb::handle, kDTypes.size()> numpy_dtypes;
+nb::handle array_class;
+
+template <class T>
+std::optional<T> exactly(nb::handle source) noexcept {
+  T value;
+  if (!nb::try_cast(source, value, /*convert=*/false)) return {};
+  return value;
+}
+
+const cw::Array* array_in(nb::handle source) noexcept {
+  const bool is_array = nb::isinstance<cw::Array>(source) && nb::inst_ready(source);
+  return is_array ? nb::inst_ptr<cw::Array>(source) : nullptr;
+}
+
+std::optional<cw::Scalar> integer_scalar(nb::handle source) noexcept {
+  if (const auto value = exactly<std::int64_t>(source)) return *value;
+  if (const auto value = exactly<std::uint64_t>(source)) return *value;
+  const double nearest = PyLong_AsDouble(source.ptr());
+  if (PyErr_Occurred() == nullptr) return cw::Scalar::huge_integer(nearest);
+  PyErr_Clear();
+  return {};
+}
+
+}  // namespace
+
+void load_dtypes() {
+  const nb::object make = nb::module_::import_("numpy").attr("dtype");
+  for (std::size_t i = 0; i < kDTypes.size(); ++i) {
+    numpy_dtypes[i] = make(kDTypes[i].name()).release();
+  }
+}
+
+void set_array_class(nb::handle subclass) { array_class = subclass.inc_ref(); }
+
+std::optional<cw::DType> to_dtype(nb::handle source) noexcept {
+  for (std::size_t i = 0; i < kDTypes.size(); ++i) {
+    if (source.is(numpy_dtypes[i])) return kDTypes[i];
+  }
+  return {};
+}
+
+std::optional<cw::Scalar> to_scalar(nb::handle source) noexcept {
+  PyObject* object = source.ptr();
+  if (PyBool_Check(object)) return object == Py_True;
+  if (PyFloat_Check(object)) return PyFloat_AsDouble(object);
+  if (PyLong_Check(object)) return integer_scalar(source);
+  const auto typed = exactly<std::pair<cw::DType, nb::bytes>>(source);
+  if (!typed || typed->second.size() != typed->first.itemsize()) return {};
+  return cw::Scalar::from_bytes(typed->first, typed->second.data());
+}
+
+std::optional<cw::Operand> to_operand(nb::handle source) noexcept {
+  if (const cw::Array* array = array_in(source)) return *array;
+  return to_scalar(source);
+}
+
+std::optional<cw::Index> to_index(nb::handle source) noexcept {
+  if (source.is_none()) return cw::newaxis;
+  if (source.is(Py_Ellipsis)) return cw::ellipsis;
+  if (const cw::Array* array = array_in(source)) return *array;
+  if (PyLong_Check(source.ptr())) return exactly<std::int64_t>(source);
+  const auto slice = exactly<std::vector<std::optional<std::int64_t>>>(source);
+  if (!slice || slice->size() != 3) return {};
+  return cw::Slice{(*slice)[0], (*slice)[1], (*slice)[2].value_or(1)};
+}
+
+std::optional<cw::Axes> to_axes(nb::handle source) noexcept {
+  if (source.is_none()) return cw::Axes();
+  return exactly<std::vector<int>>(source);
+}
+
+std::optional<Path> to_path(nb::handle source) noexcept {
+  const auto bytes = exactly<nb::bytes>(source);
+  if (!bytes) return {};
+  return Path{std::string(bytes->c_str(), bytes->size())};
+}
+
+nb::object to_python(cw::DType dtype) {
+  std::size_t i = 0;
+  while (kDTypes.at(i) != dtype) ++i;
+  return nb::borrow(numpy_dtypes[i]);
+}
+
+nb::object to_python(const cw::Scalar& scalar) {
+  const cw::DType dtype = scalar.dtype();
+  if (dtype.is_bool()) return nb::bool_(scalar.as<bool>());
+  if (dtype.is_float()) return nb::float_(scalar.as<double>());
+  return dtype.is_signed() ? nb::int_(scalar.as<std::int64_t>())
+                           : nb::int_(scalar.as<std::uint64_t>());
+}
+
+nb::object to_python(const Path& path) { return nb::bytes(path.bytes.data(), path.bytes.size()); }
+
+nb::object to_python(const cw::Array& array) {
+  nb::object instance = nb::inst_alloc(array_class);
+  new (nb::inst_ptr<cw::Array>(instance)) cw::Array(array);
+  nb::inst_mark_ready(instance);
+  return instance;
+}
+
+}  // namespace bindings

@@ -1,0 +1,108 @@
+#pragma once
+
+// How the public API's types cross into Python. The package's Python side checks what users pass
+// and hands over only the plain forms named here.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "chunkwise/array.hpp"
+#include "chunkwise/axes.hpp"
+
+namespace cw = chunkwise;
+namespace nb = nanobind;
+
+namespace bindings {
+
+/// A file name, as `bytes`: it need not be UTF-8.
+struct Path {
+  std::string bytes;
+};
+
+/// Takes one of NumPy's singletons, such as `np.dtype("float32")`.
+std::optional<cw::DType> to_dtype(nb::handle source) noexcept;
+/// Takes a bool, int or float as a weak scalar, and `(dtype, bytes)` as a typed one.
+std::optional<cw::Scalar> to_scalar(nb::handle source) noexcept;
+std::optional<cw::Operand> to_operand(nb::handle source) noexcept;
+/// Takes an int, `(start, stop, step)`, `...`, None or an Array.
+std::optional<cw::Index> to_index(nb::handle source) noexcept;
+/// Takes None or a list of ints.
+std::optional<cw::Axes> to_axes(nb::handle source) noexcept;
+std::optional<Path> to_path(nb::handle source) noexcept;
+
+nb::object to_python(cw::DType dtype);
+nb::object to_python(const cw::Scalar& scalar);
+nb::object to_python(const Path& path);
+/// Gives an instance of the class that `set_array_class` named.
+nb::object to_python(const cw::Array& array);
+
+void load_dtypes();
+void set_array_class(nb::handle subclass);
+
+template <class T>
+nb::handle try_to_python(const T& value) noexcept {
+  try {
+    return to_python(value).release();
+  } catch (nb::python_error& error) {
+    error.restore();
+    return {};
+  }
+}
+
+/// A caster for a type that may have no default constructor.
+template <class T, std::optional<T> (*Convert)(nb::handle) noexcept>
+struct Caster {
+  static constexpr auto Name = nb::detail::const_name("object");
+  template <class U>
+  using Cast = nb::detail::movable_cast_t<U>;
+  template <class>
+  static constexpr bool can_cast() {
+    return true;
+  }
+
+  bool from_python(nb::handle source, std::uint32_t, nb::detail::cleanup_list*) noexcept {
+    value = Convert(source);
+    return value.has_value();
+  }
+  static nb::handle from_cpp(const T& from, nb::rv_policy, nb::detail::cleanup_list*) noexcept {
+    return try_to_python(from);
+  }
+  explicit operator T&() { return *value; }
+  explicit operator T&&() { return std::move(*value); }
+
+  std::optional<T> value;
+};
+
+}  // namespace bindings
+
+namespace nanobind::detail {
+
+// clang-format off
+template <> struct type_caster<cw::DType> : bindings::Caster<cw::DType, bindings::to_dtype> {};
+template <> struct type_caster<cw::Scalar> : bindings::Caster<cw::Scalar, bindings::to_scalar> {};
+template <> struct type_caster<cw::Operand> : bindings::Caster<cw::Operand, bindings::to_operand> {};
+template <> struct type_caster<cw::Index> : bindings::Caster<cw::Index, bindings::to_index> {};
+template <> struct type_caster<cw::Axes> : bindings::Caster<cw::Axes, bindings::to_axes> {};
+template <> struct type_caster<bindings::Path> : bindings::Caster<bindings::Path, bindings::to_path> {};
+// clang-format on
+
+/// None stands for all axes.
+template <>
+struct has_arg_defaults<cw::Axes> : std::true_type {};
+
+template <>
+struct type_caster<cw::Array> : type_caster_base<cw::Array> {
+  static handle from_cpp(const cw::Array& array, rv_policy, cleanup_list*) noexcept {
+    return bindings::try_to_python(array);
+  }
+};
+
+}  // namespace nanobind::detail

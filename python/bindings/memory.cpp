@@ -1,0 +1,155 @@
+// Values that cross between Python's memory and the engine. Python code is never shown the
+// engine's own buffers, since it could keep a reference to them.
+
+#include <cstring>
+
+#include "bindings.hpp"
+#include "chunkwise/creation.hpp"
+#include "chunkwise/error.hpp"
+#include "chunkwise/pack.hpp"
+
+namespace bindings {
+
+namespace {
+
+std::size_t byte_count(const cw::Shape& shape, cw::DType dtype) {
+  std::size_t bytes = dtype.itemsize();
+  for (const std::int64_t extent : shape) bytes *= static_cast<std::size_t>(extent);
+  return bytes;
+}
+
+void require_size(const ExportedBuffer& buffer, const cw::Shape& shape, cw::DType dtype) {
+  if (buffer.bytes().size() != byte_count(shape, dtype)) {
+    throw cw::ValueError("the buffer's size does not match the shape and dtype of the values");
+  }
+}
+
+cw::Buffer share_buffer(nb::handle exporter, cw::DType dtype) {
+  const auto exported = share<ExportedBuffer>(exporter, PyBUF_STRIDES);
+  const Py_buffer& view = exported->view();
+  return {.data = view.buf,
+          .dtype = dtype,
+          .shape = cw::Shape(view.shape, view.shape + view.ndim),
+          .strides = cw::Shape(view.strides, view.strides + view.ndim),
+          .writable = view.readonly == 0,
+          .owner = exported};
+}
+
+cw::Array wrap_buffer(nb::handle exporter, cw::DType dtype) {
+  cw::Buffer buffer = share_buffer(exporter, dtype);
+  const nb::gil_scoped_release released;
+  return cw::wrap(std::move(buffer));
+}
+
+cw::Array compress_buffer(nb::handle exporter, cw::DType dtype, std::optional<cw::DType> target,
+                          const cw::Layout& layout) {
+  const cw::Buffer buffer = share_buffer(exporter, dtype);
+  const nb::gil_scoped_release released;
+  return cw::asarray(buffer, target, layout);
+}
+
+/// Spreads C-ordered values over the window's axes from `axis` on. Returns the end of those used.
+const std::byte* spread(const std::byte* values, std::byte* out, const cw::Window& window,
+                        std::size_t axis, std::size_t itemsize) {
+  const std::size_t rank = window.shape.size();
+  const bool is_row = axis + 1 == rank && std::cmp_equal(window.strides[axis], itemsize);
+  if (axis == rank || is_row) {
+    const std::size_t bytes = itemsize * static_cast<std::size_t>(is_row ? window.shape[axis] : 1);
+    std::memcpy(out, values, bytes);
+    return values + bytes;
+  }
+  for (std::int64_t i = 0; i < window.shape[axis]; ++i) {
+    values = spread(values, out + i * window.strides[axis], window, axis + 1, itemsize);
+  }
+  return values;
+}
+
+/// `fetch(start, shape)` returns that box as a C-ordered buffer.
+cw::Array wrap_foreign(const nb::callable& fetch, cw::DType dtype, const cw::Shape& shape,
+                       const std::optional<cw::Shape>& block_shape) {
+  auto read = [shared = share<nb::object>(fetch), dtype](const cw::Window& window, void* out) {
+    const nb::gil_scoped_acquire gil;
+    if (!gil) throw cw::Error("Python is shutting down");
+    const ExportedBuffer box((*shared)(window.start, window.shape), PyBUF_C_CONTIGUOUS);
+    require_size(box, window.shape, dtype);
+    spread(box.bytes().data(), static_cast<std::byte*>(out), window, 0, dtype.itemsize());
+  };
+  const nb::gil_scoped_release released;
+  return cw::wrap(cw::ForeignArray{dtype, shape, block_shape, std::move(read)});
+}
+
+void read_into(const cw::Array& array, nb::handle destination) {
+  const ExportedBuffer out(destination, PyBUF_C_CONTIGUOUS | PyBUF_WRITABLE);
+  const nb::gil_scoped_release released;
+  require_size(out, array.shape(), array.dtype());
+  array.read_into(out.bytes().data());
+}
+
+nb::tuple to_tuple(const cw::Window& window) {
+  return nb::make_tuple(window.start, window.shape, window.strides, window.array_shape);
+}
+
+nb::tuple block_window(const cw::Array& array, std::int64_t number) {
+  cw::Window window;
+  {
+    const nb::gil_scoped_release released;
+    window = array.block_window(number);
+  }
+  return to_tuple(window);
+}
+
+void for_each_block(const cw::Array& array, const nb::callable& visit) {
+  const nb::gil_scoped_release released;
+  array.for_each_block([&, dtype = array.dtype()](const cw::Window& window, const void* values) {
+    const nb::gil_scoped_acquire gil;
+    visit(to_tuple(window), nb::bytearray(values, byte_count(window.shape, dtype)));
+  });
+}
+
+void update_blocks(cw::Array& array, const nb::callable& change) {
+  const nb::gil_scoped_release released;
+  array.update_blocks([&, dtype = array.dtype()](const cw::Window& window, void* values) {
+    const nb::gil_scoped_acquire gil;
+    const nb::bytearray copy(values, byte_count(window.shape, dtype));
+    const ExportedBuffer pinned(copy, PyBUF_SIMPLE);
+    change(to_tuple(window), copy);
+    std::memcpy(values, pinned.bytes().data(), pinned.bytes().size());
+  });
+}
+
+nb::bytes pack_encode(nb::handle source, const cw::Shape& shape, cw::DType dtype) {
+  const ExportedBuffer values(source, PyBUF_C_CONTIGUOUS);
+  require_size(values, shape, dtype);
+  std::vector<std::byte> encoded;
+  {
+    const nb::gil_scoped_release released;
+    encoded = cw::pack_encode(values.bytes(), shape, dtype);
+  }
+  return nb::bytes(encoded.data(), encoded.size());
+}
+
+void pack_decode(nb::handle source, nb::handle destination, const cw::Shape& shape,
+                 cw::DType dtype) {
+  const ExportedBuffer encoded(source, PyBUF_C_CONTIGUOUS);
+  const ExportedBuffer values(destination, PyBUF_C_CONTIGUOUS | PyBUF_WRITABLE);
+  require_size(values, shape, dtype);
+  const nb::gil_scoped_release released;
+  cw::pack_decode(encoded.bytes(), values.bytes(), shape, dtype);
+}
+
+}  // namespace
+
+void bind_memory(nb::module_& module) {
+  module.def("wrap_buffer", wrap_buffer);
+  module.def("compress_buffer", compress_buffer);
+  module.def("wrap_foreign", wrap_foreign);
+  module.def("read_into", read_into);
+  module.def("block_count", &cw::Array::block_count, kWithoutGil);
+  module.def("block_window", block_window);
+  module.def("for_each_block", for_each_block);
+  module.def("update_blocks", update_blocks);
+  module.def("pack_encode", pack_encode);
+  module.def("pack_decode", pack_decode);
+}
+
+}  // namespace bindings

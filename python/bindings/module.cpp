@@ -1,0 +1,98 @@
+// The module itself, its errors and its options.
+
+#include <exception>
+
+#include "bindings.hpp"
+#include "chunkwise/config.hpp"
+#include "chunkwise/error.hpp"
+
+namespace bindings {
+
+namespace {
+
+template <class... Args>
+void raise_as(const char* module, const char* name, const Args&... args) {
+  const nb::object error = nb::module_::import_(module).attr(name)(args...);
+  PyErr_SetObject(error.type().ptr(), error.ptr());
+}
+
+/// Messages quote paths and stored names, which need not be UTF-8.
+nb::object message(const cw::Error& error) {
+  return nb::bytes(error.what()).attr("decode")("utf-8", "backslashreplace");
+}
+
+void translate_error(const std::exception_ptr& thrown, void*) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const cw::ExpressionError& error) {
+    raise_as("chunkwise._errors", "ExpressionError", message(error), error.column());
+  } catch (const cw::DataError& error) {
+    raise_as("chunkwise._errors", "DataError", message(error));
+  } catch (const cw::StaleError& error) {
+    raise_as("chunkwise._errors", "StaleError", message(error));
+  } catch (const cw::AxisError& error) {
+    raise_as("numpy.exceptions", "AxisError", message(error));
+  } catch (const cw::IoError& error) {
+    raise_as("builtins", "OSError", error.code(), message(error));  // Picks the subclass.
+  } catch (const cw::ValueError& error) {
+    raise_as("builtins", "ValueError", message(error));
+  } catch (const cw::TypeError& error) {
+    raise_as("builtins", "TypeError", message(error));
+  } catch (const cw::IndexError& error) {
+    raise_as("builtins", "IndexError", message(error));
+  } catch (const cw::KeyError& error) {
+    raise_as("builtins", "KeyError", message(error));
+  } catch (const cw::OverflowError& error) {
+    raise_as("builtins", "OverflowError", message(error));
+  } catch (const cw::Error& error) {
+    raise_as("builtins", "RuntimeError", message(error));
+  }
+}
+
+void run_signal_handlers() {
+  const nb::gil_scoped_acquire gil;
+  if (gil && PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+void configure(int threads, std::int64_t memory, const Path& temp_dir,
+               const std::optional<nb::callable>& progress) {
+  cw::Config config{.threads = threads,
+                    .memory = memory,
+                    .temp_dir = temp_dir.bytes,
+                    .check_interrupt = run_signal_handlers};
+  if (progress) {
+    config.progress = [report = share<nb::object>(*progress)](const cw::Progress& now) {
+      if (const nb::gil_scoped_acquire gil{}) {
+        (*report)(now.pass, now.passes, now.bytes_done, now.bytes_total);
+      }
+    };
+  }
+  const nb::gil_scoped_release released;
+  cw::set_config(std::move(config));
+}
+
+}  // namespace
+
+void bind_runtime(nb::module_& module) {
+  nb::register_exception_translator(translate_error);
+  module.def("set_array_class", set_array_class);
+  module.def("version", cw::version);
+  module.def("parse_bytes", cw::parse_bytes);
+  module.def("configure", configure);
+  module.def("threads", [] { return cw::config().threads; }, kWithoutGil);
+  module.def("memory", [] { return cw::config().memory; }, kWithoutGil);
+}
+
+}  // namespace bindings
+
+NB_MODULE(_core, module) {
+  // The Array class is kept for the life of the process on purpose.
+  nb::set_leak_warnings(false);
+  bindings::load_dtypes();
+  bindings::bind_runtime(module);
+  bindings::bind_array(module);
+  bindings::bind_storage(module);
+  bindings::bind_memory(module);
+  bindings::bind_operations(module);
+  bindings::bind_generators(module);
+}

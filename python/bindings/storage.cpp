@@ -1,0 +1,120 @@
+// Layouts, stored arrays and groups.
+
+#include "chunkwise/storage.hpp"
+
+#include <nanobind/stl/variant.h>
+
+#include "bindings.hpp"
+
+namespace bindings {
+
+namespace {
+
+using std::optional;
+using std::string;
+
+optional<cw::Favor> to_favor(const optional<string>& name) {
+  if (!name) return {};
+  return cw::parse_favor(*name);
+}
+
+void bind_options(nb::module_& module) {
+  nb::class_<cw::Layout>(module, "Layout")
+      .def("__init__", [](cw::Layout* self, const optional<cw::Shape>& chunk_shape,
+                          const optional<cw::Shape>& block_shape, const string& codec,
+                          const optional<string>& favor, optional<int> keep_bits) {
+        new (self) cw::Layout{chunk_shape, block_shape, codec, to_favor(favor), keep_bits};
+      });
+  nb::class_<cw::SaveOptions>(module, "SaveOptions")
+      .def("__init__", [](cw::SaveOptions* self, const string& name, const optional<cw::Dims>& dims,
+                          const optional<string>& attrs, const string& format, bool overwrite,
+                          const cw::Layout& layout) {
+        new (self) auto(with_layout(cw::SaveOptions{name, dims, attrs, format, overwrite}, layout));
+      });
+  nb::class_<cw::CreateOptions>(module, "CreateOptions")
+      .def("__init__", [](cw::CreateOptions* self, const optional<cw::Scalar>& fill_value,
+                          const optional<cw::Dims>& dims, const optional<string>& attrs,
+                          const string& format, bool overwrite, const cw::Layout& layout) {
+        new (self) auto(
+            with_layout(cw::CreateOptions{fill_value, dims, attrs, format, overwrite}, layout));
+      });
+  nb::class_<cw::GroupOptions>(module, "GroupOptions")
+      .def("__init__",
+           [](cw::GroupOptions* self, const optional<string>& attrs, const string& format,
+              bool overwrite) { new (self) cw::GroupOptions{attrs, format, overwrite}; });
+}
+
+void bind_group(nb::module_& module) {
+  using cw::Group;
+  nb::class_<Group>(module, "Group")
+      .def(
+          "path", [](const Group& group) { return Path{group.path()}; }, kWithoutGil)
+      .def("names", &Group::names, kWithoutGil)
+      .def("contains", &Group::contains, kWithoutGil)
+      .def("member", &Group::member, kWithoutGil)
+      .def("attrs", &Group::attrs, kWithoutGil)
+      .def("set_attrs", &Group::set_attrs, kWithoutGil)
+      .def("create", &Group::create, kWithoutGil)
+      .def("create_group", &Group::create_group, kWithoutGil)
+      .def("set", &Group::set, kWithoutGil)
+      .def("erase", &Group::erase, kWithoutGil)
+      .def(
+          "save",
+          [](const Group& group, const Path& path, const cw::SaveOptions& options) {
+            return group.save(path.bytes, options);
+          },
+          kWithoutGil);
+}
+
+std::pair<cw::Shape, cw::Shape> partition(const cw::Shape& shape, cw::DType dtype,
+                                          const optional<string>& favor,
+                                          optional<cw::ByteRange> chunk_bytes,
+                                          optional<cw::ByteRange> block_bytes) {
+  const auto chosen = cw::partition(shape, dtype, {to_favor(favor), chunk_bytes, block_bytes});
+  return {chosen.chunk_shape, chosen.block_shape};
+}
+
+template <auto Open>
+auto open_path(const Path& path, const string& mode, bool decode) {
+  return Open(path.bytes, {.mode = mode, .decode = decode});
+}
+
+cw::Array create(const Path& path, const cw::Shape& shape, cw::DType dtype,
+                 const cw::CreateOptions& options) {
+  return cw::create(path.bytes, shape, dtype, options);
+}
+
+cw::Group create_group(const Path& path, const cw::GroupOptions& options) {
+  return cw::create_group(path.bytes, options);
+}
+
+cw::Array save(const cw::Array& array, const Path& path, const cw::SaveOptions& options) {
+  return array.save(path.bytes, options);
+}
+
+cw::Group save_all(const std::vector<std::pair<string, cw::Array>>& arrays, const Path& path,
+                   const cw::SaveOptions& options) {
+  return cw::save(arrays, path.bytes, options);
+}
+
+void convert(const Path& source, const Path& destination, const cw::SaveOptions& options) {
+  cw::convert(source.bytes, destination.bytes, options);
+}
+
+}  // namespace
+
+void bind_storage(nb::module_& module) {
+  bind_options(module);
+  bind_group(module);
+  module.def("partition", partition, kWithoutGil);
+  module.def("open", open_path<cw::open>, kWithoutGil);
+  module.def("open_array", open_path<cw::open_array>, kWithoutGil);
+  module.def("open_group", open_path<cw::open_group>, kWithoutGil);
+  module.def("create", create, kWithoutGil);
+  module.def("create_group", create_group, kWithoutGil);
+  module.def("save", save, kWithoutGil);
+  module.def("save_all", save_all, kWithoutGil);
+  module.def("convert", convert, kWithoutGil);
+}
+
+}  // namespace bindings

@@ -1,0 +1,31 @@
+"""Computing on N-dimensional arrays that stay compressed, in memory and on disk."""
+
+from . import _core
+from . import random as random
+from ._array import Array as Array
+from ._array import compute as compute
+from ._blocks import Window as Window
+from ._config import Progress as Progress
+from ._config import config as config
+from ._creation import *
+from ._dtypes import *
+from ._errors import DataError as DataError
+from ._errors import ExpressionError as ExpressionError
+from ._errors import StaleError as StaleError
+from ._functions import *
+from ._layout import partition as partition
+from ._linalg import *
+from ._manipulation import *
+from ._math import *
+from ._statistics import *
+from ._storage import *
+from ._wrap import asarray as asarray
+from ._wrap import wrap as wrap
+
+__version__ = _core.version()
+
+e = 2.718281828459045
+inf = float("inf")
+nan = float("nan")
+newaxis = None
+pi = 3.141592653589793

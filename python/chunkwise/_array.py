@@ -1,0 +1,363 @@
+"""The one array type."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any, NoReturn, SupportsIndex, Unpack
+
+import numpy as np
+
+from . import (
+    _blocks,
+    _core,
+    _functions,
+    _linalg,
+    _manipulation,
+    _math,
+    _numpy_protocols,
+    _statistics,
+)
+from ._arguments import DimsLike, Ints, PathLike, as_axis, as_path, as_shape, optional_dims
+from ._attrs import Attributes, attrs_json
+from ._dtypes import DType
+from ._indexing import OuterIndexer, as_index, as_key
+from ._layout import Layout, as_layout, save_options
+from ._operands import ArrayLike, NumPyArray, as_array, as_new_values, deliver
+from ._operators import method, method_pair, method_triple
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+
+def _optional_tuple(extents: list[int] | None) -> tuple[int, ...] | None:
+    return None if extents is None else tuple(extents)
+
+
+def _unpacked(arguments: tuple[Any, ...]) -> Any:
+    """Read `f(2, 3)` and `f((2, 3))` alike."""
+    return arguments[0] if len(arguments) == 1 else arguments
+
+
+class Array(_core.Handle):
+    """A stored array, a view or a lazy expression.
+
+    Get one from `asarray`, `wrap`, `open`, `create` or a generator such as `zeros`.
+    `np.asarray(a)`, `a.item()`, `a.compute()` and `a.save(path)` evaluate it.
+    """
+
+    __module__ = "chunkwise"
+    __slots__ = ("__weakref__",)
+
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        raise TypeError("an Array comes from asarray, wrap, open, create or a generator")
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(_core.shape(self))
+
+    @property
+    def dtype(self) -> DType:
+        return _core.dtype(self)
+
+    @property
+    def ndim(self) -> int:
+        return _core.ndim(self)
+
+    @property
+    def size(self) -> int:
+        return _core.size(self)
+
+    @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        """The size of the values without compression."""
+        return self.size * self.itemsize
+
+    @property
+    def nbytes_stored(self) -> int | None:
+        """The size of the compressed blocks. None for views and expressions."""
+        return _core.nbytes_stored(self)
+
+    @property
+    def chunk_shape(self) -> tuple[int, ...] | None:
+        """The unit of storage. None for views and expressions."""
+        return _optional_tuple(_core.chunk_shape(self))
+
+    @property
+    def block_shape(self) -> tuple[int, ...] | None:
+        """The unit of compression and of computing. None for views and expressions."""
+        return _optional_tuple(_core.block_shape(self))
+
+    @property
+    def codec(self) -> str | None:
+        """How the blocks are compressed. None for views and expressions."""
+        return _core.codec(self)
+
+    @property
+    def fill_value(self) -> Any:
+        """What unwritten parts read as, as a NumPy scalar. None for views and expressions."""
+        value = _core.fill_value(self)
+        return None if value is None else self.dtype.type(value)
+
+    @property
+    def dims(self) -> tuple[str | None, ...] | None:
+        """The name of each axis, or None if no axis has one."""
+        names = _core.dims(self)
+        return tuple(name or None for name in names) if any(names) else None
+
+    @dims.setter
+    def dims(self, names: DimsLike | None) -> None:
+        _core.set_dims(self, optional_dims(names) or [])
+
+    @property
+    def attrs(self) -> Attributes:
+        """The attributes. Changes are written through."""
+        return Attributes(partial(_core.attrs, self), partial(_core.set_attrs, self))
+
+    @attrs.setter
+    def attrs(self, attrs: Mapping[str, Any]) -> None:
+        _core.set_attrs(self, attrs_json(attrs))
+
+    def __repr__(self) -> str:
+        names = ("shape", "dtype", "dims", "chunk_shape", "block_shape", "codec")
+        facts = ((name, getattr(self, name)) for name in names)
+        shown = " ".join(f"{name}={value}" for name, value in facts if value is not None)
+        return f"<chunkwise.Array {shown}>"
+
+    # Getting values
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NumPyArray:
+        if copy is False:
+            raise ValueError("a chunkwise array cannot become a NumPy array without a copy")
+        values = np.empty(_core.shape(self), _core.dtype(self))
+        _core.read_into(self, values)
+        return values if dtype is None else values.astype(dtype, copy=False)
+
+    def item(self, *position: Any) -> Any:
+        """Evaluate the only element, or the one at a flat or full index, to a Python number."""
+        if not position:
+            return _core.item(self)
+        key = _unpacked(position)
+        return _core.item(self[key] if isinstance(key, tuple) else self.ravel()[key])
+
+    def tolist(self) -> Any:
+        """Evaluate into nested lists."""
+        return np.asarray(self).tolist()
+
+    def compute(self, **layout: Unpack[Layout]) -> Array:
+        """Evaluate into a compressed array in memory."""
+        return _core.compute(self, as_layout(layout))
+
+    def copy(self) -> Array:
+        """Evaluate into a compressed array in memory that no later write to this one reaches."""
+        return self.compute()
+
+    def save(
+        self,
+        path: PathLike,
+        name: str | None = None,
+        dims: DimsLike | None = None,
+        attrs: Mapping[str, Any] | None = None,
+        format: str | None = None,
+        overwrite: bool = False,
+        **layout: Unpack[Layout],
+    ) -> Array:
+        """Evaluate into storage, where the result appears whole or not at all, and return it.
+
+        With `name`, the array goes into a group at `path`, which is what xarray opens.
+        """
+        options = save_options(name, dims, attrs, format, overwrite, layout)
+        return _core.save(self, as_path(path), options)
+
+    def explain(self) -> str:
+        """Describe the passes that evaluating would run, the bytes each reads and its memory."""
+        return _core.explain(self)
+
+    def _number(self) -> Any:
+        if self.size != 1:
+            raise TypeError(f"an array of shape {self.shape} is not one number")
+        return _core.item(self)
+
+    def __float__(self) -> float:
+        return float(self._number())
+
+    def __int__(self) -> int:
+        return int(self._number())
+
+    def __index__(self) -> int:
+        if self.ndim != 0 or self.dtype.kind not in "iu":
+            raise TypeError("only an integer array with no axes can serve as an integer")
+        return int(self)
+
+    def __bool__(self) -> bool:
+        if self.size != 1:
+            raise ValueError(
+                f"the truth value of shape {self.shape} is ambiguous; use any() or all()"
+            )
+        return bool(_core.item(self))
+
+    def __format__(self, spec: str) -> str:
+        return format(self._number(), spec) if spec else repr(self)
+
+    def __copy__(self) -> Array:
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> Array:
+        return self.copy()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a chunkwise array cannot be pickled; save it, or pickle np.asarray(a)")
+
+    blocks = _blocks.blocks
+    for_each_block = _blocks.for_each_block
+
+    # Selecting
+
+    def __getitem__(self, key: Any) -> Array:
+        return _core.select(self, as_key(key))
+
+    @property
+    def oindex(self) -> OuterIndexer:
+        """Index with each array or mask selecting on its own axis, to read or to write."""
+        return OuterIndexer(self)
+
+    def __len__(self) -> int:
+        if not (shape := self.shape):
+            raise TypeError("an array with no axes has no length")
+        return shape[0]
+
+    def __iter__(self) -> Iterator[Array]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __contains__(self, value: ArrayLike) -> bool:
+        return bool(_functions.any(self == value))
+
+    # Changing in place
+
+    def __setitem__(self, key: Any, value: ArrayLike) -> None:
+        _core.assign(self, as_key(key), as_new_values(value, self))
+
+    def resize(self, *shape: Ints) -> None:
+        """Change the shape in place. Elements keep their indices; new ones have the fill value."""
+        _core.resize(self, as_shape(_unpacked(shape)))
+
+    def append(self, values: ArrayLike, axis: SupportsIndex = 0) -> None:
+        """Add values at the end of an axis, in place."""
+        _core.append(self, as_new_values(values, self), as_axis(axis))
+
+    def insert(self, index: Any, values: ArrayLike, axis: SupportsIndex = 0) -> None:
+        """Insert values before `index` on an axis, in place."""
+        _core.insert(self, as_index(index), as_new_values(values, self), as_axis(axis))
+
+    def delete(self, index: Any, axis: SupportsIndex = 0) -> None:
+        """Remove the positions of an axis that an integer, slice or array selects, in place."""
+        _core.erase(self, as_index(index), as_axis(axis))
+
+    def fill(self, value: ArrayLike) -> None:
+        """Set every element to `value`."""
+        self[...] = value
+
+    update_blocks = _blocks.update_blocks
+
+    # NumPy's methods
+
+    def reshape(self, *shape: Ints) -> Array:
+        """Return a view with another shape, in C order. One extent may be -1."""
+        return _manipulation.reshape(self, _unpacked(shape))
+
+    def transpose(self, *axes: Ints | None) -> Array:
+        """Return a view with the axes in the given order, or reversed."""
+        return _manipulation.permute_dims(self, _unpacked(axes) if axes else None)
+
+    def flatten(self) -> Array:
+        """Return an independent lazy value with one axis, in C order."""
+        return _manipulation.concat([self], axis=None)
+
+    @property
+    def T(self) -> Array:
+        return _manipulation.permute_dims(self)
+
+    @property
+    def mT(self) -> Array:
+        return _manipulation.matrix_transpose(self)
+
+    @property
+    def real(self) -> Array:
+        return self
+
+    @property
+    def imag(self) -> Array:
+        return _functions.imag(self)
+
+    all = _functions.all
+    any = _functions.any
+    argmax = _functions.argmax
+    argmin = _functions.argmin
+    astype = _math.astype
+    clip = _math.clip
+    conj = conjugate = _functions.conj
+    cumprod = _statistics.cumprod
+    cumsum = _statistics.cumsum
+    max = _functions.max
+    mean = _functions.mean
+    min = _functions.min
+    prod = _functions.prod
+    ravel = _manipulation.ravel
+    round = _math.round
+    squeeze = _manipulation.squeeze
+    std = _functions.std
+    sum = _functions.sum
+    swapaxes = _manipulation.swapaxes
+    take = _manipulation.take
+    var = _functions.var
+
+    __array_ufunc__ = _numpy_protocols.array_ufunc
+    __array_function__ = _numpy_protocols.array_function
+
+    # Operators
+
+    __abs__ = _functions.abs
+    __invert__ = _functions.bitwise_invert
+    __neg__ = _functions.negative
+    __pos__ = _functions.positive
+
+    __eq__ = method(_functions.equal)  # type: ignore[assignment]
+    __ne__ = method(_functions.not_equal)  # type: ignore[assignment]
+    __lt__ = method(_functions.less)
+    __le__ = method(_functions.less_equal)
+    __gt__ = method(_functions.greater)
+    __ge__ = method(_functions.greater_equal)
+
+    __add__, __radd__, __iadd__ = method_triple(_functions.add)
+    __sub__, __rsub__, __isub__ = method_triple(_functions.subtract)
+    __mul__, __rmul__, __imul__ = method_triple(_functions.multiply)
+    __truediv__, __rtruediv__, __itruediv__ = method_triple(_functions.divide)
+    __floordiv__, __rfloordiv__, __ifloordiv__ = method_triple(_functions.floor_divide)
+    __mod__, __rmod__, __imod__ = method_triple(_functions.remainder)
+    __pow__, __rpow__, __ipow__ = method_triple(_functions.pow)
+    __and__, __rand__, __iand__ = method_triple(_functions.bitwise_and)
+    __or__, __ror__, __ior__ = method_triple(_functions.bitwise_or)
+    __xor__, __rxor__, __ixor__ = method_triple(_functions.bitwise_xor)
+    __lshift__, __rlshift__, __ilshift__ = method_triple(_functions.bitwise_left_shift)
+    __rshift__, __rrshift__, __irshift__ = method_triple(_functions.bitwise_right_shift)
+    __divmod__, __rdivmod__ = method_pair(_math.divmod)
+    __matmul__, __rmatmul__ = method_pair(_linalg.matmul)
+
+    def __imatmul__(self, other: ArrayLike) -> Array:
+        product = _linalg.matmul(self, other)
+        if product.shape != self.shape:
+            raise ValueError(f"a product of shape {product.shape} cannot replace {self.shape}")
+        deliver(product, self)
+        return self
+
+
+_core.set_array_class(Array)
+
+
+def compute(*arrays: ArrayLike, **layout: Unpack[Layout]) -> tuple[Array, ...]:
+    """Evaluate several arrays into compressed memory, sharing their reads."""
+    return tuple(_core.compute_all([as_array(a) for a in arrays], as_layout(layout)))

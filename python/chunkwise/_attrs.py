@@ -1,0 +1,75 @@
+"""Attributes: JSON text in the engine, a mapping in Python."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from typing import Any
+
+import numpy as np
+
+
+def _plain(value: Any) -> Any:
+    """Return `value` with only JSON's types in it."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, Mapping):
+        for key in value:
+            # JSON would turn other keys into text in silence.
+            if not isinstance(key, str):
+                raise TypeError(f"an attribute's name must be a str, not {type(key).__name__}")
+        return {key: _plain(item) for key, item in value.items()}
+    return value
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(_plain(value))
+
+
+def attrs_json(attrs: Mapping[str, Any]) -> str:
+    if not isinstance(attrs, Mapping):
+        raise TypeError(f"attrs must be a mapping, not {type(attrs).__name__}")
+    return to_json(attrs)
+
+
+def optional_json(attrs: Mapping[str, Any] | None) -> str | None:
+    return None if attrs is None else attrs_json(attrs)
+
+
+class Attributes(MutableMapping[str, Any]):
+    """The attributes of an array or a group. Each change is written through at once.
+
+    Values are copies: after changing a nested list or dict, assign it again.
+    """
+
+    def __init__(self, read: Callable[[], str], write: Callable[[str], None]) -> None:
+        self._read = read
+        self._write = write
+
+    def copy(self) -> dict[str, Any]:
+        """Return the attributes as a plain dict."""
+        return dict(json.loads(self._read()))
+
+    def __getitem__(self, name: str) -> Any:
+        return self.copy()[name]
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        self.update({name: value})
+
+    def __delitem__(self, name: str) -> None:
+        attrs = self.copy()
+        del attrs[name]
+        self._write(to_json(attrs))
+
+    def update(self, other: Any = (), /, **more: Any) -> None:
+        """Set several attributes in one write."""
+        self._write(to_json(self.copy() | dict(other, **more)))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.copy())
+
+    def __len__(self) -> int:
+        return len(self.copy())
+
+    def __repr__(self) -> str:
+        return repr(self.copy())

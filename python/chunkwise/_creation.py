@@ -1,0 +1,167 @@
+"""Lazy arrays that take no memory."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, SupportsFloat, SupportsIndex
+
+from . import _core
+from ._arguments import Ints, as_int, as_shape, as_text
+from ._dtypes import as_dtype, optional_dtype
+from ._operands import ArrayLike, as_array, as_scalar
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+    from ._array import Array
+
+__all__ = [
+    "arange",
+    "empty",
+    "empty_like",
+    "eye",
+    "fromfunction",
+    "full",
+    "full_like",
+    "linspace",
+    "logspace",
+    "meshgrid",
+    "ones",
+    "ones_like",
+    "tri",
+    "tril",
+    "triu",
+    "zeros",
+    "zeros_like",
+]
+
+
+def full(shape: Ints, fill_value: ArrayLike, dtype: DTypeLike | None = None) -> Array:
+    """Return an array of one number."""
+    return _core.full(as_shape(shape), as_scalar(fill_value, "fill_value"), optional_dtype(dtype))
+
+
+def zeros(shape: Ints, dtype: DTypeLike | None = None) -> Array:
+    """Return an array of zeros."""
+    return full(shape, 0, as_dtype(dtype))
+
+
+def ones(shape: Ints, dtype: DTypeLike | None = None) -> Array:
+    """Return an array of ones."""
+    return full(shape, 1, as_dtype(dtype))
+
+
+def empty(shape: Ints, dtype: DTypeLike | None = None) -> Array:
+    """Return an array to be filled, which reads as zeros until then."""
+    return zeros(shape, dtype)
+
+
+def full_like(a: ArrayLike, fill_value: ArrayLike, dtype: DTypeLike | None = None) -> Array:
+    """Return an array of one number, with the shape and dtype of `a`."""
+    return _core.full_like(as_array(a), as_scalar(fill_value, "fill_value"), optional_dtype(dtype))
+
+
+def zeros_like(a: ArrayLike, dtype: DTypeLike | None = None) -> Array:
+    """Return zeros with the shape and dtype of `a`."""
+    return full_like(a, 0, dtype)
+
+
+def ones_like(a: ArrayLike, dtype: DTypeLike | None = None) -> Array:
+    """Return ones with the shape and dtype of `a`."""
+    return full_like(a, 1, dtype)
+
+
+def empty_like(a: ArrayLike, dtype: DTypeLike | None = None) -> Array:
+    """Return an array to be filled, with the shape and dtype of `a`. It reads as zeros."""
+    return zeros_like(a, dtype)
+
+
+def arange(
+    start: ArrayLike = 0,
+    stop: ArrayLike | None = None,
+    step: ArrayLike = 1,
+    dtype: DTypeLike | None = None,
+) -> Array:
+    """Return evenly spaced values up to `stop`. A single argument is the stop."""
+    if stop is None:
+        start, stop = 0, start
+    first, end = as_scalar(start, "start"), as_scalar(stop, "stop")
+    return _core.arange(first, end, as_scalar(step, "step"), optional_dtype(dtype))
+
+
+def linspace(
+    start: SupportsFloat,
+    stop: SupportsFloat,
+    num: SupportsIndex = 50,
+    endpoint: bool = True,
+    *,
+    dtype: DTypeLike | None = None,
+) -> Array:
+    """Return `num` evenly spaced values from `start` to `stop`."""
+    count = as_int(num, "num")
+    return _core.linspace(float(start), float(stop), count, bool(endpoint), as_dtype(dtype))
+
+
+def logspace(
+    start: SupportsFloat,
+    stop: SupportsFloat,
+    num: SupportsIndex = 50,
+    endpoint: bool = True,
+    base: SupportsFloat = 10.0,
+    dtype: DTypeLike | None = None,
+) -> Array:
+    """Return `base` to the powers `linspace(start, stop, num, endpoint)`."""
+    count, wanted = as_int(num, "num"), as_dtype(dtype)
+    return _core.logspace(float(start), float(stop), count, bool(endpoint), float(base), wanted)
+
+
+def eye(
+    N: SupportsIndex,
+    M: SupportsIndex | None = None,
+    k: SupportsIndex = 0,
+    dtype: DTypeLike | None = None,
+) -> Array:
+    """Return an N by M matrix with ones on diagonal `k`."""
+    columns = None if M is None else as_int(M, "M")
+    return _core.eye(as_int(N, "N"), columns, as_int(k, "k"), as_dtype(dtype))
+
+
+def tri(
+    N: SupportsIndex,
+    M: SupportsIndex | None = None,
+    k: SupportsIndex = 0,
+    dtype: DTypeLike | None = None,
+) -> Array:
+    """Return an N by M matrix with ones on and below diagonal `k`."""
+    columns = None if M is None else as_int(M, "M")
+    return _core.tri(as_int(N, "N"), columns, as_int(k, "k"), as_dtype(dtype))
+
+
+def tril(m: ArrayLike, k: SupportsIndex = 0) -> Array:
+    """Return `m` with zeros above diagonal `k`."""
+    return _core.tril(as_array(m), as_int(k, "k"))
+
+
+def triu(m: ArrayLike, k: SupportsIndex = 0) -> Array:
+    """Return `m` with zeros below diagonal `k`."""
+    return _core.triu(as_array(m), as_int(k, "k"))
+
+
+def meshgrid(*arrays: ArrayLike, indexing: str = "xy") -> tuple[Array, ...]:
+    """Return the coordinate grids of some coordinate vectors."""
+    return tuple(_core.meshgrid([as_array(a) for a in arrays], as_text(indexing, "indexing")))
+
+
+def fromfunction(
+    function: Callable[..., ArrayLike],
+    shape: Ints,
+    *,
+    dtype: DTypeLike | None = None,
+    **kwargs: Any,
+) -> Array:
+    """Call `function` once, with one lazy array of indices for each axis."""
+
+    def call(indices: list[Array]) -> Array:
+        return as_array(function(*indices, **kwargs))
+
+    return _core.fromfunction(call, as_shape(shape), as_dtype(dtype))

@@ -1,0 +1,164 @@
+"""Lazy views, and arrays joined from others."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, SupportsIndex
+
+from . import _core
+from ._arguments import (
+    Ints,
+    as_axes,
+    as_axis,
+    as_int,
+    as_list,
+    as_shape,
+    as_text,
+    optional_axes,
+    optional_axis,
+)
+from ._indexing import as_index_array
+from ._operands import ArrayLike, as_array, as_scalar, optional_operand
+
+if TYPE_CHECKING:
+    from ._array import Array
+
+__all__ = [
+    "broadcast_to",
+    "concat",
+    "concatenate",
+    "diff",
+    "expand_dims",
+    "flip",
+    "matrix_transpose",
+    "moveaxis",
+    "pad",
+    "permute_dims",
+    "ravel",
+    "reshape",
+    "roll",
+    "sliding_window_view",
+    "squeeze",
+    "stack",
+    "swapaxes",
+    "take",
+    "transpose",
+]
+
+
+def permute_dims(a: ArrayLike, axes: Ints | None = None) -> Array:
+    """Return a view with the axes in the given order, or reversed."""
+    return _core.permute_dims(as_array(a), optional_axes(axes))
+
+
+transpose = permute_dims
+
+
+def matrix_transpose(x: ArrayLike, /) -> Array:
+    """Return a view with the last two axes swapped."""
+    return _core.matrix_transpose(as_array(x))
+
+
+def swapaxes(a: ArrayLike, axis1: SupportsIndex, axis2: SupportsIndex) -> Array:
+    """Return a view with two axes swapped."""
+    return _core.swapaxes(as_array(a), as_axis(axis1), as_axis(axis2))
+
+
+def moveaxis(a: ArrayLike, source: Ints, destination: Ints) -> Array:
+    """Return a view with some axes moved to new positions."""
+    return _core.moveaxis(as_array(a), as_axes(source), as_axes(destination))
+
+
+def flip(m: ArrayLike, axis: Ints | None = None) -> Array:
+    """Return a view that is reversed along the given axes, or along all."""
+    return _core.flip(as_array(m), optional_axes(axis))
+
+
+def squeeze(a: ArrayLike, axis: Ints | None = None) -> Array:
+    """Return a view without the given axes of length one, or without any."""
+    return _core.squeeze(as_array(a), optional_axes(axis))
+
+
+def expand_dims(a: ArrayLike, axis: Ints = 0) -> Array:
+    """Return a view with new axes of length one."""
+    return _core.expand_dims(as_array(a), as_axes(axis))
+
+
+def reshape(a: ArrayLike, /, shape: Ints) -> Array:
+    """Return a view with another shape, in C order. One extent may be -1."""
+    return _core.reshape(as_array(a), as_shape(shape))
+
+
+def ravel(a: ArrayLike) -> Array:
+    """Return a view with one axis, in C order."""
+    return reshape(a, -1)
+
+
+def broadcast_to(array: ArrayLike, shape: Ints) -> Array:
+    """Return a read-only view that is repeated to `shape`."""
+    return _core.broadcast_to(as_array(array), as_shape(shape))
+
+
+def sliding_window_view(x: ArrayLike, window_shape: Ints, axis: Ints | None = None) -> Array:
+    """Return a read-only view of every window of that shape, on new last axes."""
+    return _core.sliding_window_view(as_array(x), as_shape(window_shape), optional_axes(axis))
+
+
+def concat(arrays: Iterable[ArrayLike], /, axis: SupportsIndex | None = 0) -> Array:
+    """Join arrays along an axis. With `axis=None` they are flattened first."""
+    return _core.concat([as_array(a) for a in arrays], optional_axis(axis))
+
+
+concatenate = concat
+
+
+def stack(arrays: Iterable[ArrayLike], axis: SupportsIndex = 0) -> Array:
+    """Join arrays of one shape along a new axis."""
+    return _core.stack([as_array(a) for a in arrays], as_axis(axis))
+
+
+def roll(a: ArrayLike, shift: Ints, axis: Ints | None = None) -> Array:
+    """Shift the elements along axes; those that leave at one end enter at the other."""
+    return _core.roll(as_array(a), as_shape(shift, "a shift"), optional_axes(axis))
+
+
+def take(a: ArrayLike, indices: ArrayLike, axis: SupportsIndex | None = None) -> Array:
+    """Select positions along an axis, or from the flattened array."""
+    return _core.take(as_array(a), as_index_array(indices), optional_axis(axis))
+
+
+def diff(
+    a: ArrayLike,
+    n: SupportsIndex = 1,
+    axis: SupportsIndex = -1,
+    prepend: ArrayLike | None = None,
+    append: ArrayLike | None = None,
+) -> Array:
+    """Return the `n`-th differences of neighbours along an axis."""
+    before, after = optional_operand(prepend), optional_operand(append)
+    return _core.diff(as_array(a), as_int(n, "n", bits=32), as_axis(axis), before, after)
+
+
+def _pairs(values: Any, what: str) -> list[tuple[Any, Any]]:
+    """Read `np.pad`'s spellings: n, (before, after), or one of those in a list for each axis."""
+    items = as_list(values)
+    nested = any(hasattr(item, "__len__") for item in items)
+    rows = [as_list(item) for item in items] if nested else [items]
+    if any(len(row) not in (1, 2) for row in rows):
+        raise ValueError(f"{what} must be a number, a pair or one pair for each axis: {values}")
+    return [(row[0], row[-1]) for row in rows]
+
+
+def pad(
+    array: ArrayLike, pad_width: Any, mode: str = "constant", *, constant_values: Any = None
+) -> Array:
+    """Grow an array at its edges. `mode` is "constant", "edge", "reflect", "symmetric", "wrap"."""
+    widths = [
+        (as_int(before, "a width"), as_int(after, "a width"))
+        for before, after in _pairs(pad_width, "pad_width")
+    ]
+    given = [] if constant_values is None else _pairs(constant_values, "constant_values")
+    values = [
+        (as_scalar(before, "a constant"), as_scalar(after, "a constant")) for before, after in given
+    ]
+    return _core.pad(as_array(array), widths, as_text(mode, "mode"), values)

@@ -1,0 +1,53 @@
+"""Element-wise functions with arguments of their own, and expression strings."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, SupportsIndex
+
+from . import _core
+from ._arguments import as_int, as_text
+from ._dtypes import as_dtype
+from ._operands import ArrayLike, as_array, as_operand, optional_operand
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+    from ._array import Array
+
+__all__ = ["around", "astype", "clip", "divmod", "expr", "round", "where"]
+
+
+def expr(text: str, /, **operands: ArrayLike) -> Array:
+    """Return the lazy array of an expression in NumPy's syntax. It is parsed, never executed."""
+    named = [(name, as_operand(operand)) for name, operand in operands.items()]
+    return _core.expr(as_text(text, "the expression"), named)
+
+
+def where(condition: ArrayLike, x: ArrayLike, y: ArrayLike, /) -> Array:
+    """Take elements from `x` where `condition` holds, and from `y` elsewhere."""
+    return _core.where(as_operand(condition), as_operand(x), as_operand(y))
+
+
+def clip(x: ArrayLike, /, min: ArrayLike | None = None, max: ArrayLike | None = None) -> Array:
+    """Limit the values to a range. Either end may be left open."""
+    return _core.clip(as_operand(x), optional_operand(min), optional_operand(max))
+
+
+def round(a: ArrayLike, decimals: SupportsIndex = 0) -> Array:
+    """Round half to even at `decimals` places."""
+    return _core.round(as_array(a), as_int(decimals, "decimals", bits=32))
+
+
+around = round
+
+
+def divmod(x1: ArrayLike, x2: ArrayLike, /) -> tuple[Array, Array]:
+    """Return `x1 // x2` and `x1 % x2`."""
+    operands = [as_operand(x1), as_operand(x2)]
+    return _core.elementwise("floor_divide", operands), _core.elementwise("remainder", operands)
+
+
+def astype(x: ArrayLike, /, dtype: DTypeLike, *, copy: bool = True) -> Array:
+    """Convert lazily to `dtype`. With `copy=False`, an array of that type is returned itself."""
+    array, target = as_array(x), as_dtype(dtype)
+    return array if not copy and array.dtype == target else _core.astype(array, target)

@@ -1,0 +1,114 @@
+"""Lets NumPy's own functions stay lazy. Those that chunkwise lacks get plain values."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from . import _core, _creation, _functions, _linalg, _manipulation, _math, _statistics
+from ._operands import deliver, is_array
+
+if TYPE_CHECKING:
+    from ._array import Array
+
+Function: TypeAlias = Callable[..., Any]
+
+# NumPy answers these from `shape` and `dtype` alone.
+_METADATA_ONLY = {
+    np.shape,
+    np.ndim,
+    np.size,
+    np.result_type,
+    np.can_cast,
+    np.iscomplexobj,
+    np.isrealobj,
+}
+
+_UFUNC_METHODS: dict[tuple[np.ufunc, str], Function] = {
+    (np.add, "reduce"): _functions.sum,
+    (np.multiply, "reduce"): _functions.prod,
+    (np.minimum, "reduce"): _functions.min,
+    (np.maximum, "reduce"): _functions.max,
+    (np.logical_and, "reduce"): _functions.all,
+    (np.logical_or, "reduce"): _functions.any,
+    (np.add, "accumulate"): _statistics.cumsum,
+    (np.multiply, "accumulate"): _statistics.cumprod,
+}
+
+
+@functools.cache
+def _counterparts() -> dict[Function, Function]:
+    """Map NumPy's functions to ours of the same names."""
+    table: dict[Function, Function] = {
+        np.lib.stride_tricks.sliding_window_view: _manipulation.sliding_window_view
+    }
+    for module in (_creation, _functions, _linalg, _manipulation, _math, _statistics):
+        for name in module.__all__:
+            if hasattr(np, name):
+                table[getattr(np, name)] = getattr(module, name)
+    return table
+
+
+_signature = functools.cache(inspect.signature)
+
+
+def _accepts(function: Function, args: Iterable[Any], kwargs: Mapping[str, Any]) -> bool:
+    try:
+        _signature(function).bind(*args, **kwargs)
+    except TypeError:
+        return False
+    return True
+
+
+def _evaluated(value: Any) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(map(_evaluated, value))
+    if not is_array(value):
+        return value
+    values = np.asarray(value)
+    values.flags.writeable = False  # A function that writes to this copy must fail, not be lost.
+    return values
+
+
+def _call_on_values(function: Function, args: Iterable[Any], kwargs: Mapping[str, Any]) -> Any:
+    named = {name: _evaluated(value) for name, value in kwargs.items()}
+    return function(*map(_evaluated, args), **named)
+
+
+def _is_foreign(kind: type, protocol: str) -> bool:
+    return hasattr(kind, protocol) and not issubclass(kind, _core.Handle | np.ndarray)
+
+
+def array_ufunc(self: Array, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
+    outputs = kwargs.get("out", ())
+    if any(_is_foreign(type(x), "__array_ufunc__") for x in (*inputs, *outputs)):
+        return NotImplemented
+    if method == "at" and is_array(inputs[0]):
+        # NumPy lets `at` write to a read-only array, so the write to a copy would be lost.
+        return NotImplemented
+    options = {name: value for name, value in kwargs.items() if name != "out"}
+    if method == "__call__":
+        function = _counterparts().get(ufunc)
+    else:
+        function = _UFUNC_METHODS.get((ufunc, method))
+        options.setdefault("axis", 0)
+    if function is None or len(outputs) > 1 or not _accepts(function, inputs, options):
+        return _call_on_values(getattr(ufunc, method), inputs, kwargs)
+    return deliver(function(*inputs, **options), outputs[0] if outputs else None)
+
+
+def array_function(
+    self: Array, func: Any, types: Iterable[type], args: Iterable[Any], kwargs: Mapping[str, Any]
+) -> Any:
+    if any(_is_foreign(kind, "__array_function__") for kind in types):
+        return NotImplemented
+    if func in _METADATA_ONLY:
+        return func._implementation(*args, **kwargs)
+    function = _counterparts().get(func)
+    if function is None or not _accepts(function, args, kwargs):
+        return _call_on_values(func, args, kwargs)
+    return function(*args, **kwargs)

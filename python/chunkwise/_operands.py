@@ -1,0 +1,90 @@
+"""Turns what users pass as arrays and numbers into the engine's operands."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
+
+import numpy as np
+
+from . import _core
+from ._dtypes import DType, as_dtype
+
+if TYPE_CHECKING:
+    import numpy.typing as npt
+
+    from ._array import Array
+
+ArrayLike: TypeAlias = "Array | npt.ArrayLike"
+NumPyArray: TypeAlias = np.ndarray[Any, DType]
+#: A weak Python number, or the dtype and bytes of one that keeps its type.
+Scalar: TypeAlias = bool | int | float | tuple[DType, bytes]
+Operand: TypeAlias = "Array | Scalar"
+
+
+def is_array(x: object) -> TypeGuard[Array]:
+    return isinstance(x, _core.Handle)
+
+
+def _refuse_masks(x: object) -> None:
+    if isinstance(x, list | tuple):
+        if x and not isinstance(x[0], int | float):
+            for item in x:
+                _refuse_masks(item)
+    elif isinstance(x, np.ndarray) and type(x) is not np.ndarray and np.ma.is_masked(x):
+        raise TypeError("a masked array would lose its mask; fill it first, as by x.filled(np.nan)")
+
+
+def to_numpy(x: Any, dtype: DType | None = None, copy: bool | None = None) -> NumPyArray:
+    """Return `x` as a NumPy array of a supported dtype, in the machine's byte order."""
+    _refuse_masks(x)
+    values = np.array(x, dtype, copy=copy, subok=True)
+    _refuse_masks(values)  # An object's `__array__` may return a masked array, as netCDF4's does.
+    return np.asarray(values, as_dtype(values.dtype))
+
+
+def wrap_numpy(values: NumPyArray) -> Array:
+    return _core.wrap_buffer(values, as_dtype(values.dtype))
+
+
+def as_array(x: ArrayLike) -> Array:
+    """Return an Array as it is, and anything else as a copy that later changes do not reach."""
+    return x if is_array(x) else wrap_numpy(to_numpy(x, copy=True))
+
+
+def as_operand(x: ArrayLike) -> Operand:
+    if is_array(x) or type(x) is float or type(x) is bool:
+        return x
+    if type(x) is int:
+        float(x)  # Past a double's range this raises OverflowError, as NumPy does.
+        return x
+    values = to_numpy(x, copy=True)
+    return wrap_numpy(values) if values.ndim else (as_dtype(values.dtype), values.tobytes())
+
+
+def optional_operand(x: ArrayLike | None) -> Operand | None:
+    return None if x is None else as_operand(x)
+
+
+def as_scalar(x: ArrayLike, what: str) -> Scalar:
+    if np.ndim(x) != 0:
+        raise TypeError(f"{what} must be one number, not an array of shape {np.shape(x)}")
+    operand = as_operand(np.asarray(x) if is_array(x) else x)
+    assert isinstance(operand, int | float | tuple)
+    return operand
+
+
+def as_new_values(x: ArrayLike, target: Array) -> Operand:
+    """Return the operand to write into `target`. As in NumPy, the numbers of a list must fit."""
+    if isinstance(x, list | tuple | range):
+        return wrap_numpy(to_numpy(x, target.dtype))
+    return as_operand(x)
+
+
+def deliver(result: Array, out: Any) -> Any:
+    """Return `result`, or write it into NumPy's `out` argument and return that."""
+    if out is None:
+        return result
+    if not np.can_cast(result.dtype, out.dtype, "same_kind"):
+        raise TypeError(f"cannot cast the result from {result.dtype} to the output's {out.dtype}")
+    out[...] = result
+    return out

@@ -1,0 +1,48 @@
+"""Makes the methods behind Python's operators."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from . import _core
+from ._operands import ArrayLike, as_operand
+
+if TYPE_CHECKING:
+    from ._array import Array
+
+Method: TypeAlias = "Callable[[Array, ArrayLike], Array]"
+Result = TypeVar("Result")
+
+# Any other type, such as xarray's, gets the chance to handle the operator itself.
+_OPERANDS = (_core.Handle, float, int, np.ndarray, np.generic, list, tuple, range, memoryview)
+
+
+def method_pair(
+    function: Callable[[Any, Any], Result],
+) -> tuple[Callable[[Array, ArrayLike], Result], Callable[[Array, ArrayLike], Result]]:
+    """Return the operator that calls `function`, and its reflection."""
+
+    def forward(self: Array, other: ArrayLike) -> Any:
+        return function(self, other) if isinstance(other, _OPERANDS) else NotImplemented
+
+    def reflected(self: Array, other: ArrayLike) -> Any:
+        return function(other, self) if isinstance(other, _OPERANDS) else NotImplemented
+
+    return forward, reflected
+
+
+def method(function: Callable[[Any, Any], Array]) -> Method:
+    return method_pair(function)[0]
+
+
+def method_triple(function: Callable[[Any, Any], Array]) -> tuple[Method, Method, Method]:
+    """Return the operator of an element-wise function, its reflection and its in-place form."""
+
+    def in_place(self: Array, other: ArrayLike) -> Array:
+        _core.update(self, function.__name__, as_operand(other))
+        return self
+
+    return *method_pair(function), in_place

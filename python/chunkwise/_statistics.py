@@ -1,0 +1,145 @@
+"""Quantiles, scans, histograms and reductions over groups and boxes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, SupportsIndex
+
+from . import _core
+from ._arguments import Ints, as_axis, as_shape, as_text, optional_axes, optional_axis
+from ._dtypes import optional_dtype
+from ._manipulation import ravel
+from ._operands import ArrayLike, as_array, as_operand
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+    from ._array import Array
+
+__all__ = [
+    "coarsen",
+    "cumprod",
+    "cumsum",
+    "cumulative_prod",
+    "cumulative_sum",
+    "group_reduce",
+    "histogram",
+    "nanquantile",
+    "quantile",
+]
+
+
+def _quantile(
+    a: ArrayLike, q: ArrayLike, axis: Ints | None, method: str, keepdims: bool, skip_nan: bool
+) -> Array:
+    axes, method = optional_axes(axis), as_text(method, "method")
+    return _core.quantile(as_array(a), as_operand(q), axes, bool(keepdims), method, skip_nan)
+
+
+def quantile(
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: Ints | None = None,
+    *,
+    method: str = "linear",
+    keepdims: bool = False,
+) -> Array:
+    """Return exact quantiles. `method` is "linear", "lower", "higher", "nearest" or "midpoint"."""
+    return _quantile(a, q, axis, method, keepdims, skip_nan=False)
+
+
+def nanquantile(
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: Ints | None = None,
+    *,
+    method: str = "linear",
+    keepdims: bool = False,
+) -> Array:
+    """Return exact quantiles of the values that are not NaN."""
+    return _quantile(a, q, axis, method, keepdims, skip_nan=True)
+
+
+def cumulative_sum(
+    x: ArrayLike,
+    /,
+    *,
+    axis: SupportsIndex | None = None,
+    dtype: DTypeLike | None = None,
+    include_initial: bool = False,
+) -> Array:
+    """Return the running sum along `axis`, which only an array of one axis may leave out."""
+    along, wanted = optional_axis(axis), optional_dtype(dtype)
+    return _core.scan(as_array(x), along, wanted, bool(include_initial), False)
+
+
+def cumulative_prod(
+    x: ArrayLike,
+    /,
+    *,
+    axis: SupportsIndex | None = None,
+    dtype: DTypeLike | None = None,
+    include_initial: bool = False,
+) -> Array:
+    """Return the running product along `axis`, which only an array of one axis may leave out."""
+    along, wanted = optional_axis(axis), optional_dtype(dtype)
+    return _core.scan(as_array(x), along, wanted, bool(include_initial), True)
+
+
+def cumsum(
+    a: ArrayLike, axis: SupportsIndex | None = None, dtype: DTypeLike | None = None
+) -> Array:
+    """Return the running sum along `axis`, or of the flattened array."""
+    return cumulative_sum(ravel(a) if axis is None else a, axis=axis, dtype=dtype)
+
+
+def cumprod(
+    a: ArrayLike, axis: SupportsIndex | None = None, dtype: DTypeLike | None = None
+) -> Array:
+    """Return the running product along `axis`, or of the flattened array."""
+    return cumulative_prod(ravel(a) if axis is None else a, axis=axis, dtype=dtype)
+
+
+def histogram(
+    a: ArrayLike,
+    bins: ArrayLike = 10,
+    range: tuple[float, float] | None = None,
+    density: bool | None = None,
+    weights: ArrayLike | None = None,
+) -> tuple[Array, Array]:
+    """Return the counts and the edges of the bins.
+
+    With a number of `bins` and no `range`, the array's range is computed at once.
+    """
+    if range is not None:
+        low, high = range
+        range = float(low), float(high)
+    weighting = None if weights is None else as_array(weights)
+    return _core.histogram(as_array(a), as_operand(bins), range, weighting, bool(density))
+
+
+def group_reduce(
+    a: ArrayLike,
+    labels: ArrayLike,
+    reduction: str,
+    axis: SupportsIndex = 0,
+    *,
+    correction: float = 0,
+) -> Array:
+    """Reduce the positions along `axis` that share a label, in one pass.
+
+    The result has one position for each distinct label, in increasing order.
+    """
+    name = as_text(reduction, "reduction")
+    return _core.group_reduce(as_array(a), as_array(labels), name, as_axis(axis), float(correction))
+
+
+def coarsen(
+    a: ArrayLike, factors: Ints, reduction: str = "mean", *, boundary: str = "exact"
+) -> Array:
+    """Reduce boxes of `factors` elements.
+
+    Where a factor does not divide its extent, the `boundary` "exact" raises, "trim" drops the rest
+    and "partial" reduces it.
+    """
+    name, boundary = as_text(reduction, "reduction"), as_text(boundary, "boundary")
+    return _core.coarsen(as_array(a), as_shape(factors, "a factor"), name, boundary)

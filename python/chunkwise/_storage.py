@@ -1,0 +1,211 @@
+"""Stored arrays and groups."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Literal, Unpack
+
+from . import _core
+from ._arguments import DimsLike, Ints, PathLike, as_path, as_shape, as_text, optional_dims
+from ._array import Array
+from ._attrs import Attributes, attrs_json, optional_json
+from ._dtypes import as_dtype
+from ._layout import Layout, as_layout, format_text, save_options
+from ._operands import ArrayLike, as_array, as_scalar
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+__all__ = ["Group", "convert", "create", "create_group", "open", "open_array", "open_group", "save"]
+
+Mode = Literal["r", "r+"]
+
+
+def _create_options(
+    fill_value: ArrayLike | None,
+    dims: DimsLike | None,
+    attrs: Mapping[str, Any] | None,
+    format: str | None,
+    overwrite: bool,
+    layout: Layout,
+) -> _core.CreateOptions:
+    return _core.CreateOptions(
+        None if fill_value is None else as_scalar(fill_value, "fill_value"),
+        optional_dims(dims),
+        optional_json(attrs),
+        format_text(format),
+        bool(overwrite),
+        as_layout(layout),
+    )
+
+
+def _name(name: str) -> str:
+    return as_text(name, "a member's name")
+
+
+def _member(member: Array | _core.Group) -> Array | Group:
+    return member if isinstance(member, Array) else Group(member)
+
+
+class Group(Mapping[str, Any]):
+    """A mapping of names to stored arrays and groups. A name may be a path: "run1/t".
+
+    Get one from `open`, `create_group` or `save`.
+    """
+
+    __module__ = "chunkwise"
+
+    # A mapping compares its values, which for arrays has no one answer.
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
+
+    def __init__(self, handle: _core.Group, /) -> None:
+        if not isinstance(handle, _core.Group):
+            raise TypeError("a Group comes from open, create_group or save")
+        self._handle = handle
+
+    @property
+    def path(self) -> str:
+        return os.fsdecode(self._handle.path())
+
+    @property
+    def attrs(self) -> Attributes:
+        """The attributes. Changes are written through."""
+        return Attributes(self._handle.attrs, self._handle.set_attrs)
+
+    @attrs.setter
+    def attrs(self, attrs: Mapping[str, Any]) -> None:
+        self._handle.set_attrs(attrs_json(attrs))
+
+    def __getitem__(self, name: str) -> Any:
+        return _member(self._handle.member(_name(name)))
+
+    def __setitem__(self, name: str, array: ArrayLike) -> None:
+        self._handle.set(_name(name), as_array(array))
+
+    def __delitem__(self, name: str) -> None:
+        self._handle.erase(_name(name))
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and self._handle.contains(_name(name))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._handle.names())
+
+    def __len__(self) -> int:
+        return len(self._handle.names())
+
+    def __repr__(self) -> str:
+        return f"<chunkwise.Group {self.path!r} members={list(self)}>"
+
+    def create(
+        self,
+        name: str,
+        shape: Ints,
+        dtype: DTypeLike,
+        fill_value: ArrayLike | None = None,
+        dims: DimsLike | None = None,
+        attrs: Mapping[str, Any] | None = None,
+        overwrite: bool = False,
+        **layout: Unpack[Layout],
+    ) -> Array:
+        """Make a new array in this group, open for writing."""
+        options = _create_options(fill_value, dims, attrs, None, overwrite, layout)
+        return self._handle.create(_name(name), as_shape(shape), as_dtype(dtype), options)
+
+    def create_group(
+        self, name: str, attrs: Mapping[str, Any] | None = None, overwrite: bool = False
+    ) -> Group:
+        """Make a new group in this one, open for writing."""
+        options = _core.GroupOptions(optional_json(attrs), "", bool(overwrite))
+        return Group(self._handle.create_group(_name(name), options))
+
+    def save(
+        self,
+        path: PathLike,
+        attrs: Mapping[str, Any] | None = None,
+        format: str | None = None,
+        overwrite: bool = False,
+        **layout: Unpack[Layout],
+    ) -> Group:
+        """Save every member, as this group presents it, into a new group."""
+        options = save_options(None, None, attrs, format, overwrite, layout)
+        return Group(self._handle.save(as_path(path), options))
+
+
+def open(path: PathLike, mode: Mode = "r", decode: bool = True) -> Any:
+    """Return the Array or Group at `path`, which may go on into its container: "era.zarr/u".
+
+    The mode "r+" allows writes. `decode` applies the CF attributes `scale_factor`, `add_offset`,
+    `_FillValue` and `missing_value`.
+    """
+    return _member(_core.open(as_path(path), as_text(mode, "mode"), bool(decode)))
+
+
+def open_array(path: PathLike, mode: Mode = "r", decode: bool = True) -> Array:
+    """Like `open`, for a path that must hold an array."""
+    return _core.open_array(as_path(path), as_text(mode, "mode"), bool(decode))
+
+
+def open_group(path: PathLike, mode: Mode = "r", decode: bool = True) -> Group:
+    """Like `open`, for a path that must hold a group."""
+    return Group(_core.open_group(as_path(path), as_text(mode, "mode"), bool(decode)))
+
+
+def create(
+    path: PathLike,
+    shape: Ints,
+    dtype: DTypeLike,
+    fill_value: ArrayLike | None = None,
+    dims: DimsLike | None = None,
+    attrs: Mapping[str, Any] | None = None,
+    format: str | None = None,
+    overwrite: bool = False,
+    **layout: Unpack[Layout],
+) -> Array:
+    """Make a new stored array, open for writing. Unwritten parts read as `fill_value`, or zero."""
+    options = _create_options(fill_value, dims, attrs, format, overwrite, layout)
+    return _core.create(as_path(path), as_shape(shape), as_dtype(dtype), options)
+
+
+def create_group(
+    path: PathLike,
+    attrs: Mapping[str, Any] | None = None,
+    format: str | None = None,
+    overwrite: bool = False,
+) -> Group:
+    """Make a new stored group, open for writing."""
+    options = _core.GroupOptions(optional_json(attrs), format_text(format), bool(overwrite))
+    return Group(_core.create_group(as_path(path), options))
+
+
+def save(
+    arrays: Mapping[str, ArrayLike],
+    path: PathLike,
+    attrs: Mapping[str, Any] | None = None,
+    format: str | None = None,
+    overwrite: bool = False,
+    **layout: Unpack[Layout],
+) -> Group:
+    """Save several arrays into one new group, sharing their reads. `attrs` are the group's."""
+    if isinstance(arrays, Group):
+        return arrays.save(path, attrs, format, overwrite, **layout)
+    if not isinstance(arrays, Mapping):
+        raise TypeError("save takes a mapping of names to arrays; for one array, use a.save(path)")
+    named = [(_name(name), as_array(array)) for name, array in arrays.items()]
+    options = save_options(None, None, attrs, format, overwrite, layout)
+    return Group(_core.save_all(named, as_path(path), options))
+
+
+def convert(
+    source: PathLike,
+    destination: PathLike,
+    name: str | None = None,
+    format: str | None = None,
+    overwrite: bool = False,
+    **layout: Unpack[Layout],
+) -> None:
+    """Copy an array or a whole group with its stored values, fill values, dims and attributes."""
+    options = save_options(name, None, None, format, overwrite, layout)
+    _core.convert(as_path(source), as_path(destination), options)

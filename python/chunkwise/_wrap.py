@@ -1,0 +1,79 @@
+"""Arrays from values that the caller holds."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+
+from . import _core
+from ._arguments import as_shape
+from ._dtypes import NATIVE, as_dtype, optional_dtype
+from ._layout import Layout, as_layout
+from ._operands import ArrayLike, NumPyArray, is_array, to_numpy, wrap_numpy
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+    from ._array import Array
+
+
+def asarray(x: ArrayLike, dtype: DTypeLike | None = None, **layout: Unpack[Layout]) -> Array:
+    """Return a compressed copy in memory of anything NumPy accepts."""
+    target = optional_dtype(dtype)
+    if is_array(x):
+        return (x if target is None else x.astype(target)).compute(**layout)
+    # The engine casts block by block, which saves a plain copy.
+    engine_casts = isinstance(x, np.ndarray) and x.dtype in NATIVE
+    values = to_numpy(x, None if engine_casts else target)
+    return _core.compress_buffer(values, as_dtype(values.dtype), target, as_layout(layout))
+
+
+def wrap(x: Any) -> Array:
+    """Return a live view, with no copy, of a NumPy array, a buffer or another library's array.
+
+    Any object with `shape`, `dtype` and slicing will do; its `chunks` are read as blocks. Writes
+    reach NumPy arrays and buffers in the machine's byte order. Other views are read-only.
+    """
+    if is_array(x):
+        return x
+    if isinstance(x, np.ma.MaskedArray):
+        raise TypeError("a masked array would lose its mask; wrap x.filled(np.nan) or x.data")
+    if not isinstance(x, np.ndarray):
+        if all(hasattr(x, name) for name in ("shape", "dtype", "__getitem__")):
+            return _wrap_sliceable(x)
+        try:
+            x = memoryview(x)
+        except TypeError:
+            raise TypeError(
+                f"cannot wrap a {type(x).__name__}: it is no buffer and lacks shape, dtype or "
+                "slicing; asarray makes a copy"
+            ) from None
+    values = np.asarray(x)
+    return wrap_numpy(values) if values.dtype.isnative else _wrap_sliceable(values)
+
+
+def _block_shape(chunks: Any, rank: int) -> list[int] | None:
+    """Read `chunks` as h5py and zarr-python give them, or as Dask does: all sizes on each axis."""
+    if not isinstance(chunks, tuple | list) or len(chunks) != rank:
+        return None
+    return [max(1, int(np.max(sizes, initial=1))) for sizes in chunks]
+
+
+def _wrap_sliceable(x: Any) -> Array:
+    dtype = as_dtype(x.dtype)
+    shape = as_shape(x.shape)
+
+    def fetch(start: list[int], extents: list[int]) -> NumPyArray:
+        key = tuple(slice(first, first + extent) for first, extent in zip(start, extents))
+        box = to_numpy(x[key])
+        # A library that unpacks values as it reads them may misstate its dtype.
+        if box.shape != tuple(extents) or box.dtype != dtype:
+            raise ValueError(
+                f"the wrapped {type(x).__name__} returned {box.dtype} of shape {box.shape} "
+                f"for a box of {dtype} with shape {tuple(extents)}"
+            )
+        return np.ascontiguousarray(box)
+
+    block_shape = _block_shape(getattr(x, "chunks", None), len(shape))
+    return _core.wrap_foreign(fetch, dtype, shape, block_shape)
