@@ -5,8 +5,8 @@
 #include <string>
 
 #include "array/block_array.hpp"
-#include "codec/codec.hpp"
 #include "chunkwise/layout.hpp"
+#include "codec/codec.hpp"
 
 namespace chunkwise::internal {
 
@@ -18,7 +18,11 @@ struct CodecChoice {
   std::string name;
   /// The JSON text of the list of Zarr v3 codec objects.
   std::string zarr_json;
+  /// Rounds first if `keep_bits` is set, which the other two do not show.
   CodecPtr codec;
+  std::optional<int> keep_bits{};
+  /// Whether the user gave `zarr_json`, so that a format is to add nothing to it.
+  bool verbatim = false;
 };
 
 /// Fills `out` with the values of one whole block of the array to be, padding included.

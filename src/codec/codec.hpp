@@ -11,6 +11,9 @@
 
 namespace chunkwise::internal {
 
+/// The most bytes that one block may have before encoding. Blosc takes no more.
+inline constexpr std::int64_t kMaxBlockBytes = 2 * kGiB - kMiB;
+
 /// A block's values: in C order, with no gaps, in the machine's byte order.
 struct BlockLayout {
   Coords shape;
@@ -37,6 +40,11 @@ class Codec {
   /// Fills all of `block`. Throws DataError if `encoded` is not a block of that layout.
   virtual void decode(const BlockLayout& layout, ByteView encoded, MutableBytes block,
                       Scratch& scratch) const = 0;
+
+  /// About the most memory that `decode` takes from its scratch.
+  [[nodiscard]] virtual std::size_t scratch_bytes(const BlockLayout& layout) const {
+    return layout.bytes();
+  }
 };
 
 using CodecPtr = std::shared_ptr<const Codec>;

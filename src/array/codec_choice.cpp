@@ -1,0 +1,60 @@
+#include <string>
+
+#include "array/codec_trial.hpp"
+#include "array/layout_choice.hpp"
+#include "base/fail.hpp"
+#include "codec/rounding.hpp"
+#include "codec/spelling.hpp"
+#include "codec/zarr_codecs.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+CodecChoice choice_for(const std::string& option, const ArrayGeometry& geometry, Place place) {
+  CodecChoice choice;
+  choice.verbatim = is_codec_list(option);
+  choice.zarr_json =
+      choice.verbatim ? option : codec_list_for(option, geometry.dtype, place == Place::Storage);
+  try {
+    const bool sharded =
+        choice.verbatim && sharded_block_shape(option, geometry.shape.size()).has_value();
+    ChunkEncoding encoding =
+        chunk_encoding(choice.zarr_json, sharded ? geometry.chunk_shape : geometry.block_shape,
+                       geometry.fill_value);
+    if (sharded && !encoding.index) {
+      fail<DataError>("nothing may follow the sharding codec; put compressors inside it");
+    }
+    if (place == Place::Storage &&
+        encoding.block_json.find("chunkwise.delta") != std::string::npos) {
+      fail<DataError>("the delta filter is for memory only, as no other program reads it");
+    }
+    choice.name = codec_name_for(encoding.block_json);
+    choice.codec = std::move(encoding.block_codec);
+  } catch (const DataError& error) {
+    fail<ValueError>("bad codec: {}", error.what());
+  }
+  return choice;
+}
+
+}  // namespace
+
+CodecChoice choose_codec(const ArrayGeometry& geometry, const Layout& layout, Place place,
+                         const BlockSampler& sample) {
+  const auto rounded_choice = [&](const std::string& option) {
+    CodecChoice choice = choice_for(option, geometry, place);
+    choice.keep_bits = layout.keep_bits;
+    if (layout.keep_bits) {
+      choice.codec =
+          with_rounding(choice.codec, geometry.dtype, *layout.keep_bits, {geometry.fill_value});
+    }
+    return choice;
+  };
+  if (!layout.codec.empty()) return rounded_choice(layout.codec);
+  if (!layout.favor) return rounded_choice(place == Place::Memory ? "pack" : "lz4");
+  return rounded_choice(
+      try_codecs(geometry, *layout.favor, place, sample,
+                 [&](const std::string& name) { return rounded_choice(name).codec; }));
+}
+
+}  // namespace chunkwise::internal

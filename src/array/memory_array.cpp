@@ -1,0 +1,191 @@
+#include "array/memory_array.hpp"
+
+#include <algorithm>
+#include <mutex>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "array/block_grid.hpp"
+#include "array/block_table.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+/// What a version has beside its geometry. A block's padding always holds the fill value.
+struct Contents {
+  CodecPtr codec;
+  std::string codec_name;
+  BlockTable table{};
+  /// At least the memory that the table's blocks keep alive.
+  std::int64_t held_bound = 0;
+};
+
+class MemoryArray final : public BlockArray {
+ public:
+  MemoryArray(const ArrayGeometry& geometry, Contents contents)
+      : BlockArray(geometry), contents_(std::move(contents)) {}
+
+  [[nodiscard]] std::unique_ptr<BlockReader> reader() const override {
+    return std::make_unique<Reader>(*this);
+  }
+  [[nodiscard]] std::int64_t reader_bytes() const override {
+    return static_cast<std::int64_t>(contents_.codec->scratch_bytes(block_layout(geometry())));
+  }
+  [[nodiscard]] std::string description() const override { return "compressed memory"; }
+  [[nodiscard]] std::string codec_name() const override { return contents_.codec_name; }
+  [[nodiscard]] std::int64_t stored_bytes() const override { return contents_.table.bytes(); }
+  [[nodiscard]] std::unique_ptr<BlockWriter> update(const Coords& shape) const override;
+  [[nodiscard]] std::unique_ptr<BlockWriter> replace(const Coords& shape) const override;
+
+ private:
+  class Reader final : public BlockReader {
+   public:
+    explicit Reader(const MemoryArray& array)
+        : array_(array),
+          layout_(block_layout(array.geometry())),
+          grid_(grid_shape(array.shape(), array.block_shape())) {}
+
+    void read(const Coords& block, MutableBytes out, Scratch& scratch) override {
+      const ByteView encoded = array_.contents_.table.find(ravel(block, grid_));
+      if (encoded.empty()) {
+        fill_bytes(out, array_.geometry().fill_value);
+      } else {
+        array_.contents_.codec->decode(layout_, encoded, out, scratch);
+      }
+    }
+
+   private:
+    const MemoryArray& array_;
+    BlockLayout layout_;
+    Coords grid_;
+  };
+
+  Contents contents_;
+};
+
+class MemoryWriter final : public BlockWriter {
+ public:
+  MemoryWriter(const ArrayGeometry& geometry, Contents contents)
+      : geometry_(geometry),
+        layout_(block_layout(geometry)),
+        grid_(grid_shape(geometry.shape, geometry.block_shape)),
+        original_(contents.table),
+        contents_(std::move(contents)) {}
+
+  /// Moves the blocks of an array of `old_shape` to their new numbers, and cuts them to the edge.
+  void adopt_from(const Coords& old_shape) {
+    const Coords old_grid = grid_shape(old_shape, geometry_.block_shape);
+    const bool same_numbers =
+        grid_.empty() || std::equal(grid_.begin() + 1, grid_.end(), old_grid.begin() + 1);
+    const bool shrinks = exceeds(old_shape, geometry_.shape);
+    if (same_numbers && !shrinks) return;
+    Scratch scratch;
+    contents_.table = {};
+    original_.for_each([&](std::int64_t number, const EncodedBlock& encoded) {
+      const Coords block = unravel(number, old_grid);
+      const Overlap inside = overlap(block, geometry_.block_shape, geometry_.shape);
+      if (inside == Overlap::None) return;
+      const bool cut = shrinks && inside == Overlap::Part;
+      contents_.table.set(ravel(block, grid_), cut ? trimmed(block, encoded, scratch) : encoded);
+    });
+  }
+
+  [[nodiscard]] const ArrayGeometry& geometry() const override { return geometry_; }
+
+  /// A chunk's blocks are the result itself, so its commit frees nothing.
+  [[nodiscard]] std::int64_t open_chunk_bytes() const override { return 0; }
+
+  [[nodiscard]] std::unique_ptr<ChunkWriter> open_chunk(const Coords& chunk) override {
+    return std::make_unique<Chunk>(*this, blocks_of_chunk(geometry_, chunk));
+  }
+
+  BlockArrayPtr commit() override {
+    const std::int64_t allocated = heap_.allocated_bytes();
+    // In a large new array, the unused ends of the threads' last slabs are not worth a copy.
+    const bool large_and_new = contents_.held_bound == 0 && contents_.table.bytes() > 4 * kMiB;
+    contents_.held_bound += allocated;
+    if (!large_and_new) reclaim_memory();
+    return std::make_shared<MemoryArray>(geometry_, contents_);
+  }
+
+ private:
+  class Chunk final : public ChunkWriter {
+   public:
+    Chunk(MemoryWriter& writer, const Box& blocks)
+        : writer_(writer), blocks_(blocks), put_(static_cast<std::size_t>(product(blocks.shape))) {}
+
+    void put(const Coords& block, ByteView values, Scratch& scratch) override {
+      put_.at(static_cast<std::size_t>(number_in(blocks_, block))) =
+          writer_.encode(values, scratch);
+    }
+
+    void commit(Scratch& /*scratch*/) override {
+      const std::scoped_lock lock(writer_.mutex_);
+      for (std::size_t i = 0; i < put_.size(); ++i) {
+        std::optional<EncodedBlock>& encoded = put_[i];
+        if (!encoded) continue;
+        const Coords block = position_in(blocks_, static_cast<std::int64_t>(i));
+        writer_.contents_.table.set(ravel(block, writer_.grid_), std::move(*encoded));
+      }
+      put_.clear();
+    }
+
+   private:
+    MemoryWriter& writer_;
+    Box blocks_;
+    std::vector<std::optional<EncodedBlock>> put_;
+  };
+
+  EncodedBlock encode(ByteView values, Scratch& scratch) {
+    if (holds_only(values, geometry_.fill_value)) return {};
+    return heap_.encode(*contents_.codec, layout_, values, scratch);
+  }
+
+  EncodedBlock trimmed(const Coords& block, const EncodedBlock& encoded, Scratch& scratch) {
+    const Scratch::Frame frame(scratch);
+    const MutableBytes values = scratch.take(layout_.bytes());
+    contents_.codec->decode(layout_, encoded.bytes, values, scratch);
+    return blank_padding(geometry_, block, values, scratch) ? encode(values, scratch) : encoded;
+  }
+
+  /// One live block keeps its whole slab alive. Between two walks of the table, writes add up to
+  /// half of its bytes, so the cost for each write is constant.
+  void reclaim_memory() {
+    const std::int64_t live = contents_.table.bytes();
+    if (contents_.held_bound <= 2 * live + 64 * kKiB) return;
+    contents_.held_bound = contents_.table.held_bytes();
+    if (contents_.held_bound <= live + live / 2) return;
+    contents_.table = contents_.table.compacted();
+    contents_.held_bound = live;
+  }
+
+  ArrayGeometry geometry_;
+  BlockLayout layout_;
+  Coords grid_;
+  BlockTable original_;
+  BlockHeap heap_;
+  std::mutex mutex_;
+  Contents contents_;
+};
+
+std::unique_ptr<BlockWriter> MemoryArray::update(const Coords& shape) const {
+  auto writer = std::make_unique<MemoryWriter>(with_shape(geometry(), shape), contents_);
+  writer->adopt_from(geometry().shape);
+  return writer;
+}
+
+std::unique_ptr<BlockWriter> MemoryArray::replace(const Coords& shape) const {
+  return std::make_unique<MemoryWriter>(with_shape(geometry(), shape),
+                                        Contents{contents_.codec, contents_.codec_name});
+}
+
+}  // namespace
+
+std::unique_ptr<BlockWriter> create_in_memory(const ArrayGeometry& geometry,
+                                              const CodecChoice& codec) {
+  return std::make_unique<MemoryWriter>(geometry, Contents{codec.codec, codec.name});
+}
+
+}  // namespace chunkwise::internal

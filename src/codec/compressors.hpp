@@ -1,0 +1,17 @@
+#pragma once
+
+#include "codec/stages.hpp"
+
+namespace chunkwise::internal {
+
+ByteCodecPtr make_zstd(int level, bool checksum);
+ByteCodecPtr make_gzip(int level);
+ByteCodecPtr make_crc32c();
+
+/// Writes one zstd frame. Returns its size, or 0 if it does not fit.
+std::size_t zstd_compress(ByteView plain, MutableBytes room, int level, bool checksum);
+
+/// Returns how many bytes it wrote. Throws DataError.
+std::size_t zstd_decompress(ByteView encoded, MutableBytes room);
+
+}  // namespace chunkwise::internal

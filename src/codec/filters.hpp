@@ -1,0 +1,19 @@
+#pragma once
+
+#include "codec/stages.hpp"
+
+namespace chunkwise::internal {
+
+/// Axis `i` of the result is axis `order[i]` of `values`.
+Coords permute(const Coords& values, const Coords& order);
+
+/// `order` is a permutation of the block's axes, as for `permute`.
+FilterPtr make_transpose(const Coords& order);
+
+/// Replaces the bits of each value by their difference from those of the value before it.
+FilterPtr make_delta();
+
+/// Serializes values with the most significant byte first.
+CodecPtr make_big_endian();
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,132 @@
+#include "codec/stages.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "base/fail.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+void move_into(MutableBytes to, ByteView from) {
+  if (to.data() != from.data()) std::memcpy(to.data(), from.data(), from.size());
+}
+
+class Chain final : public Codec {
+ public:
+  explicit Chain(Stages stages) : stages_(std::move(stages)) {
+    for (const ByteCodecPtr& codec : stages_.byte_codecs) {
+      if (!codec->only_appends()) ++compressors_;
+    }
+  }
+
+  [[nodiscard]] std::size_t max_encoded_size(const BlockLayout& layout) const override {
+    return bound_before(stages_.byte_codecs.size(), layout_before(stages_.filters.size(), layout));
+  }
+
+  [[nodiscard]] std::size_t scratch_bytes(const BlockLayout& layout) const override {
+    const BlockLayout serial = layout_before(stages_.filters.size(), layout);
+    std::size_t bytes = stages_.filters.size() * layout.bytes();
+    if (stages_.serializer) bytes += stages_.serializer->scratch_bytes(serial);
+    for (std::size_t i = 0; i < stages_.byte_codecs.size(); ++i) {
+      if (needs_own_room(i)) bytes += bound_before(i, serial);
+    }
+    // Compressors work through a large block in pieces.
+    return bytes + compressors_ * std::min<std::size_t>(layout.bytes(), 4 * kMiB);
+  }
+
+  std::size_t encode(const BlockLayout& layout, ByteView block, MutableBytes encoded,
+                     Scratch& scratch) const override {
+    const Scratch::Frame frame(scratch);
+    BlockLayout serial = layout;
+    ByteView bytes = block;
+    for (const FilterPtr& filter : stages_.filters) {
+      const MutableBytes filtered = scratch.take(bytes.size());
+      filter->encode(serial, bytes, filtered);
+      serial = filter->encoded_layout(serial);
+      bytes = filtered;
+    }
+    // The last compressor writes straight to `encoded`, and checksums are appended in place.
+    std::size_t compressors_left = compressors_;
+    MutableBytes target;
+    const auto next_target = [&] {
+      target = compressors_left == 0 ? encoded : scratch.take(max_encoded_size(layout));
+    };
+    if (stages_.serializer) {
+      next_target();
+      bytes = target.first(stages_.serializer->encode(serial, bytes, target, scratch));
+    }
+    for (const ByteCodecPtr& codec : stages_.byte_codecs) {
+      if (!codec->only_appends()) --compressors_left;
+      if (!codec->only_appends() || target.empty()) next_target();
+      bytes = target.first(codec->encode(bytes, target, scratch));
+    }
+    move_into(encoded, bytes);
+    return bytes.size();
+  }
+
+  void decode(const BlockLayout& layout, ByteView encoded, MutableBytes block,
+              Scratch& scratch) const override {
+    const Scratch::Frame frame(scratch);
+    const auto room_before = [&](std::size_t filter) {
+      return filter == 0 ? block : scratch.take(block.size());
+    };
+    MutableBytes values = room_before(stages_.filters.size());
+    deserialize(layout_before(stages_.filters.size(), layout), encoded, values, scratch);
+    for (std::size_t i = stages_.filters.size(); i-- > 0;) {
+      const MutableBytes plain = room_before(i);
+      stages_.filters[i]->decode(layout_before(i, layout), values, plain);
+      values = plain;
+    }
+    if (layout.dtype.is_bool()) {
+      for (std::byte& value : block) value = std::min(value, std::byte{1});
+    }
+  }
+
+ private:
+  [[nodiscard]] BlockLayout layout_before(std::size_t filter, BlockLayout layout) const {
+    for (std::size_t i = 0; i < filter; ++i) layout = stages_.filters[i]->encoded_layout(layout);
+    return layout;
+  }
+
+  [[nodiscard]] std::size_t bound_before(std::size_t byte_codec, const BlockLayout& serial) const {
+    std::size_t size =
+        stages_.serializer ? stages_.serializer->max_encoded_size(serial) : serial.bytes();
+    for (std::size_t i = 0; i < byte_codec; ++i) {
+      size = stages_.byte_codecs[i]->max_encoded_size(size);
+    }
+    return size;
+  }
+
+  [[nodiscard]] bool needs_own_room(std::size_t byte_codec) const {
+    return !stages_.byte_codecs[byte_codec]->only_appends() &&
+           (byte_codec > 0 || stages_.serializer);
+  }
+
+  void deserialize(const BlockLayout& serial, ByteView bytes, MutableBytes values,
+                   Scratch& scratch) const {
+    for (std::size_t i = stages_.byte_codecs.size(); i-- > 0;) {
+      const MutableBytes room =
+          needs_own_room(i) ? scratch.take(foreign_bound(bound_before(i, serial))) : values;
+      bytes = stages_.byte_codecs[i]->decode(bytes, room, scratch);
+    }
+    if (stages_.serializer) {
+      stages_.serializer->decode(serial, bytes, values, scratch);
+    } else if (bytes.size() == values.size()) {
+      move_into(values, bytes);
+    } else {
+      fail<DataError>("it holds {} bytes of values, not {}", bytes.size(), values.size());
+    }
+  }
+
+  Stages stages_;
+  std::size_t compressors_ = 0;
+};
+
+}  // namespace
+
+CodecPtr make_chain(Stages stages) { return std::make_shared<Chain>(std::move(stages)); }
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,253 @@
+#include "store/directory_store.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <utility>
+
+#include "store/file.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kTemporaryPrefix = ".chunkwise-";
+
+fs::path temporary_in(const fs::path& folder) {
+  return folder / (std::string(kTemporaryPrefix) + unique_suffix());
+}
+
+void sync_path(const fs::path& path) { File::open(path, O_RDONLY).sync(); }
+
+void make_folders(const fs::path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) fail_io("create", folder.native(), error.value());
+}
+
+/// The folder itself, or its nearest ancestor that exists.
+fs::path nearest_folder(fs::path folder) {
+  std::error_code error;
+  while (!fs::exists(folder, error) && folder.has_relative_path()) folder = folder.parent_path();
+  return folder;
+}
+
+/// Makes the entry of `path` durable, and those of its new folders below `existing`.
+void sync_entries(fs::path path, const fs::path& existing) {
+  while (path != existing && path.has_relative_path()) {
+    path = path.parent_path();
+    sync_path(path);
+  }
+}
+
+/// Follows symbolic links, as far as the path exists.
+fs::path resolved(const fs::path& path) {
+  std::error_code error;
+  fs::path result = fs::weakly_canonical(path, error);
+  if (error) fail_io("open", path.native(), error.value());
+  return result;
+}
+
+void move_path(const fs::path& from, const fs::path& to) {
+  if (std::rename(from.c_str(), to.c_str()) != 0) fail_io("replace", to.native(), errno);
+}
+
+class FileValue final : public Value {
+ public:
+  explicit FileValue(File file) : file_(std::move(file)), size_(file_.size()) {}
+
+  [[nodiscard]] std::uint64_t size() const override { return size_; }
+  void read(std::uint64_t offset, MutableBytes out) const override { file_.read(offset, out); }
+  void expect(std::uint64_t offset, std::uint64_t size) const override {
+    file_.start_reading(offset, size);
+  }
+
+ private:
+  File file_;
+  std::uint64_t size_;
+};
+
+class FileUpload final : public Upload {
+ public:
+  /// A staged file only starts to sync: its stage waits for all files together.
+  FileUpload(fs::path path, bool staged)
+      : path_(std::move(path)),
+        existing_(nearest_folder(path_.parent_path())),
+        temporary_(temporary_in(path_.parent_path())),
+        file_(create(temporary_)),
+        staged_(staged) {}
+  FileUpload(const FileUpload&) = delete;
+  FileUpload& operator=(const FileUpload&) = delete;
+  ~FileUpload() override {
+    if (!temporary_.empty()) unlink(temporary_.c_str());
+  }
+
+  void append(std::span<const ByteView> parts) override {
+    file_.write(size_, parts);
+    for (const ByteView part : parts) size_ += part.size();
+  }
+
+  void commit() override {
+    if (staged_) {
+      file_.start_sync();
+    } else {
+      file_.sync();
+    }
+    move_path(temporary_, path_);
+    temporary_.clear();
+    if (!staged_) sync_entries(path_, existing_);
+  }
+
+ private:
+  static File create(const fs::path& path) {
+    make_folders(path.parent_path());
+    return File::open(path, O_WRONLY | O_CREAT | O_EXCL);
+  }
+
+  fs::path path_;
+  fs::path existing_;
+  fs::path temporary_;
+  File file_;
+  bool staged_;
+  std::uint64_t size_ = 0;
+};
+
+class DirectoryStore final : public Store {
+ public:
+  /// A stage's messages name the place where its files are to be.
+  DirectoryStore(std::string root, std::string shown_root)
+      : root_(std::move(root)), shown_root_(std::move(shown_root)) {}
+
+  [[nodiscard]] std::unique_ptr<Value> open(const std::string& key) const override {
+    std::optional<File> file = File::open_if_present(path_of(key), O_RDONLY);
+    return file ? std::make_unique<FileValue>(std::move(*file)) : nullptr;
+  }
+
+  [[nodiscard]] std::unique_ptr<Upload> upload(const std::string& key) override {
+    return std::make_unique<FileUpload>(path_of(key), root_ != shown_root_);
+  }
+
+  [[nodiscard]] std::unique_ptr<Stage> stage(const std::string& prefix) override;
+
+  [[nodiscard]] std::vector<std::string> list(const std::string& prefix) const override {
+    const std::string folder = prefix.empty() ? root_ : path_of(prefix);
+    std::vector<std::string> names;
+    std::error_code error;
+    for (fs::directory_iterator at(folder, error), end; !error && at != end; at.increment(error)) {
+      std::string name = at->path().filename();
+      if (!name.starts_with(kTemporaryPrefix)) names.push_back(std::move(name));
+    }
+    if (error && error.value() != ENOENT && error.value() != ENOTDIR) {
+      fail_io("list", folder, error.value());
+    }
+    std::ranges::sort(names);
+    return names;
+  }
+
+  void erase(const std::string& key) override {
+    const fs::path path = path_of(key);
+    // Out of sight first, so that a half-removed array never opens.
+    const fs::path hidden = temporary_in(path.parent_path());
+    if (std::rename(path.c_str(), hidden.c_str()) != 0) {
+      if (errno == ENOENT) return;
+      fail_io("remove", path.native(), errno);
+    }
+    std::error_code error;
+    fs::remove_all(hidden, error);
+    if (error) fail_io("remove", hidden.native(), error.value());
+  }
+
+  [[nodiscard]] std::string describe(const std::string& key) const override {
+    return join_key(shown_root_, key);
+  }
+
+  [[nodiscard]] std::string identify(const std::string& key) const override {
+    return resolved(join_key(root_, key));
+  }
+
+ private:
+  [[nodiscard]] std::string path_of(const std::string& key) const {
+    check_key(key);
+    return join_key(root_, key);
+  }
+
+  std::string root_;
+  std::string shown_root_;
+};
+
+class DirectoryStage final : public Stage {
+ public:
+  explicit DirectoryStage(fs::path target)
+      : target_(std::move(target)), folder_(temporary_in(nearest_folder(target_.parent_path()))) {
+    std::error_code error;
+    fs::create_directory(folder_, error);
+    if (error) fail_io("create", target_.native(), error.value());
+  }
+  DirectoryStage(const DirectoryStage&) = delete;
+  DirectoryStage& operator=(const DirectoryStage&) = delete;
+  /// After an exchange, the folder holds what was replaced.
+  ~DirectoryStage() override {
+    std::error_code ignored;
+    fs::remove_all(folder_, ignored);
+  }
+
+  [[nodiscard]] StorePtr store() const override {
+    return std::make_shared<DirectoryStore>(folder_, target_);
+  }
+
+  void commit(bool replace) override {
+    std::error_code error;
+    for (fs::recursive_directory_iterator at(folder_, error), end; !error && at != end;
+         at.increment(error)) {
+      sync_path(at->path());
+    }
+    if (error) fail_io("list", folder_.native(), error.value());
+    sync_path(folder_);
+    make_folders(target_.parent_path());
+    // A plain rename replaces an empty folder and nothing else, on every file system.
+    if (std::rename(folder_.c_str(), target_.c_str()) != 0) {
+      const int code = errno == ENOTEMPTY ? EEXIST : errno;
+      if (code != EEXIST || !replace) fail_io("create", target_.native(), code);
+      exchange();
+    }
+    sync_entries(target_, folder_.parent_path());
+  }
+
+ private:
+  void exchange() {
+    if (renameat2(AT_FDCWD, folder_.c_str(), AT_FDCWD, target_.c_str(), RENAME_EXCHANGE) == 0)
+      return;
+    if (errno != EINVAL) fail_io("replace", target_.native(), errno);
+    // NFS and Lustre cannot exchange, so there the path is absent for a moment.
+    const fs::path old = temporary_in(target_.parent_path());
+    move_path(target_, old);
+    try {
+      move_path(folder_, target_);
+    } catch (const std::exception&) {
+      move_path(old, target_);
+      throw;
+    }
+    folder_ = old;
+  }
+
+  fs::path target_;
+  fs::path folder_;
+};
+
+std::unique_ptr<Stage> DirectoryStore::stage(const std::string& prefix) {
+  return std::make_unique<DirectoryStage>(resolved(path_of(prefix)));
+}
+
+}  // namespace
+
+StorePtr make_directory_store(const std::string& root) {
+  return std::make_shared<DirectoryStore>(root, root);
+}
+
+}  // namespace chunkwise::internal

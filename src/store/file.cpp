@@ -1,0 +1,112 @@
+#include "store/file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <random>
+#include <system_error>
+#include <utility>
+
+#include "base/fail.hpp"
+
+namespace chunkwise::internal {
+
+void fail_io(std::string_view verb, std::string_view path, int code) {
+  throw IoError(fmt::format("cannot {} {}: {}", verb, path, std::generic_category().message(code)),
+                code);
+}
+
+std::string unique_suffix() {
+  std::random_device device;
+  return fmt::format("{:08x}{:08x}", device(), device());
+}
+
+File::File(std::string path, int descriptor) : path_(std::move(path)), descriptor_(descriptor) {}
+
+File::File(File&& other) noexcept
+    : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
+
+File::~File() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+std::optional<File> File::open_if_present(std::string path, int flags) {
+  // Without O_NONBLOCK, opening a named pipe would hang.
+  const int descriptor = ::open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK, 0666);
+  if (descriptor >= 0) return File(std::move(path), descriptor);
+  if (errno != ENOENT) fail_io((flags & O_CREAT) != 0 ? "create" : "open", path, errno);
+  return std::nullopt;
+}
+
+File File::open(const std::string& path, int flags) {
+  std::optional<File> file = open_if_present(path, flags);
+  if (!file) fail_io("open", path, ENOENT);
+  return std::move(*file);
+}
+
+File File::nameless(const std::string& folder) {
+  std::string path = folder + "/chunkwise-XXXXXX";
+  const int descriptor = mkostemp(path.data(), O_CLOEXEC);
+  if (descriptor < 0) fail_io("create a temporary file in", folder, errno);
+  unlink(path.c_str());
+  return {"a temporary file in " + folder, descriptor};
+}
+
+std::uint64_t File::size() const {
+  struct stat status{};
+  if (fstat(descriptor_, &status) != 0) fail_io("read", path_, errno);
+  if (S_ISDIR(status.st_mode)) fail_io("read", path_, EISDIR);
+  return static_cast<std::uint64_t>(status.st_size);
+}
+
+void File::read(std::uint64_t offset, MutableBytes out) const {
+  while (!out.empty()) {
+    const ssize_t count = pread(descriptor_, out.data(), out.size(), static_cast<off_t>(offset));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) fail_io("read", path_, errno);
+    if (count == 0) fail<DataError>("it ends before byte {}", offset + out.size());
+    offset += static_cast<std::uint64_t>(count);
+    out = out.subspan(static_cast<std::size_t>(count));
+  }
+}
+
+void File::write(std::uint64_t offset, std::span<const ByteView> parts) const {
+  std::array<iovec, 256> batch{};
+  std::size_t done = 0;  // Of the first part.
+  while (!parts.empty()) {
+    const std::size_t used = std::min(parts.size(), batch.size());
+    for (std::size_t i = 0; i < used; ++i) {
+      const ByteView part = parts[i].subspan(i == 0 ? done : 0);
+      batch[i] = {const_cast<std::byte*>(part.data()), part.size()};
+    }
+    const ssize_t count =
+        pwritev(descriptor_, batch.data(), static_cast<int>(used), static_cast<off_t>(offset));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) fail_io("write", path_, errno);
+    offset += static_cast<std::uint64_t>(count);
+    done += static_cast<std::size_t>(count);
+    for (; !parts.empty() && done >= parts.front().size(); parts = parts.subspan(1)) {
+      done -= parts.front().size();
+    }
+  }
+}
+
+void File::start_reading(std::uint64_t offset, std::uint64_t size) const {
+  posix_fadvise(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(size),
+                POSIX_FADV_WILLNEED);
+}
+
+void File::start_sync() const { sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE); }
+
+void File::sync() const {
+  // EINVAL: this file system has nothing to sync.
+  if (fsync(descriptor_) != 0 && errno != EINVAL) fail_io("write", path_, errno);
+}
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,1 @@
+target_link_libraries(chunkwise_store PUBLIC chunkwise_base)

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/bytes.hpp"
+
+namespace chunkwise::internal {
+
+class Store;
+using StorePtr = std::shared_ptr<Store>;
+
+/// The bytes that a key had when it was opened, whatever has replaced them since.
+class Value {
+ public:
+  virtual ~Value() = default;
+
+  [[nodiscard]] virtual std::uint64_t size() const = 0;
+  /// Fills all of `out`. Throws DataError if the value ends first.
+  virtual void read(std::uint64_t offset, MutableBytes out) const = 0;
+  /// A hint that this range is about to be read.
+  virtual void expect(std::uint64_t /*offset*/, std::uint64_t /*size*/) const {}
+};
+
+/// A key's next value. Destroying it before `commit` leaves the key as it was.
+class Upload {
+ public:
+  virtual ~Upload() = default;
+
+  virtual void append(std::span<const ByteView> parts) = 0;
+  /// Replaces the value at once.
+  virtual void commit() = 0;
+};
+
+/// The keys below one prefix in the making. Destroying it before `commit` leaves nothing behind.
+class Stage {
+ public:
+  virtual ~Stage() = default;
+
+  /// Takes the keys, without the prefix. It is not to be used after the commit.
+  [[nodiscard]] virtual StorePtr store() const = 0;
+
+  /// Puts them in place of all keys below the prefix. Unless `replace` is set, it throws IoError
+  /// (EEXIST) if there are any.
+  virtual void commit(bool replace) = 0;
+};
+
+/// Bytes under keys such as "u/c/0/1". Thread-safe. Failures throw IoError, and a key that
+/// `check_key` refuses throws ValueError.
+class Store {
+ public:
+  virtual ~Store() = default;
+
+  /// Null only if the key is absent.
+  [[nodiscard]] virtual std::unique_ptr<Value> open(const std::string& key) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<Upload> upload(const std::string& key) = 0;
+  [[nodiscard]] virtual std::unique_ptr<Stage> stage(const std::string& prefix) = 0;
+
+  /// The next parts of the keys below `prefix`, sorted. The prefix "" is the root.
+  [[nodiscard]] virtual std::vector<std::string> list(const std::string& prefix) const = 0;
+
+  /// Removes the key and all keys below it, if there are any.
+  virtual void erase(const std::string& key) = 0;
+
+  /// The key's path or URL, for messages.
+  [[nodiscard]] virtual std::string describe(const std::string& key) const = 0;
+
+  /// The same text for each way to reach one key. That of a key below it goes on with a slash.
+  [[nodiscard]] virtual std::string identify(const std::string& key) const { return describe(key); }
+
+  void put(const std::string& key, ByteView bytes);
+};
+
+/// Throws ValueError if a part of `key` is empty, "." or "..", or holds a NUL.
+void check_key(std::string_view key);
+
+/// Either may be empty.
+std::string join_key(std::string_view prefix, std::string_view key);
+
+/// "" for a key of one part.
+std::string parent_key(std::string_view key);
+
+}  // namespace chunkwise::internal
