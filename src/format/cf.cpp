@@ -1,0 +1,118 @@
+#include "format/cf.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "base/dtypes.hpp"
+#include "base/fail.hpp"
+#include "codec/json.hpp"
+#include "format/fill_attribute.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+constexpr const char* kFill = "_FillValue";
+constexpr const char* kMissing = "missing_value";
+constexpr const char* kScale = "scale_factor";
+constexpr const char* kOffset = "add_offset";
+constexpr const char* kUnsigned = "_Unsigned";
+
+/// The numbers in an attribute, which may be a list.
+std::vector<Scalar> numbers_in(const Json& attrs, const char* key) {
+  std::vector<Scalar> numbers;
+  if (const Json* value = find_member(attrs, key)) {
+    // Iterating over a single value gives that value.
+    for (const Json& item : *value) {
+      if (const std::optional<Scalar> number = read_fill_attribute(item))
+        numbers.push_back(*number);
+    }
+  }
+  return numbers;
+}
+
+std::optional<Scalar> one_number(const Json& attrs, const char* key) {
+  const Json* value = find_member(attrs, key);
+  if (value == nullptr) return std::nullopt;
+  const std::vector<Scalar> numbers = numbers_in(attrs, key);
+  if (numbers.size() != 1) {
+    fail<DataError>("the attribute {} is {}, not a number; open the array with decode=False", key,
+                    excerpt(*value));
+  }
+  return numbers.front();
+}
+
+std::optional<DType> other_signedness(const Json& attrs, DType stored) {
+  const Json* flag = find_member(attrs, kUnsigned);
+  if (flag == nullptr || !stored.is_integer() || *flag != (stored.is_signed() ? "true" : "false")) {
+    return std::nullopt;
+  }
+  return *std::ranges::find_if(kAllDTypes, [&](DType dtype) {
+    return dtype.is_integer() && dtype != stored && dtype.itemsize() == stored.itemsize();
+  });
+}
+
+struct Markers {
+  std::vector<Scalar> values;
+  bool any = false;
+  /// Whether there is one that is not NaN, even if no value can equal it.
+  bool masks = false;
+};
+
+Markers find_markers(const Json& attrs, DType stored, DType seen_as) {
+  Markers markers;
+  if (stored.is_bool()) return markers;
+  for (const char* key : {kFill, kMissing}) {
+    for (const Scalar& number : numbers_in(attrs, key)) {
+      markers.any = true;
+      markers.masks |= !std::isnan(number.as<double>());
+      std::optional<Scalar> value = exactly_as(number, seen_as);
+      const std::optional<Scalar> as_stored = exactly_as(number, stored);
+      if (key == kFill && as_stored) value = as_stored->cast(seen_as);
+      if (value && std::ranges::count(markers.values, *value) == 0)
+        markers.values.push_back(*value);
+    }
+  }
+  return markers;
+}
+
+/// xarray goes by the types of the scale and the offset, and JSON has only 64-bit ones.
+DType decoded_dtype(const CfDecoding& decoding, const Markers& markers, DType x) {
+  if (!decoding.scale && !decoding.offset) {
+    if (!markers.masks || x.is_float()) return x;
+    return x.itemsize() <= 2 ? float32 : float64;
+  }
+  // xarray counts on its masking step to have widened the values, and a NaN marker skips that.
+  if (x.is_float() && markers.any && !markers.masks) return x;
+  const bool integers = !decoding.offset && decoding.scale->dtype() == int64 && !x.is_float();
+  return integers && !markers.masks ? int64 : float64;
+}
+
+}  // namespace
+
+std::optional<CfDecoding> cf_decoding(const std::string& attrs, DType stored) {
+  Json object = attrs.empty() ? Json::object() : parse_json(attrs);
+  CfDecoding decoding;
+  decoding.scale = one_number(object, kScale);
+  decoding.offset = one_number(object, kOffset);
+  decoding.reinterpret_as = other_signedness(object, stored);
+  const DType x = decoding.reinterpret_as.value_or(stored);
+  const Markers markers = find_markers(object, stored, x);
+  decoding.missing = markers.values;
+  decoding.dtype = decoded_dtype(decoding, markers, x);
+  if (decoding.dtype == stored && decoding.missing.empty() && !decoding.scale && !decoding.offset) {
+    return std::nullopt;
+  }
+  if (decoding.scale) decoding.scale = decoding.scale->cast(decoding.dtype);
+  if (decoding.offset) decoding.offset = decoding.offset->cast(decoding.dtype);
+  for (const char* key : {kFill, kMissing, kScale, kOffset, kUnsigned}) object.erase(key);
+  decoding.remaining_attrs = dump_json(object);
+  return decoding;
+}
+
+std::vector<Scalar> cf_missing_values(const std::string& attrs, DType stored) {
+  return find_markers(parse_json(attrs), stored, stored).values;
+}
+
+}  // namespace chunkwise::internal

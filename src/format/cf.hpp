@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "chunkwise/scalar.hpp"
+
+namespace chunkwise::internal {
+
+/// The CF conventions as xarray applies them. With `x` the stored values, cast to `reinterpret_as`
+/// if that is set: `where(x is missing, NaN, x.astype(dtype)) * scale + offset`.
+struct CfDecoding {
+  /// A float, unless nothing is missing and there is only `_Unsigned` or an integer scale.
+  DType dtype;
+  /// Of the type of `x`; never NaN.
+  std::vector<Scalar> missing;
+  /// Of type `dtype`.
+  std::optional<Scalar> scale;
+  std::optional<Scalar> offset;
+  /// From `_Unsigned`: the integer type of the same size and the other signedness.
+  std::optional<DType> reinterpret_as;
+  /// The JSON text of the attributes that decoding does not use up.
+  std::string remaining_attrs;
+};
+
+/// Empty if decoding changes nothing. Throws DataError if a scale or an offset is no number.
+std::optional<CfDecoding> cf_decoding(const std::string& attrs, DType stored);
+
+/// The stored values that `_FillValue` and `missing_value` mark as missing; never NaN.
+std::vector<Scalar> cf_missing_values(const std::string& attrs, DType stored);
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+
+#include "format/location.hpp"
+
+namespace chunkwise::internal {
+
+/// How often this process has changed one stored array. All handles to it share this.
+struct Changes {
+  std::atomic<std::uint64_t> values = 0;
+  std::atomic<std::uint64_t> metadata = 0;
+  /// Times that the array was removed or had another put in its place.
+  std::atomic<std::uint64_t> replacements = 0;
+
+  /// The lock by which writers of the chunk with this key take turns.
+  std::mutex& chunk_lock(const std::string& key) {
+    return chunk_locks_[std::hash<std::string>()(key) % chunk_locks_.size()];
+  }
+
+ private:
+  std::array<std::mutex, 64> chunk_locks_;
+};
+
+std::shared_ptr<Changes> changes_at(const Location& location);
+
+/// Counts a replacement of each array at or below the location.
+void note_replaced(const Location& location);
+
+}  // namespace chunkwise::internal

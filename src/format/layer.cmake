@@ -1,0 +1,1 @@
+target_link_libraries(chunkwise_format PUBLIC chunkwise_array)

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "store/store.hpp"
+
+namespace chunkwise::internal {
+
+/// Where an array or a group is, or is to be.
+struct Location {
+  StorePtr store;
+  std::string key;
+
+  [[nodiscard]] Location child(std::string_view name) const { return {store, join_key(key, name)}; }
+  [[nodiscard]] Location parent() const { return {store, parent_key(key)}; }
+  [[nodiscard]] std::string path() const { return store->describe(key); }
+};
+
+/// Expands `~`, follows links and drops a last "zarr.json". Throws ValueError if the text is no
+/// path, and DataError for a URL.
+Location locate(const std::string& path);
+
+/// What lies at a location, in whichever format.
+struct Finding {
+  enum class Kind : std::uint8_t { Nothing, EmptyFolder, Zarr3, Zarr2, Other };
+
+  Kind kind;
+  /// Such as "a zip file".
+  std::string words;
+
+  [[nodiscard]] bool is_vacant() const {
+    return kind == Kind::Nothing || kind == Kind::EmptyFolder;
+  }
+};
+
+Finding inspect(const Location& location);
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,232 @@
+#include "format/zarr/array.hpp"
+
+#include <mutex>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "array/block_grid.hpp"
+#include "base/fail.hpp"
+#include "codec/rounding.hpp"
+#include "codec/spelling.hpp"
+#include "format/cf.hpp"
+#include "format/changes.hpp"
+#include "format/zarr/documents.hpp"
+#include "format/zarr/reader.hpp"
+#include "format/zarr/writer.hpp"
+#include "format/zarr/zarr.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+class ZarrArray final : public StoredArray, public std::enable_shared_from_this<ZarrArray> {
+ public:
+  ZarrArray(Location location, bool writable, std::optional<int> keep_bits)
+      : location_(std::move(location)),
+        writable_(writable),
+        keep_bits_(keep_bits),
+        changes_(changes_at(location_)),
+        replacements_(changes_->replacements.load()) {
+    current_chunks();
+  }
+
+  [[nodiscard]] std::string path() const override { return location_.path(); }
+  [[nodiscard]] bool writable() const override { return writable_; }
+
+  [[nodiscard]] BlockArrayPtr blocks() const override {
+    const std::scoped_lock lock(mutex_);
+    const std::uint64_t values = changes_->values;
+    std::shared_ptr<const Version> version = version_.lock();
+    if (!version || version->values != values) {
+      version_ = version = std::make_shared<Version>(shared_from_this(), current_chunks(), values);
+    }
+    return version;
+  }
+
+  [[nodiscard]] bool is_read_by(const Source& source) const override {
+    const auto* version = dynamic_cast<const Version*>(&source);
+    return version != nullptr && version->array->changes_ == changes_;
+  }
+
+  [[nodiscard]] std::vector<std::string> dims() const override {
+    const std::scoped_lock lock(mutex_);
+    return current_chunks()->metadata().dims;
+  }
+
+  [[nodiscard]] std::string attrs() const override {
+    const std::scoped_lock lock(mutex_);
+    return current_chunks()->metadata().attrs;
+  }
+
+  void set_dims(const std::vector<std::string>& dims) override {
+    edit([&](Json& document) { set_dims_of(document, dims); });
+  }
+
+  void set_attrs(const std::string& json) override {
+    edit([&](Json& document) { set_attrs_of(document, json); });
+  }
+
+ private:
+  struct Version final : BlockArray {
+    Version(std::shared_ptr<const ZarrArray> handle, std::shared_ptr<const Chunks> stored,
+            std::uint64_t value_changes)
+        : BlockArray(stored->geometry()),
+          array(std::move(handle)),
+          chunks(std::move(stored)),
+          values(value_changes) {}
+
+    [[nodiscard]] std::unique_ptr<BlockReader> reader() const override {
+      return make_chunk_reader(*chunks);
+    }
+    [[nodiscard]] std::int64_t reader_bytes() const override { return chunk_reader_bytes(*chunks); }
+    [[nodiscard]] std::string description() const override { return array->path(); }
+
+    void check_current() const override {
+      if (array->changes_->values == values) return;
+      fail<StaleError>(
+          "{} has been written to since this expression was built; build it again, or compute it "
+          "before the write",
+          array->path());
+    }
+
+    [[nodiscard]] std::string codec_name() const override {
+      return codec_name_for(chunks->metadata().encoding.block_json);
+    }
+
+    [[nodiscard]] std::int64_t stored_bytes() const override {
+      std::uint64_t bytes = 0;
+      chunks->for_each_stored([&](const Coords& chunk) {
+        if (const auto value = array->location_.store->open(chunks->key(chunk))) {
+          bytes += value->size();
+        }
+      });
+      return static_cast<std::int64_t>(bytes);
+    }
+
+    [[nodiscard]] std::unique_ptr<BlockWriter> update(const Coords& shape) const override {
+      return array->update(*chunks, shape);
+    }
+    [[nodiscard]] std::unique_ptr<BlockWriter> replace(const Coords& shape) const override {
+      return array->replace(*chunks, shape);
+    }
+
+    std::shared_ptr<const ZarrArray> array;
+    std::shared_ptr<const Chunks> chunks;
+    std::uint64_t values;
+  };
+
+  /// Needs the lock.
+  std::shared_ptr<const Chunks> current_chunks() const {
+    const std::uint64_t metadata = changes_->metadata;
+    if (!chunks_ || metadata != metadata_) {
+      // Rounding was asked for this array, and not for one that has taken its place.
+      const bool same_array = changes_->replacements == replacements_;
+      chunks_ = std::make_shared<Chunks>(chunks_for(location_, existing_document(location_),
+                                                    same_array ? keep_bits_ : std::nullopt));
+      metadata_ = metadata;
+    }
+    return chunks_;
+  }
+
+  /// The counts go up even after a failure, which may have come after the change itself.
+  void edit(const std::function<void(Json&)>& change, bool of_values = false) const {
+    check_writable(writable_, location_);
+    const auto count = [&] {
+      ++changes_->metadata;
+      if (of_values) ++changes_->values;
+    };
+    try {
+      edit_document(location_, change);
+    } catch (const std::exception&) {
+      count();
+      throw;
+    }
+    count();
+  }
+
+  /// What a write needs. Going by outdated metadata would destroy what another has written.
+  [[nodiscard]] Chunks chunks_to_write(const Chunks& known, const Coords& shape,
+                                       const Location& target) const {
+    check_writable(writable_, location_);
+    ArrayMetadata metadata = known.metadata();
+    metadata.geometry = with_shape(metadata.geometry, shape);
+    const Chunks stored = chunks_for(location_, existing_document(location_), std::nullopt);
+    if (stored.metadata().signature != metadata.signature) {
+      ++changes_->metadata;
+      ++changes_->values;
+      fail<StaleError>("{} has been resized or replaced since it was read; try the write again",
+                       path());
+    }
+    return {target, std::move(metadata)};
+  }
+
+  [[nodiscard]] std::unique_ptr<BlockWriter> update(const Chunks& old, const Coords& shape) const {
+    const Chunks chunks = chunks_to_write(old, shape, location_);
+    const Coords old_shape = old.geometry().shape;
+    // Another program's padding, or what a failed append left, must not come into view.
+    blank_beyond_edge(old, shape, *changes_);
+    return make_updating_writer(chunks, changes_, [=, self = shared_from_this()] {
+      if (shape != old_shape) {
+        self->edit([&](Json& document) { set_shape_of(document, shape); }, true);
+        blank_beyond_edge(chunks, old_shape, *self->changes_);
+      }
+      return self->blocks();
+    });
+  }
+
+  [[nodiscard]] std::unique_ptr<BlockWriter> replace(const Chunks& old, const Coords& shape) const {
+    check_writable(writable_, location_);
+    const std::shared_ptr<Stage> stage = location_.store->stage(location_.key);
+    const Location staged{stage->store(), ""};
+    return make_staged_writer(
+        chunks_to_write(old, shape, staged), [=, self = shared_from_this(), before = old] {
+          static_cast<void>(self->chunks_to_write(before, shape, staged));
+          Json document = existing_document(self->location_);
+          set_shape_of(document, shape);
+          write_document(staged, document);
+          stage->commit(true);
+          const bool same_array = self->changes_->replacements == self->replacements_;
+          if (same_array) ++self->replacements_;
+          note_replaced(self->location_);
+          refresh_consolidated(self->location_);
+          return self->blocks();
+        });
+  }
+
+  Location location_;
+  bool writable_;
+  std::optional<int> keep_bits_;
+  std::shared_ptr<Changes> changes_;
+  mutable std::atomic<std::uint64_t> replacements_;
+
+  mutable std::mutex mutex_;
+  mutable std::shared_ptr<const Chunks> chunks_;
+  mutable std::uint64_t metadata_ = 0;
+  mutable std::weak_ptr<const Version> version_;
+};
+
+}  // namespace
+
+Chunks chunks_for(const Location& location, const Json& document, std::optional<int> keep_bits) {
+  ArrayMetadata metadata;
+  try {
+    metadata = parse_array_document(document);
+  } catch (const DataError& error) {
+    fail<DataError>("{}: {}", location.child(kDocumentName).path(), error.what());
+  }
+  if (keep_bits) {
+    const ArrayGeometry& geometry = metadata.geometry;
+    std::vector<Scalar> markers = cf_missing_values(metadata.attrs, geometry.dtype);
+    markers.push_back(geometry.fill_value);
+    CodecPtr& codec = metadata.encoding.block_codec;
+    codec = with_rounding(codec, geometry.dtype, *keep_bits, std::move(markers));
+  }
+  return {location, std::move(metadata)};
+}
+
+std::shared_ptr<StoredArray> open_zarr_array(const Location& location, bool writable,
+                                             std::optional<int> keep_bits) {
+  return std::make_shared<ZarrArray>(location, writable, keep_bits);
+}
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "codec/json.hpp"
+#include "format/zarr/chunks.hpp"
+
+namespace chunkwise::internal {
+
+/// The chunks that `document` describes, with a codec that rounds if `keep_bits` is set.
+Chunks chunks_for(const Location& location, const Json& document, std::optional<int> keep_bits);
+
+std::shared_ptr<StoredArray> open_zarr_array(const Location& location, bool writable,
+                                             std::optional<int> keep_bits);
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,198 @@
+#include "format/zarr/chunks.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <utility>
+
+#include "array/block_grid.hpp"
+#include "base/fail.hpp"
+#include "codec/stages.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+/// Appends new bytes and ranges of an old value to an upload, in few calls.
+class Splicer {
+ public:
+  Splicer(Upload& upload, const Value* old, Scratch& scratch)
+      : upload_(upload), old_(old), scratch_(scratch) {}
+
+  void add(ByteView bytes) {
+    if (kept_size_ != 0) flush();
+    parts_.push_back(bytes);
+  }
+
+  void keep(const ShardEntry& range) {
+    if (kept_size_ != 0 && kept_offset_ + kept_size_ != range.offset) flush();
+    if (kept_size_ == 0) kept_offset_ = range.offset;
+    kept_size_ += range.size;
+  }
+
+  void flush() {
+    upload_.append(parts_);
+    parts_.clear();
+    while (kept_size_ != 0) {
+      const Scratch::Frame frame(scratch_);
+      const MutableBytes buffer = scratch_.take(std::min<std::uint64_t>(kept_size_, 512 * kKiB));
+      old_->read(kept_offset_, buffer);
+      const ByteView part = buffer;
+      upload_.append({&part, 1});
+      kept_offset_ += buffer.size();
+      kept_size_ -= buffer.size();
+    }
+  }
+
+ private:
+  Upload& upload_;
+  const Value* old_;
+  Scratch& scratch_;
+  // What waits to be appended, in this order.
+  std::vector<ByteView> parts_;
+  std::uint64_t kept_offset_ = 0;
+  std::uint64_t kept_size_ = 0;
+};
+
+/// The numbers in a key. It names that chunk only if the chunk's key is the same text.
+Coords numbers_in(std::string_view key) {
+  Coords numbers;
+  const char* end = key.data() + key.size();
+  for (const char* at = key.data(); at < end && numbers.size() <= kMaxRank; ++at) {
+    std::int64_t number = -1;
+    at = std::from_chars(at, end, number).ptr;
+    if (number >= 0) numbers.push_back(number);
+    if (at == end) break;
+  }
+  return numbers;
+}
+
+}  // namespace
+
+Chunks::Chunks(Location location, ArrayMetadata metadata)
+    : location_(std::move(location)),
+      metadata_(std::move(metadata)),
+      layout_(block_layout(geometry())),
+      blocks_per_chunk_(grid_shape(geometry().chunk_shape, geometry().block_shape)),
+      largest_block_(foreign_bound(codec().max_encoded_size(layout_))) {}
+
+std::size_t Chunks::entries_per_chunk() const {
+  return static_cast<std::size_t>(product(blocks_per_chunk_));
+}
+
+std::string Chunks::key(const Coords& chunk) const {
+  return join_key(location_.key, metadata_.keys.key(chunk));
+}
+
+Coords Chunks::chunk_of(const Coords& block) const {
+  Coords chunk = block;
+  for (int axis = 0; axis < chunk.size(); ++axis) chunk[axis] /= blocks_per_chunk_[axis];
+  return chunk;
+}
+
+std::size_t Chunks::entry_of(const Coords& block) const {
+  std::int64_t entry = 0;
+  for (const std::int64_t axis : metadata_.encoding.index_axes) {
+    const std::int64_t blocks = blocks_per_chunk_[static_cast<int>(axis)];
+    entry = entry * blocks + block[static_cast<int>(axis)] % blocks;
+  }
+  return static_cast<std::size_t>(entry);
+}
+
+OpenChunk Chunks::open(const Coords& chunk, Scratch& scratch) const {
+  OpenChunk opened{chunk, location_.store->open(key(chunk)), {}};
+  if (!opened.value) return opened;
+  const std::uint64_t size = opened.value->size();
+  const std::optional<ShardIndex>& index = metadata_.encoding.index;
+  opened.entries.assign(entries_per_chunk(), {0, size});
+  if (!index) return opened;
+  try {
+    const Scratch::Frame frame(scratch);
+    const MutableBytes encoded = scratch.take(index->encoded_size());
+    opened.value->read(index->offset_in(size), encoded);
+    index->decode(encoded, size, opened.entries, scratch);
+  } catch (const DataError& error) {
+    fail<DataError>("{}: {}", location_.store->describe(key(chunk)), error.what());
+  }
+  return opened;
+}
+
+void Chunks::read(const OpenChunk& chunk, const Coords& block, MutableBytes out,
+                  Scratch& scratch) const {
+  const std::size_t number = entry_of(block);
+  const ShardEntry entry = chunk.value ? chunk.entries[number] : ShardEntry();
+  if (entry.absent()) {
+    fill_bytes(out, geometry().fill_value);
+    return;
+  }
+  try {
+    if (entry.size > largest_block_) {
+      fail<DataError>("it has {} bytes for {} of values", entry.size, out.size());
+    }
+    const Scratch::Frame frame(scratch);
+    const MutableBytes encoded = scratch.take(entry.size);
+    chunk.value->read(entry.offset, encoded);
+    codec().decode(layout_, encoded, out, scratch);
+  } catch (const DataError& error) {
+    fail<DataError>("{}: block {} is unreadable: {}",
+                    location_.store->describe(key(chunk.position)), number, error.what());
+  }
+}
+
+EncodedBlock Chunks::encode(ByteView values, BlockHeap& heap, Scratch& scratch) const {
+  // A chunk that is no shard is written even then, so that a lost one can be told from it.
+  if (metadata_.encoding.index && holds_only(values, geometry().fill_value)) return {};
+  return heap.encode(codec(), layout_, values, scratch);
+}
+
+void Chunks::write(const OpenChunk& old, const BlockEdits& edits, Scratch& scratch) const {
+  const std::optional<ShardIndex>& index = metadata_.encoding.index;
+  const bool index_first = index && index->at_start();
+  const Scratch::Frame frame(scratch);
+  const auto entries = scratch.take_array<ShardEntry>(edits.size());
+  const MutableBytes encoded_index = scratch.take(index ? index->encoded_size() : 0);
+  std::uint64_t size = index_first ? encoded_index.size() : 0;
+  for (std::size_t i = 0; i < edits.size(); ++i) {
+    const std::optional<EncodedBlock>& edit = edits[i];
+    entries[i] = {};
+    if (edit ? edit->bytes.empty() : !old.value || old.entries[i].absent()) continue;
+    entries[i] = {size, edit ? edit->bytes.size() : old.entries[i].size};
+    size += entries[i].size;
+  }
+  if (index) index->encode(entries, encoded_index, scratch);
+
+  const std::unique_ptr<Upload> upload = location_.store->upload(key(old.position));
+  Splicer splicer(*upload, old.value.get(), scratch);
+  if (index_first) splicer.add(encoded_index);
+  for (std::size_t i = 0; i < edits.size(); ++i) {
+    if (entries[i].absent()) continue;
+    if (const std::optional<EncodedBlock>& edit = edits[i]) {
+      splicer.add(edit->bytes);
+    } else {
+      splicer.keep(old.entries[i]);
+    }
+  }
+  if (!index_first) splicer.add(encoded_index);
+  splicer.flush();
+  upload->commit();
+}
+
+void Chunks::for_each_stored(const std::function<void(const Coords& chunk)>& visit) const {
+  const int rank = geometry().shape.size();
+  const auto folders = std::ranges::count(metadata_.keys.key(Coords(rank, 0)), '/');
+  std::vector<std::string> waiting{""};
+  while (!waiting.empty()) {
+    const std::string folder = std::move(waiting.back());
+    waiting.pop_back();
+    for (const std::string& name : location_.store->list(join_key(location_.key, folder))) {
+      std::string found = join_key(folder, name);
+      const Coords chunk = rank == 0 ? Coords() : numbers_in(found);
+      if (std::ranges::count(found, '/') < folders) {
+        waiting.push_back(std::move(found));
+      } else if (chunk.size() == rank && metadata_.keys.key(chunk) == found) {
+        visit(chunk);
+      }
+    }
+  }
+}
+
+}  // namespace chunkwise::internal

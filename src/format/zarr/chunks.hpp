@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "array/block_heap.hpp"
+#include "format/location.hpp"
+#include "format/zarr/metadata.hpp"
+
+namespace chunkwise::internal {
+
+/// A stored chunk, and where its blocks lie. One that is not a shard has one entry.
+struct OpenChunk {
+  Coords position;
+  /// Null if the chunk is absent.
+  std::unique_ptr<Value> value;
+  std::vector<ShardEntry> entries;
+};
+
+/// For each entry of a chunk, its new block, or nothing to keep the old one.
+using BlockEdits = std::vector<std::optional<EncodedBlock>>;
+
+/// The chunks of one array as they lie in a store. DataErrors name the chunk and the block.
+class Chunks {
+ public:
+  Chunks(Location location, ArrayMetadata metadata);
+
+  [[nodiscard]] const Location& location() const { return location_; }
+  [[nodiscard]] const ArrayMetadata& metadata() const { return metadata_; }
+  [[nodiscard]] const ArrayGeometry& geometry() const { return metadata_.geometry; }
+  [[nodiscard]] const Codec& codec() const { return *metadata_.encoding.block_codec; }
+  [[nodiscard]] const Coords& blocks_per_chunk() const { return blocks_per_chunk_; }
+  [[nodiscard]] std::size_t entries_per_chunk() const;
+
+  [[nodiscard]] std::string key(const Coords& chunk) const;
+  /// A block's chunk, and its entry in that chunk.
+  [[nodiscard]] Coords chunk_of(const Coords& block) const;
+  [[nodiscard]] std::size_t entry_of(const Coords& block) const;
+
+  /// Fetches the index, if the chunk has one.
+  [[nodiscard]] OpenChunk open(const Coords& chunk, Scratch& scratch) const;
+  void read(const OpenChunk& chunk, const Coords& block, MutableBytes out, Scratch& scratch) const;
+
+  [[nodiscard]] EncodedBlock encode(ByteView values, BlockHeap& heap, Scratch& scratch) const;
+  /// Replaces the chunk. Blocks lie in the order of their entries, with no gaps.
+  void write(const OpenChunk& old, const BlockEdits& edits, Scratch& scratch) const;
+
+  /// Finds the chunks in the store by listing it. Some may lie beyond the array's edge.
+  void for_each_stored(const std::function<void(const Coords& chunk)>& visit) const;
+
+ private:
+  Location location_;
+  ArrayMetadata metadata_;
+  BlockLayout layout_;
+  Coords blocks_per_chunk_;
+  std::size_t largest_block_;
+};
+
+}  // namespace chunkwise::internal

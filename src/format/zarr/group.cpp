@@ -1,0 +1,106 @@
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "format/changes.hpp"
+#include "format/zarr/array.hpp"
+#include "format/zarr/documents.hpp"
+#include "format/zarr/zarr.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+class ZarrGroup final : public StoredGroup {
+ public:
+  ZarrGroup(Location location, Access access)
+      : location_(std::move(location)), access_(std::move(access)) {
+    for (const auto& [key, bits] : access_.keep_bits) {
+      const std::shared_ptr<Changes> changes = changes_at({location_.store, key});
+      rounded_.push_back({key, changes, changes->replacements});
+    }
+  }
+
+  [[nodiscard]] std::string path() const override { return location_.path(); }
+  [[nodiscard]] bool writable() const override { return access_.writable; }
+  [[nodiscard]] std::vector<std::string> names() const override { return member_names(location_); }
+
+  [[nodiscard]] std::optional<StoredNode> member(const std::string& name) const override {
+    if (!is_member_name(name)) return std::nullopt;
+    Access access = access_;
+    for (const Rounded& array : rounded_) {
+      if (array.changes->replacements != array.replacements) access.keep_bits.erase(array.key);
+    }
+    return open_zarr(location_.child(name), access);
+  }
+
+  [[nodiscard]] std::string attrs() const override {
+    return attrs_of(existing_document(location_));
+  }
+
+  void set_attrs(const std::string& json) override {
+    check_writable(access_.writable, location_);
+    edit_document(location_, [&](Json& document) { set_attrs_of(document, json); });
+  }
+
+  void erase(const std::string& name) override {
+    check_writable(access_.writable, location_);
+    const Location member = location_.child(name);
+    if (!is_member_name(name) || !has_document(member)) {
+      fail<KeyError>("{} has no member '{}'", path(), name);
+    }
+    // Before, while the path still resolves; and after, for those who looked in between.
+    note_replaced(member);
+    member.store->erase(member.key);
+    note_replaced(member);
+    refresh_consolidated(member);
+  }
+
+ private:
+  /// An array made with `keep_bits`, which does not apply to one that takes its place.
+  struct Rounded {
+    std::string key;
+    std::shared_ptr<Changes> changes;
+    std::uint64_t replacements;
+  };
+
+  static bool is_member_name(const std::string& name) {
+    try {
+      check_member_name(name);
+      return true;
+    } catch (const ValueError&) {
+      return false;
+    }
+  }
+
+  Location location_;
+  Access access_;
+  std::vector<Rounded> rounded_;
+};
+
+}  // namespace
+
+std::optional<StoredNode> open_zarr(const Location& location, const Access& access) {
+  const std::optional<Json> document = read_document(location);
+  if (!document) return std::nullopt;
+  if (is_group(*document)) return std::make_shared<ZarrGroup>(location, access);
+  const auto bits = access.keep_bits.find(location.key);
+  return open_zarr_array(
+      location, access.writable,
+      bits != access.keep_bits.end() ? std::optional(bits->second) : std::nullopt);
+}
+
+void check_member_name(const std::string& name) {
+  check_key(name);
+  const std::string parts = '/' + name + '/';
+  if (parts.find("/zarr.json/") != std::string::npos ||
+      parts.find("/.chunkwise-") != std::string::npos) {
+    fail<ValueError>("'{}' is a reserved name; choose another", name);
+  }
+}
+
+void check_writable(bool writable, const Location& location) {
+  if (!writable) fail<ValueError>("{} is read-only; open it with mode=\"r+\"", location.path());
+}
+
+}  // namespace chunkwise::internal

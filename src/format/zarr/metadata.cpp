@@ -1,0 +1,171 @@
+#include "format/zarr/metadata.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <nlohmann/json.hpp>
+
+#include "base/fail.hpp"
+#include "format/fill_attribute.hpp"
+#include "format/zarr/documents.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+std::optional<Scalar> from_hex(std::string_view text, DType dtype) {
+  if (!text.starts_with("0x") || text.size() != 2 + 2 * dtype.itemsize()) return std::nullopt;
+  std::uint64_t bits = 0;
+  const char* end = text.data() + text.size();
+  if (std::from_chars(text.data() + 2, end, bits, 16).ptr != end) return std::nullopt;
+  return Scalar::from_bytes(dtype, &bits);
+}
+
+Scalar parse_fill_value(const Json& json, DType dtype) {
+  std::optional<Scalar> value = json.is_boolean() ? json.get<bool>() : json_number(json);
+  if (value) {
+    value = dtype.is_float() ? value->cast(dtype) : exactly_as(*value, dtype);
+  } else if (json.is_string() && dtype.is_float()) {
+    value = from_hex(json.get_ref<const std::string&>(), dtype);
+  }
+  if (!value) fail<DataError>("the fill value {} is no {}", excerpt(json), dtype.name());
+  return *value;
+}
+
+Json fill_value_json(const Scalar& value) {
+  const DType dtype = value.dtype();
+  if (!dtype.is_float()) return parse_json(value.to_string());
+  if (!std::isnan(value.as<double>())) return value.as<double>();
+  if (value == Scalar(std::numeric_limits<double>::quiet_NaN()).cast(dtype)) return "NaN";
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, value.bytes(), sizeof(bits));
+  return fmt::format("0x{:x}", bits);
+}
+
+Coords parse_chunk_shape(const Json& grid, const Coords& shape) {
+  if (const std::string name = extension_name(grid); name != "regular") {
+    fail<DataError>("unsupported chunk grid '{}'; only 'regular' is supported", name);
+  }
+  const Coords chunk_shape = coords_member(extension_configuration(grid), "chunk_shape", 1);
+  if (chunk_shape.size() != shape.size()) {
+    fail<DataError>("chunks of {} do not suit the shape {}", to_string(chunk_shape),
+                    to_string(shape));
+  }
+  return chunk_shape;
+}
+
+ChunkKeys parse_chunk_keys(const Json& encoding) {
+  const std::string name = extension_name(encoding);
+  if (name != "default" && name != "v2")
+    fail<DataError>("unsupported chunk key encoding '{}'", name);
+  const std::string separator =
+      string_member(extension_configuration(encoding), "separator", name == "v2" ? "." : "/");
+  if (separator != "." && separator != "/") {
+    fail<DataError>("the chunk key separator must be '.' or '/', not '{}'", separator);
+  }
+  return {name == "v2" ? "" : "c", separator.front()};
+}
+
+std::vector<std::string> parse_dims(const Json& document, int rank) {
+  const Json* names = find_member(document, "dimension_names");
+  if (names == nullptr) return {};
+  const auto is_name = [](const Json& name) { return name.is_string() || name.is_null(); };
+  if (!names->is_array() || std::ssize(*names) != rank ||
+      !std::all_of(names->begin(), names->end(), is_name)) {
+    fail<DataError>("'dimension_names' must list {} names, not {}", rank, excerpt(*names));
+  }
+  std::vector<std::string> dims;
+  for (const Json& name : *names) dims.push_back(name.is_null() ? "" : name.get<std::string>());
+  if (std::ranges::all_of(dims, &std::string::empty)) dims.clear();
+  return dims;
+}
+
+ArrayMetadata parse_fields(const Json& document) {
+  if (is_group(document)) fail<DataError>("it is a group now, and no longer an array");
+  ArrayMetadata metadata;
+  ArrayGeometry& geometry = metadata.geometry;
+  geometry.dtype = DType::parse(extension_name(required_member(document, "data_type")));
+  geometry.shape = coords_member(document, "shape", 0);
+  geometry.chunk_shape = parse_chunk_shape(required_member(document, "chunk_grid"), geometry.shape);
+  check_shape(geometry.shape, geometry.dtype);
+  check_shape(geometry.chunk_shape, geometry.dtype);
+  geometry.fill_value = parse_fill_value(required_member(document, "fill_value"), geometry.dtype);
+  if (const Json* list = find_member(document, "storage_transformers");
+      list != nullptr && !list->empty()) {
+    fail<DataError>("unsupported storage transformers {}", excerpt(*list));
+  }
+  metadata.keys = parse_chunk_keys(required_member(document, "chunk_key_encoding"));
+  const std::string codecs = dump_json(required_member(document, "codecs"));
+  metadata.encoding = chunk_encoding(codecs, geometry.chunk_shape, geometry.fill_value);
+  geometry.block_shape = metadata.encoding.block_shape;
+  metadata.dims = parse_dims(document, geometry.shape.size());
+  metadata.attrs = attrs_of(document);
+  metadata.signature =
+      fmt::format("{} {} {} {} {} {}", geometry.dtype.name(), to_string(geometry.shape), codecs,
+                  metadata.keys.key(geometry.chunk_shape), geometry.fill_value.to_string(),
+                  metadata.keys.prefix);
+  return metadata;
+}
+
+std::string stored_codecs(const ArraySpec& spec) {
+  const ArrayGeometry& geometry = spec.geometry;
+  const std::string& codecs = spec.codec.zarr_json;
+  const bool as_given = spec.codec.verbatim && (geometry.chunk_shape == geometry.block_shape ||
+                                                sharded_block_shape(codecs, geometry.shape.size()));
+  // zarr-python cannot read a shard that has no axes.
+  return as_given || geometry.shape.empty() ? codecs : sharded_json(codecs, geometry.block_shape);
+}
+
+}  // namespace
+
+std::string ChunkKeys::key(const Coords& chunk) const {
+  std::string text = prefix;
+  for (const std::int64_t position : chunk) {
+    if (!text.empty()) text += separator;
+    text += std::to_string(position);
+  }
+  return text.empty() ? "0" : text;
+}
+
+ArrayMetadata parse_array_document(const Json& document) {
+  try {
+    return parse_fields(document);
+  } catch (const Error& error) {
+    throw DataError(error.what());
+  }
+}
+
+Json array_document(const ArraySpec& spec) {
+  const ArrayGeometry& geometry = spec.geometry;
+  Json document = {{"zarr_format", 3}, {"node_type", "array"}};
+  set_shape_of(document, geometry.shape);
+  document["data_type"] = geometry.dtype.name();
+  document["chunk_grid"]["name"] = "regular";
+  document["chunk_grid"]["configuration"]["chunk_shape"] = geometry.chunk_shape.to_shape();
+  document["chunk_key_encoding"]["name"] = "default";
+  document["chunk_key_encoding"]["configuration"]["separator"] = "/";
+  document["fill_value"] = fill_value_json(geometry.fill_value);
+  document["codecs"] = parse_json(stored_codecs(spec));
+  set_dims_of(document, spec.dims);
+  set_attrs_of(document, spec.attrs);
+  return document;
+}
+
+void set_dims_of(Json& document, const std::vector<std::string>& dims) {
+  const std::size_t rank = required_member(document, "shape").size();
+  if (!dims.empty() && dims.size() != rank) {
+    fail<ValueError>("{} dimension names were given for {} axes", dims.size(), rank);
+  }
+  if (std::ranges::all_of(dims, &std::string::empty)) {
+    document.erase("dimension_names");
+    return;
+  }
+  Json& names = document["dimension_names"] = Json::array();
+  for (const std::string& name : dims) names.push_back(name.empty() ? Json() : Json(name));
+}
+
+void set_shape_of(Json& document, const Coords& shape) { document["shape"] = shape.to_shape(); }
+
+}  // namespace chunkwise::internal

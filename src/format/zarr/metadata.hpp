@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "codec/json.hpp"
+#include "codec/zarr_codecs.hpp"
+#include "format/stored.hpp"
+
+namespace chunkwise::internal {
+
+/// How a chunk's place in the grid becomes its key.
+struct ChunkKeys {
+  /// "c" in Zarr v3's own encoding, and empty in that of v2.
+  std::string prefix;
+  char separator = '/';
+
+  [[nodiscard]] std::string key(const Coords& chunk) const;
+};
+
+/// What an array's document says.
+struct ArrayMetadata {
+  ArrayGeometry geometry;
+  ChunkKeys keys;
+  ChunkEncoding encoding;
+  std::vector<std::string> dims;
+  std::string attrs;
+  /// Equal for two documents by which the same chunks mean the same values.
+  std::string signature;
+};
+
+/// Throws DataError, naming the field, for what is malformed, unsupported or past a limit.
+ArrayMetadata parse_array_document(const Json& document);
+
+/// These throw ValueError for bad dims or attributes.
+Json array_document(const ArraySpec& spec);
+void set_dims_of(Json& document, const std::vector<std::string>& dims);
+void set_shape_of(Json& document, const Coords& shape);
+
+}  // namespace chunkwise::internal
