@@ -39,16 +39,41 @@ constexpr std::size_t count_groups(std::size_t values) {
   return (values + kGroupSize - 1) / kGroupSize;
 }
 
-enum class PageKind : std::uint8_t { Raw, Constant, Packed };
-inline constexpr std::uint8_t kHasHoles = 1;
-inline constexpr std::uint8_t kIsScaled = 2;
+enum class PageKind : std::uint8_t { Raw, Constant, Packed, PackedWithHoles };
 
-/// Between these, every nonzero word times the power of two is a normal float.
+/// How a page's floats are stored as integers: as multiples of 2^exponent or of 10^-exponent.
+struct Scaling {
+  enum class Kind : std::uint8_t { None, Binary, Decimal };
+
+  Kind kind = Kind::None;
+  int exponent = 0;
+};
+
 template <class Word>
-inline constexpr int kMinExponent = std::numeric_limits<FloatOf<Word>>::min_exponent - 1;
+inline constexpr int kMaxDecimals = sizeof(Word) == 4 ? 10 : 22;
+
+/// Whether the power is exact, and scales every nonzero word to a normal float.
 template <class Word>
-inline constexpr int kMaxExponent =
-    std::numeric_limits<FloatOf<Word>>::max_exponent - static_cast<int>(kBits<Word>);
+constexpr bool is_valid(Scaling scaling) {
+  using Limits = std::numeric_limits<FloatOf<Word>>;
+  switch (scaling.kind) {
+    case Scaling::Kind::None:
+      return scaling.exponent == 0;
+    case Scaling::Kind::Binary:
+      return scaling.exponent >= Limits::min_exponent - 1 &&
+             scaling.exponent <= Limits::max_exponent - static_cast<int>(kBits<Word>);
+    case Scaling::Kind::Decimal:
+      return scaling.exponent >= 1 && scaling.exponent <= kMaxDecimals<Word>;
+  }
+  return false;
+}
+
+template <class Float>
+constexpr Float power_of_ten(int exponent) {
+  Float power = 1;
+  for (int i = 0; i < exponent; ++i) power *= 10;
+  return power;
+}
 
 enum class HoleCode : std::uint8_t { None, All, New, Same };
 

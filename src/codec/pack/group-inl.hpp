@@ -46,6 +46,27 @@ HWY_INLINE void store(Vec<Word> vector, Word* to) {
   hn::StoreU(vector, Tag<Word>(), to);
 }
 
+template <class Word>
+HWY_INLINE void load_group(const Word* from, Group<Word>& group) {
+  CHUNKWISE_UNROLL
+  for (std::size_t v = 0; v < kVectors<Word>; ++v) group[v] = load(from + v * kLanes<Word>);
+}
+
+template <class Word>
+HWY_INLINE void store_group(const Group<Word>& group, Word* to) {
+  CHUNKWISE_UNROLL
+  for (std::size_t v = 0; v < kVectors<Word>; ++v) store(group[v], to + v * kLanes<Word>);
+}
+
+template <class Word>
+using LaneTable = std::array<Word, kLanes<Word>>;
+
+/// Lane `i` of the result is lane `lanes[i]` of `vector`.
+template <class Word>
+HWY_INLINE Vec<Word> pick(Vec<Word> vector, const LaneTable<Word>& lanes) {
+  return hn::TableLookupLanes(vector, hn::IndicesFromVec(Tag<Word>(), load(lanes.data())));
+}
+
 /// The part of `mask` that belongs to a group's vector number `v`.
 template <class Word>
 HWY_INLINE hn::Mask<Tag<Word>> lanes_of(GroupMask mask, std::size_t v) {

@@ -6,6 +6,7 @@
 #define CHUNKWISE_PACK_HOLES_INL
 #endif
 
+#include <numeric>
 #include <span>
 
 #include "codec/pack/planner-inl.hpp"
@@ -73,25 +74,30 @@ void fill_holes(const Page<Word>& page, const Plan<Word> plan, Word* filled) {
 
 /// Returns the end of what it wrote, or null if that would pass `limit`.
 template <class Word>
-std::byte* write_holes(Word hole, std::span<const GroupMask> holes, std::byte* to,
-                       const std::byte* limit) {
+std::byte* write_holes(Word hole, std::span<const GroupMask> holes, const Strides& strides,
+                       std::byte* to, const std::byte* limit) {
+  // A coast stays where it is along the slowest axis.
+  const std::size_t stride = strides.values[strides.size - 1];
+  const std::size_t period = stride / std::gcd(stride, kGroupSize);
   const std::size_t code_bytes = (holes.size() + 3) / 4;
-  if (to + sizeof(hole) + code_bytes > limit) return nullptr;
+  if (to + sizeof(hole) + sizeof(std::uint16_t) + code_bytes > limit) return nullptr;
   put(to, hole);
+  put(to, static_cast<std::uint16_t>(period));
   std::byte* const codes = to;
-  to = std::fill_n(codes, code_bytes, std::byte{0});
-  GroupMask latest = 0;
+  to += code_bytes;
+  unsigned four_codes = 0;
   for (std::size_t group = 0; group < holes.size(); ++group) {
     const GroupMask mask = holes[group];
-    if (mask == 0) continue;
-    HoleCode code = mask == kWholeGroup ? HoleCode::All : HoleCode::Same;
-    if (code == HoleCode::Same && mask != latest) {
-      code = HoleCode::New;
-      latest = mask;
-      put(to, mask);
-      if (to > limit) return nullptr;
-    }
-    codes[group / 4] |= std::byte(code) << group % 4 * 2;
+    // No branches: a coast defeats their prediction.
+    const unsigned mixed = mask + 1 > 1;
+    const unsigned repeats = mixed & (mask == (group >= period ? holes[group - period] : 0));
+    const unsigned code = 2 * mixed + repeats + (mask == kWholeGroup);
+    static_assert(HoleCode{1} == HoleCode::All && HoleCode{3} == HoleCode::Same);
+    std::memcpy(to, &mask, sizeof(mask));
+    to += (mixed - repeats) * sizeof(mask);
+    if (to > limit) return nullptr;
+    four_codes = (group % 4 == 0 ? 0 : four_codes) | code << group % 4 * 2;
+    codes[group / 4] = std::byte(four_codes);
   }
   return to;
 }

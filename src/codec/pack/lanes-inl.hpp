@@ -88,6 +88,15 @@ class LaneWriter {
   std::array<Vec<Word>, kParts<Word>> open_row_;
 };
 
+/// Encoded bytes usually come from main memory, in pieces too short for the processor to see ahead.
+inline constexpr std::size_t kPrefetchBytes = 4096;
+
+/// The address may be past the end of a buffer, since it is only a hint.
+HWY_INLINE void prefetch(const void* from, std::size_t offset) {
+  __builtin_prefetch(
+      reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(from) + offset));
+}
+
 template <class Word>
 class LaneReader {
  public:
@@ -119,6 +128,7 @@ class LaneReader {
     for (unsigned slot = 0; slot < kSlots<Word>; slot += kJoined) {
       const unsigned offset = position_ % kBits<Word>;
       const Word* first = row_at(position_);
+      prefetch(first, kPrefetchBytes);
       position_ += kJoined * width;
       // If this is the same row, its bits land above the fields and are masked away.
       const Word* last = row_at(position_ - 1);

@@ -31,7 +31,7 @@ Strides choose_strides(const Coords& shape) {
     strides.values[strides.size++] = stride;
   }
   if (const std::size_t last = strides.values[strides.size - 1]; last < kLongLag) {
-    strides.values[strides.size++] = std::lcm(last, kLongLag);
+    strides.values[strides.size++] = std::lcm(last, kGroupSize);
   }
   return strides;
 }

@@ -1,5 +1,3 @@
-#include <cmath>
-
 #include "codec/pack/page.hpp"
 #include "codec/pack/targets.hpp"
 
@@ -7,6 +5,7 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "codec/pack/page_decoder.cpp"
 #include <hwy/foreach_target.h>
+#include "codec/pack/scaling-inl.hpp"
 #include "codec/pack/stream_decoder-inl.hpp"
 // clang-format on
 
@@ -20,34 +19,31 @@ std::span<const Word> read_patches(Reader& reader, std::size_t limit, Scratch& s
   if (count > limit) fail_damaged("it has more patches than values");
   const auto patches = scratch.take_array<Word>(count + kLanes<Word>);
   const std::size_t grouped = count / kGroupSize * kGroupSize;
-  if (grouped > 0) decode_stream<Word>(Stream(reader), Lags{}, 0, {}, patches.first(grouped));
+  if (grouped > 0) {
+    // It has no patches of its own, but a mask of no bits still makes it read where they would be.
+    decode_stream<Word>(Stream(reader), Lags{}, 0, patches.first(0), patches.first(grouped));
+  }
   const ByteView rest = reader.take((count - grouped) * sizeof(Word));
   std::memcpy(&patches[grouped], rest.data(), rest.size());
   return patches.first(count);
 }
 
 template <class Word>
-void unscale(std::span<Word> words, int exponent) {
-  const hn::RebindToFloat<Tag<Word>> floats;
-  const hn::RebindToSigned<Tag<Word>> integers;
-  const auto unit = hn::Set(floats, std::ldexp(FloatOf<Word>{1}, exponent));
-  for (std::size_t i = 0; i < words.size(); i += kLanes<Word>) {
-    const auto values = hn::ConvertTo(floats, hn::BitCast(integers, load(&words[i]))) * unit;
-    store(hn::BitCast(Tag<Word>(), values), &words[i]);
-  }
-}
-
-template <class Word>
-void restore_holes(Reader& reader, std::span<Word> words) {
+void restore_holes(Reader& reader, std::span<Word> words, Scratch& scratch) {
   const auto hole = splat(reader.read<Word>());
-  const std::size_t groups = words.size() / kGroupSize;
-  const ByteView codes = reader.take((groups + 3) / 4);
-  GroupMask latest = 0;
-  for (std::size_t group = 0; group < groups; ++group) {
+  const std::size_t period = reader.read<std::uint16_t>();
+  const auto masks = scratch.take_array<GroupMask>(words.size() / kGroupSize);
+  const ByteView codes = reader.take((masks.size() + 3) / 4);
+  for (std::size_t group = 0; group < masks.size(); ++group) {
     const auto code = HoleCode(std::to_integer<unsigned>(codes[group / 4]) >> group % 4 * 2 & 3U);
-    if (code == HoleCode::None) continue;
-    if (code == HoleCode::New) latest = reader.read<GroupMask>();
-    const GroupMask mask = code == HoleCode::All ? kWholeGroup : latest;
+    GroupMask mask = code == HoleCode::All ? kWholeGroup : 0;
+    if (code == HoleCode::New) mask = reader.read<GroupMask>();
+    if (code == HoleCode::Same) {
+      if (period == 0 || period > group) fail_damaged("a mask repeats one that does not exist");
+      mask = masks[group - period];
+    }
+    masks[group] = mask;
+    if (mask == 0) continue;
     Word* at = &words[group * kGroupSize];
     CHUNKWISE_UNROLL
     for (std::size_t v = 0; v < kVectors<Word>; ++v, at += kLanes<Word>) {
@@ -57,31 +53,30 @@ void restore_holes(Reader& reader, std::span<Word> words) {
 }
 
 template <class Word>
-void decode_words(Reader& reader, std::span<Word> words, Scratch& scratch) {
-  const auto flags = reader.read<std::uint8_t>();
+void decode_words(Reader& reader, PageKind kind, std::span<Word> words, Scratch& scratch) {
+  const Scaling scaling{reader.read<Scaling::Kind>(), reader.read<std::int16_t>()};
   const Lags lags{reader.read<std::uint16_t>(), reader.read<std::uint16_t>()};
-  const int exponent = reader.read<std::int16_t>();
   const auto base = reader.read<Word>();
-  if ((flags & ~(kHasHoles | kIsScaled)) != 0 || lags.near == 0 || lags.far < kLongLag ||
-      exponent < kMinExponent<Word> || exponent > kMaxExponent<Word>) {
+  if (!is_valid<Word>(scaling) || lags.near == 0 || lags.far < kLongLag) {
     fail_damaged("a page's header is invalid");
   }
   const Stream stream(reader);
   decode_stream(stream, lags, base, read_patches<Word>(reader, words.size(), scratch), words);
-  if ((flags & kIsScaled) != 0) unscale(words, exponent);
-  if ((flags & kHasHoles) != 0) restore_holes(reader, words);
+  if (scaling.kind == Scaling::Kind::Binary) unscale(BinaryScale<Word>(scaling.exponent), words);
+  if (scaling.kind == Scaling::Kind::Decimal) unscale(DecimalScale<Word>(scaling.exponent), words);
+  if (kind == PageKind::PackedWithHoles) restore_holes(reader, words, scratch);
 }
 
 template <class Item, class Word>
-void decode_packed(Reader& reader, MutableBytes values, Scratch& scratch) {
+void decode_packed(Reader& reader, PageKind kind, MutableBytes values, Scratch& scratch) {
   const std::size_t count = values.size() / sizeof(Item);
   const Scratch::Frame frame(scratch);
   if (is_whole_groups<Item, Word>(values)) {
-    decode_words<Word>(reader, {reinterpret_cast<Word*>(values.data()), count}, scratch);
+    decode_words<Word>(reader, kind, {reinterpret_cast<Word*>(values.data()), count}, scratch);
     return;
   }
   const auto words = scratch.take_array<Word>(count_groups(count) * kGroupSize);
-  decode_words(reader, words, scratch);
+  decode_words(reader, kind, words, scratch);
   if constexpr (sizeof(Item) == sizeof(Word)) {
     std::memcpy(values.data(), words.data(), values.size());
   } else {
@@ -116,12 +111,12 @@ void decode_page_simd(Reader& reader, MutableBytes values, std::size_t itemsize,
     std::memcpy(values.data(), reader.take(values.size()).data(), values.size());
   } else if (kind == PageKind::Constant) {
     repeat_item(reader.take(itemsize), values);
-  } else if (kind == PageKind::Packed) {
+  } else if (kind == PageKind::Packed || kind == PageKind::PackedWithHoles) {
     auto* decode = decode_packed<std::uint64_t, std::uint64_t>;
     if (itemsize == 1) decode = decode_packed<std::uint8_t, std::uint32_t>;
     if (itemsize == 2) decode = decode_packed<std::uint16_t, std::uint32_t>;
     if (itemsize == 4) decode = decode_packed<std::uint32_t, std::uint32_t>;
-    decode(reader, values, scratch);
+    decode(reader, kind, values, scratch);
   } else {
     fail_damaged("a page is of an unknown kind");
   }

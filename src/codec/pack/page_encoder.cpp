@@ -1,4 +1,3 @@
-#include <cmath>
 #include <optional>
 
 #include "codec/pack/page.hpp"
@@ -11,6 +10,7 @@
 #include <hwy/foreach_target.h>
 #include "codec/pack/holes-inl.hpp"
 #include "codec/pack/planner-inl.hpp"
+#include "codec/pack/scaling-inl.hpp"
 #include "codec/pack/stream_encoder-inl.hpp"
 // clang-format on
 
@@ -46,35 +46,15 @@ std::span<const Word> as_words(ByteView values, Scratch& scratch) {
   return words;
 }
 
-/// The page's floats as multiples of 2^exponent, if every one of them comes back exactly.
+/// The page's floats as integers, if every one of them comes back exactly.
 template <class Word>
-std::optional<Page<Word>> scale(const Page<Word>& page, int exponent, Scratch& scratch) {
-  using Float = FloatOf<Word>;
-  const hn::RebindToFloat<Tag<Word>> floats;
-  const hn::RebindToSigned<Tag<Word>> integers;
-  const auto unit = hn::Set(floats, std::ldexp(Float{1}, exponent));
-  const auto per_unit = hn::Set(floats, std::ldexp(Float{1}, -exponent));
-  const auto too_large = hn::Set(floats, static_cast<Float>(kTopBit<Word>));
-  // No multiple in range is the most negative integer, so that can mark the holes.
-  const Word marker = kTopBit<Word>;
-  const auto scaled = scratch.take_array<Word>(page.words.size());
-  for (std::size_t start = 0; start < scaled.size(); start += kGroupSize) {
-    const GroupMask holes = page.holes != nullptr ? page.holes[start / kGroupSize] : 0;
-    auto changed = splat(Word{0});
-    CHUNKWISE_UNROLL
-    for (std::size_t v = 0; v < kVectors<Word>; ++v) {
-      const std::size_t i = start + v * kLanes<Word>;
-      const auto is_hole = lanes_of<Word>(holes, v);
-      const auto bits = hn::IfThenZeroElse(is_hole, load(&page.words[i]));
-      const auto units = hn::BitCast(floats, bits) * per_unit;
-      const auto whole =
-          hn::ConvertTo(integers, hn::IfThenElseZero(hn::Abs(units) < too_large, units));
-      changed = changed | (bits ^ hn::BitCast(Tag<Word>(), hn::ConvertTo(floats, whole) * unit));
-      store(hn::IfThenElse(is_hole, splat(marker), hn::BitCast(Tag<Word>(), whole)), &scaled[i]);
-    }
-    if (!hn::AllTrue(Tag<Word>(), changed == splat(Word{0}))) return std::nullopt;
-  }
-  return Page<Word>{scaled, page.holes, marker};
+std::optional<Page<Word>> scale_page(const Page<Word>& page, Scaling scaling, Scratch& scratch) {
+  const auto integers = scratch.take_array<Word>(page.words.size());
+  const bool exact =
+      scaling.kind == Scaling::Kind::Binary
+          ? scale(BinaryScale<Word>(scaling.exponent), page.words, page.holes, integers)
+          : scale(DecimalScale<Word>(scaling.exponent), page.words, page.holes, integers);
+  return exact ? std::optional(Page<Word>{integers, page.holes, kScaledHole<Word>}) : std::nullopt;
 }
 
 /// The first word that is not a hole.
@@ -134,31 +114,31 @@ std::byte* encode_words(std::span<const Word> words, DType dtype, const Strides&
   }
 
   Planner<Word> planner(page, strides, sample.middle());
-  std::optional<int> exponent;
+  Scaling scaling;
   if (dtype.is_float() && dtype.itemsize() == sizeof(Word)) {
-    const std::optional<int> guess = sample.find_exponent();
-    if (const auto scaled = guess ? scale(page, *guess, scratch) : std::nullopt) {
+    const std::optional<Scaling> guess = sample.find_scaling();
+    if (const auto scaled = guess ? scale_page(page, *guess, scratch) : std::nullopt) {
       Sample<Word> integers(scaled->words);
       if (hole) integers.drop(scaled->hole, *first_value(*scaled));
       const Planner<Word> rival(*scaled, strides, integers.middle());
       if (rival.cost() < planner.cost()) {
         planner = rival;
         page = *scaled;
-        exponent = guess;
+        scaling = *guess;
       }
     }
   }
   if (!hole && planner.cost() >= 8 * dtype.itemsize() * kGroupSize) return nullptr;
 
   const Plan<Word>& plan = planner.plan();
-  put(to, PageKind::Packed);
-  put(to, static_cast<std::uint8_t>((hole ? kHasHoles : 0) | (exponent ? kIsScaled : 0)));
+  put(to, hole ? PageKind::PackedWithHoles : PageKind::Packed);
+  put(to, scaling.kind);
+  put(to, static_cast<std::int16_t>(scaling.exponent));
   put(to, static_cast<std::uint16_t>(plan.lags.near));
   put(to, static_cast<std::uint16_t>(plan.lags.far));
-  put(to, static_cast<std::int16_t>(exponent.value_or(0)));
   put(to, plan.base);
   to = write_streams(page, plan, to, limit, scratch);
-  return to != nullptr && hole ? write_holes(*hole, holes, to, limit) : to;
+  return to != nullptr && hole ? write_holes(*hole, holes, strides, to, limit) : to;
 }
 
 template <class Item, class Word>

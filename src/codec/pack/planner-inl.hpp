@@ -46,7 +46,8 @@ class Planner {
     }
     for (std::size_t i = 0; i < strides.size; ++i) {
       const auto [near, far] = std::minmax(best_stride, strides.values[i]);
-      if (far >= kLongLag) consider(Predictor::Both, {near, far});
+      // Until the near lag is in reach there is only the base, which the trials would not notice.
+      if (far >= kLongLag && near <= page.words.size() / 16) consider(Predictor::Both, {near, far});
     }
   }
 
@@ -57,9 +58,8 @@ class Planner {
 
  private:
   static constexpr unsigned kTrials = 6;
-  /// The bits in each group that a slower predictor must save.
-  static constexpr unsigned kShortLagPenalty = kGroupSize;
-  static constexpr unsigned kSecondLagPenalty = kGroupSize / 2;
+  /// A short lag and a second lag each slow decoding, so each must save a bit for every value.
+  static constexpr unsigned kPenalty = kGroupSize;
 
   void pick_groups() {
     const std::size_t groups = page_.words.size() / kGroupSize;
@@ -114,9 +114,9 @@ class Planner {
       plan.sparse |= 2 * sparse < dense;
     }
     // Penalties shrink with the cost, or data that packs very well would never be predicted.
-    unsigned penalty = wanted == Predictor::Both ? kSecondLagPenalty : 0;
+    unsigned penalty = wanted == Predictor::Both ? kPenalty : 0;
     if (wanted != Predictor::Base && wanted != Predictor::Far && lags.near < kLongLag) {
-      penalty += kShortLagPenalty;
+      penalty += kPenalty;
     }
     const unsigned score = cost + std::min(penalty * kTrials, cost / 4);
     if (score < best_score_) {

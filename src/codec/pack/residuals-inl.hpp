@@ -17,7 +17,7 @@ struct Plan {
   Predictor predictor = Predictor::Base;
   Lags lags;
   Word base = 0;
-  /// Residuals are often zero, so every group is worth searching for patches.
+  /// Residuals are often zero, so patches are likely to pay.
   bool sparse = false;
 
   /// The first groups lack the history that `predictor` needs.

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 
-#include "codec/pack/format.hpp"
-
 namespace chunkwise::internal::pack {
 namespace {
+
+template <class Word>
+constexpr int kMantissaBits = std::numeric_limits<FloatOf<Word>>::digits - 1;
 
 template <class Word>
 struct Range {
@@ -35,6 +37,60 @@ Range<Word> shortest_range(const std::array<Word, kSize>& words) {
   const Range<Word> as_unsigned = range_of(words, Word{0});
   const Range<Word> as_signed = range_of(words, kTopBit<Word>);
   return as_signed.length() < as_unsigned.length() ? as_signed : as_unsigned;
+}
+
+/// For floats that were rounded to a few decimals.
+template <class Word>
+std::optional<Scaling> find_decimal_scaling(std::span<const Word> magnitudes, Range<Word> range) {
+  using Float = FloatOf<Word>;
+  // Floats whose mantissas end early are short in decimal too, but are better packed as they are.
+  constexpr Word kLastBits = 15;
+  if (std::ranges::none_of(magnitudes, [](Word word) { return (word & kLastBits) != 0; })) {
+    return std::nullopt;
+  }
+  const auto fits = [magnitudes](int decimals) {
+    const auto power = power_of_ten<Float>(decimals);
+    return std::ranges::all_of(magnitudes, [power](Word word) {
+      const auto value = std::bit_cast<Float>(word);
+      return std::nearbyint(value * power) / power == value;
+    });
+  };
+  // Past this, nearly any float fits and nothing is gained.
+  constexpr auto kLargest = static_cast<Float>(Word{1} << (kMantissaBits<Word> - 2));
+  int most = 0;
+  for (auto top = std::bit_cast<Float>(range.last) * 10;
+       top < kLargest && most < kMaxDecimals<Word>; top *= 10) {
+    ++most;
+  }
+  if (most == 0 || !fits(most)) return std::nullopt;
+  int decimals = 1;
+  while (!fits(decimals)) ++decimals;
+  return Scaling{Scaling::Kind::Decimal, decimals};
+}
+
+/// For floats of very different sizes that are multiples of one power of two: counts, or
+/// differences of larger floats.
+template <class Word>
+std::optional<Scaling> find_binary_scaling(std::span<const Word> magnitudes, Range<Word> range) {
+  const auto exponent_of = [](Word word) {
+    return static_cast<int>(word >> kMantissaBits<Word>) -
+           (std::numeric_limits<FloatOf<Word>>::max_exponent - 1);
+  };
+  // Over fewer doublings than this, floats are about as evenly spaced as integers, and faster.
+  constexpr int kLeastSpread = 3;
+  const int highest_bit = exponent_of(range.last);
+  if (highest_bit - exponent_of(range.first) < kLeastSpread) return std::nullopt;
+
+  int lowest_bit = highest_bit;
+  for (const Word word : magnitudes) {
+    if (word == 0) continue;
+    const int zeros = std::countr_zero(word | Word{1} << kMantissaBits<Word>);
+    lowest_bit = std::min(lowest_bit, exponent_of(word) - kMantissaBits<Word> + zeros);
+  }
+  // The bits that the sample leaves free go half to finer values and half to larger ones.
+  const int spare = static_cast<int>(kBits<Word>) - 2 - (highest_bit - lowest_bit);
+  const Scaling scaling{Scaling::Kind::Binary, lowest_bit - spare / 2};
+  return spare >= 0 && is_valid<Word>(scaling) ? std::optional(scaling) : std::nullopt;
 }
 
 }  // namespace
@@ -95,36 +151,12 @@ Word Sample<Word>::middle() const {
 }
 
 template <class Word>
-std::optional<int> Sample<Word>::find_exponent() const {
-  using Limits = std::numeric_limits<FloatOf<Word>>;
-  constexpr int kMantissaBits = Limits::digits - 1;
-  // Over fewer doublings than this, floats are as evenly spaced as integers, and faster.
-  constexpr int kLeastSpread = 3;
-
-  Word least = ~Word{0};
-  Word greatest = 0;
-  for (const Word word : words_) {
-    least = std::min<Word>(least, word & ~kTopBit<Word>);
-    greatest = std::max<Word>(greatest, word & ~kTopBit<Word>);
-  }
-  const auto exponent_of = [](Word word) {
-    return static_cast<int>((word & ~kTopBit<Word>) >> kMantissaBits) - (Limits::max_exponent - 1);
-  };
-  if (exponent_of(greatest) - exponent_of(least) < kLeastSpread) return std::nullopt;
-
-  int lowest_bit = exponent_of(greatest);
-  for (const Word word : words_) {
-    if (word == 0) continue;
-    const int zeros = std::countr_zero(word | Word{1} << kMantissaBits);
-    lowest_bit = std::min(lowest_bit, exponent_of(word) - kMantissaBits + zeros);
-  }
-  // The bits that the sample leaves free go half to finer values and half to larger ones.
-  const int spare = static_cast<int>(kBits<Word>) - 2 - (exponent_of(greatest) - lowest_bit);
-  const int exponent = lowest_bit - spare / 2;
-  if (spare < 0 || exponent < kMinExponent<Word> || exponent > kMaxExponent<Word>) {
-    return std::nullopt;
-  }
-  return exponent;
+std::optional<Scaling> Sample<Word>::find_scaling() const {
+  std::array<Word, kSize> magnitudes = words_;
+  for (Word& word : magnitudes) word &= ~kTopBit<Word>;
+  const Range<Word> range = range_of(magnitudes, Word{0});
+  if (const auto decimal = find_decimal_scaling<Word>(magnitudes, range)) return decimal;
+  return find_binary_scaling<Word>(magnitudes, range);
 }
 
 template class Sample<std::uint32_t>;

@@ -5,6 +5,8 @@
 #include <optional>
 #include <span>
 
+#include "codec/pack/format.hpp"
+
 namespace chunkwise::internal::pack {
 
 /// A few words from all over a page, from which the encoder guesses what the page is like.
@@ -23,9 +25,9 @@ class Sample {
   /// A word in the middle of the sample, with the low bits that all of it shares.
   [[nodiscard]] Word middle() const;
 
-  /// If the words are floats of very different sizes that are all multiples of one power of two,
-  /// an exponent that probably makes integers of the whole page.
-  [[nodiscard]] std::optional<int> find_exponent() const;
+  /// Takes the words as floats. A scaling that probably makes integers of the whole page, and
+  /// narrower residuals than the floats' bits would.
+  [[nodiscard]] std::optional<Scaling> find_scaling() const;
 
  private:
   static constexpr std::size_t kSize = 32;

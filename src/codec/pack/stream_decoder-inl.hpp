@@ -9,6 +9,7 @@
 #include <span>
 
 #include "codec/pack/lanes-inl.hpp"
+#include "codec/pack/patches-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace chunkwise::internal::pack::HWY_NAMESPACE {
@@ -41,39 +42,12 @@ class RunningSum {
  private:
   static constexpr std::size_t kN = kLanes<Word>;
   static constexpr std::size_t kSteps = std::countr_zero(kN);
-  using Table = std::array<Word, kN>;
-
-  static HWY_INLINE Vec<Word> pick(Vec<Word> vector, const Table& lanes) {
-    return hn::TableLookupLanes(vector, hn::IndicesFromVec(Tag<Word>(), load(lanes.data())));
-  }
+  using Table = LaneTable<Word>;
 
   Table carried_{};
   std::array<Table, kSteps> sources_{};
   std::array<Table, kSteps> inside_{};
 };
-
-/// Replaces the residuals that `mask` marks by the next patches. Reads a vector past them.
-template <class Word>
-HWY_INLINE void apply_patches(Group<Word>& residuals, GroupMask mask, const Word* patches) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
-  // Highway has no Expand before version 1.0.5.
-  CHUNKWISE_UNROLL
-  for (std::size_t v = 0; v < kVectors<Word>; ++v) {
-    const auto lanes = lanes_of<Word>(mask, v);
-    auto& raw = residuals[v].raw;
-    raw = sizeof(Word) == 4 ? _mm512_mask_expand_epi32(raw, lanes.raw, load(patches).raw)
-                            : _mm512_mask_expand_epi64(raw, lanes.raw, load(patches).raw);
-    patches += hn::CountTrue(Tag<Word>(), lanes);
-  }
-#else
-  std::array<Word, kGroupSize> words;
-  CHUNKWISE_UNROLL
-  for (std::size_t v = 0; v < kVectors<Word>; ++v) store(residuals[v], &words[v * kLanes<Word>]);
-  for (; mask != 0; mask &= mask - 1) words[std::countr_zero(mask)] = *patches++;
-  CHUNKWISE_UNROLL
-  for (std::size_t v = 0; v < kVectors<Word>; ++v) residuals[v] = load(&words[v * kLanes<Word>]);
-#endif
-}
 
 template <Predictor kPredictor, class Word>
 HWY_INLINE void add_prediction(const Group<Word>& residuals, Lags lags, Word base, Word* to) {
@@ -103,6 +77,10 @@ struct Stream {
     const std::size_t control_size = reader.read<std::uint16_t>();
     rows = reader.take(row_count * kRowBytes);
     control = reader.take(control_size);
+    for (const ByteView part : {control, rows}) {
+      const std::size_t size = std::min(part.size(), kPrefetchBytes);
+      for (std::size_t i = 0; i < size; i += kRowBytes) prefetch(part.data(), i);
+    }
   }
 
   ByteView rows;

@@ -10,6 +10,7 @@
 
 #include "base/scratch.hpp"
 #include "codec/pack/lanes-inl.hpp"
+#include "codec/pack/patches-inl.hpp"
 #include "codec/pack/residuals-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -17,7 +18,8 @@ namespace chunkwise::internal::pack::HWY_NAMESPACE {
 
 /// The residuals that are cheaper as patches: all but the zeros, or a few outliers, or none.
 template <class Word>
-HWY_INLINE GroupMask choose_patches(const Group<Word>& residuals, Word edge_bits) {
+HWY_INLINE GroupMask choose_patches(const Group<Word>& residuals, Word edge_bits,
+                                    bool with_outliers) {
   constexpr std::size_t kMostOutliers = 16;
   const int low = std::countr_zero(edge_bits);
   const unsigned width = field_width(edge_bits);
@@ -29,7 +31,7 @@ HWY_INLINE GroupMask choose_patches(const Group<Word>& residuals, Word edge_bits
     best = nonzero;
     least = cost;
   }
-  for (int kept = static_cast<int>(width) - 3; kept > 0; kept -= 2) {
+  for (int kept = static_cast<int>(width) - 3; with_outliers && kept > 0; kept -= 2) {
     const GroupMask outliers = with_edges(residuals, ~Word{0} << (low + kept));
     const std::size_t count = hwy::PopCount(outliers);
     if (count > kMostOutliers || outliers == nonzero) break;
@@ -41,17 +43,11 @@ HWY_INLINE GroupMask choose_patches(const Group<Word>& residuals, Word edge_bits
   return best;
 }
 
-/// Moves the residuals that `mask` marks to `patches`, writing up to a vector past them.
-template <class Word>
-HWY_INLINE void extract_patches(Group<Word>& residuals, GroupMask mask, Word*& patches) {
-  CHUNKWISE_UNROLL
-  for (std::size_t v = 0; v < kVectors<Word>; ++v) {
-    const auto lanes = lanes_of<Word>(mask, v);
-    store(hn::Compress(residuals[v], lanes), patches);
-    patches += hn::CountTrue(Tag<Word>(), lanes);
-    residuals[v] = hn::IfThenZeroElse(lanes, residuals[v]);
-  }
-}
+/// With fewer holes than this, a group is not worth packing without them.
+inline constexpr std::size_t kFewHoles = 16;
+
+/// The search for outliers is slow, so it waits for a group this much wider than the last ones.
+inline constexpr unsigned kSuspiciousJump = 4;
 
 class ControlWriter {
  public:
@@ -90,12 +86,44 @@ class ControlWriter {
   std::byte* run_ = nullptr;
 };
 
+/// The residuals of some consecutive groups. Finding a batch's widths before packing any of it
+/// keeps the long path from a group's values to its shift counts from stalling the processor.
+template <class Word>
+struct Batch {
+  static constexpr std::size_t kGroups = 16;
+
+  HWY_ALIGN_MAX std::array<std::array<Word, kGroupSize>, kGroups> residuals;
+  std::array<Word, kGroups> edge_bits;
+  std::array<Predictor, kGroups> predictors;
+};
+
+template <class Word>
+HWY_NOINLINE void fill_batch(const Word* words, std::size_t first, std::size_t count,
+                             const Plan<Word>& page_plan, const GroupMask* holes,
+                             Batch<Word>& batch) {
+  const Plan<Word> plan = page_plan;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (holes != nullptr && holes[first + i] == kWholeGroup) {
+      batch.edge_bits[i] = 0;
+      batch.predictors[i] = Predictor::Base;
+      continue;
+    }
+    const std::size_t start = (first + i) * kGroupSize;
+    const Predictor predictor = plan.predictor_at(start);
+    Group<Word> residuals;
+    find_residuals(words + start, predictor, plan.lags, plan.base, residuals);
+    store_group(residuals, batch.residuals[i].data());
+    batch.edge_bits[i] = group_edges<Word>(residuals);
+    batch.predictors[i] = predictor;
+  }
+}
+
 /// Writes `words`, a whole number of groups, at `to` and returns the stream's end, or null if that
 /// would pass `limit`. May write a group and a row past `limit`. `holes` has a mask for each group
-/// or is null. Patches are appended at `patches_end` unless it is null.
+/// or is null. Patches are appended at `patches` unless it is null.
 template <class Word>
-HWY_NOINLINE std::byte* encode_stream(const std::span<const Word> words, const Plan<Word> plan,
-                                      const GroupMask* holes, Word*& patches_end, std::byte* to,
+HWY_NOINLINE std::byte* encode_stream(const std::span<const Word> words, const Plan<Word>& plan,
+                                      const GroupMask* holes, Word*& patches, std::byte* to,
                                       const std::byte* limit, Scratch& scratch) {
   std::byte* const rows = to + 2 * sizeof(std::uint16_t);
   if (rows > limit) return nullptr;
@@ -103,64 +131,66 @@ HWY_NOINLINE std::byte* encode_stream(const std::span<const Word> words, const P
   const std::size_t groups = words.size() / kGroupSize;
   ControlWriter control(scratch.take(groups * ControlWriter::kMostPerGroup).data());
   LaneWriter<Word> lanes(rows);
-  Word* patches = patches_end;
-  // The search for patches is slow, so it waits for a group that is much wider than the last ones.
-  constexpr unsigned kSuspicious = 4;
+  Batch<Word> batch;
   unsigned usual_width = 0;
 
-  for (std::size_t group = 0; group < groups; ++group) {
-    const GroupMask hole_mask = holes != nullptr ? holes[group] : 0;
-    if (HWY_UNLIKELY(hole_mask == kWholeGroup)) {
-      control.add_empty(Predictor::Base, 0);
-      continue;
-    }
-    const std::size_t start = group * kGroupSize;
-    const Predictor predictor = plan.predictor_at(start);
-    Group<Word> residuals;
-    find_residuals(&words[start], predictor, plan.lags, plan.base, residuals);
-    Word edge_bits = group_edges<Word>(residuals);
-
-    GroupMask flips = 0;
-    if (HWY_UNLIKELY(wants_flips(edge_bits))) {
-      flips = with_edges(residuals, kTopBit<Word>);
-      CHUNKWISE_UNROLL
-      for (auto& vector : residuals) vector = vector ^ (edges(vector) & splat(kTopBit<Word>));
-      edge_bits ^= kTopBit<Word>;
-    }
-
-    GroupMask patched = 0;
-    const unsigned width = field_width(edge_bits);
-    if (HWY_UNLIKELY(width >= usual_width + kSuspicious || hole_mask != 0 || plan.sparse) &&
-        width > 1 && patches != nullptr) {
-      patched = choose_patches(residuals, edge_bits);
-      if (patched != 0) {
-        extract_patches(residuals, patched, patches);
-        edge_bits = group_edges<Word>(residuals);
+  for (std::size_t first = 0; first < groups; first += Batch<Word>::kGroups) {
+    const std::size_t count = std::min(groups - first, Batch<Word>::kGroups);
+    fill_batch(words.data(), first, count, plan, holes, batch);
+    for (std::size_t i = 0; i < count; ++i) {
+      Word edge_bits = batch.edge_bits[i];
+      if (HWY_UNLIKELY(edge_bits == 0)) {
+        control.add_empty(batch.predictors[i], 0);
+        continue;
       }
-      usual_width = (usual_width + field_width(edge_bits) + 1) / 2;
-    } else {
-      usual_width = width;
-    }
+      Group<Word> residuals;
+      load_group(batch.residuals[i].data(), residuals);
 
-    const unsigned flags =
-        (flips != 0 ? Descriptor::kFlips : 0) | (patched != 0 ? Descriptor::kPatches : 0);
-    if (HWY_LIKELY(edge_bits != 0)) {
-      const unsigned low = std::countr_zero(edge_bits);
-      const unsigned high = std::bit_width(edge_bits) - 1;
-      control.add_fields(Descriptor::of(low, high, predictor, flags));
-      lanes.write(residuals, low, high);
-      if (HWY_UNLIKELY(lanes.size() > room)) return nullptr;
-    } else {
-      control.add_empty(predictor, flags);
+      GroupMask flips = 0;
+      if (HWY_UNLIKELY(wants_flips(edge_bits))) {
+        flips = with_edges(residuals, kTopBit<Word>);
+        CHUNKWISE_UNROLL
+        for (auto& vector : residuals) vector = vector ^ (edges(vector) & splat(kTopBit<Word>));
+        edge_bits ^= kTopBit<Word>;
+      }
+
+      GroupMask patched = 0;
+      const unsigned width = field_width(edge_bits);
+      const bool sparse =
+          plan.sparse || (holes != nullptr && hwy::PopCount(holes[first + i]) >= kFewHoles);
+      const bool outliers = width >= usual_width + kSuspiciousJump;
+      if (HWY_UNLIKELY(outliers || sparse) && width > 1 && patches != nullptr) {
+        patched = choose_patches(residuals, edge_bits, outliers);
+        if (patched != 0) {
+          extract_patches(residuals, patched, patches);
+          patches += hwy::PopCount(patched);
+          edge_bits = group_edges<Word>(residuals);
+        }
+        // Halfway, so that outliers in several groups in a row are all found.
+        usual_width = (usual_width + (edge_bits != 0 ? field_width(edge_bits) : width) + 1) / 2;
+      } else {
+        usual_width = width;
+      }
+
+      const unsigned flags =
+          (flips != 0 ? Descriptor::kFlips : 0) | (patched != 0 ? Descriptor::kPatches : 0);
+      if (HWY_LIKELY(edge_bits != 0)) {
+        const unsigned low = std::countr_zero(edge_bits);
+        const unsigned high = std::bit_width(edge_bits) - 1;
+        control.add_fields(Descriptor::of(low, high, batch.predictors[i], flags));
+        lanes.write(residuals, low, high);
+        if (HWY_UNLIKELY(lanes.size() > room)) return nullptr;
+      } else {
+        control.add_empty(batch.predictors[i], flags);
+      }
+      if (patched != 0) control.add_mask(patched);
+      if (flips != 0) control.add_mask(flips);
     }
-    if (patched != 0) control.add_mask(patched);
-    if (flips != 0) control.add_mask(flips);
   }
 
   lanes.flush();
   const ByteView control_bytes = control.bytes();
   if (lanes.size() + control_bytes.size() > room) return nullptr;
-  patches_end = patches;
   put(to, static_cast<std::uint16_t>(lanes.size() / kRowBytes));
   put(to, static_cast<std::uint16_t>(control_bytes.size()));
   return std::copy(control_bytes.begin(), control_bytes.end(), rows + lanes.size());

@@ -1,0 +1,118 @@
+// Compiled once for each Highway target.
+#if defined(CHUNKWISE_PACK_SCALING_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef CHUNKWISE_PACK_SCALING_INL
+#undef CHUNKWISE_PACK_SCALING_INL
+#else
+#define CHUNKWISE_PACK_SCALING_INL
+#endif
+
+#include <cmath>
+#include <span>
+
+#include "codec/pack/group-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace chunkwise::internal::pack::HWY_NAMESPACE {
+
+template <class Word>
+using FloatTag = hn::RebindToFloat<Tag<Word>>;
+template <class Word>
+using SignedTag = hn::RebindToSigned<Tag<Word>>;
+
+/// Drops the fraction. NaN and values out of range, which CPUs convert differently, become zero.
+template <class Word>
+HWY_INLINE Vec<Word> float_to_word(hn::Vec<FloatTag<Word>> values) {
+  const auto too_large = hn::Set(FloatTag<Word>(), static_cast<FloatOf<Word>>(kTopBit<Word>));
+  const auto safe = hn::IfThenElseZero(hn::Abs(values) < too_large, values);
+  return hn::BitCast(Tag<Word>(), hn::ConvertTo(SignedTag<Word>(), safe));
+}
+
+template <class Word>
+HWY_INLINE hn::Vec<FloatTag<Word>> word_to_float(Vec<Word> integers) {
+  return hn::ConvertTo(FloatTag<Word>(), hn::BitCast(SignedTag<Word>(), integers));
+}
+
+/// All ones in the lanes whose top bit is set.
+template <class Word>
+HWY_INLINE Vec<Word> spread_sign(Vec<Word> words) {
+  return hn::BitCast(Tag<Word>(), hn::BroadcastSignBit(hn::BitCast(SignedTag<Word>(), words)));
+}
+
+template <class Word>
+class BinaryScale {
+ public:
+  explicit BinaryScale(int exponent) : unit_(std::ldexp(FloatOf<Word>{1}, exponent)) {}
+
+  [[nodiscard]] HWY_INLINE Vec<Word> to_integers(Vec<Word> bits) const {
+    return float_to_word<Word>(hn::BitCast(FloatTag<Word>(), bits) *
+                               hn::Set(FloatTag<Word>(), 1 / unit_));
+  }
+
+  [[nodiscard]] HWY_INLINE Vec<Word> to_floats(Vec<Word> integers) const {
+    return hn::BitCast(Tag<Word>(),
+                       word_to_float<Word>(integers) * hn::Set(FloatTag<Word>(), unit_));
+  }
+
+ private:
+  FloatOf<Word> unit_;
+};
+
+/// Negative values are in ones' complement, since rounding to decimals often leaves -0.0.
+template <class Word>
+class DecimalScale {
+ public:
+  explicit DecimalScale(int decimals) : power_(power_of_ten<FloatOf<Word>>(decimals)) {}
+
+  [[nodiscard]] HWY_INLINE Vec<Word> to_integers(Vec<Word> bits) const {
+    const FloatTag<Word> floats;
+    const auto scaled = hn::Abs(hn::BitCast(floats, bits)) * hn::Set(floats, power_);
+    return float_to_word<Word>(scaled + hn::Set(floats, 0.5)) ^ spread_sign<Word>(bits);
+  }
+
+  [[nodiscard]] HWY_INLINE Vec<Word> to_floats(Vec<Word> integers) const {
+    const auto magnitudes = word_to_float<Word>(integers ^ spread_sign<Word>(integers)) /
+                            hn::Set(FloatTag<Word>(), power_);
+    return hn::OrAnd(hn::BitCast(Tag<Word>(), magnitudes), integers, splat(kTopBit<Word>));
+  }
+
+ private:
+  FloatOf<Word> power_;
+};
+
+/// Stands in the holes of a scaled page. No float is scaled to it.
+template <class Word>
+inline constexpr Word kScaledHole = kTopBit<Word>;
+
+/// Fills `integers` and returns true, unless some float would not come back bit for bit.
+/// `holes` has a mask for each group or is null.
+template <class Scale, class Word>
+bool scale(const Scale factor, std::span<const Word> floats, const GroupMask* holes,
+           std::span<Word> integers) {
+  for (std::size_t start = 0; start < floats.size(); start += kGroupSize) {
+    const GroupMask mask = holes != nullptr ? holes[start / kGroupSize] : 0;
+    auto changed = splat(Word{0});
+    CHUNKWISE_UNROLL
+    for (std::size_t v = 0; v < kVectors<Word>; ++v) {
+      const std::size_t i = start + v * kLanes<Word>;
+      const auto is_hole = lanes_of<Word>(mask, v);
+      const auto bits = hn::IfThenZeroElse(is_hole, load(&floats[i]));
+      const auto scaled = factor.to_integers(bits);
+      changed = changed | (bits ^ factor.to_floats(scaled));
+      store(hn::IfThenElse(is_hole, splat(kScaledHole<Word>), scaled), &integers[i]);
+    }
+    if (!hn::AllTrue(Tag<Word>(), changed == splat(Word{0}))) return false;
+  }
+  return true;
+}
+
+template <class Scale, class Word>
+void unscale(const Scale factor, std::span<Word> words) {
+  for (std::size_t i = 0; i < words.size(); i += kLanes<Word>) {
+    store(factor.to_floats(load(&words[i])), &words[i]);
+  }
+}
+
+}  // namespace chunkwise::internal::pack::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
