@@ -1,0 +1,1 @@
+"""Races against other libraries. Run them with `./dev bench`."""

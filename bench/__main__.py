@@ -1,0 +1,111 @@
+"""Runs the chosen races. The exit status tells whether results were right, not whether fast."""
+
+import argparse
+import importlib.metadata
+import os
+import re
+import sys
+import tempfile
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+import chunkwise as cw
+
+from . import budget, compression, in_memory, numerics, on_disk
+from .data import NoSamples
+from .harness import Settings
+
+RACES: dict[str, Callable[[Settings], None]] = {
+    "compile": numerics.compile_time,  # First, while no kernel is compiled.
+    "numpy": in_memory.numpy,
+    "numpy-float64": in_memory.numpy_float64,
+    "numpy-partitions": in_memory.numpy_partitions,
+    "numba": in_memory.numba,
+    "blosc2": in_memory.blosc2,
+    "same-codec": in_memory.same_codec,
+    "threads": in_memory.threads,
+    "zarr-io": on_disk.zarr_io,
+    "disk": on_disk.disk,
+    "pack": compression.pack,
+    "favor": compression.favor,
+    "median": numerics.median,
+    "matmul": numerics.matmul,
+    "normals": numerics.normals,
+    "numpy-unrounded": in_memory.numpy_unrounded,
+    "numpy-real": in_memory.numpy_real,
+    "budget-anomaly": budget.anomaly,
+    "budget-chunk": budget.foreign_chunk,
+    "budget-rechunk": budget.rechunk,
+    "budget-median": budget.median,
+    "budget-matmul": budget.matmul,
+}
+
+_PACKAGES = (
+    "numpy",
+    "numexpr",
+    "numba",
+    "blosc2",
+    "tensorstore",
+    "zarr",
+    "zarrs",
+    "xarray",
+    "dask",
+)
+
+
+def _parse_arguments() -> argparse.Namespace:
+    listing = "\n".join(f"  {name:<18}{run.__doc__}" for name, run in RACES.items())
+    parser = argparse.ArgumentParser(
+        prog="./dev bench",
+        epilog=f"races:\n{listing}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("races", nargs="*", metavar="RACE", help="default: all")
+    parser.add_argument("--rows", default="", help="only these rows, as in mean3,sum")
+    parser.add_argument("--repeats", type=int, default=5, help="take the best of this many")
+    parser.add_argument("--threads", type=int, default=cw.config().threads, help="for everyone")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.races) - RACES.keys():
+        parser.error(f"unknown race {min(unknown)!r}; the races are {', '.join(RACES)}")
+    if min(arguments.repeats, arguments.threads) < 1:
+        parser.error("--repeats and --threads must be at least 1")
+    return arguments
+
+
+def _print_setting(threads: int, repeats: int) -> None:
+    cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    print(f"{cpu[1] if cpu else os.uname().machine}, {threads} threads, best of {repeats}")
+    versions = (f"{name} {importlib.metadata.version(name)}" for name in _PACKAGES)
+    print(f"chunkwise {cw.__version__}", *versions, sep=", ")
+    print("A ratio is the fastest peer's time over chunkwise's.")
+
+
+def main() -> int:
+    arguments = _parse_arguments()
+    os.environ["CHUNKWISE_CACHE_DIR"] = ""
+    cw.config(threads=arguments.threads)
+    threadpool_limits({"libscipy_openblas": arguments.threads})  # NumPy's BLAS
+    _print_setting(arguments.threads, arguments.repeats)
+    rows = frozenset(filter(None, arguments.rows.split(",")))
+    failed = []
+    for name, run in RACES.items():
+        if arguments.races and name not in arguments.races:
+            continue
+        with tempfile.TemporaryDirectory(prefix="chunkwise-bench-") as scratch:
+            try:
+                run(Settings(arguments.threads, arguments.repeats, rows, Path(scratch)))
+            except NoSamples as reason:
+                print(f"\n{name} is skipped: {reason}")
+            except Exception:
+                traceback.print_exc()
+                failed.append(name)
+    if failed:
+        print(f"\nFAILED: {', '.join(failed)}")
+    return bool(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

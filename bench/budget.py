@@ -1,0 +1,148 @@
+"""Jobs far larger than the memory budget, run through the command, and their peak memory."""
+
+import functools
+import shutil
+import subprocess
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import chunkwise as cw
+
+from .harness import Settings, Values, agrees, report, require
+from .on_disk import open_tensorstore
+
+_COMMAND = Path(__file__).resolve().parents[1] / "build" / "bin" / "chunkwise"
+
+
+class Run(NamedTuple):
+    seconds: float
+    printed: str
+
+
+def _run(title: str, settings: Settings, *arguments: object, most_mib: int = 512) -> Run:
+    # A child of this large process would inherit its peak, so GNU time starts the command.
+    peak = settings.scratch / "peak"
+    words = ["/usr/bin/time", "-f", "%M", "-o", peak, _COMMAND, *arguments]
+    words += ["--memory", "256MiB", "--threads", settings.threads]
+    print(f"\n{title}, with --memory 256MiB")
+    start = time.perf_counter()
+    printed = subprocess.check_output(list(map(str, words)), text=True)
+    seconds = time.perf_counter() - start
+    report(f"{seconds:.1f} s, resident", int(peak.read_text()) / 1024, " MiB", most=most_mib)
+    return Run(seconds, printed)
+
+
+def _walks(shape: tuple[int, ...], seed: int = 0) -> list[Values]:
+    """Return a random walk in whole numbers along each axis. The arrays here are their sums."""
+    rng = np.random.default_rng(seed)
+    walks = (rng.integers(-3, 4, side).cumsum().astype(np.float32) for side in shape)
+    return list(np.meshgrid(*walks, indexing="ij", sparse=True))
+
+
+def _store(walks: list[Values], path: Path, **layout: Any) -> None:
+    functools.reduce(cw.add, map(cw.wrap, walks)).save(path, **layout)
+
+
+def _check_series(path: Path, walks: list[Values], minus_mean: bool) -> None:
+    """Check whole time series at the start, in the middle and at the end of the diagonal."""
+    stored = open_tensorstore(path)
+    side = stored.shape[-1]
+    for first in (0, side // 2 - 20, side - 40):
+        part = slice(first, first + 40)
+        expected = (walks[0] + walks[1][:, part] + walks[2][:, :, part]).astype(np.float64)
+        scale = float(np.abs(expected).max())
+        if minus_mean:
+            expected -= expected.mean(axis=0)
+        actual = np.asarray(stored[:, part, part])
+        require(agrees(actual, expected, 1e-6 if minus_mean else 0, scale), path.name)
+
+
+def anomaly(settings: Settings) -> None:
+    """a - mean(a, axis=0) on two shapes of 8 GiB"""
+    source, target = settings.scratch / "a.zarr", settings.scratch / "anomaly.zarr"
+    for shape in ((2048, 1024, 1024), (8, 16384, 16384)):
+        walks = _walks(shape)
+        _store(walks, source)
+        _run(
+            f"Anomaly of {shape}",
+            settings,
+            "eval",
+            "a - mean(a, axis=0)",
+            f"a={source}",
+            "-o",
+            target,
+        )
+        _check_series(target, walks, minus_mean=True)
+        shutil.rmtree(source)
+        shutil.rmtree(target)
+
+
+def foreign_chunk(settings: Settings) -> None:
+    """three chunks of 512 MiB from zarr-python, which must be held one at a time"""
+    import zarr
+
+    source, target = settings.scratch / "a.zarr", settings.scratch / "copy.zarr"
+    shape, steps = (384, 1024, 1024), 128
+    walks = _walks(shape)
+    stored = zarr.create_array(source, shape=shape, chunks=(steps, *shape[1:]), dtype="float32")
+    for first in range(0, shape[0], steps):
+        stored[first : first + steps] = walks[0][first : first + steps] + walks[1] + walks[2]
+    arguments = ("eval", "a * 1", f"a={source}", "-o", target)
+    _run("Foreign chunks of 512 MiB", settings, *arguments, most_mib=1000)
+    _check_series(target, walks, minus_mean=False)
+
+
+def rechunk(settings: Settings) -> None:
+    """4 GiB from one map per chunk to time series, against a copy that keeps the partition"""
+    source, target = settings.scratch / "maps.zarr", settings.scratch / "copy.zarr"
+    walks = _walks((1024, 1024, 1024))
+    _store(walks, source, chunk_shape=(1, 1024, 1024))
+    seconds = []
+    for chunk in ("1,1024,1024", "1024,32,32"):
+        arguments = ("convert", source, target, "--chunk-shape", chunk)
+        seconds.append(
+            _run(f"4 GiB from chunks of 1,1024,1024 to {chunk}", settings, *arguments).seconds
+        )
+        _check_series(target, walks, minus_mean=False)
+        shutil.rmtree(target)
+    report("the rechunk's time over the copy's", seconds[1] / seconds[0], most=3)
+
+
+def median(settings: Settings) -> None:
+    """the median of 4 GiB"""
+    source = settings.scratch / "a.zarr"
+    walks = _walks((1024, 1024, 1024))
+    _store(walks, source)
+    printed = _run("Median of 4 GiB", settings, "eval", "median(a)", f"a={source}").printed
+    # The histogram of a sum over all combinations is the convolution of the terms' histograms.
+    histograms = (np.bincount((walk - walk.min()).astype(int).reshape(-1)) for walk in walks)
+    counts = functools.reduce(np.convolve, histograms).cumsum()
+    middle = np.searchsorted(counts, [counts[-1] // 2, counts[-1] // 2 + 1]).mean()
+    require(float(printed) == middle + sum(walk.min() for walk in walks), "the median")
+
+
+def matmul(settings: Settings) -> None:
+    """the product of two stored matrices of 1 GiB"""
+    a, b, target = (settings.scratch / f"{name}.zarr" for name in ("a", "b", "product"))
+    left, right = _walks((16384, 16384), seed=1), _walks((16384, 16384), seed=2)
+    _store(left, a)
+    _store(right, b)
+    _run(
+        "Product of two matrices of 1 GiB",
+        settings,
+        "eval",
+        "a @ b",
+        f"a={a}",
+        f"b={b}",
+        "-o",
+        target,
+    )
+    picked = slice(0, 16384, 2047)
+    rows = (left[0][picked] + left[1]).astype(np.float64)
+    columns = (right[0] + right[1][:, picked]).astype(np.float64)
+    scale = float((np.abs(rows) @ np.abs(columns)).max())
+    actual = np.asarray(open_tensorstore(target)[picked, picked])
+    require(agrees(actual, rows @ columns, 1e-5, scale), "the product")

@@ -1,0 +1,73 @@
+"""The operands: synthetic fields, and real ones from the sample data beside the checkout."""
+
+import functools
+import json
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from .field import field
+from .harness import MIB, Values
+
+SAMPLES = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+_REAL_FOLDERS = ("real/", "netcdf/geocat-datafiles/", "netcdf/iris-sample-data/", "zarr/xcube/")
+#: Smaller arrays are coordinates and bounds.
+_LEAST_FIELD_SIZE = 5000
+
+
+class NoSamples(Exception):
+    """A race needs the sample data, which is absent."""
+
+
+def _sample(path: str) -> Path:
+    if not SAMPLES.is_dir():
+        raise NoSamples(f"the sample data is not at {SAMPLES}")
+    return SAMPLES / path
+
+
+@functools.lru_cache(maxsize=1)
+def synthetic(keep_bits: int = 10) -> list[Values]:
+    return [field(seed, keep_bits=keep_bits) for seed in range(3)]
+
+
+def read_stored(store: str, array: str) -> Values:
+    """Return a sample's stored values, as another library reads them."""
+    if store.endswith(".nc"):
+        import netCDF4
+
+        with netCDF4.Dataset(_sample(store)) as dataset:
+            dataset.set_auto_maskandscale(False)
+            return np.asarray(dataset[array][...])
+    import zarr
+
+    if not store.endswith(".zip"):
+        return np.asarray(zarr.open_array(_sample(store), path=array, mode="r")[...])
+    with zarr.storage.ZipStore(_sample(store), mode="r") as archive:
+        return np.asarray(zarr.open_array(archive, path=array, mode="r")[...])
+
+
+def repeated(store: str, array: str) -> list[Values]:
+    """Return a real field repeated along time to 256 MiB, from three different first steps."""
+    values = read_stored(store, array)
+    steps = np.arange(256 * MIB // values[0].nbytes)
+    return [
+        values.take(steps + third * len(values) // 3, axis=0, mode="wrap") for third in range(3)
+    ]
+
+
+def real_fields() -> Iterator[tuple[str, Values]]:
+    """Yield each distinct real float field."""
+    seen = set()
+    for entry in json.loads(_sample("expected.json").read_text()):
+        if (
+            entry["store"].startswith(_REAL_FOLDERS)
+            and entry["dtype"].startswith("float")
+            and math.prod(entry["shape"]) >= _LEAST_FIELD_SIZE
+            and entry["sha256"] not in seen
+        ):
+            seen.add(entry["sha256"])
+            name = f"{Path(entry['store']).name[:12]}/{entry['array']}"
+            yield name, read_stored(entry["store"], entry["array"])

@@ -1,0 +1,76 @@
+"""Runs the examples in README.md, docs/ and examples/.
+
+Blocks marked `python`, `sh` or `bash` run in the order of their page, in a folder that holds
+era.zarr, and a page's Python blocks share their variables. Shell blocks that call `./dev` or
+`pip install` are left out, since they would rebuild the project.
+"""
+
+import os
+import re
+import sys
+
+import numpy as np
+import pytest
+import zarr
+
+from support import BUILD, ROOT, run_python
+from support.programs import run
+
+PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md")])
+PATH = {
+    "PATH": os.pathsep.join(
+        [str(BUILD / "bin"), os.path.dirname(sys.executable), os.environ["PATH"]]
+    )
+}
+
+
+def as_program(page):
+    """Return one Python program that runs a page's examples."""
+    steps = ["import subprocess", "names = {'__name__': '__main__'}"]
+    for block in re.finditer(r"^```(\w*)[^\n]*\n(.*?)^```$", page, re.MULTILINE | re.DOTALL):
+        language, code = block.groups()
+        if language == "python":
+            padded = "\n" * page.count("\n", 0, block.start(2)) + code  # Keeps the line numbers.
+            steps.append(f"exec({padded!r}, names)")
+        elif language in ("sh", "bash") and not re.search(r"\./dev\b|pip install", code):
+            steps.append(
+                f"subprocess.run(['bash', '-euo', 'pipefail', '-c', {code!r}], check=True)"
+            )
+    return "\n".join(steps)
+
+
+@pytest.fixture
+def era(tmp_path):
+    group = zarr.create_group(tmp_path / "era.zarr")
+    rng = np.random.default_rng(0)
+    for name, mean, units in (("u", 5, "m s-1"), ("v", 0, "m s-1"), ("t", 285, "K")):
+        group.create_array(
+            name,
+            data=rng.normal(mean, 4, (24, 90, 180)).astype("float32"),
+            chunks=(6, 90, 180),
+            dimension_names=("time", "lat", "lon"),
+            attributes={"units": units},
+        )
+    return group
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_of_a_page_run(page, era, tmp_path):
+    run_python(as_program(page.read_text()), cwd=tmp_path, env=PATH)
+
+
+@pytest.mark.parametrize("block", ["python\nassert False", "sh\nfalse | cat\ntrue"])
+def test_a_broken_example_fails(block):
+    run_python(as_program(f"Text\n\n```{block}\n```\n"), status=1)
+
+
+def test_the_cpp_example(era, tmp_path):
+    printed = run([BUILD / "examples" / "example_wind"], cwd=tmp_path).stdout
+    expected = np.sqrt(era["u"][...] ** 2 + era["v"][...] ** 2)
+    assert float(printed) == pytest.approx(expected.max(), rel=1e-5)
+    np.testing.assert_array_equal(zarr.open_array(tmp_path / "wind.zarr")[...], expected)
+
+
+def test_the_demo(tmp_path):
+    printed = run([sys.executable, ROOT / "examples" / "demo.py", tmp_path], env=PATH).stdout
+    assert "equal NumPy's bit for bit" in printed
