@@ -49,6 +49,9 @@ struct Scaling {
   int exponent = 0;
 };
 
+/// The encoder scales floats only to magnitudes of at most this many bits.
+template <class Word>
+inline constexpr int kScaledBits = sizeof(Word) == 4 ? 31 : 51;
 template <class Word>
 inline constexpr int kMaxDecimals = sizeof(Word) == 4 ? 10 : 22;
 

@@ -58,20 +58,26 @@ class Planner {
 
  private:
   static constexpr unsigned kTrials = 6;
-  /// A short lag and a second lag each slow decoding, so each must save a bit for every value.
-  static constexpr unsigned kPenalty = kGroupSize;
+
+  [[nodiscard]] GroupMask holes_at(std::size_t start) const {
+    return page_.holes != nullptr ? page_.holes[start / kGroupSize] : 0;
+  }
+
+  /// The next group with a value. The page is not constant, so there is one.
+  [[nodiscard]] std::size_t find_values(std::size_t start) const {
+    while (holes_at(start) == kWholeGroup) {
+      start = start + kGroupSize < page_.words.size() ? start + kGroupSize : 0;
+    }
+    return start;
+  }
 
   void pick_groups() {
     const std::size_t groups = page_.words.size() / kGroupSize;
     for (unsigned trial = 0; trial < kTrials; ++trial) {
       // Uneven steps, to fall in with no axis; none at the very start, which has no history.
       constexpr std::array<std::size_t, kTrials> kPercent = {19, 34, 47, 65, 79, 93};
-      std::size_t group = groups * kPercent[trial] / 100;
-      // The page is not constant, so some group has a value.
-      while (page_.holes != nullptr && page_.holes[group] == kWholeGroup) {
-        group = group + 1 < groups ? group + 1 : 0;
-      }
-      starts_[trial] = group * kGroupSize;
+      starts_[trial] = find_values(groups * kPercent[trial] / 100 * kGroupSize);
+      values_tried_ += hwy::PopCount(~holes_at(starts_[trial]));
     }
   }
 
@@ -109,16 +115,18 @@ class Planner {
       const unsigned width = wants_flips(edge_bits) ? field_width(edge_bits ^ kTopBit<Word>) + 1
                                                     : field_width(edge_bits);
       const unsigned dense = width * kGroupSize;
-      const unsigned sparse = patch_cost(hwy::PopCount(with_edges(residuals, ~Word{0})), width);
-      cost += std::min(dense, sparse);
-      plan.sparse |= 2 * sparse < dense;
+      const GroupMask nonzero = with_edges(residuals, ~Word{0});
+      cost += std::min(dense, patch_cost(hwy::PopCount(nonzero), width));
+      // Holes are searched anyway, so only other zeros count here.
+      plan.sparse |=
+          patch_cost(hwy::PopCount(nonzero | holes_at(start)), width) + kGroupSize < dense;
     }
-    // Penalties shrink with the cost, or data that packs very well would never be predicted.
-    unsigned penalty = wanted == Predictor::Both ? kPenalty : 0;
-    if (wanted != Predictor::Base && wanted != Predictor::Far && lags.near < kLongLag) {
-      penalty += kPenalty;
-    }
-    const unsigned score = cost + std::min(penalty * kTrials, cost / 4);
+    // A short lag and a second lag each slow decoding, so each must save a bit for every value, or
+    // else a good share of what data that packs well takes.
+    const bool short_lag =
+        wanted != Predictor::Base && wanted != Predictor::Far && lags.near < kLongLag;
+    const unsigned slowdowns = (short_lag ? 1 : 0) + (wanted == Predictor::Both ? 1 : 0);
+    const unsigned score = cost + std::min(slowdowns * values_tried_, cost / 4);
     if (score < best_score_) {
       best_ = plan;
       best_score_ = score;
@@ -130,6 +138,7 @@ class Planner {
   Page<Word> page_;
   Word base_;
   std::array<std::size_t, kTrials> starts_{};
+  unsigned values_tried_ = 0;
   Plan<Word> best_;
   unsigned best_score_ = ~0U;
   unsigned least_ = 0;

@@ -88,7 +88,7 @@ std::optional<Scaling> find_binary_scaling(std::span<const Word> magnitudes, Ran
     lowest_bit = std::min(lowest_bit, exponent_of(word) - kMantissaBits<Word> + zeros);
   }
   // The bits that the sample leaves free go half to finer values and half to larger ones.
-  const int spare = static_cast<int>(kBits<Word>) - 2 - (highest_bit - lowest_bit);
+  const int spare = kScaledBits<Word> - 1 - (highest_bit - lowest_bit);
   const Scaling scaling{Scaling::Kind::Binary, lowest_bit - spare / 2};
   return spare >= 0 && is_valid<Word>(scaling) ? std::optional(scaling) : std::nullopt;
 }

@@ -19,12 +19,19 @@ using FloatTag = hn::RebindToFloat<Tag<Word>>;
 template <class Word>
 using SignedTag = hn::RebindToSigned<Tag<Word>>;
 
-/// Drops the fraction. NaN and values out of range, which CPUs convert differently, become zero.
+/// The nearest integers. NaN and values out of range, which CPUs convert differently, become zero.
 template <class Word>
 HWY_INLINE Vec<Word> float_to_word(hn::Vec<FloatTag<Word>> values) {
-  const auto too_large = hn::Set(FloatTag<Word>(), static_cast<FloatOf<Word>>(kTopBit<Word>));
+  const FloatTag<Word> floats;
+  const auto too_large = hn::Set(floats, static_cast<FloatOf<Word>>(Word{1} << kScaledBits<Word>));
   const auto safe = hn::IfThenElseZero(hn::Abs(values) < too_large, values);
-  return hn::BitCast(Tag<Word>(), hn::ConvertTo(SignedTag<Word>(), safe));
+  if constexpr (sizeof(Word) == 4) {
+    return hn::BitCast(Tag<Word>(), hn::ConvertTo(SignedTag<Word>(), hn::Round(safe)));
+  } else {
+    // Only AVX-512 converts doubles quickly. Adding this leaves the integer in the mantissa.
+    const auto offset = hn::Set(floats, 0x1.8p52);
+    return hn::BitCast(Tag<Word>(), safe + offset) - hn::BitCast(Tag<Word>(), offset);
+  }
 }
 
 template <class Word>
@@ -66,7 +73,7 @@ class DecimalScale {
   [[nodiscard]] HWY_INLINE Vec<Word> to_integers(Vec<Word> bits) const {
     const FloatTag<Word> floats;
     const auto scaled = hn::Abs(hn::BitCast(floats, bits)) * hn::Set(floats, power_);
-    return float_to_word<Word>(scaled + hn::Set(floats, 0.5)) ^ spread_sign<Word>(bits);
+    return float_to_word<Word>(scaled) ^ spread_sign<Word>(bits);
   }
 
   [[nodiscard]] HWY_INLINE Vec<Word> to_floats(Vec<Word> integers) const {
