@@ -1,0 +1,37 @@
+#include "base/fail.hpp"
+#include "chunkwise/pack.hpp"
+#include "codec/pack/pack.hpp"
+
+namespace chunkwise {
+namespace {
+
+internal::BlockLayout checked_layout(std::size_t size, const Shape& shape, DType dtype) {
+  internal::BlockLayout layout{shape, dtype};
+  internal::check_shape(layout.shape, dtype);
+  if (size != layout.bytes()) {
+    internal::fail<ValueError>("a {} block of shape {} takes {} bytes, but `values` has {}",
+                               dtype.name(), to_string(layout.shape), layout.bytes(), size);
+  }
+  return layout;
+}
+
+}  // namespace
+
+std::vector<std::byte> pack_encode(std::span<const std::byte> values, const Shape& shape,
+                                   DType dtype) {
+  const internal::BlockLayout layout = checked_layout(values.size(), shape, dtype);
+  const internal::CodecPtr codec = internal::make_pack_codec();
+  internal::Scratch scratch;
+  const internal::MutableBytes room = scratch.take(codec->max_encoded_size(layout));
+  const internal::ByteView encoded = room.first(codec->encode(layout, values, room, scratch));
+  return {encoded.begin(), encoded.end()};
+}
+
+void pack_decode(std::span<const std::byte> encoded, std::span<std::byte> values,
+                 const Shape& shape, DType dtype) {
+  const internal::BlockLayout layout = checked_layout(values.size(), shape, dtype);
+  internal::Scratch scratch;
+  internal::make_pack_codec()->decode(layout, encoded, values, scratch);
+}
+
+}  // namespace chunkwise
