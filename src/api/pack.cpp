@@ -1,5 +1,6 @@
-#include "base/fail.hpp"
 #include "chunkwise/pack.hpp"
+
+#include "base/fail.hpp"
 #include "codec/pack/pack.hpp"
 
 namespace chunkwise {
@@ -9,7 +10,7 @@ internal::BlockLayout checked_layout(std::size_t size, const Shape& shape, DType
   internal::BlockLayout layout{shape, dtype};
   internal::check_shape(layout.shape, dtype);
   if (size != layout.bytes()) {
-    internal::fail<ValueError>("a {} block of shape {} takes {} bytes, but `values` has {}",
+    internal::fail<ValueError>("a block of {} and shape {} takes {} bytes, but `values` has {}",
                                dtype.name(), to_string(layout.shape), layout.bytes(), size);
   }
   return layout;
