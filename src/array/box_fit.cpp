@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <functional>
+#include <numeric>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 namespace chunkwise::internal {
@@ -23,47 +24,53 @@ Coords lengths_of(Coords shape) {
   return shape;
 }
 
-/// The extent of `axis` in a box of `cells` over the axes up to it, grown by doubling whichever
-/// side is shortest once the `head_start` is reached. A cell is `weights` long.
-std::int64_t ideal_extent(const Coords& lengths, const Coords& weights, const Coords& head_start,
-                          int axis, std::int64_t cells) {
-  Coords box(axis + 1, 1);
-  const auto priority = [&](int i) {
-    return box[i] < head_start[i] ? 0
-                                  : static_cast<double>(box[i]) * static_cast<double>(weights[i]);
+/// A box of about `cells` cells, grown by doubling whichever side is shortest once the
+/// `head_start` is reached. A cell is `weights` long.
+Coords ideal_box(const Coords& lengths, const Coords& weights, const Coords& head_start,
+                 std::int64_t cells) {
+  Coords box(lengths.size(), 1);
+  const auto side = [&](int i) {
+    if (box[i] < head_start[i]) return 0.0;
+    return static_cast<double>(box[i]) * static_cast<double>(weights[i]);
   };
   for (;;) {
     int next = -1;
     std::int64_t grown = 0;
-    for (int i = axis; i >= 0; --i) {
-      const std::int64_t extent =
-          std::min({2 * box[i], lengths[i], cells / (product(box) / box[i])});
-      if (extent > box[i] && (next < 0 || priority(i) < priority(next))) {
+    const std::int64_t size = product(box);
+    for (int i = box.size() - 1; i >= 0; --i) {
+      const std::int64_t extent = std::min({2 * box[i], lengths[i], cells / (size / box[i])});
+      if (extent > box[i] && (next < 0 || side(i) < side(next))) {
         next = i;
         grown = extent;
       }
     }
-    if (next < 0) return box[axis];
+    if (next < 0) return box;
     box[next] = grown;
   }
 }
 
-/// Settles the axes from the last to the first, so that each makes up for those before.
-Coords fit(const Coords& lengths, const Coords& weights, const Coords& head_start, BoxSize size,
+/// Settles one axis after another, and each makes up for those before. After the rows come the
+/// short axes, which have the fewest good extents.
+Coords fit(Coords lengths, const Coords& weights, const Coords& head_start, BoxSize size,
            const Candidates& candidates) {
+  std::vector<int> axes(static_cast<std::size_t>(lengths.size()));
+  std::iota(axes.rbegin(), axes.rend(), 0);
+  std::ranges::stable_sort(axes, {},
+                           [&](int i) { return i == lengths.size() - 1 ? 0 : lengths[i]; });
   Coords box(lengths.size(), 1);
-  for (int axis = lengths.size() - 1; axis >= 0; --axis) {
-    const std::int64_t length = lengths[axis];
-    const std::int64_t ideal = ideal_extent(lengths, weights, head_start, axis, size.target);
+  for (const int axis : axes) {
+    const std::int64_t ideal = ideal_box(lengths, weights, head_start, size.target)[axis];
+    const std::int64_t length = std::exchange(lengths[axis], 1);
     double room = 1;
-    for (int i = 0; i < axis; ++i) room *= static_cast<double>(lengths[i]);
+    for (const std::int64_t other : lengths) room *= static_cast<double>(other);
     const auto cost = [&](std::int64_t extent) {
       const auto width = static_cast<double>(extent);
       const double waste =
           static_cast<double>((extent - length % extent) % extent) / static_cast<double>(length);
       const double distance = std::log2(width / static_cast<double>(ideal));
-      const auto rest = static_cast<double>(size.most / extent);  // NOLINT(*integer-division)
-      const bool too_small = width * std::min(room, rest) < static_cast<double>(size.least);
+      const std::int64_t rest = size.most / extent;
+      const bool too_small =
+          width * std::min(room, static_cast<double>(rest)) < static_cast<double>(size.least);
       return std::tuple(extent > size.most, too_small, waste + 0.1 * distance * distance);
     };
     box[axis] = std::ranges::min(candidates(axis, ideal), {}, cost);

@@ -1,75 +1,180 @@
 #include "array/codec_trial.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <numeric>
+#include <utility>
 #include <vector>
 
-#include "base/fail.hpp"
+#include "array/block_grid.hpp"
 
 namespace chunkwise::internal {
 
 namespace {
 
+/// A compressor, and the factor by which its slowness counts against its size.
+struct Contender {
+  const char* name;
+  double handicap;
+};
+
+struct Contest {
+  /// Each is tried with each filter. The last serves when there are no values to go by.
+  std::vector<Contender> contenders;
+  std::int64_t most_samples;
+};
+
+/// pack, which is ten times as fast as any of these, has a handicap of 1.
+Contest contest_for(Favor favor) {
+  if (favor == Favor::Speed) return {{{"lz4", 2}}, 4};
+  if (favor == Favor::Balance) return {{{"lz4", 1.15}, {"zstd:1", 1.3}}, 8};
+  return {{{"zstd:7", 1.01}}, 64};
+}
+
+/// Five times as slow as the level before it, so it is tried last and on few samples.
+constexpr Contender kFinalist{"zstd:9", 1.035};
+
+struct FilterTrait {
+  const char* suffix;
+  bool on_disk;
+  /// How much larger than the best it may be in the contest, and still be worth the final. The top
+  /// level gains most on unshuffled values.
+  double reach;
+};
+
+constexpr std::array<FilterTrait, 4> kFilters{{
+    {"", true, 1.08},
+    {",bitshuffle", true, 1.05},
+    {",noshuffle", true, 1.35},
+    {",delta", false, 1.05},
+}};
+
+/// The start of a block, if the whole is too large to try codecs on.
+BlockLayout leading_part(BlockLayout layout) {
+  for (std::int64_t& extent : layout.shape) {
+    const auto bytes = static_cast<std::int64_t>(layout.bytes());
+    extent = std::clamp<std::int64_t>(kMiB / (bytes / extent), 1, extent);
+  }
+  return layout;
+}
+
+using Sizes = std::vector<std::size_t>;
+
+double total(const Sizes& sizes) {
+  return static_cast<double>(std::reduce(sizes.begin(), sizes.end()));
+}
+
 /// Sample blocks, and what codecs make of them.
 class Trial {
  public:
-  Trial(const ArrayGeometry& geometry, const BlockSampler& sample, const CodecMaker& make_codec,
-        std::int64_t wanted)
-      : layout_{geometry.block_shape, geometry.dtype}, make_codec_(make_codec) {
-    const Coords grid = grid_shape(geometry.shape, geometry.block_shape);
-    const std::int64_t blocks = sample ? product(grid) : 0;
+  Trial(const ArrayGeometry& geometry, const CodecMaker& make_codec)
+      : geometry_(geometry),
+        layout_(leading_part(block_layout(geometry))),
+        make_codec_(make_codec) {}
+
+  /// Takes more blocks where they hold little, as a field that is mostly masked does.
+  void gather(const BlockSampler& sample, std::int64_t most_samples) {
+    constexpr std::size_t kEnoughEncodedBytes = 320 * kKiB;
+    constexpr std::size_t kLeastSamples = 3;
     // Steps of the golden ratio spread evenly and fall in step with no axis of the grid.
     constexpr double kStep = 0.6180339887498949;
-    constexpr std::int64_t kTriesEach = 8;
+    const Coords grid = grid_shape(geometry_.shape, geometry_.block_shape);
+    const std::int64_t blocks = product(grid);
+    const CodecPtr gauge = make_codec_("pack");
+    const Scratch::Frame frame(scratch_);
+    const MutableBytes block = scratch_.take(block_layout(geometry_).bytes());
+    const ByteView values = block.first(layout_.bytes());
     std::vector<std::int64_t> seen;
-    MutableBytes values;
-    for (std::int64_t i = 0;
-         i < kTriesEach * wanted && std::ssize(seen) < blocks && std::ssize(samples_) < wanted;
-         ++i) {
-      const double fraction = std::fmod(0.5 + kStep * static_cast<double>(i), 1.0);
+    std::size_t encoded_bytes = 0;
+    for (int i = 0; i < 32 + 2 * most_samples && std::ssize(seen) < blocks; ++i) {
+      const double fraction = std::fmod(0.5 + kStep * i, 1.0);
       const auto number = static_cast<std::int64_t>(fraction * static_cast<double>(blocks));
       if (std::ranges::count(seen, number) != 0) continue;
       seen.push_back(number);
-      if (values.empty()) values = scratch_.take(layout_.bytes());
-      sample(unravel(number, grid), values);
+      sample(unravel(number, grid), block);
       // Such blocks are not stored.
-      if (!holds_only(values, geometry.fill_value))
-        samples_.emplace_back(std::exchange(values, {}));
+      if (holds_only(values, geometry_.fill_value)) continue;
+      samples_.emplace_back(values.begin(), values.end());
+      encoded_bytes += encoded_size(*gauge, values);
+      const bool enough = encoded_bytes >= kEnoughEncodedBytes && samples_.size() >= kLeastSamples;
+      if (enough || std::ssize(samples_) == most_samples) return;
     }
   }
 
-  [[nodiscard]] bool empty() const { return samples_.empty(); }
+  [[nodiscard]] bool has_samples() const { return !samples_.empty(); }
+  [[nodiscard]] const std::string& winner() const { return winner_; }
 
-  double size_with(const std::string& name) {
+  /// Returns the size of each sample with this codec.
+  Sizes enter(const std::string& name, double handicap) {
     const CodecPtr codec = make_codec_(name);
-    const Scratch::Frame frame(scratch_);
-    const MutableBytes encoded = scratch_.take(codec->max_encoded_size(layout_));
-    std::size_t size = 0;
-    for (const ByteView values : samples_)
-      size += codec->encode(layout_, values, encoded, scratch_);
-    return static_cast<double>(size);
+    Sizes sizes;
+    for (const Bytes& values : samples_) sizes.push_back(encoded_size(*codec, values));
+    record(name, total(sizes) * handicap);
+    return sizes;
   }
 
+  /// Estimates the size from what the codec gains, on a few samples, over one that gave `known`.
+  void enter_briefly(const std::string& name, double handicap, const Sizes& known) {
+    constexpr std::size_t kEnoughEncodedBytes = 40 * kKiB;
+    const CodecPtr codec = make_codec_(name);
+    std::size_t before = 0;
+    std::size_t after = 0;
+    for (std::size_t i = 0; i < samples_.size() && before < kEnoughEncodedBytes; ++i) {
+      before += known[i];
+      after += encoded_size(*codec, samples_[i]);
+    }
+    record(name,
+           total(known) * static_cast<double>(after) / static_cast<double>(before) * handicap);
+  }
+
+  [[nodiscard]] double best_score() const { return best_score_; }
+
  private:
+  void record(const std::string& name, double score) {
+    if (!winner_.empty() && score >= best_score_) return;
+    winner_ = name;
+    best_score_ = score;
+  }
+
+  std::size_t encoded_size(const Codec& codec, ByteView values) {
+    const Scratch::Frame frame(scratch_);
+    return codec.encode(layout_, values, scratch_.take(codec.max_encoded_size(layout_)), scratch_);
+  }
+
+  const ArrayGeometry& geometry_;
   BlockLayout layout_;
   const CodecMaker& make_codec_;
   Scratch scratch_;
-  std::vector<ByteView> samples_;
+  std::vector<Bytes> samples_;
+  std::string winner_;
+  double best_score_ = 0;
 };
 
 }  // namespace
 
 std::string try_codecs(const ArrayGeometry& geometry, Favor favor, Place place,
                        const BlockSampler& sample, const CodecMaker& make_codec) {
-  std::vector<std::string> names;
-  if (place == Place::Memory) names.emplace_back("pack");
-  const char* base = favor == Favor::Speed ? "lz4" : favor == Favor::Size ? "zstd:7" : "zstd:1";
-  for (const char* filter : {"", ",bitshuffle", ",noshuffle"})
-    names.push_back(base + std::string(filter));
-  Trial trial(geometry, sample, make_codec, 4);
-  if (trial.empty()) return names.front();
-  return std::ranges::min(names, {},
-                          [&](const std::string& name) { return trial.size_with(name); });
+  const Contest contest = contest_for(favor);
+  Trial trial(geometry, make_codec);
+  if (sample) trial.gather(sample, contest.most_samples);
+  if (!trial.has_samples()) {
+    return place == Place::Memory && favor != Favor::Size ? "pack" : contest.contenders.back().name;
+  }
+  if (place == Place::Memory) trial.enter("pack", 1);
+  std::vector<std::pair<FilterTrait, Sizes>> results;
+  for (const auto& [name, handicap] : contest.contenders) {
+    for (const FilterTrait& filter : kFilters) {
+      if (place == Place::Storage && !filter.on_disk) continue;
+      results.emplace_back(filter, trial.enter(std::string(name) + filter.suffix, handicap));
+    }
+  }
+  const double best = trial.best_score();
+  for (const auto& [filter, sizes] : results) {
+    if (favor != Favor::Size || total(sizes) > best * filter.reach) continue;
+    trial.enter_briefly(std::string(kFinalist.name) + filter.suffix, kFinalist.handicap, sizes);
+  }
+  return trial.winner();
 }
 
 }  // namespace chunkwise::internal

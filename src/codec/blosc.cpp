@@ -1,5 +1,5 @@
-// LZ4 and zstd with at most a byte shuffle are written and read here, because c-blosc allocates its
-// buffers and contexts anew on each call. It does all other variants.
+// LZ4 and zstd with at most a byte shuffle are written and read here, because c-blosc makes a zstd
+// context for each call and cannot treat byte planes apart. It does all other variants.
 #include "codec/blosc.hpp"
 
 #include <blosc.h>
@@ -22,6 +22,8 @@ namespace {
 constexpr std::uint8_t kReservedFlag = 0x08;
 constexpr std::uint8_t kUnsplitFlag = 0x10;
 constexpr int kFormatShift = 5;
+/// Up to this level, LZ4 leaves a stream plain if it would gain little.
+constexpr int kTopHastyLevel = 5;
 constexpr std::size_t kWord = sizeof(std::uint32_t);
 
 /// It is followed by the offset of each piece. A piece is a row of streams, each after its size.
@@ -94,6 +96,24 @@ void decode_pieces(const Header& header, ByteView encoded, MutableBytes plain, S
     }
     if (header.shuffled()) unshuffle_bytes(planes, piece, header.itemsize);
   }
+}
+
+/// Returns 0 if the stream does not fit.
+std::size_t lz4_compress(ByteView plain, MutableBytes room, int acceleration) {
+  return static_cast<std::size_t>(LZ4_compress_fast(
+      reinterpret_cast<const char*>(plain.data()), reinterpret_cast<char*>(room.data()),
+      static_cast<int>(plain.size()), static_cast<int>(room.size()), acceleration));
+}
+
+/// A plane of noise over few symbols has many short matches. They save little, and take most of
+/// the time both ways. Looks closely at the start, and coarsely at all of it for long matches.
+bool lz4_gains_little(ByteView plain, MutableBytes room) {
+  constexpr std::size_t kStart = 4 * kKiB;
+  constexpr int kClose = 5;
+  constexpr int kCoarse = 64;
+  if (plain.size() < 4 * kStart || room.size() < plain.size()) return false;
+  if (lz4_compress(plain.first(kStart), room, kClose) < kStart - kStart / 8) return false;
+  return lz4_compress(plain, room.first(plain.size() - plain.size() / 100), kCoarse) == 0;
 }
 
 class Blosc final : public ByteCodec {
@@ -215,15 +235,14 @@ class Blosc final : public ByteCodec {
     return plain.size();
   }
 
-  /// Levels mean what they do in c-blosc.
+  /// Returns 0 if the stream is to stay plain. Levels map as they do in c-blosc.
   [[nodiscard]] std::size_t compress(ByteView plain, MutableBytes room) const {
     const int level = options_.level;
     if (code_ == BLOSC_ZSTD) {
       return zstd_compress(plain, room, level < 9 ? 2 * level - 1 : ZSTD_maxCLevel(), false);
     }
-    return static_cast<std::size_t>(LZ4_compress_fast(
-        reinterpret_cast<const char*>(plain.data()), reinterpret_cast<char*>(room.data()),
-        static_cast<int>(plain.size()), static_cast<int>(room.size()), 10 - level));
+    if (level <= kTopHastyLevel && lz4_gains_little(plain, room)) return 0;
+    return lz4_compress(plain, room, 10 - level);
   }
 
   BloscOptions options_;

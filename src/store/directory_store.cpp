@@ -65,7 +65,8 @@ class FileValue final : public Value {
   [[nodiscard]] std::uint64_t size() const override { return size_; }
   void read(std::uint64_t offset, MutableBytes out) const override { file_.read(offset, out); }
   void expect(std::uint64_t offset, std::uint64_t size) const override {
-    file_.start_reading(offset, size);
+    // The kernel's own read-ahead is faster on a long range.
+    if (size < kMiB) file_.start_reading(offset, size);
   }
 
  private:
