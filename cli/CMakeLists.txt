@@ -5,11 +5,7 @@ find_package(nlohmann_json REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(cli ${sources})
 target_link_libraries(cli PRIVATE
-  chunkwise_options CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
-target_include_directories(cli PRIVATE ../include)
-if(TARGET chunkwise)
-  target_link_libraries(cli PRIVATE chunkwise::chunkwise)
-endif()
+  chunkwise::chunkwise chunkwise_options CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 set_target_properties(cli PROPERTIES
   OUTPUT_NAME chunkwise
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -5,11 +5,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
 nanobind_add_module(python_core NB_SUPPRESS_WARNINGS ${sources})
-target_link_libraries(python_core PRIVATE chunkwise_options)
-target_include_directories(python_core PRIVATE ../include)
-if(TARGET chunkwise)
-  target_link_libraries(python_core PRIVATE chunkwise::chunkwise)
-endif()
+target_link_libraries(python_core PRIVATE chunkwise::chunkwise chunkwise_options)
 set_target_properties(python_core PROPERTIES
   OUTPUT_NAME _core
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/site/chunkwise

@@ -28,8 +28,20 @@ def where(condition: ArrayLike, x: ArrayLike, y: ArrayLike, /) -> Array:
     return _core.where(as_operand(condition), as_operand(x), as_operand(y))
 
 
-def clip(x: ArrayLike, /, min: ArrayLike | None = None, max: ArrayLike | None = None) -> Array:
-    """Limit the values to a range. Either end may be left open."""
+def clip(
+    x: ArrayLike,
+    /,
+    min: ArrayLike | None = None,
+    max: ArrayLike | None = None,
+    *,
+    a_min: ArrayLike | None = None,
+    a_max: ArrayLike | None = None,
+) -> Array:
+    """Limit the values to a range, whose ends may be open. `a_min` and `a_max` are older names."""
+    if a_min is not None or a_max is not None:
+        if min is not None or max is not None:
+            raise ValueError("give min and max, or a_min and a_max, but not both")
+        min, max = a_min, a_max
     return _core.clip(as_operand(x), optional_operand(min), optional_operand(max))
 
 

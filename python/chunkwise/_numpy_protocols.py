@@ -106,9 +106,10 @@ def array_function(
 ) -> Any:
     if any(_is_foreign(kind, "__array_function__") for kind in types):
         return NotImplemented
+    numpys = getattr(func, "_implementation", func)  # Does not dispatch back to here.
     if func in _METADATA_ONLY:
-        return func._implementation(*args, **kwargs)
+        return numpys(*args, **kwargs)
     function = _counterparts().get(func)
     if function is None or not _accepts(function, args, kwargs):
-        return _call_on_values(func, args, kwargs)
+        return _call_on_values(numpys, args, kwargs)
     return function(*args, **kwargs)
