@@ -8,11 +8,18 @@ set(layers base index codec store array format graph jit exec api)
 
 foreach(layer IN LISTS layers)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
-  if(NOT sources)
-    continue()
-  endif()
   add_library(chunkwise_${layer} STATIC ${sources})
   target_include_directories(chunkwise_${layer} PUBLIC . ../include)
   target_link_libraries(chunkwise_${layer} PUBLIC chunkwise_options fmt::fmt)
   include(${layer}/layer.cmake)
 endforeach()
+
+# The public API is spread over the layers, so all of each goes in. Nothing else is exported: in
+# particular not LLVM, of which Numba may bring another version into the process.
+list(TRANSFORM layers REPLACE "(.+)" "$<TARGET_OBJECTS:chunkwise_\\1>" OUTPUT_VARIABLE objects)
+add_library(chunkwise SHARED ${objects})
+add_library(chunkwise::chunkwise ALIAS chunkwise)
+target_link_libraries(chunkwise PRIVATE chunkwise_api)
+target_link_options(chunkwise PRIVATE LINKER:--exclude-libs,ALL)
+target_include_directories(chunkwise PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(chunkwise PUBLIC cxx_std_20)

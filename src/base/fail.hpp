@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fmt/core.h>
+
 #include <utility>
 
 #include "chunkwise/error.hpp"

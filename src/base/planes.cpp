@@ -52,7 +52,8 @@ HWY_INLINE void transpose_square(std::uint8_t* to, std::int64_t to_stride, const
   const hn::Full128<std::uint8_t> bytes;
   std::array<hn::Vec<decltype(d)>, kSide> rows;
 #pragma GCC unroll 16
-  for (int r = 0; r < kSide; ++r) rows[r] = hn::BitCast(d, hn::LoadU(bytes, from + r * from_stride));
+  for (int r = 0; r < kSide; ++r)
+    rows[r] = hn::BitCast(d, hn::LoadU(bytes, from + r * from_stride));
 #pragma GCC unroll 4
   for (int round = 1; round < kSide; round *= 2) {
     const auto before = rows;
@@ -63,7 +64,8 @@ HWY_INLINE void transpose_square(std::uint8_t* to, std::int64_t to_stride, const
     }
   }
 #pragma GCC unroll 16
-  for (int r = 0; r < kSide; ++r) hn::StoreU(hn::BitCast(bytes, rows[r]), bytes, to + r * to_stride);
+  for (int r = 0; r < kSide; ++r)
+    hn::StoreU(hn::BitCast(bytes, rows[r]), bytes, to + r * to_stride);
 #endif
 }
 

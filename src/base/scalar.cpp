@@ -1,10 +1,11 @@
+#include "chunkwise/scalar.hpp"
+
 #include <cmath>
 #include <limits>
 #include <utility>
 
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
-#include "chunkwise/scalar.hpp"
 
 namespace chunkwise {
 

@@ -1,6 +1,7 @@
 #include "base/scratch.hpp"
 
 #include <sys/mman.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <new>

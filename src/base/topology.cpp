@@ -3,6 +3,7 @@
 #include <hwloc.h>
 #include <sched.h>
 #include <unistd.h>
+
 #include <algorithm>
 #include <cmath>
 #include <filesystem>

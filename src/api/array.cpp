@@ -1,0 +1,121 @@
+#include <algorithm>
+
+#include "api/axes.hpp"
+#include "api/evaluation.hpp"
+#include "api/keys.hpp"
+#include "api/state.hpp"
+#include "base/fail.hpp"
+#include "exec/algorithms/reshape.hpp"
+
+namespace chunkwise {
+
+using namespace internal;  // NOLINT(google-build-using-namespace)
+
+namespace {
+
+/// `describe(blocks)`, if the array is exactly those blocks.
+template <class Describe>
+auto of_blocks(const ArrayState& state, Describe describe) {
+  const BlockArrayPtr blocks = state.is_view() ? nullptr : state.contents().blocks();
+  return blocks ? std::optional(describe(*blocks)) : std::nullopt;
+}
+
+Array selected(const ArrayState& state, const Selection& selection) {
+  Dims dims = pick_dims(state.dims(), selection.origins);
+  if (selection.is_view) return state.view(selection.map, std::move(dims));
+  return make_array(reshaped(view(state.node(), selection.map), selection.shape), std::move(dims),
+                    state.attrs());
+}
+
+}  // namespace
+
+Array::Array(std::shared_ptr<ArrayState> state) : state_(std::move(state)) {}
+
+Shape Array::shape() const { return state_->shape().to_shape(); }
+DType Array::dtype() const { return state_->contents().node()->dtype(); }
+int Array::ndim() const { return state_->shape().size(); }
+std::int64_t Array::size() const { return product(state_->shape()); }
+std::int64_t Array::nbytes() const { return byte_size(state_->shape(), dtype()); }
+
+std::optional<std::int64_t> Array::nbytes_stored() const {
+  return of_blocks(*state_, [](const BlockArray& blocks) { return blocks.stored_bytes(); });
+}
+
+std::optional<Shape> Array::chunk_shape() const {
+  return of_blocks(
+      *state_, [](const BlockArray& blocks) { return blocks.geometry().chunk_shape.to_shape(); });
+}
+
+std::optional<Shape> Array::block_shape() const {
+  return of_blocks(*state_,
+                   [](const BlockArray& blocks) { return blocks.block_shape().to_shape(); });
+}
+
+std::optional<std::string> Array::codec() const {
+  return of_blocks(*state_, [](const BlockArray& blocks) { return blocks.codec_name(); });
+}
+
+std::optional<Scalar> Array::fill_value() const {
+  return of_blocks(*state_, [](const BlockArray& blocks) { return blocks.geometry().fill_value; });
+}
+
+Dims Array::dims() const { return state_->dims(); }
+std::string Array::attrs() const { return state_->attrs(); }
+void Array::set_dims(const Dims& dims) { state_->set_dims(dims); }
+void Array::set_attrs(const std::string& json) { state_->set_attrs(json); }
+
+Array Array::operator[](const Key& key) const {
+  return selected(*state_, resolve_key(key, state_->shape()));
+}
+
+Array Array::oindex(const Key& key) const {
+  return selected(*state_, resolve_outer_key(key, state_->shape()));
+}
+
+Array Array::astype(DType dtype) const {
+  return make_array(cast(state_->node(), dtype), dims(), attrs());
+}
+
+void Array::read_into(void* destination) const { evaluate_into(state_->node(), destination); }
+
+Scalar Array::item() const {
+  const NodePtr node = state_->node();
+  if (node->size() != 1) {
+    fail<ValueError>("only an array of one element is a scalar, and this has shape {}",
+                     to_string(node->shape()));
+  }
+  std::uint64_t bytes = 0;
+  evaluate_into(node, &bytes);
+  return Scalar::from_bytes(node->dtype(), &bytes);
+}
+
+Array Array::compute(const Layout& layout) const {
+  return chunkwise::compute({*this}, layout).front();
+}
+
+std::string Array::explain() const {
+  const NodePtr node = state_->node();
+  Plan plan(config());
+  plan_requests(plan, {{node, compressed_target(node, state_->contents().fill_value(), {})}});
+  return plan.explain();
+}
+
+std::vector<Array> compute(const std::vector<Array>& arrays, const Layout& layout) {
+  std::vector<Request> requests;
+  for (const Array& array : arrays) {
+    const NodePtr node = node_of(array);
+    requests.push_back(
+        {node, compressed_target(node, ArrayState::of(array).contents().fill_value(), layout)});
+  }
+  evaluate(requests);
+  std::vector<Array> results;
+  results.reserve(arrays.size());
+  for (std::size_t i = 0; i < arrays.size(); ++i) {
+    const BlockArrayPtr& blocks = dynamic_cast<ArrayTarget&>(*requests[i].target).result();
+    results.push_back(
+        ArrayState::whole(std::make_shared<Contents>(blocks), arrays[i].dims(), arrays[i].attrs()));
+  }
+  return results;
+}
+
+}  // namespace chunkwise

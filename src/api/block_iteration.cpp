@@ -1,0 +1,92 @@
+#include "api/evaluation.hpp"
+#include "api/state.hpp"
+#include "array/spill_array.hpp"
+#include "base/fail.hpp"
+
+namespace chunkwise {
+
+using namespace internal;  // NOLINT(google-build-using-namespace)
+
+namespace {
+
+/// The array's own blocks, or those that a copy of it would have. They are numbered chunk by chunk.
+Target::Blocks blocks_of(const ArrayState& state, const Node& node) {
+  const BlockArrayPtr own = state.is_view() ? nullptr : state.contents().blocks();
+  const ArrayGeometry geometry =
+      own ? own->geometry()
+          : choose_geometry(node.shape(), node.dtype(), Scalar(0).cast(node.dtype()), {}, {});
+  return {geometry.chunk_shape, geometry.block_shape};
+}
+
+Window window_of(const Box& box, const Node& node) {
+  return {box.start.to_shape(), box.shape.to_shape(),
+          dense_strides(box.shape, node.dtype().itemsize()).to_shape(), node.shape().to_shape()};
+}
+
+void visit_in_order(const NodePtr& node, const Target::Blocks& blocks,
+                    const std::function<void(const Box&, std::byte*)>& visit) {
+  Config serial = config();
+  serial.threads = 1;
+  Plan plan(std::move(serial));
+  const NodePtr planned = plan_requests(plan, {{node, nullptr}}).front();
+  plan_in_order(plan, {planned, visiting_target(node->dtype(), blocks, visit)});
+  plan.run();
+}
+
+}  // namespace
+
+std::int64_t Array::block_count() const {
+  const NodePtr node = state_->node();
+  return product(grid_shape(node->shape(), blocks_of(*state_, *node).block));
+}
+
+Window Array::block_window(std::int64_t number) const {
+  const NodePtr node = state_->node();
+  const Target::Blocks blocks = blocks_of(*state_, *node);
+  const Coords per_chunk = grid_shape(blocks.chunk, blocks.block);
+  // The box of blocks that holds the wanted one narrows, axis by axis, to its chunk.
+  Box box{Coords(node->rank(), 0), grid_shape(node->shape(), blocks.block)};
+  if (number < 0 || number >= product(box.shape)) {
+    fail<IndexError>("block {} is out of bounds for {} blocks", number, product(box.shape));
+  }
+  for (int axis = 0; axis < node->rank(); ++axis) {
+    const std::int64_t across = product(box.shape) / box.shape[axis];
+    box.start[axis] = number / across / per_chunk[axis] * per_chunk[axis];
+    box.shape[axis] = std::min(per_chunk[axis], box.shape[axis] - box.start[axis]);
+    number -= box.start[axis] * across;
+  }
+  Coords block = unravel(number, box.shape);
+  for (int axis = 0; axis < node->rank(); ++axis) block[axis] += box.start[axis];
+  return window_of(cell_box(block, blocks.block, node->shape()), *node);
+}
+
+void Array::for_each_block(const std::function<void(const Window&, const void*)>& visit) const {
+  const NodePtr node = state_->node();
+  visit_in_order(node, blocks_of(*state_, *node),
+                 [&](const Box& box, std::byte* values) { visit(window_of(box, *node), values); });
+}
+
+void Array::update_blocks(const std::function<void(const Window&, void*)>& change) {
+  const auto lock = state_->lock_for_writing();
+  const NodePtr node = state_->node();
+  if (node->size() == 0) return;
+  const Target::Blocks blocks = blocks_of(*state_, *node);
+  const std::size_t itemsize = node->dtype().itemsize();
+  // The new values wait in a temporary file, so that an exception leaves the array as it was.
+  const auto changed = create_spill(node->shape(), node->dtype(), blocks.block, config().temp_dir);
+  OpenChunks chunks(*changed);
+  Scratch scratch;
+  visit_in_order(node, blocks, [&](const Box& box, std::byte* values) {
+    change(window_of(box, *node), values);
+    const Scratch::Frame frame(scratch);
+    const MutableBytes block =
+        scratch.take(static_cast<std::size_t>(byte_size(blocks.block, node->dtype())));
+    fill_outside(block.data(), blocks.block, box.shape, changed->geometry().fill_value);
+    copy_strided({block.data(), dense_strides(blocks.block, itemsize)},
+                 {values, dense_strides(box.shape, itemsize)}, box.shape, itemsize);
+    chunks.put(grid_shape(box.start, blocks.block), block, scratch);
+  });
+  assign({ellipsis}, make_array(load(changed->commit())));
+}
+
+}  // namespace chunkwise

@@ -1,0 +1,117 @@
+#include "api/contents.hpp"
+
+#include <limits>
+
+#include "api/evaluation.hpp"
+#include "base/fail.hpp"
+#include "graph/elementwise.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+
+NodePtr decoded(NodePtr stored, const CfDecoding& decoding) {
+  if (decoding.reinterpret_as) stored = cast(stored, *decoding.reinterpret_as);
+  NodePtr values = cast(stored, decoding.dtype);
+  for (const Scalar& missing : decoding.missing) {
+    values = select(call("equal", {stored, missing}), kNan, values);
+  }
+  if (decoding.scale) values = call("multiply", {values, *decoding.scale});
+  if (decoding.offset) values = call("add", {values, *decoding.offset});
+  return values;
+}
+
+}  // namespace
+
+NodePtr Contents::node() const {
+  const std::scoped_lock lock(mutex_);
+  if (!stored_) return node_;
+  if (BlockArrayPtr newest = stored_->blocks(); newest != blocks_) {
+    node_ = decoding_ ? decoded(load(newest), *decoding_) : load(newest);
+    blocks_ = std::move(newest);
+  }
+  return node_;
+}
+
+BlockArrayPtr Contents::blocks() const {
+  if (stored_) return stored_->blocks();
+  const std::scoped_lock lock(mutex_);
+  return blocks_;
+}
+
+Scalar Contents::fill_value() const {
+  if (decoding_) return Scalar(decoding_->dtype.is_float() ? kNan : 0).cast(decoding_->dtype);
+  const BlockArrayPtr own = blocks();
+  return own ? own->geometry().fill_value : Scalar(0).cast(node()->dtype());
+}
+
+std::unique_lock<std::recursive_mutex> Contents::lock_for_writing() {
+  if (decoding_) {
+    fail<ValueError>(
+        "{} is read-only because its values are decoded by CF attributes; open it with "
+        "decode=False to write",
+        stored_->path());
+  }
+  if (stored_ && !stored_->writable()) {
+    fail<ValueError>("{} is read-only; open it with mode=\"r+\" to write", stored_->path());
+  }
+  if (wrapped_ && !wrapped_writable_) fail<ValueError>("assignment destination is read-only");
+  return std::unique_lock(writer_);
+}
+
+void Contents::redefine(NodePtr expression) {
+  const std::scoped_lock lock(mutex_);
+  node_.swap(expression);
+}
+
+void Contents::adopt(BlockArrayPtr blocks) {
+  if (stored_) return;
+  // The old values are released after the lock, since that may call into the owner of a buffer.
+  NodePtr node = load(blocks);
+  const std::scoped_lock lock(mutex_);
+  node_.swap(node);
+  blocks_.swap(blocks);
+}
+
+BlockArrayPtr Contents::own_blocks() {
+  if (wrapped_) fail<ValueError>("cannot resize an array that wraps other memory");
+  if (is_expression()) {
+    const NodePtr values = node();
+    const auto target = compressed_target(values, fill_value(), {});
+    evaluate({{values, target}});
+    adopt(target->result());
+  }
+  return blocks();
+}
+
+void Contents::assign(const Assignment& assignment) {
+  if (wrapped_) {
+    assign_memory(config(), assignment, *wrapped_);
+  } else {
+    resize(node()->shape(), assignment);
+  }
+}
+
+void Contents::resize(const Coords& shape, const std::optional<Assignment>& assignment) {
+  const BlockArrayPtr old = own_blocks();
+  const std::unique_ptr<BlockWriter> writer = old->update(shape);
+  if (assignment) {
+    assign_blocks(config(), *assignment, old, *writer,
+                  [&](const Source& source) { return stored_ && stored_->is_read_by(source); });
+  }
+  adopt(writer->commit());
+}
+
+void Contents::replace(const NodePtr& values) {
+  const BlockArrayPtr old = own_blocks();
+  std::unique_ptr<BlockWriter> writer = old->replace(values->shape());
+  const auto target = std::make_shared<ArrayTarget>(
+      old->description(), [&](const auto&) { return writer->geometry(); },
+      [&](const auto&, const auto&) { return std::move(writer); });
+  evaluate({{values, target}});
+  adopt(target->result());
+}
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "array/block_array.hpp"
+#include "chunkwise/layout.hpp"
+#include "exec/assignment.hpp"
+#include "format/cf.hpp"
+#include "format/stored.hpp"
+#include "graph/node.hpp"
+
+namespace chunkwise::internal {
+
+/// The values that an array and its views share. Thread-safe.
+class Contents {
+ public:
+  /// An expression, which moves into compressed memory when it is first written.
+  explicit Contents(NodePtr expression) : node_(std::move(expression)) {}
+  explicit Contents(BlockArrayPtr memory) : node_(load(memory)), blocks_(std::move(memory)) {}
+  Contents(std::shared_ptr<StoredArray> stored, std::optional<CfDecoding> decoding)
+      : stored_(std::move(stored)), decoding_(std::move(decoding)) {}
+  /// Memory or another library's array, which is not ours to resize.
+  Contents(const SourcePtr& wrapped, bool writable)
+      : node_(load(wrapped)), wrapped_(wrapped), wrapped_writable_(writable) {}
+
+  /// The values as they are now. Later writes do not change what this node means.
+  [[nodiscard]] NodePtr node() const;
+  /// Null for an expression and for what is wrapped.
+  [[nodiscard]] BlockArrayPtr blocks() const;
+  [[nodiscard]] StoredArray* stored() const { return stored_.get(); }
+  [[nodiscard]] const std::optional<CfDecoding>& decoding() const { return decoding_; }
+  [[nodiscard]] bool is_expression() const { return !wrapped_ && !blocks(); }
+  /// What a copy should have as its fill value.
+  [[nodiscard]] Scalar fill_value() const;
+
+  /// Throws ValueError, with the reason, if the values cannot be changed. Otherwise keeps other
+  /// writers out. The functions below need this lock.
+  [[nodiscard]] std::unique_lock<std::recursive_mutex> lock_for_writing();
+
+  void redefine(NodePtr expression);
+  void assign(const Assignment& assignment);
+  /// Changes the shape, with an assignment within the new shape if one is given.
+  void resize(const Coords& shape, const std::optional<Assignment>& assignment);
+  /// Replaces all values by `values`, which may have another shape and may read the old ones.
+  void replace(const NodePtr& values);
+
+ private:
+  BlockArrayPtr own_blocks();
+  void adopt(BlockArrayPtr blocks);
+
+  std::recursive_mutex writer_;
+  mutable std::mutex mutex_;
+  mutable NodePtr node_;
+  mutable BlockArrayPtr blocks_;
+  std::shared_ptr<StoredArray> stored_;
+  std::optional<CfDecoding> decoding_;
+  SourcePtr wrapped_;
+  bool wrapped_writable_ = false;
+};
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,1 @@
+target_link_libraries(chunkwise_api PUBLIC chunkwise_exec chunkwise_format)

@@ -1,0 +1,228 @@
+#include <algorithm>
+
+#include "api/axes.hpp"
+#include "api/evaluation.hpp"
+#include "api/group_state.hpp"
+#include "api/state.hpp"
+#include "base/fail.hpp"
+#include "format/attributes.hpp"
+
+namespace chunkwise {
+
+using namespace internal;  // NOLINT(google-build-using-namespace)
+
+namespace {
+
+template <class Options>
+Layout layout_of(const Options& options) {
+  return {options.chunk_shape, options.block_shape, options.codec, options.favor,
+          options.keep_bits};
+}
+
+/// A tree of groups and arrays on its way into storage. All arrays are evaluated together.
+class Saving {
+ public:
+  Saving(const std::string& path, const SaveOptions& options)
+      : description_(options.name.empty() ? path : path + "/" + options.name),
+        layout_(layout_of(options)),
+        draft_(begin_draft(path, {options.name, options.format, options.overwrite})) {}
+
+  void add_group(const std::string& name, const std::string& attrs) {
+    draft_->add_group(name, checked_attrs(attrs));
+  }
+
+  void add_array(const std::string& name, const Array& array, const Layout& layout,
+                 const Dims& dims, const std::string& attrs) {
+    const NodePtr node = node_of(array);
+    const Scalar fill_value = ArrayState::of(array).contents().fill_value();
+    ArraySpec spec{.geometry = {},
+                   .codec = {},
+                   .dims = checked_dims(dims, node->rank()),
+                   .attrs = attrs_for_dtype(checked_attrs(attrs), node->dtype())};
+    const auto open = [this, name, layout, spec](const ArrayGeometry& geometry,
+                                                 const BlockSampler& sample) mutable {
+      spec.geometry = geometry;
+      spec.codec = choose_codec(geometry, layout, Place::Storage, sample);
+      return draft_->add_array(name, spec);
+    };
+    requests_.push_back(
+        {node, std::make_shared<ArrayTarget>(
+                   name.empty() ? description_ : description_ + "/" + name,
+                   geometry_chooser(node, fill_value, layout, Place::Storage), open)});
+  }
+
+  /// Options that cannot apply to a member, such as a coordinate's other rank, pass it by.
+  void add_member(const std::string& name, const Array& array, bool keep_partition) {
+    Layout layout = layout_;
+    for (std::optional<Shape>* shape : {&layout.chunk_shape, &layout.block_shape}) {
+      if (*shape && std::ssize(**shape) != array.ndim()) shape->reset();
+    }
+    const std::string own_name = name.substr(name.rfind('/') + 1);
+    const bool stays_exact = !array.dtype().is_float() || array.dims() == Dims{own_name};
+    if (stays_exact) layout.keep_bits.reset();
+    if (stays_exact && layout.codec.starts_with("zfp")) layout.codec.clear();
+    shape_was_used_ = shape_was_used_ || layout.chunk_shape || layout.block_shape;
+    add_array(name, array, keep_partition ? with_partition_of(array, layout) : layout, array.dims(),
+              array.attrs());
+  }
+
+  void add_tree(const Group& root, const std::string& attrs, bool keep_partitions) {
+    add_group("", attrs);
+    std::vector<std::pair<std::string, Group>> waiting{{"", root}};
+    while (!waiting.empty()) {
+      const auto [prefix, group] = waiting.back();
+      waiting.pop_back();
+      for (const std::string& name : group.names()) {
+        const Group::Member member = group.member(name);
+        if (const auto* array = std::get_if<Array>(&member)) {
+          add_member(prefix + name, *array, keep_partitions);
+        } else {
+          add_group(prefix + name, std::get<Group>(member).attrs());
+          waiting.emplace_back(prefix + name + "/", std::get<Group>(member));
+        }
+      }
+    }
+  }
+
+  Array commit_array() { return std::get<Array>(commit()); }
+
+  Group commit_group() {
+    if (const auto& shape = layout_.chunk_shape ? layout_.chunk_shape : layout_.block_shape;
+        shape && !shape_was_used_) {
+      fail<ValueError>("no array has as many axes as the shape {}", to_string(Coords(*shape)));
+    }
+    return std::get<Group>(commit());
+  }
+
+  static Layout with_partition_of(const Array& array, Layout layout) {
+    if (!layout.chunk_shape && !layout.block_shape) {
+      layout.chunk_shape = array.chunk_shape();
+      layout.block_shape = array.block_shape();
+    }
+    return layout;
+  }
+
+ private:
+  Group::Member commit() {
+    evaluate(requests_);
+    requests_.clear();
+    return GroupState::present(draft_->commit(), false);
+  }
+
+  std::string description_;
+  Layout layout_;
+  std::unique_ptr<Draft> draft_;
+  std::vector<Request> requests_;
+  bool shape_was_used_ = false;
+};
+
+Array save_array(const Array& array, const std::string& path, const SaveOptions& options,
+                 const Layout& layout) {
+  Saving saving(path, options);
+  saving.add_array("", array, layout, options.dims.value_or(array.dims()),
+                   options.attrs.value_or(array.attrs()));
+  return saving.commit_array();
+}
+
+void refuse_dims(const SaveOptions& options) {
+  if (options.dims) throw ValueError("dims can be given for one array, not for a group");
+}
+
+Group save_group(const Group& group, const std::string& path, const SaveOptions& options,
+                 bool keep_partitions) {
+  refuse_dims(options);
+  Saving saving(path, options);
+  saving.add_tree(group, options.attrs.value_or(group.attrs()), keep_partitions);
+  return saving.commit_group();
+}
+
+Array create_array(const std::string& path, const std::string& name, const Shape& shape,
+                   DType dtype, const CreateOptions& options) {
+  check_shape(shape, dtype);
+  const Layout layout = layout_of(options);
+  const ArrayGeometry geometry =
+      choose_geometry(shape, dtype, options.fill_value.value_or(0).cast(dtype), layout, {});
+  const ArraySpec spec{geometry, choose_codec(geometry, layout, Place::Storage, {}),
+                       checked_dims(options.dims.value_or(Dims()), geometry.shape.size()),
+                       attrs_for_dtype(checked_attrs(options.attrs.value_or("{}")), dtype)};
+  const auto draft = begin_draft(path, {name, options.format, options.overwrite});
+  draft->add_array("", spec)->commit();
+  return std::get<Array>(GroupState::present(draft->commit(), false));
+}
+
+Group create_empty_group(const std::string& path, const std::string& name,
+                         const GroupOptions& options, bool decode) {
+  const std::string attrs = checked_attrs(options.attrs.value_or("{}"));
+  const auto draft = begin_draft(path, {name, options.format, options.overwrite});
+  draft->add_group("", attrs);
+  return std::get<Group>(GroupState::present(draft->commit(), decode));
+}
+
+void check_can_add(const Group& group, const std::string& name) {
+  if (!GroupState::of(group).stored->writable()) {
+    fail<ValueError>("{} is read-only; open it with mode=\"r+\" to write", group.path());
+  }
+  if (name.empty()) throw ValueError("a member needs a name");
+}
+
+}  // namespace
+
+Array Array::save(const std::string& path, const SaveOptions& options) const {
+  return save_array(*this, path, options, layout_of(options));
+}
+
+Group Group::save(const std::string& path, const SaveOptions& options) const {
+  return save_group(*this, path, options, false);
+}
+
+Group save(const std::vector<std::pair<std::string, Array>>& arrays, const std::string& path,
+           const SaveOptions& options) {
+  refuse_dims(options);
+  Saving saving(path, options);
+  saving.add_group("", options.attrs.value_or("{}"));
+  for (const auto& [name, array] : arrays) {
+    if (name.empty()) throw ValueError("a member needs a name");
+    saving.add_member(name, array, false);
+  }
+  return saving.commit_group();
+}
+
+void convert(const std::string& source, const std::string& destination,
+             const SaveOptions& options) {
+  const Group::Member member = open(source, {.decode = false});
+  if (const auto* array = std::get_if<Array>(&member)) {
+    save_array(*array, destination, options, Saving::with_partition_of(*array, layout_of(options)));
+  } else {
+    save_group(std::get<Group>(member), destination, options, true);
+  }
+}
+
+Array create(const std::string& path, const Shape& shape, DType dtype,
+             const CreateOptions& options) {
+  return create_array(path, "", shape, dtype, options);
+}
+
+Group create_group(const std::string& path, const GroupOptions& options) {
+  return create_empty_group(path, "", options, false);
+}
+
+Array Group::create(const std::string& name, const Shape& shape, DType dtype,
+                    const CreateOptions& options) {
+  check_can_add(*this, name);
+  return create_array(path(), name, shape, dtype, options);
+}
+
+Group Group::create_group(const std::string& name, const GroupOptions& options) {
+  check_can_add(*this, name);
+  return create_empty_group(path(), name, options, state_->decode);
+}
+
+void Group::set(const std::string& name, const Array& array) {
+  check_can_add(*this, name);
+  if (contains(name) && std::holds_alternative<Group>(member(name))) {
+    fail<ValueError>("{}/{} is a group; remove it first to put an array there", path(), name);
+  }
+  array.save(path(), {.name = name, .overwrite = true});
+}
+
+}  // namespace chunkwise

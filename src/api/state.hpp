@@ -1,0 +1,75 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "api/contents.hpp"
+#include "chunkwise/array.hpp"
+#include "graph/elementwise.hpp"
+
+namespace chunkwise::internal {
+
+/// What an Array handle points at: shared contents, and the way it looks at them.
+class ArrayState {
+ public:
+  /// Any other way to look at values, through which they cannot be written.
+  struct Derivation {
+    Coords shape;
+    std::function<NodePtr(NodePtr)> derive;
+  };
+  /// A selection, a new shape or a derivation.
+  using ViewStep = std::variant<IndexMap, Coords, Derivation>;
+
+  static ArrayState& of(const Array& array) { return *array.state_; }
+  static Array whole(std::shared_ptr<Contents> contents, Dims dims = {}, std::string attrs = "{}");
+
+  /// A view that shares the contents and starts with the same attributes.
+  [[nodiscard]] Array view(const ViewStep& step, Dims dims, bool read_only = false) const;
+
+  [[nodiscard]] Contents& contents() const { return *contents_; }
+  [[nodiscard]] bool is_view() const { return !steps_.empty(); }
+  [[nodiscard]] NodePtr node() const;
+  [[nodiscard]] Coords shape() const;
+
+  [[nodiscard]] Dims dims() const;
+  [[nodiscard]] std::string attrs() const;
+  void set_dims(const Dims& dims);
+  void set_attrs(const std::string& json);
+
+  /// Throws ValueError if the array is read-only.
+  [[nodiscard]] std::unique_lock<std::recursive_mutex> lock_for_writing() const;
+  /// The same assignment in terms of the contents.
+  [[nodiscard]] Assignment to_contents(Assignment assignment) const;
+
+ private:
+  /// The node of the contents, and then that after each step.
+  [[nodiscard]] std::vector<NodePtr> nodes_along_steps(NodePtr whole) const;
+  [[nodiscard]] StoredArray* metadata_store() const;
+
+  std::shared_ptr<Contents> contents_;
+  std::vector<ViewStep> steps_;
+  Coords contents_shape_;  // when the first step was taken
+  bool read_only_ = false;
+
+  mutable std::mutex mutex_;
+  Dims dims_;
+  std::string attrs_;
+  // The last result of `node`, so that two uses of one view are one node.
+  mutable std::weak_ptr<const Node> seen_whole_;
+  mutable std::weak_ptr<const Node> seen_node_;
+};
+
+/// The array's values as they are now.
+inline NodePtr node_of(const Array& array) { return ArrayState::of(array).node(); }
+Term term_of(const Operand& operand);
+
+/// A new, independent lazy array. Throws ValueError if it has too many axes.
+Array make_array(NodePtr node, Dims dims = {}, std::string attrs = "{}");
+
+/// An array, or a number as an array with no axes.
+Array array_of(const Operand& operand);
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,97 @@
+#include <mutex>
+
+#include "api/state.hpp"
+#include "array/layout_choice.hpp"
+#include "array/plain_source.hpp"
+#include "base/fail.hpp"
+#include "chunkwise/creation.hpp"
+
+namespace chunkwise {
+
+using namespace internal;  // NOLINT(google-build-using-namespace)
+
+namespace {
+
+class ForeignSource final : public Source {
+ public:
+  ForeignSource(ForeignArray foreign, const Coords& block_shape)
+      : Source(foreign.shape, foreign.dtype, block_shape), read_(std::move(foreign.read)) {}
+
+  [[nodiscard]] std::unique_ptr<BlockReader> reader() const override {
+    return std::make_unique<Reader>(*this);
+  }
+  [[nodiscard]] std::int64_t reader_bytes() const override {
+    return byte_size(block_shape(), dtype());
+  }
+  [[nodiscard]] std::string description() const override { return "a wrapped array"; }
+
+ private:
+  class Reader final : public BlockReader {
+   public:
+    explicit Reader(const ForeignSource& source) : source_(source) {}
+
+    void read(const Coords& block, MutableBytes out, Scratch& /*scratch*/) override {
+      const Box box = cell_box(block, source_.block_shape(), source_.shape());
+      const Coords strides = dense_strides(source_.block_shape(), source_.dtype().itemsize());
+      const std::scoped_lock lock(source_.mutex_);
+      source_.read_({box.start.to_shape(), box.shape.to_shape(), strides.to_shape(),
+                     source_.shape().to_shape()},
+                    out.data());
+    }
+
+   private:
+    const ForeignSource& source_;
+  };
+
+  std::function<void(const Window&, void*)> read_;
+  mutable std::mutex mutex_;
+};
+
+Coords block_shape_of(const ForeignArray& foreign) {
+  if (!foreign.block_shape) {
+    // Each call costs far more than decoding a block, so these are larger than ours.
+    const std::int64_t elements = 4 * kMiB / static_cast<std::int64_t>(foreign.dtype.itemsize());
+    return compact_box(foreign.shape, elements);
+  }
+  Coords block = *foreign.block_shape;
+  if (block.size() != std::ssize(foreign.shape) ||
+      std::ranges::any_of(block, [](std::int64_t extent) { return extent < 1; })) {
+    fail<ValueError>("block shape {} does not suit an array of shape {}", to_string(block),
+                     to_string(Coords(foreign.shape)));
+  }
+  for (int axis = 0; axis < block.size(); ++axis) {
+    block[axis] = std::min(block[axis], std::max<std::int64_t>(foreign.shape[axis], 1));
+  }
+  return block;
+}
+
+}  // namespace
+
+Array wrap(Buffer buffer) {
+  check_shape(buffer.shape, buffer.dtype);
+  Strided memory{static_cast<std::byte*>(buffer.data), buffer.strides};
+  if (buffer.strides.empty()) memory.strides = dense_strides(buffer.shape, buffer.dtype.itemsize());
+  if (memory.strides.size() != std::ssize(buffer.shape)) {
+    fail<ValueError>("{} strides were given for {} axes", buffer.strides.size(),
+                     buffer.shape.size());
+  }
+  if (buffer.data == nullptr && product(buffer.shape) != 0)
+    throw ValueError("the buffer has no data");
+  const auto source =
+      std::make_shared<PlainSource>(buffer.shape, buffer.dtype, memory, std::move(buffer.owner));
+  return ArrayState::whole(std::make_shared<Contents>(source, buffer.writable));
+}
+
+Array wrap(ForeignArray foreign) {
+  check_shape(foreign.shape, foreign.dtype);
+  if (!foreign.read) throw ValueError("a foreign array needs a function that reads it");
+  const Coords block_shape = block_shape_of(foreign);
+  const auto source = std::make_shared<ForeignSource>(std::move(foreign), block_shape);
+  return ArrayState::whole(std::make_shared<Contents>(source, false));
+}
+
+Array asarray(const Buffer& buffer, std::optional<DType> dtype, const Layout& layout) {
+  return wrap(buffer).astype(dtype.value_or(buffer.dtype)).compute(layout);
+}
+
+}  // namespace chunkwise

@@ -1,0 +1,112 @@
+#include "chunkwise/config.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <cstdlib>
+#include <mutex>
+#include <optional>
+
+#include "base/bytes.hpp"
+#include "base/fail.hpp"
+#include "base/topology.hpp"
+
+namespace chunkwise {
+
+namespace {
+
+using internal::fail;
+
+constexpr int kMaxThreads = 4096;
+constexpr std::int64_t kMinMemory = internal::kMiB;
+
+std::mutex config_mutex;
+
+/// Never destroyed, since its callbacks may belong to an interpreter that has already gone.
+std::optional<Config>& current() {
+  static auto* const config = new std::optional<Config>;
+  return *config;
+}
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view kBlanks = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
+  return text.substr(0, text.find_last_not_of(kBlanks) + 1);
+}
+
+void check(const Config& config) {
+  if (config.threads < 1 || config.threads > kMaxThreads) {
+    fail<ValueError>("threads must be from 1 to {}, not {}", kMaxThreads, config.threads);
+  }
+  if (config.memory < kMinMemory) {
+    fail<ValueError>("memory must be at least 1MiB, not {} bytes", config.memory);
+  }
+}
+
+int parse_threads(std::string_view text) {
+  int threads = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), threads);
+  if (error != std::errc() || end != text.end()) fail<ValueError>("'{}' is not a count", text);
+  return threads;
+}
+
+Config defaults() {
+  Config config{.threads = internal::topology().cpus,
+                .memory = internal::topology().memory_bytes / 4};
+  const auto read = [&](const char* name, auto& option, auto parse) {
+    const char* text = std::getenv(name);
+    if (text == nullptr || trimmed(text).empty()) return;
+    try {
+      option = parse(trimmed(text));
+      check(config);
+    } catch (const ValueError& error) {
+      fail<ValueError>("{}: {}", name, error.what());
+    }
+  };
+  read("CHUNKWISE_THREADS", config.threads, parse_threads);
+  read("CHUNKWISE_MEMORY", config.memory, parse_bytes);
+  return config;
+}
+
+}  // namespace
+
+Config config() {
+  const std::scoped_lock lock(config_mutex);
+  std::optional<Config>& config = current();
+  if (!config) config = defaults();
+  return *config;
+}
+
+void set_config(Config config) {
+  check(config);
+  // The old callbacks are destroyed after the lock is released, as that may take other locks.
+  std::optional<Config> swapped = std::move(config);
+  const std::scoped_lock lock(config_mutex);
+  current().swap(swapped);
+}
+
+std::int64_t parse_bytes(std::string_view text) {
+  text = trimmed(text);
+  double number = -1;
+  const char* end = std::from_chars(text.begin(), text.end(), number).ptr;
+  std::string unit(trimmed({end, text.end()}));
+  std::ranges::transform(unit, unit.begin(), [](unsigned char c) { return std::tolower(c); });
+
+  double factor = unit.empty() || unit == "b" ? 1 : 0;
+  double power = 0;
+  for (const std::string prefix : {"k", "m", "g", "t"}) {
+    ++power;
+    if (unit == prefix + "b") factor = std::pow(1000.0, power);
+    if (unit == prefix + "ib" || unit == prefix) factor = std::pow(1024.0, power);
+  }
+  const double bytes = number * factor;
+  if (factor == 0 || !(bytes >= 0 && bytes < 0x1p63)) {
+    fail<ValueError>("'{}' is not a size; write one like 512MiB, 2GB or 1048576", text);
+  }
+  return static_cast<std::int64_t>(bytes);
+}
+
+std::string_view version() { return CHUNKWISE_VERSION; }
+
+}  // namespace chunkwise

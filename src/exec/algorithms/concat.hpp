@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "graph/node.hpp"
+
+namespace chunkwise::internal {
+
+/// The parts joined along `axis`. They have one type, and equal extents along all other axes.
+NodePtr concatenate(const std::vector<NodePtr>& parts, int axis);
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,1 @@
+target_link_libraries(chunkwise_exec PUBLIC chunkwise_jit chunkwise_array)

@@ -1,0 +1,1 @@
+target_link_libraries(chunkwise_graph PUBLIC chunkwise_index)

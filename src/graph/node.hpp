@@ -1,0 +1,148 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "array/source.hpp"
+#include "chunkwise/scalar.hpp"
+#include "graph/functions.hpp"
+#include "index/index_map.hpp"
+
+namespace chunkwise::internal {
+
+class Node;
+using NodePtr = std::shared_ptr<const Node>;
+
+/// The values of a source.
+struct Load {
+  SourcePtr source;
+};
+
+/// One value, with shape ().
+struct Constant {
+  Scalar value;
+};
+
+/// 0, 1, 2 and so on, as int64 along one axis.
+struct Iota {};
+
+/// An element-wise operation. Its inputs broadcast to the node's shape.
+struct Apply {
+  Op op;
+  std::string_view text{};  ///< Of static storage. See Op::Library and Op::Require.
+};
+
+/// A selection from the input.
+struct View {
+  IndexMap map;
+};
+
+/// The input holds the values of `region`, and nothing asks for any others. Made by the planner.
+struct Part {
+  Region region;
+};
+
+/// A way to combine many values into one, in any order.
+enum class Fold : std::uint8_t {
+  Sum,
+  Product,
+  Min,
+  Max,
+  NanMin,
+  NanMax,
+  /// These two have a second input, of int64 positions, and give the least that has the extreme.
+  ArgMin,
+  ArgMax,
+  Variance,
+  NanVariance,
+};
+
+/// Folds the input along `axes`, which remain with extent 1. Floats are summed and multiplied in at
+/// least float64. The input is not empty.
+struct Reduce {
+  /// Positions along one of the axes that share a label fold together, into the position of that
+  /// number. Every number up to the result's extent occurs.
+  struct Labels {
+    int axis;
+    IndexList numbers;
+
+    friend bool operator==(const Labels&, const Labels&) = default;
+  };
+
+  Fold fold;
+  std::vector<bool> axes;
+  /// What a sum of floats is divided by, or what a variance takes from the count.
+  double parameter = 0;
+  std::optional<Labels> labels{};
+};
+
+/// An operation with an algorithm of its own. The executing layer defines them.
+class Operation {
+ public:
+  virtual ~Operation() = default;
+};
+
+using OperationPtr = std::shared_ptr<const Operation>;
+
+/// An immutable vertex of the expression graph. Graphs may be deep: never walk one by recursion.
+class Node {
+ public:
+  using Kind = std::variant<Load, Constant, Iota, Apply, View, Part, Reduce, OperationPtr>;
+
+  Node(const Coords& shape, DType dtype, Kind kind, std::vector<NodePtr> inputs);
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+  ~Node();
+
+  [[nodiscard]] const Coords& shape() const { return shape_; }
+  [[nodiscard]] int rank() const { return shape_.size(); }
+  [[nodiscard]] std::int64_t size() const { return size_; }
+  [[nodiscard]] DType dtype() const { return dtype_; }
+  /// The length of the longest path to a leaf.
+  [[nodiscard]] int height() const { return height_; }
+  [[nodiscard]] const Kind& kind() const { return kind_; }
+  [[nodiscard]] const std::vector<NodePtr>& inputs() const { return inputs_; }
+
+  /// Null if the node is of another kind.
+  template <class T>
+  [[nodiscard]] const T* as() const {
+    return std::get_if<T>(&kind_);
+  }
+
+ private:
+  Coords shape_;
+  std::int64_t size_;
+  DType dtype_;
+  int height_ = 0;
+  Kind kind_;
+  std::vector<NodePtr> inputs_;
+};
+
+/// Throws ValueError if the shape is past the limits. An empty node forgets how it was made, so no
+/// later stage meets an operation on nothing.
+NodePtr make_node(const Coords& shape, DType dtype, Node::Kind kind,
+                  std::vector<NodePtr> inputs = {});
+
+NodePtr load(SourcePtr source);
+NodePtr constant(const Scalar& value);
+NodePtr filled(const Coords& shape, const Scalar& value);
+/// The position along `axis`, in a shape that broadcasts to `shape`.
+NodePtr positions(const Coords& shape, int axis);
+/// The C-order number of the position along the chosen `axes`, broadcast to `shape`.
+NodePtr flat_positions(const Coords& shape, const std::vector<bool>& axes);
+NodePtr view(const NodePtr& input, const IndexMap& map);
+/// Throws ValueError if the shapes do not allow it.
+NodePtr broadcast(const NodePtr& input, const Coords& shape);
+NodePtr cast(const NodePtr& input, DType dtype);
+/// The inputs must already have the types that `apply.op` takes.
+NodePtr apply_op(const Apply& apply, DType dtype, std::vector<NodePtr> inputs);
+
+/// Every node that `roots` depend on, each after its inputs.
+std::vector<NodePtr> in_dependency_order(std::span<const NodePtr> roots);
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,143 @@
+#include "index/projection.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <tuple>
+
+namespace chunkwise::internal {
+
+BlockGrid::BlockGrid(const Coords& shape, const Coords& block, const Coords& strides)
+    : blocks(grid_shape(shape, block)),
+      block_shape(block),
+      block_strides(dense_strides(blocks, 1)),
+      element_strides(strides) {}
+
+void project_axis(const IndexMap& map, int axis, std::int64_t first, std::int64_t count,
+                  const BlockGrid& grid, std::vector<Piece>& pieces) {
+  for (std::int64_t done = 0; done < count;) {
+    Piece piece{.position = done, .count = count - done, .block = 0, .offset = 0, .stride = 0};
+    for (int source = 0; source < grid.blocks.size(); ++source) {
+      if (map.axes[source].follows != axis) continue;
+      const Run run = map.axes[source].indices.run_from(first + done);
+      const std::int64_t extent = grid.block_shape[source];
+      const std::int64_t length = run.count_in_first_cell(extent);
+      piece.count = std::min(piece.count, length);
+      piece.block += run.start / extent * grid.block_strides[source];
+      piece.offset += run.start % extent * grid.element_strides[source];
+      piece.stride += (length > 1 ? run.step : 1) * grid.element_strides[source];
+    }
+    pieces.push_back(piece);
+    done += piece.count;
+  }
+}
+
+void Projection::Axis::start_at(std::size_t first) {
+  begin = first;
+  end = first + 1;
+  while (end < pieces.size() && pieces[end].block == pieces[begin].block) ++end;
+}
+
+void Projection::project(const IndexMap& map, const Box& box, const BlockGrid& grid) {
+  rank_ = box.shape.size();
+  one_view_ = true;
+  for (int axis = 0; axis < rank_; ++axis) {
+    std::vector<Piece>& pieces = axes_[axis].pieces;
+    pieces.clear();
+    project_axis(map, axis, box.start[axis], box.shape[axis], grid, pieces);
+    if (!std::ranges::is_sorted(pieces, {}, &Piece::block)) {
+      std::ranges::sort(pieces, [](const Piece& a, const Piece& b) {
+        return std::tie(a.block, a.position) < std::tie(b.block, b.position);
+      });
+    }
+    axes_[axis].start_at(0);
+    one_view_ = one_view_ && pieces.size() == 1;
+  }
+  fixed_block_ = 0;
+  fixed_offset_ = 0;
+  for (int source = 0; source < grid.blocks.size(); ++source) {
+    if (map.axes[source].follows != AxisMap::kFixed) continue;
+    const std::int64_t index = map.axes[source].indices.runs().front().start;
+    fixed_block_ += index / grid.block_shape[source] * grid.block_strides[source];
+    fixed_offset_ += index % grid.block_shape[source] * grid.element_strides[source];
+  }
+}
+
+bool Projection::next_block() {
+  for (int number = rank_ - 1; number >= 0; --number) {
+    Axis& axis = axes_[number];
+    const bool more = axis.end < axis.pieces.size();
+    if (more || axis.begin != 0) axis.start_at(more ? axis.end : 0);
+    if (more) return true;
+  }
+  return false;
+}
+
+std::int64_t Projection::block() const {
+  std::int64_t number = fixed_block_;
+  for (int axis = 0; axis < rank_; ++axis) number += axes_[axis].pieces[axes_[axis].begin].block;
+  return number;
+}
+
+Strided Projection::view(std::byte* block) const {
+  Strided view{block + fixed_offset_, {}};
+  for (int axis = 0; axis < rank_; ++axis) {
+    view.data += axes_[axis].pieces.front().offset;
+    view.strides.push_back(axes_[axis].pieces.front().stride);
+  }
+  return view;
+}
+
+template <class Copy>
+void Projection::for_each_part(const Strided& box, std::byte* block, Copy copy) const {
+  Coords counts;
+  for (int axis = 0; axis < rank_; ++axis) {
+    counts.push_back(static_cast<std::int64_t>(axes_[axis].end - axes_[axis].begin));
+  }
+  Coords choice(rank_, 0);
+  Coords shape(rank_, 0);
+  Strided in_box = box;
+  Strided in_block{nullptr, shape};
+  do {
+    in_box.data = box.data;
+    in_block.data = block + fixed_offset_;
+    bool one_element = true;
+    for (int axis = 0; axis < rank_; ++axis) {
+      const Piece& piece = axes_[axis].pieces[axes_[axis].begin + choice[axis]];
+      shape[axis] = piece.count;
+      in_box.data += piece.position * box.strides[axis];
+      in_block.data += piece.offset;
+      in_block.strides[axis] = piece.stride;
+      one_element = one_element && piece.count == 1;
+    }
+    copy(in_box, in_block, shape, one_element);
+  } while (advance(choice, counts));
+}
+
+namespace {
+
+void copy_part(const Strided& to, const Strided& from, const Coords& shape, bool one_element,
+               std::size_t itemsize) {
+  if (one_element) {
+    std::memcpy(to.data, from.data, itemsize);
+  } else {
+    copy_strided(to, from, shape, itemsize);
+  }
+}
+
+}  // namespace
+
+void Projection::gather(const Strided& box, std::byte* block, std::size_t itemsize) const {
+  for_each_part(box, block,
+                [&](const Strided& in_box, const Strided& in_block, const Coords& shape, bool one) {
+                  copy_part(in_box, in_block, shape, one, itemsize);
+                });
+}
+
+void Projection::scatter(std::byte* block, const Strided& box, std::size_t itemsize) const {
+  for_each_part(box, block,
+                [&](const Strided& in_box, const Strided& in_block, const Coords& shape, bool one) {
+                  copy_part(in_block, in_box, shape, one, itemsize);
+                });
+}
+
+}  // namespace chunkwise::internal

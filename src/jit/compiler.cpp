@@ -1,0 +1,133 @@
+#include "jit/compiler.hpp"
+
+#include <dlfcn.h>
+#include <llvm/Config/llvm-config.h>
+#include <llvm/ExecutionEngine/Orc/CompileUtils.h>
+#include <llvm/ExecutionEngine/Orc/ExecutionUtils.h>
+#include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/Support/TargetSelect.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/fail.hpp"
+#include "jit/disk_cache.hpp"
+#include "jit/emitter.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+namespace orc = llvm::orc;
+
+void check(llvm::Error error) {
+  if (error) fail<Error>("cannot compile a kernel: {}", llvm::toString(std::move(error)));
+}
+
+template <class T>
+T checked(llvm::Expected<T> result) {
+  check(result.takeError());
+  return std::forward<T>(*result);
+}
+
+orc::JITTargetMachineBuilder describe_machine() {
+  llvm::InitializeNativeTarget();
+  llvm::InitializeNativeTargetAsmPrinter();
+  orc::JITTargetMachineBuilder builder = checked(orc::JITTargetMachineBuilder::detectHost());
+  // The host's features come in no fixed order, and they are part of the cache's key.
+  std::vector<std::string> features = builder.getFeatures().getFeatures();
+  std::ranges::sort(features);
+  builder.setFeatures("").addFeatures(features);
+  if (const char* name = std::getenv("CHUNKWISE_JIT_CPU"); name != nullptr && *name != '\0') {
+    if (!checked(builder.createTargetMachine())->getMCSubtargetInfo()->isCPUStringValid(name)) {
+      fail<ValueError>("CHUNKWISE_JIT_CPU names no CPU that LLVM knows: '{}'", name);
+    }
+    builder.setCPU(name).setFeatures("");
+  }
+  builder.getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  builder.setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
+  return builder;
+}
+
+class Compiler {
+ public:
+  explicit Compiler(orc::JITTargetMachineBuilder builder)
+      : machine_(checked(builder.createTargetMachine())),
+        jit_(checked(orc::LLJITBuilder()
+                         .setJITTargetMachineBuilder(builder)
+                         .setPlatformSetUp(orc::setUpInactivePlatform)
+                         .create())),
+        cpu_{builder.getCPU(), builder.getFeatures().getString()} {
+    link_library("libm.so.6");
+    if (!machine_->getTargetTriple().isX86()) return;
+    void* libmvec = link_library("libmvec.so.1");
+    cpu_.has_math = [libmvec](const std::string& symbol) {
+      return libmvec != nullptr && dlsym(libmvec, symbol.c_str()) != nullptr;
+    };
+    const auto use_if = [&](const char* feature, unsigned bits, char letter) {
+      if (!machine_->getMCSubtargetInfo()->checkFeatures(feature)) return;
+      cpu_.math_bits = bits;
+      cpu_.math_letter = letter;
+    };
+    use_if("+sse2", 128, 'b');
+    use_if("+avx2", 256, 'd');
+    use_if("+avx512f", 512, 'e');
+  }
+
+  Kernel compile(const Program& program, const KernelForm& form) {
+    llvm::LLVMContext context;
+    llvm::Module module("", context);
+    module.setTargetTriple(machine_->getTargetTriple().str());
+    module.setDataLayout(machine_->createDataLayout());
+    emit_kernel(program, form, cpu_, module);
+
+    std::string source = LLVM_VERSION_STRING;
+    llvm::raw_string_ostream stream(source);
+    module.print(stream, nullptr);
+    if (const auto object = find_object(source)) return link(*object);
+
+    if (llvm::verifyModule(module, &stream)) fail<Error>("cannot compile a kernel: {}", source);
+    const auto object = checked(orc::SimpleCompiler(*machine_)(module));
+    keep_object(source, object->getBuffer());
+    return link(object->getBuffer());
+  }
+
+ private:
+  void* link_library(const char* name) {
+    void* handle = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    if (handle != nullptr) {
+      jit_->getMainJITDylib().addGenerator(std::make_unique<orc::DynamicLibrarySearchGenerator>(
+          llvm::sys::DynamicLibrary(handle), 0));
+    }
+    return handle;
+  }
+
+  /// Each kernel is a library of its own, so that it can be unloaded alone.
+  Kernel link(llvm::StringRef object) {
+    orc::ExecutionSession& session = jit_->getExecutionSession();
+    orc::JITDylib& library = session.createBareJITDylib(std::to_string(++libraries_));
+    const std::shared_ptr<void> code(&library, [&session](orc::JITDylib* unused) {
+      llvm::consumeError(session.removeJITDylib(*unused));
+    });
+    library.addToLinkOrder(jit_->getMainJITDylib());
+    check(jit_->addObjectFile(library, llvm::MemoryBuffer::getMemBufferCopy(object)));
+    return {checked(jit_->lookup(library, kKernelSymbol)).toPtr<Kernel::Entry>(), code};
+  }
+
+  std::unique_ptr<llvm::TargetMachine> machine_;
+  std::unique_ptr<orc::LLJIT> jit_;
+  TargetCpu cpu_;
+  std::uint64_t libraries_ = 0;
+};
+
+}  // namespace
+
+Kernel compile_kernel(const Program& program, const KernelForm& form) {
+  // Never destroyed: other threads may still run kernels while the process exits.
+  static auto* const compiler = new Compiler(describe_machine());
+  return compiler->compile(program, form);
+}
+
+}  // namespace chunkwise::internal

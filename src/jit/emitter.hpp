@@ -1,0 +1,70 @@
+#pragma once
+
+#include <llvm/IR/IRBuilder.h>
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "jit/kernel.hpp"
+
+namespace chunkwise::internal {
+
+using Value = llvm::Value*;
+using Values = std::vector<Value>;
+
+/// What the code generator may use.
+struct TargetCpu {
+  std::string name;
+  std::string features;
+  /// The width of libmvec's functions, and its letter for them. 0 without libmvec.
+  unsigned math_bits = 0;
+  char math_letter = 0;
+  std::function<bool(const std::string& symbol)> has_math{};
+};
+
+/// Writes operations on vectors of any one length. A bool is a vector of i1.
+struct Emitter {
+  llvm::IRBuilder<>& ir;
+  const TargetCpu& cpu;
+  /// The lanes that hold elements, or null for all.
+  Value mask = nullptr;
+
+  [[nodiscard]] llvm::Type* element_type(DType dtype) const;
+
+  /// Any operation but Require. `operand` is the type of the last argument.
+  [[nodiscard]] Value apply(const Apply& operation, DType operand, DType result,
+                            const Values& arguments) const;
+  [[nodiscard]] Value cast(Value x, DType from, DType to) const;
+  /// The C function of that name.
+  [[nodiscard]] Value math(std::string_view name, const Values& arguments) const;
+
+  // The steps of `output.fold`, on the fields of its state.
+  [[nodiscard]] Values fold_update(const Output& output, const Values& state,
+                                   const Values& values) const;
+  [[nodiscard]] Values fold_merge(const Output& output, const Values& a, const Values& b) const;
+  [[nodiscard]] Value fold_finish(const Output& output, const Values& state, Value parameter) const;
+
+  /// `number` in each lane of a vector like `like`.
+  static Value real(Value like, double number) {
+    return llvm::ConstantFP::get(like->getType(), number);
+  }
+  static Value integer(Value like, std::int64_t number) {
+    return llvm::ConstantInt::getSigned(like->getType(), number);
+  }
+  [[nodiscard]] Value is_nan(Value x) const { return ir.CreateFCmpUNO(x, x); }
+  [[nodiscard]] Value magnitude(Value x) const {
+    return ir.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, x);
+  }
+  [[nodiscard]] Value compare_to_infinity(llvm::CmpInst::Predicate predicate, Value x) const {
+    return ir.CreateFCmp(predicate, magnitude(x), llvm::ConstantFP::getInfinity(x->getType()));
+  }
+};
+
+inline constexpr const char* kKernelSymbol = "kernel";
+
+/// Adds the function kKernelSymbol, of type Kernel::Entry, to `module`.
+void emit_kernel(const Program& program, const KernelForm& form, const TargetCpu& cpu,
+                 llvm::Module& module);
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "jit/program.hpp"
+
+namespace chunkwise::internal {
+
+/// How a kernel walks its rows and columns. The columns of every array are adjacent in memory,
+/// unless the array has one value for a whole row.
+struct KernelForm {
+  /// For a program that folds: whether a row folds into one state. Otherwise all rows fold into
+  /// one row of states.
+  bool folds_columns = false;
+  /// Bit `i` says that input `i` has one value for a whole row.
+  std::uint64_t uniform_inputs = 0;
+
+  friend bool operator==(const KernelForm&, const KernelForm&) = default;
+};
+
+inline constexpr int kMaxKernelInputs = 64;
+
+/// Machine code for a program, which lives as long as this object.
+class Kernel {
+ public:
+  /// `arrays` and `row_strides` list the inputs and then the outputs; a scalar fills the low bytes
+  /// of its slot. Returns 0, or one more than the number of a Require instruction that failed.
+  using Entry = std::int32_t (*)(std::int64_t rows, std::int64_t columns, std::byte* const* arrays,
+                                 const std::int64_t* row_strides, const std::uint64_t* scalars);
+
+  Entry entry = nullptr;
+  std::shared_ptr<void> code;
+};
+
+/// From the cache in memory, else the one on disk, else the compiler. Thread-safe.
+Kernel get_kernel(const Program& program, const KernelForm& form);
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,116 @@
+#include "jit/program.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "base/dtypes.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+Scalar extreme_value(DType dtype, bool highest) {
+  return visit_dtype(dtype, [&]<class T>(T value) {
+    using Limits = std::numeric_limits<T>;
+    if constexpr (Limits::has_infinity) {
+      value = highest ? Limits::infinity() : -Limits::infinity();
+    } else {
+      value = highest ? Limits::max() : Limits::lowest();
+    }
+    return Scalar::from_bytes(dtype, &value);
+  });
+}
+
+}  // namespace
+
+int Program::add(Instruction instruction) {
+  instructions.push_back(std::move(instruction));
+  return static_cast<int>(instructions.size()) - 1;
+}
+
+bool Program::folds() const {
+  const Output::Action action = outputs.front().action;
+  return action == Output::Action::Update || action == Output::Action::Merge;
+}
+
+std::vector<DType> Program::input_types() const {
+  std::vector<DType> types;
+  for (const Instruction& instruction : instructions) {
+    if (instruction.kind == Instruction::Kind::Input) types.push_back(instruction.dtype);
+  }
+  return types;
+}
+
+std::vector<DType> Program::output_types() const {
+  std::vector<DType> types;
+  for (const Output& output : outputs) {
+    if (output.action == Output::Action::Store) {
+      types.push_back(instructions[output.values.front()].dtype);
+    } else if (output.action == Output::Action::Finish) {
+      types.push_back(output.result);
+    } else {
+      for (const Scalar& field : initial_state(output.fold, output.folded)) {
+        types.push_back(field.dtype());
+      }
+    }
+  }
+  return types;
+}
+
+std::string Program::key() const {
+  std::string text;
+  const auto put = [&](auto value) {
+    const auto number = static_cast<std::int32_t>(value);
+    text.append(reinterpret_cast<const char*>(&number), sizeof(number));
+  };
+  const auto put_type = [&](DType dtype) {
+    put(dtype.itemsize() * 16 + static_cast<std::size_t>(dtype.kind()));
+  };
+  const auto put_list = [&](const std::vector<int>& values) {
+    put(values.size());
+    std::ranges::for_each(values, put);
+  };
+  put(instructions.size());
+  for (const Instruction& instruction : instructions) {
+    put(instruction.kind);
+    put_type(instruction.dtype);
+    put(instruction.apply.op);
+    put_list(instruction.arguments);
+    text.append(instruction.apply.text).push_back('\0');
+  }
+  put(outputs.size());
+  for (const Output& output : outputs) {
+    put(output.action);
+    put(output.fold);
+    put_type(output.folded);
+    put_type(output.result);
+    put_list(output.values);
+  }
+  return text;
+}
+
+// jit/emit_folds.cpp says what the fields mean.
+std::vector<Scalar> initial_state(Fold fold, DType folded) {
+  const DType wide = folded.is_float() ? float64 : folded;
+  const Scalar zero = Scalar(0).cast(wide);
+  switch (fold) {
+    case Fold::Sum:
+      return std::vector(folded == float64 ? 2 : 1, zero);
+    case Fold::Product:
+      return {Scalar(1).cast(wide)};
+    case Fold::NanMin:
+    case Fold::NanMax:
+      if (folded.is_float()) return {Scalar(std::numeric_limits<double>::quiet_NaN()).cast(folded)};
+      [[fallthrough]];
+    case Fold::Min:
+    case Fold::Max:
+      return {extreme_value(folded, fold == Fold::Min || fold == Fold::NanMin)};
+    case Fold::ArgMin:
+    case Fold::ArgMax:
+      return {extreme_value(folded, fold == Fold::ArgMin), extreme_value(int64, true)};
+    default:
+      return std::vector(folded == float64 ? 5 : 4, zero);
+  }
+}
+
+}  // namespace chunkwise::internal
