@@ -54,9 +54,9 @@ Coords ideal_box(const Coords& lengths, const Coords& weights, const Coords& hea
 Coords fit(Coords lengths, const Coords& weights, const Coords& head_start, BoxSize size,
            const Candidates& candidates) {
   std::vector<int> axes(static_cast<std::size_t>(lengths.size()));
-  std::iota(axes.rbegin(), axes.rend(), 0);
-  std::ranges::stable_sort(axes, {},
-                           [&](int i) { return i == lengths.size() - 1 ? 0 : lengths[i]; });
+  std::iota(axes.begin(), axes.end(), 0);
+  std::ranges::sort(axes, {},
+                    [&](int i) { return std::pair(i == lengths.size() - 1 ? 0 : lengths[i], -i); });
   Coords box(lengths.size(), 1);
   for (const int axis : axes) {
     const std::int64_t ideal = ideal_box(lengths, weights, head_start, size.target)[axis];

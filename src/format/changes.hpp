@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <string>
 
 #include "format/location.hpp"
 
@@ -16,6 +17,8 @@ struct Changes {
   std::atomic<std::uint64_t> metadata = 0;
   /// Times that the array was removed or had another put in its place.
   std::atomic<std::uint64_t> replacements = 0;
+  /// Set while a writer is changing the shape.
+  std::atomic<bool> resizing = false;
 
   /// The lock by which writers of the chunk with this key take turns.
   std::mutex& chunk_lock(const std::string& key) {

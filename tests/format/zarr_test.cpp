@@ -209,6 +209,16 @@ TEST_F(Zarr, AFailedAppendOrReplacementNeverShows) {
               ElementsAre(-7, -7, 1, -7, -7, -7, -7, -7, -7, -7, -7, -7));
 }
 
+TEST_F(Zarr, OfTwoResizesAtOnceTheSecondIsRefused) {
+  const BlockArrayPtr version = create(in_memory, {2}, eights)->blocks();
+  const std::unique_ptr<BlockWriter> first = version->update({4});
+  write_blocks(*first, {{{1}, 1}});
+  EXPECT_THROW(static_cast<void>(version->update({6})), StaleError);
+  const BlockArrayPtr longer = first->commit();
+  EXPECT_THROW(static_cast<void>(version->update({6})), StaleError);
+  EXPECT_THAT(read_all(*longer->update({5})->commit()).values, ElementsAre(-7, -7, 1, 1, -7));
+}
+
 TEST_F(Zarr, ADraftLeavesNothingUnlessItCommits) {
   const DraftOptions options{.member = "run/t"};
   begin_draft(path, options)->add_array("", spec_for({4}, eights))->commit();

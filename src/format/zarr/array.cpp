@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "array/block_grid.hpp"
 #include "base/fail.hpp"
 #include "codec/rounding.hpp"
 #include "codec/spelling.hpp"
@@ -144,53 +143,60 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
     count();
   }
 
-  /// What a write needs. Going by outdated metadata would destroy what another has written.
-  [[nodiscard]] Chunks chunks_to_write(const Chunks& known, const Coords& shape,
-                                       const Location& target) const {
-    check_writable(writable_, location_);
-    ArrayMetadata metadata = known.metadata();
-    metadata.geometry = with_shape(metadata.geometry, shape);
+  /// Going by outdated metadata would destroy what another has written.
+  void check_stored_as(const Chunks& known) const {
     const Chunks stored = chunks_for(location_, existing_document(location_), std::nullopt);
-    if (stored.metadata().signature != metadata.signature) {
-      ++changes_->metadata;
-      ++changes_->values;
-      fail<StaleError>("{} has been resized or replaced since it was read; try the write again",
-                       path());
+    if (stored.metadata().signature == known.metadata().signature) return;
+    ++changes_->metadata;
+    ++changes_->values;
+    fail<StaleError>("{} has been resized or replaced since it was read; try the write again",
+                     path());
+  }
+
+  /// Lasts as long as the pointer. Two appends at once would write to the same place.
+  [[nodiscard]] std::shared_ptr<void> claim_shape() const {
+    if (changes_->resizing.exchange(true)) {
+      fail<StaleError>("{} is being resized through another handle; try the write again", path());
     }
-    return {target, std::move(metadata)};
+    return {nullptr, [changes = changes_](void*) { changes->resizing = false; }};
   }
 
   [[nodiscard]] std::unique_ptr<BlockWriter> update(const Chunks& old, const Coords& shape) const {
-    const Chunks chunks = chunks_to_write(old, shape, location_);
+    check_writable(writable_, location_);
+    const Chunks chunks = old.resized(location_, shape);
     const Coords old_shape = old.geometry().shape;
+    const std::shared_ptr<void> claim = shape != old_shape ? claim_shape() : nullptr;
+    check_stored_as(old);
     // Another program's padding, or what a failed append left, must not come into view.
     blank_beyond_edge(old, shape, *changes_);
-    return make_updating_writer(chunks, changes_, [=, self = shared_from_this()] {
-      if (shape != old_shape) {
-        self->edit([&](Json& document) { set_shape_of(document, shape); }, true);
+    const auto finish = [chunks, old_shape, claim, self = shared_from_this()] {
+      if (const Coords& new_shape = chunks.geometry().shape; new_shape != old_shape) {
+        self->edit([&](Json& document) { set_shape_of(document, new_shape); }, true);
         blank_beyond_edge(chunks, old_shape, *self->changes_);
       }
       return self->blocks();
-    });
+    };
+    return make_updating_writer(chunks, changes_, finish);
   }
 
   [[nodiscard]] std::unique_ptr<BlockWriter> replace(const Chunks& old, const Coords& shape) const {
     check_writable(writable_, location_);
+    const std::shared_ptr<void> claim = claim_shape();
+    check_stored_as(old);
     const std::shared_ptr<Stage> stage = location_.store->stage(location_.key);
     const Location staged{stage->store(), ""};
-    return make_staged_writer(
-        chunks_to_write(old, shape, staged), [=, self = shared_from_this(), before = old] {
-          static_cast<void>(self->chunks_to_write(before, shape, staged));
-          Json document = existing_document(self->location_);
-          set_shape_of(document, shape);
-          write_document(staged, document);
-          stage->commit(true);
-          const bool same_array = self->changes_->replacements == self->replacements_;
-          if (same_array) ++self->replacements_;
-          note_replaced(self->location_);
-          refresh_consolidated(self->location_);
-          return self->blocks();
-        });
+    const auto finish = [old, shape, claim, stage, staged, self = shared_from_this()] {
+      self->check_stored_as(old);
+      Json document = existing_document(self->location_);
+      set_shape_of(document, shape);
+      write_document(staged, document);
+      stage->commit(true);
+      if (self->changes_->replacements == self->replacements_) ++self->replacements_;
+      note_replaced(self->location_);
+      refresh_consolidated(self->location_);
+      return self->blocks();
+    };
+    return make_staged_writer(old.resized(staged, shape), finish);
   }
 
   Location location_;

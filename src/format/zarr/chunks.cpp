@@ -75,6 +75,12 @@ Chunks::Chunks(Location location, ArrayMetadata metadata)
       blocks_per_chunk_(grid_shape(geometry().chunk_shape, geometry().block_shape)),
       largest_block_(foreign_bound(codec().max_encoded_size(layout_))) {}
 
+Chunks Chunks::resized(Location location, const Coords& shape) const {
+  ArrayMetadata metadata = metadata_;
+  metadata.geometry = with_shape(geometry(), shape);
+  return {std::move(location), std::move(metadata)};
+}
+
 std::size_t Chunks::entries_per_chunk() const {
   return static_cast<std::size_t>(product(blocks_per_chunk_));
 }

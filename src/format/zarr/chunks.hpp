@@ -28,6 +28,9 @@ class Chunks {
  public:
   Chunks(Location location, ArrayMetadata metadata);
 
+  /// Those of a like array with another shape. Throws ValueError for a bad one.
+  [[nodiscard]] Chunks resized(Location location, const Coords& shape) const;
+
   [[nodiscard]] const Location& location() const { return location_; }
   [[nodiscard]] const ArrayMetadata& metadata() const { return metadata_; }
   [[nodiscard]] const ArrayGeometry& geometry() const { return metadata_.geometry; }

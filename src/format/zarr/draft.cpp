@@ -131,7 +131,7 @@ class ZarrDraft final : public Draft {
   std::shared_ptr<Stage> stage_;
   std::map<std::string, Node> nodes_;
   std::shared_ptr<std::atomic<int>> unfinished_ = std::make_shared<std::atomic<int>>(0);
-  Access access_{.writable = true};
+  NodeAccess access_{.writable = true};
 };
 
 }  // namespace

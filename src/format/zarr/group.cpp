@@ -13,7 +13,7 @@ namespace {
 
 class ZarrGroup final : public StoredGroup {
  public:
-  ZarrGroup(Location location, Access access)
+  ZarrGroup(Location location, NodeAccess access)
       : location_(std::move(location)), access_(std::move(access)) {
     for (const auto& [key, bits] : access_.keep_bits) {
       const std::shared_ptr<Changes> changes = changes_at({location_.store, key});
@@ -27,7 +27,7 @@ class ZarrGroup final : public StoredGroup {
 
   [[nodiscard]] std::optional<StoredNode> member(const std::string& name) const override {
     if (!is_member_name(name)) return std::nullopt;
-    Access access = access_;
+    NodeAccess access = access_;
     for (const Rounded& array : rounded_) {
       if (array.changes->replacements != array.replacements) access.keep_bits.erase(array.key);
     }
@@ -74,13 +74,13 @@ class ZarrGroup final : public StoredGroup {
   }
 
   Location location_;
-  Access access_;
+  NodeAccess access_;
   std::vector<Rounded> rounded_;
 };
 
 }  // namespace
 
-std::optional<StoredNode> open_zarr(const Location& location, const Access& access) {
+std::optional<StoredNode> open_zarr(const Location& location, const NodeAccess& access) {
   const std::optional<Json> document = read_document(location);
   if (!document) return std::nullopt;
   if (is_group(*document)) return std::make_shared<ZarrGroup>(location, access);

@@ -44,7 +44,8 @@ class Writer final : public BlockWriter {
   BlockArrayPtr commit() override {
     check_not_replaced();
     count_change();
-    return finish_();
+    // Whatever it holds, such as a stage with the replaced array in it, goes now.
+    return std::exchange(finish_, nullptr)();
   }
 
  private:

@@ -11,14 +11,14 @@
 namespace chunkwise::internal {
 
 /// What a handle may do, and hands on to its members.
-struct Access {
+struct NodeAccess {
   bool writable = false;
   /// By key, for the arrays that were made with `keep_bits`. Stored metadata does not record it.
   std::map<std::string, int> keep_bits{};
 };
 
 /// Empty if there is no Zarr v3 array or group.
-std::optional<StoredNode> open_zarr(const Location& location, const Access& access);
+std::optional<StoredNode> open_zarr(const Location& location, const NodeAccess& access);
 
 std::unique_ptr<Draft> begin_zarr_draft(const Location& location, const DraftOptions& options);
 
