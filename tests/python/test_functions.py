@@ -154,7 +154,18 @@ def test_a_write_by_numpy_is_never_lost_in_silence():
 
 def test_xarray_keeps_its_labels():
     labelled = xarray.DataArray(VALUES, dims=("t", "y", "x"))
-    assert np.add(cw.asarray(VALUES), labelled).dims == labelled.dims
+    xarray.testing.assert_equal(cw.asarray(VALUES) + labelled, 2 * labelled)
+
+
+def test_numpy_asks_other_libraries_too():
+    class Other:
+        def __array_ufunc__(self, *args):
+            return "mine"
+
+        __array_function__ = __array_ufunc__
+
+    a = cw.asarray(VALUES)
+    assert np.add(a, Other()) == np.concatenate([a, Other()]) == "mine"
 
 
 DRAWS = {
