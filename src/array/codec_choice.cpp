@@ -22,9 +22,6 @@ CodecChoice choice_for(const std::string& option, const ArrayGeometry& geometry,
     ChunkEncoding encoding =
         chunk_encoding(choice.zarr_json, sharded ? geometry.chunk_shape : geometry.block_shape,
                        geometry.fill_value);
-    if (sharded && !encoding.index) {
-      fail<DataError>("nothing may follow the sharding codec; put compressors inside it");
-    }
     if (place == Place::Storage &&
         encoding.block_json.find("chunkwise.delta") != std::string::npos) {
       fail<DataError>("the delta filter is for memory only, as no other program reads it");

@@ -208,9 +208,8 @@ CodecPtr build(const Json& codecs, const Coords& shape, const Scalar& fill_value
   return make_chain(std::move(chain.stages));
 }
 
-/// A sharding codec that only transposes come before.
+/// A sharding codec with only transposes before it and nothing after, so that ranges can be read.
 struct Sharding {
-  std::size_t position;
   Coords axes;  ///< The array's axes in the order in which the shard has them.
   Coords block_shape;
 };
@@ -224,14 +223,14 @@ std::optional<Sharding> find_sharding(const Json& codecs, int rank) {
       axes = permute(axes, transpose_order(config, rank));
       continue;
     }
-    if (name != kSharding) break;
+    if (name != kSharding || position + 1 != codecs.size()) break;
     const Coords inner = coords_member(config, "chunk_shape", 1);
     if (inner.size() != rank) {
       fail<DataError>("a shard's blocks of {} do not have {} axes", to_string(inner), rank);
     }
     Coords block_shape = inner;
     for (int i = 0; i < rank; ++i) block_shape[static_cast<int>(axes[i])] = inner[i];
-    return Sharding{position, axes, block_shape};
+    return Sharding{axes, block_shape};
   }
   return std::nullopt;
 }
@@ -247,14 +246,13 @@ ChunkEncoding chunk_encoding(std::string_view codecs, const Coords& chunk_shape,
   Json list = parse_json(codecs);
   ChunkEncoding encoding{chunk_shape, nullptr, {}, std::nullopt, all_axes(chunk_shape.size())};
   const std::optional<Sharding> sharding = find_sharding(list, chunk_shape.size());
-  // A codec after the sharding rules out reading a range.
-  if (sharding && sharding->position + 1 == list.size()) {
+  if (sharding) {
     const Json config = extension_configuration(list.back());
     encoding.block_shape = sharding->block_shape;
     encoding.index = shard_index(config, permute(chunk_shape, sharding->axes));
     encoding.index_axes = sharding->axes;
     // Transposing a shard transposes each of its blocks.
-    list.erase(sharding->position);
+    list.erase(list.size() - 1);
     for (const Json& codec : checked_list(required_member(config, "codecs"))) list.push_back(codec);
   }
   encoding.block_codec = build(list, encoding.block_shape, fill_value);

@@ -31,7 +31,7 @@ struct ChunkEncoding {
 ChunkEncoding chunk_encoding(std::string_view codecs, const Coords& chunk_shape,
                              const Scalar& fill_value);
 
-/// The shape of a shard's blocks, in the array's axes. Empty if the list has no sharding.
+/// The shape of a shard's blocks, in the array's axes. Empty unless the list ends in sharding.
 std::optional<Coords> sharded_block_shape(std::string_view codecs, int rank);
 
 /// The list for a shard of such blocks, with a checksummed index at its end.

@@ -114,7 +114,7 @@ std::string stored_codecs(const ArraySpec& spec) {
   const std::string& codecs = spec.codec.zarr_json;
   const bool as_given = spec.codec.verbatim && (geometry.chunk_shape == geometry.block_shape ||
                                                 sharded_block_shape(codecs, geometry.shape.size()));
-  // zarr-python cannot read a shard that has no axes.
+  // A scalar is one block for ever, so an index would add nothing.
   return as_given || geometry.shape.empty() ? codecs : sharded_json(codecs, geometry.block_shape);
 }
 

@@ -1,0 +1,18 @@
+"""Other implementations of Zarr, as readers of what we write."""
+
+import numpy as np
+import tensorstore
+import zarr
+
+
+def open_tensorstore(path, **spec):
+    kvstore = {"driver": "file", "path": str(path)}
+    return tensorstore.open({"driver": "zarr3", "kvstore": kvstore, **spec}).result()
+
+
+def assert_peers_read(path, expected):
+    """zarr-python and TensorStore both read exactly the bits of `expected`."""
+    for actual in (zarr.open_array(path, mode="r")[...], open_tensorstore(path).read().result()):
+        actual = np.asarray(actual, np.asarray(actual).dtype.newbyteorder("="))
+        np.testing.assert_array_equal(actual, expected, strict=True)
+        assert actual.tobytes() == expected.tobytes()
