@@ -24,7 +24,14 @@ void copy_rows_simd(std::uint8_t* to, std::int64_t to_stride, const std::uint8_t
   const hn::ScalableTag<std::uint8_t> d;
   const std::size_t lanes = hn::Lanes(d);
   const bool use_memcpy = row_bytes < lanes || row_bytes > kLongRow;
+  // The CPU does not foresee short rows that lie far apart, as a block's do in a large array.
+  constexpr std::int64_t kRowsAhead = 16;
+  constexpr std::int64_t kFarApart = 1024;
+  const bool prefetch = row_bytes <= kLongRow && from_stride >= kFarApart;
   for (std::int64_t row = 0; row < rows; ++row, to += to_stride, from += from_stride) {
+    for (std::size_t i = 0; prefetch && row + kRowsAhead < rows && i < row_bytes; i += 64) {
+      __builtin_prefetch(from + kRowsAhead * from_stride + i, 0, 2);
+    }
     if (use_memcpy) {
       std::memcpy(to, from, row_bytes);
       continue;

@@ -1,6 +1,7 @@
 #include "base/strided.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <cstring>
 
@@ -92,6 +93,12 @@ void copy_plane(std::byte* to, const std::byte* from, Axis rows, Axis columns,
   const auto item = static_cast<std::int64_t>(itemsize);
   const auto row_bytes = static_cast<std::size_t>(columns.extent * item);
   const bool long_dense_rows = columns.to == item && columns.extent >= kShortRow;
+  if (columns.to == item && columns.from == item && std::has_single_bit(row_bytes) &&
+      row_bytes <= sizeof(std::uint64_t)) {
+    // Such a row, as in a halo, moves as one element.
+    visit_itemsize(row_bytes, [&]<class T>(T) { copy_elements<T>(to, from, {1, 0, 0}, rows); });
+    return;
+  }
   if (long_dense_rows && columns.from == item) {
     copy_rows(to, rows.to, from, rows.from, rows.extent, row_bytes);
   } else if (long_dense_rows && rows.from == item) {

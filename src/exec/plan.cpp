@@ -78,14 +78,9 @@ TemporaryPtr Plan::materialize(const NodePtr& node, const std::optional<Coords>&
 }
 
 Expression Plan::compile(const NodePtr& node, Coords* natural_box) {
-  Formula formula = formula_of(node);
-  const std::array formulas{&formula};
-  // The order of visits is not known here, so no block may be costly to hold or to decode twice.
-  restage_large_blocks(*this, formulas, budget() / 16);
-  const Tiling tiling = follow_inputs(formulas);
-  const bool whole_blocks = byte_size(tiling.chunk, node->dtype()) <= budget() / 16;
-  if (natural_box != nullptr) *natural_box = whole_blocks ? tiling.chunk : tiling.cell;
-  return {formula, std::min(cache_bytes(formulas, tiling), budget() / 4)};
+  const Coords box = internal::natural_box(*this, node);
+  if (natural_box != nullptr) *natural_box = box;
+  return compile_for_boxes(*this, node, box);
 }
 
 std::string Plan::explain() const {

@@ -51,9 +51,9 @@ class Planner {
 
  private:
   /// A node of the step's own shape, for which `values` has the elements in `region`.
-  static NodePtr standing_for(const Step& step, const Region& region, NodePtr values) {
+  static NodePtr standing_for(const Step& step, const Region& region, const NodePtr& values) {
     if (values->shape() == step.node->shape()) return values;
-    return make_node(step.node->shape(), values->dtype(), Part{region}, {std::move(values)});
+    return make_node(step.node->shape(), values->dtype(), Part{region}, {values});
   }
 
   /// The step's node as it is narrowed, on planned inputs.

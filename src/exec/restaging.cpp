@@ -1,6 +1,7 @@
 #include "exec/restaging.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <unordered_set>
 
@@ -164,6 +165,23 @@ bool restage_large_blocks(Plan& plan, std::span<Formula* const> formulas, std::i
     }
   }
   return changed;
+}
+
+Coords natural_box(const Plan& plan, const NodePtr& node) {
+  const Formula formula = formula_of(node);
+  const Coords box = follow_inputs(std::array{&formula}).chunk;
+  if (byte_size(box, node->dtype()) <= std::max(plan.budget() / 16, kSmallWorkingSet)) return box;
+  return compact_box(node->shape(), cell_elements(formula));
+}
+
+Expression compile_for_boxes(Plan& plan, const NodePtr& node, const Coords& box) {
+  Formula formula = formula_of(node);
+  const std::array formulas{&formula};
+  // The order of visits is not certain, so no block may be costly to hold or to decode twice.
+  restage_large_blocks(plan, formulas, plan.budget() / 16);
+  const Tiling tiling{node->shape(), box, box};
+  restage_to_fit(plan, formulas, tiling);
+  return {formula, std::min(cache_bytes(formulas, tiling), plan.budget() / 2)};
 }
 
 }  // namespace chunkwise::internal

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "chunkwise/error.hpp"
-#include "exec/plan.hpp"
+#include "exec/restaging.hpp"
 
 namespace chunkwise::internal {
 
@@ -69,11 +69,10 @@ class Concat final : public Algorithm {
   [[nodiscard]] NodePtr plan(const Node& node, Plan& plan) const override {
     const NodePtr& largest = *std::ranges::max_element(node.inputs(), {}, &Node::size);
     if (largest->size() == node.size()) return largest;
-    Coords block_shape;
+    const Coords block_shape = natural_box(plan, largest);
     std::vector<Expression> parts;
     for (const NodePtr& part : node.inputs()) {
-      if (part->size() == 0) continue;
-      parts.push_back(plan.compile(part, &part == &largest ? &block_shape : nullptr));
+      if (part->size() != 0) parts.push_back(compile_for_boxes(plan, part, block_shape));
     }
     return leaf(std::make_shared<JoinedInput>(node, block_shape, axis_, std::move(parts)));
   }

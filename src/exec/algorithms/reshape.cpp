@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "exec/plan.hpp"
+#include "exec/restaging.hpp"
 
 namespace chunkwise::internal {
 
@@ -119,17 +119,21 @@ class Reshape final : public Algorithm {
   }
 
   [[nodiscard]] NodePtr plan(const Node& node, Plan& plan) const override {
-    Coords natural;
-    Expression input = plan.compile(node.inputs().front(), &natural);
+    const NodePtr& input = node.inputs().front();
+    const Coords natural = natural_box(plan, input);
     Coords block_shape;
+    Coords input_box;
     for (const Span& span : spans_) {
       const Coords to = axes_of(node.shape(), span.to_begin, span.to_end);
       std::int64_t elements = product(axes_of(natural, span.from_begin, span.from_end));
       // A short new axis, such as the months of a year, stays whole.
       if (to.size() > 1 && to.back() <= 4 * elements) elements = std::max(elements, to.back());
       for (const std::int64_t extent : slab_of(to, elements)) block_shape.push_back(extent);
+      const Coords from = axes_of(input->shape(), span.from_begin, span.from_end);
+      for (const std::int64_t extent : slab_of(from, elements)) input_box.push_back(extent);
     }
-    return leaf(std::make_shared<ReshapedInput>(node, block_shape, spans_, std::move(input)));
+    return leaf(std::make_shared<ReshapedInput>(node, block_shape, spans_,
+                                                compile_for_boxes(plan, input, input_box)));
   }
 
  private:

@@ -1,0 +1,306 @@
+"""Changing arrays in place, against NumPy and zarr-python."""
+
+import threading
+
+import numpy as np
+import pytest
+import zarr
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
+from support import assert_same
+from support.keys import basic_keys, keys, outer_keys
+from support.strategies import arrays, make_case, make_values, shapes
+
+import chunkwise as cw
+
+seeds = st.integers(0, 999)
+
+
+class Changes(RuleBasedStateMachine):
+    @initialize(
+        case=arrays(
+            shapes(min_dims=1, max_dims=3, max_side=7),
+            "int32",
+            styles=("ramp", "runs"),
+            places=("memory", "disk"),
+            codecs=("lz4", "none"),
+        )
+    )
+    def start(self, case):
+        self.array, self.values, self.path = case.array, case.values.copy(), case.path
+        self.earlier = None if self.path else (self.array + 0, self.values.copy())
+
+    def axis(self, data):
+        return data.draw(st.integers(0, self.values.ndim - 1))
+
+    def slices(self, data, axis, count):
+        shape = (*self.values.shape[:axis], count, *self.values.shape[axis + 1 :])
+        return make_values(shape, "int32", seed=data.draw(seeds))
+
+    @rule(data=st.data(), as_scalar=st.booleans())
+    def assign(self, data, as_scalar):
+        key = data.draw(keys(self.values.shape))
+        try:
+            shape = self.values[key].shape
+        except IndexError:
+            return
+        new = make_values(() if as_scalar else shape, "int32", seed=data.draw(seeds))
+        self.array[key] = self.values[key] = new
+
+    @rule(data=st.data())
+    def assign_outer(self, data):
+        key, numpy_key = data.draw(outer_keys(self.values.shape))
+        new = make_values(self.values[numpy_key].shape, "int32", seed=data.draw(seeds))
+        self.array.oindex[key] = self.values[numpy_key] = new
+
+    @rule(data=st.data())
+    def add_to_a_view(self, data):
+        key = data.draw(basic_keys(self.values.shape))
+        self.array[key] += 3
+        self.values[key] += 3
+
+    @rule(data=st.data())
+    def assign_from_itself(self, data):
+        axis = self.axis(data)
+        self.array[...] = cw.flip(self.array, axis=axis) + self.array - self.array.sum()
+        self.values[...] = np.flip(self.values, axis) + self.values - self.values.sum()
+
+    @rule(data=st.data())
+    def assign_through_a_reshape(self, data):
+        key = data.draw(st.slices(self.values.size))
+        self.values = np.ascontiguousarray(self.values)
+        new = make_values(self.values.reshape(-1)[key].shape, "int32", seed=data.draw(seeds))
+        self.array.reshape(-1)[key] = self.values.reshape(-1)[key] = new
+
+    @rule(data=st.data())
+    def resize(self, data):
+        shape = data.draw(shapes(self.values.ndim, self.values.ndim))
+        self.array.resize(shape)
+        kept = tuple(slice(min(pair)) for pair in zip(shape, self.values.shape, strict=True))
+        resized = np.zeros(shape, "int32")
+        resized[kept] = self.values[kept]
+        self.values = resized
+
+    @rule(data=st.data(), count=st.integers(0, 3))
+    def append(self, data, count):
+        axis = self.axis(data)
+        new = self.slices(data, axis, count)
+        self.array.append(new, axis=axis)
+        self.values = np.concatenate([self.values, new], axis)
+
+    @rule(data=st.data(), count=st.integers(1, 3), scattered=st.booleans())
+    def insert(self, data, count, scattered):
+        axis = self.axis(data)
+        place = st.integers(-self.values.shape[axis], self.values.shape[axis])
+        places = [data.draw(place) for _ in range(count if scattered else 1)]
+        new = self.slices(data, axis, count)
+        self.array.insert(places if scattered else places[0], new, axis=axis)
+        self.values = np.insert(self.values, places, new, axis)
+
+    @rule(data=st.data())
+    def delete(self, data):
+        axis = self.axis(data)
+        side = self.values.shape[axis]
+        place = st.integers(-side, side - 1)
+        which = data.draw(
+            st.slices(side) | place | st.lists(place, min_size=1) if side else st.slices(0)
+        )
+        self.array.delete(which, axis=axis)
+        self.values = np.delete(self.values, which, axis)
+
+    @invariant()
+    def equals_numpy(self):
+        assert_same(self.array, self.values)
+        if self.path:
+            reopened = zarr.open_array(self.path, mode="r")[...]
+            np.testing.assert_array_equal(reopened, self.values, strict=True)
+        else:
+            assert_same(*self.earlier)
+
+
+TestChanges = Changes.TestCase
+TestChanges.settings = settings(max_examples=settings().max_examples, stateful_step_count=10)
+
+
+@given(arrays(dtype="int16", places=("wrapped",)), st.data())
+def test_assigning_to_wrapped_memory_equals_numpy(case, data):
+    key, values = data.draw(keys(case.values.shape)), case.values.copy()
+    try:
+        new = make_values(values[key].shape, "int16", seed=1)
+    except IndexError:
+        return
+    case.array[key] = values[key] = new
+    assert_same(case.array, values)
+
+
+@pytest.fixture(params=["memory", "disk", "wrapped"])
+def case(request):
+    layout = {"chunk_shape": (8, 32), "block_shape": (4, 16)}
+    if request.param == "wrapped":
+        layout = {"order": "C", "step": 1}
+    return make_case(make_values((50, 70), "float64"), request.param, layout)
+
+
+def test_overlapping_assignments_read_the_old_values(case):
+    for a in (case.array, case.values):
+        a[1:] = a[:-1]
+        a[:, :-3] = a[:, 3:]
+        a[:50, :50] = a[:50, :50].T
+        a[:10] = (
+            np.concatenate([a[20:25], a[:5]]) if a is case.values else cw.concat([a[20:25], a[:5]])
+        )
+    assert_same(case.array, case.values)
+
+
+def test_updating_from_itself_and_another_array(case):
+    other = make_values((70,), "float32")
+    case.array[...] = case.array + 2 * cw.asarray(other)
+    assert_same(case.array, case.values + 2 * other)
+
+
+def test_a_view_sees_writes_and_its_writes_reach_the_base(case):
+    view, expected = case.array[::-2].T[3:], case.values[::-2].T[3:]
+    for base, part in ((case.array, view), (case.values, expected)):
+        base[1] = 5
+        part[:2, [1, 1, 4]] = [1, 2, 3]
+        part *= 2
+    assert_same(view, expected)
+    assert_same(case.array, case.values)
+
+
+@pytest.mark.parametrize(
+    ("change", "error"),
+    [
+        (lambda a: a.__setitem__(50, 0), IndexError),
+        (lambda a: a.__setitem__([0, 1, 50], 0), IndexError),
+        (lambda a: a.__setitem__(0, np.zeros(69)), ValueError),
+        (lambda a: a.__iadd__(np.zeros((2, 50, 70))), ValueError),
+        (lambda a: a.__iand__(1), TypeError),
+        (lambda a: cw.broadcast_to(a, (2, 50, 70)).__setitem__(0, 0), ValueError),
+        (lambda a: cw.sliding_window_view(a, 2, axis=0).__setitem__(0, 0), ValueError),
+        (lambda a: a.append(np.zeros((2, 69))), ValueError),
+        (lambda a: a.append(np.zeros((2, 70)), axis=2), np.exceptions.AxisError),
+        (lambda a: a.insert(51, 0), IndexError),
+        (lambda a: a.delete(50), IndexError),
+        (lambda a: a.resize((5,)), ValueError),
+        (lambda a: a.resize((-1, 5)), ValueError),
+        (lambda a: a[1:].resize((5, 5)), ValueError),
+    ],
+)
+def test_a_bad_change_raises_and_changes_nothing(case, change, error):
+    with pytest.raises(error):
+        change(case.array)
+    assert_same(case.array, case.values)
+
+
+def test_assignment_casts_as_numpy_does():
+    a = cw.asarray(np.zeros(3, np.int8))
+    a[0], a[1:] = 2.9, np.array([-1.5, 3.5])
+    assert_same(a, np.array([2, -1, 3], np.int8))
+    with pytest.raises(OverflowError):
+        a[0] = 300
+    with pytest.raises(ValueError, match="NaN"):
+        a[0] = float("nan")
+    with pytest.raises(TypeError, match="float64 to int8"):
+        a += 0.5
+
+
+def test_assigning_by_a_large_mask():
+    values = make_values((1000, 900), "float32")
+    a = cw.asarray(values)
+    for array in (a, values):
+        array[array < 0] = 0
+        array[array > 9.9] = np.nan
+    assert_same(a, values)
+
+
+def test_elements_swap_as_in_numpy():
+    a = cw.asarray([1, 2, 3])
+    a[0], a[2] = a[2], a[0]
+    assert_same(a, np.array([3, 2, 1]))
+
+
+def test_an_expression_is_computed_on_its_first_write_and_leaves_its_operands():
+    a = cw.asarray([1, 2, 3])
+    doubled = a * 2
+    view = doubled[1:]
+    doubled += 1
+    assert doubled.nbytes_stored is None
+    view[0] = 0
+    assert doubled.nbytes_stored is not None
+    assert_same(doubled, np.array([3, 0, 7]))
+    assert_same(a, np.array([1, 2, 3]))
+
+
+def test_an_expression_over_a_stored_array_raises_after_a_write(tmp_path):
+    stored = cw.arange(9).save(tmp_path / "a")
+    other_handle = cw.open(tmp_path / "a")
+    expression, view = other_handle + 1, other_handle[:2]
+    stored[0] = 5
+    with pytest.raises(RuntimeError, match=str(tmp_path / "a")):
+        np.asarray(expression)
+    assert_same(view, np.array([5, 1]))
+
+
+def test_read_only_arrays_say_how_to_write(tmp_path):
+    cw.arange(9).save(tmp_path / "a", attrs={"scale_factor": 0.5})
+    with pytest.raises(ValueError, match="decode=False"):
+        cw.open(tmp_path / "a", "r+")[0] = 1
+    with pytest.raises(ValueError, match=r"r\+"):
+        cw.open(tmp_path / "a", decode=False)[1:].__iadd__(1)
+
+
+def test_shrinking_and_growing_shows_the_fill_value(tmp_path):
+    a = cw.create(tmp_path / "a", (4, 6), "int8", fill_value=-1, chunk_shape=(2, 3))
+    a[...] = 1
+    corner, far = a[:1, :1], a[3]
+    a.resize((1, 1))
+    assert int(corner.sum()) == 1
+    with pytest.raises(RuntimeError, match="resized"):
+        np.asarray(far)
+    a.resize((4, 6))
+    assert_same(a, np.where(np.arange(24).reshape(4, 6) == 0, 1, -1).astype("int8"))
+
+
+def chunk_files(path):
+    files = [file for file in (path / "c").rglob("*") if file.is_file()]
+    return {file: (file.stat().st_ino, file.stat().st_mtime_ns) for file in files}
+
+
+def test_an_append_touches_only_the_edge(tmp_path):
+    a = cw.create(tmp_path / "a", (0, 20), "float32", chunk_shape=(4, 10), block_shape=(2, 5))
+    values = make_values((11, 20), "float32")
+    a.append(values[:9])
+    before = chunk_files(tmp_path / "a")
+    a.append(values[9])
+    a.append(values[10:])
+    after = chunk_files(tmp_path / "a")
+    assert {file.parent.name for file in after if after[file] != before[file]} == {"2"}
+    assert_same(a, values)
+
+
+@pytest.mark.parametrize("place", ["memory", "disk"])
+def test_many_small_writes_do_not_make_the_array_grow(place):
+    layout = {"chunk_shape": (64, 64), "block_shape": (16, 16), "codec": "none"}
+    a = make_case(make_values((64, 64), "float32"), place, layout).array
+    size = a.nbytes_stored
+    for i in range(100):
+        a[i % 64, 7 * i % 64] = i
+    assert a.nbytes_stored == size
+
+
+def test_threads_write_to_one_array_without_losing_updates():
+    a = cw.zeros((4, 50), dtype="int64").compute()
+
+    def count(row):
+        for _ in range(30):
+            view = a[row]
+            view += 1
+
+    threads = [threading.Thread(target=count, args=(i % 4,)) for i in range(8)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert_same(a, np.full((4, 50), 60))

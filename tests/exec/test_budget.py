@@ -1,0 +1,81 @@
+"""Work that exceeds the memory budget gives the same values, and cleans up after itself."""
+
+import os
+
+import numpy as np
+import pytest
+from support import assert_same
+from support.counting import Counted
+from support.strategies import make_values
+
+import chunkwise as cw
+
+VALUES = make_values((61, 257, 263), "int32")  # 16 MiB
+
+
+@pytest.fixture(autouse=True)
+def small_budget(tmp_path):
+    folder = tmp_path / "temporary"
+    folder.mkdir()
+    descriptors = len(os.listdir("/proc/self/fd"))
+    with cw.config(memory="4MiB", temp_dir=folder):
+        yield
+    assert not list(folder.iterdir())
+    assert len(os.listdir("/proc/self/fd")) <= descriptors
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ((1, 257, 263), (61, 16, 32)),
+        ((61, 16, 32), (1, 257, 263)),
+        ((61, 257, 5), (7, 3, 263)),
+        ((31, 131, 263), (8, 64, 64)),
+        ((61, 257, 263), (8, 64, 64)),
+    ],
+)
+def test_rechunking_reads_each_block_once(before, after, tmp_path):
+    source = Counted(VALUES, before)
+    saved = source.array.save(tmp_path / "a", chunk_shape=after, block_shape=after, codec="none")
+    assert set(source.reads.values()) == {1}
+    assert_same(saved, VALUES)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda xp, a, b: a + b,
+        lambda xp, a, b: a[3::2, ::-1, 5:] * b[3::2, :, :-5],
+        lambda xp, a, b: (a + b).sum(axis=0),
+        lambda xp, a, b: a.max(axis=1) + b.sum(),
+        lambda xp, a, b: xp.concat([a, b]).T,
+        lambda xp, a, b: b.reshape(257, -1),
+    ],
+)
+@pytest.mark.parametrize("blocks", [[(31, 131, 263), (61, 257, 101)], [(1, 257, 263), (61, 9, 50)]])
+def test_operands_with_large_or_crossing_blocks(function, blocks):
+    a, b = (Counted(VALUES, block) for block in blocks)
+    assert_same(function(cw, a.array, b.array).compute(), function(np, VALUES, VALUES))
+    assert max((a.reads + b.reads).values()) <= 8
+
+
+def test_a_reduction_larger_than_the_budget_waits_in_a_file():
+    values = make_values((3, 1100, 1000), "int32")
+    a = cw.asarray(values)
+    anomaly = a - a.min(axis=0)
+    assert "temporary file" in anomaly.explain()
+    assert_same(anomaly.compute(), values - values.min(axis=0))
+
+
+def test_a_large_assignment_that_overlaps_itself(tmp_path):
+    a, values = cw.wrap(VALUES).save(tmp_path / "a", codec="none"), VALUES.copy()
+    for array in (a, values):
+        array[1:, ::-1] = array[:-1]
+    assert_same(a, values)
+
+
+def test_a_missing_temporary_folder_is_named(tmp_path):
+    a = cw.zeros((3, 1100, 1000)) + cw.arange(1000)
+    with cw.config(temp_dir=tmp_path / "absent"), pytest.raises(OSError, match="absent"):
+        (a - a.min(axis=0)).save(tmp_path / "a")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["temporary"]
