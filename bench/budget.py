@@ -1,6 +1,5 @@
 """Jobs far larger than the memory budget, run through the command, and their peak memory."""
 
-import functools
 import shutil
 import subprocess
 import time
@@ -15,6 +14,7 @@ from .harness import Settings, Values, agrees, report, require
 from .on_disk import open_tensorstore
 
 _COMMAND = Path(__file__).resolve().parents[1] / "build" / "bin" / "chunkwise"
+_LEVELS = 2**16
 
 
 class Run(NamedTuple):
@@ -35,24 +35,29 @@ def _run(title: str, settings: Settings, *arguments: object, most_mib: int = 512
     return Run(seconds, printed)
 
 
-def _walks(shape: tuple[int, ...], seed: int = 0) -> list[Values]:
-    """Return a random walk in whole numbers along each axis. The arrays here are their sums."""
+def _terms(shape: tuple[int, ...], seed: int = 0) -> list[Values]:
+    """Return random integers along each axis, from which `_combine` makes any part of an array."""
     rng = np.random.default_rng(seed)
-    walks = (rng.integers(-3, 4, side).cumsum().astype(np.float32) for side in shape)
-    return list(np.meshgrid(*walks, indexing="ij", sparse=True))
+    terms = (rng.integers(0, _LEVELS, side, np.int32) for side in shape)
+    return list(np.meshgrid(*terms, indexing="ij", sparse=True))
 
 
-def _store(walks: list[Values], path: Path, **layout: Any) -> None:
-    functools.reduce(cw.add, map(cw.wrap, walks)).save(path, **layout)
+def _combine(*terms: Any) -> Any:
+    # Wrapping around makes the values noisy, so that no codec can squeeze them into the budget.
+    return (sum(terms) & (_LEVELS - 1)).astype(np.float32)
 
 
-def _check_series(path: Path, walks: list[Values], minus_mean: bool) -> None:
+def _store(terms: list[Values], path: Path, **layout: Any) -> None:
+    _combine(*map(cw.wrap, terms)).save(path, **layout)
+
+
+def _check_series(path: Path, terms: list[Values], minus_mean: bool) -> None:
     """Check whole time series at the start, in the middle and at the end of the diagonal."""
     stored = open_tensorstore(path)
     side = stored.shape[-1]
     for first in (0, side // 2 - 20, side - 40):
         part = slice(first, first + 40)
-        expected = (walks[0] + walks[1][:, part] + walks[2][:, :, part]).astype(np.float64)
+        expected = _combine(terms[0], terms[1][:, part], terms[2][:, :, part]).astype(np.float64)
         scale = float(np.abs(expected).max())
         if minus_mean:
             expected -= expected.mean(axis=0)
@@ -64,8 +69,8 @@ def anomaly(settings: Settings) -> None:
     """a - mean(a, axis=0) on two shapes of 8 GiB"""
     source, target = settings.scratch / "a.zarr", settings.scratch / "anomaly.zarr"
     for shape in ((2048, 1024, 1024), (8, 16384, 16384)):
-        walks = _walks(shape)
-        _store(walks, source)
+        terms = _terms(shape)
+        _store(terms, source)
         _run(
             f"Anomaly of {shape}",
             settings,
@@ -75,7 +80,7 @@ def anomaly(settings: Settings) -> None:
             "-o",
             target,
         )
-        _check_series(target, walks, minus_mean=True)
+        _check_series(target, terms, minus_mean=True)
         shutil.rmtree(source)
         shutil.rmtree(target)
 
@@ -86,27 +91,27 @@ def foreign_chunk(settings: Settings) -> None:
 
     source, target = settings.scratch / "a.zarr", settings.scratch / "copy.zarr"
     shape, steps = (384, 1024, 1024), 128
-    walks = _walks(shape)
+    terms = _terms(shape)
     stored = zarr.create_array(source, shape=shape, chunks=(steps, *shape[1:]), dtype="float32")
     for first in range(0, shape[0], steps):
-        stored[first : first + steps] = walks[0][first : first + steps] + walks[1] + walks[2]
+        stored[first : first + steps] = _combine(terms[0][first : first + steps], *terms[1:])
     arguments = ("eval", "a * 1", f"a={source}", "-o", target)
     _run("Foreign chunks of 512 MiB", settings, *arguments, most_mib=1000)
-    _check_series(target, walks, minus_mean=False)
+    _check_series(target, terms, minus_mean=False)
 
 
 def rechunk(settings: Settings) -> None:
     """4 GiB from one map per chunk to time series, against a copy that keeps the partition"""
     source, target = settings.scratch / "maps.zarr", settings.scratch / "copy.zarr"
-    walks = _walks((1024, 1024, 1024))
-    _store(walks, source, chunk_shape=(1, 1024, 1024))
+    terms = _terms((1024, 1024, 1024))
+    _store(terms, source, chunk_shape=(1, 1024, 1024))
     seconds = []
     for chunk in ("1,1024,1024", "1024,32,32"):
         arguments = ("convert", source, target, "--chunk-shape", chunk)
         seconds.append(
             _run(f"4 GiB from chunks of 1,1024,1024 to {chunk}", settings, *arguments).seconds
         )
-        _check_series(target, walks, minus_mean=False)
+        _check_series(target, terms, minus_mean=False)
         shutil.rmtree(target)
     report("the rechunk's time over the copy's", seconds[1] / seconds[0], most=3)
 
@@ -114,20 +119,20 @@ def rechunk(settings: Settings) -> None:
 def median(settings: Settings) -> None:
     """the median of 4 GiB"""
     source = settings.scratch / "a.zarr"
-    walks = _walks((1024, 1024, 1024))
-    _store(walks, source)
+    terms = _terms((1024, 1024, 1024))
+    _store(terms, source)
     printed = _run("Median of 4 GiB", settings, "eval", "median(a)", f"a={source}").printed
-    # The histogram of a sum over all combinations is the convolution of the terms' histograms.
-    histograms = (np.bincount((walk - walk.min()).astype(int).reshape(-1)) for walk in walks)
-    counts = functools.reduce(np.convolve, histograms).cumsum()
+    # Each step's histogram is that of the other two terms, rotated.
+    plane = np.bincount(_combine(*terms[1:]).astype(int).reshape(-1), minlength=_LEVELS)
+    counts = np.cumsum(sum(np.roll(plane, shift) for shift in terms[0].reshape(-1)))
     middle = np.searchsorted(counts, [counts[-1] // 2, counts[-1] // 2 + 1]).mean()
-    require(float(printed) == middle + sum(walk.min() for walk in walks), "the median")
+    require(float(printed) == middle, "the median")
 
 
 def matmul(settings: Settings) -> None:
     """the product of two stored matrices of 1 GiB"""
     a, b, target = (settings.scratch / f"{name}.zarr" for name in ("a", "b", "product"))
-    left, right = _walks((16384, 16384), seed=1), _walks((16384, 16384), seed=2)
+    left, right = _terms((16384, 16384), seed=1), _terms((16384, 16384), seed=2)
     _store(left, a)
     _store(right, b)
     _run(
@@ -141,8 +146,7 @@ def matmul(settings: Settings) -> None:
         target,
     )
     picked = slice(0, 16384, 2047)
-    rows = (left[0][picked] + left[1]).astype(np.float64)
-    columns = (right[0] + right[1][:, picked]).astype(np.float64)
-    scale = float((np.abs(rows) @ np.abs(columns)).max())
+    rows = _combine(left[0][picked], left[1]).astype(np.float64)
+    columns = _combine(right[0], right[1][:, picked]).astype(np.float64)
     actual = np.asarray(open_tensorstore(target)[picked, picked])
-    require(agrees(actual, rows @ columns, 1e-5, scale), "the product")
+    require(agrees(actual, rows @ columns, 1e-6), "the product")

@@ -33,7 +33,7 @@ def synthetic(keep_bits: int = 10) -> list[Values]:
     return [field(seed, keep_bits=keep_bits) for seed in range(3)]
 
 
-def read_stored(store: str, array: str) -> Values:
+def _read_stored(store: str, array: str) -> Values:
     """Return a sample's stored values, as another library reads them."""
     if store.endswith(".nc"):
         import netCDF4
@@ -50,8 +50,14 @@ def read_stored(store: str, array: str) -> Values:
 
 
 def repeated(store: str, array: str) -> list[Values]:
-    """Return a real field repeated along time to 256 MiB, from three different first steps."""
-    values = read_stored(store, array)
+    """Return a real field repeated along time to 256 MiB, from three different first steps.
+
+    Missing values are NaN, as a user who opens the store sees them.
+    """
+    import xarray
+
+    dataset = xarray.open_zarr(_sample(store), chunks=None, consolidated=False, decode_times=False)
+    values = dataset[array].to_numpy()
     steps = np.arange(256 * MIB // values[0].nbytes)
     return [
         values.take(steps + third * len(values) // 3, axis=0, mode="wrap") for third in range(3)
@@ -70,4 +76,4 @@ def real_fields() -> Iterator[tuple[str, Values]]:
         ):
             seen.add(entry["sha256"])
             name = f"{Path(entry['store']).name[:12]}/{entry['array']}"
-            yield name, read_stored(entry["store"], entry["array"])
+            yield name, _read_stored(entry["store"], entry["array"])
