@@ -3,6 +3,7 @@
 #include "api/axes.hpp"
 #include "api/evaluation.hpp"
 #include "api/keys.hpp"
+#include "api/large_masks.hpp"
 #include "api/state.hpp"
 #include "base/fail.hpp"
 #include "exec/algorithms/reshape.hpp"
@@ -65,7 +66,11 @@ void Array::set_dims(const Dims& dims) { state_->set_dims(dims); }
 void Array::set_attrs(const std::string& json) { state_->set_attrs(json); }
 
 Array Array::operator[](const Key& key) const {
-  return selected(*state_, resolve_key(key, state_->shape()));
+  Key evaluated = key;
+  if (const auto mask = LargeMask::take_from(evaluated, state_->shape())) {
+    return make_array(mask->select_from(state_->node()), ndim() == 1 ? dims() : Dims(), attrs());
+  }
+  return selected(*state_, resolve_key(evaluated, state_->shape()));
 }
 
 Array Array::oindex(const Key& key) const {

@@ -3,11 +3,11 @@
 
 #include "api/axes.hpp"
 #include "api/keys.hpp"
+#include "api/large_masks.hpp"
 #include "api/state.hpp"
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
 #include "chunkwise/elementwise.hpp"
-#include "chunkwise/reductions.hpp"
 #include "exec/algorithms/concat.hpp"
 #include "exec/algorithms/reshape.hpp"
 
@@ -111,19 +111,15 @@ std::vector<std::int64_t> insertion_points(const Index& before, std::int64_t ext
 void Array::assign(const Key& key, const Operand& value) {
   const auto lock = state_->lock_for_writing();
   const NodePtr node = state_->node();
-  // `a[mask] = 0` needs no list of the points, which could be larger than the array. But it would
-  // touch every block, so it is kept for masks that are read whole anyway and select much.
-  const Array* mask = key.size() == 1 ? std::get_if<Array>(&key.front().value()) : nullptr;
-  if (mask != nullptr && mask->dtype().is_bool() && node_of(*mask)->shape() == node->shape() &&
-      term_of(value).node()->rank() == 0) {
-    constexpr std::int64_t kManyPoints = std::int64_t{1} << 18;
-    if (node->size() > kManyPoints && count_nonzero(*mask).item<std::int64_t>() > kManyPoints) {
-      const NodePtr changed = select(node_of(*mask), term_of(value).to(node->dtype()), node);
+  Key evaluated = key;
+  if (term_of(value).node()->rank() == 0) {
+    if (const auto mask = LargeMask::take_from(evaluated, node->shape())) {
+      const NodePtr changed = mask->put_into(node, term_of(value).to(node->dtype()));
       write(*state_, resolve_key({ellipsis}, node->shape()), make_array(changed));
       return;
     }
   }
-  write(*state_, resolve_key(key, node->shape()), value);
+  write(*state_, resolve_key(evaluated, node->shape()), value);
 }
 
 void Array::assign_oindex(const Key& key, const Operand& value) {

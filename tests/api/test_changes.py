@@ -8,11 +8,11 @@ import zarr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
+
+import chunkwise as cw
 from support import assert_same
 from support.keys import basic_keys, keys, outer_keys
 from support.strategies import arrays, make_case, make_values, shapes
-
-import chunkwise as cw
 
 seeds = st.integers(0, 999)
 

@@ -8,21 +8,30 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
+
+import chunkwise as cw
 from support import assert_close, assert_same
 from support.strategies import DTYPES, FLOATS, INTEGERS, arrays, make_values, special_values
 
-import chunkwise as cw
-
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
-EXACT_UNARY = """abs bitwise_invert ceil conj floor imag isfinite isinf isnan logical_not negative
-    positive real reciprocal rint round sign signbit sqrt square trunc""".split()
-ROUNDED_UNARY = """acos acosh asin asinh atan atanh cbrt cos cosh deg2rad exp exp2 expm1 log log10
-    log1p log2 rad2deg sin sinh tan tanh""".split()
-EXACT_BINARY = """add bitwise_and bitwise_left_shift bitwise_or bitwise_right_shift bitwise_xor
-    copysign divide equal floor_divide fmax fmin fmod greater greater_equal less less_equal
-    logical_and logical_or logical_xor maximum minimum multiply nextafter not_equal remainder
-    subtract""".split()
+# fmt: off
+EXACT_UNARY = [
+    "abs", "bitwise_invert", "ceil", "conj", "floor", "imag", "isfinite", "isinf", "isnan",
+    "logical_not", "negative", "positive", "real", "reciprocal", "rint", "round", "sign",
+    "signbit", "sqrt", "square", "trunc",
+]
+ROUNDED_UNARY = [
+    "acos", "acosh", "asin", "asinh", "atan", "atanh", "cbrt", "cos", "cosh", "deg2rad", "exp",
+    "exp2", "expm1", "log", "log10", "log1p", "log2", "rad2deg", "sin", "sinh", "tan", "tanh",
+]
+EXACT_BINARY = [
+    "add", "bitwise_and", "bitwise_left_shift", "bitwise_or", "bitwise_right_shift", "bitwise_xor",
+    "copysign", "divide", "equal", "floor_divide", "fmax", "fmin", "fmod", "greater",
+    "greater_equal", "less", "less_equal", "logical_and", "logical_or", "logical_xor", "maximum",
+    "minimum", "multiply", "nextafter", "not_equal", "remainder", "subtract",
+]
+# fmt: on
 ROUNDED_BINARY = ["atan2", "hypot", "logaddexp", "pow"]
 
 
@@ -81,7 +90,7 @@ def test_a_binary_function_equals_numpy_for_every_dtype(name):
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
-@pytest.mark.parametrize("name", ROUNDED_UNARY + ["atan2", "hypot", "pow"])
+@pytest.mark.parametrize("name", [*ROUNDED_UNARY, "atan2", "hypot", "pow"])
 def test_math_is_within_four_ulp_of_the_true_value_over_the_whole_range(name, dtype):
     rng = np.random.default_rng(1)
     ranges = [rng.uniform(-limit, limit, 5000) for limit in (1, 10, 100, 750, 1e6)]

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import assert_same
-from support.strategies import make_values
 
 import chunkwise as cw
+from support import assert_same
+from support.strategies import make_values
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -66,7 +66,9 @@ def test_a_string_equals_python_with_numpy(text):
 arithmetic = st.recursive(
     st.sampled_from(["i", "i", "2", "7", "k"]),
     lambda parts: st.one_of(
-        st.tuples(parts, st.sampled_from("+ - * // % & | ^".split()), parts).map(" ".join),
+        st.tuples(parts, st.sampled_from(["+", "-", "*", "//", "%", "&", "|", "^"]), parts).map(
+            " ".join
+        ),
         st.tuples(st.sampled_from("-+~"), parts).map("".join),
         parts.map("({})".format),
     ),

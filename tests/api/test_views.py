@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+import chunkwise as cw
 from support import assert_same
 from support.keys import advanced_keys, basic_keys, keys, outer_keys
 from support.strategies import arrays, dtypes, make_values, shapes
-
-import chunkwise as cw
 
 ramps = arrays(dtype=dtypes(["int32", "float64", "uint8", "int16"]), styles=("ramp",))
 many = settings(max_examples=max(200, settings().max_examples))
@@ -150,6 +150,19 @@ def test_a_lazy_mask_and_lazy_indices():
     a = cw.asarray(values)
     assert_same(a[a > 3], values[values > 3])
     assert_same(a[cw.argmax(a, axis=0), np.arange(900)], values.max(axis=0))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float64"])
+@pytest.mark.parametrize("share", [0.001, 0.3, 0.999, 1])
+def test_masks_that_select_little_or_much_of_a_large_array(dtype, share):
+    values = make_values((9, 400, 333), dtype)
+    mask = np.random.default_rng(0).random(values.shape) < share
+    mask[3:5] &= share == 1
+    live = mask.copy()
+    selected = cw.asarray(values)[cw.wrap(live)]
+    live[...] = False
+    assert_same(selected, values[mask])
+    assert_same(selected[::-7], values[mask][::-7])
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,11 @@ import os
 
 import numpy as np
 import pytest
+
+import chunkwise as cw
 from support import assert_same
 from support.counting import Counted
 from support.strategies import make_values
-
-import chunkwise as cw
 
 VALUES = make_values((61, 257, 263), "int32")  # 16 MiB
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+
+import chunkwise as cw
 from support import assert_same
 from support.counting import Counted
 from support.strategies import make_values
-
-import chunkwise as cw
 
 VALUES = make_values((32, 256, 256), "int32")
 BLOCK = (8, 64, 64)

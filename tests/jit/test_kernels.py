@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from support import ROOT, run_python
 from support.programs import run
 
