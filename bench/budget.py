@@ -44,7 +44,7 @@ def _terms(shape: tuple[int, ...], seed: int = 0) -> list[Values]:
 
 def _combine(*terms: Any) -> Any:
     # Wrapping around makes the values noisy, so that no codec can squeeze them into the budget.
-    return (sum(terms) & (_LEVELS - 1)).astype(np.float32)
+    return (sum(terms[1:], terms[0]) & (_LEVELS - 1)).astype(np.float32)
 
 
 def _store(terms: list[Values], path: Path, **layout: Any) -> None:
