@@ -9,7 +9,7 @@
 
 namespace chunkwise {
 
-using namespace internal;  // NOLINT(google-build-using-namespace)
+using namespace internal;
 
 namespace {
 

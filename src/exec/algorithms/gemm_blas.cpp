@@ -1,0 +1,47 @@
+#include <cblas.h>
+
+#include <cstdlib>
+#include <semaphore>
+#include <string_view>
+
+#include "exec/algorithms/gemm.hpp"
+
+/// What our private copy of OpenBLAS calls in place of `getenv`, while the library is being loaded.
+/// The environment is the only way to keep it from starting threads, and it is not ours to change.
+extern "C" const char* chunkwise_blas_getenv(const char* name) {
+  const std::string_view setting = name;
+  if (setting.ends_with("_NUM_THREADS")) return "1";
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
+#ifdef __x86_64__
+  // OpenBLAS goes by model numbers, and gives a model that it does not know its slowest kernels.
+  if (value == nullptr && setting == "OPENBLAS_CORETYPE") {
+    __builtin_cpu_init();
+    if (__builtin_cpu_supports("avx512vl")) return "SkylakeX";
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return "Haswell";
+  }
+#endif
+  return value;
+}
+
+namespace chunkwise::internal {
+
+void gemm_with_blas(const Gemm& gemm) {
+  // Each caller takes a buffer from a table that has at least this many.
+  static std::counting_semaphore<> free_buffers(50);
+  free_buffers.acquire();
+  const auto run = [&]<class T>(auto* multiply, T one) {
+    const auto columns = static_cast<int>(gemm.columns);
+    const auto depth = static_cast<int>(gemm.depth);
+    multiply(CblasRowMajor, CblasNoTrans, CblasNoTrans, static_cast<int>(gemm.rows), columns, depth,
+             one, reinterpret_cast<const T*>(gemm.a), depth, reinterpret_cast<const T*>(gemm.b),
+             columns, gemm.accumulate ? one : 0, reinterpret_cast<T*>(gemm.c), columns);
+  };
+  if (gemm.dtype == float32) {
+    run(cblas_sgemm, 1.0F);
+  } else {
+    run(cblas_dgemm, 1.0);
+  }
+  free_buffers.release();
+}
+
+}  // namespace chunkwise::internal
