@@ -117,8 +117,8 @@ Array arange(const Scalar& start, const Scalar& stop, const Scalar& step,
              std::optional<DType> dtype) {
   DType inferred = int64;
   for (const Scalar& given : {start, stop, step}) {
-    if (given.is_huge_integer() && !dtype) {
-      fail<OverflowError>("arange: {} does not fit 64 bits; give a dtype", given.to_string());
+    if (given.is_huge_integer()) {
+      fail<OverflowError>("arange: {} does not fit 64 bits; write it as a float", given.to_string());
     }
     inferred = promote_types(inferred, given.dtype());
   }
