@@ -90,7 +90,7 @@ class Analysis {
     Step& step = steps_[place];
     const Node& node = *step.node;
     std::set<std::size_t> ways = std::move(work_[place].ways);
-    if (!step.needed || step.inputs.empty()) return;
+    if (!step.needed || (step.inputs.empty() && node.as<OperationPtr>() == nullptr)) return;
 
     if (node.as<Apply>() != nullptr) {
       step.materialized =
