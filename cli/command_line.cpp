@@ -52,7 +52,7 @@ std::vector<CLI::Option*> add_save_options(CLI::App& command, cw::SaveOptions& s
                  "Choose the codec for speed, balance or size"),
       add_parsed(command, "--keep-bits", "N", save.keep_bits, parse_int,
                  "Round floats to this many mantissa bits"),
-      non_empty(command.add_option("--format", save.format, "zarr3")),
+      non_empty(command.add_option("--format", save.format, "zarr3 (the default) or zarr2")),
       command.add_flag("--overwrite", save.overwrite, "Replace an existing output"),
   };
 }
@@ -62,6 +62,23 @@ void add_resource_options(CLI::App& command, Request& request) {
   add_parsed(command, "--memory", "SIZE", request.memory, cw::parse_bytes,
              "Bound the working memory, as in 512MiB");
   non_empty(command.add_option("--temp-dir", request.temp_dir, "Where what exceeds it goes"));
+}
+
+void add_library_option(CLI::App& command, Request& request) {
+  const auto store = [&request](const std::vector<std::string>& words) {
+    for (Text word : words) {
+      const std::size_t equals = word.find('=');
+      if (equals == 0 || equals == std::string::npos || equals + 1 == word.size()) {
+        throw UsageError("--library: expected NAME=FILE, not '" + word + "'");
+      }
+      request.libraries.emplace_back(word.substr(0, equals), word.substr(equals + 1));
+    }
+  };
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--library", store, "Load LLVM bitcode, to call as NAME.function(...)")
+      ->type_name("NAME=FILE")
+      ->allow_extra_args(false);
 }
 
 CLI::App& add_command(CLI::App& app, Request& request, Command command, Text name, Text help) {
@@ -75,6 +92,7 @@ void add_eval(CLI::App& app, Request& request) {
   CLI::Option* output =
       non_empty(eval.add_option("-o,--output", request.output, "Save here instead of printing"));
   for (CLI::Option* option : add_save_options(eval, request.save)) option->needs(output);
+  add_library_option(eval, request);
   eval.add_flag("--raw", request.raw, "Do not apply scale_factor, add_offset or _FillValue");
   eval.add_flag("--explain", request.explain, "Print the plan instead of running it")
       ->excludes(output);

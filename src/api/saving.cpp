@@ -31,9 +31,10 @@ class Saving {
     draft_->add_group(name, checked_attrs(attrs));
   }
 
-  void add_array(const std::string& name, const Array& array, const Layout& layout,
-                 const Dims& dims, const std::string& attrs) {
+  void add_array(const std::string& name, const Array& array, const Layout& asked, const Dims& dims,
+                 const std::string& attrs) {
     const NodePtr node = node_of(array);
+    const Layout layout = draft_->adapt(asked, node->shape(), node->dtype());
     const Scalar fill_value = ArrayState::of(array).contents().fill_value();
     ArraySpec spec{.geometry = {},
                    .codec = {},
@@ -139,13 +140,13 @@ Group save_group(const Group& group, const std::string& path, const SaveOptions&
 Array create_array(const std::string& path, const std::string& name, const Shape& shape,
                    DType dtype, const CreateOptions& options) {
   check_shape(shape, dtype);
-  const Layout layout = layout_of(options);
+  const auto draft = begin_draft(path, {name, options.format, options.overwrite});
+  const Layout layout = draft->adapt(layout_of(options), shape, dtype);
   const ArrayGeometry geometry =
       choose_geometry(shape, dtype, options.fill_value.value_or(0).cast(dtype), layout, {});
   const ArraySpec spec{geometry, choose_codec(geometry, layout, Place::Storage, {}),
                        checked_dims(options.dims.value_or(Dims()), geometry.shape.size()),
-                       attrs_for_dtype(checked_attrs(options.attrs.value_or("{}")), dtype)};
-  const auto draft = begin_draft(path, {name, options.format, options.overwrite});
+                       attrs_for_dtype(checked_attrs(options.attrs.value_or("{}")), dtype), true};
   draft->add_array("", spec)->commit();
   return std::get<Array>(GroupState::present(draft->commit(), false));
 }

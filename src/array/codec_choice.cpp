@@ -26,6 +26,9 @@ CodecChoice choice_for(const std::string& option, const ArrayGeometry& geometry,
         encoding.block_json.find("chunkwise.delta") != std::string::npos) {
       fail<DataError>("the delta filter is for memory only, as no other program reads it");
     }
+    if (!encoding.read_only_filter.empty()) {
+      fail<DataError>("'{}' is read, but not written", encoding.read_only_filter);
+    }
     choice.name = codec_name_for(encoding.block_json);
     choice.codec = std::move(encoding.block_codec);
   } catch (const DataError& error) {

@@ -1,13 +1,13 @@
 #include "codec/compressors.hpp"
 
-#include <isa-l/crc.h>
+#include <bzlib.h>
 #include <libdeflate.h>
+#include <lz4.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
 #include <algorithm>
 #include <cstdint>
-#include <cstring>
 #include <new>
 
 #include "base/fail.hpp"
@@ -59,9 +59,10 @@ class Zstd final : public ByteCodec {
   bool checksum_;
 };
 
-class Gzip final : public ByteCodec {
+class Deflate final : public ByteCodec {
  public:
-  explicit Gzip(int level) : level_(level) {}
+  /// The stream is wrapped as by gzip, or else as by zlib.
+  Deflate(int level, bool gzip) : level_(level), gzip_(gzip) {}
 
   [[nodiscard]] std::size_t max_encoded_size(std::size_t size) const override {
     return libdeflate_gzip_compress_bound(nullptr, size);
@@ -70,24 +71,26 @@ class Gzip final : public ByteCodec {
   std::size_t encode(ByteView plain, MutableBytes encoded, Scratch& /*scratch*/) const override {
     thread_local Context<libdeflate_compressor, libdeflate_free_compressor> context;
     auto* compressor = context.get([&] { return libdeflate_alloc_compressor(level_); }, level_);
-    return libdeflate_gzip_compress(compressor, plain.data(), plain.size(), encoded.data(),
-                                    encoded.size());
+    const auto compress = gzip_ ? libdeflate_gzip_compress : libdeflate_zlib_compress;
+    return compress(compressor, plain.data(), plain.size(), encoded.data(), encoded.size());
   }
 
   ByteView decode(ByteView encoded, MutableBytes room, Scratch& /*scratch*/) const override {
     thread_local Context<libdeflate_decompressor, libdeflate_free_decompressor> context;
     std::size_t size = 0;
+    const auto decompress = gzip_ ? libdeflate_gzip_decompress_ex : libdeflate_zlib_decompress_ex;
+    const char* name = gzip_ ? "gzip" : "zlib";
     // A gzip stream may have several members.
     while (!encoded.empty()) {
       std::size_t read = 0;
       std::size_t written = 0;
-      const libdeflate_result result = libdeflate_gzip_decompress_ex(
-          context.get(libdeflate_alloc_decompressor), encoded.data(), encoded.size(),
-          room.data() + size, room.size() - size, &read, &written);
+      const libdeflate_result result =
+          decompress(context.get(libdeflate_alloc_decompressor), encoded.data(), encoded.size(),
+                     room.data() + size, room.size() - size, &read, &written);
       if (result == LIBDEFLATE_INSUFFICIENT_SPACE) {
-        fail<DataError>("its gzip stream holds more than the {} bytes expected", room.size());
+        fail<DataError>("its {} stream holds more than the {} bytes expected", name, room.size());
       }
-      if (result != LIBDEFLATE_SUCCESS) fail<DataError>("its gzip stream is damaged");
+      if (result != LIBDEFLATE_SUCCESS) fail<DataError>("its {} stream is damaged", name);
       encoded = encoded.subspan(read);
       size += written;
     }
@@ -96,44 +99,79 @@ class Gzip final : public ByteCodec {
 
  private:
   int level_;
+  bool gzip_;
 };
 
-std::uint32_t crc32c(ByteView bytes) {
-  std::uint32_t state = UINT32_MAX;
-  while (!bytes.empty()) {
-    const std::size_t size = std::min<std::size_t>(bytes.size(), kGiB);
-    state = crc32_iscsi(reinterpret_cast<unsigned char*>(const_cast<std::byte*>(bytes.data())),
-                        static_cast<int>(size), state);
-    bytes = bytes.subspan(size);
-  }
-  return ~state;
+const char* as_chars(ByteView bytes) { return reinterpret_cast<const char*>(bytes.data()); }
+char* as_chars(MutableBytes bytes) { return reinterpret_cast<char*>(bytes.data()); }
+
+/// For the libraries that count in `int`.
+int int_size(ByteView bytes) {
+  return static_cast<int>(std::min<std::size_t>(bytes.size(), INT32_MAX));
 }
 
-class Crc32c final : public ByteCodec {
+class Lz4 final : public ByteCodec {
  public:
-  [[nodiscard]] std::size_t max_encoded_size(std::size_t size) const override {
-    return size + kSize;
-  }
+  explicit Lz4(int acceleration) : acceleration_(acceleration) {}
 
-  [[nodiscard]] bool only_appends() const override { return true; }
+  [[nodiscard]] std::size_t max_encoded_size(std::size_t size) const override {
+    return kHeader + size + size / 255 + 16;
+  }
 
   std::size_t encode(ByteView plain, MutableBytes encoded, Scratch& /*scratch*/) const override {
-    if (encoded.data() != plain.data()) std::memcpy(encoded.data(), plain.data(), plain.size());
-    store_little(&encoded[plain.size()], crc32c(plain));
-    return plain.size() + kSize;
+    const MutableBytes body = encoded.subspan(kHeader);
+    const int size = LZ4_compress_fast(as_chars(plain), as_chars(body), int_size(plain),
+                                       int_size(body), acceleration_);
+    if (size <= 0) fail<ValueError>("a chunk of {} bytes is too large for LZ4", plain.size());
+    store_little(encoded.data(), int_size(plain));
+    return kHeader + static_cast<std::size_t>(size);
   }
 
-  ByteView decode(ByteView encoded, MutableBytes /*room*/, Scratch& /*scratch*/) const override {
-    if (encoded.size() < kSize) fail<DataError>("it is too short to hold its checksum");
-    const ByteView plain = encoded.first(encoded.size() - kSize);
-    if (crc32c(plain) != load_little<std::uint32_t>(&encoded[plain.size()])) {
-      fail<DataError>("it fails its checksum");
+  ByteView decode(ByteView encoded, MutableBytes room, Scratch& /*scratch*/) const override {
+    const ByteView body = encoded.subspan(std::min(kHeader, encoded.size()));
+    const int size = body.empty() ? -1
+                                  : LZ4_decompress_safe(as_chars(body), as_chars(room),
+                                                        int_size(body), int_size(room));
+    if (size < 0 || size != load_little<std::int32_t>(encoded.data())) {
+      fail<DataError>("its LZ4 stream is damaged");
     }
-    return plain;
+    return room.first(static_cast<std::size_t>(size));
   }
 
  private:
-  static constexpr std::size_t kSize = sizeof(std::uint32_t);
+  static constexpr std::size_t kHeader = sizeof(std::int32_t);
+
+  int acceleration_;
+};
+
+class Bzip2 final : public ByteCodec {
+ public:
+  explicit Bzip2(int level) : level_(level) {}
+
+  [[nodiscard]] std::size_t max_encoded_size(std::size_t size) const override {
+    return size + size / 100 + 601;
+  }
+
+  std::size_t encode(ByteView plain, MutableBytes encoded, Scratch& /*scratch*/) const override {
+    unsigned size = int_size(encoded);
+    const int result =
+        BZ2_bzBuffToBuffCompress(as_chars(encoded), &size, const_cast<char*>(as_chars(plain)),
+                                 int_size(plain), level_, 0, 0);
+    if (result != BZ_OK) fail<Error>("bzip2 failed to compress, with code {}", result);
+    return size;
+  }
+
+  ByteView decode(ByteView encoded, MutableBytes room, Scratch& /*scratch*/) const override {
+    unsigned size = int_size(room);
+    if (BZ2_bzBuffToBuffDecompress(as_chars(room), &size, const_cast<char*>(as_chars(encoded)),
+                                   int_size(encoded), 0, 0) != BZ_OK) {
+      fail<DataError>("its bzip2 stream is damaged");
+    }
+    return room.first(size);
+  }
+
+ private:
+  int level_;
 };
 
 }  // namespace
@@ -163,7 +201,9 @@ std::size_t zstd_decompress(ByteView encoded, MutableBytes room) {
 }
 
 ByteCodecPtr make_zstd(int level, bool checksum) { return std::make_shared<Zstd>(level, checksum); }
-ByteCodecPtr make_gzip(int level) { return std::make_shared<Gzip>(level); }
-ByteCodecPtr make_crc32c() { return std::make_shared<Crc32c>(); }
+ByteCodecPtr make_gzip(int level) { return std::make_shared<Deflate>(level, true); }
+ByteCodecPtr make_zlib(int level) { return std::make_shared<Deflate>(level, false); }
+ByteCodecPtr make_bzip2(int level) { return std::make_shared<Bzip2>(level); }
+ByteCodecPtr make_lz4(int acceleration) { return std::make_shared<Lz4>(acceleration); }
 
 }  // namespace chunkwise::internal

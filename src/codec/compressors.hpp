@@ -6,7 +6,10 @@ namespace chunkwise::internal {
 
 ByteCodecPtr make_zstd(int level, bool checksum);
 ByteCodecPtr make_gzip(int level);
-ByteCodecPtr make_crc32c();
+ByteCodecPtr make_zlib(int level);
+ByteCodecPtr make_bzip2(int level);
+/// numcodecs' form: the plain size, and then one LZ4 block.
+ByteCodecPtr make_lz4(int acceleration);
 
 /// Writes one zstd frame. Returns its size, or 0 if it does not fit.
 std::size_t zstd_compress(ByteView plain, MutableBytes room, int level, bool checksum);

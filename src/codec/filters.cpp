@@ -6,6 +6,7 @@
 #include "base/fail.hpp"
 #include "base/strided.hpp"
 #include "codec/little_endian.hpp"
+#include "codec/shuffle.hpp"
 
 namespace chunkwise::internal {
 
@@ -81,9 +82,7 @@ class BigEndian final : public Codec {
 
   std::size_t encode(const BlockLayout& layout, ByteView block, MutableBytes encoded,
                      Scratch& /*scratch*/) const override {
-    recode_items(layout.dtype, block, encoded, []<class T>(T item, T, T) {
-      return __builtin_bswap64(item) >> (64 - 8 * sizeof(T));
-    });
+    swap_bytes(layout.dtype, block, encoded);
     return block.size();
   }
 
@@ -97,7 +96,36 @@ class BigEndian final : public Codec {
   }
 };
 
+class ByteShuffle final : public ByteCodec {
+ public:
+  explicit ByteShuffle(std::size_t itemsize) : itemsize_(itemsize) {}
+
+  [[nodiscard]] std::size_t max_encoded_size(std::size_t size) const override { return size; }
+
+  std::size_t encode(ByteView plain, MutableBytes encoded, Scratch& /*scratch*/) const override {
+    shuffle_bytes(plain, encoded.first(plain.size()), itemsize_);
+    return plain.size();
+  }
+
+  ByteView decode(ByteView encoded, MutableBytes room, Scratch& /*scratch*/) const override {
+    if (encoded.size() > room.size()) {
+      fail<DataError>("it holds {} shuffled bytes, not {}", encoded.size(), room.size());
+    }
+    unshuffle_bytes(encoded, room.first(encoded.size()), itemsize_);
+    return room.first(encoded.size());
+  }
+
+ private:
+  std::size_t itemsize_;
+};
+
 }  // namespace
+
+void swap_bytes(DType dtype, ByteView from, MutableBytes to) {
+  recode_items(dtype, from, to, []<class T>(T item, T, T) {
+    return __builtin_bswap64(item) >> (64 - 8 * sizeof(T));
+  });
+}
 
 Coords permute(const Coords& values, const Coords& order) {
   Coords permuted;
@@ -108,5 +136,6 @@ Coords permute(const Coords& values, const Coords& order) {
 FilterPtr make_transpose(const Coords& order) { return std::make_shared<Transpose>(order); }
 FilterPtr make_delta() { return std::make_shared<Delta>(); }
 CodecPtr make_big_endian() { return std::make_shared<BigEndian>(); }
+ByteCodecPtr make_shuffle(std::size_t itemsize) { return std::make_shared<ByteShuffle>(itemsize); }
 
 }  // namespace chunkwise::internal

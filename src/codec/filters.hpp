@@ -16,4 +16,10 @@ FilterPtr make_delta();
 /// Serializes values with the most significant byte first.
 CodecPtr make_big_endian();
 
+/// Reverses the bytes of each item. The two buffers may be the same one.
+void swap_bytes(DType dtype, ByteView from, MutableBytes to);
+
+/// The byte shuffle, as a step of its own.
+ByteCodecPtr make_shuffle(std::size_t itemsize);
+
 }  // namespace chunkwise::internal

@@ -10,9 +10,11 @@
 
 #include "base/fail.hpp"
 #include "codec/blosc.hpp"
+#include "codec/checksums.hpp"
 #include "codec/compressors.hpp"
 #include "codec/filters.hpp"
 #include "codec/json.hpp"
+#include "codec/numcodecs.hpp"
 #include "codec/pack/pack.hpp"
 #include "codec/zfp.hpp"
 
@@ -113,17 +115,12 @@ void add_sharding(const Json& config, Chain& chain) {
 }
 
 void add_blosc(const Json& config, Chain& chain) {
-  const std::string shuffle = string_member(config, "shuffle", "noshuffle");
-  const auto* found = std::ranges::find(kShuffleNames, shuffle);
-  if (found == kShuffleNames.end()) {
-    fail<DataError>("'shuffle' must be noshuffle, shuffle or bitshuffle, not \"{}\"", shuffle);
-  }
   const int itemsize = integer_member(config, "typesize", 0, INT32_MAX,
                                       static_cast<int>(chain.layout.dtype.itemsize()));
   chain.stages.byte_codecs.push_back(make_blosc(
       {.compressor = string_member(config, "cname", "lz4"),
        .level = integer_member(config, "clevel", 0, 9, 5),
-       .shuffle = static_cast<Shuffle>(found - kShuffleNames.begin()),
+       .shuffle = blosc_shuffle(config, chain.layout.dtype, Shuffle::None),
        .itemsize = static_cast<std::size_t>(itemsize < 1 || itemsize > UINT8_MAX ? 1 : itemsize),
        .piece_bytes =
            static_cast<std::size_t>(integer_member(config, "blocksize", 0, INT32_MAX, 0))}));
@@ -140,7 +137,7 @@ void add_gzip(const Json& config, Chain& chain) {
 }
 
 void add_crc32c(const Json& /*config*/, Chain& chain) {
-  chain.stages.byte_codecs.push_back(make_crc32c());
+  chain.stages.byte_codecs.push_back(make_checksum(Checksum::Crc32c));
 }
 
 enum class Kind : std::uint8_t { Filter, Serializer, OnBytes };
@@ -153,7 +150,7 @@ struct CodecInfo {
 };
 
 // clang-format off
-constexpr std::array<CodecInfo, 10> kCodecs{{
+constexpr std::array<CodecInfo, 13> kCodecs{{
     {kTranspose,        Kind::Filter,     true,  add_transpose},
     {"chunkwise.delta", Kind::Filter,     true,  add_delta},
     {"bytes",           Kind::Serializer, true,  add_bytes},
@@ -164,6 +161,9 @@ constexpr std::array<CodecInfo, 10> kCodecs{{
     {"zstd",            Kind::OnBytes,    false, add_zstd},
     {"gzip",            Kind::OnBytes,    false, add_gzip},
     {"crc32c",          Kind::OnBytes,    true,  add_crc32c},
+    {"numcodecs.blosc", Kind::OnBytes,    false, add_blosc},
+    {"numcodecs.zstd",  Kind::OnBytes,    false, add_zstd},
+    {"numcodecs.gzip",  Kind::OnBytes,    false, add_gzip},
 }};
 // clang-format on
 
@@ -173,7 +173,25 @@ const CodecInfo& find_codec(std::string_view name) {
     if (info.name == name) return info;
     known.append(known.empty() ? "" : ", ").append(info.name);
   }
+  for (const Numcodec& codec : numcodecs()) known.append(", ").append(codec.name);
   fail<DataError>("unsupported codec '{}'; the supported ones are {}", name, known);
+}
+
+const Numcodec* find_numcodec(std::string_view name) {
+  const auto found = std::ranges::find(numcodecs(), name, &Numcodec::name);
+  return found != numcodecs().end() ? &*found : nullptr;
+}
+
+/// The first filter that only decodes, also inside shards, in a valid list.
+std::string find_read_only_filter(const Json& codecs) {
+  for (const Json& codec : codecs) {
+    std::string name = extension_name(codec);
+    if (name == kSharding) name = find_read_only_filter(extension_configuration(codec)["codecs"]);
+    if (const Numcodec* found = find_numcodec(name); found != nullptr && found->on_values) {
+      return name;
+    }
+  }
+  return "";
 }
 
 const Json& checked_list(const Json& codecs) {
@@ -191,17 +209,31 @@ CodecPtr build(const Json& codecs, const Coords& shape, const Scalar& fill_value
   }
   bool serialized = false;
   for (const Json& codec : checked_list(codecs)) {
-    const CodecInfo& info = find_codec(extension_name(codec));
-    if (serialized != (info.kind == Kind::OnBytes)) {
+    const std::string name = extension_name(codec);
+    const Json& config = extension_configuration(codec);
+    const Numcodec* numcodec = find_numcodec(name);
+    const CodecInfo info =
+        numcodec != nullptr ? CodecInfo{name, Kind::OnBytes, false, nullptr} : find_codec(name);
+    const bool on_values = numcodec != nullptr && numcodec->on_values;
+    if (!on_values && serialized != (info.kind == Kind::OnBytes)) {
       fail<DataError>(
-          "codec '{}' must come {} the one that turns values into bytes, such as 'bytes'",
-          info.name, serialized ? "before or in place of" : "after");
+          "codec '{}' must come {} the one that turns values into bytes, such as 'bytes'", name,
+          serialized ? "before or in place of" : "after");
     }
     if (fixed_size && !info.fixed_size) {
-      fail<DataError>("codec '{}' cannot encode a shard index, whose size is fixed", info.name);
+      fail<DataError>("codec '{}' cannot encode a shard index, whose size is fixed", name);
     }
-    serialized = info.kind != Kind::Filter;
-    info.add(extension_configuration(codec), chain);
+    // numcodecs' filters run on the values' bytes, so nothing may come between the two.
+    if (!serialized && !on_values && !chain.stages.byte_codecs.empty() &&
+        (name != "bytes" || string_member(config, "endian", "little") != "little")) {
+      fail<DataError>("codec {} is unsupported after a filter of numcodecs", excerpt(codec));
+    }
+    if (!on_values) serialized = info.kind != Kind::Filter;
+    if (numcodec == nullptr) {
+      info.add(config, chain);
+    } else if (ByteCodecPtr step = numcodec->make(config, chain.layout.dtype)) {
+      chain.stages.byte_codecs.push_back(std::move(step));
+    }
   }
   if (!serialized)
     fail<DataError>("the codecs lack one that turns values into bytes, as 'bytes' does");
@@ -257,6 +289,7 @@ ChunkEncoding chunk_encoding(std::string_view codecs, const Coords& chunk_shape,
   }
   encoding.block_codec = build(list, encoding.block_shape, fill_value);
   encoding.block_json = dump_json(list);
+  encoding.read_only_filter = find_read_only_filter(list);
   return encoding;
 }
 

@@ -26,6 +26,8 @@ struct ChunkEncoding {
   std::optional<ShardIndex> index;
   /// The index runs through the chunk's blocks in C order of these axes.
   Coords index_axes;
+  /// The name of a filter that keeps `block_codec` from encoding, if there is one.
+  std::string read_only_filter{};
 };
 
 ChunkEncoding chunk_encoding(std::string_view codecs, const Coords& chunk_shape,

@@ -50,7 +50,7 @@ Location locate(const std::string& path) {
   const bool at_home = home != nullptr && (path == "~" || path.starts_with("~/"));
   std::error_code error;
   fs::path full = fs::absolute(at_home ? home + path.substr(1) : path, error);
-  if (full.filename() == "zarr.json") full = full.parent_path();
+  if (std::ranges::count(kZarrFiles, full.filename().native()) != 0) full = full.parent_path();
   if (!error) full = fs::weakly_canonical(full, error);
   if (error) fail_io("open", path, error.value());
   if (!full.has_filename()) full = full.parent_path();
@@ -62,9 +62,8 @@ Finding inspect(const Location& location) {
   using enum Finding::Kind;
   const std::vector<std::string> names = location.store->list(location.key);
   const auto has = [&](const char* name) { return std::ranges::count(names, name) != 0; };
-  if (has("zarr.json")) return {Zarr3, "a Zarr array or group"};
-  if (has(".zarray") || has(".zgroup")) return {Zarr2, "a Zarr v2 store"};
-  if (!names.empty()) return {Other, "a folder with no zarr.json"};
+  if (has("zarr.json") || has(".zarray") || has(".zgroup")) return {Zarr, "a Zarr array or group"};
+  if (!names.empty()) return {Other, "a folder with no zarr.json, .zarray or .zgroup"};
   try {
     const std::unique_ptr<Value> file = location.store->open(location.key);
     return file ? Finding{Other, describe_file(*file)} : Finding{Nothing, "absent"};

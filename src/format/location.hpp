@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -18,13 +19,17 @@ struct Location {
   [[nodiscard]] std::string path() const { return store->describe(key); }
 };
 
-/// Expands `~`, follows links and drops a last "zarr.json". Throws ValueError if the text is no
-/// path, and DataError for a URL.
+/// The files that hold Zarr's metadata.
+inline constexpr std::array kZarrFiles = {"zarr.json", ".zarray", ".zgroup", ".zattrs",
+                                          ".zmetadata"};
+
+/// Expands `~`, follows links and drops a last part such as "zarr.json". Throws ValueError if the
+/// text is no path, and DataError for a URL.
 Location locate(const std::string& path);
 
 /// What lies at a location, in whichever format.
 struct Finding {
-  enum class Kind : std::uint8_t { Nothing, EmptyFolder, Zarr3, Zarr2, Other };
+  enum class Kind : std::uint8_t { Nothing, EmptyFolder, Zarr, Other };
 
   Kind kind;
   /// Such as "a zip file".

@@ -14,12 +14,13 @@ StoredNode open_stored(const std::string& path, bool writable) {
   if (std::optional<StoredNode> node = open_zarr(location, {.writable = writable})) return *node;
   const Finding found = inspect(location);
   if (found.kind == Finding::Kind::Nothing) fail_io("open", path, ENOENT);
-  fail<DataError>("{} is {}; only Zarr v3 arrays and groups can be opened", path, found.words);
+  fail<DataError>("{} is {}; only Zarr arrays and groups can be opened", path, found.words);
 }
 
 std::unique_ptr<Draft> begin_draft(const std::string& path, const DraftOptions& options) {
-  if (!options.format.empty() && options.format != "zarr3") {
-    fail<ValueError>("cannot write the format '{}'; the supported one is 'zarr3'", options.format);
+  if (!options.format.empty() && options.format != "zarr3" && options.format != "zarr2") {
+    fail<ValueError>("cannot write the format '{}'; the supported ones are zarr3 and zarr2",
+                     options.format);
   }
   for (const char* suffix : {".b2nd", ".nc", ".npy", ".zip"}) {
     if (options.format.empty() && path.ends_with(suffix)) {

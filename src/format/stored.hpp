@@ -59,6 +59,8 @@ struct ArraySpec {
   CodecChoice codec;
   std::vector<std::string> dims;
   std::string attrs;
+  /// Whether values are left unwritten, so that what they read as matters.
+  bool starts_empty = false;
 };
 
 /// An array or a tree of groups and arrays in the making. Nothing of it shows at its path before
@@ -66,6 +68,10 @@ struct ArraySpec {
 class Draft {
  public:
   virtual ~Draft() = default;
+
+  /// Makes the options for a new array suit the format, or throws ValueError.
+  [[nodiscard]] virtual Layout adapt(const Layout& layout, const Coords& shape,
+                                     DType dtype) const = 0;
 
   virtual void add_group(const std::string& name, const std::string& attrs) = 0;
   /// The writer must commit before the draft does. The version that it returns is not to be read.

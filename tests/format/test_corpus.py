@@ -1,4 +1,4 @@
-"""Zarr v3 arrays that other software wrote."""
+"""Zarr arrays that other software wrote."""
 
 import hashlib
 import json
@@ -14,53 +14,63 @@ from support.places import shared_data
 from support.strategies import DTYPES
 
 DATA = shared_data()
-CODECS = {"bytes", "transpose", "sharding_indexed", "blosc", "zstd", "gzip", "crc32c"}
-CODECS |= {"numcodecs.zfpy"}
-
-
-def name_of(extension):
-    return extension if isinstance(extension, str) else extension["name"]
-
-
-def unsupported_in(path):
-    """Return the name of the first thing in an array's metadata that we do not read."""
-    metadata = json.loads((path / "zarr.json").read_text())
-    known = {dtype.name for dtype in DTYPES} | CODECS | {"regular"}
-    extensions = [metadata["data_type"], metadata["chunk_grid"], *metadata["codecs"]]
-    return next((name for name in map(name_of, extensions) if name not in known), None)
-
-
+DTYPE_NAMES = {dtype.name for dtype in DTYPES}
+# The features that are refused, and the word by which the error names each.
+REFUSED = {
+    "pcodec": "pcodec",
+    "numcodecs.pcodec": "pcodec",
+    "rectilinear": "rectilinear",
+    "optional": "optional",
+    "draft-v3": "endian|order",
+}
 ENTRIES = [
-    pytest.param(path, entry, id=str(path.relative_to(DATA)))
+    pytest.param(entry, id=f"{entry['store']}/{entry['array']}")
     for entry in json.loads((DATA / "expected.json").read_text())
-    if ((path := DATA / entry["store"] / entry["array"]) / "zarr.json").is_file()
+    if entry["store"].startswith(("zarr/", "real/")) and "zip" not in entry["features"]
 ]
 
 
-@pytest.mark.filterwarnings("ignore:Numcodecs codecs")
-@pytest.mark.parametrize(("path", "entry"), ENTRIES)
-def test_an_array_gives_its_hash_or_names_what_is_unsupported(path, entry):
-    if unsupported := unsupported_in(path):
-        with pytest.raises(cw.DataError, match=unsupported):
-            cw.open(path, decode=False)
+def refusal_of(entry):
+    """Return a pattern for the error that an entry must give, or None if it must be read."""
+    if entry["array"] == "ref_noshape.file/v":
+        return "24 bytes"
+    for feature in REFUSED.keys() & entry["features"]:
+        return REFUSED[feature]
+    return None if entry["dtype"] in DTYPE_NAMES else "unsupported dtype"
+
+
+@pytest.mark.filterwarnings("ignore:Numcodecs codecs", "ignore:Both zarr.json")
+@pytest.mark.parametrize("entry", ENTRIES)
+def test_an_array_gives_its_hash_or_names_what_is_unsupported(entry):
+    path = DATA / entry["store"] / entry["array"]
+    if refusal := refusal_of(entry):
+        with pytest.raises(cw.DataError, match=refusal):
+            np.asarray(cw.open(path, decode=False))
         return
     values = np.asarray(cw.open(path, decode=False))
     assert list(values.shape) == entry["shape"]
     assert values.dtype == entry["dtype"]
     if entry["sha256"]:
         assert hashlib.sha256(values.tobytes()).hexdigest() == entry["sha256"]
+    elif "bitround" in entry["features"]:  # Only zarrs knows this name; its chunks are plain.
+        chunks = b"".join(chunk.read_bytes() for chunk in sorted(path.glob("c/*")))
+        assert values.tobytes() == chunks[: values.nbytes]
     else:
-        np.testing.assert_array_equal(values, zarr.open_array(path, mode="r", zarr_format=3)[...])
+        np.testing.assert_array_equal(values, zarr.open_array(path, mode="r")[...])
 
 
 def test_an_unsupported_member_does_not_keep_its_siblings_from_opening():
-    path = DATA / "zarr/made-zarr-python/numcodecs_v3.zarr"
-    group = cw.open(path)
-    assert list(group) == ["bitround", "default_shard", "shuffle_zlib"]
-    assert_same(group["default_shard"], zarr.open_array(path / "default_shard", mode="r")[...])
+    path = DATA / "zarr/made-netcdf-c/sample_4.10.1_zarr.zarr"
+    group = cw.open(path, decode=False)
+    assert {"names", "plain"} < set(group)
+    with pytest.raises(cw.DataError, match="S128"):
+        group["names"]
+    assert_same(group["plain"], zarr.open_array(path / "plain", mode="r")[...])
 
 
-@pytest.mark.parametrize("store", ["zarr/made-zarr-python/xarray_v3.zarr", "real/sst.zarr"])
+@pytest.mark.parametrize(
+    "store", [*sorted(DATA.glob("zarr/made-zarr-python/xarray_*")), "real/sst.zarr"], ids=str
+)
 def test_a_dataset_decodes_as_in_xarray(store):
     group = cw.open(DATA / store)
     dataset = xr.open_zarr(DATA / store, decode_times=False, consolidated=False, chunks=None)
@@ -73,7 +83,6 @@ def test_a_dataset_decodes_as_in_xarray(store):
 @pytest.mark.parametrize(
     ("path", "found"),
     [
-        ("zarr/jzarr/example_3.zarr", "Zarr v2"),
         ("zarr/zarrs/v3/cities.zarr.zip", "a zip file"),
         ("zarr/zarrs/v3/cities.zarr.zip/inner", "inside a zip file"),
         ("netcdf/geocat-datafiles/nc4uvt.nc", "netCDF"),

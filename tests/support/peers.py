@@ -1,5 +1,7 @@
 """Other implementations of Zarr, as readers of what we write."""
 
+from pathlib import Path
+
 import numpy as np
 import tensorstore
 import zarr
@@ -7,7 +9,8 @@ import zarr
 
 def open_tensorstore(path, **spec):
     kvstore = {"driver": "file", "path": str(path)}
-    return tensorstore.open({"driver": "zarr3", "kvstore": kvstore, **spec}).result()
+    driver = "zarr" if Path(path, ".zarray").exists() else "zarr3"
+    return tensorstore.open({"driver": driver, "kvstore": kvstore, **spec}).result()
 
 
 def assert_peers_read(path, expected):

@@ -24,6 +24,15 @@ inline constexpr unsigned kSlots = kGroupSize * sizeof(Word) / kRowBytes;
 template <class Word>
 inline constexpr unsigned kNarrow = kBits<Word> / 4;
 
+/// Encoded bytes usually lie in main memory, in pieces too short for the processor to see ahead.
+inline constexpr std::size_t kPrefetchBytes = 4096;
+
+/// The address may be past the end of a buffer, since it is only a hint.
+HWY_INLINE void prefetch(const void* from, std::size_t offset) {
+  __builtin_prefetch(
+      reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(from) + offset));
+}
+
 template <class Word>
 class LaneWriter {
  public:
@@ -59,6 +68,7 @@ class LaneWriter {
       const unsigned offset = position_ % kBits<Word>;
       const bool fills_row = offset + kJoined * width >= kBits<Word>;
       const auto stays = splat(Word{fills_row} - 1);
+      prefetch(rows_, position_ / kBits<Word> * kRowBytes + kPrefetchBytes);
       CHUNKWISE_UNROLL
       for (std::size_t part = 0; part < kParts<Word>; ++part) {
         auto bits = splat(Word{0});
@@ -87,15 +97,6 @@ class LaneWriter {
   std::size_t position_ = 0;
   std::array<Vec<Word>, kParts<Word>> open_row_;
 };
-
-/// Encoded bytes usually come from main memory, in pieces too short for the processor to see ahead.
-inline constexpr std::size_t kPrefetchBytes = 4096;
-
-/// The address may be past the end of a buffer, since it is only a hint.
-HWY_INLINE void prefetch(const void* from, std::size_t offset) {
-  __builtin_prefetch(
-      reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(from) + offset));
-}
 
 template <class Word>
 class LaneReader {

@@ -9,6 +9,7 @@
 #include "codec/spelling.hpp"
 #include "format/cf.hpp"
 #include "format/changes.hpp"
+#include "format/zarr/consolidated.hpp"
 #include "format/zarr/documents.hpp"
 #include "format/zarr/reader.hpp"
 #include "format/zarr/writer.hpp"
@@ -143,6 +144,14 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
     count();
   }
 
+  void check_can_write(const Chunks& chunks) const {
+    check_writable(writable_, location_);
+    if (const std::string& name = chunks.metadata().encoding.read_only_filter; !name.empty()) {
+      fail<ValueError>("{} has the filter '{}', which is read but not written; change a saved copy",
+                       path(), name);
+    }
+  }
+
   /// Going by outdated metadata would destroy what another has written.
   void check_stored_as(const Chunks& known) const {
     const Chunks stored = chunks_for(location_, existing_document(location_), std::nullopt);
@@ -162,7 +171,7 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
   }
 
   [[nodiscard]] std::unique_ptr<BlockWriter> update(const Chunks& old, const Coords& shape) const {
-    check_writable(writable_, location_);
+    check_can_write(old);
     const Chunks chunks = old.resized(location_, shape);
     const Coords old_shape = old.geometry().shape;
     const std::shared_ptr<void> claim = shape != old_shape ? claim_shape() : nullptr;
@@ -180,7 +189,7 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
   }
 
   [[nodiscard]] std::unique_ptr<BlockWriter> replace(const Chunks& old, const Coords& shape) const {
-    check_writable(writable_, location_);
+    check_can_write(old);
     const std::shared_ptr<void> claim = claim_shape();
     check_stored_as(old);
     const std::shared_ptr<Stage> stage = location_.store->stage(location_.key);
@@ -218,7 +227,7 @@ Chunks chunks_for(const Location& location, const Json& document, std::optional<
   try {
     metadata = parse_array_document(document);
   } catch (const DataError& error) {
-    fail<DataError>("{}: {}", location.child(kDocumentName).path(), error.what());
+    fail<DataError>("{}: {}", location.child(main_file_of(document)).path(), error.what());
   }
   if (keep_bits) {
     const ArrayGeometry& geometry = metadata.geometry;

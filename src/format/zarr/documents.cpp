@@ -3,29 +3,20 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <map>
-#include <mutex>
 #include <nlohmann/json.hpp>
 #include <utility>
 
 #include "base/fail.hpp"
-#include "format/attributes.hpp"
+#include "format/zarr/consolidated.hpp"
 #include "store/file.hpp"
 
 namespace chunkwise::internal {
 
 namespace {
 
-constexpr const char* kConsolidated = "consolidated_metadata";
-
-std::recursive_mutex& editing() {
-  static std::recursive_mutex mutex;
-  return mutex;
-}
-
-std::unique_ptr<Value> open_document(const Location& node) {
+std::unique_ptr<Value> open_file(const Location& node, const char* name) {
   try {
-    return node.store->open(node.child(kDocumentName).key);
+    return node.store->open(node.child(name).key);
   } catch (const IoError& error) {
     if (error.code() != ENOTDIR) throw;
     return nullptr;
@@ -34,9 +25,12 @@ std::unique_ptr<Value> open_document(const Location& node) {
 
 void check_document(const Json& document) {
   constexpr std::array<std::string_view, 12> kFields = {
-      "zarr_format",        "node_type",  "attributes", "shape",           "data_type",
-      "chunk_grid",         "fill_value", "codecs",     "dimension_names", "storage_transformers",
-      "chunk_key_encoding", kConsolidated};
+      "zarr_format",        "node_type",
+      "attributes",         "shape",
+      "data_type",          "chunk_grid",
+      "fill_value",         "codecs",
+      "dimension_names",    "storage_transformers",
+      "chunk_key_encoding", kConsolidatedField};
   if (const Json& version = required_member(document, "zarr_format"); version != 3) {
     fail<DataError>("'zarr_format' is {}, not 3", excerpt(version));
   }
@@ -56,60 +50,27 @@ void check_document(const Json& document) {
   }
 }
 
-/// A node that cannot be read is no part of consolidated metadata, and ends the search for it.
-std::optional<Json> readable_document(const Location& node) {
-  try {
-    return read_document(node);
-  } catch (const DataError&) {
-    return std::nullopt;
-  } catch (const IoError& error) {
-    if (error.code() != EACCES) throw;
-    return std::nullopt;
+void check_v2_document(const Json& document) {
+  if (const Json& version = required_member(document, "zarr_format"); version != 2) {
+    fail<DataError>("'zarr_format' is {}, not 2", excerpt(version));
   }
 }
 
-/// zarr-python needs the members of each group next to one another, after those of less depth.
-using Listing = std::map<std::pair<std::ptrdiff_t, std::string>, Json>;
-
-void add_entry(Listing& listing, const std::string& name, Json document) {
-  listing[{std::ranges::count(name, '/'), name}] = std::move(document);
+/// Old stores with a folder for each axis do not say so, and would read as all fill.
+bool has_nested_chunks(const Location& array, const Json& document) {
+  const Json* shape = find_member(document, "shape");
+  if (find_member(document, "dimension_separator") != nullptr || shape == nullptr ||
+      shape->size() < 2) {
+    return false;
+  }
+  return std::ranges::any_of(array.store->list(array.key), [](const std::string& name) {
+    return name.find_first_not_of("0123456789") == std::string::npos;
+  });
 }
 
-void add_nodes(Listing& listing, const Location& root, const std::string& name, bool with_members) {
-  std::optional<Json> document = readable_document(root.child(name));
-  if (!document) return;
-  if (is_group(*document)) {
-    (*document)[kConsolidated] = {
-        {"kind", "inline"}, {"must_understand", false}, {"metadata", Json::object()}};
-    for (const std::string& member :
-         with_members ? member_names(root.child(name)) : std::vector<std::string>()) {
-      add_nodes(listing, root, join_key(name, member), true);
-    }
-  }
-  add_entry(listing, name, std::move(*document));
-}
-
-void refresh_entries(Json& entries, const Location& root, const std::string& name) {
-  Listing listing;
-  for (auto entry = entries.begin(); entry != entries.end(); ++entry) {
-    if (!(entry.key() + '/').starts_with(name + '/')) add_entry(listing, entry.key(), *entry);
-  }
-  add_nodes(listing, root, name, true);
-  for (std::string above = parent_key(name); !above.empty(); above = parent_key(above)) {
-    add_nodes(listing, root, above, false);
-  }
-  Json::object_t sorted;
-  sorted.reserve(listing.size());
-  for (auto& [place, document] : listing) sorted.push_back({place.second, std::move(document)});
-  entries = std::move(sorted);
-}
-
-}  // namespace
-
-bool has_document(const Location& node) { return open_document(node) != nullptr; }
-
-std::optional<Json> read_document(const Location& node) {
-  const std::unique_ptr<Value> value = open_document(node);
+std::optional<Json> read_checked(const Location& node, const char* name,
+                                 void (*check)(const Json&)) {
+  const std::unique_ptr<Value> value = open_file(node, name);
   if (!value) return std::nullopt;
   try {
     if (value->size() > kMaxJsonBytes) {
@@ -117,12 +78,71 @@ std::optional<Json> read_document(const Location& node) {
     }
     std::string text(value->size(), '\0');
     value->read(0, std::as_writable_bytes(std::span(text)));
-    Json document = parse_json(text);
-    check_document(document);
-    return {std::move(document)};
+    Json object = parse_json(text);
+    check(object);
+    return {std::move(object)};
   } catch (const DataError& error) {
-    fail<DataError>("{}: {}", node.child(kDocumentName).path(), error.what());
+    fail<DataError>("{}: {}", node.child(name).path(), error.what());
   }
+}
+
+std::optional<Json> read_v2_document(const Location& node) {
+  std::optional<Json> document = read_checked(node, kV2ArrayName, check_v2_document);
+  const bool is_array = document.has_value();
+  if (!is_array) document = read_checked(node, kV2GroupName, check_v2_document);
+  if (!document) return std::nullopt;
+  if (is_array && has_nested_chunks(node, *document)) (*document)["dimension_separator"] = "/";
+  (*document)["node_type"] = is_array ? "array" : "group";
+  (*document)["attributes"] = read_json_file(node, kV2AttrsName).value_or(Json::object());
+  return document;
+}
+
+/// Writes the files that differ from those of `old`, if that is not null. The attributes go last,
+/// as new names of axes may count on a new fill value.
+void write_files(const Location& node, const Json& document, const Json& old) {
+  if (!is_v2(document)) {
+    write_json_file(node, kDocumentName, document);
+    return;
+  }
+  const auto main_part = [](Json whole) {
+    whole.erase("node_type");
+    whole.erase("attributes");
+    return whole;
+  };
+  if (old.is_null() || dump_json(main_part(old)) != dump_json(main_part(document))) {
+    write_json_file(node, main_file_of(document), main_part(document));
+  }
+  const Json& attrs = document["attributes"];
+  if (dump_json(attrs) != (old.is_null() ? "{}" : dump_json(old["attributes"]))) {
+    write_json_file(node, kV2AttrsName, attrs);
+  }
+}
+
+}  // namespace
+
+std::optional<Json> read_json_file(const Location& node, const char* name) {
+  return read_checked(node, name, [](const Json& value) {
+    if (!value.is_object()) fail<DataError>("expected an object, found {}", excerpt(value));
+  });
+}
+
+void write_json_file(const Location& node, const char* name, const Json& object) {
+  const std::string text = dump_json(object, JsonStyle::Stored) + '\n';
+  if (std::ssize(text) > kMaxJsonBytes) {
+    fail<ValueError>("the metadata of {} would have {} bytes, past the limit of {}", node.path(),
+                     text.size(), kMaxJsonBytes);
+  }
+  node.store->put(node.child(name).key, std::as_bytes(std::span(text)));
+}
+
+bool has_document(const Location& node) {
+  return open_file(node, kDocumentName) || open_file(node, kV2ArrayName) ||
+         open_file(node, kV2GroupName);
+}
+
+std::optional<Json> read_document(const Location& node) {
+  std::optional<Json> document = read_checked(node, kDocumentName, check_document);
+  return document ? std::move(document) : read_v2_document(node);
 }
 
 Json existing_document(const Location& node) {
@@ -133,54 +153,28 @@ Json existing_document(const Location& node) {
 
 bool is_group(const Json& document) { return string_member(document, "node_type") == "group"; }
 
-std::string attrs_of(const Json& document) {
-  const Json* attrs = find_member(document, "attributes");
-  return attrs != nullptr ? dump_json(*attrs) : "{}";
-}
+bool is_v2(const Json& document) { return document["zarr_format"] == 2; }
 
-void set_attrs_of(Json& document, const std::string& attrs) {
-  document["attributes"] = parse_json(checked_attrs(attrs));
-}
-
-Json group_document(const std::string& attrs) {
-  Json document = {{"zarr_format", 3}, {"node_type", "group"}};
-  set_attrs_of(document, attrs);
-  return document;
+const char* main_file_of(const Json& document) {
+  if (!is_v2(document)) return kDocumentName;
+  return is_group(document) ? kV2GroupName : kV2ArrayName;
 }
 
 void write_document(const Location& node, const Json& document) {
-  const std::string text = dump_json(document, JsonStyle::Stored) + '\n';
-  if (std::ssize(text) > kMaxJsonBytes) {
-    fail<ValueError>("the metadata of {} would have {} bytes, past the limit of {}", node.path(),
-                     text.size(), kMaxJsonBytes);
-  }
-  node.store->put(node.child(kDocumentName).key, std::as_bytes(std::span(text)));
+  write_files(node, document, nullptr);
 }
 
 void edit_document(const Location& node, const std::function<void(Json&)>& edit) {
-  const std::scoped_lock lock(editing());
-  Json document = existing_document(node);
+  const std::scoped_lock lock(metadata_editing());
+  const Json old = existing_document(node);
+  Json document = old;
   edit(document);
   // Others write these nulls, which the specification does not allow.
-  for (const char* key : {kConsolidated, "dimension_names"}) {
+  for (const char* key : {kConsolidatedField, "dimension_names"}) {
     if (find_member(document, key) == nullptr) document.erase(key);
   }
-  write_document(node, document);
+  write_files(node, document, old);
   refresh_consolidated(node);
-}
-
-void refresh_consolidated(const Location& node) {
-  const std::scoped_lock lock(editing());
-  for (Location group = node; !group.key.empty();) {
-    group = group.parent();
-    std::optional<Json> document = readable_document(group);
-    if (!document || !is_group(*document)) return;
-    const Json::json_pointer entries = Json::json_pointer() / kConsolidated / "metadata";
-    if (!document->contains(entries) || !document->at(entries).is_object()) continue;
-    refresh_entries(document->at(entries), group,
-                    node.key.substr(group.key.empty() ? 0 : group.key.size() + 1));
-    write_document(group, *document);
-  }
 }
 
 std::vector<std::string> member_names(const Location& group) {

@@ -10,32 +10,40 @@
 
 namespace chunkwise::internal {
 
-// A document is the zarr.json of an array or a group. DataErrors name its path.
+// A document is all the metadata of an array or a group. In Zarr v3 it is the zarr.json. In v2 it
+// is the .zarray or .zgroup, with v3's fields "node_type" and, for the .zattrs, "attributes".
+// DataErrors name its path.
 
 inline constexpr const char* kDocumentName = "zarr.json";
+inline constexpr const char* kV2ArrayName = ".zarray";
+inline constexpr const char* kV2GroupName = ".zgroup";
+inline constexpr const char* kV2AttrsName = ".zattrs";
+inline constexpr const char* kV2ConsolidatedName = ".zmetadata";
+inline constexpr const char* kConsolidatedField = "consolidated_metadata";
+
+/// The object in the node's file of that name. Empty if there is no such file.
+std::optional<Json> read_json_file(const Location& node, const char* name);
+void write_json_file(const Location& node, const char* name, const Json& object);
 
 bool has_document(const Location& node);
 
-/// Empty if there is none. Checks the version, the kind of node, and that all fields are known.
+/// Empty if there is none, and that of v3 if there are both. Checks the version, the kind of node,
+/// and in v3 that all fields are known.
 std::optional<Json> read_document(const Location& node);
 
 /// Throws IoError if there is none.
 Json existing_document(const Location& node);
 
 bool is_group(const Json& document);
+bool is_v2(const Json& document);
 
-/// The JSON text of an object.
-std::string attrs_of(const Json& document);
-void set_attrs_of(Json& document, const std::string& attrs);
+/// The file that holds all but the attributes of v2.
+const char* main_file_of(const Json& document);
 
-Json group_document(const std::string& attrs);
 void write_document(const Location& node, const Json& document);
 
 /// Rewrites the stored document, in turns with other threads, and refreshes consolidated metadata.
 void edit_document(const Location& node, const std::function<void(Json&)>& edit);
-
-/// Brings what the groups above have consolidated of this node, and those below it, up to date.
-void refresh_consolidated(const Location& node);
 
 /// The names of the nodes directly below, sorted.
 std::vector<std::string> member_names(const Location& group);

@@ -8,6 +8,7 @@
 #include "base/fail.hpp"
 #include "format/changes.hpp"
 #include "format/zarr/array.hpp"
+#include "format/zarr/consolidated.hpp"
 #include "format/zarr/documents.hpp"
 #include "format/zarr/writer.hpp"
 #include "format/zarr/zarr.hpp"
@@ -27,17 +28,30 @@ bool lacks_group(const Location& location) {
     return false;
   }
   const Finding found = inspect(location);
-  if (!found.is_vacant()) fail_exists(location, found.words + ", not a Zarr v3 group");
+  if (!found.is_vacant()) fail_exists(location, found.words + ", not a Zarr group");
   return true;
 }
 
-bool is_array(const Location& location) {
+/// Null unless there is an array or a group that can be read.
+Json document_or_null(const Location& location) {
   try {
-    const std::optional<Json> document = read_document(location);
-    return document && !is_group(*document);
+    return read_document(location).value_or(Json());
   } catch (const Error&) {
-    return false;
+    return nullptr;
   }
+}
+
+/// A group holds members of its own version only, as other programs see no others.
+Dialect choose_dialect(const std::string& format, const Location& above) {
+  const Dialect asked = format.empty() || format == "zarr3" ? Dialect::Zarr3 : Dialect::Zarr2;
+  const Json document = document_or_null(above);
+  if (document.is_null()) return asked;
+  if (!is_group(document)) fail_exists(above, "an array, which cannot have members");
+  if (!format.empty() && asked != dialect_of(document)) {
+    fail<ValueError>("the group {} is in another format than '{}'; leave the format out",
+                     above.path(), format);
+  }
+  return dialect_of(document);
 }
 
 class ZarrDraft final : public Draft {
@@ -49,20 +63,36 @@ class ZarrDraft final : public Draft {
       above = above.parent();
       groups_above_.insert(groups_above_.begin(), above);
     }
-    for (const Location& group : groups_above_) lacks_group(group);
-    if (is_array(location.parent())) {
-      fail_exists(location.parent(), "an array, which cannot have members");
+    Location nearest = location.parent();
+    for (const Location& group : groups_above_) {
+      if (!lacks_group(group)) nearest = group;
     }
+    dialect_ = choose_dialect(options.format, nearest);
     check_target();
     stage_ = target_.store->stage(target_.key);
   }
 
+  [[nodiscard]] Layout adapt(const Layout& layout, const Coords& shape,
+                             DType dtype) const override {
+    if (dialect_ == Dialect::Zarr3) return layout;
+    // With no shards, a block is a file: one that suits the cache would make too many.
+    constexpr ByteRange kChunkBytes{kMiB / 2, 2 * kMiB};
+    Layout flat = layout;
+    if (!flat.chunk_shape) flat.chunk_shape = flat.block_shape;
+    if (!flat.chunk_shape) {
+      flat.chunk_shape =
+          partition(shape.to_shape(), dtype, {.block_bytes = kChunkBytes}).block_shape;
+    }
+    flat.block_shape = flat.chunk_shape;
+    return flat;
+  }
+
   void add_group(const std::string& name, const std::string& attrs) override {
-    add(name, group_document(attrs));
+    add(name, group_document(attrs, dialect_));
   }
 
   std::unique_ptr<BlockWriter> add_array(const std::string& name, const ArraySpec& spec) override {
-    const Json document = array_document(spec);
+    const Json document = array_document(spec, dialect_);
     const Chunks chunks = chunks_for(add(name, document), document, spec.codec.keep_bits);
     if (spec.codec.keep_bits) access_.keep_bits[target_.child(name).key] = *spec.codec.keep_bits;
     ++*unfinished_;
@@ -79,7 +109,7 @@ class ZarrDraft final : public Draft {
     for (const Location& group : groups_above_) {
       static std::mutex making_groups;
       const std::scoped_lock lock(making_groups);
-      if (lacks_group(group)) write_document(group, group_document(""));
+      if (lacks_group(group)) write_document(group, group_document("", dialect_));
     }
     stage_->commit(replace);
     note_replaced(target_);
@@ -114,7 +144,7 @@ class ZarrDraft final : public Draft {
     }
     if (!name.empty()) {
       check_member_name(name);
-      add(parent_key(name), group_document(""), true);
+      add(parent_key(name), group_document("", dialect_), true);
     }
     write_document(node, document);
     nodes_[name] = is_group(document) ? Node::Group : Node::Array;
@@ -126,6 +156,7 @@ class ZarrDraft final : public Draft {
 
   Location target_;
   bool overwrite_;
+  Dialect dialect_;
   /// From the outermost, down to the target's parent.
   std::vector<Location> groups_above_;
   std::shared_ptr<Stage> stage_;

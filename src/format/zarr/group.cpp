@@ -1,9 +1,11 @@
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <utility>
 
 #include "base/fail.hpp"
 #include "format/changes.hpp"
 #include "format/zarr/array.hpp"
+#include "format/zarr/consolidated.hpp"
 #include "format/zarr/documents.hpp"
 #include "format/zarr/zarr.hpp"
 
@@ -93,8 +95,10 @@ std::optional<StoredNode> open_zarr(const Location& location, const NodeAccess& 
 void check_member_name(const std::string& name) {
   check_key(name);
   const std::string parts = '/' + name + '/';
-  if (parts.find("/zarr.json/") != std::string::npos ||
-      parts.find("/.chunkwise-") != std::string::npos) {
+  const auto is_part = [&](const std::string& file) {
+    return parts.find('/' + file + '/') != std::string::npos;
+  };
+  if (std::ranges::any_of(kZarrFiles, is_part) || parts.find("/.chunkwise-") != std::string::npos) {
     fail<ValueError>("'{}' is a reserved name; choose another", name);
   }
 }

@@ -8,8 +8,10 @@
 #include <nlohmann/json.hpp>
 
 #include "base/fail.hpp"
+#include "format/attributes.hpp"
 #include "format/fill_attribute.hpp"
 #include "format/zarr/documents.hpp"
+#include "format/zarr/v2.hpp"
 
 namespace chunkwise::internal {
 
@@ -23,17 +25,6 @@ std::optional<Scalar> from_hex(std::string_view text, DType dtype) {
   return Scalar::from_bytes(dtype, &bits);
 }
 
-Scalar parse_fill_value(const Json& json, DType dtype) {
-  std::optional<Scalar> value = json.is_boolean() ? json.get<bool>() : json_number(json);
-  if (value) {
-    value = dtype.is_float() ? value->cast(dtype) : exactly_as(*value, dtype);
-  } else if (json.is_string() && dtype.is_float()) {
-    value = from_hex(json.get_ref<const std::string&>(), dtype);
-  }
-  if (!value) fail<DataError>("the fill value {} is no {}", excerpt(json), dtype.name());
-  return *value;
-}
-
 Json fill_value_json(const Scalar& value) {
   const DType dtype = value.dtype();
   if (!dtype.is_float()) return parse_json(value.to_string());
@@ -44,63 +35,65 @@ Json fill_value_json(const Scalar& value) {
   return fmt::format("0x{:x}", bits);
 }
 
-Coords parse_chunk_shape(const Json& grid, const Coords& shape) {
+Coords parse_chunk_shape(const Json& grid) {
   if (const std::string name = extension_name(grid); name != "regular") {
     fail<DataError>("unsupported chunk grid '{}'; only 'regular' is supported", name);
   }
-  const Coords chunk_shape = coords_member(extension_configuration(grid), "chunk_shape", 1);
-  if (chunk_shape.size() != shape.size()) {
-    fail<DataError>("chunks of {} do not suit the shape {}", to_string(chunk_shape),
-                    to_string(shape));
-  }
-  return chunk_shape;
+  return coords_member(extension_configuration(grid), "chunk_shape", 1);
 }
 
 ChunkKeys parse_chunk_keys(const Json& encoding) {
   const std::string name = extension_name(encoding);
   if (name != "default" && name != "v2")
     fail<DataError>("unsupported chunk key encoding '{}'", name);
-  const std::string separator =
-      string_member(extension_configuration(encoding), "separator", name == "v2" ? "." : "/");
-  if (separator != "." && separator != "/") {
-    fail<DataError>("the chunk key separator must be '.' or '/', not '{}'", separator);
-  }
-  return {name == "v2" ? "" : "c", separator.front()};
+  return chunk_keys(name == "v2" ? "" : "c", string_member(extension_configuration(encoding),
+                                                           "separator", name == "v2" ? "." : "/"));
 }
 
-std::vector<std::string> parse_dims(const Json& document, int rank) {
-  const Json* names = find_member(document, "dimension_names");
-  if (names == nullptr) return {};
+std::vector<std::string> parse_dims(const Json& names, int rank) {
+  if (names.is_null()) return {};
   const auto is_name = [](const Json& name) { return name.is_string() || name.is_null(); };
-  if (!names->is_array() || std::ssize(*names) != rank ||
-      !std::all_of(names->begin(), names->end(), is_name)) {
-    fail<DataError>("'dimension_names' must list {} names, not {}", rank, excerpt(*names));
+  if (!names.is_array() || std::ssize(names) != rank ||
+      !std::all_of(names.begin(), names.end(), is_name)) {
+    fail<DataError>("'dimension_names' must list {} names, not {}", rank, excerpt(names));
   }
   std::vector<std::string> dims;
-  for (const Json& name : *names) dims.push_back(name.is_null() ? "" : name.get<std::string>());
+  for (const Json& name : names) dims.push_back(name.is_null() ? "" : name.get<std::string>());
   if (std::ranges::all_of(dims, &std::string::empty)) dims.clear();
   return dims;
 }
 
-ArrayMetadata parse_fields(const Json& document) {
-  if (is_group(document)) fail<DataError>("it is a group now, and no longer an array");
-  ArrayMetadata metadata;
+/// The counterpart of `parse_v2_fields`.
+std::string parse_v3_fields(const Json& document, ArrayMetadata& metadata) {
   ArrayGeometry& geometry = metadata.geometry;
   geometry.dtype = DType::parse(extension_name(required_member(document, "data_type")));
-  geometry.shape = coords_member(document, "shape", 0);
-  geometry.chunk_shape = parse_chunk_shape(required_member(document, "chunk_grid"), geometry.shape);
-  check_shape(geometry.shape, geometry.dtype);
-  check_shape(geometry.chunk_shape, geometry.dtype);
+  geometry.chunk_shape = parse_chunk_shape(required_member(document, "chunk_grid"));
   geometry.fill_value = parse_fill_value(required_member(document, "fill_value"), geometry.dtype);
   if (const Json* list = find_member(document, "storage_transformers");
       list != nullptr && !list->empty()) {
     fail<DataError>("unsupported storage transformers {}", excerpt(*list));
   }
   metadata.keys = parse_chunk_keys(required_member(document, "chunk_key_encoding"));
-  const std::string codecs = dump_json(required_member(document, "codecs"));
+  return dump_json(required_member(document, "codecs"));
+}
+
+ArrayMetadata parse_fields(const Json& document) {
+  if (is_group(document)) fail<DataError>("it is a group now, and no longer an array");
+  const bool v2 = is_v2(document);
+  ArrayMetadata metadata;
+  ArrayGeometry& geometry = metadata.geometry;
+  geometry.shape = coords_member(document, "shape", 0);
+  const std::string codecs = (v2 ? parse_v2_fields : parse_v3_fields)(document, metadata);
+  if (geometry.chunk_shape.size() != geometry.shape.size()) {
+    fail<DataError>("chunks of {} do not suit the shape {}", to_string(geometry.chunk_shape),
+                    to_string(geometry.shape));
+  }
+  check_shape(geometry.shape, geometry.dtype);
+  check_shape(geometry.chunk_shape, geometry.dtype);
   metadata.encoding = chunk_encoding(codecs, geometry.chunk_shape, geometry.fill_value);
   geometry.block_shape = metadata.encoding.block_shape;
-  metadata.dims = parse_dims(document, geometry.shape.size());
+  metadata.dims = parse_dims(v2 ? v2_dims(document) : document.value("dimension_names", Json()),
+                             geometry.shape.size());
   metadata.attrs = attrs_of(document);
   metadata.signature =
       fmt::format("{} {} {} {} {} {}", geometry.dtype.name(), to_string(geometry.shape), codecs,
@@ -129,6 +122,24 @@ std::string ChunkKeys::key(const Coords& chunk) const {
   return text.empty() ? "0" : text;
 }
 
+ChunkKeys chunk_keys(std::string prefix, const std::string& separator) {
+  if (separator != "." && separator != "/") {
+    fail<DataError>("the chunk key separator must be '.' or '/', not '{}'", separator);
+  }
+  return {std::move(prefix), separator.front()};
+}
+
+Scalar parse_fill_value(const Json& json, DType dtype) {
+  std::optional<Scalar> value = json.is_boolean() ? json.get<bool>() : json_number(json);
+  if (value) {
+    value = dtype.is_float() ? value->cast(dtype) : exactly_as(*value, dtype);
+  } else if (json.is_string() && dtype.is_float()) {
+    value = from_hex(json.get_ref<const std::string&>(), dtype);
+  }
+  if (!value) fail<DataError>("the fill value {} is no {}", excerpt(json), dtype.name());
+  return *value;
+}
+
 ArrayMetadata parse_array_document(const Json& document) {
   try {
     return parse_fields(document);
@@ -137,10 +148,39 @@ ArrayMetadata parse_array_document(const Json& document) {
   }
 }
 
-Json array_document(const ArraySpec& spec) {
+Dialect dialect_of(const Json& document) {
+  return is_v2(document) ? Dialect::Zarr2 : Dialect::Zarr3;
+}
+
+std::string attrs_of(const Json& document) {
+  if (is_v2(document)) return dump_json(v2_attrs(document));
+  const Json* attrs = find_member(document, "attributes");
+  return attrs != nullptr ? dump_json(*attrs) : "{}";
+}
+
+void set_attrs_of(Json& document, const std::string& attrs) {
+  Json object = parse_json(checked_attrs(attrs));
+  if (is_v2(document)) {
+    set_v2_attrs(document, std::move(object));
+  } else {
+    document["attributes"] = std::move(object);
+  }
+}
+
+Json group_document(const std::string& attrs, Dialect dialect) {
+  Json document = {{"zarr_format", dialect == Dialect::Zarr3 ? 3 : 2}, {"node_type", "group"}};
+  set_attrs_of(document, attrs);
+  return document;
+}
+
+Json array_document(const ArraySpec& spec, Dialect dialect) {
   const ArrayGeometry& geometry = spec.geometry;
-  Json document = {{"zarr_format", 3}, {"node_type", "array"}};
+  Json document = {{"zarr_format", dialect == Dialect::Zarr3 ? 3 : 2}, {"node_type", "array"}};
   set_shape_of(document, geometry.shape);
+  if (is_v2(document)) {
+    set_v2_fields_for(document, spec);
+    return document;
+  }
   document["data_type"] = geometry.dtype.name();
   document["chunk_grid"]["name"] = "regular";
   document["chunk_grid"]["configuration"]["chunk_shape"] = geometry.chunk_shape.to_shape();
@@ -157,6 +197,10 @@ void set_dims_of(Json& document, const std::vector<std::string>& dims) {
   const std::size_t rank = required_member(document, "shape").size();
   if (!dims.empty() && dims.size() != rank) {
     fail<ValueError>("{} dimension names were given for {} axes", dims.size(), rank);
+  }
+  if (is_v2(document)) {
+    set_v2_dims(document, dims);
+    return;
   }
   if (std::ranges::all_of(dims, &std::string::empty)) {
     document.erase("dimension_names");

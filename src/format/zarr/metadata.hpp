@@ -9,6 +9,8 @@
 
 namespace chunkwise::internal {
 
+enum class Dialect : std::uint8_t { Zarr3, Zarr2 };
+
 /// How a chunk's place in the grid becomes its key.
 struct ChunkKeys {
   /// "c" in Zarr v3's own encoding, and empty in that of v2.
@@ -17,6 +19,12 @@ struct ChunkKeys {
 
   [[nodiscard]] std::string key(const Coords& chunk) const;
 };
+
+/// Throws DataError for a separator that Zarr does not have.
+ChunkKeys chunk_keys(std::string prefix, const std::string& separator);
+
+/// Throws DataError unless it is a value of `dtype`.
+Scalar parse_fill_value(const Json& json, DType dtype);
 
 /// What an array's document says.
 struct ArrayMetadata {
@@ -32,8 +40,15 @@ struct ArrayMetadata {
 /// Throws DataError, naming the field, for what is malformed, unsupported or past a limit.
 ArrayMetadata parse_array_document(const Json& document);
 
+Dialect dialect_of(const Json& document);
+
+/// The JSON text of an object.
+std::string attrs_of(const Json& document);
+
 /// These throw ValueError for bad dims or attributes.
-Json array_document(const ArraySpec& spec);
+Json array_document(const ArraySpec& spec, Dialect dialect);
+Json group_document(const std::string& attrs, Dialect dialect);
+void set_attrs_of(Json& document, const std::string& attrs);
 void set_dims_of(Json& document, const std::vector<std::string>& dims);
 void set_shape_of(Json& document, const Coords& shape);
 

@@ -17,9 +17,10 @@ struct NodeAccess {
   std::map<std::string, int> keep_bits{};
 };
 
-/// Empty if there is no Zarr v3 array or group.
+/// Empty if there is no Zarr array or group.
 std::optional<StoredNode> open_zarr(const Location& location, const NodeAccess& access);
 
+/// With no format in `options`, it takes that of the group that it is put into, or else Zarr v3.
 std::unique_ptr<Draft> begin_zarr_draft(const Location& location, const DraftOptions& options);
 
 /// Throws ValueError unless `name`, which may have several parts, can name a member of a group.

@@ -1,0 +1,162 @@
+#include "format/zarr/v2.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "base/fail.hpp"
+#include "codec/type_string.hpp"
+#include "codec/v2_codecs.hpp"
+#include "format/attributes.hpp"
+#include "format/fill_attribute.hpp"
+#include "format/zarr/documents.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+constexpr const char* kDims = "_ARRAY_DIMENSIONS";
+constexpr const char* kFill = "_FillValue";
+
+DType dtype_of(const Json& document) {
+  const Json& dtype = required_member(document, "dtype");
+  return parse_type_string(dtype.is_string() ? dtype.get<std::string>() : excerpt(dtype)).dtype;
+}
+
+bool is_zero(const Scalar& value) { return value == Scalar(0).cast(value.dtype()); }
+bool is_nan(const Scalar& value) { return std::isnan(value.as<double>()); }
+
+/// Zarr v2 has one NaN.
+Json number_json(const Scalar& value) {
+  return value.dtype().is_float() ? Json(value.as<double>()) : parse_json(value.to_string());
+}
+
+bool same_number(const Scalar& a, const Scalar& b) { return a == b || (is_nan(a) && is_nan(b)); }
+
+std::optional<Scalar> stored_fill(const Json& document) {
+  const Json* value = find_member(document, "fill_value");
+  if (value == nullptr) return std::nullopt;
+  return parse_fill_value(*value, dtype_of(document));
+}
+
+bool names_axes(const Json& document) { return document["attributes"].contains(kDims); }
+
+/// The fill value, if it means "missing".
+std::optional<Scalar> missing_fill(const Json& document) {
+  return !is_group(document) && names_axes(document) ? stored_fill(document) : std::nullopt;
+}
+
+std::optional<Scalar> fill_attribute(const Json& attrs, DType dtype) {
+  const Json* value = find_member(attrs, kFill);
+  const std::optional<Scalar> number =
+      value != nullptr ? read_fill_attribute(*value) : std::nullopt;
+  if (!number) return std::nullopt;
+  return dtype.is_float() ? number->cast(dtype) : exactly_as(*number, dtype);
+}
+
+/// Null reads as zero, and marks nothing as missing.
+std::optional<Scalar> fill_for_named_axes(const ArraySpec& spec) {
+  const Scalar& fill = spec.geometry.fill_value;
+  const std::optional<Scalar> marker =
+      fill_attribute(parse_json(checked_attrs(spec.attrs)), fill.dtype());
+  if (marker && (!spec.starts_empty || same_number(*marker, fill))) return marker;
+  if (is_nan(fill) || (spec.starts_empty && !is_zero(fill))) return fill;
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string parse_v2_fields(const Json& document, ArrayMetadata& metadata) {
+  ArrayGeometry& geometry = metadata.geometry;
+  geometry.dtype = dtype_of(document);
+  geometry.chunk_shape = coords_member(document, "chunks", 1);
+  geometry.fill_value = stored_fill(document).value_or(Scalar(0).cast(geometry.dtype));
+  metadata.keys = chunk_keys("", string_member(document, "dimension_separator", "."));
+  return codecs_of_v2_fields(document, geometry.shape.size());
+}
+
+Json v2_dims(const Json& document) {
+  const Json* names = find_member(document["attributes"], kDims);
+  // It is only an attribute, so a wrong one does not keep the values from being read.
+  const bool fits = names != nullptr && names->is_array() &&
+                    names->size() == document["shape"].size() &&
+                    std::all_of(names->begin(), names->end(), std::mem_fn(&Json::is_string));
+  return fits ? *names : Json();
+}
+
+Json v2_attrs(const Json& document) {
+  Json attrs = document["attributes"];
+  if (!is_group(document)) attrs.erase(kDims);
+  const std::optional<Scalar> fill = missing_fill(document);
+  if (!fill) return attrs;
+  if (const auto marker = fill_attribute(attrs, fill->dtype());
+      marker && !same_number(*marker, *fill) && !is_nan(*marker)) {
+    // Both mean "missing".
+    Json& others = attrs["missing_value"];
+    if (!others.is_array() && !others.is_null()) others = Json::array({others});
+    others.push_back(number_json(*marker));
+  }
+  attrs[kFill] = number_json(*fill);
+  return attrs;
+}
+
+void set_v2_fields_for(Json& document, const ArraySpec& spec) {
+  const ArrayGeometry& geometry = spec.geometry;
+  document["chunks"] = geometry.block_shape.to_shape();
+  Json codecs = parse_json(spec.codec.zarr_json);
+  // TensorStore reads no checksum in Zarr v2.
+  if (!spec.codec.verbatim && extension_name(codecs.back()) == "crc32c") {
+    codecs.erase(codecs.size() - 1);
+  }
+  set_v2_fields(document, codecs, geometry.dtype);
+  document["dimension_separator"] = ".";
+  document["attributes"] = Json::object();
+  std::optional<Scalar> fill = geometry.fill_value;
+  if (geometry.shape.empty() || !std::ranges::all_of(spec.dims, &std::string::empty)) {
+    document["attributes"][kDims] = spec.dims;
+    fill = fill_for_named_axes(spec);
+  }
+  document["fill_value"] = fill ? number_json(*fill) : Json();
+  set_attrs_of(document, spec.attrs);
+}
+
+void set_v2_dims(Json& document, const std::vector<std::string>& dims) {
+  if (document["shape"].empty()) return;
+  if (std::ranges::all_of(dims, &std::string::empty)) {
+    document["attributes"] = v2_attrs(document);
+    return;
+  }
+  const std::optional<Scalar> fill = stored_fill(document);
+  if (fill && !is_nan(*fill) && !names_axes(document) &&
+      fill_attribute(document["attributes"], fill->dtype()) != fill) {
+    if (!is_zero(*fill)) {
+      fail<ValueError>(
+          "naming the axes of this Zarr v2 array would make its fill value {} mean \"missing\"; "
+          "set the attribute {} to it first, or save a copy with dims=",
+          fill->to_string(), kFill);
+    }
+    document["fill_value"] = nullptr;
+  }
+  document["attributes"][kDims] = dims;
+}
+
+void set_v2_attrs(Json& document, Json attrs) {
+  if (!is_group(document)) {
+    if (attrs.contains(kDims)) fail<ValueError>("the attribute {} is set through dims", kDims);
+    const std::optional<Scalar> fill = missing_fill(document);
+    const std::optional<Scalar> marker = fill_attribute(attrs, dtype_of(document));
+    if (fill && marker && !same_number(*fill, *marker)) {
+      fail<ValueError>(
+          "the {} of a Zarr v2 array with named axes is its fill value, {}; give another marker "
+          "as missing_value",
+          kFill, fill->to_string());
+    }
+    // xarray takes it as it stands: not in base64, and not as the string "NaN".
+    if (marker) attrs[kFill] = number_json(*marker);
+    if (marker && names_axes(document) && (fill || is_nan(*marker))) attrs.erase(kFill);
+    if (names_axes(document)) attrs[kDims] = document["attributes"][kDims];
+  }
+  document["attributes"] = std::move(attrs);
+}
+
+}  // namespace chunkwise::internal
