@@ -194,12 +194,28 @@ def test_misuse_raises_as_in_numpy(error, name, shapes, options):
 
 @pytest.mark.parametrize(
     "subscripts",
-    "ij ij,jk,k ij,ik ii,jk i,jk ijl,jk i1,jk ij,jk->z ij,jk->ii ...j,jk->k ..ij,jk "
-    "...i...,jk ij,jk-ik ij,jk->i->k ij,jk->i,k ié,jk".split(),
+    [
+        "ij",
+        "ij,jk,k",
+        "ij,ik",
+        "ii,jk",
+        "i,jk",
+        "ijl,jk",
+        "i1,jk",
+        "ij,jk->z",
+        "ij,jk->ii",
+        "...j,jk->k",
+        "..ij,jk",
+        "...i...,jk",
+        "ij,jk-ik",
+        "ij,jk->i->k",
+        "ij,jk->i,k",
+        "ié,jk",
+    ],
 )
 def test_bad_subscripts_raise_as_in_numpy(subscripts):
     for xp in (np, cw):
-        with pytest.raises(ValueError):  # noqa: PT011
+        with pytest.raises(ValueError):
             xp.einsum(subscripts, xp.ones((2, 3)), xp.ones((3, 4)))
 
 

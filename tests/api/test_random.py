@@ -205,6 +205,11 @@ def test_array_parameters_act_as_numbers_do_at_each_element(name):
     assert draw(name, parameter, *rest).shape == picks.shape
 
 
+def test_a_draw_is_stored_in_the_usual_blocks():
+    stored = draw("random", (600, 2048), "float32").compute()
+    assert stored.block_shape == cw.partition(stored.shape, stored.dtype).block_shape
+
+
 def test_draws_seeds_and_neighbours_are_independent():
     rng = cw.random.default_rng(1)
     first, second = (np.asarray(rng.standard_normal(COUNT + 1, "float32")) for _ in range(2))
@@ -262,14 +267,14 @@ def test_misuse_raises_as_in_numpy(error, name, parameters, options):
     ],
 )
 def test_invalid_parameters_raise_at_once_or_when_an_array_is_read(name, parameters, options):
-    with pytest.raises(ValueError):  # noqa: PT011
+    with pytest.raises(ValueError):
         getattr(np.random.default_rng(0), name)(*parameters, **options)
     rng = cw.random.default_rng(1)
-    with pytest.raises(ValueError):  # noqa: PT011
+    with pytest.raises(ValueError):
         getattr(rng, name)(*parameters, **options)
     assert rng.random().item() == draw("random").item()
     lazy = draw(name, *(np.full(3, value) for value in parameters), **options)
-    with pytest.raises(ValueError):  # noqa: PT011
+    with pytest.raises(ValueError):
         np.asarray(lazy)
 
 

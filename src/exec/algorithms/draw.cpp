@@ -58,7 +58,7 @@ class DrawnInput final : public ComputedInput {
       row.start = part_.first + dot(box.start, part_.steps) + dot(position, part_.steps);
       for (std::int64_t done = 0; done < row.count; done += Samples::kMaxCount) {
         const std::int64_t offset = dot(position, out.strides) + done * itemsize;
-        if (!parameters_.empty() && row.count >= Samples::kMaxCount) worker.poll();
+        if (done != 0) worker.poll();
         part_.sampler({part_.bits,
                        row.part(done, std::min(Samples::kMaxCount, row.count - done)),
                        {parameters[0] + offset, parameters[1] + offset},
@@ -86,7 +86,7 @@ class Draw final : public Algorithm {
 
   [[nodiscard]] NodePtr plan(const Node& node, Plan& plan) const override {
     const auto itemsize = static_cast<std::int64_t>(node.dtype().itemsize());
-    Coords block_shape = slab_of(node.shape(), default_block_bytes() / itemsize);
+    Coords block_shape = compact_box(node.shape(), default_block_bytes() / itemsize);
     std::vector<Expression> parameters;
     for (const NodePtr& parameter : node.inputs()) {
       const bool leads = std::ranges::any_of(formula_of(parameter).accesses, &Access::has_blocks);
