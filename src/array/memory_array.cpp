@@ -48,18 +48,34 @@ class MemoryArray final : public BlockArray {
           grid_(grid_shape(array.shape(), array.block_shape())) {}
 
     void read(const Coords& block, MutableBytes out, Scratch& scratch) override {
-      const ByteView encoded = array_.contents_.table.find(ravel(block, grid_));
+      const std::int64_t number = ravel(block, grid_);
+      const ByteView encoded = array_.contents_.table.find(number);
       if (encoded.empty()) {
         fill_bytes(out, array_.geometry().fill_value);
       } else {
         array_.contents_.codec->decode(layout_, encoded, out, scratch);
       }
+      prefetch(2 * number - std::exchange(previous_, number));
     }
 
    private:
+    /// Decoding starts with headers at both ends. Those of the likely next block load meanwhile.
+    void prefetch(std::int64_t number) const {
+      constexpr std::size_t kBytes = 1536;
+      constexpr std::size_t kCacheLine = 64;
+      if (number < 0 || number >= blocks_) return;
+      const ByteView encoded = array_.contents_.table.find(number);
+      for (std::size_t i = 0; i < std::min(kBytes, encoded.size()); i += kCacheLine) {
+        __builtin_prefetch(&encoded[i], 0, 2);
+        __builtin_prefetch(&encoded[encoded.size() - 1 - i], 0, 2);
+      }
+    }
+
     const MemoryArray& array_;
     BlockLayout layout_;
     Coords grid_;
+    std::int64_t blocks_ = product(grid_);
+    std::int64_t previous_ = 0;
   };
 
   Contents contents_;
