@@ -50,7 +50,11 @@ def pack(settings: Settings) -> None:
     print(f"  {'field':<33}{'pack':>21}{'Blosc2 LZ4':>21}{'Blosc2 zstd:5':>21}")
     first = _compare_codecs("field(0)", data.synthetic()[0], settings)
     report("pack's ratio over zstd's on field(0)", first["pack"] / first["ZSTD"], least=1)
-    fields = [_compare_codecs(name, values, settings) for name, values in data.real_fields()]
+    fields = [
+        _compare_codecs(name, values, settings) for name, values in data.real_fields(settings)
+    ]
+    if not fields:
+        return
     means = {codec: statistics.geometric_mean(row[codec] for row in fields) for codec in first}
     for codec, mean in means.items():
         report(f"{codec}'s geometric mean ratio on {len(fields)} real fields", mean, unit="")
@@ -58,20 +62,16 @@ def pack(settings: Settings) -> None:
     report("pack's over zstd's", means["pack"] / means["ZSTD"])
 
 
-def _blosc(name: str, level: int, shuffle: str, itemsize: int) -> list[dict[str, Any]]:
-    options = {"cname": name, "clevel": level, "shuffle": shuffle, "typesize": itemsize}
-    return [
-        {"name": "bytes", "configuration": {"endian": "little"}},
-        {"name": "blosc", "configuration": options | {"blocksize": 0}},
-    ]
-
-
-def _rival_codecs(itemsize: int) -> dict[str, Any]:
-    return {name: name for name in ("pack", "lz4", "zstd", "zstd:9", "gzip", "none")} | {
-        f"{name}:{level} {shuffle}": _blosc(name, level, shuffle, itemsize)
-        for name, level in (("lz4", 5), ("zstd", 5), ("zstd", 9))
-        for shuffle in ("noshuffle", "bitshuffle")
-    }
+_RIVALS = (
+    "pack",
+    "gzip",
+    "none",
+    *(
+        f"{codec}{shuffle}"
+        for codec in ("lz4", "zstd", "zstd:9")
+        for shuffle in ("", ",noshuffle", ",bitshuffle", ",delta")
+    ),
+)
 
 
 def _layout_of(array: cw.Array) -> dict[str, Any]:
@@ -79,20 +79,24 @@ def _layout_of(array: cw.Array) -> dict[str, Any]:
 
 
 def favor(settings: Settings) -> None:
-    """favor="size" against every lossless codec, and what choosing costs"""
+    """favor="size" against every lossless codec, on each real field (minutes)"""
     print('\nfavor="size": the chosen codec and its ratio, then the best on the same blocks')
-    worst = 0.0
-    for name, values in data.real_fields():
+    excess = []
+    for name, values in data.real_fields(settings):
         chosen = _compress(values, favor="size")
+        layout = _layout_of(chosen)
         ratios = {
-            label: compression_ratio(_compress(values, codec=codec, **_layout_of(chosen)))
-            for label, codec in _rival_codecs(values.itemsize).items()
+            codec: compression_ratio(cw.asarray(values, codec=codec, **layout)) for codec in _RIVALS
         }
         best, ratio = max(ratios, key=ratios.__getitem__), compression_ratio(chosen)
         print(f"  {name:<33}{chosen.codec!s:>26.26}{ratio:7.2f}{best:>20}{ratios[best]:7.2f}")
-        worst = max(worst, ratios[best] / ratio - 1)
-    report("the most by which the choice is larger", 100 * worst, "%", most=5)
+        excess.append(100 * (ratios[best] / ratio - 1))
+    report("the most by which the choice is larger", max(excess, default=None), "%", most=5)
 
+
+def favor_cost(settings: Settings) -> None:
+    """favor="size" on 256 MiB against the codec that it chooses"""
+    print('\nThe cost of favor="size"')
     values = data.synthetic()[0]
     chosen = _compress(values, favor="size")
     choose = partial(cw.asarray, values, favor="size")

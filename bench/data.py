@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from .field import field
-from .harness import MIB, Values
+from .harness import MIB, Settings, Values
 
 SAMPLES = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -64,14 +64,15 @@ def repeated(store: str, array: str) -> list[Values]:
     ]
 
 
-def real_fields() -> Iterator[tuple[str, Values]]:
-    """Yield each distinct real float field."""
+def real_fields(settings: Settings) -> Iterator[tuple[str, Values]]:
+    """Yield each distinct real float field. Its row has the array's name."""
     seen = set()
     for entry in json.loads(_sample("expected.json").read_text()):
         if (
             entry["store"].startswith(_REAL_FOLDERS)
             and entry["dtype"].startswith("float")
             and math.prod(entry["shape"]) >= _LEAST_FIELD_SIZE
+            and settings.wants(entry["array"])
             and entry["sha256"] not in seen
         ):
             seen.add(entry["sha256"])
