@@ -1,0 +1,149 @@
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "api/evaluation.hpp"
+#include "api/state.hpp"
+#include "array/plain_source.hpp"
+#include "base/fail.hpp"
+#include "chunkwise/reductions.hpp"
+#include "exec/algorithms/binning.hpp"
+#include "graph/reductions.hpp"
+
+namespace chunkwise {
+
+using namespace internal;
+
+namespace {
+
+/// Edges and totals are held in plain memory.
+constexpr std::int64_t kMaxBins = std::int64_t{1} << 26;
+
+void check_bin_count(double bins) {
+  if (bins > kMaxBins) fail<ValueError>("{} bins are past the limit of {}", bins, kMaxBins);
+}
+
+std::int64_t bin_count(const Term& bins) {
+  if (bins.node()->dtype().is_float())
+    throw TypeError("bins must be an integer or an array of edges");
+  const double count = bins.scalar() != nullptr ? bins.scalar()->as<double>()
+                                                : evaluate_as<double>(bins.node()).front();
+  if (count < 1) fail<ValueError>("the number of bins must be positive, not {}", count);
+  check_bin_count(count);
+  return static_cast<std::int64_t>(count);
+}
+
+std::pair<double, double> range_of(const NodePtr& values) {
+  const ReductionRequest whole{std::vector(values->rank(), true)};
+  std::pair<double, double> range;
+  const auto request = [&](std::string_view name, double& out) {
+    return Request{cast(fold(name, values, whole), float64),
+                   memory_target({reinterpret_cast<std::byte*>(&out), Coords(values->rank(), 0)})};
+  };
+  evaluate({request("min", range.first), request("max", range.second)});
+  return range;
+}
+
+/// NumPy's `linspace` for the edges, worked out as `Work` and rounded to `Edge`.
+template <class Edge, class Work>
+std::vector<Edge> equal_edges(std::pair<double, double> range, std::int64_t bins) {
+  if (!std::isfinite(range.first) || !std::isfinite(range.second) || range.first > range.second) {
+    fail<ValueError>(
+        "the range of a histogram must be finite and must not decrease, but is [{}, {}]",
+        range.first, range.second);
+  }
+  const Work margin = range.first == range.second ? 0.5 : 0;
+  const Work low = static_cast<Work>(range.first) - margin;
+  const Work high = static_cast<Work>(range.second) + margin;
+  const Work step = (high - low) / static_cast<Work>(bins);
+  std::vector<Edge> edges(bins + 1, static_cast<Edge>(high));
+  for (std::int64_t i = 0; i < bins; ++i) {
+    edges[i] = static_cast<Edge>(static_cast<Work>(i) * step + low);
+  }
+  if (std::ranges::adjacent_find(edges, std::not_fn(std::less())) != edges.end()) {
+    fail<ValueError>("too many bins: [{}, {}] cannot be cut into {} of finite size in {}", low,
+                     high, bins, DType::of<Edge>().name());
+  }
+  return edges;
+}
+
+template <class T>
+NodePtr node_holding(const std::vector<T>& values) {
+  const auto copy = std::make_shared<std::vector<T>>(values);
+  const Strided memory{reinterpret_cast<std::byte*>(copy->data()), {sizeof(T)}};
+  return load(
+      std::make_shared<PlainSource>(Coords{std::ssize(values)}, DType::of<T>(), memory, copy));
+}
+
+/// The values and weights of a histogram in the making.
+struct Sample {
+  NodePtr values;
+  NodePtr weights;
+  bool density;
+
+  /// Values are compared as `T`, which holds every edge of the type `dtype`.
+  template <class T>
+  [[nodiscard]] Histogram between(std::vector<T> edges, DType dtype) const {
+    const NodePtr bounds = cast(node_holding(edges), dtype);
+    const NodePtr wide =
+        weights ? cast(weights, weights->dtype().is_float() ? float64 : int64) : nullptr;
+    NodePtr counts = bin_totals(cast(values, DType::of<T>()), wide, std::move(edges));
+    if (weights) counts = cast(counts, weights->dtype());
+    if (density) {
+      const auto edges_from = [&](std::int64_t first) {
+        return view(bounds, IndexMap::along(bounds->shape(), 0, Run{first, 1, counts->size()}));
+      };
+      const NodePtr widths = cast(call("subtract", {edges_from(1), edges_from(0)}), float64);
+      counts = call("divide", {call("divide", {counts, widths}), fold("sum", counts, {{true}})});
+    }
+    return {make_array(counts), make_array(bounds)};
+  }
+
+  template <class T>
+  [[nodiscard]] Histogram between(const NodePtr& given) const {
+    std::vector<T> edges = evaluate_as<T>(given);
+    if (std::ranges::adjacent_find(edges, std::not_fn(std::less_equal())) != edges.end()) {
+      throw ValueError("the edges of bins must increase monotonically, and none may be NaN");
+    }
+    return between(std::move(edges), given->dtype());
+  }
+
+  [[nodiscard]] Histogram with_edges(const NodePtr& edges) const {
+    if (edges->rank() != 1) {
+      fail<ValueError>("the edges of bins must have one axis, not the shape {}",
+                       to_string(edges->shape()));
+    }
+    check_bin_count(static_cast<double>(edges->size() - 1));
+    const DType common = promote_types(values->dtype(), edges->dtype());
+    if (common == float32) return between<float>(edges);
+    if (common == float64) return between<double>(edges);
+    return common == uint64 ? between<std::uint64_t>(edges) : between<std::int64_t>(edges);
+  }
+
+  [[nodiscard]] Histogram with_equal_bins(std::int64_t bins,
+                                          std::optional<std::pair<double, double>> range) const {
+    const bool has_own_range = !range && values->size() != 0;
+    if (!range) range = has_own_range ? range_of(values) : std::pair(0.0, 1.0);
+    if (values->dtype() != float32)
+      return between(equal_edges<double, double>(*range, bins), float64);
+    return between(has_own_range ? equal_edges<float, float>(*range, bins)
+                                 : equal_edges<float, double>(*range, bins),
+                   float32);
+  }
+};
+
+}  // namespace
+
+Histogram histogram(const Array& a, const HistogramOptions& options) {
+  const Sample sample{node_of(a), options.weights ? node_of(*options.weights) : nullptr,
+                      options.density};
+  if (sample.weights && sample.weights->shape() != sample.values->shape()) {
+    fail<ValueError>("weights must have the shape of the values, {}, not {}",
+                     to_string(sample.values->shape()), to_string(sample.weights->shape()));
+  }
+  const Term bins = term_of(options.bins);
+  return bins.node()->rank() == 0 ? sample.with_equal_bins(bin_count(bins), options.range)
+                                  : sample.with_edges(bins.node());
+}
+
+}  // namespace chunkwise

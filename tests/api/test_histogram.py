@@ -1,0 +1,78 @@
+"""Histograms."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import chunkwise as cw
+from support import assert_same
+from support import strategies as cws
+from support.reducing import assert_equal, assert_same_on_any_threads, noise, quietly
+
+NUMBERS = cws.dtypes(cws.DTYPES[:-1])
+
+
+def check(array, values, **options):
+    counts, edges = cw.histogram(array, **options)
+    with np.errstate(all="ignore"):
+        expected = np.histogram(values, **options)
+    assert_same(counts, expected[0])
+    assert_same(edges, expected[1])
+
+
+@given(cws.arrays(dtype=NUMBERS, styles=cws.TAME), st.integers(1, 40), st.booleans())
+def test_equal_bins_over_the_arrays_range(case, bins, density):
+    check(case.array, case.values, bins=bins, density=density)
+
+
+@given(
+    cws.arrays(dtype=NUMBERS), st.integers(1, 40), st.sampled_from([(-3.3, 7.1), (0, 2), (1, 1)])
+)
+def test_equal_bins_over_a_given_range(case, bins, limits):
+    check(case.array, case.values, bins=bins, range=limits)
+
+
+@given(cws.arrays(dtype=NUMBERS), cws.values(cws.shapes(1, 1, min_side=1), NUMBERS))
+def test_given_edges(case, edges):
+    check(case.array, case.values, bins=np.sort(edges[~np.isnan(edges)]))
+
+
+@pytest.mark.parametrize("dtype", cws.FLOATS)
+def test_values_on_and_beside_the_edges(dtype):
+    edges = np.linspace(0.1, 0.7, 1001).astype(dtype)
+    values = np.concatenate([edges, np.nextafter(edges, 0), np.nextafter(edges, 1)])
+    check(values, values, bins=1000, range=(0.1, 0.7))
+    check(values, values, bins=1000)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int32"])
+@pytest.mark.parametrize("density", [False, True])
+def test_weights(dtype, density):
+    values = noise((500, 700))
+    weights = np.abs(values[::-1]).astype(dtype)
+    options = {"bins": 30, "range": (-2000, 2500), "density": density}
+    counts, _ = cw.histogram(cw.asarray(values), weights=cw.asarray(weights), **options)
+    expected = quietly(lambda: np.histogram(values, weights=weights, **options)[0])
+    assert_equal(counts, expected, 1e-6 if dtype == "float32" else 1e-13)
+    assert_same_on_any_threads(counts)
+
+
+@pytest.mark.parametrize(
+    ("error", "options"),
+    [
+        (ValueError, {"bins": 0}),
+        (ValueError, {"bins": 2**40}),
+        (TypeError, {"bins": 2.5}),
+        (ValueError, {"bins": [1, 3, 2]}),
+        (ValueError, {"bins": [[1, 2]]}),
+        (ValueError, {"range": (2, 1)}),
+        (ValueError, {"range": (0, np.inf)}),
+        (ValueError, {"range": (1, 1 + 1e-15), "bins": 100}),
+        (ValueError, {"weights": [1, 2], "range": (0, 1)}),
+        (ValueError, {}),
+    ],
+)
+def test_bad_input(error, options):
+    with pytest.raises(error):
+        cw.histogram(np.array([1, 2, np.nan]), **options)
