@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "chunkwise/array.hpp"
@@ -19,6 +20,8 @@ struct Request {
 
   std::string expression;
   std::vector<std::string> operands;
+  /// The names and paths of bitcode files.
+  std::vector<std::pair<std::string, std::string>> libraries;
   bool raw = false;
   bool explain = false;
   bool json = false;

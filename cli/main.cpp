@@ -7,6 +7,7 @@
 
 #include "arguments.hpp"
 #include "chunkwise/error.hpp"
+#include "chunkwise/functions.hpp"
 #include "chunkwise/storage.hpp"
 #include "command_line.hpp"
 #include "info.hpp"
@@ -38,6 +39,7 @@ void configure(const Request& request, ProgressLine& line) {
 }
 
 std::string evaluate(const Request& request) {
+  for (const auto& [name, path] : request.libraries) cw::load_library(name, path);
   const cw::Array result =
       cw::expr(request.expression, parse_operands(request.operands, !request.raw));
   if (request.explain) return printable(result.explain(), /*keep_newlines=*/true);

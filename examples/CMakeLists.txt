@@ -1,2 +1,4 @@
-add_executable(example_wind wind.cpp)
-target_link_libraries(example_wind PRIVATE chunkwise::chunkwise chunkwise_options)
+foreach(name IN ITEMS ripples wind)
+  add_executable(example_${name} ${name}.cpp)
+  target_link_libraries(example_${name} PRIVATE chunkwise::chunkwise chunkwise_options)
+endforeach()

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 _INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
-_STANDARD_HEADER = re.compile(r"[a-z_]+")
+_STANDARD_HEADER = re.compile(r"[a-z_]+|stdint\.h")
 _API_CLIENTS = ("cli", "python", "examples")
 
 

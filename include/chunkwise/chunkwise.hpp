@@ -8,6 +8,7 @@
 #include "chunkwise/elementwise.hpp"
 #include "chunkwise/error.hpp"
 #include "chunkwise/expr.hpp"
+#include "chunkwise/functions.hpp"
 #include "chunkwise/layout.hpp"
 #include "chunkwise/linalg.hpp"
 #include "chunkwise/manipulation.hpp"

@@ -56,11 +56,16 @@ Options with_layout(Options options, const cw::Layout& layout) {
   return options;
 }
 
+inline nb::tuple to_tuple(const cw::Window& window) {
+  return nb::make_tuple(window.start, window.shape, window.strides, window.array_shape);
+}
+
 void bind_runtime(nb::module_& module);
 void bind_storage(nb::module_& module);
 void bind_array(nb::module_& module);
 void bind_memory(nb::module_& module);
 void bind_operations(nb::module_& module);
 void bind_generators(nb::module_& module);
+void bind_functions(nb::module_& module);
 
 }  // namespace bindings

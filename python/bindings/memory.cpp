@@ -85,10 +85,6 @@ void read_into(const cw::Array& array, nb::handle destination) {
   array.read_into(out.bytes().data());
 }
 
-nb::tuple to_tuple(const cw::Window& window) {
-  return nb::make_tuple(window.start, window.shape, window.strides, window.array_shape);
-}
-
 nb::tuple block_window(const cw::Array& array, std::int64_t number) {
   cw::Window window;
   {

@@ -95,4 +95,5 @@ NB_MODULE(_core, module) {
   bindings::bind_memory(module);
   bindings::bind_operations(module);
   bindings::bind_generators(module);
+  bindings::bind_functions(module);
 }

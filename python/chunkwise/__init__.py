@@ -4,6 +4,7 @@ from . import _core
 from . import random as random
 from ._array import Array as Array
 from ._array import compute as compute
+from ._block_functions import *
 from ._blocks import Window as Window
 from ._config import Progress as Progress
 from ._config import config as config
@@ -14,11 +15,13 @@ from ._errors import ExpressionError as ExpressionError
 from ._errors import StaleError as StaleError
 from ._functions import *
 from ._layout import partition as partition
+from ._libraries import *
 from ._linalg import *
 from ._manipulation import *
 from ._math import *
 from ._statistics import *
 from ._storage import *
+from ._udf import *
 from ._wrap import asarray as asarray
 from ._wrap import wrap as wrap
 

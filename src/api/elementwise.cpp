@@ -7,18 +7,13 @@ namespace chunkwise {
 
 using namespace internal;  // NOLINT(google-build-using-namespace)
 
-namespace {
-
-/// `node`, with the dimension names of the operands that it was made of.
-Array result_of(NodePtr node, const std::vector<Operand>& operands) {
+Array internal::result_of(NodePtr node, const std::vector<Operand>& operands) {
   Dims dims;
   for (const Operand& operand : operands) {
     if (operand.array() != nullptr) dims = merge_dims(dims, operand.array()->dims(), node->rank());
   }
   return make_array(std::move(node), std::move(dims));
 }
-
-}  // namespace
 
 std::vector<FunctionInfo> elementwise_functions() {
   std::vector<FunctionInfo> infos;

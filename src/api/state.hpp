@@ -69,6 +69,9 @@ Term term_of(const Operand& operand);
 /// A new, independent lazy array. Throws ValueError if it has too many axes.
 Array make_array(NodePtr node, Dims dims = {}, std::string attrs = "{}");
 
+/// `node`, with the dimension names of the operands that it was made of.
+Array result_of(NodePtr node, const std::vector<Operand>& operands);
+
 /// An array, or a number as an array with no axes.
 Array array_of(const Operand& operand);
 

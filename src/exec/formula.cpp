@@ -89,8 +89,9 @@ int FormulaBuilder::emit(const Seen& seen, const std::vector<Seen>& inputs) {
   std::vector<int> arguments;
   arguments.reserve(inputs.size());
   for (const Seen& input : inputs) arguments.push_back(references_.at(input));
-  const auto [place, is_new] =
-      applied_.emplace(std::tuple(apply->op, apply->text, type_number(node.dtype()), arguments), 0);
+  const auto [place, is_new] = applied_.emplace(
+      std::tuple(apply->op, apply->text, apply->code.get(), type_number(node.dtype()), arguments),
+      0);
   if (is_new) {
     for (int& argument : arguments) argument = as_value(argument);
     place->second = formula_.program.add(

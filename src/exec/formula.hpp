@@ -63,7 +63,8 @@ class FormulaBuilder {
   std::unordered_map<Seen, int, Hash> references_;
   std::vector<Scalar> constants_;
   std::map<std::pair<std::size_t, std::uint64_t>, int> constant_numbers_;
-  std::map<std::tuple<Op, std::string_view, std::size_t, std::vector<int>>, int> applied_;
+  std::map<std::tuple<Op, std::string_view, const UserCode*, std::size_t, std::vector<int>>, int>
+      applied_;
   std::vector<NodePtr> roots_;
 };
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "exec/element_loop.hpp"
 
 namespace chunkwise::internal {
 
@@ -143,7 +144,7 @@ void Routine::run_rows(const Coords& shape, int inner, std::span<const Strided> 
   for (std::size_t i = 0; i < inputs_; ++i) {
     if (arrays[i].strides[inner] == 0) form.uniform_inputs |= std::uint64_t{1} << i;
   }
-  const Kernel::Entry entry = entry_for(form);
+  const Kernel::Entry entry = calls_loop(program_.instructions.back()) ? nullptr : entry_for(form);
 
   const bool folds_rows = program_.folds() && !form.folds_columns;
   int row_axis = inner;
@@ -172,9 +173,14 @@ void Routine::run_rows(const Coords& shape, int inner, std::span<const Strided> 
       pointers[i] = arrays[i].data + dot(part.start, arrays[i].strides);
       row_strides[i] = arrays[i].strides[row_axis];
     }
+    const KernelCall rows{row_axis == inner ? 1 : part.shape[row_axis], part.shape[inner],
+                          pointers.data(), row_strides.data(), scalars_.data()};
+    if (entry == nullptr) {
+      run_element_loop(program_, form, rows, scratch);
+      continue;
+    }
     const std::int32_t status =
-        entry(row_axis == inner ? 1 : part.shape[row_axis], part.shape[inner], pointers.data(),
-              row_strides.data(), scalars_.data());
+        entry(rows.rows, rows.columns, rows.arrays, rows.row_strides, rows.scalars);
     if (status != 0) fail<ValueError>("{}", program_.instructions[status - 1].apply.text);
   } while (advance(call, calls));
 }

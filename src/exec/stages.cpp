@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "exec/element_loop.hpp"
+
 namespace chunkwise::internal {
 
 namespace {
@@ -33,7 +35,7 @@ class Splitter {
   KernelStages split() {
     for (std::size_t i = 0; i < instructions_.size(); ++i) {
       if (instructions_[i].kind != Instruction::Kind::Apply) continue;
-      if (open_.program.instructions.size() >= kMaxInstructions || open_.arrays >= kMaxInputs) {
+      if (needs_new_stage(instructions_[i])) {
         carry_over(i);
         close_stage();
       }
@@ -41,6 +43,10 @@ class Splitter {
       for (int& argument : instruction.arguments) argument = local(argument);
       open_.values[static_cast<int>(i)] = open_.program.add(std::move(instruction));
       open_.computed.push_back(static_cast<int>(i));
+    }
+    if (ends_in_loop() && !stores_only(open_.computed.back())) {
+      carry_over(instructions_.size());
+      close_stage();
     }
     for (Output output : formula_.program.outputs) {
       for (int& value : output.values) value = local(value);
@@ -61,6 +67,24 @@ class Splitter {
     std::vector<int> computed;
     std::vector<int> received;
   };
+
+  /// A user's loop has a stage to itself.
+  [[nodiscard]] bool needs_new_stage(const Instruction& next) const {
+    if (open_.computed.empty()) return false;
+    return calls_loop(next) || ends_in_loop() ||
+           open_.program.instructions.size() >= kMaxInstructions ||
+           open_.arrays + next.arguments.size() > kMaxInputs + 2;
+  }
+
+  [[nodiscard]] bool ends_in_loop() const {
+    return !open_.computed.empty() && calls_loop(instructions_[open_.computed.back()]);
+  }
+
+  [[nodiscard]] bool stores_only(int value) const {
+    const std::vector<Output>& outputs = formula_.program.outputs;
+    return outputs.size() == 1 && outputs[0].action == Output::Action::Store &&
+           outputs[0].values[0] == value;
+  }
 
   /// The open stage's number for a value of the formula, which it reads in if it has to.
   int local(int value) {

@@ -21,6 +21,7 @@ enum class Op : std::uint8_t {
   Cast,     ///< To the result's type.
   Select,   ///< Of a bool, and the values for true and for false.
   Require,  ///< Of a bool and a value: the value, or a ValueError with the operation's text.
+  User,     ///< The operation's code, on arguments of any types.
 };
 
 /// The type in which a function computes, given the common type of its operands.

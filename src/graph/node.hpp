@@ -16,6 +16,7 @@
 namespace chunkwise::internal {
 
 class Node;
+struct UserCode;
 using NodePtr = std::shared_ptr<const Node>;
 
 /// The values of a source.
@@ -35,6 +36,7 @@ struct Iota {};
 struct Apply {
   Op op;
   std::string_view text{};  ///< Of static storage. See Op::Library and Op::Require.
+  std::shared_ptr<const UserCode> code{};
 };
 
 /// A selection from the input.

@@ -5,6 +5,8 @@
 #include <llvm/ExecutionEngine/Orc/CompileUtils.h>
 #include <llvm/ExecutionEngine/Orc/ExecutionUtils.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/Support/TargetSelect.h>
@@ -14,7 +16,7 @@
 
 #include "base/fail.hpp"
 #include "jit/disk_cache.hpp"
-#include "jit/emitter.hpp"
+#include "jit/user_modules.hpp"
 
 namespace chunkwise::internal {
 
@@ -51,6 +53,22 @@ orc::JITTargetMachineBuilder describe_machine() {
   return builder;
 }
 
+/// Keeps LLVM's errors, on which it would otherwise exit, and drops its warnings.
+struct QuietContext : llvm::LLVMContext {
+  QuietContext() {
+    setDiagnosticHandlerCallBack(
+        [](const llvm::DiagnosticInfo* diagnostic, void* kept) {
+          if (diagnostic->getSeverity() != llvm::DS_Error) return;
+          llvm::raw_string_ostream stream(*static_cast<std::string*>(kept));
+          llvm::DiagnosticPrinterRawOStream printer(stream);
+          diagnostic->print(printer);
+        },
+        &errors);
+  }
+
+  std::string errors;
+};
+
 class Compiler {
  public:
   explicit Compiler(orc::JITTargetMachineBuilder builder)
@@ -61,6 +79,7 @@ class Compiler {
                          .create())),
         cpu_{builder.getCPU(), builder.getFeatures().getString()} {
     link_library("libm.so.6");
+    link_library("libgcc_s.so.1");  // For complex and 128-bit arithmetic in users' code.
     if (!machine_->getTargetTriple().isX86()) return;
     void* libmvec = link_library("libmvec.so.1");
     cpu_.has_math = [libmvec](const std::string& symbol) {
@@ -77,7 +96,7 @@ class Compiler {
   }
 
   Kernel compile(const Program& program, const KernelForm& form) {
-    llvm::LLVMContext context;
+    QuietContext context;
     llvm::Module module("", context);
     module.setTargetTriple(machine_->getTargetTriple().str());
     module.setDataLayout(machine_->createDataLayout());
@@ -89,15 +108,53 @@ class Compiler {
     if (const auto object = find_object(source)) return link(*object);
 
     if (llvm::verifyModule(module, &stream)) fail<Error>("cannot compile a kernel: {}", source);
-    const auto object = checked(orc::SimpleCompiler(*machine_)(module));
+    user_modules().inline_into(module, program);
+    const auto object = generate_code(module, context);
     keep_object(source, object->getBuffer());
     return link(object->getBuffer());
   }
 
+  Kernel compile(const UserCode& code) {
+    QuietContext context;
+    return link(generate_code(*user_modules().block_function(code, context), context)->getBuffer());
+  }
+
+  void try_out(const Bitcode& bitcode) {
+    QuietContext context;
+    const auto module = user_modules().whole(bitcode, context);
+    for (const llvm::GlobalObject& object : module->global_objects()) {
+      if (!object.isDeclaration() || object.use_empty() || object.getName().starts_with("llvm.")) {
+        continue;
+      }
+      const std::string name = object.getName().str();
+      if (std::ranges::none_of(handles_, [&](void* from) { return dlsym(from, name.c_str()); })) {
+        fail<ValueError>(
+            "it uses the unresolved symbol '{}'; beyond its own, a library has only "
+            "those of libc and libm, so add the rest with llvm-link",
+            name);
+      }
+    }
+    // Something to look up, which links all the rest.
+    module->getOrInsertGlobal(kKernelSymbol, llvm::Type::getInt8Ty(context));
+    module->getNamedGlobal(kKernelSymbol)
+        ->setInitializer(llvm::ConstantInt::get(llvm::Type::getInt8Ty(context), 1));
+    link(generate_code(*module, context)->getBuffer());
+  }
+
  private:
+  [[nodiscard]] UserModules user_modules() const { return {*machine_, cpu_}; }
+
+  std::unique_ptr<llvm::MemoryBuffer> generate_code(llvm::Module& module,
+                                                    const QuietContext& context) {
+    auto object = checked(orc::SimpleCompiler(*machine_)(module));
+    if (!context.errors.empty()) fail<Error>("cannot compile a kernel: {}", context.errors);
+    return object;
+  }
+
   void* link_library(const char* name) {
     void* handle = dlopen(name, RTLD_NOW | RTLD_LOCAL);
     if (handle != nullptr) {
+      handles_.push_back(handle);
       jit_->getMainJITDylib().addGenerator(std::make_unique<orc::DynamicLibrarySearchGenerator>(
           llvm::sys::DynamicLibrary(handle), 0));
     }
@@ -119,15 +176,24 @@ class Compiler {
   std::unique_ptr<llvm::TargetMachine> machine_;
   std::unique_ptr<orc::LLJIT> jit_;
   TargetCpu cpu_;
+  std::vector<void*> handles_;
   std::uint64_t libraries_ = 0;
 };
+
+Compiler& compiler() {
+  // Never destroyed: other threads may still run kernels while the process exits.
+  static auto* const instance = new Compiler(describe_machine());
+  return *instance;
+}
 
 }  // namespace
 
 Kernel compile_kernel(const Program& program, const KernelForm& form) {
-  // Never destroyed: other threads may still run kernels while the process exits.
-  static auto* const compiler = new Compiler(describe_machine());
-  return compiler->compile(program, form);
+  return compiler().compile(program, form);
 }
+
+Kernel compile_block_function(const UserCode& code) { return compiler().compile(code); }
+
+void try_to_compile(const Bitcode& bitcode) { compiler().try_out(bitcode); }
 
 }  // namespace chunkwise::internal

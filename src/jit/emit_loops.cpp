@@ -331,6 +331,14 @@ class KernelWriter {
 
 }  // namespace
 
+void set_target(llvm::Function& function, const TargetCpu& cpu) {
+  function.addFnAttr("target-cpu", cpu.name);
+  function.addFnAttr("target-features", cpu.features);
+  // Without these, LLVM splits 512-bit vectors, also where they are arguments of math functions.
+  function.addFnAttr("prefer-vector-width", "512");
+  function.addFnAttr("min-legal-vector-width", "512");
+}
+
 void emit_kernel(const Program& program, const KernelForm& form, const TargetCpu& cpu,
                  llvm::Module& module) {
   llvm::IRBuilder<> types(module.getContext());
@@ -341,11 +349,7 @@ void emit_kernel(const Program& program, const KernelForm& form, const TargetCpu
   auto* function =
       llvm::Function::Create(type, llvm::Function::ExternalLinkage, kKernelSymbol, module);
   function->addFnAttr(llvm::Attribute::NoUnwind);
-  function->addFnAttr("target-cpu", cpu.name);
-  function->addFnAttr("target-features", cpu.features);
-  // Without these, LLVM splits 512-bit vectors, also where they are arguments of math functions.
-  function->addFnAttr("prefer-vector-width", "512");
-  function->addFnAttr("min-legal-vector-width", "512");
+  set_target(*function, cpu);
   KernelWriter(program, form, cpu, function).write();
 }
 

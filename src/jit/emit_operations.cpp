@@ -345,6 +345,7 @@ Value Emitter::apply(const Apply& operation, DType operand, DType result,
   if (op == Op::Zero) return llvm::Constant::getNullValue(x->getType());
   if (op == Op::Cast) return cast(x, operand, result);
   if (op == Op::Select) return ir.CreateSelect(x, arguments[1], y);
+  if (op == Op::User) return call_user(*operation.code, result, arguments);
   if (op == Op::Library) return math(operation.text, arguments);
   if (Value comparison = compare(ir, op, operand, x, y)) return comparison;
   return operand.is_float() ? apply_to_floats(*this, op, x, y)

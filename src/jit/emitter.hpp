@@ -39,6 +39,9 @@ struct Emitter {
   /// The C function of that name.
   [[nodiscard]] Value math(std::string_view name, const Values& arguments) const;
 
+  /// Calls a function that stays declared until `UserModules::inline_into`.
+  [[nodiscard]] Value call_user(const UserCode& code, DType result, Values arguments) const;
+
   // The steps of `output.fold`, on the fields of its state.
   [[nodiscard]] Values fold_update(const Output& output, const Values& state,
                                    const Values& values) const;
@@ -62,6 +65,9 @@ struct Emitter {
 };
 
 inline constexpr const char* kKernelSymbol = "kernel";
+
+/// Has `function` compiled for `cpu`.
+void set_target(llvm::Function& function, const TargetCpu& cpu);
 
 /// Adds the function kKernelSymbol, of type Kernel::Entry, to `module`.
 void emit_kernel(const Program& program, const KernelForm& form, const TargetCpu& cpu,

@@ -7,6 +7,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "graph/user_code.hpp"
 #include "jit/compiler.hpp"
 
 namespace chunkwise::internal {
@@ -25,18 +26,15 @@ class KernelCache {
     return *cache;
   }
 
-  Kernel get(const Program& program, const KernelForm& form) {
+  template <class Compile>
+  Kernel get(std::string key, Compile compile) {
     constexpr std::size_t kCapacity = 2048;
-    std::string key = program.key();
-    key.push_back(form.folds_columns ? 'c' : 'r');
-    key += std::to_string(form.uniform_inputs);
-
     const std::scoped_lock lock(mutex_);
     if (const auto found = places_.find(key); found != places_.end()) {
       recent_.splice(recent_.begin(), recent_, found->second);
       return recent_.front().second;
     }
-    recent_.emplace_front(std::move(key), compile_kernel(program, form));
+    recent_.emplace_front(std::move(key), compile());
     places_.emplace(recent_.front().first, recent_.begin());
     if (recent_.size() > kCapacity) {
       places_.erase(recent_.back().first);
@@ -56,7 +54,17 @@ class KernelCache {
 }  // namespace
 
 Kernel get_kernel(const Program& program, const KernelForm& form) {
-  return KernelCache::instance().get(program, form);
+  std::string key = program.key();
+  key.push_back(form.folds_columns ? 'c' : 'r');
+  key += std::to_string(form.uniform_inputs);
+  return KernelCache::instance().get(std::move(key), [&] { return compile_kernel(program, form); });
 }
+
+Kernel get_block_function(const UserCode& code) {
+  return KernelCache::instance().get(code.bitcode->digest + code.symbol,
+                                     [&] { return compile_block_function(code); });
+}
+
+void prepare_compiler_for_fork() { KernelCache::instance(); }
 
 }  // namespace chunkwise::internal

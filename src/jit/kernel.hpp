@@ -38,4 +38,10 @@ class Kernel {
 /// From the cache in memory, else the one on disk, else the compiler. Thread-safe.
 Kernel get_kernel(const Program& program, const KernelForm& form);
 
+/// The same for a block function in bitcode. The entry must be cast to that function's type.
+Kernel get_block_function(const UserCode& code);
+
+/// From now on a fork waits for the compiler to be idle, so that the child can use it.
+void prepare_compiler_for_fork();
+
 }  // namespace chunkwise::internal

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/dtypes.hpp"
+#include "graph/user_code.hpp"
 
 namespace chunkwise::internal {
 
@@ -77,6 +78,9 @@ std::string Program::key() const {
     put(instruction.apply.op);
     put_list(instruction.arguments);
     text.append(instruction.apply.text).push_back('\0');
+    if (const auto& code = instruction.apply.code) {
+      text.append(code->bitcode->digest).append(code->symbol).push_back('\0');
+    }
   }
   put(outputs.size());
   for (const Output& output : outputs) {

@@ -74,3 +74,22 @@ def test_the_cpp_example(era, tmp_path):
 def test_the_demo(tmp_path):
     printed = run([sys.executable, ROOT / "examples" / "demo.py", tmp_path], env=PATH).stdout
     assert "equal NumPy's bit for bit" in printed
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("mandelbrot", r"area: 1\.5\d"),
+        # A cap of that radius has (1 - cos(5000 / 6371)) / 2 of the sphere.
+        ("great_circle", r"(?s)583\d km.*14\.6%"),
+        ("smooth", r"whole array: \d\.\de-1[56]"),
+    ],
+)
+def test_an_example_of_a_users_function(name, expected):
+    assert re.search(expected, run([sys.executable, ROOT / "examples" / f"{name}.py"]).stdout)
+
+
+def test_the_cpp_generator(tmp_path):
+    run([BUILD / "examples" / "example_ripples"], cwd=tmp_path)
+    expected = np.outer(np.sin(np.arange(1000) / 20), np.cos(np.arange(1500) / 30))
+    np.testing.assert_allclose(zarr.open_array(tmp_path / "ripples.zarr")[...], expected)

@@ -4,6 +4,7 @@
 #include <limits>
 #include <numbers>
 
+#include "api/registry.hpp"
 #include "api/strings/calls.hpp"
 #include "base/dtypes.hpp"
 #include "chunkwise/chunkwise.hpp"
@@ -88,15 +89,20 @@ class Interpreter {
       return operand.array() != nullptr ? TextValue{*operand.array()}
                                         : TextValue{*operand.scalar()};
     }
-    if (auto known = built_in(name.spelling)) return std::move(*known);
     const std::size_t after = text_.find_first_not_of(' ', name.offset + name.spelling.size());
-    if (after != std::string_view::npos && text_[after] == '(') {
+    const char next = after == std::string_view::npos ? ' ' : text_[after];
+    if (next == '.') {
+      if (auto library = find_library(name.spelling)) return {TextValue::Namespace{library}};
+    }
+    if (auto known = built_in(name.spelling)) return std::move(*known);
+    if (next == '(') {
       fail_at(text_, name.offset, fmt::format("unknown function '{}'", name.spelling));
     }
     std::vector<std::string_view> names;
     for (const auto& entry : operands_) names.push_back(entry.first);
     fail_at(text_, name.offset,
-            fmt::format("unknown name '{}'; {}{}", name.spelling,
+            fmt::format("unknown name '{}'; {}{}{}", name.spelling,
+                        next == '.' ? "no library is loaded under it, and " : "",
                         names.empty() ? "there are no operands" : "the operands are ",
                         fmt::join(names, ", ")));
   }
@@ -115,7 +121,16 @@ class Interpreter {
 
   [[nodiscard]] TextValue attribute(const TextValue& owner, const Token& token) const {
     const std::string_view name = token.spelling;
-    if (owner.as<TextValue::Namespace>() != nullptr) {
+    const auto* space = owner.as<TextValue::Namespace>();
+    if (space != nullptr && space->library) {
+      try {
+        static_cast<void>(space->library->signature(std::string(name)));
+      } catch (const KeyError& unknown) {
+        fail_at(text_, token.offset, unknown.what());
+      }
+      return {TextValue::Callable{.name = std::string(name), .library = space->library}};
+    }
+    if (space != nullptr) {
       // A bare `e` is more likely a forgotten operand than Euler's number.
       if (name == "e") return {Scalar(std::numbers::e)};
       if (auto known = built_in(name)) return std::move(*known);
@@ -151,6 +166,16 @@ class Interpreter {
     }
     const auto* function = callee.as<TextValue::Callable>();
     if (function == nullptr) fail_at(text_, phrase.token.offset, "this is not a function");
+
+    if (function->library) {
+      if (!phrase.keywords.empty()) {
+        fail_at(text_, phrase.keywords.front().offset,
+                "a library's function takes its arguments by position");
+      }
+      std::vector<Operand> operands;
+      for (const TextValue& value : values) operands.push_back(value.operand());
+      return {function->library->call(function->name, operands)};
+    }
 
     const std::size_t positional = values.size() - phrase.keywords.size();
     std::vector<std::pair<std::string, TextValue>> named;

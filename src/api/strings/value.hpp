@@ -9,6 +9,7 @@
 
 #include "chunkwise/array.hpp"
 #include "chunkwise/axes.hpp"
+#include "chunkwise/functions.hpp"
 
 namespace chunkwise::internal {
 
@@ -21,11 +22,15 @@ class TextValue {
     bool is_tuple;
   };
   /// `np` in `np.sin`.
-  struct Namespace {};
+  struct Namespace {
+    /// Empty for the built-in functions.
+    std::optional<Library> library{};
+  };
   struct Callable {
     std::string name;
     /// The array of which it is a method.
     std::optional<Array> self{};
+    std::optional<Library> library{};
   };
 
   std::variant<None, Scalar, Array, std::string, DType, Slice, Ellipsis, Sequence, Namespace,

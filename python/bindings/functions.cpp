@@ -1,0 +1,137 @@
+// Users' own functions. As everywhere, Python code sees copies of the engine's buffers.
+
+#include "chunkwise/functions.hpp"
+
+#include <cstring>
+
+#include "bindings.hpp"
+
+namespace bindings {
+
+namespace {
+
+using Params = std::vector<std::pair<std::string, cw::Scalar>>;
+
+/// Holds what `map_blocks` and `generate` call.
+struct BlockFunction {
+  cw::BlockFunction call;
+};
+
+class WithGil {
+ public:
+  WithGil() {
+    if (!gil_) throw cw::Error("Python is shutting down");
+  }
+
+ private:
+  nb::gil_scoped_acquire gil_;
+};
+
+std::size_t bytes_of(const cw::Block& block) {
+  return static_cast<std::size_t>(block.size) * block.dtype.itemsize();
+}
+
+/// `function(window, dtype, [(dtype, bytes), ...])` returns the output as a C-ordered buffer.
+BlockFunction python_block_function(const nb::callable& function) {
+  return {[shared = share<nb::object>(function)](
+              const cw::Block& out, std::span<const cw::Block> inputs, const cw::Window& window) {
+    const WithGil gil;
+    nb::list copies;
+    for (const cw::Block& input : inputs) {
+      copies.append(nb::make_tuple(input.dtype, nb::bytearray(input.data, bytes_of(input))));
+    }
+    const ExportedBuffer result((*shared)(to_tuple(window), out.dtype, copies), PyBUF_C_CONTIGUOUS);
+    if (result.bytes().size() != bytes_of(out)) throw cw::ValueError("the block has another size");
+    std::memcpy(out.data, result.bytes().data(), bytes_of(out));
+  }};
+}
+
+/// `address` is of a loop that returns whether it failed. Then `explain`, which also keeps the loop
+/// alive, gets the count and the address of the inputs, and raises the error.
+cw::Array apply_loop(const std::string& name, const std::vector<cw::DType>& parameters,
+                     cw::DType result, std::uintptr_t address, const nb::callable& explain,
+                     const std::vector<cw::Operand>& operands) {
+  auto* native =
+      reinterpret_cast<std::int32_t (*)(std::int64_t, const void* const*, void*)>(address);
+  auto loop = [native, name, shared = share<nb::object>(explain)](
+                  std::int64_t count, const void* const* inputs, void* output) {
+    if (native(count, inputs, output) == 0) return;
+    const WithGil gil;
+    (*shared)(count, reinterpret_cast<std::uintptr_t>(inputs));
+    throw cw::Error(name + " raised an exception, which it did not raise again");
+  };
+  const nb::gil_scoped_release released;
+  return cw::udf(name, {parameters, result}, std::move(loop))(operands);
+}
+
+/// `function` gets a list of arrays, weak numbers and `(dtype, number)` for typed ones.
+cw::Library register_function(const std::string& library, const std::string& name,
+                              const nb::callable& function) {
+  auto call = [shared = share<nb::object>(function)](const std::vector<cw::Operand>& operands) {
+    const WithGil gil;
+    nb::list arguments;
+    for (const cw::Operand& operand : operands) {
+      if (const cw::Scalar* number = operand.scalar(); number == nullptr) {
+        arguments.append(*operand.array());
+      } else if (number->is_weak()) {
+        arguments.append(*number);
+      } else {
+        arguments.append(nb::make_tuple(number->dtype(), *number));
+      }
+    }
+    return nb::cast<cw::Array>((*shared)(arguments));
+  };
+  const nb::gil_scoped_release released;
+  return cw::register_function(library, name, std::move(call));
+}
+
+std::optional<std::pair<std::vector<cw::DType>, cw::DType>> signature(const cw::Library& library,
+                                                                      const std::string& name) {
+  const std::optional<cw::Signature> found = library.signature(name);
+  if (!found) return {};
+  return std::pair(found->parameters, found->result);
+}
+
+BlockFunction block_function(const cw::Library& library, const std::string& name,
+                             const Params& params) {
+  return {library.block_function(name, {params.begin(), params.end()})};
+}
+
+cw::Library load_library(const std::string& name, const Path& path) {
+  return cw::load_library(name, path.bytes);
+}
+
+cw::Array map_blocks(const BlockFunction& function, const std::vector<cw::Array>& operands,
+                     std::optional<cw::DType> dtype, const cw::Shape& halo,
+                     const std::vector<std::string>& boundary,
+                     const std::optional<cw::Shape>& block_shape) {
+  return cw::map_blocks(function.call, operands, {dtype, halo, boundary, block_shape});
+}
+
+cw::Array generate(const BlockFunction& function, const cw::Shape& shape, cw::DType dtype,
+                   const std::optional<cw::Shape>& block_shape) {
+  return cw::generate(function.call, shape, dtype, {.block_shape = block_shape});
+}
+
+}  // namespace
+
+void bind_functions(nb::module_& module) {
+  const nb::class_<BlockFunction> opaque(module, "BlockFunction");
+  nb::class_<cw::Library>(module, "Library")
+      .def("name", &cw::Library::name)
+      .def("functions", &cw::Library::functions)
+      .def("block_functions", &cw::Library::block_functions)
+      .def("signature", signature)
+      .def("call", &cw::Library::call, kWithoutGil)
+      .def("block_function", block_function, kWithoutGil);
+  module.def("load_library", load_library, kWithoutGil);
+  module.def("register_function", register_function);
+  module.def("unregister", cw::unregister, kWithoutGil);
+  module.def("libraries", cw::libraries, kWithoutGil);
+  module.def("apply_loop", apply_loop);
+  module.def("python_block_function", python_block_function);
+  module.def("map_blocks", map_blocks, kWithoutGil);
+  module.def("generate", generate, kWithoutGil);
+}
+
+}  // namespace bindings

@@ -1,0 +1,77 @@
+"""Scalar Python functions that run at compiled speed."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _core
+from ._dtypes import DType, as_dtype
+from ._operands import ArrayLike, Operand, as_operand, is_array
+
+if TYPE_CHECKING:
+    from ._array import Array
+    from ._numba_loops import Loop
+
+__all__ = ["Udf", "udf"]
+
+
+def _type_of(operand: Operand) -> DType:
+    if is_array(operand):
+        return operand.dtype
+    return operand[0] if isinstance(operand, tuple) else as_dtype(np.result_type(operand))
+
+
+class Udf:
+    """A scalar function that applies to arrays lazily. `cw.udf` makes one."""
+
+    __module__ = "chunkwise"
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        from ._numba_loops import jit
+
+        plain = getattr(function, "py_func", function)
+        if not inspect.isfunction(plain):
+            raise TypeError(f"udf takes a Python function, not {type(function).__name__}")
+        self._signature = inspect.signature(plain)
+        for parameter in self._signature.parameters.values():
+            if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+                raise TypeError(f"a udf cannot have the parameter {parameter}; name each one")
+        self._name = plain.__name__
+        self._dispatcher = jit(function)
+        self._loops: dict[tuple[DType, ...], Loop] = {}
+        functools.update_wrapper(self, plain, updated=())
+
+    @property
+    def _numba_type_(self) -> Any:
+        """Lets one udf call another."""
+        return self._dispatcher._numba_type_
+
+    def __call__(self, /, *args: ArrayLike, **kwargs: ArrayLike) -> Array:
+        from ._numba_loops import Loop
+
+        try:
+            bound = self._signature.bind(*args, **kwargs)
+        except TypeError as error:
+            raise TypeError(f"{self._name}{self._signature}: {error}") from None
+        bound.apply_defaults()
+        operands = [as_operand(value) for value in bound.arguments.values()]
+        types = tuple(map(_type_of, operands))
+        loop = self._loops.get(types)
+        if loop is None:
+            loop = self._loops[types] = Loop(self._dispatcher, self._name, types)
+        return _core.apply_loop(
+            self._name, list(types), loop.result, loop.address, loop.explain, operands
+        )
+
+
+def udf(function: Callable[..., Any], /) -> Udf:
+    """Make a function of numbers apply to arrays, element by element. Needs Numba.
+
+    It is compiled for each list of argument types, which also gives the result's type.
+    """
+    return Udf(function)

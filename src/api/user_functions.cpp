@@ -1,0 +1,98 @@
+#include "api/user_functions.hpp"
+
+#include "api/state.hpp"
+#include "base/fail.hpp"
+#include "chunkwise/block_function.h"
+#include "jit/kernel.hpp"
+
+namespace chunkwise {
+
+using namespace internal;  // NOLINT(google-build-using-namespace)
+
+namespace {
+
+NodePtr argument_for(const Term& term, DType parameter, std::size_t number,
+                     const std::string& function) {
+  if (common_type(std::array{term, Term(Scalar(0).cast(parameter))}) != parameter) {
+    fail<TypeError>("argument {} of {} is {}, which does not fit its {}; convert it with astype",
+                    number + 1, function, term.node()->dtype().name(), parameter.name());
+  }
+  return term.to(parameter);
+}
+
+chunkwise_block to_c(const Block& block) {
+  const DType dtype = block.dtype;
+  const char kind = dtype.is_bool() ? 'b' : dtype.name().front();
+  return {block.data, block.size, kind, static_cast<std::int32_t>(dtype.itemsize())};
+}
+
+/// A compiled function with its parameters.
+class BoundFunction {
+ public:
+  BoundFunction(std::string name, const UserCode& code, std::map<std::string, Scalar> params)
+      : name_(std::move(name)), compiled_(get_block_function(code)), named_(std::move(params)) {
+    for (const auto& [key, value] : named_) {
+      const Scalar typed = value.cast(value.dtype());
+      params_.push_back({key.c_str(), typed.as<double>(),
+                         typed.dtype().is_float() ? 0 : typed.as<std::int64_t>()});
+    }
+    params_.push_back({});
+  }
+
+  void call(const Block& out, std::span<const Block> inputs, const Window& window) const {
+    std::vector<chunkwise_block> blocks{to_c(out)};
+    for (const Block& input : inputs) blocks.push_back(to_c(input));
+    const chunkwise_window place{std::ssize(window.shape), window.start.data(), window.shape.data(),
+                                 window.strides.data(), window.array_shape.data()};
+    auto* function =
+        reinterpret_cast<chunkwise_block_function*>(reinterpret_cast<void (*)()>(compiled_.entry));
+    if (const char* error =
+            function(blocks.data(), blocks.data() + 1, static_cast<std::int32_t>(inputs.size()),
+                     &place, params_.data())) {
+      fail<ValueError>("{} failed on the block at {}: {}", name_, to_string(Coords(window.start)),
+                       error);
+    }
+  }
+
+ private:
+  std::string name_;
+  Kernel compiled_;
+  std::map<std::string, Scalar> named_;
+  std::vector<chunkwise_param> params_;
+};
+
+}  // namespace
+
+UserFunction internal::element_function(const std::string& name, const Signature& signature,
+                                        UserCode code) {
+  const Apply apply{Op::User, "", std::make_shared<const UserCode>(std::move(code))};
+  return [name, signature, apply](const std::vector<Operand>& operands) {
+    const std::size_t count = signature.parameters.size();
+    if (operands.size() != count) {
+      fail<TypeError>("{} takes {} argument{}, not {}", name, count, count == 1 ? "" : "s",
+                      operands.size());
+    }
+    std::vector<NodePtr> inputs;
+    for (std::size_t i = 0; i < count; ++i) {
+      inputs.push_back(argument_for(term_of(operands[i]), signature.parameters[i], i, name));
+    }
+    if (inputs.empty()) inputs.push_back(constant(false));  // An operation needs an input.
+    return result_of(apply_op(apply, signature.result, std::move(inputs)), operands);
+  };
+}
+
+BlockFunction internal::c_block_function(const std::string& name, const UserCode& code,
+                                         const std::map<std::string, Scalar>& params) {
+  return std::bind_front(&BoundFunction::call, std::make_shared<BoundFunction>(name, code, params));
+}
+
+UserFunction udf(const std::string& name, const Signature& signature, ElementLoop loop) {
+  if (!loop) fail<ValueError>("{} has no loop", name);
+  if (signature.parameters.size() > kMaxUserParameters) {
+    fail<ValueError>("{} has {} parameters, and the limit is {}", name, signature.parameters.size(),
+                     kMaxUserParameters);
+  }
+  return element_function(name, signature, {.loop = std::move(loop)});
+}
+
+}  // namespace chunkwise

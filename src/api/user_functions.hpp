@@ -1,0 +1,15 @@
+#pragma once
+
+#include "chunkwise/functions.hpp"
+#include "graph/user_code.hpp"
+
+namespace chunkwise::internal {
+
+/// The element-wise function that converts its operands to `signature` and calls `code`.
+UserFunction element_function(const std::string& name, const Signature& signature, UserCode code);
+
+/// Compiles a function of type chunkwise_block_function, and binds its parameters.
+BlockFunction c_block_function(const std::string& name, const UserCode& code,
+                               const std::map<std::string, Scalar>& params);
+
+}  // namespace chunkwise::internal
