@@ -140,13 +140,13 @@ Group save_group(const Group& group, const std::string& path, const SaveOptions&
 Array create_array(const std::string& path, const std::string& name, const Shape& shape,
                    DType dtype, const CreateOptions& options) {
   check_shape(shape, dtype);
-  const auto draft = begin_draft(path, {name, options.format, options.overwrite});
+  const auto draft = begin_draft(path, {name, options.format, options.overwrite, true});
   const Layout layout = draft->adapt(layout_of(options), shape, dtype);
   const ArrayGeometry geometry =
       choose_geometry(shape, dtype, options.fill_value.value_or(0).cast(dtype), layout, {});
   const ArraySpec spec{geometry, choose_codec(geometry, layout, Place::Storage, {}),
                        checked_dims(options.dims.value_or(Dims()), geometry.shape.size()),
-                       attrs_for_dtype(checked_attrs(options.attrs.value_or("{}")), dtype), true};
+                       attrs_for_dtype(checked_attrs(options.attrs.value_or("{}")), dtype)};
   draft->add_array("", spec)->commit();
   return std::get<Array>(GroupState::present(draft->commit(), false));
 }
@@ -154,7 +154,7 @@ Array create_array(const std::string& path, const std::string& name, const Shape
 Group create_empty_group(const std::string& path, const std::string& name,
                          const GroupOptions& options, bool decode) {
   const std::string attrs = checked_attrs(options.attrs.value_or("{}"));
-  const auto draft = begin_draft(path, {name, options.format, options.overwrite});
+  const auto draft = begin_draft(path, {name, options.format, options.overwrite, true});
   draft->add_group("", attrs);
   return std::get<Group>(GroupState::present(draft->commit(), decode));
 }

@@ -1,13 +1,12 @@
 #include "format/location.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
-#include <utility>
 
 #include "base/fail.hpp"
+#include "format/formats.hpp"
 #include "store/directory_store.hpp"
 #include "store/file.hpp"
 
@@ -20,24 +19,6 @@ namespace fs = std::filesystem;
 bool is_url(std::string_view path) {
   const std::size_t end = path.find("://");
   return end != std::string_view::npos && end > 0 && path.find('/') > end;
-}
-
-std::string describe_file(const Value& file) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kSignatures{{
-      {"\x89HDF", "an HDF5 or netCDF-4 file"},
-      {"CDF", "a netCDF file"},
-      {"PK\x03\x04", "a zip file"},
-      {"\x93NUMPY", "a .npy file"},
-      {"\x9e\xa8"
-       "b2frame",
-       "a Blosc2 file"},
-  }};
-  std::string start(std::min<std::uint64_t>(file.size(), 16), '\0');
-  file.read(0, std::as_writable_bytes(std::span(start)));
-  for (const auto& [signature, words] : kSignatures) {
-    if (start.starts_with(signature)) return std::string(words);
-  }
-  return "a plain file";
 }
 
 }  // namespace
@@ -66,13 +47,27 @@ Finding inspect(const Location& location) {
   if (!names.empty()) return {Other, "a folder with no zarr.json, .zarray or .zgroup"};
   try {
     const std::unique_ptr<Value> file = location.store->open(location.key);
-    return file ? Finding{Other, describe_file(*file)} : Finding{Nothing, "absent"};
+    if (!file) return {Nothing, "absent"};
+    const Format* format = format_of_file(*file);
+    return {Other, std::string(format != nullptr ? format->words : "a plain file"), format,
+            location.key};
   } catch (const IoError& error) {
     if (error.code() == EISDIR) return {EmptyFolder, "an empty folder"};
     if (error.code() != ENOTDIR) throw;
-    const std::string around = inspect(location.parent()).words;
-    return {Other, around.starts_with("inside") ? around : "inside " + around};
+    Finding around = inspect(location.parent());
+    if (around.inner_key.empty()) around.words.insert(0, "inside ");
+    around.kind = Other;
+    around.inner_key = join_key(around.inner_key, fs::path(location.key).filename().native());
+    return around;
   }
+}
+
+void fail_exists(const Location& location, std::string_view what) {
+  throw IoError(fmt::format("{} already exists and is {}", location.path(), what), EEXIST);
+}
+
+void fail_needs_overwrite(const Location& location, const Finding& found) {
+  fail_exists(location, found.words + "; overwrite=True (--overwrite) replaces it");
 }
 
 }  // namespace chunkwise::internal

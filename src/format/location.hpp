@@ -27,6 +27,8 @@ inline constexpr std::array kZarrFiles = {"zarr.json", ".zarray", ".zgroup", ".z
 /// text is no path, and DataError for a URL.
 Location locate(const std::string& path);
 
+struct Format;
+
 /// What lies at a location, in whichever format.
 struct Finding {
   enum class Kind : std::uint8_t { Nothing, EmptyFolder, Zarr, Other };
@@ -34,6 +36,10 @@ struct Finding {
   Kind kind;
   /// Such as "a zip file".
   std::string words;
+  /// For a file of a known format, or a place inside one: the file's key, and the rest.
+  const Format* format = nullptr;
+  std::string file_key{};
+  std::string inner_key{};
 
   [[nodiscard]] bool is_vacant() const {
     return kind == Kind::Nothing || kind == Kind::EmptyFolder;
@@ -41,5 +47,9 @@ struct Finding {
 };
 
 Finding inspect(const Location& location);
+
+/// These throw IoError (EEXIST). `what` says what is there, and why that is in the way.
+[[noreturn]] void fail_exists(const Location& location, std::string_view what);
+[[noreturn]] void fail_needs_overwrite(const Location& location, const Finding& found);
 
 }  // namespace chunkwise::internal

@@ -3,6 +3,7 @@
 #include <cerrno>
 
 #include "base/fail.hpp"
+#include "format/formats.hpp"
 #include "format/location.hpp"
 #include "format/zarr/zarr.hpp"
 #include "store/file.hpp"
@@ -11,24 +12,25 @@ namespace chunkwise::internal {
 
 StoredNode open_stored(const std::string& path, bool writable) {
   const Location location = locate(path);
-  if (std::optional<StoredNode> node = open_zarr(location, {.writable = writable})) return *node;
+  std::optional<StoredNode> node = open_zarr(location, {.writable = writable});
+  if (node) return *node;
   const Finding found = inspect(location);
-  if (found.kind == Finding::Kind::Nothing) fail_io("open", path, ENOENT);
-  fail<DataError>("{} is {}; only Zarr arrays and groups can be opened", path, found.words);
+  if (found.format != nullptr && found.format->open != nullptr) {
+    if (writable) {
+      fail<ValueError>(R"({} is {}, which cannot be changed; open it with mode="r", or convert it)",
+                       path, found.words);
+    }
+    node = found.format->open(location.store->describe(found.file_key), found.inner_key);
+  } else if (found.kind != Finding::Kind::Nothing) {
+    fail<DataError>("{} is {}, which cannot be opened as an array or a group", path, found.words);
+  }
+  if (!node) fail_io("open", path, ENOENT);
+  return *node;
 }
 
 std::unique_ptr<Draft> begin_draft(const std::string& path, const DraftOptions& options) {
-  if (!options.format.empty() && options.format != "zarr3" && options.format != "zarr2") {
-    fail<ValueError>("cannot write the format '{}'; the supported ones are zarr3 and zarr2",
-                     options.format);
-  }
-  for (const char* suffix : {".b2nd", ".nc", ".npy", ".zip"}) {
-    if (options.format.empty() && path.ends_with(suffix)) {
-      fail<ValueError>("cannot write {}: {} files are not supported; save to a .zarr path", path,
-                       suffix);
-    }
-  }
-  return begin_zarr_draft(locate(path), options);
+  const Location target = locate(path);
+  return format_to_write(target, options.format).begin(target, options);
 }
 
 }  // namespace chunkwise::internal

@@ -59,8 +59,6 @@ struct ArraySpec {
   CodecChoice codec;
   std::vector<std::string> dims;
   std::string attrs;
-  /// Whether values are left unwritten, so that what they read as matters.
-  bool starts_empty = false;
 };
 
 /// An array or a tree of groups and arrays in the making. Nothing of it shows at its path before
@@ -77,7 +75,7 @@ class Draft {
   /// The writer must commit before the draft does. The version that it returns is not to be read.
   virtual std::unique_ptr<BlockWriter> add_array(const std::string& name,
                                                  const ArraySpec& spec) = 0;
-  /// Puts the whole in place, and returns its root, writable.
+  /// Puts the whole in place, and returns its root, writable if the format allows.
   virtual StoredNode commit() = 0;
 };
 
@@ -91,6 +89,8 @@ struct DraftOptions {
   std::string format{};
   /// Allows replacing an array or a group, and nothing else.
   bool overwrite = false;
+  /// Whether the result is to be filled later, so that what unwritten values read as matters.
+  bool starts_empty = false;
 };
 
 /// Throws at once if the result could not be put at `path`.

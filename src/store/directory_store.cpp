@@ -58,6 +58,14 @@ void move_path(const fs::path& from, const fs::path& to) {
   if (std::rename(from.c_str(), to.c_str()) != 0) fail_io("replace", to.native(), errno);
 }
 
+fs::path make_hidden_folder(const fs::path& target) {
+  fs::path folder = temporary_in(nearest_folder(target.parent_path()));
+  std::error_code error;
+  fs::create_directory(folder, error);
+  if (error) fail_io("create", target.native(), error.value());
+  return folder;
+}
+
 class FileValue final : public Value {
  public:
   explicit FileValue(File file) : file_(std::move(file)), size_(file_.size()) {}
@@ -185,11 +193,7 @@ class DirectoryStore final : public Store {
 class DirectoryStage final : public Stage {
  public:
   explicit DirectoryStage(fs::path target)
-      : target_(std::move(target)), folder_(temporary_in(nearest_folder(target_.parent_path()))) {
-    std::error_code error;
-    fs::create_directory(folder_, error);
-    if (error) fail_io("create", target_.native(), error.value());
-  }
+      : target_(std::move(target)), folder_(make_hidden_folder(target_)) {}
   DirectoryStage(const DirectoryStage&) = delete;
   DirectoryStage& operator=(const DirectoryStage&) = delete;
   /// After an exchange, the folder holds what was replaced.
@@ -249,6 +253,31 @@ std::unique_ptr<Stage> DirectoryStore::stage(const std::string& prefix) {
 
 StorePtr make_directory_store(const std::string& root) {
   return std::make_shared<DirectoryStore>(root, root);
+}
+
+FileStage::FileStage(std::string target)
+    : target_(std::move(target)), folder_(make_hidden_folder(target_)) {}
+
+FileStage::~FileStage() {
+  std::error_code ignored;
+  fs::remove_all(folder_, ignored);
+}
+
+StorePtr FileStage::parts() const {
+  return std::make_shared<DirectoryStore>(parts_folder(), target_);
+}
+
+void FileStage::commit(bool replace) const {
+  sync_path(file());
+  make_folders(fs::path(target_).parent_path());
+  const unsigned flags = replace ? 0 : RENAME_NOREPLACE;
+  if (renameat2(AT_FDCWD, file().c_str(), AT_FDCWD, target_.c_str(), flags) != 0) {
+    // NFS and Lustre lack that flag, but a link does not replace either.
+    if (errno != EINVAL || link(file().c_str(), target_.c_str()) != 0) {
+      fail_io("create", target_, errno);
+    }
+  }
+  sync_entries(target_, fs::path(folder_).parent_path());
 }
 
 }  // namespace chunkwise::internal

@@ -10,4 +10,28 @@ namespace chunkwise::internal {
 /// their place under a hidden name, synced, and renamed. Folders are made as needed.
 StorePtr make_directory_store(const std::string& root);
 
+/// One file in the making, in a hidden folder beside its place. The folder goes with this object.
+class FileStage {
+ public:
+  /// `target` is an absolute path.
+  explicit FileStage(std::string target);
+  FileStage(const FileStage&) = delete;
+  FileStage& operator=(const FileStage&) = delete;
+  ~FileStage();
+
+  /// Where to write the file.
+  [[nodiscard]] std::string file() const { return folder_ + "/file"; }
+  /// Room for what the file is made from, as a folder and as a store.
+  [[nodiscard]] std::string parts_folder() const { return folder_ + "/parts"; }
+  [[nodiscard]] StorePtr parts() const;
+
+  /// Syncs the file and renames it. Unless `replace` is set, it throws IoError (EEXIST) if the
+  /// target exists.
+  void commit(bool replace) const;
+
+ private:
+  std::string target_;
+  std::string folder_;
+};
+
 }  // namespace chunkwise::internal

@@ -4,7 +4,6 @@
 #include <cerrno>
 #include <map>
 #include <mutex>
-#include <set>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -54,15 +53,8 @@ class MemoryStore final : public Store {
 
   [[nodiscard]] std::vector<std::string> list(const std::string& prefix) const override {
     if (!prefix.empty()) check_key(prefix);
-    const std::string start = prefix.empty() ? "" : prefix + '/';
-    std::set<std::string> names;
     const std::scoped_lock lock(mutex_);
-    for (auto at = values_.lower_bound(start); at != values_.end(); ++at) {
-      const std::string& key = at->first;
-      if (!key.starts_with(start)) break;
-      names.insert(key.substr(start.size(), key.find('/', start.size()) - start.size()));
-    }
-    return {names.begin(), names.end()};
+    return names_below(values_, prefix);
   }
 
   void erase(const std::string& key) override {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -83,5 +84,18 @@ std::string join_key(std::string_view prefix, std::string_view key);
 
 /// "" for a key of one part.
 std::string parent_key(std::string_view key);
+
+/// `Store::list` for a store whose keys are those of an ordered map.
+template <class Map>
+std::vector<std::string> names_below(const Map& values, const std::string& prefix) {
+  const std::string start = prefix.empty() ? "" : prefix + '/';
+  std::set<std::string> names;
+  for (auto at = values.lower_bound(start); at != values.end(); ++at) {
+    const std::string& key = at->first;
+    if (!key.starts_with(start)) break;
+    names.insert(key.substr(start.size(), key.find('/', start.size()) - start.size()));
+  }
+  return {names.begin(), names.end()};
+}
 
 }  // namespace chunkwise::internal

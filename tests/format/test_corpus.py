@@ -26,7 +26,7 @@ REFUSED = {
 ENTRIES = [
     pytest.param(entry, id=f"{entry['store']}/{entry['array']}")
     for entry in json.loads((DATA / "expected.json").read_text())
-    if entry["store"].startswith(("zarr/", "real/")) and "zip" not in entry["features"]
+    if entry["store"].startswith(("zarr/", "real/"))
 ]
 
 
@@ -83,8 +83,7 @@ def test_a_dataset_decodes_as_in_xarray(store):
 @pytest.mark.parametrize(
     ("path", "found"),
     [
-        ("zarr/zarrs/v3/cities.zarr.zip", "a zip file"),
-        ("zarr/zarrs/v3/cities.zarr.zip/inner", "inside a zip file"),
+        ("netcdf/geocat-datafiles/nc4uvt.nc/T", "inside an? .*netCDF"),
         ("netcdf/geocat-datafiles/nc4uvt.nc", "netCDF"),
     ],
 )

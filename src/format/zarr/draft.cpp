@@ -1,25 +1,15 @@
-#include <cerrno>
-#include <map>
 #include <mutex>
 #include <nlohmann/json.hpp>
-#include <stdexcept>
-#include <utility>
 
 #include "base/fail.hpp"
 #include "format/changes.hpp"
-#include "format/zarr/array.hpp"
 #include "format/zarr/consolidated.hpp"
 #include "format/zarr/documents.hpp"
-#include "format/zarr/writer.hpp"
-#include "format/zarr/zarr.hpp"
+#include "format/zarr/tree.hpp"
 
 namespace chunkwise::internal {
 
 namespace {
-
-[[noreturn]] void fail_exists(const Location& location, std::string_view why) {
-  throw IoError(fmt::format("{} already exists and is {}", location.path(), why), EEXIST);
-}
 
 /// Whether a group has to be made here. Throws if something else is in the way.
 bool lacks_group(const Location& location) {
@@ -41,9 +31,25 @@ Json document_or_null(const Location& location) {
   }
 }
 
+/// From `location` down to the parent of its member.
+std::vector<Location> groups_above(const Location& location, const std::string& member) {
+  if (!member.empty()) check_member_name(member);
+  std::vector<Location> groups;
+  for (Location above = location.child(member); above.key != location.key;) {
+    above = above.parent();
+    groups.insert(groups.begin(), above);
+  }
+  return groups;
+}
+
 /// A group holds members of its own version only, as other programs see no others.
-Dialect choose_dialect(const std::string& format, const Location& above) {
-  const Dialect asked = format.empty() || format == "zarr3" ? Dialect::Zarr3 : Dialect::Zarr2;
+Dialect choose_dialect(const Location& location, const DraftOptions& options) {
+  const std::string& format = options.format;
+  Location above = location.parent();
+  for (const Location& group : groups_above(location, options.member)) {
+    if (!lacks_group(group)) above = group;
+  }
+  const Dialect asked = dialect_named(format);
   const Json document = document_or_null(above);
   if (document.is_null()) return asked;
   if (!is_group(document)) fail_exists(above, "an array, which cannot have members");
@@ -54,67 +60,32 @@ Dialect choose_dialect(const std::string& format, const Location& above) {
   return dialect_of(document);
 }
 
-class ZarrDraft final : public Draft {
+class FolderDraft final : public TreeDraft {
  public:
-  ZarrDraft(const Location& location, const DraftOptions& options)
-      : target_(location.child(options.member)), overwrite_(options.overwrite) {
-    if (!options.member.empty()) check_member_name(options.member);
-    for (Location above = target_; above.key != location.key;) {
-      above = above.parent();
-      groups_above_.insert(groups_above_.begin(), above);
-    }
-    Location nearest = location.parent();
-    for (const Location& group : groups_above_) {
-      if (!lacks_group(group)) nearest = group;
-    }
-    dialect_ = choose_dialect(options.format, nearest);
+  FolderDraft(const Location& location, const DraftOptions& options)
+      : TreeDraft(choose_dialect(location, options), options),
+        target_(location.child(options.member)),
+        overwrite_(options.overwrite),
+        groups_above_(groups_above(location, options.member)) {
     check_target();
     stage_ = target_.store->stage(target_.key);
-  }
-
-  [[nodiscard]] Layout adapt(const Layout& layout, const Coords& shape,
-                             DType dtype) const override {
-    if (dialect_ == Dialect::Zarr3) return layout;
-    // With no shards, a block is a file: one that suits the cache would make too many.
-    constexpr ByteRange kChunkBytes{kMiB / 2, 2 * kMiB};
-    Layout flat = layout;
-    if (!flat.chunk_shape) flat.chunk_shape = flat.block_shape;
-    if (!flat.chunk_shape) {
-      flat.chunk_shape =
-          partition(shape.to_shape(), dtype, {.block_bytes = kChunkBytes}).block_shape;
-    }
-    flat.block_shape = flat.chunk_shape;
-    return flat;
-  }
-
-  void add_group(const std::string& name, const std::string& attrs) override {
-    add(name, group_document(attrs, dialect_));
-  }
-
-  std::unique_ptr<BlockWriter> add_array(const std::string& name, const ArraySpec& spec) override {
-    const Json document = array_document(spec, dialect_);
-    const Chunks chunks = chunks_for(add(name, document), document, spec.codec.keep_bits);
-    if (spec.codec.keep_bits) access_.keep_bits[target_.child(name).key] = *spec.codec.keep_bits;
-    ++*unfinished_;
-    // A writer that outlives the draft keeps the stage, which then removes what it wrote.
-    return make_staged_writer(chunks, [stage = stage_, unfinished = unfinished_] {
-      --*unfinished;
-      return BlockArrayPtr();
-    });
+    write_to({stage_->store(), ""}, stage_);
   }
 
   StoredNode commit() override {
-    if (nodes_.empty() || *unfinished_ != 0) throw std::logic_error("the draft is not complete");
+    finish_tree();
     const bool replace = check_target();
     for (const Location& group : groups_above_) {
       static std::mutex making_groups;
       const std::scoped_lock lock(making_groups);
-      if (lacks_group(group)) write_document(group, group_document("", dialect_));
+      if (lacks_group(group)) write_document(group, group_document("", dialect()));
     }
     stage_->commit(replace);
     note_replaced(target_);
     refresh_consolidated(target_);
-    std::optional<StoredNode> root = open_zarr(target_, access_);
+    NodeAccess access{.writable = true};
+    for (const auto& [name, bits] : keep_bits()) access.keep_bits[target_.child(name).key] = bits;
+    std::optional<StoredNode> root = open_zarr(target_, access);
     if (!root) fail<StaleError>("{} was removed as it was being saved", target_.path());
     return *root;
   }
@@ -127,48 +98,20 @@ class ZarrDraft final : public Draft {
     if (found.kind == Finding::Kind::Other) {
       fail_exists(target_, found.words + "; only an array or a group can be overwritten");
     }
-    if (!overwrite_)
-      fail_exists(target_, found.words + "; overwrite=True (--overwrite) replaces it");
+    if (!overwrite_) fail_needs_overwrite(target_, found);
     return true;
   }
 
-  /// Also adds the groups above that are missing. Those may be added again, with attributes.
-  Location add(const std::string& name, const Json& document, bool implied = false) {
-    const Location node{stage_->store(), name};
-    const auto known = nodes_.find(name);
-    if (known != nodes_.end()) {
-      if (implied && known->second != Node::Array) return node;
-      if (known->second != Node::ImpliedGroup || !is_group(document)) {
-        fail<ValueError>("the name '{}' is given to two arrays or groups", name);
-      }
-    }
-    if (!name.empty()) {
-      check_member_name(name);
-      add(parent_key(name), group_document("", dialect_), true);
-    }
-    write_document(node, document);
-    nodes_[name] = is_group(document) ? Node::Group : Node::Array;
-    if (implied) nodes_[name] = Node::ImpliedGroup;
-    return node;
-  }
-
-  enum class Node : std::uint8_t { Array, Group, ImpliedGroup };
-
   Location target_;
   bool overwrite_;
-  Dialect dialect_;
-  /// From the outermost, down to the target's parent.
   std::vector<Location> groups_above_;
   std::shared_ptr<Stage> stage_;
-  std::map<std::string, Node> nodes_;
-  std::shared_ptr<std::atomic<int>> unfinished_ = std::make_shared<std::atomic<int>>(0);
-  NodeAccess access_{.writable = true};
 };
 
 }  // namespace
 
 std::unique_ptr<Draft> begin_zarr_draft(const Location& location, const DraftOptions& options) {
-  return std::make_unique<ZarrDraft>(location, options);
+  return std::make_unique<FolderDraft>(location, options);
 }
 
 }  // namespace chunkwise::internal

@@ -173,12 +173,12 @@ Json group_document(const std::string& attrs, Dialect dialect) {
   return document;
 }
 
-Json array_document(const ArraySpec& spec, Dialect dialect) {
+Json array_document(const ArraySpec& spec, Dialect dialect, bool starts_empty) {
   const ArrayGeometry& geometry = spec.geometry;
   Json document = {{"zarr_format", dialect == Dialect::Zarr3 ? 3 : 2}, {"node_type", "array"}};
   set_shape_of(document, geometry.shape);
   if (is_v2(document)) {
-    set_v2_fields_for(document, spec);
+    set_v2_fields_for(document, spec, starts_empty);
     return document;
   }
   document["data_type"] = geometry.dtype.name();

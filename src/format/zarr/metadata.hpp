@@ -46,7 +46,7 @@ Dialect dialect_of(const Json& document);
 std::string attrs_of(const Json& document);
 
 /// These throw ValueError for bad dims or attributes.
-Json array_document(const ArraySpec& spec, Dialect dialect);
+Json array_document(const ArraySpec& spec, Dialect dialect, bool starts_empty);
 Json group_document(const std::string& attrs, Dialect dialect);
 void set_attrs_of(Json& document, const std::string& attrs);
 void set_dims_of(Json& document, const std::vector<std::string>& dims);

@@ -55,12 +55,12 @@ std::optional<Scalar> fill_attribute(const Json& attrs, DType dtype) {
 }
 
 /// Null reads as zero, and marks nothing as missing.
-std::optional<Scalar> fill_for_named_axes(const ArraySpec& spec) {
+std::optional<Scalar> fill_for_named_axes(const ArraySpec& spec, bool starts_empty) {
   const Scalar& fill = spec.geometry.fill_value;
   const std::optional<Scalar> marker =
       fill_attribute(parse_json(checked_attrs(spec.attrs)), fill.dtype());
-  if (marker && (!spec.starts_empty || same_number(*marker, fill))) return marker;
-  if (is_nan(fill) || (spec.starts_empty && !is_zero(fill))) return fill;
+  if (marker && (!starts_empty || same_number(*marker, fill))) return marker;
+  if (is_nan(fill) || (starts_empty && !is_zero(fill))) return fill;
   return std::nullopt;
 }
 
@@ -100,7 +100,7 @@ Json v2_attrs(const Json& document) {
   return attrs;
 }
 
-void set_v2_fields_for(Json& document, const ArraySpec& spec) {
+void set_v2_fields_for(Json& document, const ArraySpec& spec, bool starts_empty) {
   const ArrayGeometry& geometry = spec.geometry;
   document["chunks"] = geometry.block_shape.to_shape();
   Json codecs = parse_json(spec.codec.zarr_json);
@@ -114,7 +114,7 @@ void set_v2_fields_for(Json& document, const ArraySpec& spec) {
   std::optional<Scalar> fill = geometry.fill_value;
   if (geometry.shape.empty() || !std::ranges::all_of(spec.dims, &std::string::empty)) {
     document["attributes"][kDims] = spec.dims;
-    fill = fill_for_named_axes(spec);
+    fill = fill_for_named_axes(spec, starts_empty);
   }
   document["fill_value"] = fill ? number_json(*fill) : Json();
   set_attrs_of(document, spec.attrs);

@@ -19,7 +19,7 @@ Json v2_dims(const Json& document);
 Json v2_attrs(const Json& document);
 
 /// These throw ValueError where Zarr v2 cannot express what is asked for.
-void set_v2_fields_for(Json& document, const ArraySpec& spec);
+void set_v2_fields_for(Json& document, const ArraySpec& spec, bool starts_empty);
 void set_v2_dims(Json& document, const std::vector<std::string>& dims);
 void set_v2_attrs(Json& document, Json attrs);
 

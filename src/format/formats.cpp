@@ -1,0 +1,62 @@
+#include "format/formats.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/fail.hpp"
+#include "format/zarr/zarr.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+// clang-format off
+constexpr auto kFormats = std::to_array<Format>({
+    {"zarr3",  "",      "",                  "Zarr v3",                  nullptr,  begin_zarr_draft},
+    {"zarr2",  "",      "",                  "Zarr v2",                  nullptr,  begin_zarr_draft},
+    {"",       ".zip",  "PK\x03\x04",        "a zip file",               open_zip, begin_zip_draft},
+    {"npy",    ".npy",  "\x93NUMPY",         "a .npy file",              nullptr,  nullptr},
+    {"netcdf", ".nc",   "CDF",               "a netCDF file",            nullptr,  nullptr},
+    {"",       "",      "\x89HDF",           "an HDF5 or netCDF-4 file", nullptr,  nullptr},
+    {"b2nd",   ".b2nd", "\x9e\xa8" "b2frame", "a Blosc2 file",           nullptr,  nullptr},
+});
+// clang-format on
+
+template <class Test>
+const Format* find_format(Test test) {
+  const auto* found = std::ranges::find_if(kFormats, test);
+  return found != kFormats.end() ? found : nullptr;
+}
+
+}  // namespace
+
+const Format* format_of_file(const Value& file) {
+  std::string start(std::min<std::uint64_t>(file.size(), 16), '\0');
+  file.read(0, std::as_writable_bytes(std::span(start)));
+  return find_format([&](const Format& row) {
+    return !row.signature.empty() && start.starts_with(row.signature);
+  });
+}
+
+const Format& format_to_write(const Location& target, const std::string& name) {
+  const Format* by_suffix = find_format(
+      [&](const Format& row) { return !row.suffix.empty() && target.key.ends_with(row.suffix); });
+  // A folder that is there stays one, whatever it is called.
+  if (by_suffix != nullptr && inspect(target).kind == Finding::Kind::Zarr) by_suffix = nullptr;
+  const Format* format = by_suffix != nullptr ? by_suffix : kFormats.data();
+  if (!name.empty()) {
+    const Format* named = find_format([&](const Format& row) { return row.name == name; });
+    // A format with no name is a container for those that are folders.
+    if (named == nullptr || !named->signature.empty() || !format->name.empty()) format = named;
+  }
+  if (format != nullptr && format->begin != nullptr) return *format;
+  std::string written;
+  for (const Format& row : kFormats) {
+    if (row.begin == nullptr || row.name.empty()) continue;
+    written.append(written.empty() ? "" : ", ").append(row.name);
+  }
+  fail<ValueError>("cannot write {} in the format '{}'; the supported ones are {}", target.path(),
+                   format != nullptr ? format->name : name, written);
+}
+
+}  // namespace chunkwise::internal

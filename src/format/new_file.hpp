@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "format/location.hpp"
+#include "format/stored.hpp"
+#include "store/directory_store.hpp"
+
+namespace chunkwise::internal {
+
+/// The place of a draft that is one file, written in one go.
+class NewFile {
+ public:
+  /// Throws unless the place is free, or holds a file of the format with that suffix and `options`
+  /// allow replacing it.
+  NewFile(const Location& target, std::string_view suffix, const DraftOptions& options);
+
+  [[nodiscard]] const FileStage& stage() const { return stage_; }
+  /// Whether there is a file to replace.
+  [[nodiscard]] bool replaces() const { return replaces_; }
+
+  /// Puts the staged file in place, and opens the node at the key `inner` of it, read-only.
+  StoredNode commit(const std::string& inner);
+
+ private:
+  Location target_;
+  bool replaces_;
+  FileStage stage_;
+};
+
+}  // namespace chunkwise::internal

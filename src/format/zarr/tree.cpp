@@ -1,0 +1,79 @@
+#include "format/zarr/tree.hpp"
+
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "format/zarr/array.hpp"
+#include "format/zarr/documents.hpp"
+#include "format/zarr/writer.hpp"
+
+namespace chunkwise::internal {
+
+Dialect dialect_named(const std::string& format) {
+  return format == "zarr2" ? Dialect::Zarr2 : Dialect::Zarr3;
+}
+
+TreeDraft::TreeDraft(Dialect dialect, const DraftOptions& options)
+    : dialect_(dialect), starts_empty_(options.starts_empty) {
+  if (!options.member.empty()) check_member_name(options.member);
+}
+
+void TreeDraft::write_to(Location root, std::shared_ptr<void> stage) {
+  root_ = std::move(root);
+  stage_ = std::move(stage);
+}
+
+Layout TreeDraft::adapt(const Layout& layout, const Coords& shape, DType dtype) const {
+  if (dialect_ == Dialect::Zarr3) return layout;
+  // With no shards, a block is a file: one that suits the cache would make too many.
+  constexpr ByteRange kChunkBytes{kMiB / 2, 2 * kMiB};
+  Layout flat = layout;
+  if (!flat.chunk_shape) flat.chunk_shape = flat.block_shape;
+  if (!flat.chunk_shape) {
+    flat.chunk_shape = partition(shape.to_shape(), dtype, {.block_bytes = kChunkBytes}).block_shape;
+  }
+  flat.block_shape = flat.chunk_shape;
+  return flat;
+}
+
+void TreeDraft::add_group(const std::string& name, const std::string& attrs) {
+  add(root_.child(name).key, group_document(attrs, dialect_));
+}
+
+std::unique_ptr<BlockWriter> TreeDraft::add_array(const std::string& name, const ArraySpec& spec) {
+  const Location array = root_.child(name);
+  const Json document = array_document(spec, dialect_, starts_empty_);
+  add(array.key, document);
+  const Chunks chunks = chunks_for(array, document, spec.codec.keep_bits);
+  if (spec.codec.keep_bits) keep_bits_[name] = *spec.codec.keep_bits;
+  ++*unfinished_;
+  return make_staged_writer(chunks, [stage = stage_, unfinished = unfinished_] {
+    --*unfinished;
+    return BlockArrayPtr();
+  });
+}
+
+void TreeDraft::finish_tree() {
+  if (nodes_.empty() || *unfinished_ != 0) throw std::logic_error("the draft is not complete");
+}
+
+void TreeDraft::add(const std::string& key, const Json& document, bool implied) {
+  const auto known = nodes_.find(key);
+  if (known != nodes_.end()) {
+    if (implied && known->second != Node::Array) return;
+    if (known->second != Node::ImpliedGroup || !is_group(document)) {
+      fail<ValueError>("the name '{}' is given to two arrays or groups", key);
+    }
+  }
+  if (!key.empty()) {
+    check_member_name(key);
+    add(parent_key(key), group_document("", dialect_), true);
+  }
+  write_document({root_.store, key}, document);
+  nodes_[key] = is_group(document) ? Node::Group : Node::Array;
+  if (implied) nodes_[key] = Node::ImpliedGroup;
+}
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "format/zarr/metadata.hpp"
+#include "format/zarr/zarr.hpp"
+
+namespace chunkwise::internal {
+
+/// Zarr v3 for the name "".
+Dialect dialect_named(const std::string& format);
+
+/// Writes a draft's groups and arrays to a store that nobody else sees. Putting that in place is
+/// left to the subclass.
+class TreeDraft : public Draft {
+ public:
+  [[nodiscard]] Layout adapt(const Layout& layout, const Coords& shape, DType dtype) const final;
+  void add_group(const std::string& name, const std::string& attrs) final;
+  std::unique_ptr<BlockWriter> add_array(const std::string& name, const ArraySpec& spec) final;
+
+ protected:
+  TreeDraft(Dialect dialect, const DraftOptions& options);
+
+  /// Groups are made above `root` as needed. A writer that outlives the draft keeps the `stage`,
+  /// which then removes what it wrote.
+  void write_to(Location root, std::shared_ptr<void> stage);
+
+  /// To be called before the tree is put in place.
+  void finish_tree();
+
+  [[nodiscard]] Dialect dialect() const { return dialect_; }
+  /// By name, for the arrays that have it.
+  [[nodiscard]] const std::map<std::string, int>& keep_bits() const { return keep_bits_; }
+
+ private:
+  enum class Node : std::uint8_t { Array, Group, ImpliedGroup };
+
+  /// Also adds the groups above that are missing. Those may be added again, with attributes.
+  void add(const std::string& key, const Json& document, bool implied = false);
+
+  Dialect dialect_;
+  bool starts_empty_;
+  Location root_;
+  std::shared_ptr<void> stage_;
+  std::map<std::string, Node> nodes_;
+  std::map<std::string, int> keep_bits_;
+  std::shared_ptr<std::atomic<int>> unfinished_ = std::make_shared<std::atomic<int>>(0);
+};
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,69 @@
+#include <fmt/format.h>
+
+#include "base/fail.hpp"
+#include "format/new_file.hpp"
+#include "format/zarr/documents.hpp"
+#include "format/zarr/tree.hpp"
+#include "store/zip_store.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+/// The root, or the one folder that a zip file has wrapped it in.
+Location root_of(const StorePtr& zip) {
+  std::vector<std::string> names = zip->list("");
+  std::erase(names, "__MACOSX");
+  const Location top{zip, ""};
+  return names.size() == 1 && !has_document(top) ? top.child(names.front()) : top;
+}
+
+class ZipDraft final : public TreeDraft {
+ public:
+  ZipDraft(const Location& target, const DraftOptions& options)
+      : TreeDraft(dialect_named(options.format), options),
+        target_(target),
+        member_(options.member),
+        file_(std::make_shared<NewFile>(target, ".zip", options)) {
+    if (file_->replaces() && !has_document(root_of(open_zip_store(target.path())))) {
+      fail_exists(target,
+                  "a zip file of other things; only an array or a group can be overwritten");
+    }
+    write_to({file_->stage().parts(), member_}, file_);
+  }
+
+  StoredNode commit() override {
+    finish_tree();
+    write_zip(file_->stage().parts_folder(), file_->stage().file(), target_.path());
+    return file_->commit(member_);
+  }
+
+ private:
+  Location target_;
+  std::string member_;
+  std::shared_ptr<NewFile> file_;
+};
+
+}  // namespace
+
+std::optional<StoredNode> open_zip(const std::string& path, const std::string& inner) {
+  const StorePtr zip = open_zip_store(path);
+  const std::array places{Location{zip, inner}, root_of(zip).child(inner)};
+  for (const Location& place : places) {
+    if (std::optional<StoredNode> node = open_zarr(place, {})) return node;
+  }
+  for (const Location& place : places) {
+    std::vector<std::string> names = zip->list(place.key);
+    if (names.empty() && !inner.empty()) continue;
+    names.resize(std::min<std::size_t>(names.size(), 10));
+    fail<DataError>("{} holds no Zarr array or group; its first entries are: {}", place.path(),
+                    fmt::join(names, ", "));
+  }
+  return std::nullopt;
+}
+
+std::unique_ptr<Draft> begin_zip_draft(const Location& target, const DraftOptions& options) {
+  return std::make_unique<ZipDraft>(target, options);
+}
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "store/store.hpp"
+
+namespace chunkwise::internal {
+
+/// The entries of the zip file at `path`, as it is now, for reading only. Of entries with one name
+/// the last counts, and those whose names are no keys are left out. Throws DataError if the file
+/// is damaged.
+StorePtr open_zip_store(const std::string& path);
+
+/// Makes a zip file of the files below `folder`, without compressing them. Errors name `shown`.
+void write_zip(const std::string& folder, const std::string& path, const std::string& shown);
+
+}  // namespace chunkwise::internal
