@@ -1,5 +1,6 @@
 #include "codec/filters.hpp"
 
+#include <algorithm>
 #include <cstdint>
 
 #include "base/dtypes.hpp"
@@ -125,6 +126,10 @@ void swap_bytes(DType dtype, ByteView from, MutableBytes to) {
   recode_items(dtype, from, to, []<class T>(T item, T, T) {
     return __builtin_bswap64(item) >> (64 - 8 * sizeof(T));
   });
+}
+
+void normalize_bools(MutableBytes values) {
+  for (std::byte& value : values) value = std::min(value, std::byte{1});
 }
 
 Coords permute(const Coords& values, const Coords& order) {

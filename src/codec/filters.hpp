@@ -19,6 +19,9 @@ CodecPtr make_big_endian();
 /// Reverses the bytes of each item. The two buffers may be the same one.
 void swap_bytes(DType dtype, ByteView from, MutableBytes to);
 
+/// Turns each byte other than 0 into 1.
+void normalize_bools(MutableBytes values);
+
 /// The byte shuffle, as a step of its own.
 ByteCodecPtr make_shuffle(std::size_t itemsize);
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "codec/filters.hpp"
 
 namespace chunkwise::internal {
 
@@ -80,9 +81,7 @@ class Chain final : public Codec {
       stages_.filters[i]->decode(layout_before(i, layout), values, plain);
       values = plain;
     }
-    if (layout.dtype.is_bool()) {
-      for (std::byte& value : block) value = std::min(value, std::byte{1});
-    }
+    if (layout.dtype.is_bool()) normalize_bools(block);
   }
 
  private:

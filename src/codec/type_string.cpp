@@ -1,5 +1,7 @@
 #include "codec/type_string.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
 
@@ -14,6 +16,11 @@ StoredType parse_type_string(std::string_view text) {
   }
   fail<DataError>(
       "unsupported dtype '{}'; the supported ones are bool, integers, float32 and float64", text);
+}
+
+StoredType type_member(const Json& object, std::string_view key) {
+  const Json& type = required_member(object, key);
+  return parse_type_string(type.is_string() ? type.get<std::string>() : excerpt(type));
 }
 
 std::string type_string(StoredType type) {

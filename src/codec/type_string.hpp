@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "chunkwise/dtype.hpp"
+#include "codec/json.hpp"
 
 namespace chunkwise::internal {
 
@@ -16,6 +17,9 @@ struct StoredType {
 
 /// Takes NumPy's spellings, such as ">i4", "f8" and "int32". Throws DataError for other dtypes.
 StoredType parse_type_string(std::string_view text);
+
+/// The same for a member of an object, where a structured dtype is a list.
+StoredType type_member(const Json& object, std::string_view key);
 
 /// Such as "<f4" and "|u1".
 std::string type_string(StoredType type);

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/fail.hpp"
+#include "format/npy/npy.hpp"
 #include "format/zarr/zarr.hpp"
 
 namespace chunkwise::internal {
@@ -15,7 +16,7 @@ constexpr auto kFormats = std::to_array<Format>({
     {"zarr3",  "",      "",                  "Zarr v3",                  nullptr,  begin_zarr_draft},
     {"zarr2",  "",      "",                  "Zarr v2",                  nullptr,  begin_zarr_draft},
     {"",       ".zip",  "PK\x03\x04",        "a zip file",               open_zip, begin_zip_draft},
-    {"npy",    ".npy",  "\x93NUMPY",         "a .npy file",              nullptr,  nullptr},
+    {"npy",    ".npy",  "\x93NUMPY",         "a .npy file",              open_npy, begin_npy_draft},
     {"netcdf", ".nc",   "CDF",               "a netCDF file",            nullptr,  nullptr},
     {"",       "",      "\x89HDF",           "an HDF5 or netCDF-4 file", nullptr,  nullptr},
     {"b2nd",   ".b2nd", "\x9e\xa8" "b2frame", "a Blosc2 file",           nullptr,  nullptr},

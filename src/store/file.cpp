@@ -1,6 +1,7 @@
 #include "store/file.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -95,6 +96,20 @@ void File::write(std::uint64_t offset, std::span<const ByteView> parts) const {
       done -= parts.front().size();
     }
   }
+}
+
+void File::allocate(std::uint64_t size) const {
+  int code = EINTR;
+  while (code == EINTR) code = posix_fallocate(descriptor_, 0, static_cast<off_t>(size));
+  if (code != 0) fail_io("write", path_, code);
+}
+
+std::shared_ptr<std::byte> File::map(bool writable) const {
+  const std::size_t length = size();
+  void* data =
+      mmap(nullptr, length, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, descriptor_, 0);
+  if (data == MAP_FAILED) fail_io("map", path_, errno);
+  return {static_cast<std::byte*>(data), [length](std::byte* start) { munmap(start, length); }};
 }
 
 void File::start_reading(std::uint64_t offset, std::uint64_t size) const {

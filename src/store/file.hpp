@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -33,6 +34,11 @@ class File {
   /// Fills all of `out`. Throws DataError if the file ends first.
   void read(std::uint64_t offset, MutableBytes out) const;
   void write(std::uint64_t offset, std::span<const ByteView> parts) const;
+
+  /// Gives the file this size, and its room on the disk, so that writes to a mapping cannot fail.
+  void allocate(std::uint64_t size) const;
+  /// All of the file, which must not be empty. The mapping lasts as long as the pointer.
+  [[nodiscard]] std::shared_ptr<std::byte> map(bool writable) const;
 
   /// Hints, which return at once.
   void start_reading(std::uint64_t offset, std::uint64_t size) const;

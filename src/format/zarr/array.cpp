@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "array/block_grid.hpp"
 #include "base/fail.hpp"
 #include "codec/rounding.hpp"
 #include "codec/spelling.hpp"
@@ -82,11 +83,13 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
     [[nodiscard]] std::string description() const override { return array->path(); }
 
     void check_current() const override {
-      if (array->changes_->values == values) return;
-      fail<StaleError>(
-          "{} has been written to since this expression was built; build it again, or compute it "
-          "before the write",
-          array->path());
+      if (array->changes_->values != values) {
+        fail<StaleError>(
+            "{} has been written to since this expression was built; build it again, or compute it "
+            "before the write",
+            array->path());
+      }
+      array->check_still_holds(*chunks);
     }
 
     [[nodiscard]] std::string codec_name() const override {
@@ -160,6 +163,22 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
     ++changes_->values;
     fail<StaleError>("{} has been resized or replaced since it was read; try the write again",
                      path());
+  }
+
+  /// Another program may have removed the array, whose chunks would then all read as fill, or put
+  /// one of another kind in its place. Appending does no harm.
+  void check_still_holds(const Chunks& known) const {
+    const Coords& shape = known.geometry().shape;
+    const Chunks stored = chunks_for(location_, existing_document(location_), std::nullopt);
+    const Coords& stored_shape = stored.geometry().shape;
+    if (stored.metadata().signature == known.metadata().signature ||
+        (stored_shape.size() == shape.size() && !exceeds(shape, stored_shape) &&
+         stored.resized(location_, shape).metadata().signature == known.metadata().signature)) {
+      return;
+    }
+    ++changes_->metadata;
+    ++changes_->values;
+    fail<StaleError>("another program has shrunk or replaced {}; build the expression again", path());
   }
 
   /// Lasts as long as the pointer. Two appends at once would write to the same place.

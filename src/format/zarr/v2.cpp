@@ -18,10 +18,7 @@ namespace {
 constexpr const char* kDims = "_ARRAY_DIMENSIONS";
 constexpr const char* kFill = "_FillValue";
 
-DType dtype_of(const Json& document) {
-  const Json& dtype = required_member(document, "dtype");
-  return parse_type_string(dtype.is_string() ? dtype.get<std::string>() : excerpt(dtype)).dtype;
-}
+DType dtype_of(const Json& document) { return type_member(document, "dtype").dtype; }
 
 bool is_zero(const Scalar& value) { return value == Scalar(0).cast(value.dtype()); }
 bool is_nan(const Scalar& value) { return std::isnan(value.as<double>()); }

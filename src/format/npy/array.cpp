@@ -1,0 +1,119 @@
+#include <fcntl.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "array/block_grid.hpp"
+#include "base/fail.hpp"
+#include "codec/filters.hpp"
+#include "format/npy/header.hpp"
+#include "format/npy/npy.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+[[noreturn]] void fail_read_only(const std::string& path) {
+  fail<ValueError>("{} is a .npy file, which cannot be changed; convert it to Zarr", path);
+}
+
+Coords reversed(Coords values) {
+  std::ranges::reverse(values);
+  return values;
+}
+
+Coords strides_of(const NpyHeader& header) {
+  const std::size_t itemsize = header.type.dtype.itemsize();
+  return header.fortran_order ? reversed(dense_strides(reversed(header.shape), itemsize))
+                              : dense_strides(header.shape, itemsize);
+}
+
+class MappedValues final : public BlockArray {
+ public:
+  MappedValues(std::string path, const File& file, const NpyHeader& header)
+      : BlockArray(choose_geometry(header.shape, header.type.dtype, 0, {}, std::nullopt)),
+        path_(std::move(path)),
+        header_(header),
+        mapping_(file.map(false)),
+        values_{mapping_.get() + header.size, strides_of(header)} {}
+
+  [[nodiscard]] std::unique_ptr<BlockReader> reader() const override {
+    return std::make_unique<Reader>(*this);
+  }
+
+  /// A file's bools may be any byte, so they are not used in place.
+  [[nodiscard]] const Strided* memory() const override {
+    const bool as_they_are = !header_.type.big_endian && !dtype().is_bool();
+    return as_they_are && header_.size % dtype().itemsize() == 0 ? &values_ : nullptr;
+  }
+
+  [[nodiscard]] std::string description() const override { return path_; }
+  [[nodiscard]] std::string codec_name() const override { return "none"; }
+  [[nodiscard]] std::int64_t stored_bytes() const override { return byte_size(shape(), dtype()); }
+
+  [[nodiscard]] std::unique_ptr<BlockWriter> update(const Coords& /*shape*/) const override {
+    fail_read_only(path_);
+  }
+  [[nodiscard]] std::unique_ptr<BlockWriter> replace(const Coords& /*shape*/) const override {
+    fail_read_only(path_);
+  }
+
+ private:
+  class Reader final : public BlockReader {
+   public:
+    explicit Reader(const MappedValues& array) : array_(array) {}
+
+    void read(const Coords& block, MutableBytes out, Scratch& /*scratch*/) override {
+      const DType dtype = array_.dtype();
+      const Box box = cell_box(block, array_.block_shape(), array_.shape());
+      copy_strided({out.data(), dense_strides(array_.block_shape(), dtype.itemsize())},
+                   array_.values_.at(box.start), box.shape, dtype.itemsize());
+      if (array_.header_.type.big_endian) swap_bytes(dtype, out, out);
+      if (dtype.is_bool()) normalize_bools(out);
+    }
+
+   private:
+    const MappedValues& array_;
+  };
+
+  std::string path_;
+  NpyHeader header_;
+  std::shared_ptr<std::byte> mapping_;
+  Strided values_;
+};
+
+class NpyArray final : public StoredArray {
+ public:
+  explicit NpyArray(BlockArrayPtr values) : values_(std::move(values)) {}
+
+  [[nodiscard]] std::string path() const override { return values_->description(); }
+  [[nodiscard]] bool writable() const override { return false; }
+  [[nodiscard]] BlockArrayPtr blocks() const override { return values_; }
+  [[nodiscard]] bool is_read_by(const Source& source) const override {
+    return &source == values_.get();
+  }
+  [[nodiscard]] std::vector<std::string> dims() const override { return {}; }
+  [[nodiscard]] std::string attrs() const override { return "{}"; }
+  void set_dims(const std::vector<std::string>& /*dims*/) override { fail_read_only(path()); }
+  void set_attrs(const std::string& /*json*/) override { fail_read_only(path()); }
+
+ private:
+  BlockArrayPtr values_;
+};
+
+}  // namespace
+
+std::optional<StoredNode> open_npy(const std::string& path, const std::string& inner) {
+  if (!inner.empty()) return std::nullopt;
+  const File file = File::open(path, O_RDONLY);
+  try {
+    return std::make_shared<NpyArray>(
+        std::make_shared<MappedValues>(path, file, read_npy_header(file)));
+  } catch (const IoError&) {
+    throw;
+  } catch (const Error& error) {
+    fail<DataError>("{}: {}", path, error.what());
+  }
+}
+
+}  // namespace chunkwise::internal
