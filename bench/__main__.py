@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 import chunkwise as cw
 
-from . import budget, compression, in_memory, numerics, on_disk
+from . import budget, compression, in_memory, numerics, on_disk, user_functions
 from .data import NoSamples
 from .harness import Settings
 
@@ -31,9 +31,12 @@ RACES: dict[str, Callable[[Settings], None]] = {
     "disk": on_disk.disk,
     "pack": compression.pack,
     "favor": compression.favor,
+    "favor-cost": compression.favor_cost,
     "median": numerics.median,
     "matmul": numerics.matmul,
     "normals": numerics.normals,
+    "bitcode": user_functions.bitcode,
+    "udf": user_functions.udf,
     "numpy-unrounded": in_memory.numpy_unrounded,
     "numpy-real": in_memory.numpy_real,
     "budget-anomaly": budget.anomaly,
@@ -64,7 +67,7 @@ def _parse_arguments() -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("races", nargs="*", metavar="RACE", help="default: all")
-    parser.add_argument("--rows", default="", help="only these rows, as in mean3,sum")
+    parser.add_argument("--rows", default="", help="only these rows or fields, as in mean3,TREFHT")
     parser.add_argument("--repeats", type=int, default=5, help="take the best of this many")
     parser.add_argument("--threads", type=int, default=cw.config().threads, help="for everyone")
     arguments = parser.parse_args()

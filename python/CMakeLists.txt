@@ -16,7 +16,12 @@ add_custom_target(python_module ALL
   COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/tools/link_package.py site
   DEPENDS python_core)
 
+# The header for block functions in C, which `get_include` finds beside the module.
+set(c_header ${PROJECT_SOURCE_DIR}/include/chunkwise/block_function.h)
+configure_file(${c_header} site/chunkwise/include/chunkwise/block_function.h COPYONLY)
+
 if(SKBUILD)
+  install(FILES ${c_header} DESTINATION chunkwise/include/chunkwise COMPONENT python)
   install(TARGETS python_core chunkwise
     LIBRARY DESTINATION chunkwise COMPONENT python NAMELINK_SKIP)
 endif()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import _core
@@ -14,7 +15,15 @@ from ._operands import ArrayLike, as_array, as_operand, as_scalar
 if TYPE_CHECKING:
     from ._array import Array
 
-__all__ = ["Library", "LibraryFunction", "libraries", "load_library", "register", "unregister"]
+__all__ = [
+    "Library",
+    "LibraryFunction",
+    "get_include",
+    "libraries",
+    "load_library",
+    "register",
+    "unregister",
+]
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,6 +73,11 @@ class Library:
 
     def __repr__(self) -> str:
         return f"<chunkwise library {self.__handle.name()}: {', '.join(dir(self))}>"
+
+
+def get_include() -> str:
+    """Return the folder that a compiler needs for `#include <chunkwise/block_function.h>`."""
+    return str(Path(_core.__file__).with_name("include"))
 
 
 def load_library(name: str, path: PathLike) -> Library:

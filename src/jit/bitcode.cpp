@@ -158,6 +158,15 @@ Export describe(const llvm::Function& function) {
   return scalar;
 }
 
+decltype(Bitcode::exports) exports_of(const llvm::Module& module) {
+  decltype(Bitcode::exports) exports;
+  for (const llvm::Function& function : module) {
+    if (function.isDeclaration() || function.hasLocalLinkage()) continue;
+    exports.emplace(function.getName().substr(kUserPrefix.size()), describe(function));
+  }
+  return exports;
+}
+
 /// Returns the module as we write it ourselves, once all of it has compiled and linked.
 std::string checked_copy(const std::string& content) {
   llvm::LLVMContext context;
@@ -165,6 +174,7 @@ std::string checked_copy(const std::string& content) {
   check_target(*module);
   check_features(*module);
   make_linkable(*module);
+  if (exports_of(*module).empty()) throw ValueError("it exports no function");
   module->setSourceFileName("");
   Bitcode copy;
   llvm::raw_string_ostream stream(copy.bytes);
@@ -186,12 +196,7 @@ std::shared_ptr<const Bitcode> read_bitcode(const std::string& content) {
   bitcode->digest = llvm::toHex(llvm::SHA256::hash(llvm::arrayRefFromStringRef(bitcode->bytes)));
 
   llvm::LLVMContext context;
-  const auto module = parse_module(*bitcode, context);
-  for (const llvm::Function& function : *module) {
-    if (function.isDeclaration() || function.hasLocalLinkage()) continue;
-    bitcode->exports.emplace(function.getName().substr(kUserPrefix.size()), describe(function));
-  }
-  if (bitcode->exports.empty()) throw ValueError("it exports no function");
+  bitcode->exports = exports_of(*parse_module(*bitcode, context));
   return bitcode;
 }
 

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <fstream>
 #include <memory>
 
@@ -49,6 +50,7 @@ void confine() {
     sigaddset(&endings, ending);
   }
   sigprocmask(SIG_UNBLOCK, &endings, nullptr);
+  std::atexit([] { _exit(1); });  // Runs first, so that the parent's clean-up does not.
   alarm(kSeconds);
   if (rlim_t pages = 0; std::ifstream("/proc/self/statm") >> pages) {
     const rlim_t bytes = pages * static_cast<rlim_t>(getpagesize()) + kMoreBytes;

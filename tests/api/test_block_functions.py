@@ -108,6 +108,21 @@ def test_generated_blocks_have_their_true_shape():
     assert cw.generate(count, (10**6, 10**6), "int64", step=1)[-1, -1].item() == 10**12 - 1
 
 
+@pytest.mark.parametrize("shape", [(), (0, 3), (1,)])
+def test_generating_next_to_nothing(shape):
+    assert_same(
+        cw.generate(lambda out, window: out.fill(7), shape, "uint8"), np.full(shape, 7, "u1")
+    )
+
+
+def test_blocks_that_cut_across_the_operands_fit_a_small_budget():
+    values = np.random.default_rng(0).random((1500, 1500))
+    array = cw.asarray(values, block_shape=(1500, 10))
+    result = cw.map_blocks(uniform_filter, array, halo=1, block_shape=(50, 1500))
+    with cw.config(memory="16MiB"):
+        np.testing.assert_allclose(result, uniform_filter(values), atol=1e-12)
+
+
 def test_an_exception_has_its_traceback_and_leaves_no_output(tmp_path):
     def fail_late(out, window):
         if window.start[0] > 900:

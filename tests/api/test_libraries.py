@@ -243,3 +243,15 @@ def test_damaged_bitcode_never_ends_the_process(path, tmp_path, capfd):
             refused += 1
     assert refused > 20
     assert capfd.readouterr().err == ""
+
+
+def test_many_arguments_are_split_between_kernels():
+    names = [f"x{n}" for n in range(32)]
+    source = (
+        f"long add({', '.join(f'long {name}' for name in names)}) {{return {'+'.join(names)};}}"
+    )
+    add = cw.load_library("wide", compile_c(source)).add
+    rows = np.arange(94 * 20).reshape(94, 20)
+    total = add(*rows[:32])
+    total = add(add(total, *rows[32:63]), *rows[63:])
+    assert_same(total, rows.sum(axis=0))

@@ -79,6 +79,14 @@ def test_an_exception_has_its_traceback_and_leaves_no_output(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_bad_index_raises_and_a_zero_divisor_does_not():
+    table = np.array([0.0, 2.0])
+    inverse = cw.udf(lambda n: 1 / table[n])
+    assert_same(inverse(np.arange(2)), np.array([np.inf, 0.5]))
+    with pytest.raises(IndexError):
+        np.asarray(inverse(np.arange(3)))
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
