@@ -67,12 +67,17 @@ std::vector<Edge> equal_edges(std::pair<double, double> range, std::int64_t bins
   return edges;
 }
 
-template <class T>
-NodePtr node_holding(const std::vector<T>& values) {
-  const auto copy = std::make_shared<std::vector<T>>(values);
-  const Strided memory{reinterpret_cast<std::byte*>(copy->data()), {sizeof(T)}};
-  return load(
-      std::make_shared<PlainSource>(Coords{std::ssize(values)}, DType::of<T>(), memory, copy));
+/// The values of one axis that `owner` keeps at `data`.
+NodePtr node_at(void* data, std::int64_t count, DType dtype, std::shared_ptr<void> owner) {
+  const Strided memory{static_cast<std::byte*>(data), dense_strides({count}, dtype.itemsize())};
+  return load(std::make_shared<PlainSource>(Coords{count}, dtype, memory, std::move(owner)));
+}
+
+/// The values as they are now, even if they are wrapped.
+NodePtr snapshot(const NodePtr& node) {
+  const auto copy = std::make_shared<std::vector<std::uint64_t>>(node->size());
+  evaluate_into(node, copy->data());
+  return node_at(copy->data(), node->size(), node->dtype(), copy);
 }
 
 /// The values and weights of a histogram in the making.
@@ -81,10 +86,9 @@ struct Sample {
   NodePtr weights;
   bool density;
 
-  /// Values are compared as `T`, which holds every edge of the type `dtype`.
+  /// Values are compared as `T`, in which `edges` has the values of `bounds`.
   template <class T>
-  [[nodiscard]] Histogram between(std::vector<T> edges, DType dtype) const {
-    const NodePtr bounds = cast(node_holding(edges), dtype);
+  [[nodiscard]] Histogram between(std::vector<T> edges, const NodePtr& bounds) const {
     const NodePtr wide =
         weights ? cast(weights, weights->dtype().is_float() ? float64 : int64) : nullptr;
     NodePtr counts = bin_totals(cast(values, DType::of<T>()), wide, std::move(edges));
@@ -100,12 +104,20 @@ struct Sample {
   }
 
   template <class T>
+  [[nodiscard]] Histogram between(std::vector<T> edges) const {
+    const auto copy = std::make_shared<std::vector<T>>(edges);
+    return between(std::move(edges),
+                   node_at(copy->data(), std::ssize(*copy), DType::of<T>(), copy));
+  }
+
+  template <class T>
   [[nodiscard]] Histogram between(const NodePtr& given) const {
-    std::vector<T> edges = evaluate_as<T>(given);
+    const NodePtr bounds = snapshot(given);
+    std::vector<T> edges = evaluate_as<T>(bounds);
     if (std::ranges::adjacent_find(edges, std::not_fn(std::less_equal())) != edges.end()) {
       throw ValueError("the edges of bins must increase monotonically, and none may be NaN");
     }
-    return between(std::move(edges), given->dtype());
+    return between(std::move(edges), bounds);
   }
 
   [[nodiscard]] Histogram with_edges(const NodePtr& edges) const {
@@ -124,11 +136,9 @@ struct Sample {
                                           std::optional<std::pair<double, double>> range) const {
     const bool has_own_range = !range && values->size() != 0;
     if (!range) range = has_own_range ? range_of(values) : std::pair(0.0, 1.0);
-    if (values->dtype() != float32)
-      return between(equal_edges<double, double>(*range, bins), float64);
+    if (values->dtype() != float32) return between(equal_edges<double, double>(*range, bins));
     return between(has_own_range ? equal_edges<float, float>(*range, bins)
-                                 : equal_edges<float, double>(*range, bins),
-                   float32);
+                                 : equal_edges<float, double>(*range, bins));
   }
 };
 

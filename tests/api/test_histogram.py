@@ -38,6 +38,11 @@ def test_given_edges(case, edges):
     check(case.array, case.values, bins=np.sort(edges[~np.isnan(edges)]))
 
 
+def test_given_edges_come_back_unrounded():
+    values = np.array([0.5, 3.0])
+    check(values, values, bins=np.array([0, 2**53 + 1, 2**63 - 1]))
+
+
 @pytest.mark.parametrize("dtype", cws.FLOATS)
 def test_values_on_and_beside_the_edges(dtype):
     edges = np.linspace(0.1, 0.7, 1001).astype(dtype)

@@ -22,24 +22,30 @@ using ScanRows = void (*)(std::byte* values, std::int64_t rows, std::int64_t wid
 
 template <class T, class Combine>
 void scan_rows(std::byte* values, std::int64_t rows, std::int64_t width, std::byte* carries) {
-  // Narrow integers would be promoted to int, whose products may not overflow.
-  using Wide = std::common_type_t<T, unsigned>;
-  auto* table = reinterpret_cast<T*>(values);
-  const auto scan_columns = [&]<std::size_t kCount>(std::int64_t first,
-                                                    std::array<T, kCount> sums) {
-    std::memcpy(sums.data(), carries + first * sizeof(T), sizeof(sums));
-    for (T* row = table + first; row < table + rows * width; row += width) {
-#pragma GCC unroll 16
-      for (std::size_t i = 0; i < kCount; ++i) {
-        row[i] = sums[i] = static_cast<T>(Combine()(Wide{sums[i]}, Wide{row[i]}));
-      }
-    }
-    std::memcpy(carries + first * sizeof(T), sums.data(), sizeof(sums));
+  const auto combine = [](T a, T b) {
+    // Narrow integers would be promoted to int, whose products may not overflow.
+    using Wide = std::common_type_t<T, unsigned>;
+    return static_cast<T>(Combine()(Wide{a}, Wide{b}));
   };
-  constexpr std::int64_t kMany = 16;
+  auto* table = reinterpret_cast<T*>(values);
+  auto* running = reinterpret_cast<T*>(carries);
+  constexpr int kMany = 16;
   std::int64_t column = 0;
-  for (; column + kMany <= width; column += kMany) scan_columns(column, std::array<T, kMany>{});
-  for (; column < width; ++column) scan_columns(column, std::array<T, 1>{});
+  for (; column + kMany <= width; column += kMany) {
+    std::array<T, kMany> sums;
+    std::copy_n(running + column, kMany, sums.begin());
+    for (std::int64_t row = 0; row < rows; ++row) {
+      T* some = table + row * width + column;
+      for (int i = 0; i < kMany; ++i) some[i] = sums[i] = combine(sums[i], some[i]);
+    }
+    std::ranges::copy(sums, running + column);
+  }
+  for (; column < width; ++column) {
+    T sum = running[column];
+    for (std::int64_t i = column; i < rows * width; i += width)
+      table[i] = sum = combine(sum, table[i]);
+    running[column] = sum;
+  }
 }
 
 template <class T>
