@@ -81,8 +81,10 @@ cw::Array wrap_foreign(const nb::callable& fetch, cw::DType dtype, const cw::Sha
 void read_into(const cw::Array& array, nb::handle destination) {
   const ExportedBuffer out(destination, PyBUF_C_CONTIGUOUS | PyBUF_WRITABLE);
   const nb::gil_scoped_release released;
-  require_size(out, array.shape(), array.dtype());
-  array.read_into(out.bytes().data());
+  // An independent value, which no other thread can resize between the check and the read.
+  const cw::Array values = array.astype(array.dtype());
+  require_size(out, values.shape(), values.dtype());
+  values.read_into(out.bytes().data());
 }
 
 nb::tuple block_window(const cw::Array& array, std::int64_t number) {

@@ -188,6 +188,9 @@ class Array(_core.Handle):
     def __int__(self) -> int:
         return int(self._number())
 
+    def __round__(self, ndigits: int | None = None) -> Any:
+        return round(self._number(), ndigits)
+
     def __index__(self) -> int:
         if self.ndim != 0 or self.dtype.kind not in "iu":
             raise TypeError("only an integer array with no axes can serve as an integer")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import queue
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
@@ -48,8 +50,43 @@ def _adapter(
     return call
 
 
+class _AbandonedError(Exception):
+    """Ends a pass whose blocks nobody waits for."""
+
+
+def _blocks_of_one_pass(array: Array) -> Iterator[tuple[Window, NumPyArray]]:
+    """One by one, each block of an expression would compute its reductions again."""
+    ready: queue.SimpleQueue[tuple[Window, NumPyArray] | BaseException | None] = queue.SimpleQueue()
+    goes_on: queue.SimpleQueue[bool] = queue.SimpleQueue()
+
+    def hand_over(window: Window, block: NumPyArray) -> None:
+        ready.put((window, block))
+        if not goes_on.get():
+            raise _AbandonedError
+
+    def run() -> None:
+        try:
+            for_each_block(array, hand_over)
+            ready.put(None)
+        except BaseException as error:
+            ready.put(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    try:
+        while (item := ready.get()) is not None:
+            if isinstance(item, BaseException):
+                raise item
+            yield item
+            goes_on.put(True)
+    finally:
+        goes_on.put(False)
+
+
 def blocks(self: Array) -> Iterator[tuple[Window, NumPyArray]]:
     """Yield each block's window and read-only values. To write, assign to `a[window.slices]`."""
+    if self.block_shape is None:
+        yield from _blocks_of_one_pass(self)
+        return
     for number in range(_core.block_count(self)):
         window = _window(_core.block_window(self, number))
         block = np.asarray(self[window.slices])

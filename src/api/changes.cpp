@@ -17,9 +17,19 @@ using namespace internal;  // NOLINT(google-build-using-namespace)
 
 namespace {
 
+/// For signed integers, NumPy checks the range of its own scalars as it does Python's.
+NodePtr converted(const Operand& value, DType dtype) {
+  if (const Scalar* scalar = value.scalar(); scalar != nullptr && dtype.is_signed()) {
+    return visit_dtype(scalar->dtype(), [&]<class T>(T) {
+      return constant((scalar->is_weak() ? *scalar : Scalar(scalar->as<T>())).cast(dtype));
+    });
+  }
+  return term_of(value).to(dtype);
+}
+
 /// `value` as NumPy assigns it to elements of that type and shape.
 NodePtr fitted(const Operand& value, DType dtype, const Coords& shape) {
-  NodePtr node = term_of(value).to(dtype);
+  NodePtr node = converted(value, dtype);
   Coords own = node->shape();
   const int extra = own.size() - shape.size();
   if (extra > 0 && std::count(own.begin(), own.begin() + extra, 1) == extra) {
@@ -114,7 +124,7 @@ void Array::assign(const Key& key, const Operand& value) {
   Key evaluated = key;
   if (term_of(value).node()->rank() == 0) {
     if (const auto mask = LargeMask::take_from(evaluated, node->shape())) {
-      const NodePtr changed = mask->put_into(node, term_of(value).to(node->dtype()));
+      const NodePtr changed = mask->put_into(node, converted(value, node->dtype()));
       write(*state_, resolve_key({ellipsis}, node->shape()), make_array(changed));
       return;
     }

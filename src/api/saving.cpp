@@ -19,7 +19,7 @@ Layout layout_of(const Options& options) {
           options.keep_bits};
 }
 
-/// A tree of groups and arrays on its way into storage. All arrays are evaluated together.
+/// A tree of groups and arrays on its way into storage. Its arrays share their reads.
 class Saving {
  public:
   Saving(const std::string& path, const SaveOptions& options)
@@ -46,7 +46,8 @@ class Saving {
       spec.codec = choose_codec(geometry, layout, Place::Storage, sample);
       return draft_->add_array(name, spec);
     };
-    requests_.push_back(
+    make_room_for(choose_geometry(node->shape(), node->dtype(), fill_value, layout, {}));
+    batches_.back().push_back(
         {node, std::make_shared<ArrayTarget>(
                    name.empty() ? description_ : description_ + "/" + name,
                    geometry_chooser(node, fill_value, layout, Place::Storage), open)});
@@ -104,16 +105,29 @@ class Saving {
   }
 
  private:
+  /// Each array of a pass holds a chunk in memory, so only so many can share their reads.
+  void make_room_for(const ArrayGeometry& geometry) {
+    const Box chunk =
+        cell_box(Coords(geometry.shape.size(), 0), geometry.chunk_shape, geometry.shape);
+    const std::int64_t bytes = byte_size(chunk.shape, geometry.dtype);
+    if (batch_bytes_ != 0 && batch_bytes_ + bytes > config().memory / 2) {
+      batches_.emplace_back();
+      batch_bytes_ = 0;
+    }
+    batch_bytes_ += bytes;
+  }
+
   Group::Member commit() {
-    evaluate(requests_);
-    requests_.clear();
+    for (const std::vector<Request>& batch : batches_) evaluate(batch);
+    batches_.clear();
     return GroupState::present(draft_->commit(), false);
   }
 
   std::string description_;
   Layout layout_;
   std::unique_ptr<Draft> draft_;
-  std::vector<Request> requests_;
+  std::vector<std::vector<Request>> batches_{1};
+  std::int64_t batch_bytes_ = 0;
   bool shape_was_used_ = false;
 };
 
@@ -220,8 +234,16 @@ Group Group::create_group(const std::string& name, const GroupOptions& options) 
 
 void Group::set(const std::string& name, const Array& array) {
   check_can_add(*this, name);
-  if (contains(name) && std::holds_alternative<Group>(member(name))) {
-    fail<ValueError>("{}/{} is a group; remove it first to put an array there", path(), name);
+  if (contains(name)) {
+    const Member old = member(name);
+    if (std::holds_alternative<Group>(old)) {
+      fail<ValueError>("{}/{} is a group; remove it first to put an array there", path(), name);
+    }
+    // Python's `group[name] += x` ends by assigning the array that it has changed to its own name.
+    const ArrayState& state = ArrayState::of(array);
+    const StoredArray* stored = state.is_view() ? nullptr : state.contents().stored();
+    const BlockArrayPtr blocks = ArrayState::of(std::get<Array>(old)).contents().blocks();
+    if (stored != nullptr && stored->is_read_by(*blocks)) return;
   }
   array.save(path(), {.name = name, .overwrite = true});
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <unordered_set>
 
 #include "array/layout_choice.hpp"
@@ -63,6 +62,19 @@ std::vector<Run> cut_at_blocks(Run range, std::int64_t extent) {
   return parts;
 }
 
+/// The box of the input's `region` from which `access` takes a cell, roughly.
+Coords box_for_cell(const Access& access, const Region& region, const Coords& cell) {
+  Coords box(static_cast<int>(region.size()), 1);
+  for (int source = 0; source < box.size(); ++source) {
+    const auto& [axis, indices] = access.map.axes[source];
+    if (axis == AxisMap::kFixed) continue;
+    const std::int64_t start = std::max<std::int64_t>(indices.size() - cell[axis], 0) / 2;
+    const Run taken = indices.select(Run{start, 1, std::min(cell[axis], indices.size())}).hull();
+    box[source] = (taken.last() - taken.start) / region[source].step + 1;
+  }
+  return box;
+}
+
 /// `wanted` gives the boxes of the input's `region` that its reader would like.
 template <class Wanted>
 void restage(Plan& plan, std::span<Formula* const> formulas, const InputPtr input, Wanted wanted) {
@@ -118,7 +130,8 @@ void restage(Plan& plan, std::span<Formula* const> formulas, const InputPtr inpu
 }  // namespace
 
 bool restage_to_fit(Plan& plan, std::span<Formula* const> formulas, const Tiling& tiling) {
-  std::unordered_set<const Input*> copies;
+  std::unordered_set<const Input*> settled;
+  bool changed = false;
   while (cache_bytes(formulas, tiling) > plan.budget() / 2) {
     const std::int64_t total = cache_bytes(formulas, tiling);
     const Access* worst = nullptr;
@@ -126,7 +139,7 @@ bool restage_to_fit(Plan& plan, std::span<Formula* const> formulas, const Tiling
     for (const Formula* formula : formulas) {
       for (const Access& access : formula->accesses) {
         const std::int64_t bytes = working_bytes(access, tiling);
-        if (bytes <= most || copies.contains(access.input.get())) continue;
+        if (bytes <= most || settled.contains(access.input.get())) continue;
         // One block has to be decoded whole in any case. A copy helps only if others come on top.
         if (bytes == access.input->block_bytes() && total - bytes <= plan.budget() / 4) continue;
         worst = &access;
@@ -134,19 +147,16 @@ bool restage_to_fit(Plan& plan, std::span<Formula* const> formulas, const Tiling
       }
     }
     if (worst == nullptr) break;
-    restage(plan, formulas, worst->input, [&](const Region& region) {
-      Coords box(worst->input->shape().size(), 1);
-      for (int source = 0; source < box.size(); ++source) {
-        const auto& [axis, indices] = worst->map.axes[source];
-        if (axis == AxisMap::kFixed) continue;
-        const std::int64_t stride = std::abs(indices.runs().front().step) / region[source].step;
-        box[source] = std::clamp<std::int64_t>(tiling.cell[axis] * stride, 1, region[source].count);
-      }
-      return box;
-    });
-    copies.insert(worst->input.get());
+    // Indices that hop about along every axis would hop about in a copy as well.
+    const Coords wanted = box_for_cell(*worst, worst->map.hull(), tiling.cell);
+    if (byte_size(wanted, worst->dtype()) <= most / 2) {
+      restage(plan, formulas, worst->input,
+              [&](const Region& region) { return box_for_cell(*worst, region, tiling.cell); });
+      changed = true;
+    }
+    settled.insert(worst->input.get());
   }
-  return !copies.empty();
+  return changed;
 }
 
 bool restage_large_blocks(Plan& plan, std::span<Formula* const> formulas, std::int64_t bytes) {

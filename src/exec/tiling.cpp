@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <numeric>
+#include <utility>
 
 #include "array/layout_choice.hpp"
 
@@ -32,6 +33,31 @@ std::int64_t blocks_spanned(const Access& access, int source) {
   const Run hull = access.map.axes[source].indices.hull();
   const std::int64_t extent = access.input->grid().block_shape[source];
   return std::min(hull.count, hull.last() / extent - hull.start / extent + 1);
+}
+
+bool never_decreases(const IndexList& indices) {
+  std::int64_t last = 0;
+  return std::ranges::all_of(indices.runs(), [&](const Run& run) {
+    return run.step >= 0 && run.start >= std::exchange(last, run.last());
+  });
+}
+
+/// The grain that one axis of the input gives to the axis that it follows. 0 if its blocks may come
+/// back at any position.
+std::int64_t grain_along(const Access& access, int source) {
+  const auto& [axis, indices] = access.map.axes[source];
+  const std::int64_t extent = access.input->grid().block_shape[source];
+  const std::int64_t length = access.map.shape[axis];
+  const std::int64_t blocks = blocks_spanned(access, source);
+  if (blocks == 1) return length;
+  if (indices.is_one_run()) {
+    return std::min(length, ceil_div(extent, std::abs(indices.runs().front().step)));
+  }
+  if (indices.runs().size() <= kFewRuns && access.map.followers(axis) == 1) {
+    return std::min(length, extent);
+  }
+  // As the rows of a mask do, sorted indices pass through their blocks once.
+  return never_decreases(indices) ? ceil_div(length, blocks) : 0;
 }
 
 /// Multiplies extents of `cell` by whole numbers, from the last axis, by `factor` in all.
@@ -141,17 +167,10 @@ Coords grain_of(const Access& access) {
   Coords grain(access.map.shape.size(), 0);
   if (!access.has_blocks()) return grain;
   for (int source = 0; source < access.input->shape().size(); ++source) {
-    const auto& [axis, indices] = access.map.axes[source];
-    if (axis == AxisMap::kFixed || access.map.followers(axis) > 1) continue;
-    const std::int64_t extent = access.input->grid().block_shape[source];
-    const std::int64_t length = access.map.shape[axis];
-    if (blocks_spanned(access, source) == 1) {
-      grain[axis] = length;
-    } else if (indices.is_one_run()) {
-      grain[axis] = std::min(length, ceil_div(extent, std::abs(indices.runs().front().step)));
-    } else if (indices.runs().size() <= kFewRuns) {
-      grain[axis] = std::min(length, extent);
-    }
+    const int axis = access.map.axes[source].follows;
+    if (axis == AxisMap::kFixed) continue;
+    const std::int64_t own = grain_along(access, source);
+    if (own != 0 && (grain[axis] == 0 || own < grain[axis])) grain[axis] = own;
   }
   return grain;
 }
@@ -256,9 +275,13 @@ std::int64_t working_bytes(const Access& access, const Tiling& tiling) {
   std::int64_t blocks = 1;
   for (int source = 0; source < access.input->shape().size(); ++source) {
     const auto& [axis, indices] = access.map.axes[source];
-    if (axis == AxisMap::kFixed || grain[axis] == 0) continue;
+    if (axis == AxisMap::kFixed) continue;
     const std::int64_t extent = access.input->grid().block_shape[source];
-    const std::int64_t length = grain[axis];
+    const std::int64_t length = grain_along(access, source);
+    if (length == 0) {
+      blocks *= blocks_spanned(access, source);
+      continue;
+    }
     const std::int64_t cell = tiling.cell[axis];
     const Run& run = indices.runs().front();
     const bool lines_up =

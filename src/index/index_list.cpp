@@ -38,8 +38,8 @@ Run hull(const Run& a, const Run& b) {
   const Run x = increasing(a);
   const Run y = increasing(b);
   if (x.count == 0 || y.count == 0) return x.count == 0 ? y : x;
-  const std::int64_t step =
-      std::gcd(std::gcd(x.count > 1 ? x.step : 0, y.count > 1 ? y.step : 0), x.start - y.start);
+  std::int64_t step = x.count > 1 ? x.step : 0;
+  if (step != 1) step = std::gcd(std::gcd(step, y.count > 1 ? y.step : 0), x.start - y.start);
   if (step == 0) return x;
   const std::int64_t first = std::min(x.start, y.start);
   return {first, step, (std::max(x.last(), y.last()) - first) / step + 1};
@@ -53,10 +53,16 @@ std::size_t IndexList::run_number(std::int64_t position) const {
 }
 
 Run IndexList::run_from(std::int64_t position) const {
-  const std::size_t number = run_number(position);
-  const Run& run = runs()[number];
-  const std::int64_t skip = table_ ? position - table_->positions[number] : position;
-  return run.part(skip, run.count - skip);
+  std::int64_t cursor = -1;
+  return run_from(position, cursor);
+}
+
+Run IndexList::run_from(std::int64_t position, std::int64_t& cursor) const {
+  if (!table_) return single_.part(position, size_ - position);
+  if (cursor < 0) cursor = static_cast<std::int64_t>(run_number(position));
+  while (position >= table_->positions[cursor] + table_->runs[cursor].count) ++cursor;
+  const std::int64_t skip = position - table_->positions[cursor];
+  return table_->runs[cursor].part(skip, table_->runs[cursor].count - skip);
 }
 
 IndexList IndexList::select(const IndexList& positions) const {
@@ -91,11 +97,7 @@ IndexList IndexList::relative_to(const Run& range) const {
   return builder.build();
 }
 
-Run IndexList::hull() const {
-  Run result;
-  for (const Run& run : runs()) result = internal::hull(result, run);
-  return result;
-}
+Run IndexList::hull() const { return table_ ? table_->hull : increasing(single_); }
 
 std::size_t IndexList::hash() const {
   // The ends are enough to tell most lists apart, and long lists cost no more than short ones.
@@ -134,6 +136,7 @@ IndexList IndexList::Builder::build() {
   for (const Run& run : runs_) {
     table->positions.push_back(list.size_);
     list.size_ += run.count;
+    table->hull = internal::hull(table->hull, run);
   }
   table->runs = std::move(runs_);
   list.table_ = std::move(table);

@@ -52,6 +52,8 @@ class IndexList {
 
   /// The indices from `position` to the end of the run that holds it.
   [[nodiscard]] Run run_from(std::int64_t position) const;
+  /// The same without a search, for positions that increase. `cursor` starts below zero.
+  [[nodiscard]] Run run_from(std::int64_t position, std::int64_t& cursor) const;
 
   /// Calls `visit(run)` for the indices at `count` positions from `first`, in order.
   template <class Visitor>
@@ -80,6 +82,7 @@ class IndexList {
   struct Table {
     std::vector<Run> runs;
     std::vector<std::int64_t> positions;
+    Run hull;
   };
 
   [[nodiscard]] std::size_t run_number(std::int64_t position) const;

@@ -14,11 +14,12 @@ BlockGrid::BlockGrid(const Coords& shape, const Coords& block, const Coords& str
 
 void project_axis(const IndexMap& map, int axis, std::int64_t first, std::int64_t count,
                   const BlockGrid& grid, std::vector<Piece>& pieces) {
+  Coords cursors(grid.blocks.size(), -1);
   for (std::int64_t done = 0; done < count;) {
     Piece piece{.position = done, .count = count - done, .block = 0, .offset = 0, .stride = 0};
     for (int source = 0; source < grid.blocks.size(); ++source) {
       if (map.axes[source].follows != axis) continue;
-      const Run run = map.axes[source].indices.run_from(first + done);
+      const Run run = map.axes[source].indices.run_from(first + done, cursors[source]);
       const std::int64_t extent = grid.block_shape[source];
       const std::int64_t length = run.count_in_first_cell(extent);
       piece.count = std::min(piece.count, length);

@@ -198,10 +198,12 @@ def test_assignment_casts_as_numpy_does():
     a = cw.asarray(np.zeros(3, np.int8))
     a[0], a[1:] = 2.9, np.array([-1.5, 3.5])
     assert_same(a, np.array([2, -1, 3], np.int8))
-    with pytest.raises(OverflowError):
-        a[0] = 300
-    with pytest.raises(ValueError, match="NaN"):
-        a[0] = float("nan")
+    for too_large in (300, np.int64(300)):
+        with pytest.raises(OverflowError):
+            a[0] = too_large
+    for nan in (float("nan"), np.float32("nan")):
+        with pytest.raises(ValueError, match="NaN"):
+            a[0] = nan
     with pytest.raises(TypeError, match="float64 to int8"):
         a += 0.5
 
@@ -215,8 +217,9 @@ def test_assigning_by_a_large_mask():
     assert_same(a, values)
 
 
-def test_elements_swap_as_in_numpy():
-    a = cw.asarray([1, 2, 3])
+@pytest.mark.parametrize("make", [cw.asarray, cw.wrap])
+def test_elements_swap_as_in_numpy(make):
+    a = make(np.array([1, 2, 3]))
     a[0], a[2] = a[2], a[0]
     assert_same(a, np.array([3, 2, 1]))
 
@@ -241,6 +244,29 @@ def test_an_expression_over_a_stored_array_raises_after_a_write(tmp_path):
     with pytest.raises(RuntimeError, match=str(tmp_path / "a")):
         np.asarray(expression)
     assert_same(view, np.array([5, 1]))
+
+
+def test_a_handle_notices_what_other_programs_do_to_its_array(tmp_path):
+    path = tmp_path / "a"
+    zarr.create_array(path, data=np.arange(4.0), chunks=(2,))
+    a = cw.open(path)
+    zarr.open_array(path).append(np.ones(2))
+    assert_same(a, np.arange(4.0))
+    zarr.create_array(path, data=np.arange(4), chunks=(2,), overwrite=True)
+    with pytest.raises(cw.StaleError, match="another program"):
+        np.asarray(a)
+    assert_same(a, np.arange(4))
+    path.rename(tmp_path / "moved")
+    with pytest.raises(FileNotFoundError):
+        np.asarray(a)
+
+
+def test_updating_a_member_in_place_keeps_its_layout(tmp_path):
+    group = cw.create_group(tmp_path / "g")
+    group.create("a", (100,), "float32", chunk_shape=(10,), codec="zstd")
+    group["a"] += 1
+    assert group["a"].chunk_shape == (10,)
+    assert_same(group["a"], np.ones(100, "float32"))
 
 
 def test_read_only_arrays_say_how_to_write(tmp_path):

@@ -165,6 +165,18 @@ def test_masks_that_select_little_or_much_of_a_large_array(dtype, share):
     assert_same(selected[::-7], values[mask][::-7])
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "float64"])
+def test_a_table_indexed_by_many_codes(dtype):
+    table = make_values((100,), dtype)
+    codes = np.random.default_rng(0).integers(-100, 100, (30, 50, 70), "int8")
+    looked_up = cw.asarray(table)[cw.asarray(codes)]
+    assert "table look-up" in looked_up.explain()
+    assert_same(looked_up, table[codes])
+    assert_same(looked_up[3, ::-2], table[codes][3, ::-2])
+    with pytest.raises(IndexError, match="-100 is out of bounds"):
+        cw.asarray(table[1:])[codes]
+
+
 @pytest.mark.parametrize(
     ("key", "error", "message"),
     [

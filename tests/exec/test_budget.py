@@ -59,6 +59,21 @@ def test_operands_with_large_or_crossing_blocks(function, blocks):
     assert max((a.reads + b.reads).values()) <= 8
 
 
+@pytest.mark.parametrize("block", [(1, 257, 263), (8, 64, 64)])
+def test_the_time_series_under_a_land_mask(block):
+    source = Counted(VALUES, block)
+    sea = np.random.default_rng(0).random(VALUES.shape[1:]) < 0.7
+    assert_same(source.array[:, sea].compute(block_shape=(61, 500)), VALUES[:, sea])
+    assert max(source.reads.values()) == 1
+
+
+def test_saving_more_arrays_than_can_hold_a_chunk_each(tmp_path):
+    a = cw.asarray(VALUES[:4])
+    group = cw.save({str(i): a + i for i in range(5)}, tmp_path / "g", codec="none")
+    for i in range(5):
+        assert_same(group[str(i)], VALUES[:4] + i)
+
+
 def test_a_reduction_larger_than_the_budget_waits_in_a_file():
     values = make_values((3, 1100, 1000), "int32")
     a = cw.asarray(values)

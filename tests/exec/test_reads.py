@@ -85,6 +85,19 @@ def test_results_that_are_asked_for_together_share_their_reads():
     assert set(source.reads.values()) == {1}
 
 
+def test_iterating_over_an_expression_computes_its_reduction_once():
+    source = Counted(VALUES, BLOCK)
+    expected = VALUES - VALUES.max()
+    lazy = source.array - source.array.max()
+    covered = 0
+    for window, block in lazy.blocks():
+        np.testing.assert_array_equal(block, expected[window.slices])
+        covered += block.size
+    assert (covered, set(source.reads.values())) == (VALUES.size, {2})
+    with pytest.raises(ValueError, match="negative integer powers"):
+        next((2**lazy).blocks())
+
+
 def test_many_stencil_steps_do_not_grow_exponentially():
     def smooth(xp, a):
         for _ in range(60):

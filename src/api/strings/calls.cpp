@@ -292,9 +292,14 @@ void CallArguments::finish() const {
 bool is_function(std::string_view name) { return functions().contains(name); }
 
 Array call_function(CallArguments arguments) {
-  Array result = functions().at(arguments.function())(arguments);
-  arguments.finish();
-  return result;
+  try {
+    Array result = functions().at(arguments.function())(arguments);
+    arguments.finish();
+    return result;
+  } catch (const TypeError& error) {
+    if (!std::string_view(error.what()).starts_with("expected")) throw;
+    fail<TypeError>("{}: {}", arguments.function(), error.what());
+  }
 }
 
 }  // namespace chunkwise::internal

@@ -147,8 +147,12 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
     count();
   }
 
-  void check_can_write(const Chunks& chunks) const {
+  void check_can_write(const Chunks& chunks, bool resizes) const {
     check_writable(writable_, location_);
+    if (resizes && chunks.metadata().has_fixed_shape) {
+      fail<ValueError>("{} cannot be resized, as NCZarr shares its dimensions; convert it to Zarr",
+                       path());
+    }
     if (const std::string& name = chunks.metadata().encoding.read_only_filter; !name.empty()) {
       fail<ValueError>("{} has the filter '{}', which is read but not written; change a saved copy",
                        path(), name);
@@ -158,7 +162,10 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
   /// Going by outdated metadata would destroy what another has written.
   void check_stored_as(const Chunks& known) const {
     const Chunks stored = chunks_for(location_, existing_document(location_), std::nullopt);
-    if (stored.metadata().signature == known.metadata().signature) return;
+    if (stored.metadata().signature == known.metadata().signature &&
+        stored.geometry().shape == known.geometry().shape) {
+      return;
+    }
     ++changes_->metadata;
     ++changes_->values;
     fail<StaleError>("{} has been resized or replaced since it was read; try the write again",
@@ -168,17 +175,15 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
   /// Another program may have removed the array, whose chunks would then all read as fill, or put
   /// one of another kind in its place. Appending does no harm.
   void check_still_holds(const Chunks& known) const {
-    const Coords& shape = known.geometry().shape;
     const Chunks stored = chunks_for(location_, existing_document(location_), std::nullopt);
-    const Coords& stored_shape = stored.geometry().shape;
-    if (stored.metadata().signature == known.metadata().signature ||
-        (stored_shape.size() == shape.size() && !exceeds(shape, stored_shape) &&
-         stored.resized(location_, shape).metadata().signature == known.metadata().signature)) {
+    if (stored.metadata().signature == known.metadata().signature &&
+        !exceeds(known.geometry().shape, stored.geometry().shape)) {
       return;
     }
     ++changes_->metadata;
     ++changes_->values;
-    fail<StaleError>("another program has shrunk or replaced {}; build the expression again", path());
+    fail<StaleError>("another program has shrunk or replaced {}; build the expression again",
+                     path());
   }
 
   /// Lasts as long as the pointer. Two appends at once would write to the same place.
@@ -190,7 +195,7 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
   }
 
   [[nodiscard]] std::unique_ptr<BlockWriter> update(const Chunks& old, const Coords& shape) const {
-    check_can_write(old);
+    check_can_write(old, shape != old.geometry().shape);
     const Chunks chunks = old.resized(location_, shape);
     const Coords old_shape = old.geometry().shape;
     const std::shared_ptr<void> claim = shape != old_shape ? claim_shape() : nullptr;
@@ -208,7 +213,7 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
   }
 
   [[nodiscard]] std::unique_ptr<BlockWriter> replace(const Chunks& old, const Coords& shape) const {
-    check_can_write(old);
+    check_can_write(old, true);
     const std::shared_ptr<void> claim = claim_shape();
     check_stored_as(old);
     const std::shared_ptr<Stage> stage = location_.store->stage(location_.key);

@@ -11,6 +11,7 @@
 #include "format/attributes.hpp"
 #include "format/fill_attribute.hpp"
 #include "format/zarr/documents.hpp"
+#include "format/zarr/nczarr.hpp"
 #include "format/zarr/v2.hpp"
 
 namespace chunkwise::internal {
@@ -95,10 +96,9 @@ ArrayMetadata parse_fields(const Json& document) {
   metadata.dims = parse_dims(v2 ? v2_dims(document) : document.value("dimension_names", Json()),
                              geometry.shape.size());
   metadata.attrs = attrs_of(document);
-  metadata.signature =
-      fmt::format("{} {} {} {} {} {}", geometry.dtype.name(), to_string(geometry.shape), codecs,
-                  metadata.keys.key(geometry.chunk_shape), geometry.fill_value.to_string(),
-                  metadata.keys.prefix);
+  metadata.signature = fmt::format("{} {} {} {} {}", geometry.dtype.name(), codecs,
+                                   metadata.keys.key(geometry.chunk_shape),
+                                   geometry.fill_value.to_string(), metadata.keys.prefix);
   return metadata;
 }
 
@@ -149,6 +149,7 @@ ArrayMetadata parse_array_document(const Json& document) {
 }
 
 Dialect dialect_of(const Json& document) {
+  if (is_nczarr(document)) return Dialect::Nczarr;
   return is_v2(document) ? Dialect::Zarr2 : Dialect::Zarr3;
 }
 
@@ -168,7 +169,10 @@ void set_attrs_of(Json& document, const std::string& attrs) {
 }
 
 Json group_document(const std::string& attrs, Dialect dialect) {
-  Json document = {{"zarr_format", dialect == Dialect::Zarr3 ? 3 : 2}, {"node_type", "group"}};
+  Json document = {{"zarr_format", dialect == Dialect::Zarr3 ? 3 : 2},
+                   {"node_type", "group"},
+                   {"attributes", Json::object()}};
+  if (dialect == Dialect::Nczarr) make_nczarr(document);
   set_attrs_of(document, attrs);
   return document;
 }
@@ -177,7 +181,13 @@ Json array_document(const ArraySpec& spec, Dialect dialect, bool starts_empty) {
   const ArrayGeometry& geometry = spec.geometry;
   Json document = {{"zarr_format", dialect == Dialect::Zarr3 ? 3 : 2}, {"node_type", "array"}};
   set_shape_of(document, geometry.shape);
-  if (is_v2(document)) {
+  if (dialect == Dialect::Nczarr) {
+    set_v2_fields_for(document, nczarr_spec(spec), starts_empty);
+    make_nczarr(document);
+    set_attrs_of(document, spec.attrs);
+    return document;
+  }
+  if (dialect == Dialect::Zarr2) {
     set_v2_fields_for(document, spec, starts_empty);
     return document;
   }
