@@ -52,7 +52,8 @@ std::vector<CLI::Option*> add_save_options(CLI::App& command, cw::SaveOptions& s
                  "Choose the codec for speed, balance or size"),
       add_parsed(command, "--keep-bits", "N", save.keep_bits, parse_int,
                  "Round floats to this many mantissa bits"),
-      non_empty(command.add_option("--format", save.format, "zarr3 (the default) or zarr2")),
+      non_empty(
+          command.add_option("--format", save.format, "zarr3 (the default), zarr2, nczarr or npy")),
       command.add_flag("--overwrite", save.overwrite, "Replace an existing output"),
   };
 }

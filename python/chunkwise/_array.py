@@ -169,6 +169,8 @@ class Array(_core.Handle):
         """Evaluate into storage, where the result appears whole or not at all, and return it.
 
         With `name`, the array goes into a group at `path`, which is what xarray opens.
+        `format` is "zarr3" (the default), "zarr2", "nczarr" or "npy"; the suffix .npy chooses
+        that, and .zip puts Zarr into a zip file.
         """
         options = save_options(name, dims, attrs, format, overwrite, layout)
         return _core.save(self, as_path(path), options)

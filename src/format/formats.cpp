@@ -15,6 +15,7 @@ namespace {
 constexpr auto kFormats = std::to_array<Format>({
     {"zarr3",  "",      "",                  "Zarr v3",                  nullptr,  begin_zarr_draft},
     {"zarr2",  "",      "",                  "Zarr v2",                  nullptr,  begin_zarr_draft},
+    {"nczarr", "",      "",                  "NCZarr",                   nullptr,  begin_zarr_draft},
     {"",       ".zip",  "PK\x03\x04",        "a zip file",               open_zip, begin_zip_draft},
     {"npy",    ".npy",  "\x93NUMPY",         "a .npy file",              open_npy, begin_npy_draft},
     {"netcdf", ".nc",   "CDF",               "a netCDF file",            nullptr,  nullptr},

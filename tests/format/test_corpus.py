@@ -48,7 +48,7 @@ def test_an_array_gives_its_hash_or_names_what_is_unsupported(entry):
             np.asarray(cw.open(path, decode=False))
         return
     values = np.asarray(cw.open(path, decode=False))
-    assert list(values.shape) == entry["shape"]
+    assert list(values.shape) == ([] if "nczarr-scalar" in entry["features"] else entry["shape"])
     assert values.dtype == entry["dtype"]
     if entry["sha256"]:
         assert hashlib.sha256(values.tobytes()).hexdigest() == entry["sha256"]

@@ -8,6 +8,7 @@
 
 #include "base/fail.hpp"
 #include "format/zarr/consolidated.hpp"
+#include "format/zarr/nczarr.hpp"
 #include "store/file.hpp"
 
 namespace chunkwise::internal {
@@ -94,6 +95,7 @@ std::optional<Json> read_v2_document(const Location& node) {
   if (is_array && has_nested_chunks(node, *document)) (*document)["dimension_separator"] = "/";
   (*document)["node_type"] = is_array ? "array" : "group";
   (*document)["attributes"] = read_json_file(node, kV2AttrsName).value_or(Json::object());
+  read_nczarr_files(node, *document);
   return document;
 }
 

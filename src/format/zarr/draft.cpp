@@ -68,6 +68,7 @@ class FolderDraft final : public TreeDraft {
         overwrite_(options.overwrite),
         groups_above_(groups_above(location, options.member)) {
     check_target();
+    if (nczarr()) nczarr().emplace(target_, location);
     stage_ = target_.store->stage(target_.key);
     write_to({stage_->store(), ""}, stage_);
   }
@@ -82,6 +83,7 @@ class FolderDraft final : public TreeDraft {
     }
     stage_->commit(replace);
     note_replaced(target_);
+    if (const std::optional<NczarrIndex>& index = nczarr()) index->write_above();
     refresh_consolidated(target_);
     NodeAccess access{.writable = true};
     for (const auto& [name, bits] : keep_bits()) access.keep_bits[target_.child(name).key] = bits;

@@ -7,6 +7,7 @@
 #include "format/zarr/array.hpp"
 #include "format/zarr/consolidated.hpp"
 #include "format/zarr/documents.hpp"
+#include "format/zarr/nczarr_index.hpp"
 #include "format/zarr/zarr.hpp"
 
 namespace chunkwise::internal {
@@ -51,6 +52,7 @@ class ZarrGroup final : public StoredGroup {
     if (!is_member_name(name) || !has_document(member)) {
       fail<KeyError>("{} has no member '{}'", path(), name);
     }
+    unlist_nczarr_member(member);
     // Before, while the path still resolves; and after, for those who looked in between.
     note_replaced(member);
     member.store->erase(member.key);

@@ -9,7 +9,7 @@
 
 namespace chunkwise::internal {
 
-enum class Dialect : std::uint8_t { Zarr3, Zarr2 };
+enum class Dialect : std::uint8_t { Zarr3, Zarr2, Nczarr };
 
 /// How a chunk's place in the grid becomes its key.
 struct ChunkKeys {
@@ -35,6 +35,8 @@ struct ArrayMetadata {
   std::string attrs;
   /// Equal for two documents by which the same chunks mean the same values.
   std::string signature;
+  /// Whether its extents are those of dimensions that other arrays may share.
+  bool has_fixed_shape = false;
 };
 
 /// Throws DataError, naming the field, for what is malformed, unsupported or past a limit.

@@ -12,12 +12,14 @@
 namespace chunkwise::internal {
 
 Dialect dialect_named(const std::string& format) {
+  if (format == "nczarr") return Dialect::Nczarr;
   return format == "zarr2" ? Dialect::Zarr2 : Dialect::Zarr3;
 }
 
 TreeDraft::TreeDraft(Dialect dialect, const DraftOptions& options)
     : dialect_(dialect), starts_empty_(options.starts_empty) {
   if (!options.member.empty()) check_member_name(options.member);
+  if (dialect == Dialect::Nczarr) nczarr_.emplace();
 }
 
 void TreeDraft::write_to(Location root, std::shared_ptr<void> stage) {
@@ -39,12 +41,13 @@ Layout TreeDraft::adapt(const Layout& layout, const Coords& shape, DType dtype) 
 }
 
 void TreeDraft::add_group(const std::string& name, const std::string& attrs) {
-  add(root_.child(name).key, group_document(attrs, dialect_));
+  Json document = group_document(attrs, dialect_);
+  add(root_.child(name).key, document);
 }
 
 std::unique_ptr<BlockWriter> TreeDraft::add_array(const std::string& name, const ArraySpec& spec) {
   const Location array = root_.child(name);
-  const Json document = array_document(spec, dialect_, starts_empty_);
+  Json document = array_document(spec, dialect_, starts_empty_);
   add(array.key, document);
   const Chunks chunks = chunks_for(array, document, spec.codec.keep_bits);
   if (spec.codec.keep_bits) keep_bits_[name] = *spec.codec.keep_bits;
@@ -55,11 +58,12 @@ std::unique_ptr<BlockWriter> TreeDraft::add_array(const std::string& name, const
   });
 }
 
-void TreeDraft::finish_tree() {
+void TreeDraft::finish_tree() const {
   if (nodes_.empty() || *unfinished_ != 0) throw std::logic_error("the draft is not complete");
+  if (nczarr_) nczarr_->write_inside(root_.store);
 }
 
-void TreeDraft::add(const std::string& key, const Json& document, bool implied) {
+void TreeDraft::add(const std::string& key, Json& document, bool implied) {
   const auto known = nodes_.find(key);
   if (known != nodes_.end()) {
     if (implied && known->second != Node::Array) return;
@@ -69,8 +73,10 @@ void TreeDraft::add(const std::string& key, const Json& document, bool implied) 
   }
   if (!key.empty()) {
     check_member_name(key);
-    add(parent_key(key), group_document("", dialect_), true);
+    Json parent = group_document("", dialect_);
+    add(parent_key(key), parent, true);
   }
+  if (nczarr_) nczarr_->add(key, document);
   write_document({root_.store, key}, document);
   nodes_[key] = is_group(document) ? Node::Group : Node::Array;
   if (implied) nodes_[key] = Node::ImpliedGroup;

@@ -3,9 +3,11 @@
 #include <atomic>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "format/zarr/metadata.hpp"
+#include "format/zarr/nczarr_index.hpp"
 #include "format/zarr/zarr.hpp"
 
 namespace chunkwise::internal {
@@ -29,8 +31,10 @@ class TreeDraft : public Draft {
   void write_to(Location root, std::shared_ptr<void> stage);
 
   /// To be called before the tree is put in place.
-  void finish_tree();
+  void finish_tree() const;
 
+  /// Empty for other dialects. It starts as that of a whole dataset.
+  [[nodiscard]] std::optional<NczarrIndex>& nczarr() { return nczarr_; }
   [[nodiscard]] Dialect dialect() const { return dialect_; }
   /// By name, for the arrays that have it.
   [[nodiscard]] const std::map<std::string, int>& keep_bits() const { return keep_bits_; }
@@ -39,10 +43,11 @@ class TreeDraft : public Draft {
   enum class Node : std::uint8_t { Array, Group, ImpliedGroup };
 
   /// Also adds the groups above that are missing. Those may be added again, with attributes.
-  void add(const std::string& key, const Json& document, bool implied = false);
+  void add(const std::string& key, Json& document, bool implied = false);
 
   Dialect dialect_;
   bool starts_empty_;
+  std::optional<NczarrIndex> nczarr_;
   Location root_;
   std::shared_ptr<void> stage_;
   std::map<std::string, Node> nodes_;

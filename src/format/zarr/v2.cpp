@@ -10,6 +10,7 @@
 #include "format/attributes.hpp"
 #include "format/fill_attribute.hpp"
 #include "format/zarr/documents.hpp"
+#include "format/zarr/nczarr.hpp"
 
 namespace chunkwise::internal {
 
@@ -36,7 +37,9 @@ std::optional<Scalar> stored_fill(const Json& document) {
   return parse_fill_value(*value, dtype_of(document));
 }
 
-bool names_axes(const Json& document) { return document["attributes"].contains(kDims); }
+bool names_axes(const Json& document) {
+  return document["attributes"].contains(kDims) || is_nczarr(document);
+}
 
 /// The fill value, if it means "missing".
 std::optional<Scalar> missing_fill(const Json& document) {
@@ -67,12 +70,15 @@ std::string parse_v2_fields(const Json& document, ArrayMetadata& metadata) {
   ArrayGeometry& geometry = metadata.geometry;
   geometry.dtype = dtype_of(document);
   geometry.chunk_shape = coords_member(document, "chunks", 1);
+  if (is_nczarr_scalar(document)) geometry.shape = geometry.chunk_shape = {};
+  metadata.has_fixed_shape = is_nczarr(document);
   geometry.fill_value = stored_fill(document).value_or(Scalar(0).cast(geometry.dtype));
   metadata.keys = chunk_keys("", string_member(document, "dimension_separator", "."));
   return codecs_of_v2_fields(document, geometry.shape.size());
 }
 
 Json v2_dims(const Json& document) {
+  if (is_nczarr(document)) return nczarr_dims(document);
   const Json* names = find_member(document["attributes"], kDims);
   // It is only an attribute, so a wrong one does not keep the values from being read.
   const bool fits = names != nullptr && names->is_array() &&
@@ -82,7 +88,7 @@ Json v2_dims(const Json& document) {
 }
 
 Json v2_attrs(const Json& document) {
-  Json attrs = document["attributes"];
+  Json attrs = is_nczarr(document) ? nczarr_attrs(document) : document["attributes"];
   if (!is_group(document)) attrs.erase(kDims);
   const std::optional<Scalar> fill = missing_fill(document);
   if (!fill) return attrs;
@@ -118,6 +124,9 @@ void set_v2_fields_for(Json& document, const ArraySpec& spec, bool starts_empty)
 }
 
 void set_v2_dims(Json& document, const std::vector<std::string>& dims) {
+  if (is_nczarr(document)) {
+    fail<ValueError>("the dimensions of an NCZarr array are shared; save a copy with dims=");
+  }
   if (document["shape"].empty()) return;
   if (std::ranges::all_of(dims, &std::string::empty)) {
     document["attributes"] = v2_attrs(document);
@@ -151,9 +160,15 @@ void set_v2_attrs(Json& document, Json attrs) {
     // xarray takes it as it stands: not in base64, and not as the string "NaN".
     if (marker) attrs[kFill] = number_json(*marker);
     if (marker && names_axes(document) && (fill || is_nan(*marker))) attrs.erase(kFill);
-    if (names_axes(document)) attrs[kDims] = document["attributes"][kDims];
+    // netCDF goes by the attribute.
+    if (fill && is_nczarr(document)) attrs[kFill] = number_json(*fill);
+    if (const Json* dims = find_member(document["attributes"], kDims)) attrs[kDims] = *dims;
   }
-  document["attributes"] = std::move(attrs);
+  if (is_nczarr(document)) {
+    set_nczarr_attrs(document, std::move(attrs));
+  } else {
+    document["attributes"] = std::move(attrs);
+  }
 }
 
 }  // namespace chunkwise::internal
