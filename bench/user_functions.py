@@ -2,6 +2,7 @@
 
 import subprocess
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,9 @@ def bitcode(settings: Settings) -> None:
     a = cw.asarray(operands[0])
     contenders = {OURS: lambda: poly(a).compute(), "built-in": lambda: job.evaluate([a, a, a])}
     row = Row("poly", contenders, job.check(operands))
-    ratios = race("A bitcode function against the built-in expression", [row], settings)
+    # The runs are short, and the goal is finer than the noise in a few of them.
+    more = replace(settings, repeats=8 * settings.repeats)
+    ratios = race("A bitcode function against the built-in expression", [row], more)
     _report_excess("time beyond the built-in expression's", ratios.get("poly"), most=10)
 
 
