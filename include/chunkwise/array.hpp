@@ -44,7 +44,7 @@ struct SaveOptions {
   std::optional<Dims> dims{};
   /// The JSON text of an object. Replaces the array's own attributes.
   std::optional<std::string> attrs{};
-  /// "zarr3", the default.
+  /// "zarr3" (the default), "zarr2", "nczarr" or "npy". The suffixes .npy and .zip choose too.
   std::string format{};
   bool overwrite = false;
 

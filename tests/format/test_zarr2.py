@@ -215,3 +215,11 @@ def test_consolidated_metadata_follows_each_change(tmp_path):
     assert list(zarr.open_consolidated(path)["sub/b"][...]) == [0, 4, 0]
     files = {str(f.relative_to(path)) for f in path.rglob(".z[ag]*")}
     assert set(json.loads((path / ".zmetadata").read_text())["metadata"]) == files
+
+
+def test_the_attribute_for_dims_must_agree_with_them(tmp_path):
+    array, attrs = cw.asarray(GAPS), {"_ARRAY_DIMENSIONS": ["x"]}
+    saved = array.save(tmp_path / "a", dims=["x"], attrs=attrs, format="zarr2")
+    assert (list(saved.dims), dict(saved.attrs)) == (["x"], {})
+    with pytest.raises(ValueError, match="must equal dims"):
+        array.save(tmp_path / "b", attrs=attrs, format="zarr2")

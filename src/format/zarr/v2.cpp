@@ -148,7 +148,10 @@ void set_v2_dims(Json& document, const std::vector<std::string>& dims) {
 
 void set_v2_attrs(Json& document, Json attrs) {
   if (!is_group(document)) {
-    if (attrs.contains(kDims)) fail<ValueError>("the attribute {} is set through dims", kDims);
+    // An array that another program took from v2 to v3 may still have it.
+    if (attrs.contains(kDims) && attrs[kDims] != document["attributes"].value(kDims, Json())) {
+      fail<ValueError>("in Zarr v2 the attribute {} must equal dims; set those instead", kDims);
+    }
     const std::optional<Scalar> fill = missing_fill(document);
     const std::optional<Scalar> marker = fill_attribute(attrs, dtype_of(document));
     if (fill && marker && !same_number(*fill, *marker)) {
