@@ -163,7 +163,7 @@ def test_the_fill_value_means_missing_only_with_named_axes(tmp_path):
 @pytest.mark.parametrize("attrs", [{}, {"_FillValue": -9}], ids=str)
 def test_conversion_neither_makes_nor_loses_missing_values(tmp_path, dtype, fill_value, attrs):
     cw.create_group(tmp_path / "0").create("a", (5,), dtype, fill_value, ["x"], attrs)[:] = GAPS
-    expected = np.where(GAPS == attrs.get("_FillValue"), np.nan, GAPS)
+    expected = np.where(attrs.get("_FillValue") == GAPS, np.nan, GAPS)
     for step, format in enumerate(["zarr2", "zarr2", "zarr3"], 1):
         cw.convert(tmp_path / str(step - 1), tmp_path / str(step), format=format)
         xr.testing.assert_equal(in_xarray(tmp_path / str(step)), xr.Dataset({"a": ("x", expected)}))
