@@ -31,7 +31,8 @@ std::shared_ptr<ArrayTarget> compressed_target(const NodePtr& node, const Scalar
       "compressed memory", geometry_chooser(node, fill_value, layout, Place::Memory),
       [layout](const ArrayGeometry& geometry, const BlockSampler& sample) {
         return create_in_memory(geometry, choose_codec(geometry, layout, Place::Memory, sample));
-      });
+      },
+      Place::Memory);
 }
 
 }  // namespace chunkwise::internal

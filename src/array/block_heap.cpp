@@ -12,34 +12,62 @@ namespace {
 constexpr std::size_t kCacheLine = 64;
 constexpr std::size_t kBytesBeforeSlabs = 256 * kKiB;
 
-/// Released slabs, which spare the next array the clearing of fresh pages. It takes no lock, so
-/// that it also works after a fork, and is never destroyed, so that arrays may outlive it.
-std::array<std::atomic<AlignedBuffer*>, 32>& reserve() {
-  static std::array<std::atomic<AlignedBuffer*>, 32> places{};
-  return places;
-}
-
-AlignedBuffer allocate(std::size_t size) {
-  if (size != Slab::kPooledSize) return AlignedBuffer(size);
-  for (std::atomic<AlignedBuffer*>& place : reserve()) {
-    if (place.load() == nullptr) continue;
-    if (const std::unique_ptr<AlignedBuffer> kept{place.exchange(nullptr)}) return std::move(*kept);
+/// Released slabs, which spare the next array the clearing of fresh pages. A loop that replaces an
+/// array needs as many as that array has, so the reserve may grow to the number in use, and shrinks
+/// with it. It takes no lock, so that it also works after a fork, and is never destroyed, so that
+/// arrays may outlive it.
+class Reserve {
+ public:
+  AlignedBuffer take() {
+    const std::unique_ptr<AlignedBuffer> kept = pop();
+    AlignedBuffer buffer = kept ? std::move(*kept) : AlignedBuffer(Slab::kPooledSize);
+    ++in_use_;
+    return buffer;
   }
-  return AlignedBuffer(size);
-}
+
+  void give(AlignedBuffer buffer) {
+    const int wanted = std::max(--in_use_, kLeast);
+    while (kept_ > wanted && pop()) {
+    }
+    if (kept_ >= wanted) return;
+    std::unique_ptr<AlignedBuffer> kept(new (std::nothrow) AlignedBuffer(std::move(buffer)));
+    for (auto* place = places_.begin(); kept && place != places_.end(); ++place) {
+      AlignedBuffer* empty = nullptr;
+      if (place->load() != nullptr || !place->compare_exchange_strong(empty, kept.get())) continue;
+      static_cast<void>(kept.release());
+      ++kept_;
+    }
+  }
+
+ private:
+  static constexpr int kLeast = 16;
+  static constexpr int kMost = 128;
+
+  std::unique_ptr<AlignedBuffer> pop() {
+    for (std::atomic<AlignedBuffer*>& place : places_) {
+      if (place.load() == nullptr) continue;
+      if (std::unique_ptr<AlignedBuffer> kept{place.exchange(nullptr)}) {
+        --kept_;
+        return kept;
+      }
+    }
+    return nullptr;
+  }
+
+  std::array<std::atomic<AlignedBuffer*>, kMost> places_{};
+  std::atomic<int> kept_ = 0;
+  std::atomic<int> in_use_ = 0;
+};
+
+constinit Reserve reserve;
 
 }  // namespace
 
-Slab::Slab(std::size_t size) : buffer_(allocate(size)) {}
+Slab::Slab(std::size_t size)
+    : buffer_(size == kPooledSize ? reserve.take() : AlignedBuffer(size)) {}
 
 Slab::~Slab() {
-  if (buffer_.size() != kPooledSize) return;
-  auto* kept = new (std::nothrow) AlignedBuffer(std::move(buffer_));
-  for (std::atomic<AlignedBuffer*>& place : reserve()) {
-    AlignedBuffer* empty = nullptr;
-    if (place.compare_exchange_strong(empty, kept)) return;
-  }
-  delete kept;
+  if (buffer_.size() == kPooledSize) reserve.give(std::move(buffer_));
 }
 
 /// One thread's place in the heap.

@@ -101,7 +101,7 @@ void copy_plane(std::byte* to, const std::byte* from, Axis rows, Axis columns,
   }
   if (long_dense_rows && columns.from == item) {
     copy_rows(to, rows.to, from, rows.from, rows.extent, row_bytes);
-  } else if (long_dense_rows && rows.from == item) {
+  } else if (long_dense_rows && rows.from == item && rows.extent > 1 && columns.from != 0) {
     transpose_plane(to, rows.to, from, columns.from, rows.extent, columns.extent, itemsize);
   } else if (long_dense_rows && columns.from == 0 && columns.extent > kShortRow * kShortRow) {
     for (std::int64_t row = 0; row < rows.extent; ++row) {

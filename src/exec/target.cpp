@@ -1,5 +1,7 @@
 #include "exec/target.hpp"
 
+#include "exec/tiling.hpp"
+
 namespace chunkwise::internal {
 
 namespace {
@@ -72,7 +74,15 @@ void OpenChunks::put(const Coords& block, ByteView values, Scratch& scratch,
 
 std::optional<Target::Blocks> ArrayTarget::settle(const std::optional<Coords>& grain) {
   geometry_ = choose_(grain);
-  return Blocks{geometry_.chunk_shape, geometry_.block_shape};
+  const Coords& block = geometry_.block_shape;
+  if (place_ == Place::Storage || product(geometry_.shape) == 0) {
+    return Blocks{geometry_.chunk_shape, block};
+  }
+  // An open chunk costs nothing in memory. In plain C order, a block's neighbours come sooner.
+  Coords slab = slab_of(grid_shape(geometry_.shape, block),
+                        product(grid_shape(geometry_.chunk_shape, block)));
+  for (int axis = 0; axis < slab.size(); ++axis) slab[axis] *= block[axis];
+  return Blocks{slab, block};
 }
 
 std::int64_t ArrayTarget::worker_bytes() const {

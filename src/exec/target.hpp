@@ -75,8 +75,12 @@ class ArrayTarget final : public Target {
   using OpenWriter =
       std::function<std::unique_ptr<BlockWriter>(const ArrayGeometry&, const BlockSampler&)>;
 
-  ArrayTarget(std::string description, ChooseGeometry choose, OpenWriter open)
-      : description_(std::move(description)), choose_(std::move(choose)), open_(std::move(open)) {}
+  ArrayTarget(std::string description, ChooseGeometry choose, OpenWriter open,
+              Place place = Place::Storage)
+      : description_(std::move(description)),
+        choose_(std::move(choose)),
+        open_(std::move(open)),
+        place_(place) {}
 
   /// After the plan has run.
   [[nodiscard]] const BlockArrayPtr& result() const { return result_; }
@@ -93,6 +97,7 @@ class ArrayTarget final : public Target {
   std::string description_;
   ChooseGeometry choose_;
   OpenWriter open_;
+  Place place_;
   ArrayGeometry geometry_;
   std::unique_ptr<BlockWriter> writer_;
   std::optional<OpenChunks> chunks_;

@@ -1,6 +1,7 @@
 #include "exec/tiling.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <numeric>
 #include <utility>
@@ -84,17 +85,19 @@ void mark_dense_axes(const Access& access, std::vector<bool>& marked) {
   }
 }
 
-/// The accesses that have blocks; first the one that reads most, and of those the finest.
+/// The accesses that have blocks; first the one that reads most, and of those the best sized.
 std::vector<const Access*> by_importance(std::span<const Formula* const> formulas) {
   std::vector<std::tuple<std::int64_t, std::int64_t, std::size_t, const Access*>> ranked;
   for (const Formula* formula : formulas) {
+    const auto elements = static_cast<double>(cell_elements(*formula));
     for (const Access& access : formula->accesses) {
       if (!access.has_blocks()) continue;
       std::int64_t distinct = 1;
       for (int axis = 0; axis < formula->shape.size(); ++axis) {
         if (access.map.followers(axis) != 0) distinct *= formula->shape[axis];
       }
-      ranked.emplace_back(-distinct, product(access.input->grid().block_shape), ranked.size(),
+      const auto ratio = static_cast<double>(product(access.input->grid().block_shape)) / elements;
+      ranked.emplace_back(-distinct, std::lround(std::abs(std::log2(ratio))), ranked.size(),
                           &access);
     }
   }

@@ -17,7 +17,9 @@ unsigned choose_lanes(const Program& program) {
     widest = std::max(widest, instruction.dtype.itemsize());
   }
   for (const DType dtype : program.output_types()) widest = std::max(widest, dtype.itemsize());
-  return std::max(16U, static_cast<unsigned>(64 / widest));
+  // A fold waits for its last step, so it needs more vectors in flight, if registers allow.
+  const unsigned least = program.folds() && program.output_types().size() <= 2 ? 32 : 16;
+  return std::max(least, static_cast<unsigned>(64 / widest));
 }
 
 /// Writes the loops of one kernel around its program.

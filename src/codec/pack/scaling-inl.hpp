@@ -95,21 +95,31 @@ inline constexpr Word kScaledHole = kTopBit<Word>;
 template <class Scale, class Word>
 bool scale(const Scale factor, std::span<const Word> floats, const GroupMask* holes,
            std::span<Word> integers) {
+  constexpr std::size_t kCheckedEvery = 16 * kGroupSize;
+  auto changed = splat(Word{0});
+  const auto scaled = [&](Vec<Word> bits) HWY_ATTR {
+    const auto result = factor.to_integers(bits);
+    changed = changed | (bits ^ factor.to_floats(result));
+    return result;
+  };
+  const auto is_zero = [](Vec<Word> bits)
+                           HWY_ATTR { return hn::AllTrue(Tag<Word>(), bits == splat(Word{0})); };
   for (std::size_t start = 0; start < floats.size(); start += kGroupSize) {
     const GroupMask mask = holes != nullptr ? holes[start / kGroupSize] : 0;
-    auto changed = splat(Word{0});
     CHUNKWISE_UNROLL
     for (std::size_t v = 0; v < kVectors<Word>; ++v) {
       const std::size_t i = start + v * kLanes<Word>;
+      if (mask == 0) {
+        store(scaled(load(&floats[i])), &integers[i]);
+        continue;
+      }
       const auto is_hole = lanes_of<Word>(mask, v);
-      const auto bits = hn::IfThenZeroElse(is_hole, load(&floats[i]));
-      const auto scaled = factor.to_integers(bits);
-      changed = changed | (bits ^ factor.to_floats(scaled));
-      store(hn::IfThenElse(is_hole, splat(kScaledHole<Word>), scaled), &integers[i]);
+      const auto values = scaled(hn::IfThenZeroElse(is_hole, load(&floats[i])));
+      store(hn::IfThenElse(is_hole, splat(kScaledHole<Word>), values), &integers[i]);
     }
-    if (!hn::AllTrue(Tag<Word>(), changed == splat(Word{0}))) return false;
+    if (start % kCheckedEvery == 0 && !is_zero(changed)) return false;
   }
-  return true;
+  return is_zero(changed);
 }
 
 template <class Scale, class Word>
