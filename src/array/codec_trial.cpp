@@ -2,12 +2,16 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cmath>
+#include <exception>
 #include <numeric>
 #include <utility>
 #include <vector>
 
 #include "array/block_grid.hpp"
+#include "base/workers.hpp"
+#include "chunkwise/config.hpp"
 
 namespace chunkwise::internal {
 
@@ -96,7 +100,7 @@ class Trial {
       // Such blocks are not stored.
       if (holds_only(values, geometry_.fill_value)) continue;
       samples_.emplace_back(values.begin(), values.end());
-      encoded_bytes += encoded_size(*gauge, values);
+      encoded_bytes += encoded_size(*gauge, values, scratch_);
       const bool enough = encoded_bytes >= kEnoughEncodedBytes && samples_.size() >= kLeastSamples;
       if (enough || std::ssize(samples_) == most_samples) return;
     }
@@ -107,9 +111,7 @@ class Trial {
 
   /// Returns the size of each sample with this codec.
   Sizes enter(const std::string& name, double handicap) {
-    const CodecPtr codec = make_codec_(name);
-    Sizes sizes;
-    for (const Bytes& values : samples_) sizes.push_back(encoded_size(*codec, values));
+    Sizes sizes = encoded_sizes(name, samples_.size());
     record(name, total(sizes) * handicap);
     return sizes;
   }
@@ -117,15 +119,11 @@ class Trial {
   /// Estimates the size from what the codec gains, on a few samples, over one that gave `known`.
   void enter_briefly(const std::string& name, double handicap, const Sizes& known) {
     constexpr std::size_t kEnoughEncodedBytes = 40 * kKiB;
-    const CodecPtr codec = make_codec_(name);
+    std::size_t count = 0;
     std::size_t before = 0;
-    std::size_t after = 0;
-    for (std::size_t i = 0; i < samples_.size() && before < kEnoughEncodedBytes; ++i) {
-      before += known[i];
-      after += encoded_size(*codec, samples_[i]);
-    }
-    record(name,
-           total(known) * static_cast<double>(after) / static_cast<double>(before) * handicap);
+    while (count < samples_.size() && before < kEnoughEncodedBytes) before += known[count++];
+    const double after = total(encoded_sizes(name, count));
+    record(name, total(known) * after / static_cast<double>(before) * handicap);
   }
 
   [[nodiscard]] double best_score() const { return best_score_; }
@@ -137,9 +135,31 @@ class Trial {
     best_score_ = score;
   }
 
-  std::size_t encoded_size(const Codec& codec, ByteView values) {
-    const Scratch::Frame frame(scratch_);
-    return codec.encode(layout_, values, scratch_.take(codec.max_encoded_size(layout_)), scratch_);
+  std::size_t encoded_size(const Codec& codec, ByteView values, Scratch& scratch) const {
+    const Scratch::Frame frame(scratch);
+    return codec.encode(layout_, values, scratch.take(codec.max_encoded_size(layout_)), scratch);
+  }
+
+  /// Of the first `count` samples, on all workers.
+  [[nodiscard]] Sizes encoded_sizes(const std::string& name, std::size_t count) const {
+    const CodecPtr codec = make_codec_(name);
+    Sizes sizes(count);
+    std::vector<std::exception_ptr> failures(count);
+    std::atomic<std::size_t> next = 0;
+    const auto work = [&](int /*worker*/, Scratch& scratch) {
+      for (std::size_t i = next++; i < count; i = next++) {
+        try {
+          sizes[i] = encoded_size(*codec, samples_[i], scratch);
+        } catch (...) {
+          failures[i] = std::current_exception();
+        }
+      }
+    };
+    run_workers(std::min(config().threads, static_cast<int>(count)), work, [] {});
+    for (const std::exception_ptr& failure : failures) {
+      if (failure) std::rethrow_exception(failure);
+    }
+    return sizes;
   }
 
   const ArrayGeometry& geometry_;
