@@ -58,7 +58,7 @@ std::unique_lock<std::recursive_mutex> Contents::lock_for_writing() {
     fail<ValueError>("{} is read-only; open it with mode=\"r+\" to write", stored_->path());
   }
   if (wrapped_ && !wrapped_writable_) fail<ValueError>("assignment destination is read-only");
-  return std::unique_lock(writer_);
+  return std::unique_lock(stored_ ? stored_->writer_lock() : writer_);
 }
 
 void Contents::redefine(NodePtr expression) {

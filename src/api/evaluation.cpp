@@ -1,5 +1,7 @@
 #include "api/evaluation.hpp"
 
+#include <cmath>
+
 #include "array/memory_array.hpp"
 
 namespace chunkwise::internal {
@@ -17,8 +19,12 @@ void evaluate_into(const NodePtr& node, void* destination) {
 
 ArrayTarget::ChooseGeometry geometry_chooser(const NodePtr& node, const Scalar& fill_value,
                                              const Layout& layout, Place place) {
-  return [shape = node->shape(), fill_value, layout, place](const std::optional<Coords>& grain) {
-    ArrayGeometry geometry = choose_geometry(shape, fill_value.dtype(), fill_value, layout, grain);
+  // The fill value pads edge blocks, and ZFP takes only finite numbers.
+  const bool needs_finite =
+      layout.codec.starts_with("zfp") && !std::isfinite(fill_value.as<double>());
+  const Scalar fill = needs_finite ? Scalar(0).cast(fill_value.dtype()) : fill_value;
+  return [shape = node->shape(), fill, layout, place](const std::optional<Coords>& grain) {
+    ArrayGeometry geometry = choose_geometry(shape, fill.dtype(), fill, layout, grain);
     // A mistake in the codec should show now, not after the passes that come first.
     if (!layout.codec.empty() || layout.keep_bits) choose_codec(geometry, layout, place, {});
     return geometry;

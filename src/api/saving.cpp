@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "api/axes.hpp"
 #include "api/evaluation.hpp"
@@ -18,6 +19,8 @@ Layout layout_of(const Options& options) {
   return {options.chunk_shape, options.block_shape, options.codec, options.favor,
           options.keep_bits};
 }
+
+using Members = std::vector<std::pair<std::string, Array>>;
 
 /// A tree of groups and arrays on its way into storage. Its arrays share their reads.
 class Saving {
@@ -53,19 +56,27 @@ class Saving {
                    geometry_chooser(node, fill_value, layout, Place::Storage), open)});
   }
 
-  /// Options that cannot apply to a member, such as a coordinate's other rank, pass it by.
-  void add_member(const std::string& name, const Array& array, bool keep_partition) {
-    Layout layout = layout_;
-    for (std::optional<Shape>* shape : {&layout.chunk_shape, &layout.block_shape}) {
-      if (*shape && std::ssize(**shape) != array.ndim()) shape->reset();
+  /// Adds the arrays of one group. Options that cannot apply to one, such as a shape of another
+  /// rank, pass it by, and coordinates are never rounded.
+  void add_members(const std::string& prefix, const Members& members, bool keep_partitions) {
+    std::set<std::string> coordinates;
+    for (const auto& [name, array] : members) {
+      for (const std::string& other : cf_coordinate_names(array.attrs())) coordinates.insert(other);
     }
-    const std::string own_name = name.substr(name.rfind('/') + 1);
-    const bool stays_exact = !array.dtype().is_float() || array.dims() == Dims{own_name};
-    if (stays_exact) layout.keep_bits.reset();
-    if (stays_exact && layout.codec.starts_with("zfp")) layout.codec.clear();
-    shape_was_used_ = shape_was_used_ || layout.chunk_shape || layout.block_shape;
-    add_array(name, array, keep_partition ? with_partition_of(array, layout) : layout, array.dims(),
-              array.attrs());
+    for (const auto& [name, array] : members) {
+      Layout layout = layout_;
+      for (std::optional<Shape>* shape : {&layout.chunk_shape, &layout.block_shape}) {
+        if (*shape && std::ssize(**shape) != array.ndim()) shape->reset();
+      }
+      const bool stays_exact = !array.dtype().is_float() || array.ndim() == 0 ||
+                               array.dims() == Dims{name.substr(name.rfind('/') + 1)} ||
+                               coordinates.contains(name) || cf_has_coordinate_units(array.attrs());
+      if (stays_exact) layout.keep_bits.reset();
+      if (stays_exact && layout.codec.starts_with("zfp")) layout.codec.clear();
+      shape_was_used_ = shape_was_used_ || layout.chunk_shape || layout.block_shape;
+      add_array(prefix + name, array, keep_partitions ? with_partition_of(array, layout) : layout,
+                array.dims(), array.attrs());
+    }
   }
 
   void add_tree(const Group& root, const std::string& attrs, bool keep_partitions) {
@@ -74,15 +85,17 @@ class Saving {
     while (!waiting.empty()) {
       const auto [prefix, group] = waiting.back();
       waiting.pop_back();
+      Members arrays;
       for (const std::string& name : group.names()) {
         const Group::Member member = group.member(name);
         if (const auto* array = std::get_if<Array>(&member)) {
-          add_member(prefix + name, *array, keep_partitions);
+          arrays.emplace_back(name, *array);
         } else {
           add_group(prefix + name, std::get<Group>(member).attrs());
           waiting.emplace_back(prefix + name + "/", std::get<Group>(member));
         }
       }
+      add_members(prefix, arrays, keep_partitions);
     }
   }
 
@@ -197,8 +210,8 @@ Group save(const std::vector<std::pair<std::string, Array>>& arrays, const std::
   saving.add_group("", options.attrs.value_or("{}"));
   for (const auto& [name, array] : arrays) {
     if (name.empty()) throw ValueError("a member needs a name");
-    saving.add_member(name, array, false);
   }
+  saving.add_members("", arrays, false);
   return saving.commit_group();
 }
 

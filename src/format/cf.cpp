@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
@@ -18,6 +19,12 @@ constexpr const char* kMissing = "missing_value";
 constexpr const char* kScale = "scale_factor";
 constexpr const char* kOffset = "add_offset";
 constexpr const char* kUnsigned = "_Unsigned";
+
+/// Empty unless the attribute is a string.
+std::string text_in(const Json& attrs, const char* key) {
+  const Json* value = find_member(attrs, key);
+  return value != nullptr && value->is_string() ? value->get<std::string>() : "";
+}
 
 /// The numbers in an attribute, which may be a list.
 std::vector<Scalar> numbers_in(const Json& attrs, const char* key) {
@@ -113,6 +120,22 @@ std::optional<CfDecoding> cf_decoding(const std::string& attrs, DType stored) {
 
 std::vector<Scalar> cf_missing_values(const std::string& attrs, DType stored) {
   return find_markers(parse_json(attrs), stored, stored).values;
+}
+
+std::vector<std::string> cf_coordinate_names(const std::string& attrs) {
+  const Json object = parse_json(attrs);
+  std::vector<std::string> names;
+  for (const char* key : {"coordinates", "bounds", "climatology"}) {
+    std::istringstream words(text_in(object, key));
+    for (std::string name; words >> name;) names.push_back(name);
+  }
+  return names;
+}
+
+bool cf_has_coordinate_units(const std::string& attrs) {
+  const std::string units = text_in(parse_json(attrs), "units");
+  return units.find(" since ") != std::string::npos || units == "degrees_north" ||
+         units == "degrees_east";
 }
 
 }  // namespace chunkwise::internal

@@ -30,4 +30,10 @@ std::optional<CfDecoding> cf_decoding(const std::string& attrs, DType stored);
 /// The stored values that `_FillValue` and `missing_value` mark as missing; never NaN.
 std::vector<Scalar> cf_missing_values(const std::string& attrs, DType stored);
 
+/// The members of its group that an array's attributes name as its coordinates or their bounds.
+std::vector<std::string> cf_coordinate_names(const std::string& attrs);
+
+/// Whether the units are those of a date, a latitude or a longitude.
+bool cf_has_coordinate_units(const std::string& attrs);
+
 }  // namespace chunkwise::internal

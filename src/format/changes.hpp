@@ -19,6 +19,7 @@ struct Changes {
   std::atomic<std::uint64_t> replacements = 0;
   /// Set while a writer is changing the shape.
   std::atomic<bool> resizing = false;
+  std::recursive_mutex writer_lock;
 
   /// The lock by which writers of the chunk with this key take turns.
   std::mutex& chunk_lock(const std::string& key) {

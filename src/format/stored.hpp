@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <variant>
@@ -25,6 +26,10 @@ class StoredArray {
 
   /// Whether `source` is a version of this array, through whichever handle or spelling of its path.
   [[nodiscard]] virtual bool is_read_by(const Source& source) const = 0;
+
+  /// The lock by which this process's writers take turns, whichever handle they use. A write to
+  /// part of a block reads the rest of it, and would undo what another wrote meanwhile.
+  [[nodiscard]] virtual std::recursive_mutex& writer_lock() const = 0;
 
   /// No names at all, or one for each axis, of which some may be empty.
   [[nodiscard]] virtual std::vector<std::string> dims() const = 0;

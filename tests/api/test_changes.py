@@ -1,6 +1,7 @@
 """Changing arrays in place, against NumPy and zarr-python."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -314,6 +315,14 @@ def test_many_small_writes_do_not_make_the_array_grow(place):
     for i in range(100):
         a[i % 64, 7 * i % 64] = i
     assert a.nbytes_stored == size
+
+
+def test_threads_with_a_handle_each_write_to_one_block(tmp_path):
+    group = cw.create_group(tmp_path / "g")
+    group.create("v", (32, 100), "int64")
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda row: group["v"].__setitem__(row, row + 1), range(32)))
+    assert_same(group["v"], np.repeat(np.arange(1, 33), 100).reshape(32, 100))
 
 
 def test_threads_write_to_one_array_without_losing_updates():

@@ -49,6 +49,8 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
     return version != nullptr && version->array->changes_ == changes_;
   }
 
+  [[nodiscard]] std::recursive_mutex& writer_lock() const override { return changes_->writer_lock; }
+
   [[nodiscard]] std::vector<std::string> dims() const override {
     const std::scoped_lock lock(mutex_);
     return current_chunks()->metadata().dims;
