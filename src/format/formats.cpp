@@ -4,6 +4,8 @@
 #include <array>
 
 #include "base/fail.hpp"
+#include "format/blosc2/blosc2.hpp"
+#include "format/netcdf/netcdf.hpp"
 #include "format/npy/npy.hpp"
 #include "format/zarr/zarr.hpp"
 
@@ -11,16 +13,18 @@ namespace chunkwise::internal {
 
 namespace {
 
+constexpr std::string_view kHdf5Signature = "\x89HDF";
+
 // clang-format off
 constexpr auto kFormats = std::to_array<Format>({
-    {"zarr3",  "",      "",                  "Zarr v3",                  nullptr,  begin_zarr_draft},
-    {"zarr2",  "",      "",                  "Zarr v2",                  nullptr,  begin_zarr_draft},
-    {"nczarr", "",      "",                  "NCZarr",                   nullptr,  begin_zarr_draft},
-    {"",       ".zip",  "PK\x03\x04",        "a zip file",               open_zip, begin_zip_draft},
-    {"npy",    ".npy",  "\x93NUMPY",         "a .npy file",              open_npy, begin_npy_draft},
-    {"netcdf", ".nc",   "CDF",               "a netCDF file",            nullptr,  nullptr},
-    {"",       "",      "\x89HDF",           "an HDF5 or netCDF-4 file", nullptr,  nullptr},
-    {"b2nd",   ".b2nd", "\x9e\xa8" "b2frame", "a Blosc2 file",           nullptr,  nullptr},
+    {"zarr3",  "",      "",                   "Zarr v3",                  nullptr,     begin_zarr_draft},
+    {"zarr2",  "",      "",                   "Zarr v2",                  nullptr,     begin_zarr_draft},
+    {"nczarr", "",      "",                   "NCZarr",                   nullptr,     begin_zarr_draft},
+    {"",       ".zip",  "PK\x03\x04",         "a zip file",               open_zip,    begin_zip_draft},
+    {"npy",    ".npy",  "\x93NUMPY",          "a .npy file",              open_npy,    begin_npy_draft},
+    {"netcdf", ".nc",   "CDF",                "a netCDF file",            open_netcdf, begin_netcdf_draft},
+    {"",       ".nc",   kHdf5Signature,       "an HDF5 or netCDF-4 file", open_hdf5,   nullptr},
+    {"b2nd",   ".b2nd", "\x9e\xa8" "b2frame", "a Blosc2 array",           open_blosc2, begin_blosc2_draft},
 });
 // clang-format on
 
@@ -30,14 +34,29 @@ const Format* find_format(Test test) {
   return found != kFormats.end() ? found : nullptr;
 }
 
-}  // namespace
-
-const Format* format_of_file(const Value& file) {
-  std::string start(std::min<std::uint64_t>(file.size(), 16), '\0');
-  file.read(0, std::as_writable_bytes(std::span(start)));
+const Format* format_at(const Value& file, std::uint64_t offset) {
+  std::string start(std::min<std::uint64_t>(file.size() - offset, 16), '\0');
+  file.read(offset, std::as_writable_bytes(std::span(start)));
   return find_format([&](const Format& row) {
     return !row.signature.empty() && start.starts_with(row.signature);
   });
+}
+
+}  // namespace
+
+const Format* format_of_file(const Value& file) {
+  if (const Format* format = format_at(file, 0)) return format;
+  // HDF5 may follow a "user block" of 512 bytes times a power of two, as in MATLAB's files.
+  for (std::uint64_t offset = 512; offset < file.size(); offset *= 2) {
+    const Format* format = format_at(file, offset);
+    if (format != nullptr && format->signature == kHdf5Signature) return format;
+  }
+  return nullptr;
+}
+
+const Format* format_of_folder(const std::vector<std::string>& names) {
+  if (std::ranges::count(names, "chunks.b2frame") == 0) return nullptr;
+  return find_format([](const Format& row) { return row.name == "b2nd"; });
 }
 
 const Format& format_to_write(const Location& target, const std::string& name) {

@@ -44,6 +44,9 @@ Finding inspect(const Location& location) {
   const std::vector<std::string> names = location.store->list(location.key);
   const auto has = [&](const char* name) { return std::ranges::count(names, name) != 0; };
   if (has("zarr.json") || has(".zarray") || has(".zgroup")) return {Zarr, "a Zarr array or group"};
+  if (const Format* format = format_of_folder(names)) {
+    return {Other, std::string(format->words), format, location.key};
+  }
   if (!names.empty()) return {Other, "a folder with no zarr.json, .zarray or .zgroup"};
   try {
     const std::unique_ptr<Value> file = location.store->open(location.key);

@@ -20,7 +20,7 @@ StoredNode open_stored(const std::string& path, bool writable) {
       fail<ValueError>(R"({} is {}, which cannot be changed; open it with mode="r", or convert it)",
                        path, found.words);
     }
-    node = found.format->open(location.store->describe(found.file_key), found.inner_key);
+    node = found.format->open({location.store, found.file_key}, found.inner_key);
   } else if (found.kind != Finding::Kind::Nothing) {
     fail<DataError>("{} is {}, which cannot be opened as an array or a group", path, found.words);
   }

@@ -31,6 +31,10 @@ class StoredArray {
   /// part of a block reads the rest of it, and would undo what another wrote meanwhile.
   [[nodiscard]] virtual std::recursive_mutex& writer_lock() const = 0;
 
+  /// From now on, reading an absent chunk through this handle throws DataError. A format in which
+  /// no chunk can be absent has nothing to do.
+  virtual void refuse_absent_chunks() {}
+
   /// No names at all, or one for each axis, of which some may be empty.
   [[nodiscard]] virtual std::vector<std::string> dims() const = 0;
   /// The JSON text of an object.

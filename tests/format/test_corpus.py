@@ -78,15 +78,3 @@ def test_a_dataset_decodes_as_in_xarray(store):
     for name, variable in dataset.variables.items():
         assert_same(group[name], variable.values)
         assert tuple(group[name].dims or ()) == variable.dims
-
-
-@pytest.mark.parametrize(
-    ("path", "found"),
-    [
-        ("netcdf/geocat-datafiles/nc4uvt.nc/T", "inside an? .*netCDF"),
-        ("netcdf/geocat-datafiles/nc4uvt.nc", "netCDF"),
-    ],
-)
-def test_another_format_is_named(path, found):
-    with pytest.raises(cw.DataError, match=found):
-        cw.open(DATA / path)

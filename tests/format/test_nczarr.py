@@ -1,7 +1,6 @@
 """NCZarr, against netCDF's own ncdump and the stores that netCDF wrote."""
 
 import json
-import os
 import shutil
 
 import numpy as np
@@ -10,8 +9,9 @@ import xarray as xr
 
 import chunkwise as cw
 from support.compare import assert_same
+from support.conda import netcdf_prefix
 from support.peers import assert_peers_read
-from support.places import BUILD, shared_data
+from support.places import shared_data
 from support.programs import run
 from support.strategies import DTYPES
 
@@ -20,13 +20,7 @@ VALUES = np.arange(6).reshape(2, 3)
 
 @pytest.fixture(scope="module")
 def ncdump():
-    """Debian's netCDF has a broken NCZarr, so this one comes from conda-forge."""
-    prefix = BUILD / "netcdf"
-    if not (prefix / "bin/ncdump").exists():
-        if not shutil.which("micromamba"):
-            give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-            give_up("micromamba is needed to install netCDF 4.10")
-        run(["micromamba", "create", "-y", "-p", prefix, "-c", "conda-forge", "libnetcdf=4.10"])
+    prefix = netcdf_prefix()
 
     def dump(path):
         command = [prefix / "bin/ncdump", f"{path.as_uri()}#mode=nczarr,file"]

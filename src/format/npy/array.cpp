@@ -104,8 +104,9 @@ class NpyArray final : public StoredArray {
 
 }  // namespace
 
-std::optional<StoredNode> open_npy(const std::string& path, const std::string& inner) {
+std::optional<StoredNode> open_npy(const Location& location, const std::string& inner) {
   if (!inner.empty()) return std::nullopt;
+  const std::string path = location.path();
   const File file = File::open(path, O_RDONLY);
   try {
     return std::make_shared<NpyArray>(

@@ -10,7 +10,7 @@
 namespace chunkwise::internal {
 
 /// NumPy's file of one array, mapped into memory. Empty unless `inner` is "".
-std::optional<StoredNode> open_npy(const std::string& path, const std::string& inner);
+std::optional<StoredNode> open_npy(const Location& location, const std::string& inner);
 
 /// Takes one array, and leaves out its dims and attributes.
 std::unique_ptr<Draft> begin_npy_draft(const Location& target, const DraftOptions& options);

@@ -24,7 +24,7 @@ std::optional<StoredNode> open_zarr(const Location& location, const NodeAccess& 
 std::unique_ptr<Draft> begin_zarr_draft(const Location& location, const DraftOptions& options);
 
 /// The same in a zip file.
-std::optional<StoredNode> open_zip(const std::string& path, const std::string& inner);
+std::optional<StoredNode> open_zip(const Location& location, const std::string& inner);
 std::unique_ptr<Draft> begin_zip_draft(const Location& target, const DraftOptions& options);
 
 /// Throws ValueError unless `name`, which may have several parts, can name a member of a group.

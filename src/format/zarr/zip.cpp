@@ -46,8 +46,8 @@ class ZipDraft final : public TreeDraft {
 
 }  // namespace
 
-std::optional<StoredNode> open_zip(const std::string& path, const std::string& inner) {
-  const StorePtr zip = open_zip_store(path);
+std::optional<StoredNode> open_zip(const Location& location, const std::string& inner) {
+  const StorePtr zip = open_zip_store(location.path());
   const std::array places{Location{zip, inner}, root_of(zip).child(inner)};
   for (const Location& place : places) {
     if (std::optional<StoredNode> node = open_zarr(place, {})) return node;

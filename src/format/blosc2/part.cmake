@@ -1,0 +1,1 @@
+option(CHUNKWISE_BLOSC2 "Read and write Blosc2" ON)

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "format/location.hpp"
+#include "format/stored.hpp"
+
+namespace chunkwise::internal {
+
+std::optional<StoredNode> open_netcdf(const Location& file, const std::string& inner);
+std::optional<StoredNode> open_hdf5(const Location& file, const std::string& inner);
+std::unique_ptr<Draft> begin_netcdf_draft(const Location& target, const DraftOptions& options);
+
+}  // namespace chunkwise::internal

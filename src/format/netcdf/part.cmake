@@ -1,0 +1,1 @@
+option(CHUNKWISE_NETCDF "Read and write netCDF and HDF5" ON)
