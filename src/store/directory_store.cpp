@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "store/file.hpp"
+#include "store/local_path.hpp"
 
 namespace chunkwise::internal {
 
@@ -258,6 +259,13 @@ StorePtr make_directory_store(const std::string& root) {
 FileStage::FileStage(std::string target)
     : target_(std::move(target)), folder_(make_hidden_folder(target_)) {}
 
+FileStage::FileStage(const StorePtr& store, const std::string& key)
+    : remote_(store->is_remote() ? store : nullptr),
+      key_(key),
+      temporary_(remote_ ? make_temporary_folder() : nullptr),
+      target_(store->describe(key)),
+      folder_(remote_ ? *temporary_ : make_hidden_folder(target_).native()) {}
+
 FileStage::~FileStage() {
   std::error_code ignored;
   fs::remove_all(folder_, ignored);
@@ -268,6 +276,12 @@ StorePtr FileStage::parts() const {
 }
 
 void FileStage::commit(bool replace) const {
+  if (remote_) {
+    if (!replace && remote_->open(key_)) fail_io("create", target_, EEXIST);
+    const File whole = File::open(file(), O_RDONLY);
+    remote_->put(key_, {whole.map(false).get(), whole.size()});
+    return;
+  }
   sync_path(file());
   make_folders(fs::path(target_).parent_path());
   const unsigned flags = replace ? 0 : RENAME_NOREPLACE;

@@ -15,6 +15,8 @@ class FileStage {
  public:
   /// `target` is an absolute path.
   explicit FileStage(std::string target);
+  /// For a remote store, the folder is a temporary one, and the commit uploads the file.
+  FileStage(const StorePtr& store, const std::string& key);
   FileStage(const FileStage&) = delete;
   FileStage& operator=(const FileStage&) = delete;
   ~FileStage();
@@ -30,6 +32,9 @@ class FileStage {
   void commit(bool replace) const;
 
  private:
+  StorePtr remote_;
+  std::string key_;
+  std::shared_ptr<const std::string> temporary_;
   std::string target_;
   std::string folder_;
 };

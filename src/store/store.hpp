@@ -73,6 +73,9 @@ class Store {
   /// The same text for each way to reach one key. That of a key below it goes on with a slash.
   [[nodiscard]] virtual std::string identify(const std::string& key) const { return describe(key); }
 
+  /// Whether each access is a request over a network.
+  [[nodiscard]] virtual bool is_remote() const { return false; }
+
   void put(const std::string& key, ByteView bytes);
 };
 

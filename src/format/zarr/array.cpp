@@ -51,6 +51,15 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
 
   [[nodiscard]] std::recursive_mutex& writer_lock() const override { return changes_->writer_lock; }
 
+  void refuse_absent_chunks() override {
+    const std::scoped_lock lock(mutex_);
+    refuses_absent_ = true;
+    auto strict = std::make_shared<Chunks>(*chunks_);
+    strict->refuse_absent();
+    chunks_ = std::move(strict);
+    version_.reset();
+  }
+
   [[nodiscard]] std::vector<std::string> dims() const override {
     const std::scoped_lock lock(mutex_);
     return current_chunks()->metadata().dims;
@@ -126,8 +135,10 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
     if (!chunks_ || metadata != metadata_) {
       // Rounding was asked for this array, and not for one that has taken its place.
       const bool same_array = changes_->replacements == replacements_;
-      chunks_ = std::make_shared<Chunks>(chunks_for(location_, existing_document(location_),
-                                                    same_array ? keep_bits_ : std::nullopt));
+      Chunks chunks = chunks_for(location_, existing_document(location_),
+                                 same_array ? keep_bits_ : std::nullopt);
+      if (refuses_absent_) chunks.refuse_absent();
+      chunks_ = std::make_shared<Chunks>(std::move(chunks));
       metadata_ = metadata;
     }
     return chunks_;
@@ -241,6 +252,7 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
   mutable std::atomic<std::uint64_t> replacements_;
 
   mutable std::mutex mutex_;
+  bool refuses_absent_ = false;
   mutable std::shared_ptr<const Chunks> chunks_;
   mutable std::uint64_t metadata_ = 0;
   mutable std::weak_ptr<const Version> version_;

@@ -124,6 +124,10 @@ OpenChunk Chunks::open(const Coords& chunk, Scratch& scratch) const {
 
 void Chunks::read(const OpenChunk& chunk, const Coords& block, MutableBytes out,
                   Scratch& scratch) const {
+  if (!chunk.value && refuses_absent_) {
+    fail<DataError>(R"(the chunk {} is absent; without missing="error" it reads as the fill value)",
+                    location_.store->describe(key(chunk.position)));
+  }
   const std::size_t number = entry_of(block);
   const ShardEntry entry = chunk.value ? chunk.entries[number] : ShardEntry();
   if (entry.absent()) {

@@ -31,6 +31,9 @@ class Chunks {
   /// Those of a like array with another shape. Throws ValueError for a bad one.
   [[nodiscard]] Chunks resized(Location location, const Coords& shape) const;
 
+  /// From now on, `read` throws DataError for a block of a chunk that is absent.
+  void refuse_absent() { refuses_absent_ = true; }
+
   [[nodiscard]] const Location& location() const { return location_; }
   [[nodiscard]] const ArrayMetadata& metadata() const { return metadata_; }
   [[nodiscard]] const ArrayGeometry& geometry() const { return metadata_.geometry; }
@@ -60,6 +63,7 @@ class Chunks {
   BlockLayout layout_;
   Coords blocks_per_chunk_;
   std::size_t largest_block_;
+  bool refuses_absent_ = false;
 };
 
 }  // namespace chunkwise::internal
