@@ -26,7 +26,9 @@ bool check_place(const Location& target, std::string_view suffix, const DraftOpt
 }  // namespace
 
 NewFile::NewFile(const Location& target, std::string_view suffix, const DraftOptions& options)
-    : target_(target), replaces_(check_place(target, suffix, options)), stage_(target.path()) {}
+    : target_(target),
+      replaces_(check_place(target, suffix, options)),
+      stage_(target.store, target.key) {}
 
 StoredNode NewFile::commit(const std::string& inner) {
   stage_.commit(replaces_);

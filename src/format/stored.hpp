@@ -34,6 +34,7 @@ class StoredArray {
   /// From now on, reading an absent chunk through this handle throws DataError. A format in which
   /// no chunk can be absent has nothing to do.
   virtual void refuse_absent_chunks() {}
+  [[nodiscard]] virtual bool refuses_absent_chunks() const { return false; }
 
   /// No names at all, or one for each axis, of which some may be empty.
   [[nodiscard]] virtual std::vector<std::string> dims() const = 0;
