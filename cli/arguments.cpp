@@ -9,8 +9,6 @@
 #include <map>
 #include <optional>
 
-#include "chunkwise/storage.hpp"
-
 namespace cli {
 
 namespace {
@@ -45,7 +43,7 @@ bool is_name(std::string_view text) {
   return !text.empty() && (text[0] < '0' || text[0] > '9') && std::ranges::all_of(text, in_name);
 }
 
-cw::Operand parse_value(std::string_view name, const std::string& text, bool decode) {
+cw::Operand parse_value(std::string_view name, const std::string& text, cw::OpenOptions options) {
   const auto number = parse_number(text);
   std::error_code ignored;
   const bool exists = std::filesystem::exists(text, ignored);
@@ -61,7 +59,8 @@ cw::Operand parse_value(std::string_view name, const std::string& text, bool dec
         "{}={} is neither a path that exists nor a number that fits float64, such as 1234.5", name,
         text));
   }
-  return cw::open_array(text, {.decode = decode});
+  if (!is_pattern(text)) options.concat.clear();
+  return cw::open_array(text, options);
 }
 
 }  // namespace
@@ -88,7 +87,13 @@ cw::Shape parse_shape(std::string_view text) {
   return shape;
 }
 
-cw::Operands parse_operands(const std::vector<std::string>& words, bool decode) {
+bool is_pattern(std::string_view text) {
+  const bool is_web = text.find("http://") != std::string_view::npos ||
+                      text.find("https://") != std::string_view::npos;
+  return !is_web && text.find_first_of("*?[") != std::string_view::npos;
+}
+
+cw::Operands parse_operands(const std::vector<std::string>& words, const cw::OpenOptions& options) {
   std::map<std::string, std::string> values;
   for (const std::string& word : words) {
     const std::size_t equals = word.find('=');
@@ -102,7 +107,7 @@ cw::Operands parse_operands(const std::vector<std::string>& words, bool decode) 
     }
   }
   cw::Operands operands;
-  for (const auto& [name, text] : values) operands.emplace(name, parse_value(name, text, decode));
+  for (const auto& [name, text] : values) operands.emplace(name, parse_value(name, text, options));
   return operands;
 }
 

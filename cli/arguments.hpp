@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "chunkwise/expr.hpp"
+#include "chunkwise/storage.hpp"
 
 namespace cw = chunkwise;
 
@@ -23,7 +24,11 @@ int parse_int(std::string_view text);
 /// Reads extents such as "64,256,256". Throws UsageError.
 cw::Shape parse_shape(std::string_view text);
 
-/// Reads words of the form "name=path" or "name=number", and opens the paths.
-cw::Operands parse_operands(const std::vector<std::string>& words, bool decode);
+/// Whether the text has a shell's wildcards.
+bool is_pattern(std::string_view text);
+
+/// Reads words of the form "name=path" or "name=number", and opens the paths. Only patterns are
+/// joined along `options.concat`.
+cw::Operands parse_operands(const std::vector<std::string>& words, const cw::OpenOptions& options);
 
 }  // namespace cli

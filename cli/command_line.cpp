@@ -17,6 +17,7 @@ using Text = const std::string&;
 constexpr const char* kExamples = R"x(Examples:
   chunkwise eval "sqrt(u**2 + v**2)" u=era.zarr/u v=era.zarr/v -o wind.zarr
   chunkwise eval "mean(t) - k" t=era.zarr/t k=273.15
+  chunkwise eval "max(t)" "t=era_*.nc/t" --concat time
   chunkwise info era.zarr
   chunkwise convert era.zarr/t series.zarr --chunk-shape 8760,16,16 --memory 256MiB)x";
 
@@ -53,9 +54,21 @@ std::vector<CLI::Option*> add_save_options(CLI::App& command, cw::SaveOptions& s
       add_parsed(command, "--keep-bits", "N", save.keep_bits, parse_int,
                  "Round floats to this many mantissa bits"),
       non_empty(
-          command.add_option("--format", save.format, "zarr3 (the default), zarr2, nczarr or npy")),
+          command.add_option("--format", save.format, "zarr3 (the default), zarr2, nczarr, netcdf, b2nd or npy")),
       command.add_flag("--overwrite", save.overwrite, "Replace an existing output"),
   };
+}
+
+void add_concat_option(CLI::App& command, Request& request) {
+  non_empty(command.add_option("--concat", request.reading.concat,
+                               "Join the files of a quoted pattern along this dimension"))
+      ->type_name("DIM");
+}
+
+void add_reading_options(CLI::App& command, Request& request) {
+  add_concat_option(command, request);
+  command.add_option("--missing", request.reading.missing, "What an absent chunk reads as")
+      ->check(CLI::IsMember({"fill", "error"}));
 }
 
 void add_resource_options(CLI::App& command, Request& request) {
@@ -93,6 +106,7 @@ void add_eval(CLI::App& app, Request& request) {
   CLI::Option* output =
       non_empty(eval.add_option("-o,--output", request.output, "Save here instead of printing"));
   for (CLI::Option* option : add_save_options(eval, request.save)) option->needs(output);
+  add_reading_options(eval, request);
   add_library_option(eval, request);
   eval.add_flag("--raw", request.raw, "Do not apply scale_factor, add_offset or _FillValue");
   eval.add_flag("--explain", request.explain, "Print the plan instead of running it")
@@ -104,14 +118,16 @@ void add_info(CLI::App& app, Request& request) {
   CLI::App& info = add_command(app, request, Command::Info, "info", "Describe an array or a group");
   non_empty(info.add_option("path", request.source)->required());
   info.add_flag("--json", request.json, "Print one JSON object, with all attributes");
+  add_concat_option(info, request);
 }
 
 void add_convert(CLI::App& app, Request& request) {
   CLI::App& convert = add_command(app, request, Command::Convert, "convert",
-                                  "Copy an array or a group to another partition or codec");
+                                  "Copy an array or a group to another format, partition or codec");
   non_empty(convert.add_option("source", request.source)->required());
   non_empty(convert.add_option("destination", request.output)->required());
   add_save_options(convert, request.save);
+  add_reading_options(convert, request);
   add_resource_options(convert, request);
 }
 
@@ -145,10 +161,18 @@ Request parse_command_line(std::vector<std::string> words) {
     app.exit(success, text);
     request.command = Command::Print;
     request.text = text.str();
+  } catch (const CLI::ExtrasError& error) {
+    const char* hint = request.reading.concat.empty() ? "" : "; put the pattern in quotes";
+    throw UsageError(error.what() + std::string(hint));
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
   }
   if (negated) request.expression.erase(0, 1);
+  // The shell turns an unquoted pattern for two files into a source and a destination.
+  if (!request.reading.concat.empty() && !is_pattern(request.source) &&
+      std::ranges::none_of(request.operands, is_pattern)) {
+    throw UsageError("--concat needs a pattern in quotes, such as 'era_*.nc'");
+  }
   return request;
 }
 

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "chunkwise/array.hpp"
+#include "chunkwise/storage.hpp"
 
 namespace cli {
 
@@ -27,6 +27,7 @@ struct Request {
   bool json = false;
 
   std::string source;
+  chunkwise::SourceOptions reading;
   /// Empty if the result is to be printed.
   std::string output;
   chunkwise::SaveOptions save;

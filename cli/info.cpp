@@ -125,8 +125,8 @@ void append_tree(std::string& text, const std::string& name, const Json& node,
 
 }  // namespace
 
-std::string describe(const std::string& path, bool as_json) {
-  const Json root = inspect(cw::open(path, {.decode = false}));
+std::string describe(const std::string& path, const std::string& concat, bool as_json) {
+  const Json root = inspect(cw::open(path, {.decode = !concat.empty(), .concat = concat}));
   if (as_json)
     return root.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
   std::string text;

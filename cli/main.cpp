@@ -40,8 +40,9 @@ void configure(const Request& request, ProgressLine& line) {
 
 std::string evaluate(const Request& request) {
   for (const auto& [name, path] : request.libraries) cw::load_library(name, path);
-  const cw::Array result =
-      cw::expr(request.expression, parse_operands(request.operands, !request.raw));
+  const cw::OpenOptions options{
+      .decode = !request.raw, .missing = request.reading.missing, .concat = request.reading.concat};
+  const cw::Array result = cw::expr(request.expression, parse_operands(request.operands, options));
   if (request.explain) return printable(result.explain(), /*keep_newlines=*/true);
   if (request.output.empty()) return format_values(result);
   result.save(request.output, request.save);
@@ -55,9 +56,11 @@ std::string run(const Request& request) {
   configure(request, line);
   // Without an output there is nothing to clean up, and a signal may end the process at once.
   if (!request.output.empty()) defer_signals();
-  if (request.command == Request::Command::Info) return describe(request.source, request.json);
+  if (request.command == Request::Command::Info) {
+    return describe(request.source, request.reading.concat, request.json);
+  }
   if (request.command == Request::Command::Eval) return evaluate(request);
-  cw::convert(request.source, request.output, request.save);
+  cw::convert(request.source, request.output, request.save, request.reading);
   return "";
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -22,6 +23,16 @@ struct OpenOptions {
   std::string mode = "r";
   /// Applies the CF attributes scale_factor, add_offset, _FillValue and missing_value.
   bool decode = true;
+  /// What an absent chunk reads as: "fill", or "error" for a DataError that names it.
+  std::string missing = "fill";
+  /// The dimension along which several files are joined, lazily and in the order of its coordinate.
+  std::string concat{};
+};
+
+/// How `convert` reads, as in OpenOptions.
+struct SourceOptions {
+  std::string missing = "fill";
+  std::string concat{};
 };
 
 struct CreateOptions {
@@ -84,9 +95,21 @@ class Group {
 };
 
 /// The array or group at `path`, which may go on into its container: "era.zarr/u".
+/// With `options.concat`, it is a pattern: "era_*.nc/u".
 Group::Member open(const std::string& path, const OpenOptions& options = {});
 Array open_array(const std::string& path, const OpenOptions& options = {});
 Group open_group(const std::string& path, const OpenOptions& options = {});
+
+/// The arrays or groups at `paths`, joined along `options.concat`. Throws ValueError if they
+/// overlap along it, or differ in their other coordinates.
+Group::Member open(const std::vector<std::string>& paths, const OpenOptions& options);
+Array open_array(const std::vector<std::string>& paths, const OpenOptions& options);
+Group open_group(const std::vector<std::string>& paths, const OpenOptions& options);
+
+// Without these, {"a", "b"} could also be a string made of two iterators.
+Group::Member open(std::initializer_list<std::string> paths, const OpenOptions& options);
+Array open_array(std::initializer_list<std::string> paths, const OpenOptions& options);
+Group open_group(std::initializer_list<std::string> paths, const OpenOptions& options);
 
 /// A new stored array, open for writing.
 Array create(const std::string& path, const Shape& shape, DType dtype,
@@ -98,8 +121,13 @@ Group save(const std::vector<std::pair<std::string, Array>>& arrays, const std::
            const SaveOptions& options = {});
 
 /// Copies an array or a whole group with its stored values, fill values, dims and attributes.
+/// Of joined files, an array that they pack in different ways is decoded.
 void convert(const std::string& source, const std::string& destination,
-             const SaveOptions& options = {});
+             const SaveOptions& options = {}, const SourceOptions& reading = {});
+void convert(const std::vector<std::string>& sources, const std::string& destination,
+             const SaveOptions& options, const SourceOptions& reading);
+void convert(std::initializer_list<std::string> sources, const std::string& destination,
+             const SaveOptions& options, const SourceOptions& reading);
 
 }  // namespace chunkwise
 #pragma GCC visibility pop

@@ -38,6 +38,11 @@ void bind_options(nb::module_& module) {
         new (self) auto(
             with_layout(cw::CreateOptions{fill_value, dims, attrs, format, overwrite}, layout));
       });
+  nb::class_<cw::OpenOptions>(module, "OpenOptions")
+      .def("__init__", [](cw::OpenOptions* self, const string& mode, bool decode,
+                          const string& missing, const string& concat) {
+        new (self) cw::OpenOptions{mode, decode, missing, concat};
+      });
   nb::class_<cw::GroupOptions>(module, "GroupOptions")
       .def("__init__",
            [](cw::GroupOptions* self, const optional<string>& attrs, const string& format,
@@ -74,9 +79,27 @@ std::pair<cw::Shape, cw::Shape> partition(const cw::Shape& shape, cw::DType dtyp
   return {chosen.chunk_shape, chosen.block_shape};
 }
 
-template <auto Open>
-auto open_path(const Path& path, const string& mode, bool decode) {
-  return Open(path.bytes, {.mode = mode, .decode = decode});
+using Paths = std::variant<Path, std::vector<Path>>;
+
+/// Returns `use(x)` for the one path, or the list of them, as the engine takes it.
+template <class Use>
+auto with_paths(const Paths& paths, Use use) {
+  if (const auto* path = std::get_if<Path>(&paths)) return use(path->bytes);
+  std::vector<string> list;
+  for (const Path& path : std::get<std::vector<Path>>(paths)) list.push_back(path.bytes);
+  return use(list);
+}
+
+cw::Group::Member open_member(const Paths& paths, const cw::OpenOptions& options) {
+  return with_paths(paths, [&](const auto& given) { return cw::open(given, options); });
+}
+
+cw::Array open_array(const Paths& paths, const cw::OpenOptions& options) {
+  return with_paths(paths, [&](const auto& given) { return cw::open_array(given, options); });
+}
+
+cw::Group open_group(const Paths& paths, const cw::OpenOptions& options) {
+  return with_paths(paths, [&](const auto& given) { return cw::open_group(given, options); });
 }
 
 cw::Array create(const Path& path, const cw::Shape& shape, cw::DType dtype,
@@ -97,8 +120,11 @@ cw::Group save_all(const std::vector<std::pair<string, cw::Array>>& arrays, cons
   return cw::save(arrays, path.bytes, options);
 }
 
-void convert(const Path& source, const Path& destination, const cw::SaveOptions& options) {
-  cw::convert(source.bytes, destination.bytes, options);
+void convert(const Paths& source, const Path& destination, const cw::SaveOptions& options,
+             const string& missing, const string& concat) {
+  with_paths(source, [&](const auto& given) {
+    cw::convert(given, destination.bytes, options, {missing, concat});
+  });
 }
 
 }  // namespace
@@ -107,9 +133,9 @@ void bind_storage(nb::module_& module) {
   bind_options(module);
   bind_group(module);
   module.def("partition", partition, kWithoutGil);
-  module.def("open", open_path<cw::open>, kWithoutGil);
-  module.def("open_array", open_path<cw::open_array>, kWithoutGil);
-  module.def("open_group", open_path<cw::open_group>, kWithoutGil);
+  module.def("open", open_member, kWithoutGil);
+  module.def("open_array", open_array, kWithoutGil);
+  module.def("open_group", open_group, kWithoutGil);
   module.def("create", create, kWithoutGil);
   module.def("create_group", create_group, kWithoutGil);
   module.def("save", save, kWithoutGil);

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from . import _core
@@ -20,6 +20,26 @@ if TYPE_CHECKING:
 __all__ = ["Group", "convert", "create", "create_group", "open", "open_array", "open_group", "save"]
 
 Mode = Literal["r", "r+"]
+Missing = Literal["fill", "error"]
+Paths = PathLike | Iterable[PathLike]
+
+
+def _paths(paths: Paths) -> bytes | list[bytes]:
+    if isinstance(paths, str | bytes | os.PathLike) or not isinstance(paths, Iterable):
+        return as_path(paths)
+    return [as_path(path) for path in paths]
+
+
+def _dimension(concat: str | None) -> str:
+    return "" if concat is None else as_text(concat, "concat")
+
+
+def _open_options(
+    mode: Mode, decode: bool, missing: Missing, concat: str | None
+) -> _core.OpenOptions:
+    return _core.OpenOptions(
+        as_text(mode, "mode"), bool(decode), as_text(missing, "missing"), _dimension(concat)
+    )
 
 
 def _create_options(
@@ -134,23 +154,47 @@ class Group(Mapping[str, Any]):
         return Group(self._handle.save(as_path(path), options))
 
 
-def open(path: PathLike, mode: Mode = "r", decode: bool = True) -> Any:
+def open(
+    path: Paths,
+    mode: Mode = "r",
+    decode: bool = True,
+    *,
+    missing: Missing = "fill",
+    concat: str | None = None,
+) -> Any:
     """Return the Array or Group at `path`, which may go on into its container: "era.zarr/u".
 
     The mode "r+" allows writes. `decode` applies the CF attributes `scale_factor`, `add_offset`,
-    `_FillValue` and `missing_value`.
+    `_FillValue` and `missing_value`. With `missing="error"`, reading an absent chunk raises.
+
+    With `concat`, the name of a dimension, `path` is a list of paths or a pattern such as
+    "era_*.nc/u". They are joined lazily along that dimension, in the order of its coordinate.
     """
-    return _member(_core.open(as_path(path), as_text(mode, "mode"), bool(decode)))
+    return _member(_core.open(_paths(path), _open_options(mode, decode, missing, concat)))
 
 
-def open_array(path: PathLike, mode: Mode = "r", decode: bool = True) -> Array:
+def open_array(
+    path: Paths,
+    mode: Mode = "r",
+    decode: bool = True,
+    *,
+    missing: Missing = "fill",
+    concat: str | None = None,
+) -> Array:
     """Like `open`, for a path that must hold an array."""
-    return _core.open_array(as_path(path), as_text(mode, "mode"), bool(decode))
+    return _core.open_array(_paths(path), _open_options(mode, decode, missing, concat))
 
 
-def open_group(path: PathLike, mode: Mode = "r", decode: bool = True) -> Group:
+def open_group(
+    path: Paths,
+    mode: Mode = "r",
+    decode: bool = True,
+    *,
+    missing: Missing = "fill",
+    concat: str | None = None,
+) -> Group:
     """Like `open`, for a path that must hold a group."""
-    return Group(_core.open_group(as_path(path), as_text(mode, "mode"), bool(decode)))
+    return Group(_core.open_group(_paths(path), _open_options(mode, decode, missing, concat)))
 
 
 def create(
@@ -199,13 +243,26 @@ def save(
 
 
 def convert(
-    source: PathLike,
+    source: Paths,
     destination: PathLike,
     name: str | None = None,
     format: str | None = None,
     overwrite: bool = False,
+    *,
+    missing: Missing = "fill",
+    concat: str | None = None,
     **layout: Unpack[Layout],
 ) -> None:
-    """Copy an array or a whole group with its stored values, fill values, dims and attributes."""
+    """Copy an array or a whole group with its stored values, fill values, dims and attributes.
+
+    `missing` and `concat` are as in `open`. An array that joined files pack in different ways is
+    decoded.
+    """
     options = save_options(name, None, None, format, overwrite, layout)
-    _core.convert(as_path(source), as_path(destination), options)
+    _core.convert(
+        _paths(source),
+        as_path(destination),
+        options,
+        as_text(missing, "missing"),
+        _dimension(concat),
+    )

@@ -7,16 +7,25 @@
 
 namespace chunkwise::internal {
 
+class JoinedGroups;
+
 /// What a Group handle points at.
 class GroupState {
  public:
   static const GroupState& of(const Group& group) { return *group.state_; }
 
   /// The handle for a stored array or group. `decode` applies the CF attributes of arrays.
-  static Group::Member present(const StoredNode& node, bool decode);
+  static Group::Member present(const StoredNode& node, bool decode, bool refuse_absent = false);
+  static Group present(std::shared_ptr<const JoinedGroups> joined);
 
+  /// Of joined groups, the first.
   std::shared_ptr<StoredGroup> stored;
   bool decode = true;
+  bool refuse_absent = false;
+  std::shared_ptr<const JoinedGroups> joined{};
 };
+
+/// Whether the option `missing` makes an absent chunk an error. Throws ValueError for a bad one.
+bool refuses_absent(const std::string& missing);
 
 }  // namespace chunkwise::internal

@@ -4,9 +4,11 @@
 #include "api/axes.hpp"
 #include "api/evaluation.hpp"
 #include "api/group_state.hpp"
+#include "api/joining/joined.hpp"
 #include "api/state.hpp"
 #include "base/fail.hpp"
 #include "format/attributes.hpp"
+#include "format/patterns.hpp"
 
 namespace chunkwise {
 
@@ -164,6 +166,14 @@ Group save_group(const Group& group, const std::string& path, const SaveOptions&
   return saving.commit_group();
 }
 
+void copy_member(const Group::Member& member, const std::string& path, const SaveOptions& options) {
+  if (const auto* array = std::get_if<Array>(&member)) {
+    save_array(*array, path, options, Saving::with_partition_of(*array, layout_of(options)));
+  } else {
+    save_group(std::get<Group>(member), path, options, true);
+  }
+}
+
 Array create_array(const std::string& path, const std::string& name, const Shape& shape,
                    DType dtype, const CreateOptions& options) {
   check_shape(shape, dtype);
@@ -216,13 +226,23 @@ Group save(const std::vector<std::pair<std::string, Array>>& arrays, const std::
 }
 
 void convert(const std::string& source, const std::string& destination,
-             const SaveOptions& options) {
-  const Group::Member member = open(source, {.decode = false});
-  if (const auto* array = std::get_if<Array>(&member)) {
-    save_array(*array, destination, options, Saving::with_partition_of(*array, layout_of(options)));
+             const SaveOptions& options, const SourceOptions& reading) {
+  if (reading.concat.empty()) {
+    copy_member(open(source, {.decode = false, .missing = reading.missing}), destination, options);
   } else {
-    save_group(std::get<Group>(member), destination, options, true);
+    convert(paths_matching(source), destination, options, reading);
   }
+}
+
+void convert(const std::vector<std::string>& sources, const std::string& destination,
+             const SaveOptions& options, const SourceOptions& reading) {
+  const JoinOptions joining{reading.concat, Unpack::IfUnlike, refuses_absent(reading.missing)};
+  copy_member(open_joined(sources, joining), destination, options);
+}
+
+void convert(std::initializer_list<std::string> sources, const std::string& destination,
+             const SaveOptions& options, const SourceOptions& reading) {
+  convert(std::vector(sources), destination, options, reading);
 }
 
 Array create(const std::string& path, const Shape& shape, DType dtype,

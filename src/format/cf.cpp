@@ -122,6 +122,8 @@ std::vector<Scalar> cf_missing_values(const std::string& attrs, DType stored) {
   return find_markers(parse_json(attrs), stored, stored).values;
 }
 
+std::string cf_text(const std::string& attrs, const char* key) { return text_in(parse_json(attrs), key); }
+
 std::vector<std::string> cf_coordinate_names(const std::string& attrs) {
   const Json object = parse_json(attrs);
   std::vector<std::string> names;

@@ -30,6 +30,9 @@ std::optional<CfDecoding> cf_decoding(const std::string& attrs, DType stored);
 /// The stored values that `_FillValue` and `missing_value` mark as missing; never NaN.
 std::vector<Scalar> cf_missing_values(const std::string& attrs, DType stored);
 
+/// Empty unless the attribute is a string.
+std::string cf_text(const std::string& attrs, const char* key);
+
 /// The members of its group that an array's attributes name as its coordinates or their bounds.
 std::vector<std::string> cf_coordinate_names(const std::string& attrs);
 

@@ -1,0 +1,145 @@
+#include "api/joining/pieces.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "api/evaluation.hpp"
+#include "api/group_state.hpp"
+#include "api/joining/times.hpp"
+#include "api/state.hpp"
+#include "base/fail.hpp"
+#include "chunkwise/manipulation.hpp"
+#include "chunkwise/reductions.hpp"
+#include "codec/json.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+std::vector<Array> presented(const Pieces& pieces, bool decode, const JoinOptions& options) {
+  std::vector<Array> arrays;
+  arrays.reserve(pieces.size());
+  for (const Piece& piece : pieces) {
+    arrays.push_back(std::get<Array>(GroupState::present(piece.stored, decode, options.refuse_absent)));
+  }
+  return arrays;
+}
+
+/// Whether the same stored value means the same in both.
+bool packed_alike(const Array& decoded, const Array& other) {
+  const Contents& a = ArrayState::of(decoded).contents();
+  const Contents& b = ArrayState::of(other).contents();
+  const auto &first = a.decoding(), &second = b.decoding();
+  if (!first || !second) return !first && !second;
+  return a.blocks()->dtype() == b.blocks()->dtype() && first->missing == second->missing &&
+         first->scale == second->scale && first->offset == second->offset &&
+         first->reinterpret_as == second->reinterpret_as;
+}
+
+/// The pieces in terms that make their values comparable.
+std::vector<Array> in_common_terms(const Pieces& pieces, const JoinOptions& options) {
+  std::vector<Array> decoded = presented(pieces, true, options);
+  if (!have_same_units(pieces)) return in_common_units(pieces, decoded);
+  if (options.unpack == Unpack::Always) return decoded;
+  const auto unlike = std::ranges::find_if(
+      decoded, [&](const Array& array) { return !packed_alike(decoded.front(), array); });
+  if (unlike == decoded.end()) return presented(pieces, false, options);
+  if (options.unpack == Unpack::IfUnlike) return decoded;
+  fail<ValueError>(
+      "{} and {} differ in their scale, offset or missing values, so their stored values cannot "
+      "be joined; open them decoded",
+      pieces.front().stored->path(), (pieces.begin() + (unlike - decoded.begin()))->stored->path());
+}
+
+std::string axes_text(const Array& array) {
+  return fmt::format("the dims ({}) and the shape {}", fmt::join(array.dims(), ", "),
+                     to_string(Coords(array.shape())));
+}
+
+/// The extents may differ along `free_axis`, if the arrays have such an axis.
+void check_axes(const Pieces& pieces, const std::vector<Array>& arrays, std::size_t free_axis) {
+  const auto fixed_part = [&](const Array& array) {
+    Shape shape = array.shape();
+    if (free_axis < shape.size()) shape[free_axis] = 0;
+    return std::pair(shape, array.dims());
+  };
+  const auto expected = fixed_part(arrays.front());
+  for (std::size_t i = 1; i < arrays.size(); ++i) {
+    if (fixed_part(arrays[i]) == expected) continue;
+    fail<ValueError>("cannot join {}, which has {}, and {}, which has {}",
+                     pieces.front().stored->path(), axes_text(arrays.front()),
+                     pieces[i].stored->path(), axes_text(arrays[i]));
+  }
+}
+
+std::vector<std::byte> bytes_of(const NodePtr& node) {
+  std::vector<std::byte> bytes(static_cast<std::size_t>(byte_size(node->shape(), node->dtype())));
+  evaluate_into(node, bytes.data());
+  return bytes;
+}
+
+/// NaN equals NaN.
+bool same_values(const NodePtr& a, const NodePtr& b) {
+  const DType dtype = promote_types(a->dtype(), b->dtype());
+  if (!dtype.is_real()) return bytes_of(cast(a, dtype)) == bytes_of(cast(b, dtype));
+  const NodePtr both_nan = call("logical_and", {call("not_equal", {a, a}), call("not_equal", {b, b})});
+  return all(make_array(call("logical_or", {call("equal", {a, b}), both_nan}))).item<bool>();
+}
+
+}  // namespace
+
+Array join_pieces(const Pieces& pieces, const JoinOptions& options) {
+  const std::vector<Array> arrays = in_common_terms(pieces, options);
+  Dims dims = arrays.front().dims();
+  const auto found = std::ranges::find(dims, options.dimension);
+  const bool stacks = found == dims.end();
+  const auto axis = static_cast<std::size_t>(found - dims.begin());
+  check_axes(pieces, arrays, stacks ? SIZE_MAX : axis);
+  std::vector<std::string> attrs;
+  attrs.reserve(arrays.size());
+  for (const Array& array : arrays) attrs.push_back(array.attrs());
+  const Array joined = stacks ? stack(arrays) : concat(arrays, static_cast<int>(axis));
+  if (stacks) dims.insert(dims.begin(), options.dimension);
+  dims.resize(static_cast<std::size_t>(joined.ndim()));
+
+  // One meaning may have several spellings, which would count as a disagreement.
+  Json agreed = parse_json(agreed_attrs(attrs));
+  const Json first = parse_json(attrs.front());
+  for (const char* key : {"units", "calendar", "_FillValue", "missing_value", "scale_factor", "add_offset"}) {
+    if (first.contains(key)) agreed[key] = first[key];
+  }
+  return make_array(node_of(joined), std::move(dims), dump_json(agreed));
+}
+
+Array common_piece(const Pieces& pieces, const JoinOptions& options) {
+  const std::vector<Array> arrays =
+      in_common_terms(pieces, {options.dimension, Unpack::Always, options.refuse_absent});
+  check_axes(pieces, arrays, SIZE_MAX);
+  for (std::size_t i = 1; i < arrays.size(); ++i) {
+    if (same_values(node_of(arrays.front()), node_of(arrays[i]))) continue;
+    fail<ValueError>("{} and {} differ, and have no dimension '{}' to be joined along",
+                     pieces.front().stored->path(), pieces[i].stored->path(), options.dimension);
+  }
+  return presented({pieces.front()}, options.unpack == Unpack::Always, options).front();
+}
+
+std::string agreed_attrs(const std::vector<std::string>& all) {
+  Json agreed = Json::object();
+  std::map<std::string, std::string> first_texts;
+  for (const std::string& text : all) {
+    const Json attrs = parse_json(text);
+    for (auto item = attrs.begin(); item != attrs.end(); ++item) {
+      // As text, so that NaN equals NaN.
+      const std::string value = dump_json(*item);
+      const auto [known, is_new] = first_texts.emplace(item.key(), value);
+      if (is_new) agreed[item.key()] = *item;
+      if (known->second != value) agreed.erase(item.key());
+    }
+  }
+  return dump_json(agreed);
+}
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "chunkwise/array.hpp"
+#include "format/stored.hpp"
+
+namespace chunkwise::internal {
+
+/// When joined arrays are decoded by their CF attributes.
+enum class Unpack : std::uint8_t {
+  Always,
+  /// Pieces that are packed in different ways are refused.
+  Never,
+  /// Only if their stored values could not be joined.
+  IfUnlike,
+};
+
+struct JoinOptions {
+  std::string dimension;
+  Unpack unpack = Unpack::Always;
+  bool refuse_absent = false;
+};
+
+/// One file's share of a variable.
+struct Piece {
+  std::shared_ptr<StoredArray> stored;
+  /// Its own or, for bounds that have none, those of their coordinate.
+  std::string units;
+  std::string calendar;
+};
+
+using Pieces = std::vector<Piece>;
+
+// These throw ValueError, naming two files, for pieces that do not fit together.
+
+/// Along the dimension or, if they lack it, along a new first axis of that name.
+Array join_pieces(const Pieces& pieces, const JoinOptions& options);
+
+/// The first piece, if all have the same values.
+Array common_piece(const Pieces& pieces, const JoinOptions& options);
+
+/// The attributes on which the JSON objects do not disagree.
+std::string agreed_attrs(const std::vector<std::string>& all);
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,91 @@
+#include "api/joining/scope.hpp"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/fail.hpp"
+#include "chunkwise/config.hpp"
+#include "format/cf.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+/// Empty at the top. A URL keeps its query.
+std::string path_above(const std::string& path) {
+  const std::size_t scheme = path.find("://");
+  const bool is_url = scheme != std::string::npos && path.find('/') > scheme;
+  const std::size_t end = path.starts_with("http") && is_url ? std::min(path.find('?'), path.size()) : path.size();
+  const std::size_t slash = path.rfind('/', path.find_last_not_of('/', end - 1));
+  if (slash == std::string::npos || slash == 0 || (is_url && slash < scheme + 3)) return "";
+  return path.substr(0, slash) + path.substr(end);
+}
+
+std::shared_ptr<StoredGroup> group_at(const std::string& path) {
+  try {
+    const StoredNode node = open_stored(path, false);
+    if (const auto* group = std::get_if<std::shared_ptr<StoredGroup>>(&node)) return *group;
+  } catch (const DataError&) {  // A plain folder
+  } catch (const IoError& error) {
+    if (error.code() != ENOENT && error.code() != EACCES) throw;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Scope ScopeFinder::scope_of(const StoredNode& node, const std::string& path) {
+  Scope scope;
+  if (const auto* group = std::get_if<std::shared_ptr<StoredGroup>>(&node)) scope.push_back(*group);
+  // The node's own path is absolute and clean, but that of a URL leaves out what may be secret.
+  const std::string own = std::visit([](const auto& stored) { return stored->path(); }, node);
+  std::string above = path_above(own.starts_with('/') ? own : path);
+  for (; !above.empty() && !no_groups_.contains(above); above = path_above(above)) {
+    std::shared_ptr<StoredGroup> group = group_at(above);
+    if (!group) {
+      no_groups_.insert(above);
+      break;
+    }
+    scope.push_back(std::move(group));
+  }
+  return scope;
+}
+
+std::shared_ptr<StoredArray> find_array(const Scope& scope, const std::string& name) {
+  for (const std::shared_ptr<StoredGroup>& group : scope) {
+    const std::optional<StoredNode> node = group->member(name);
+    if (node && node->index() == 0) return std::get<std::shared_ptr<StoredArray>>(*node);
+  }
+  return nullptr;
+}
+
+Piece piece_of(const std::shared_ptr<StoredArray>& array, const std::shared_ptr<StoredArray>& coordinate) {
+  const auto text = [&](const char* key) {
+    const std::string own = cf_text(array->attrs(), key);
+    return own.empty() && coordinate ? cf_text(coordinate->attrs(), key) : own;
+  };
+  return {array, text("units"), text("calendar")};
+}
+
+Pieces pieces_named(const std::vector<Scope>& scopes, const std::string& name,
+                    const std::string& bounded) {
+  const std::function<void()> check_interrupt = config().check_interrupt;
+  Pieces pieces;
+  const Scope* lacking = nullptr;
+  for (const Scope& scope : scopes) {
+    if (check_interrupt) check_interrupt();
+    if (const std::shared_ptr<StoredArray> array = find_array(scope, name)) {
+      pieces.push_back(piece_of(array, bounded.empty() ? nullptr : find_array(scope, bounded)));
+    } else {
+      lacking = &scope;
+    }
+    if (lacking != nullptr && !pieces.empty()) {
+      fail<ValueError>("cannot join the files: there is {}, but no array '{}' in {}",
+                       pieces.front().stored->path(), name,
+                       lacking->empty() ? "a group beside another" : lacking->front()->path());
+    }
+  }
+  return pieces;
+}
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,191 @@
+#include "api/joining/times.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "api/evaluation.hpp"
+#include "api/state.hpp"
+#include "base/fail.hpp"
+#include "codec/json.hpp"
+#include "format/cf_time.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+/// NaT, which xarray also stores in times that it encodes as int64.
+constexpr std::int64_t kNoTime = INT64_MIN;
+
+bool is_date(const Piece& piece) { return piece.units.find(" since ") != std::string::npos; }
+
+[[noreturn]] void fail_units(const Piece& a, const Piece& b) {
+  fail<ValueError>("cannot join {}, whose units are '{}', and {}, whose units are '{}'",
+                   a.stored->path(), a.units, b.stored->path(), b.units);
+}
+
+void check_calendars(const Piece& a, const Piece& b) {
+  const auto family = [](const Piece& piece) {
+    const std::string name = calendar_name(piece.calendar);
+    return name == "proleptic_gregorian" ? "standard" : name;
+  };
+  if (family(a) == family(b)) return;
+  fail<ValueError>("cannot join {}, in the {} calendar, and {}, in the {} calendar",
+                   a.stored->path(), calendar_name(a.calendar), b.stored->path(),
+                   calendar_name(b.calendar));
+}
+
+std::optional<TimeUnits> time_units_of(const Piece& piece) {
+  try {
+    return parse_time_units(piece.units, calendar_name(piece.calendar));
+  } catch (const ValueError& error) {
+    fail<ValueError>("cannot bring {} to the units of the other files: {}", piece.stored->path(),
+                     error.what());
+  }
+}
+
+std::vector<TimeUnits> comparable_units(const Pieces& pieces) {
+  const Piece& first = pieces.front();
+  std::vector<TimeUnits> all;
+  for (const Piece& piece : pieces) {
+    check_calendars(first, piece);
+    const std::optional<TimeUnits> units = time_units_of(piece);
+    if (!units && all.empty()) {
+      fail_units(first, *std::ranges::find_if(pieces, [&](const Piece& other) {
+        return other.units != first.units || &other == &pieces.back();
+      }));
+    }
+    if (!units || (!all.empty() && units->since.empty() != all.front().since.empty())) {
+      fail_units(first, piece);
+    }
+    all.push_back(*units);
+  }
+  return all;
+}
+
+/// `values * factor + shift`.
+NodePtr rescaled(const NodePtr& values, Nanoseconds factor, Nanoseconds shift) {
+  const auto linear = [](const NodePtr& x, auto a, auto b) {
+    return call("add", {call("multiply", {x, a}), b});
+  };
+  const NodePtr as_floats =
+      linear(cast(values, float64), static_cast<double>(factor), static_cast<double>(shift));
+  if (values->dtype().is_float()) return as_floats;
+  const NodePtr counts = cast(values, int64);
+  const NodePtr is_absent = call("equal", {counts, kNoTime});
+  const NodePtr fits = call("less", {call("abs", {as_floats}), 0x1.fffffp62});
+  // A product that wraps round comes back with the sum.
+  const NodePtr exact =
+      linear(counts, static_cast<std::int64_t>(factor), static_cast<std::int64_t>(shift));
+  return require(call("logical_or", {is_absent, fits}), select(is_absent, counts, exact),
+                 "the joined times do not fit 64 bits in the unit that all files have in common");
+}
+
+/// Wide enough for every int64 and float64. Missing values are NaN.
+std::vector<long double> numbers_of(const Array& array) {
+  const NodePtr node = node_of(array);
+  if (node->dtype().is_float()) {
+    const std::vector<double> values = evaluate_as<double>(node);
+    return {values.begin(), values.end()};
+  }
+  std::vector<long double> numbers;
+  for (const std::int64_t count : evaluate_as<std::int64_t>(node)) {
+    numbers.push_back(count == kNoTime ? std::numeric_limits<long double>::quiet_NaN()
+                                       : static_cast<long double>(count));
+  }
+  return numbers;
+}
+
+/// What one piece of a coordinate covers.
+struct Extent {
+  std::size_t piece;
+  long double least;
+  long double greatest;
+};
+
+}  // namespace
+
+bool have_same_units(const Pieces& pieces) {
+  const auto stated = std::ranges::find_if(pieces, [](const Piece& p) { return !p.units.empty(); });
+  return stated == pieces.end() || std::ranges::all_of(pieces, [&](const Piece& piece) {
+           if (!is_date(*stated)) return piece.units.empty() || piece.units == stated->units;
+           return piece.units == stated->units &&
+                  calendar_name(piece.calendar) == calendar_name(stated->calendar);
+         });
+}
+
+std::vector<Array> in_common_units(const Pieces& pieces, const std::vector<Array>& decoded) {
+  const std::vector<TimeUnits> units = comparable_units(pieces);
+  TimeUnits common = units.front();
+  for (const TimeUnits& own : units) {
+    common.step = common_time_step(common.step, own.step);
+    common.step = common_time_step(common.step, own.epoch - common.epoch);
+  }
+  const std::string text =
+      common.step == units.front().step ? pieces.front().units : time_units_text(common);
+  std::vector<Array> arrays;
+  for (std::size_t i = 0; i < pieces.size(); ++i) {
+    const Nanoseconds factor = units[i].step / common.step;
+    const Nanoseconds shift = (units[i].epoch - common.epoch) / common.step;
+    Json attrs = parse_json(decoded[i].attrs());
+    NodePtr values = node_of(decoded[i]);
+    if (factor != 1 || shift != 0) values = rescaled(values, factor, shift);
+    for (const char* key : {"valid_min", "valid_max", "valid_range", "actual_range", "calendar"}) {
+      attrs.erase(key);
+    }
+    if (attrs.contains("units")) {
+      attrs["units"] = text;
+      if (!pieces.front().calendar.empty()) attrs["calendar"] = pieces.front().calendar;
+    }
+    arrays.push_back(make_array(values, decoded[i].dims(), dump_json(attrs)));
+  }
+  return arrays;
+}
+
+std::vector<std::size_t> order_of(const Pieces& coordinate, const JoinOptions& options) {
+  const Array joined = join_pieces(coordinate, {options.dimension, Unpack::Always, options.refuse_absent});
+  std::vector<std::size_t> order;
+  if (joined.dtype().is_text()) {
+    order.resize(coordinate.size());
+    std::iota(order.begin(), order.end(), 0);
+    return order;
+  }
+  const std::vector<long double> numbers = numbers_of(joined);
+  const auto path = [&](std::size_t piece) { return coordinate[piece].stored->path(); };
+  std::vector<Extent> extents;
+  std::vector<std::size_t> empty;
+  bool rises = false;
+  bool falls = false;
+  auto next = numbers.begin();
+  for (std::size_t piece = 0; piece < coordinate.size(); ++piece) {
+    const std::span<const long double> own(next, product(coordinate[piece].stored->blocks()->shape()));
+    next += std::ssize(own);
+    if (own.empty()) {
+      empty.push_back(piece);
+      continue;
+    }
+    if (std::ranges::any_of(own, [](long double x) { return std::isnan(x); })) {
+      fail<ValueError>("{} has missing values, so the files cannot be put in order", path(piece));
+    }
+    rises = rises || own.front() < own.back();
+    falls = falls || own.front() > own.back();
+    extents.push_back({piece, std::ranges::min(own), std::ranges::max(own)});
+  }
+  std::ranges::stable_sort(extents, {}, &Extent::least);
+  // One moment, given as a float in two units, may come out a few roundings apart.
+  const bool rounded = joined.dtype().is_float() && !have_same_units(coordinate);
+  for (std::size_t i = 1; i < extents.size(); ++i) {
+    const long double slack = rounded ? std::abs(extents[i].least) * 0x1p-50L : 0;
+    if (extents[i].least - extents[i - 1].greatest > slack) continue;
+    fail<ValueError>("{} and {} overlap; each value of '{}' may lie in one file only",
+                     path(extents[i - 1].piece), path(extents[i].piece), options.dimension);
+  }
+  if (falls && !rises) std::ranges::reverse(extents);
+  for (const Extent& extent : extents) order.push_back(extent.piece);
+  order.insert(order.end(), empty.begin(), empty.end());
+  return order;
+}
+
+}  // namespace chunkwise::internal
