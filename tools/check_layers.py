@@ -32,15 +32,20 @@ def _objection(
 ) -> str | None:
     if header.startswith(("llvm/", "llvm-c/")) and source[:2] != ("src", "jit"):
         return "only src/jit may include LLVM"
+    if header == "mpi.h" and source[0] not in ("include", "examples"):
+        return "only the adapter in include/chunkwise may include MPI"
     if target[:1] == ("include",):
         return None
     if source[0] == "include":
-        standard = _STANDARD_HEADER.fullmatch(header)
+        is_adapter = (source[-1], header) == ("mpi_transport.hpp", "mpi.h")
+        standard = _STANDARD_HEADER.fullmatch(header) or is_adapter
         return None if standard else "a public header may include only public and standard ones"
     if not target:
         return None
     if source[0] in _API_CLIENTS:
         return None if target[0] == source[0] else f"{source[0]}/ may use only include/chunkwise"
+    if source[0] == "mpi":
+        return None if target[0] in ("mpi", "src") else "mpi/ may use only src/ and include/"
     allowed = layers[: layers.index(source[1]) + 1]
     if target[0] == "src" and target[1] in allowed:
         return None
@@ -50,7 +55,7 @@ def _objection(
 def violations(root: Path) -> Iterator[str]:
     root = root.resolve()
     layers = layer_order(root)
-    for folder in ("include", "src", *_API_CLIENTS):
+    for folder in ("include", "src", "mpi", *_API_CLIENTS):
         for source in sorted((root / folder).rglob("*")):
             if source.suffix not in (".c", ".cpp", ".h", ".hpp", ".inc"):
                 continue

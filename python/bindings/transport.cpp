@@ -1,0 +1,88 @@
+// A transport whose messages Python carries, so that the module links no MPI.
+
+#include "transport.hpp"
+
+#include "chunkwise/error.hpp"
+
+namespace bindings {
+
+namespace {
+
+template <class Call>
+auto with_gil(Call call) {
+  const nb::gil_scoped_acquire gil;
+  if (!gil) throw cw::Error("Python is shutting down");
+  return call();
+}
+
+nb::object memory_view(std::span<const std::byte> bytes, int access) {
+  PyObject* view =
+      PyMemoryView_FromMemory(const_cast<char*>(reinterpret_cast<const char*>(bytes.data())),
+                              static_cast<Py_ssize_t>(bytes.size()), access);
+  if (view == nullptr) throw nb::python_error();
+  return nb::steal(view);
+}
+
+class PythonRequest final : public cw::Transport::Request {
+ public:
+  explicit PythonRequest(nb::object test) : test_(share<nb::object>(std::move(test))) {}
+
+  bool done() override {
+    return with_gil([&] { return nb::cast<bool>((*test_)()); });
+  }
+
+ private:
+  SharedObject test_;
+};
+
+class PythonTransport final : public cw::Transport {
+ public:
+  explicit PythonTransport(nb::handle adapter)
+      : adapter_(share<nb::object>(nb::borrow(adapter))),
+        rank_(nb::cast<int>(adapter.attr("rank"))),
+        size_(nb::cast<int>(adapter.attr("size"))) {}
+
+  [[nodiscard]] int rank() const override { return rank_; }
+  [[nodiscard]] int size() const override { return size_; }
+
+  std::unique_ptr<Request> send(int to, int tag, std::span<const std::byte> bytes) override {
+    return start("send", to, tag, bytes, PyBUF_READ);
+  }
+
+  std::unique_ptr<Request> receive(int from, int tag, std::span<std::byte> bytes) override {
+    return start("receive", from, tag, bytes, PyBUF_WRITE);
+  }
+
+  std::optional<Envelope> probe(int from, int tag) override {
+    return with_gil([&]() -> std::optional<Envelope> {
+      const nb::object found = adapter_->attr("probe")(from, tag);
+      if (found.is_none()) return std::nullopt;
+      return Envelope{nb::cast<int>(found[0]), nb::cast<std::size_t>(found[1])};
+    });
+  }
+
+  void close() override {
+    with_gil([&] { adapter_->attr("close")(); });
+  }
+
+ private:
+  std::unique_ptr<Request> start(const char* method, int peer, int tag,
+                                 std::span<const std::byte> bytes, int access) {
+    return with_gil([&] {
+      return std::make_unique<PythonRequest>(
+          adapter_->attr(method)(peer, tag, memory_view(bytes, access)));
+    });
+  }
+
+  SharedObject adapter_;
+  int rank_;
+  int size_;
+};
+
+}  // namespace
+
+cw::TransportPtr to_transport(nb::handle adapter) {
+  return adapter.is_none() ? nullptr : std::make_shared<PythonTransport>(adapter);
+}
+
+}  // namespace bindings

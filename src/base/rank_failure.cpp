@@ -1,0 +1,79 @@
+#include "base/rank_failure.hpp"
+
+#include <array>
+#include <cerrno>
+#include <new>
+
+#include "base/fail.hpp"
+#include "base/wire.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+struct ErrorClass {
+  bool (*matches)(const std::exception&);
+  void (*raise)(const std::string& message, int code);
+};
+
+template <class Exception>
+constexpr ErrorClass error_class() {
+  return {
+      [](const std::exception& error) { return dynamic_cast<const Exception*>(&error) != nullptr; },
+      [](const std::string& message, [[maybe_unused]] int code) {
+        if constexpr (std::is_same_v<Exception, IoError>) {
+          throw IoError(message, code);
+        } else {
+          throw Exception(message);
+        }
+      }};
+}
+
+/// A class stands before its base.
+constexpr std::array kErrorClasses = {
+    error_class<IoError>(),    error_class<DataError>(),  error_class<StaleError>(),
+    error_class<AxisError>(),  error_class<ValueError>(), error_class<TypeError>(),
+    error_class<IndexError>(), error_class<KeyError>(),   error_class<OverflowError>(),
+    error_class<Error>()};
+
+std::string encode(const std::exception& error, int rank) {
+  std::size_t kind = 0;
+  while (kind + 1 < kErrorClasses.size() && !kErrorClasses[kind].matches(error)) ++kind;
+  const auto* io = dynamic_cast<const IoError*>(&error);
+  return WireWriter()
+      .number(static_cast<std::int64_t>(kind))
+      .number(io != nullptr ? io->code() : 0)
+      .text(rank < 0 ? error.what() : fmt::format("rank {}: {}", rank, error.what()))
+      .bytes();
+}
+
+}  // namespace
+
+RankFailure::RankFailure(const std::exception_ptr& error, int rank) {
+  if (!error) return;
+  try {
+    std::rethrow_exception(error);
+  } catch (const std::bad_alloc&) {
+    encoded_ = encode(IoError("out of memory", ENOMEM), rank);
+  } catch (const std::exception& caught) {
+    encoded_ = encode(caught, rank);
+  } catch (...) {
+    encoded_ = encode(Error("an unknown exception"), rank);
+  }
+}
+
+RankFailure RankFailure::decode(std::string_view bytes) {
+  RankFailure failure;
+  failure.encoded_ = bytes;
+  return failure;
+}
+
+void RankFailure::raise() const {
+  if (!*this) return;
+  WireReader reader(encoded_);
+  const auto kind = static_cast<std::size_t>(reader.number());
+  const auto code = static_cast<int>(reader.number());
+  kErrorClasses.at(kind).raise(std::string(reader.text()), code);
+}
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <exception>
+#include <string>
+#include <string_view>
+
+namespace chunkwise::internal {
+
+/// An exception in a form that other ranks can throw too; or none.
+class RankFailure {
+ public:
+  RankFailure() = default;
+  /// The message gets "rank N: " in front, unless `rank` is negative. `error` may be null.
+  RankFailure(const std::exception_ptr& error, int rank);
+
+  /// No failure is no bytes.
+  static RankFailure decode(std::string_view bytes);
+  [[nodiscard]] const std::string& encoded() const { return encoded_; }
+
+  explicit operator bool() const { return !encoded_.empty(); }
+
+  /// Takes `other`, unless there is a failure already.
+  void keep_first(const RankFailure& other) {
+    if (!*this) *this = other;
+  }
+
+  /// Throws the same class of chunkwise's errors, if there is a failure. A lack of memory becomes
+  /// an IoError (ENOMEM), and any other exception an Error.
+  void raise() const;
+
+ private:
+  std::string encoded_;
+};
+
+}  // namespace chunkwise::internal
