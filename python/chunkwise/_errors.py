@@ -20,9 +20,13 @@ class ExpressionError(ValueError, SyntaxError):
 
     def __init__(self, message: str, column: int) -> None:
         self.args = (message, column)
-        # On a line of its own, so that the caret still lines up after a traceback's prefix.
-        self.msg = f"at column {column}:\n{message}"
         self.column = self.offset = column
+
+    # Derived, because Dask unpickles an exception from its arguments without calling __init__.
+    @property
+    def msg(self) -> str:  # type: ignore[override]
+        # On a line of its own, so that the caret still lines up after a traceback's prefix.
+        return f"at column {self.args[1]}:\n{self.args[0]}"
 
     def __str__(self) -> str:
         return self.msg

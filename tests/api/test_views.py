@@ -87,6 +87,8 @@ def steps(draw, shape):
             "reduce": lambda xp, a: xp.sum(a, axis=axis),
             "anomaly": lambda xp, a: a - xp.max(a, axis=axis, keepdims=True),
         }
+        if 0 in shape and count >= shape[axis]:
+            del choices["take"]  # NumPy checks no index if there is nothing to take from.
     name = draw(st.sampled_from(["index", "reshape", *choices]))
     return choices[
         name
