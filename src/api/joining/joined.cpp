@@ -70,7 +70,7 @@ void check_has_dimension(const StoredNode& node, const Scope& scope, const std::
 
 /// With no coordinate to go by, the files stay as they were given.
 std::vector<std::size_t> order_of_files(const std::vector<Scope>& scopes, const JoinOptions& options) {
-  const Pieces times = pieces_named(scopes, options.dimension);
+  const FileParts times = parts_named(scopes, options.dimension);
   if (!times.empty() && times.front().stored->blocks()->shape().size() <= 1) {
     return order_of(times, options);
   }
@@ -115,9 +115,9 @@ std::set<std::string> check_common(const std::vector<Scope>& scopes, const Coord
   for (const std::string& name : coordinates.names) {
     const std::string bounded = coordinate_of(coordinates.bounded, name);
     if (name == options.dimension || bounded == options.dimension) continue;
-    const Pieces pieces = pieces_named(scopes, name, bounded);
-    if (pieces.empty() || has_dimension(*pieces.front().stored, options.dimension)) continue;
-    common_piece(pieces, options);
+    const FileParts parts = parts_named(scopes, name, bounded);
+    if (parts.empty() || has_dimension(*parts.front().stored, options.dimension)) continue;
+    common_part(parts, options);
     common.insert(name);
   }
   return common;
@@ -136,12 +136,12 @@ Array join_arrays(const std::vector<StoredNode>& nodes, const std::vector<Scope>
   }
   check_common(scopes, coordinates, options);
   const bool bounds_time = coordinate_of(coordinates.bounded, name) == options.dimension;
-  Pieces pieces;
+  FileParts parts;
   for (const std::size_t file : order_of_files(scopes, options)) {
-    pieces.push_back(piece_of(std::get<ArrayPtr>(nodes[file]),
+    parts.push_back(part_of(std::get<ArrayPtr>(nodes[file]),
                               bounds_time ? find_array(scopes[file], options.dimension) : nullptr));
   }
-  return join_pieces(pieces, options);
+  return join_parts(parts, options);
 }
 
 }  // namespace
@@ -209,12 +209,12 @@ Group::Member JoinedGroups::member(const std::string& name) const {
   if (first && std::holds_alternative<ArrayPtr>(*first) && common_.contains(name)) {
     return GroupState::present(*first, options_.unpack == Unpack::Always, options_.refuse_absent);
   }
-  const Pieces pieces = first && std::holds_alternative<GroupPtr>(*first)
-                            ? Pieces()
-                            : pieces_named(scopes_, name, coordinate_of(bounded_, name));
-  if (pieces.empty()) return GroupState::present(std::make_shared<JoinedGroups>(subgroup(name)));
-  const bool follows = stacks_ || has_dimension(*pieces.front().stored, options_.dimension);
-  return follows ? join_pieces(pieces, options_) : common_piece(pieces, options_);
+  const FileParts parts = first && std::holds_alternative<GroupPtr>(*first)
+                            ? FileParts()
+                            : parts_named(scopes_, name, coordinate_of(bounded_, name));
+  if (parts.empty()) return GroupState::present(std::make_shared<JoinedGroups>(subgroup(name)));
+  const bool follows = stacks_ || has_dimension(*parts.front().stored, options_.dimension);
+  return follows ? join_parts(parts, options_) : common_part(parts, options_);
 }
 
 std::string JoinedGroups::attrs() const {

@@ -59,7 +59,7 @@ std::shared_ptr<StoredArray> find_array(const Scope& scope, const std::string& n
   return nullptr;
 }
 
-Piece piece_of(const std::shared_ptr<StoredArray>& array, const std::shared_ptr<StoredArray>& coordinate) {
+FilePart part_of(const std::shared_ptr<StoredArray>& array, const std::shared_ptr<StoredArray>& coordinate) {
   const auto text = [&](const char* key) {
     const std::string own = cf_text(array->attrs(), key);
     return own.empty() && coordinate ? cf_text(coordinate->attrs(), key) : own;
@@ -67,25 +67,25 @@ Piece piece_of(const std::shared_ptr<StoredArray>& array, const std::shared_ptr<
   return {array, text("units"), text("calendar")};
 }
 
-Pieces pieces_named(const std::vector<Scope>& scopes, const std::string& name,
+FileParts parts_named(const std::vector<Scope>& scopes, const std::string& name,
                     const std::string& bounded) {
   const std::function<void()> check_interrupt = config().check_interrupt;
-  Pieces pieces;
+  FileParts parts;
   const Scope* lacking = nullptr;
   for (const Scope& scope : scopes) {
     if (check_interrupt) check_interrupt();
     if (const std::shared_ptr<StoredArray> array = find_array(scope, name)) {
-      pieces.push_back(piece_of(array, bounded.empty() ? nullptr : find_array(scope, bounded)));
+      parts.push_back(part_of(array, bounded.empty() ? nullptr : find_array(scope, bounded)));
     } else {
       lacking = &scope;
     }
-    if (lacking != nullptr && !pieces.empty()) {
+    if (lacking != nullptr && !parts.empty()) {
       fail<ValueError>("cannot join the files: there is {}, but no array '{}' in {}",
-                       pieces.front().stored->path(), name,
+                       parts.front().stored->path(), name,
                        lacking->empty() ? "a group beside another" : lacking->front()->path());
     }
   }
-  return pieces;
+  return parts;
 }
 
 }  // namespace chunkwise::internal

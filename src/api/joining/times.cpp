@@ -19,16 +19,16 @@ namespace {
 /// NaT, which xarray also stores in times that it encodes as int64.
 constexpr std::int64_t kNoTime = INT64_MIN;
 
-bool is_date(const Piece& piece) { return piece.units.find(" since ") != std::string::npos; }
+bool is_date(const FilePart& part) { return part.units.find(" since ") != std::string::npos; }
 
-[[noreturn]] void fail_units(const Piece& a, const Piece& b) {
+[[noreturn]] void fail_units(const FilePart& a, const FilePart& b) {
   fail<ValueError>("cannot join {}, whose units are '{}', and {}, whose units are '{}'",
                    a.stored->path(), a.units, b.stored->path(), b.units);
 }
 
-void check_calendars(const Piece& a, const Piece& b) {
-  const auto family = [](const Piece& piece) {
-    const std::string name = calendar_name(piece.calendar);
+void check_calendars(const FilePart& a, const FilePart& b) {
+  const auto family = [](const FilePart& part) {
+    const std::string name = calendar_name(part.calendar);
     return name == "proleptic_gregorian" ? "standard" : name;
   };
   if (family(a) == family(b)) return;
@@ -37,28 +37,28 @@ void check_calendars(const Piece& a, const Piece& b) {
                    calendar_name(b.calendar));
 }
 
-std::optional<TimeUnits> time_units_of(const Piece& piece) {
+std::optional<TimeUnits> time_units_of(const FilePart& part) {
   try {
-    return parse_time_units(piece.units, calendar_name(piece.calendar));
+    return parse_time_units(part.units, calendar_name(part.calendar));
   } catch (const ValueError& error) {
-    fail<ValueError>("cannot bring {} to the units of the other files: {}", piece.stored->path(),
+    fail<ValueError>("cannot bring {} to the units of the other files: {}", part.stored->path(),
                      error.what());
   }
 }
 
-std::vector<TimeUnits> comparable_units(const Pieces& pieces) {
-  const Piece& first = pieces.front();
+std::vector<TimeUnits> comparable_units(const FileParts& parts) {
+  const FilePart& first = parts.front();
   std::vector<TimeUnits> all;
-  for (const Piece& piece : pieces) {
-    check_calendars(first, piece);
-    const std::optional<TimeUnits> units = time_units_of(piece);
+  for (const FilePart& part : parts) {
+    check_calendars(first, part);
+    const std::optional<TimeUnits> units = time_units_of(part);
     if (!units && all.empty()) {
-      fail_units(first, *std::ranges::find_if(pieces, [&](const Piece& other) {
-        return other.units != first.units || &other == &pieces.back();
+      fail_units(first, *std::ranges::find_if(parts, [&](const FilePart& other) {
+        return other.units != first.units || &other == &parts.back();
       }));
     }
     if (!units || (!all.empty() && units->since.empty() != all.front().since.empty())) {
-      fail_units(first, piece);
+      fail_units(first, part);
     }
     all.push_back(*units);
   }
@@ -98,35 +98,35 @@ std::vector<long double> numbers_of(const Array& array) {
   return numbers;
 }
 
-/// What one piece of a coordinate covers.
+/// What one part of a coordinate covers.
 struct Extent {
-  std::size_t piece;
+  std::size_t part;
   long double least;
   long double greatest;
 };
 
 }  // namespace
 
-bool have_same_units(const Pieces& pieces) {
-  const auto stated = std::ranges::find_if(pieces, [](const Piece& p) { return !p.units.empty(); });
-  return stated == pieces.end() || std::ranges::all_of(pieces, [&](const Piece& piece) {
-           if (!is_date(*stated)) return piece.units.empty() || piece.units == stated->units;
-           return piece.units == stated->units &&
-                  calendar_name(piece.calendar) == calendar_name(stated->calendar);
+bool have_same_units(const FileParts& parts) {
+  const auto stated = std::ranges::find_if(parts, [](const FilePart& p) { return !p.units.empty(); });
+  return stated == parts.end() || std::ranges::all_of(parts, [&](const FilePart& part) {
+           if (!is_date(*stated)) return part.units.empty() || part.units == stated->units;
+           return part.units == stated->units &&
+                  calendar_name(part.calendar) == calendar_name(stated->calendar);
          });
 }
 
-std::vector<Array> in_common_units(const Pieces& pieces, const std::vector<Array>& decoded) {
-  const std::vector<TimeUnits> units = comparable_units(pieces);
+std::vector<Array> in_common_units(const FileParts& parts, const std::vector<Array>& decoded) {
+  const std::vector<TimeUnits> units = comparable_units(parts);
   TimeUnits common = units.front();
   for (const TimeUnits& own : units) {
     common.step = common_time_step(common.step, own.step);
     common.step = common_time_step(common.step, own.epoch - common.epoch);
   }
   const std::string text =
-      common.step == units.front().step ? pieces.front().units : time_units_text(common);
+      common.step == units.front().step ? parts.front().units : time_units_text(common);
   std::vector<Array> arrays;
-  for (std::size_t i = 0; i < pieces.size(); ++i) {
+  for (std::size_t i = 0; i < parts.size(); ++i) {
     const Nanoseconds factor = units[i].step / common.step;
     const Nanoseconds shift = (units[i].epoch - common.epoch) / common.step;
     Json attrs = parse_json(decoded[i].attrs());
@@ -137,41 +137,41 @@ std::vector<Array> in_common_units(const Pieces& pieces, const std::vector<Array
     }
     if (attrs.contains("units")) {
       attrs["units"] = text;
-      if (!pieces.front().calendar.empty()) attrs["calendar"] = pieces.front().calendar;
+      if (!parts.front().calendar.empty()) attrs["calendar"] = parts.front().calendar;
     }
     arrays.push_back(make_array(values, decoded[i].dims(), dump_json(attrs)));
   }
   return arrays;
 }
 
-std::vector<std::size_t> order_of(const Pieces& coordinate, const JoinOptions& options) {
-  const Array joined = join_pieces(coordinate, {options.dimension, Unpack::Always, options.refuse_absent});
+std::vector<std::size_t> order_of(const FileParts& coordinate, const JoinOptions& options) {
+  const Array joined = join_parts(coordinate, {options.dimension, Unpack::Always, options.refuse_absent});
   std::vector<std::size_t> order;
-  if (joined.dtype().is_text()) {
+  if (joined.dtype().kind() > DType::Kind::Float) {
     order.resize(coordinate.size());
     std::iota(order.begin(), order.end(), 0);
     return order;
   }
   const std::vector<long double> numbers = numbers_of(joined);
-  const auto path = [&](std::size_t piece) { return coordinate[piece].stored->path(); };
+  const auto path = [&](std::size_t part) { return coordinate[part].stored->path(); };
   std::vector<Extent> extents;
   std::vector<std::size_t> empty;
   bool rises = false;
   bool falls = false;
   auto next = numbers.begin();
-  for (std::size_t piece = 0; piece < coordinate.size(); ++piece) {
-    const std::span<const long double> own(next, product(coordinate[piece].stored->blocks()->shape()));
+  for (std::size_t part = 0; part < coordinate.size(); ++part) {
+    const std::span<const long double> own(next, product(coordinate[part].stored->blocks()->shape()));
     next += std::ssize(own);
     if (own.empty()) {
-      empty.push_back(piece);
+      empty.push_back(part);
       continue;
     }
     if (std::ranges::any_of(own, [](long double x) { return std::isnan(x); })) {
-      fail<ValueError>("{} has missing values, so the files cannot be put in order", path(piece));
+      fail<ValueError>("{} has missing values, so the files cannot be put in order", path(part));
     }
     rises = rises || own.front() < own.back();
     falls = falls || own.front() > own.back();
-    extents.push_back({piece, std::ranges::min(own), std::ranges::max(own)});
+    extents.push_back({part, std::ranges::min(own), std::ranges::max(own)});
   }
   std::ranges::stable_sort(extents, {}, &Extent::least);
   // One moment, given as a float in two units, may come out a few roundings apart.
@@ -180,10 +180,10 @@ std::vector<std::size_t> order_of(const Pieces& coordinate, const JoinOptions& o
     const long double slack = rounded ? std::abs(extents[i].least) * 0x1p-50L : 0;
     if (extents[i].least - extents[i - 1].greatest > slack) continue;
     fail<ValueError>("{} and {} overlap; each value of '{}' may lie in one file only",
-                     path(extents[i - 1].piece), path(extents[i].piece), options.dimension);
+                     path(extents[i - 1].part), path(extents[i].part), options.dimension);
   }
   if (falls && !rises) std::ranges::reverse(extents);
-  for (const Extent& extent : extents) order.push_back(extent.piece);
+  for (const Extent& extent : extents) order.push_back(extent.part);
   order.insert(order.end(), empty.begin(), empty.end());
   return order;
 }

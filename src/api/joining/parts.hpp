@@ -13,7 +13,7 @@ namespace chunkwise::internal {
 /// When joined arrays are decoded by their CF attributes.
 enum class Unpack : std::uint8_t {
   Always,
-  /// Pieces that are packed in different ways are refused.
+  /// Parts that are packed in different ways are refused.
   Never,
   /// Only if their stored values could not be joined.
   IfUnlike,
@@ -26,22 +26,22 @@ struct JoinOptions {
 };
 
 /// One file's share of a variable.
-struct Piece {
+struct FilePart {
   std::shared_ptr<StoredArray> stored;
   /// Its own or, for bounds that have none, those of their coordinate.
   std::string units;
   std::string calendar;
 };
 
-using Pieces = std::vector<Piece>;
+using FileParts = std::vector<FilePart>;
 
-// These throw ValueError, naming two files, for pieces that do not fit together.
+// These throw ValueError, naming two files, for parts that do not fit together.
 
 /// Along the dimension or, if they lack it, along a new first axis of that name.
-Array join_pieces(const Pieces& pieces, const JoinOptions& options);
+Array join_parts(const FileParts& parts, const JoinOptions& options);
 
-/// The first piece, if all have the same values.
-Array common_piece(const Pieces& pieces, const JoinOptions& options);
+/// The first part, if all have the same values.
+Array common_part(const FileParts& parts, const JoinOptions& options);
 
 /// The attributes on which the JSON objects do not disagree.
 std::string agreed_attrs(const std::vector<std::string>& all);

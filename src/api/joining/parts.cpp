@@ -1,4 +1,4 @@
-#include "api/joining/pieces.hpp"
+#include "api/joining/parts.hpp"
 
 #include <fmt/format.h>
 
@@ -19,11 +19,11 @@ namespace chunkwise::internal {
 
 namespace {
 
-std::vector<Array> presented(const Pieces& pieces, bool decode, const JoinOptions& options) {
+std::vector<Array> presented(const FileParts& parts, bool decode, const JoinOptions& options) {
   std::vector<Array> arrays;
-  arrays.reserve(pieces.size());
-  for (const Piece& piece : pieces) {
-    arrays.push_back(std::get<Array>(GroupState::present(piece.stored, decode, options.refuse_absent)));
+  arrays.reserve(parts.size());
+  for (const FilePart& part : parts) {
+    arrays.push_back(std::get<Array>(GroupState::present(part.stored, decode, options.refuse_absent)));
   }
   return arrays;
 }
@@ -39,19 +39,19 @@ bool packed_alike(const Array& decoded, const Array& other) {
          first->reinterpret_as == second->reinterpret_as;
 }
 
-/// The pieces in terms that make their values comparable.
-std::vector<Array> in_common_terms(const Pieces& pieces, const JoinOptions& options) {
-  std::vector<Array> decoded = presented(pieces, true, options);
-  if (!have_same_units(pieces)) return in_common_units(pieces, decoded);
+/// The parts in terms that make their values comparable.
+std::vector<Array> in_common_terms(const FileParts& parts, const JoinOptions& options) {
+  std::vector<Array> decoded = presented(parts, true, options);
+  if (!have_same_units(parts)) return in_common_units(parts, decoded);
   if (options.unpack == Unpack::Always) return decoded;
   const auto unlike = std::ranges::find_if(
       decoded, [&](const Array& array) { return !packed_alike(decoded.front(), array); });
-  if (unlike == decoded.end()) return presented(pieces, false, options);
+  if (unlike == decoded.end()) return presented(parts, false, options);
   if (options.unpack == Unpack::IfUnlike) return decoded;
   fail<ValueError>(
       "{} and {} differ in their scale, offset or missing values, so their stored values cannot "
       "be joined; open them decoded",
-      pieces.front().stored->path(), (pieces.begin() + (unlike - decoded.begin()))->stored->path());
+      parts.front().stored->path(), (parts.begin() + (unlike - decoded.begin()))->stored->path());
 }
 
 std::string axes_text(const Array& array) {
@@ -60,7 +60,7 @@ std::string axes_text(const Array& array) {
 }
 
 /// The extents may differ along `free_axis`, if the arrays have such an axis.
-void check_axes(const Pieces& pieces, const std::vector<Array>& arrays, std::size_t free_axis) {
+void check_axes(const FileParts& parts, const std::vector<Array>& arrays, std::size_t free_axis) {
   const auto fixed_part = [&](const Array& array) {
     Shape shape = array.shape();
     if (free_axis < shape.size()) shape[free_axis] = 0;
@@ -70,8 +70,8 @@ void check_axes(const Pieces& pieces, const std::vector<Array>& arrays, std::siz
   for (std::size_t i = 1; i < arrays.size(); ++i) {
     if (fixed_part(arrays[i]) == expected) continue;
     fail<ValueError>("cannot join {}, which has {}, and {}, which has {}",
-                     pieces.front().stored->path(), axes_text(arrays.front()),
-                     pieces[i].stored->path(), axes_text(arrays[i]));
+                     parts.front().stored->path(), axes_text(arrays.front()),
+                     parts[i].stored->path(), axes_text(arrays[i]));
   }
 }
 
@@ -84,20 +84,20 @@ std::vector<std::byte> bytes_of(const NodePtr& node) {
 /// NaN equals NaN.
 bool same_values(const NodePtr& a, const NodePtr& b) {
   const DType dtype = promote_types(a->dtype(), b->dtype());
-  if (!dtype.is_real()) return bytes_of(cast(a, dtype)) == bytes_of(cast(b, dtype));
+  if (dtype.kind() > DType::Kind::Float) return bytes_of(cast(a, dtype)) == bytes_of(cast(b, dtype));
   const NodePtr both_nan = call("logical_and", {call("not_equal", {a, a}), call("not_equal", {b, b})});
   return all(make_array(call("logical_or", {call("equal", {a, b}), both_nan}))).item<bool>();
 }
 
 }  // namespace
 
-Array join_pieces(const Pieces& pieces, const JoinOptions& options) {
-  const std::vector<Array> arrays = in_common_terms(pieces, options);
+Array join_parts(const FileParts& parts, const JoinOptions& options) {
+  const std::vector<Array> arrays = in_common_terms(parts, options);
   Dims dims = arrays.front().dims();
   const auto found = std::ranges::find(dims, options.dimension);
   const bool stacks = found == dims.end();
   const auto axis = static_cast<std::size_t>(found - dims.begin());
-  check_axes(pieces, arrays, stacks ? SIZE_MAX : axis);
+  check_axes(parts, arrays, stacks ? SIZE_MAX : axis);
   std::vector<std::string> attrs;
   attrs.reserve(arrays.size());
   for (const Array& array : arrays) attrs.push_back(array.attrs());
@@ -114,16 +114,16 @@ Array join_pieces(const Pieces& pieces, const JoinOptions& options) {
   return make_array(node_of(joined), std::move(dims), dump_json(agreed));
 }
 
-Array common_piece(const Pieces& pieces, const JoinOptions& options) {
+Array common_part(const FileParts& parts, const JoinOptions& options) {
   const std::vector<Array> arrays =
-      in_common_terms(pieces, {options.dimension, Unpack::Always, options.refuse_absent});
-  check_axes(pieces, arrays, SIZE_MAX);
+      in_common_terms(parts, {options.dimension, Unpack::Always, options.refuse_absent});
+  check_axes(parts, arrays, SIZE_MAX);
   for (std::size_t i = 1; i < arrays.size(); ++i) {
     if (same_values(node_of(arrays.front()), node_of(arrays[i]))) continue;
     fail<ValueError>("{} and {} differ, and have no dimension '{}' to be joined along",
-                     pieces.front().stored->path(), pieces[i].stored->path(), options.dimension);
+                     parts.front().stored->path(), parts[i].stored->path(), options.dimension);
   }
-  return presented({pieces.front()}, options.unpack == Unpack::Always, options).front();
+  return presented({parts.front()}, options.unpack == Unpack::Always, options).front();
 }
 
 std::string agreed_attrs(const std::vector<std::string>& all) {
