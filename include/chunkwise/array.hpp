@@ -44,7 +44,8 @@ struct SaveOptions {
   std::optional<Dims> dims{};
   /// The JSON text of an object. Replaces the array's own attributes.
   std::optional<std::string> attrs{};
-  /// "zarr3" (the default), "zarr2", "nczarr" or "npy". The suffixes .npy and .zip choose too.
+  /// "zarr3" (the default), "zarr2", "nczarr", "netcdf", "b2nd" or "npy". The suffixes .nc, .b2nd,
+  /// .npy and .zip choose too.
   std::string format{};
   bool overwrite = false;
 
@@ -102,6 +103,8 @@ class Array {
     astype(DType::of<T>()).read_into(values.data());
     return values;
   }
+  /// All elements as `Scalar::to_string` gives them, in C order.
+  [[nodiscard]] std::vector<std::string> to_strings() const;
   /// Evaluates into a compressed array in memory.
   [[nodiscard]] Array compute(const Layout& layout = {}) const;
   /// Evaluates into storage, where the result appears whole or not at all. Returns it, writable.
@@ -140,9 +143,9 @@ class Array {
 class Operand {
  public:
   Operand(Array array) : value_(std::move(array)) {}
-  Operand(Scalar scalar) : value_(scalar) {}
+  Operand(Scalar scalar) : value_(std::move(scalar)) {}
   template <class T>
-    requires std::is_arithmetic_v<T>
+    requires(std::is_arithmetic_v<T> || ComplexElement<T>)
   Operand(T number) : value_(Scalar(number)) {}
 
   /// Exactly one of the two is not null.

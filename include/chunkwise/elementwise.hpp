@@ -41,6 +41,7 @@ concept EitherIsArray = (std::is_same_v<X, Array> && std::is_convertible_v<Y, Op
 inline Array abs(const Array& x) { return elementwise("abs", {x}); }
 inline Array acos(const Array& x) { return elementwise("acos", {x}); }
 inline Array acosh(const Array& x) { return elementwise("acosh", {x}); }
+inline Array angle(const Array& x) { return elementwise("angle", {x}); }
 inline Array asin(const Array& x) { return elementwise("asin", {x}); }
 inline Array asinh(const Array& x) { return elementwise("asinh", {x}); }
 inline Array atan(const Array& x) { return elementwise("atan", {x}); }
@@ -60,6 +61,7 @@ inline Array imag(const Array& x) { return elementwise("imag", {x}); }
 inline Array isfinite(const Array& x) { return elementwise("isfinite", {x}); }
 inline Array isinf(const Array& x) { return elementwise("isinf", {x}); }
 inline Array isnan(const Array& x) { return elementwise("isnan", {x}); }
+inline Array isnat(const Array& x) { return elementwise("isnat", {x}); }
 inline Array log(const Array& x) { return elementwise("log", {x}); }
 inline Array log10(const Array& x) { return elementwise("log10", {x}); }
 inline Array log1p(const Array& x) { return elementwise("log1p", {x}); }

@@ -120,6 +120,18 @@ Scalar Array::item() const {
   return Scalar::from_bytes(node->dtype(), &bytes);
 }
 
+std::vector<std::string> Array::to_strings() const {
+  const Array values = astype(dtype());
+  const std::size_t itemsize = values.dtype().itemsize();
+  std::vector<std::byte> bytes(static_cast<std::size_t>(values.nbytes()));
+  values.read_into(bytes.data());
+  std::vector<std::string> strings;
+  for (std::size_t at = 0; at < bytes.size(); at += itemsize) {
+    strings.push_back(Scalar::from_bytes(values.dtype(), &bytes[at]).to_string());
+  }
+  return strings;
+}
+
 Array Array::compute(const Layout& layout) const {
   return chunkwise::compute({*this}, layout).front();
 }

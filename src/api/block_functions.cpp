@@ -160,7 +160,7 @@ Array generate(BlockGenerator fill, const Shape& shape, DType dtype,
   require_function(static_cast<bool>(fill));
   check_shape(shape, dtype);
   const ArrayGeometry geometry =
-      choose_geometry(shape, dtype, Scalar(0).cast(dtype),
+      choose_geometry(shape, dtype, Scalar::zero(dtype),
                       {.chunk_shape = options.chunk_shape, .block_shape = options.block_shape}, {});
   const Generation generation{std::move(fill), options, fitted(geometry.block_shape, shape)};
   const bool by_chunks = options.set_up_chunk || options.tear_down_chunk;

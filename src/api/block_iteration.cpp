@@ -14,7 +14,7 @@ Target::Blocks blocks_of(const ArrayState& state, const Node& node) {
   const BlockArrayPtr own = state.is_view() ? nullptr : state.contents().blocks();
   const ArrayGeometry geometry =
       own ? own->geometry()
-          : choose_geometry(node.shape(), node.dtype(), Scalar(0).cast(node.dtype()), {}, {});
+          : choose_geometry(node.shape(), node.dtype(), Scalar::zero(node.dtype()), {}, {});
   return {geometry.chunk_shape, geometry.block_shape};
 }
 

@@ -44,7 +44,7 @@ BlockArrayPtr Contents::blocks() const {
 Scalar Contents::fill_value() const {
   if (decoding_) return Scalar(decoding_->dtype.is_float() ? kNan : 0).cast(decoding_->dtype);
   const BlockArrayPtr own = blocks();
-  return own ? own->geometry().fill_value : Scalar(0).cast(node()->dtype());
+  return own ? own->geometry().fill_value : Scalar::zero(node()->dtype());
 }
 
 std::unique_lock<std::recursive_mutex> Contents::lock_for_writing() {

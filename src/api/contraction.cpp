@@ -185,7 +185,7 @@ Array contract(std::string_view function, const std::vector<LabelledArray>& oper
   const DType dtype = common_type(terms);
   std::vector<Factor> factors;
   for (std::size_t i = 0; i < operands.size(); ++i) {
-    if (terms[i].node()->size() == 0) return make_array(filled(shape, Scalar(0).cast(dtype)), dims);
+    if (terms[i].node()->size() == 0) return make_array(filled(shape, Scalar::zero(dtype)), dims);
     factors.push_back(as_factor(cast(terms[i].node(), dtype), operands[i].labels));
   }
   return make_array(contracted(std::move(factors), output), dims);

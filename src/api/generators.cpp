@@ -86,7 +86,7 @@ Array triangle(const Array& a, std::string_view comparison, std::int64_t k) {
   // NumPy repeats a vector into a square.
   const std::int64_t rows = values->shape()[std::max(rank - 2, 0)];
   const NodePtr inside = compare_diagonal(rows, values->shape().back(), comparison, k);
-  return make_array(select(inside, values, Scalar(0).cast(values->dtype())),
+  return make_array(select(inside, values, Scalar::zero(values->dtype())),
                     merge_dims(a.dims(), {}, std::max(rank, 2)));
 }
 

@@ -46,7 +46,7 @@ NodePtr reduce_boxes(const NodePtr& input, const Coords& factors, std::string_vi
     axes.push_back(true);
   }
   const NodePtr boxes =
-      input->size() == 0 ? filled(split, Scalar(0).cast(input->dtype())) : reshaped(input, split);
+      input->size() == 0 ? filled(split, Scalar::zero(input->dtype())) : reshaped(input, split);
   return reshaped(reduced(reduction, boxes, {axes}), coarse);
 }
 

@@ -13,7 +13,7 @@ namespace {
 
 NodePtr argument_for(const Term& term, DType parameter, std::size_t number,
                      const std::string& function) {
-  if (common_type(std::array{term, Term(Scalar(0).cast(parameter))}) != parameter) {
+  if (common_type(std::array{term, Term(Scalar::zero(parameter))}) != parameter) {
     fail<TypeError>("argument {} of {} is {}, which does not fit its {}; convert it with astype",
                     number + 1, function, term.node()->dtype().name(), parameter.name());
   }

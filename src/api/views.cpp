@@ -28,7 +28,7 @@ NodePtr with_window(const NodePtr& input, int axis, std::int64_t window) {
   Coords shape = input->shape();
   shape[axis] = starts;
   shape.push_back(window);
-  if (product(shape) == 0) return filled(shape, Scalar(0).cast(input->dtype()));
+  if (product(shape) == 0) return filled(shape, Scalar::zero(input->dtype()));
 
   std::vector<int> order(rank + 1);
   std::iota(order.begin(), order.end(), -1);

@@ -137,7 +137,7 @@ std::string system_temporary_folder() {
 
 std::unique_ptr<BlockWriter> create_spill(const Coords& shape, DType dtype,
                                           const Coords& block_shape, const std::string& folder) {
-  const ArrayGeometry geometry{shape, dtype, block_shape, block_shape, Scalar(0).cast(dtype)};
+  const ArrayGeometry geometry{shape, dtype, block_shape, block_shape, Scalar::zero(dtype)};
   return std::make_unique<SpillWriter>(
       std::make_shared<Spill>(geometry, folder.empty() ? system_temporary_folder() : folder));
 }

@@ -67,21 +67,23 @@ Axis take_axis(CopyAxes& axes, int axis, std::int64_t itemsize) {
   return taken;
 }
 
-template <class T>
-void copy_elements(std::byte* to, const std::byte* from, Axis rows, Axis columns) {
-  for (std::int64_t row = 0; row < rows.extent; ++row, to += rows.to, from += rows.from) {
-    for (std::int64_t column = 0; column < columns.extent; ++column) {
-      std::memcpy(to + column * columns.to, from + column * columns.from, sizeof(T));
+void copy_elements(std::byte* to, const std::byte* from, Axis rows, Axis columns,
+                   std::size_t itemsize) {
+  visit_size(itemsize, [=](auto size) mutable {
+    for (std::int64_t row = 0; row < rows.extent; ++row, to += rows.to, from += rows.from) {
+      for (std::int64_t column = 0; column < columns.extent; ++column) {
+        std::memcpy(to + column * columns.to, from + column * columns.from, size);
+      }
     }
-  }
+  });
 }
 
 void repeat_element(std::byte* to, const void* element, std::size_t itemsize, std::size_t size) {
   // Doubling stops at a size that stays in the first-level cache.
-  constexpr std::size_t kLargestStep = 8 * kKiB;
+  const std::size_t largest_step = std::max<std::size_t>(8 * kKiB / itemsize, 1) * itemsize;
   std::memcpy(to, element, itemsize);
   for (std::size_t done = itemsize; done < size;) {
-    const std::size_t step = std::min({done, size - done, kLargestStep});
+    const std::size_t step = std::min({done, size - done, largest_step});
     std::memcpy(to + done, to, step);
     done += step;
   }
@@ -96,12 +98,13 @@ void copy_plane(std::byte* to, const std::byte* from, Axis rows, Axis columns,
   if (columns.to == item && columns.from == item && std::has_single_bit(row_bytes) &&
       row_bytes <= sizeof(std::uint64_t)) {
     // Such a row, as in a halo, moves as one element.
-    visit_itemsize(row_bytes, [&]<class T>(T) { copy_elements<T>(to, from, {1, 0, 0}, rows); });
+    copy_elements(to, from, {1, 0, 0}, rows, row_bytes);
     return;
   }
   if (long_dense_rows && columns.from == item) {
     copy_rows(to, rows.to, from, rows.from, rows.extent, row_bytes);
-  } else if (long_dense_rows && rows.from == item && rows.extent > 1 && columns.from != 0) {
+  } else if (long_dense_rows && rows.from == item && rows.extent > 1 && columns.from != 0 &&
+             is_word_size(itemsize)) {
     transpose_plane(to, rows.to, from, columns.from, rows.extent, columns.extent, itemsize);
   } else if (long_dense_rows && columns.from == 0 && columns.extent > kShortRow * kShortRow) {
     for (std::int64_t row = 0; row < rows.extent; ++row) {
@@ -109,7 +112,7 @@ void copy_plane(std::byte* to, const std::byte* from, Axis rows, Axis columns,
     }
   } else {
     if (columns.extent < kShortRow && rows.extent > columns.extent) std::swap(rows, columns);
-    visit_itemsize(itemsize, [&]<class T>(T) { copy_elements<T>(to, from, rows, columns); });
+    copy_elements(to, from, rows, columns, itemsize);
   }
 }
 

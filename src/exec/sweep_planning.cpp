@@ -76,7 +76,7 @@ void add_store(Jobs& jobs, const Request& request, bool alone) {
   job.blocks = blocks;
   const NodePtr values = request.node->size() != 0
                              ? request.node
-                             : filled(request.node->shape(), Scalar(0).cast(request.node->dtype()));
+                             : filled(request.node->shape(), Scalar::zero(request.node->dtype()));
   job.builder.add_output({.values = {job.builder.value_of(values)}});
   job.store.targets.push_back(request.target);
 }

@@ -31,7 +31,7 @@ void Temporary::open(const Evaluation& evaluation, const BlockSampler& sample) {
   spill_ = std::make_unique<ArrayTarget>(
       name_,
       [&](const auto&) {
-        return ArrayGeometry{shape(), dtype(), block, block, Scalar(0).cast(dtype())};
+        return ArrayGeometry{shape(), dtype(), block, block, Scalar::zero(dtype())};
       },
       [&](const auto&, const auto&) {
         return create_spill(shape(), dtype(), block, evaluation.config.temp_dir);

@@ -22,6 +22,11 @@ enum class Op : std::uint8_t {
   Select,   ///< Of a bool, and the values for true and for false.
   Require,  ///< Of a bool and a value: the value, or a ValueError with the operation's text.
   User,     ///< The operation's code, on arguments of any types.
+  // Kernels know complex numbers only by these three. graph/complex.cpp makes the rest of them.
+  Real,
+  Imag,
+  Pair,  ///< Of a real and an imaginary part.
+  Host,  ///< The loop in exec/host_loops.cpp that the operation's text names.
 };
 
 /// The type in which a function computes, given the common type of its operands.

@@ -41,7 +41,7 @@ NodePtr make_node(const Coords& shape, DType dtype, Node::Kind kind, std::vector
   byte_size(elements, dtype);
   if (elements != shape && !std::holds_alternative<Load>(kind)) {
     return std::make_shared<Node>(shape, dtype, View{IndexMap::broadcast({}, shape)},
-                                  std::vector{constant(Scalar(0).cast(dtype))});
+                                  std::vector{constant(Scalar::zero(dtype))});
   }
   return std::make_shared<Node>(shape, dtype, std::move(kind), std::move(inputs));
 }

@@ -195,7 +195,7 @@ template <class T>
 NodePtr bin_totals(const NodePtr& values, const NodePtr& weights, std::vector<T> edges) {
   const Coords shape{std::max<std::int64_t>(std::ssize(edges) - 1, 0)};
   const DType dtype = weights ? weights->dtype() : int64;
-  if (values->size() == 0 || shape[0] == 0) return filled(shape, Scalar(0).cast(dtype));
+  if (values->size() == 0 || shape[0] == 0) return filled(shape, Scalar::zero(dtype));
   std::vector inputs{values};
   if (weights) inputs.push_back(weights);
   return make_node(shape, dtype, std::make_shared<Binning<T>>(std::move(edges)), std::move(inputs));

@@ -164,7 +164,7 @@ std::optional<IndexMap> reshape_as_map(const Coords& from, const Coords& to) {
 
 NodePtr reshaped(const NodePtr& input, const Coords& shape) {
   if (const auto map = reshape_as_map(input->shape(), shape)) return view(input, *map);
-  if (input->size() == 0) return filled(shape, Scalar(0).cast(input->dtype()));
+  if (input->size() == 0) return filled(shape, Scalar::zero(input->dtype()));
   const Coords from = without_ones(input->shape());
   const Coords to = without_ones(shape);
   const NodePtr squeezed = view(input, reshape_as_map(input->shape(), from).value());
