@@ -74,3 +74,10 @@ def optional_dims(dims: DimsLike | None) -> list[str] | None:
         return None
     names = [dims] if isinstance(dims, str) else dims
     return ["" if name is None else as_text(name, "a dimension's name") for name in names]
+
+
+def as_correction(ddof: float, correction: float | None) -> float:
+    """Return the degrees of freedom that a variance loses, given by either of their names."""
+    if ddof and correction is not None:
+        raise ValueError("ddof and correction mean the same; give only one")
+    return float(correction or ddof)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from . import _core
-from ._arguments import Ints, optional_axes
+from ._arguments import Ints, as_correction, optional_axes
 from ._dtypes import optional_dtype
 from ._operands import ArrayLike, as_array, as_operand, deliver
 
@@ -53,9 +53,21 @@ def _reduction(name: str) -> Function:
         return _core.reduce(name, as_array(a), axes, bool(keepdims), wanted, float(correction))
 
     def plain(
-        a: ArrayLike, axis: Ints | None = None, out: Any = None, *, keepdims: bool = False
+        a: ArrayLike, axis: Ints | None = None, out: Any = None, keepdims: bool = False
     ) -> Any:
         return deliver(reduce(a, axis, keepdims), out)
+
+    def count(a: ArrayLike, axis: Ints | None = None, *, keepdims: bool = False) -> Array:
+        return reduce(a, axis, keepdims)
+
+    def median(
+        a: ArrayLike,
+        axis: Ints | None = None,
+        out: Any = None,
+        overwrite_input: bool = False,
+        keepdims: bool = False,
+    ) -> Any:
+        return plain(a, axis, out, keepdims)
 
     def typed(
         a: ArrayLike,
@@ -76,14 +88,11 @@ def _reduction(name: str) -> Function:
         *,
         correction: float | None = None,
     ) -> Any:
-        if ddof and correction is not None:
-            raise ValueError("ddof and correction mean the same; give only one")
-        return deliver(reduce(a, axis, keepdims, dtype, correction or ddof), out)
+        return deliver(reduce(a, axis, keepdims, dtype, as_correction(ddof, correction)), out)
 
-    kind = name.removeprefix("nan")
-    if kind in ("var", "std"):
-        return spread
-    return typed if kind in ("sum", "prod", "mean") else plain
+    special: dict[str, Function] = {"count_nonzero": count, "median": median}
+    special |= dict.fromkeys(["sum", "prod", "mean"], typed) | dict.fromkeys(["var", "std"], spread)
+    return special.get(name.removeprefix("nan"), plain)
 
 
 def _named(function: Function, name: str, doc: str) -> Function:

@@ -11,7 +11,7 @@ from ._operands import ArrayLike, as_array
 if TYPE_CHECKING:
     from ._array import Array
 
-__all__ = ["einsum", "matmul", "outer", "tensordot", "vecdot"]
+__all__ = ["dot", "einsum", "matmul", "outer", "tensordot", "vecdot"]
 
 
 def matmul(x1: ArrayLike, x2: ArrayLike, /) -> Array:
@@ -25,6 +25,14 @@ def tensordot(a: ArrayLike, b: ArrayLike, axes: SupportsIndex | tuple[Ints, Ints
         return _core.tensordot(as_array(a), as_array(b), as_axis(axes))
     of_a, of_b = axes
     return _core.tensordot_axes(as_array(a), as_array(b), as_axes(of_a), as_axes(of_b))
+
+
+def dot(a: ArrayLike, b: ArrayLike) -> Array:
+    """Sum products over the last axis of `a` and the last but one of `b`, or its only one."""
+    left, right = as_array(a), as_array(b)
+    if left.ndim == 0 or right.ndim == 0:
+        return tensordot(left, right, 0)
+    return tensordot(left, right, (-1, -min(right.ndim, 2)))
 
 
 def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: SupportsIndex = -1) -> Array:

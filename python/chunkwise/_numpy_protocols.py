@@ -56,12 +56,33 @@ def _counterparts() -> dict[Function, Function]:
 _signature = functools.cache(inspect.signature)
 
 
+def _is_number(value: Any) -> bool:
+    return np.ndim(value) == 0
+
+
+def _one_of(*choices: str) -> Callable[[Any], bool]:
+    return lambda value: isinstance(value, str) and value in choices
+
+
+# The parameters of which our functions take fewer values than NumPy's.
+_NARROWER: dict[str, Callable[[Any], bool]] = {
+    "base": _is_number,
+    "bins": lambda bins: not isinstance(bins, str),
+    "fill_value": _is_number,
+    "method": _one_of("linear", "lower", "higher", "nearest", "midpoint"),
+    "mode": _one_of("constant", "edge", "reflect", "symmetric", "wrap"),
+    "start": _is_number,
+    "stop": _is_number,
+    "subscripts": lambda subscripts: isinstance(subscripts, str),
+}
+
+
 def _accepts(function: Function, args: Iterable[Any], kwargs: Mapping[str, Any]) -> bool:
     try:
-        _signature(function).bind(*args, **kwargs)
+        given = _signature(function).bind(*args, **kwargs).arguments
     except TypeError:
         return False
-    return True
+    return all(_NARROWER[name](given[name]) for name in given.keys() & _NARROWER)
 
 
 def _evaluated(value: Any) -> Any:

@@ -2,13 +2,23 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, SupportsIndex
+from typing import TYPE_CHECKING, Any, SupportsIndex
+
+import numpy as np
 
 from . import _core
-from ._arguments import Ints, as_axis, as_shape, as_text, optional_axes, optional_axis
+from ._arguments import (
+    Ints,
+    as_axis,
+    as_correction,
+    as_shape,
+    as_text,
+    optional_axes,
+    optional_axis,
+)
 from ._dtypes import optional_dtype
 from ._manipulation import ravel
-from ._operands import ArrayLike, as_array, as_operand
+from ._operands import ArrayLike, as_array, as_operand, deliver
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -23,7 +33,11 @@ __all__ = [
     "cumulative_sum",
     "group_reduce",
     "histogram",
+    "nancumprod",
+    "nancumsum",
+    "nanpercentile",
     "nanquantile",
+    "percentile",
     "quantile",
 ]
 
@@ -35,28 +49,61 @@ def _quantile(
     return _core.quantile(as_array(a), as_operand(q), axes, bool(keepdims), method, skip_nan)
 
 
+def _fractions(percents: ArrayLike) -> Any:
+    # A Python number must stay one, so that it leaves the result's dtype to the array.
+    return percents / 100 if isinstance(percents, int | float) else np.asarray(percents) / 100
+
+
 def quantile(
     a: ArrayLike,
     q: ArrayLike,
     axis: Ints | None = None,
-    *,
+    out: Any = None,
+    overwrite_input: bool = False,
     method: str = "linear",
     keepdims: bool = False,
-) -> Array:
+) -> Any:
     """Return exact quantiles. `method` is "linear", "lower", "higher", "nearest" or "midpoint"."""
-    return _quantile(a, q, axis, method, keepdims, skip_nan=False)
+    return deliver(_quantile(a, q, axis, method, keepdims, skip_nan=False), out)
 
 
 def nanquantile(
     a: ArrayLike,
     q: ArrayLike,
     axis: Ints | None = None,
-    *,
+    out: Any = None,
+    overwrite_input: bool = False,
     method: str = "linear",
     keepdims: bool = False,
-) -> Array:
+) -> Any:
     """Return exact quantiles of the values that are not NaN."""
-    return _quantile(a, q, axis, method, keepdims, skip_nan=True)
+    return deliver(_quantile(a, q, axis, method, keepdims, skip_nan=True), out)
+
+
+def percentile(
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: Ints | None = None,
+    out: Any = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
+) -> Any:
+    """Return the quantiles at `q / 100`."""
+    return deliver(_quantile(a, _fractions(q), axis, method, keepdims, skip_nan=False), out)
+
+
+def nanpercentile(
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: Ints | None = None,
+    out: Any = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
+) -> Any:
+    """Return the quantiles at `q / 100` of the values that are not NaN."""
+    return deliver(_quantile(a, _fractions(q), axis, method, keepdims, skip_nan=True), out)
 
 
 def cumulative_sum(
@@ -86,17 +133,36 @@ def cumulative_prod(
 
 
 def cumsum(
-    a: ArrayLike, axis: SupportsIndex | None = None, dtype: DTypeLike | None = None
-) -> Array:
+    a: ArrayLike, axis: SupportsIndex | None = None, dtype: DTypeLike | None = None, out: Any = None
+) -> Any:
     """Return the running sum along `axis`, or of the flattened array."""
-    return cumulative_sum(ravel(a) if axis is None else a, axis=axis, dtype=dtype)
+    return deliver(cumulative_sum(ravel(a) if axis is None else a, axis=axis, dtype=dtype), out)
 
 
 def cumprod(
-    a: ArrayLike, axis: SupportsIndex | None = None, dtype: DTypeLike | None = None
-) -> Array:
+    a: ArrayLike, axis: SupportsIndex | None = None, dtype: DTypeLike | None = None, out: Any = None
+) -> Any:
     """Return the running product along `axis`, or of the flattened array."""
-    return cumulative_prod(ravel(a) if axis is None else a, axis=axis, dtype=dtype)
+    return deliver(cumulative_prod(ravel(a) if axis is None else a, axis=axis, dtype=dtype), out)
+
+
+def _nan_as(a: ArrayLike, value: bool) -> Array:
+    array = as_array(a)
+    return _core.where(_core.elementwise("isnan", [array]), as_operand(value), array)
+
+
+def nancumsum(
+    a: ArrayLike, axis: SupportsIndex | None = None, dtype: DTypeLike | None = None, out: Any = None
+) -> Any:
+    """Return the running sum, in which NaN counts as 0."""
+    return cumsum(_nan_as(a, False), axis, dtype, out)
+
+
+def nancumprod(
+    a: ArrayLike, axis: SupportsIndex | None = None, dtype: DTypeLike | None = None, out: Any = None
+) -> Any:
+    """Return the running product, in which NaN counts as 1."""
+    return cumprod(_nan_as(a, True), axis, dtype, out)
 
 
 def histogram(
@@ -123,14 +189,16 @@ def group_reduce(
     reduction: str,
     axis: SupportsIndex = 0,
     *,
-    correction: float = 0,
+    ddof: float = 0,
+    correction: float | None = None,
 ) -> Array:
     """Reduce the positions along `axis` that share a label, in one pass.
 
     The result has one position for each distinct label, in increasing order.
     """
     name = as_text(reduction, "reduction")
-    return _core.group_reduce(as_array(a), as_array(labels), name, as_axis(axis), float(correction))
+    lost = as_correction(ddof, correction)
+    return _core.group_reduce(as_array(a), as_array(labels), name, as_axis(axis), lost)
 
 
 def coarsen(

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from operator import index
-from typing import TYPE_CHECKING, SupportsIndex
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
 
 from . import _core
 from ._arguments import Ints, optional_shape
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Generator", "default_rng"]
 
+_Seed: TypeAlias = "int | Sequence[int] | np.ndarray[Any, Any] | np.random.SeedSequence"
+
 
 def __dir__() -> list[str]:
     return __all__
@@ -27,13 +30,12 @@ def _options(size: Ints | None, dtype: DTypeLike | None) -> _core.DrawOptions:
     return _core.DrawOptions(optional_shape(size), optional_dtype(dtype))
 
 
-def _as_seed(seed: SupportsIndex | Sequence[int]) -> int:
-    entropy = seed if isinstance(seed, Sequence) else index(seed)
-    if isinstance(entropy, int) and 0 <= entropy < 2**64:
-        return entropy
-    from numpy.random import SeedSequence  # Slow to import, and seldom needed.
-
-    return int(SeedSequence(entropy).generate_state(1, "uint64")[0])
+def _as_seed(seed: _Seed) -> int:
+    if isinstance(seed, int | np.integer) and 0 <= seed < 2**64:
+        return int(seed)
+    # np.random is slow to import, and NumPy does so only now.
+    sequence = seed if isinstance(seed, np.random.SeedSequence) else np.random.SeedSequence(seed)
+    return int(sequence.generate_state(1, "uint64")[0])
 
 
 class Generator:
@@ -43,7 +45,7 @@ class Generator:
     the partition or the threads. With no `size`, the parameters' broadcast shape is used.
     """
 
-    def __init__(self, seed: SupportsIndex | Sequence[int] | None = None) -> None:
+    def __init__(self, seed: _Seed | None = None) -> None:
         self._engine = _core.default_rng(None if seed is None else _as_seed(seed))
 
     def integers(
@@ -139,6 +141,6 @@ class Generator:
         return self._engine.poisson(as_operand(lam), _options(size, dtype))
 
 
-def default_rng(seed: SupportsIndex | Sequence[int] | Generator | None = None) -> Generator:
+def default_rng(seed: _Seed | Generator | None = None) -> Generator:
     """Return a generator. With no seed, one is taken from the system."""
     return seed if isinstance(seed, Generator) else Generator(seed)

@@ -36,6 +36,16 @@ xp.count_nonzero(a > 3, axis=0)
 xp.median(a, axis=1)
 xp.quantile(a, [0.25, 0.5], axis=2, method="lower")
 xp.nanquantile(a, 0.5, keepdims=True)
+xp.percentile(a.astype("float32"), 30, axis=1)
+xp.nanpercentile(xp.where(a % 5 == 1, np.nan, a), [5, 95], 2, None, False, "higher")
+xp.nancumsum(xp.where(a % 5 == 1, np.nan, a), 1)
+xp.nancumprod(xp.where(a % 5 == 1, np.nan, a % 3 + 1), out=None)
+xp.nancumsum(a > 3)
+xp.median(a, 0, None, True, True)
+a.max(0, None, True)
+xp.dot(a, a.transpose(0, 2, 1))
+xp.dot(a, a[0, 0])
+xp.dot(a[0, 0, 1], a)
 xp.cumsum(a)
 xp.cumprod(a, 0)
 xp.cumulative_sum(a, axis=1, include_initial=True)
@@ -213,6 +223,27 @@ def test_the_stubs_list_exactly_what_exists(module):
     declared = {node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)}
     existing = getattr(module, "__all__", [name for name in dir(module) if name[0] != "_"])
     assert declared == set(existing)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        'np.histogram(a, bins="auto")[0]',
+        'np.quantile(a, 0.3, method="hazen")',
+        "np.einsum(a, [0, 1, 2], [1])",
+        "np.linspace(a[0], a[1], 4)",
+        "np.full_like(a, a[0])",
+        'np.pad(a, 1, "mean")',
+    ],
+)
+def test_numpy_answers_what_only_it_can(call):
+    answer, expected = (eval(call, {"np": np, "a": a}) for a in (cw.asarray(VALUES), VALUES))
+    np.testing.assert_array_equal(answer, expected, strict=True)
+
+
+def test_a_seed_may_be_what_numpy_takes():
+    seeds = [[1, 2], np.array([1, 2]), np.random.SeedSequence([1, 2]), [1, 3]]
+    assert len({float(cw.random.default_rng(seed).random()) for seed in seeds}) == 2
 
 
 def test_the_manual_names_everything_public():
