@@ -90,7 +90,10 @@ cw::Shape parse_shape(std::string_view text) {
 bool is_pattern(std::string_view text) {
   const bool is_web = text.find("http://") != std::string_view::npos ||
                       text.find("https://") != std::string_view::npos;
-  return !is_web && text.find_first_of("*?[") != std::string_view::npos;
+  const std::size_t last = text.find_last_of("*?[");
+  if (is_web || last == std::string_view::npos) return false;
+  std::error_code ignored;
+  return !std::filesystem::exists(text.substr(0, text.find('/', last)), ignored);
 }
 
 cw::Operands parse_operands(const std::vector<std::string>& words, const cw::OpenOptions& options) {

@@ -24,7 +24,7 @@ int parse_int(std::string_view text);
 /// Reads extents such as "64,256,256". Throws UsageError.
 cw::Shape parse_shape(std::string_view text);
 
-/// Whether the text has a shell's wildcards.
+/// Whether the path has a shell's wildcards, other than in the name of a file that exists.
 bool is_pattern(std::string_view text);
 
 /// Reads words of the form "name=path" or "name=number", and opens the paths. Only patterns are

@@ -53,8 +53,8 @@ std::vector<CLI::Option*> add_save_options(CLI::App& command, cw::SaveOptions& s
                  "Choose the codec for speed, balance or size"),
       add_parsed(command, "--keep-bits", "N", save.keep_bits, parse_int,
                  "Round floats to this many mantissa bits"),
-      non_empty(
-          command.add_option("--format", save.format, "zarr3 (the default), zarr2, nczarr, netcdf, b2nd or npy")),
+      non_empty(command.add_option("--format", save.format,
+                                   "zarr3 (the default), zarr2, nczarr, netcdf, b2nd or npy")),
       command.add_flag("--overwrite", save.overwrite, "Replace an existing output"),
   };
 }
@@ -168,9 +168,10 @@ Request parse_command_line(std::vector<std::string> words) {
     throw UsageError(error.what());
   }
   if (negated) request.expression.erase(0, 1);
+  const auto has_pattern = [](Text word) { return is_pattern(word.substr(word.find('=') + 1)); };
   // The shell turns an unquoted pattern for two files into a source and a destination.
   if (!request.reading.concat.empty() && !is_pattern(request.source) &&
-      std::ranges::none_of(request.operands, is_pattern)) {
+      std::ranges::none_of(request.operands, has_pattern)) {
     throw UsageError("--concat needs a pattern in quotes, such as 'era_*.nc'");
   }
   return request;

@@ -32,7 +32,8 @@ Json parse_attrs(std::string_view text) {
   return Json::parse(strict);
 }
 
-Json number_json(const cw::Scalar& number) {
+Json value_json(const cw::Scalar& number) {
+  if (!number.dtype().is_real()) return number.to_string();
   const auto value = number.as<double>();
   if (number.dtype().is_bool()) return value != 0;
   if (std::isnan(value)) return "NaN";
@@ -59,7 +60,7 @@ Json inspect(const cw::Array& array) {
           {"chunk_shape", or_null(array.chunk_shape())},
           {"block_shape", or_null(array.block_shape())},
           {"codec", or_null(array.codec())},
-          {"fill_value", fill_value ? number_json(*fill_value) : Json()},
+          {"fill_value", fill_value ? value_json(*fill_value) : Json()},
           {"nbytes", array.nbytes()},
           {"nbytes_stored", or_null(stored)},
           {"ratio", ratio},
@@ -108,7 +109,11 @@ void append_tree(std::string& text, const std::string& name, const Json& node,
   } else {
     line(fmt::format("{}: {} {}", name, plain(node["dtype"]), plain(node["shape"])));
     for (const char* key : {"dims", "chunk_shape", "block_shape", "codec", "fill_value"}) {
-      if (!node[key].is_null()) detail(key, plain(node[key]));
+      if (node[key] == "") {
+        detail(key, R"("")");
+      } else if (!node[key].is_null()) {
+        detail(key, plain(node[key]));
+      }
     }
     detail("size", size_text(node));
   }
@@ -123,6 +128,15 @@ void append_tree(std::string& text, const std::string& name, const Json& node,
   }
 }
 
+/// A URL may hold a password or a token.
+std::string heading_for(std::string path) {
+  if (!path.starts_with("http://") && !path.starts_with("https://")) return path;
+  path.erase(std::min(path.find_first_of("?#"), path.size()));
+  const std::size_t host = path.find("//") + 2;
+  const std::size_t at = path.rfind('@', path.find('/', host));
+  return at == std::string::npos ? path : path.erase(host, at + 1 - host);
+}
+
 }  // namespace
 
 std::string describe(const std::string& path, const std::string& concat, bool as_json) {
@@ -130,7 +144,7 @@ std::string describe(const std::string& path, const std::string& concat, bool as
   if (as_json)
     return root.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
   std::string text;
-  append_tree(text, path, root, "", /*with_attrs=*/true);
+  append_tree(text, heading_for(path), root, "", /*with_attrs=*/true);
   return text;
 }
 

@@ -39,10 +39,9 @@ void bind_options(nb::module_& module) {
             with_layout(cw::CreateOptions{fill_value, dims, attrs, format, overwrite}, layout));
       });
   nb::class_<cw::OpenOptions>(module, "OpenOptions")
-      .def("__init__", [](cw::OpenOptions* self, const string& mode, bool decode,
-                          const string& missing, const string& concat) {
-        new (self) cw::OpenOptions{mode, decode, missing, concat};
-      });
+      .def("__init__",
+           [](cw::OpenOptions* self, const string& mode, bool decode, const string& missing,
+              const string& concat) { new (self) cw::OpenOptions{mode, decode, missing, concat}; });
   nb::class_<cw::GroupOptions>(module, "GroupOptions")
       .def("__init__",
            [](cw::GroupOptions* self, const optional<string>& attrs, const string& format,

@@ -117,7 +117,10 @@ class Group(Mapping[str, Any]):
         return len(self._handle.names())
 
     def __repr__(self) -> str:
-        return f"<chunkwise.Group {self.path!r} members={list(self)}>"
+        try:
+            return f"<chunkwise.Group {self.path!r} members={list(self)}>"
+        except OSError:  # A web server lists nothing.
+            return f"<chunkwise.Group {self.path!r}>"
 
     def create(
         self,

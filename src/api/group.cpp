@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <cerrno>
+
 #include "api/group_state.hpp"
 #include "api/joining/joined.hpp"
 #include "api/state.hpp"
@@ -13,15 +15,27 @@ using namespace internal;  // NOLINT(google-build-using-namespace)
 
 namespace {
 
-Array expect_array(const Group::Member& member, const std::string& path) {
-  if (const auto* array = std::get_if<Array>(&member)) return *array;
-  fail<ValueError>("{} is a group, not an array; its members are: {}", path,
-                   fmt::join(std::get<Group>(member).names(), ", "));
+/// The end of a message.
+std::string members_text(const Group& group) {
+  try {
+    return fmt::format("; its members are: {}", fmt::join(group.names(), ", "));
+  } catch (const IoError& error) {
+    if (error.code() != ENOTSUP) throw;
+    return "";  // A web server lists nothing.
+  }
 }
 
-Group expect_group(const Group::Member& member, const std::string& path) {
+Array expect_array(const Group::Member& member) {
+  if (const auto* array = std::get_if<Array>(&member)) return *array;
+  const auto& group = std::get<Group>(member);
+  fail<ValueError>("{} is a group, not an array{}", group.path(), members_text(group));
+}
+
+Group expect_group(const Group::Member& member) {
   if (const auto* group = std::get_if<Group>(&member)) return *group;
-  fail<ValueError>("{} is an array, not a group", path);
+  const StoredArray* stored = ArrayState::of(std::get<Array>(member)).contents().stored();
+  fail<ValueError>("{} is an array, not a group",
+                   stored != nullptr ? stored->path() : "what is joined");
 }
 
 bool allows_writes(const std::string& mode) {
@@ -43,7 +57,9 @@ Group::Member GroupState::present(const StoredNode& node, bool decode, bool refu
     if (refuse_absent) (*array)->refuse_absent_chunks();
     std::optional<CfDecoding> decoding;
     try {
-      if (decode) decoding = cf_decoding((*array)->attrs(), (*array)->blocks()->dtype());
+      if (decode)
+        decoding =
+            cf_decoding((*array)->attrs(), (*array)->blocks()->dtype(), (*array)->attr_types());
     } catch (const DataError& error) {
       fail<DataError>("{}: {}", (*array)->path(), error.what());
     }
@@ -88,17 +104,12 @@ Group::Member Group::member(const std::string& name) const {
   } else if (const std::optional<StoredNode> node = state_->stored->member(name)) {
     return GroupState::present(*node, state_->decode, state_->refuse_absent);
   }
-  fail<KeyError>("{} has no member '{}'; its members are: {}", path(), name,
-                 fmt::join(names(), ", "));
+  fail<KeyError>("{} has no member '{}'{}", path(), name, members_text(*this));
 }
 
-Array Group::array(const std::string& name) const {
-  return expect_array(member(name), path() + "/" + name);
-}
+Array Group::array(const std::string& name) const { return expect_array(member(name)); }
 
-Group Group::group(const std::string& name) const {
-  return expect_group(member(name), path() + "/" + name);
-}
+Group Group::group(const std::string& name) const { return expect_group(member(name)); }
 
 void Group::erase(const std::string& name) {
   if (!contains(name)) fail<KeyError>("{} has no member '{}'", path(), name);
@@ -108,16 +119,23 @@ void Group::erase(const std::string& name) {
 Group::Member open(const std::string& path, const OpenOptions& options) {
   if (!options.concat.empty()) return open(paths_matching(path), options);
   const bool refuse_absent = refuses_absent(options.missing);
-  return GroupState::present(open_stored(path, allows_writes(options.mode)), options.decode,
-                             refuse_absent);
+  try {
+    return GroupState::present(open_stored(path, allows_writes(options.mode)), options.decode,
+                               refuse_absent);
+  } catch (const IoError& error) {
+    if (error.code() != ENOENT || path.find('*') == std::string::npos) throw;
+    throw IoError(fmt::format("{}; a pattern needs concat= (--concat), the dimension to join along",
+                              error.what()),
+                  ENOENT);
+  }
 }
 
 Array open_array(const std::string& path, const OpenOptions& options) {
-  return expect_array(open(path, options), path);
+  return expect_array(open(path, options));
 }
 
 Group open_group(const std::string& path, const OpenOptions& options) {
-  return expect_group(open(path, options), path);
+  return expect_group(open(path, options));
 }
 
 Group::Member open(const std::vector<std::string>& paths, const OpenOptions& options) {
@@ -129,13 +147,11 @@ Group::Member open(const std::vector<std::string>& paths, const OpenOptions& opt
 }
 
 Array open_array(const std::vector<std::string>& paths, const OpenOptions& options) {
-  const Group::Member member = open(paths, options);
-  return expect_array(member, paths.front());
+  return expect_array(open(paths, options));
 }
 
 Group open_group(const std::vector<std::string>& paths, const OpenOptions& options) {
-  const Group::Member member = open(paths, options);
-  return expect_group(member, paths.front());
+  return expect_group(open(paths, options));
 }
 
 Group::Member open(std::initializer_list<std::string> paths, const OpenOptions& options) {

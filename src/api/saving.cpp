@@ -41,6 +41,9 @@ class Saving {
     const NodePtr node = node_of(array);
     const Layout layout = draft_->adapt(asked, node->shape(), node->dtype());
     const Scalar fill_value = ArrayState::of(array).contents().fill_value();
+    if (const StoredArray* stored = ArrayState::of(array).contents().stored()) {
+      draft_->set_attr_types(name, stored->attr_types());
+    }
     ArraySpec spec{.geometry = {},
                    .codec = {},
                    .dims = checked_dims(dims, node->rank()),
@@ -70,7 +73,8 @@ class Saving {
       for (std::optional<Shape>* shape : {&layout.chunk_shape, &layout.block_shape}) {
         if (*shape && std::ssize(**shape) != array.ndim()) shape->reset();
       }
-      const bool stays_exact = !array.dtype().is_float() || array.ndim() == 0 ||
+      const bool stays_exact = (array.dtype() != float32 && array.dtype() != float64) ||
+                               array.ndim() == 0 ||
                                array.dims() == Dims{name.substr(name.rfind('/') + 1)} ||
                                coordinates.contains(name) || cf_has_coordinate_units(array.attrs());
       if (stays_exact) layout.keep_bits.reset();
@@ -82,19 +86,23 @@ class Saving {
   }
 
   void add_tree(const Group& root, const std::string& attrs, bool keep_partitions) {
+    draft_->set_attr_types("", GroupState::of(root).stored->attr_types());
     add_group("", attrs);
     std::vector<std::pair<std::string, Group>> waiting{{"", root}};
     while (!waiting.empty()) {
       const auto [prefix, group] = waiting.back();
       waiting.pop_back();
+      add_ome_xml(prefix, group);
       Members arrays;
       for (const std::string& name : group.names()) {
         const Group::Member member = group.member(name);
         if (const auto* array = std::get_if<Array>(&member)) {
           arrays.emplace_back(name, *array);
         } else {
-          add_group(prefix + name, std::get<Group>(member).attrs());
-          waiting.emplace_back(prefix + name + "/", std::get<Group>(member));
+          const auto& inner = std::get<Group>(member);
+          draft_->set_attr_types(prefix + name, GroupState::of(inner).stored->attr_types());
+          add_group(prefix + name, inner.attrs());
+          waiting.emplace_back(prefix + name + "/", inner);
         }
       }
       add_members(prefix, arrays, keep_partitions);
@@ -111,15 +119,34 @@ class Saving {
     return std::get<Group>(commit());
   }
 
-  static Layout with_partition_of(const Array& array, Layout layout) {
-    if (!layout.chunk_shape && !layout.block_shape) {
-      layout.chunk_shape = array.chunk_shape();
-      layout.block_shape = array.block_shape();
+  /// Completes a layout that leaves the partition open.
+  [[nodiscard]] Layout with_partition_of(const Array& array, Layout layout) const {
+    if (layout.chunk_shape || layout.block_shape) return layout;
+    layout.chunk_shape = array.chunk_shape();
+    layout.block_shape = array.block_shape();
+    const StoredArray* stored = ArrayState::of(array).contents().stored();
+    if (layout.block_shape && layout.block_shape == layout.chunk_shape && stored != nullptr &&
+        !stored->chunks_are_files() && draft_->chunks_are_files()) {
+      // A netCDF chunk may be a single number, or a whole variable.
+      const std::int64_t bytes = byte_size(*layout.block_shape, array.dtype());
+      layout.chunk_shape.reset();
+      if (bytes < 64 * kKiB || bytes > 16 * kMiB) layout.block_shape.reset();
     }
     return layout;
   }
 
  private:
+  /// A collection of OME-Zarr images keeps most of its metadata in a file of its own.
+  void add_ome_xml(const std::string& prefix, const Group& group) {
+    constexpr const char* kKey = "OME/METADATA.ome.xml";
+    if (group.attrs().find("\"bioformats2raw.layout\"") == std::string::npos) return;
+    const std::unique_ptr<Value> file = GroupState::of(group).stored->plain_file(kKey);
+    if (!file) return;
+    std::vector<std::byte> bytes(file->size());
+    file->read(0, bytes);
+    draft_->add_plain_file(prefix + kKey, bytes);
+  }
+
   /// Each array of a pass holds a chunk in memory, so only so many can share their reads.
   void make_room_for(const ArrayGeometry& geometry) {
     const Box chunk =
@@ -147,8 +174,10 @@ class Saving {
 };
 
 Array save_array(const Array& array, const std::string& path, const SaveOptions& options,
-                 const Layout& layout) {
+                 bool keep_partition) {
   Saving saving(path, options);
+  Layout layout = layout_of(options);
+  if (keep_partition) layout = saving.with_partition_of(array, layout);
   saving.add_array("", array, layout, options.dims.value_or(array.dims()),
                    options.attrs.value_or(array.attrs()));
   return saving.commit_array();
@@ -168,7 +197,7 @@ Group save_group(const Group& group, const std::string& path, const SaveOptions&
 
 void copy_member(const Group::Member& member, const std::string& path, const SaveOptions& options) {
   if (const auto* array = std::get_if<Array>(&member)) {
-    save_array(*array, path, options, Saving::with_partition_of(*array, layout_of(options)));
+    save_array(*array, path, options, true);
   } else {
     save_group(std::get<Group>(member), path, options, true);
   }
@@ -179,8 +208,8 @@ Array create_array(const std::string& path, const std::string& name, const Shape
   check_shape(shape, dtype);
   const auto draft = begin_draft(path, {name, options.format, options.overwrite, true});
   const Layout layout = draft->adapt(layout_of(options), shape, dtype);
-  const ArrayGeometry geometry =
-      choose_geometry(shape, dtype, options.fill_value.value_or(0).cast(dtype), layout, {});
+  const ArrayGeometry geometry = choose_geometry(
+      shape, dtype, options.fill_value.value_or(Scalar::zero(dtype)).cast(dtype), layout, {});
   const ArraySpec spec{geometry, choose_codec(geometry, layout, Place::Storage, {}),
                        checked_dims(options.dims.value_or(Dims()), geometry.shape.size()),
                        attrs_for_dtype(checked_attrs(options.attrs.value_or("{}")), dtype)};
@@ -206,7 +235,7 @@ void check_can_add(const Group& group, const std::string& name) {
 }  // namespace
 
 Array Array::save(const std::string& path, const SaveOptions& options) const {
-  return save_array(*this, path, options, layout_of(options));
+  return save_array(*this, path, options, false);
 }
 
 Group Group::save(const std::string& path, const SaveOptions& options) const {
@@ -225,8 +254,8 @@ Group save(const std::vector<std::pair<std::string, Array>>& arrays, const std::
   return saving.commit_group();
 }
 
-void convert(const std::string& source, const std::string& destination,
-             const SaveOptions& options, const SourceOptions& reading) {
+void convert(const std::string& source, const std::string& destination, const SaveOptions& options,
+             const SourceOptions& reading) {
   if (reading.concat.empty()) {
     copy_member(open(source, {.decode = false, .missing = reading.missing}), destination, options);
   } else {

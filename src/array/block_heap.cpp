@@ -5,6 +5,8 @@
 #include <cstring>
 #include <new>
 
+#include "codec/strings.hpp"
+
 namespace chunkwise::internal {
 
 namespace {
@@ -103,7 +105,7 @@ BlockHeap::Lane& BlockHeap::own_lane() {
 EncodedBlock BlockHeap::encode(const Codec& codec, const BlockLayout& layout, ByteView values,
                                Scratch& scratch) {
   Lane& lane = own_lane();
-  const std::size_t bound = codec.max_encoded_size(layout);
+  const std::size_t bound = room_to_encode(codec, layout, values);
   if (lane.allocated < kBytesBeforeSlabs || bound > Slab::kPooledSize / 3) {
     const Scratch::Frame frame(scratch);
     const MutableBytes encoded = scratch.take(bound);

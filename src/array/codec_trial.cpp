@@ -177,7 +177,8 @@ std::string try_codecs(const ArrayGeometry& geometry, Favor favor, Place place,
                        const BlockSampler& sample, const CodecMaker& make_codec) {
   const Contest contest = contest_for(favor);
   Trial trial(geometry, make_codec);
-  if (sample) trial.gather(sample, contest.most_samples);
+  // The codecs for strings take no filter, and their sizes have no bound.
+  if (sample && geometry.dtype != string_) trial.gather(sample, contest.most_samples);
   if (!trial.has_samples()) {
     return place == Place::Memory && favor != Favor::Size ? "pack" : contest.contenders.back().name;
   }

@@ -159,8 +159,11 @@ class Blosc final : public ByteCodec {
       fail<DataError>("it is not in the Blosc 1 format (its version byte is {})", header.version);
     }
     if (header.encoded_bytes > std::min<std::size_t>(encoded.size(), INT32_MAX) ||
-        header.encoded_bytes < sizeof(Header) || header.plain_bytes > room.size()) {
+        header.encoded_bytes < sizeof(Header)) {
       fail_damaged();
+    }
+    if (header.plain_bytes > room.size()) {
+      fail<TooLittleRoom>("its Blosc stream is damaged, or holds more than {} bytes", room.size());
     }
     const MutableBytes plain = room.first(header.plain_bytes);
     if ((header.format() == BLOSC_LZ4_FORMAT || header.format() == BLOSC_ZSTD_FORMAT) &&

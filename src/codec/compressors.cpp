@@ -88,7 +88,8 @@ class Deflate final : public ByteCodec {
           decompress(context.get(libdeflate_alloc_decompressor), encoded.data(), encoded.size(),
                      room.data() + size, room.size() - size, &read, &written);
       if (result == LIBDEFLATE_INSUFFICIENT_SPACE) {
-        fail<DataError>("its {} stream holds more than the {} bytes expected", name, room.size());
+        fail<TooLittleRoom>("its {} stream holds more than the {} bytes expected", name,
+                            room.size());
       }
       if (result != LIBDEFLATE_SUCCESS) fail<DataError>("its {} stream is damaged", name);
       encoded = encoded.subspan(read);
@@ -129,6 +130,9 @@ class Lz4 final : public ByteCodec {
 
   ByteView decode(ByteView encoded, MutableBytes room, Scratch& /*scratch*/) const override {
     const ByteView body = encoded.subspan(std::min(kHeader, encoded.size()));
+    if (!body.empty() && load_little<std::uint32_t>(encoded.data()) > room.size()) {
+      fail<TooLittleRoom>("its LZ4 stream is damaged, or holds more than {} bytes", room.size());
+    }
     const int size = body.empty() ? -1
                                   : LZ4_decompress_safe(as_chars(body), as_chars(room),
                                                         int_size(body), int_size(room));
@@ -163,10 +167,12 @@ class Bzip2 final : public ByteCodec {
 
   ByteView decode(ByteView encoded, MutableBytes room, Scratch& /*scratch*/) const override {
     unsigned size = int_size(room);
-    if (BZ2_bzBuffToBuffDecompress(as_chars(room), &size, const_cast<char*>(as_chars(encoded)),
-                                   int_size(encoded), 0, 0) != BZ_OK) {
-      fail<DataError>("its bzip2 stream is damaged");
+    const int result = BZ2_bzBuffToBuffDecompress(
+        as_chars(room), &size, const_cast<char*>(as_chars(encoded)), int_size(encoded), 0, 0);
+    if (result == BZ_OUTBUFF_FULL) {
+      fail<TooLittleRoom>("its bzip2 stream is damaged, or holds more than {} bytes", room.size());
     }
+    if (result != BZ_OK) fail<DataError>("its bzip2 stream is damaged");
     return room.first(size);
   }
 
@@ -194,6 +200,9 @@ std::size_t zstd_decompress(ByteView encoded, MutableBytes room) {
   thread_local Context<ZSTD_DCtx, ZSTD_freeDCtx> context;
   const std::size_t size = ZSTD_decompressDCtx(context.get(ZSTD_createDCtx), room.data(),
                                                room.size(), encoded.data(), encoded.size());
+  if (ZSTD_getErrorCode(size) == ZSTD_error_dstSize_tooSmall) {
+    fail<TooLittleRoom>("its zstd stream is damaged, or holds more than {} bytes", room.size());
+  }
   if (ZSTD_isError(size) != 0) {
     fail<DataError>("its zstd stream is damaged ({})", ZSTD_getErrorName(size));
   }

@@ -47,8 +47,8 @@ class Transpose final : public Filter {
 
 /// Sets each item of `to` to `recode(item of from, previous item of from, previous item of to)`.
 template <class Recode>
-void recode_items(DType dtype, ByteView from, MutableBytes to, Recode recode) {
-  visit_itemsize(dtype.itemsize(), [&]<class T>(T) {
+void recode_items(std::size_t itemsize, ByteView from, MutableBytes to, Recode recode) {
+  visit_itemsize(itemsize, [&]<class T>(T) {
     T last_read = 0;
     T last_written = 0;
     for (std::size_t at = 0; at < from.size(); at += sizeof(T)) {
@@ -63,12 +63,16 @@ void recode_items(DType dtype, ByteView from, MutableBytes to, Recode recode) {
 class Delta final : public Filter {
  public:
   void encode(const BlockLayout& layout, ByteView plain, MutableBytes encoded) const override {
-    recode_items(layout.dtype, plain, encoded, [](auto x, auto last, auto) { return x - last; });
+    recode_items(word_size(layout), plain, encoded,
+                 [](auto x, auto last, auto) { return x - last; });
   }
 
   void decode(const BlockLayout& layout, ByteView encoded, MutableBytes plain) const override {
-    recode_items(layout.dtype, encoded, plain, [](auto x, auto, auto sum) { return x + sum; });
+    recode_items(word_size(layout), encoded, plain, [](auto x, auto, auto sum) { return x + sum; });
   }
+
+ private:
+  static std::size_t word_size(const BlockLayout& layout) { return swap_size(layout.dtype); }
 };
 
 class BigEndian final : public Codec {
@@ -110,7 +114,7 @@ class ByteShuffle final : public ByteCodec {
 
   ByteView decode(ByteView encoded, MutableBytes room, Scratch& /*scratch*/) const override {
     if (encoded.size() > room.size()) {
-      fail<DataError>("it holds {} shuffled bytes, not {}", encoded.size(), room.size());
+      fail<TooLittleRoom>("it holds {} shuffled bytes, not {}", encoded.size(), room.size());
     }
     unshuffle_bytes(encoded, room.first(encoded.size()), itemsize_);
     return room.first(encoded.size());
@@ -123,7 +127,7 @@ class ByteShuffle final : public ByteCodec {
 }  // namespace
 
 void swap_bytes(DType dtype, ByteView from, MutableBytes to) {
-  recode_items(dtype, from, to, []<class T>(T item, T, T) {
+  recode_items(swap_size(dtype), from, to, []<class T>(T item, T, T) {
     return __builtin_bswap64(item) >> (64 - 8 * sizeof(T));
   });
 }

@@ -16,7 +16,7 @@ FilterPtr make_delta();
 /// Serializes values with the most significant byte first.
 CodecPtr make_big_endian();
 
-/// Reverses the bytes of each item. The two buffers may be the same one.
+/// Reverses the bytes of each number or character. The two buffers may be the same one.
 void swap_bytes(DType dtype, ByteView from, MutableBytes to);
 
 /// Turns each byte other than 0 into 1.

@@ -14,11 +14,19 @@ namespace chunkwise::internal {
 
 namespace {
 
+/// Filters see a time as its count.
+StoredType filtered_type(const std::string& text) {
+  StoredType type = parse_type_string(text);
+  if (type.dtype.is_time()) type.dtype = int64;
+  if (!type.dtype.is_real()) fail<DataError>("this filter is unsupported on {}", text);
+  return type;
+}
+
 Restoration between_types(const Json& config, DType& dtype, const char* plain_key = "dtype",
                           const char* stored_key = "astype") {
   const std::string plain = string_member(config, plain_key, dtype.name());
-  const Restoration how{parse_type_string(string_member(config, stored_key, plain)),
-                        parse_type_string(plain)};
+  const Restoration how{filtered_type(string_member(config, stored_key, plain)),
+                        filtered_type(plain)};
   dtype = how.stored.dtype;
   return how;
 }
@@ -31,13 +39,16 @@ double number_member(const Json& config, const char* key) {
 
 ByteCodecPtr delta(const Json& config, DType& dtype) {
   Restoration how = between_types(config, dtype);
-  if (how.plain.dtype.is_bool()) fail<DataError>("the delta filter is unsupported on bool");
+  if (how.plain.dtype.is_bool() || how.plain.dtype == float16) {
+    fail<DataError>("the delta filter is unsupported on {}", how.plain.dtype.name());
+  }
   how.accumulate = true;
   return make_restoring_filter(how);
 }
 
 ByteCodecPtr fixed_scale_offset(const Json& config, DType& dtype) {
   Restoration how = between_types(config, dtype);
+  if (how.stored.dtype == float16) fail<DataError>("fixedscaleoffset is unsupported on float16");
   how.scaling = {number_member(config, "scale"), number_member(config, "offset")};
   return make_restoring_filter(how);
 }

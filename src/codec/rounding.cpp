@@ -103,7 +103,9 @@ class Rounding final : public Codec {
 }  // namespace
 
 CodecPtr with_rounding(CodecPtr codec, DType dtype, int keep_bits, std::vector<Scalar> markers) {
-  if (!dtype.is_float()) fail<ValueError>("keep_bits is for floats, not for {}", dtype.name());
+  if (dtype != float32 && dtype != float64) {
+    fail<ValueError>("keep_bits is for floats of 32 or 64 bits, not for {}", dtype.name());
+  }
   const int mantissa = dtype == float32 ? std::numeric_limits<float>::digits - 1
                                         : std::numeric_limits<double>::digits - 1;
   if (keep_bits < 0 || keep_bits > mantissa) {

@@ -10,6 +10,7 @@
 #include "base/fail.hpp"
 #include "codec/blosc.hpp"
 #include "codec/json.hpp"
+#include "codec/strings.hpp"
 #include "codec/zfp.hpp"
 
 namespace chunkwise::internal {
@@ -49,10 +50,14 @@ constexpr std::array<ZfpSpelling, 3> kZfpSpellings{{
     {"zfp:precision=", ZfpMode::Precision, "precision"},
 }};
 
-constexpr std::string_view kBytes = R"({"name":"bytes","configuration":{"endian":"little"}})";
 constexpr std::string_view kPack = "chunkwise.pack";
 constexpr std::string_view kDelta = "chunkwise.delta";
 constexpr std::string_view kZfp = "numcodecs.zfpy";
+
+std::string_view plain_serializer(DType dtype) {
+  return dtype == string_ ? R"({"name":"vlen-utf8","configuration":{}})"
+                          : R"({"name":"bytes","configuration":{"endian":"little"}})";
+}
 
 [[noreturn]] void fail_unknown(std::string_view name) {
   std::string known = "pack, none";
@@ -104,8 +109,8 @@ std::string compressor_codecs(std::string_view name, DType dtype) {
   }
   if (!found->is_blosc()) {
     if (filter) fail<ValueError>("codec '{}': {} takes no filter", name, base);
-    return fmt::format(R"({},{{"name":"{}","configuration":{{"level":{}{}}}}})", kBytes,
-                       found->zarr_name, level,
+    return fmt::format(R"({},{{"name":"{}","configuration":{{"level":{}{}}}}})",
+                       plain_serializer(dtype), found->zarr_name, level,
                        found->zarr_name == "zstd" ? R"(,"checksum":false)" : "");
   }
   const bool delta = filter == "delta";
@@ -118,12 +123,13 @@ std::string compressor_codecs(std::string_view name, DType dtype) {
   }
   return fmt::format(R"({}{},{{"name":"blosc","configuration":{{"cname":"{}","clevel":{},)"
                      R"("shuffle":"{}","typesize":{},"blocksize":0}}}})",
-                     delta ? fmt::format(R"({{"name":"{}"}},)", kDelta) : "", kBytes, base, level,
-                     shuffle, dtype.itemsize());
+                     delta ? fmt::format(R"({{"name":"{}"}},)", kDelta) : "",
+                     plain_serializer(dtype), base, level, shuffle,
+                     dtype == string_ ? 1 : dtype.itemsize());
 }
 
 std::string codecs_for(std::string_view name, DType dtype) {
-  if (name == "none") return std::string(kBytes);
+  if (name == "none") return std::string(plain_serializer(dtype));
   if (name == "pack") return fmt::format(R"({{"name":"{}"}})", kPack);
   for (const ZfpSpelling& zfp : kZfpSpellings) {
     if (name.starts_with(zfp.prefix)) return zfp_codec(zfp, name, dtype);
@@ -135,6 +141,7 @@ std::optional<std::string> serializer_name(const Json& codec) {
   const std::string name = extension_name(codec);
   const Json& config = extension_configuration(codec);
   if (name == kPack) return "pack";
+  if (name == kVlenUtf8) return "none";
   if (name == "bytes" && string_member(config, "endian", "little") == "little") return "none";
   for (const ZfpSpelling& zfp : kZfpSpellings) {
     const Json* value = name == kZfp ? find_member(config, zfp.key) : nullptr;

@@ -15,6 +15,18 @@ void move_into(MutableBytes to, ByteView from) {
   if (to.data() != from.data()) std::memcpy(to.data(), from.data(), from.size());
 }
 
+ByteView decode_any_size(const ByteCodec& codec, ByteView encoded, Scratch& scratch) {
+  constexpr std::size_t kGrowth = 8;
+  constexpr auto kMost = static_cast<std::size_t>(kMaxBlockBytes);
+  for (std::size_t room = kGrowth * encoded.size() + kMiB;; room *= kGrowth) {
+    try {
+      return codec.decode(encoded, scratch.take(std::min(room, kMost)), scratch);
+    } catch (const TooLittleRoom&) {
+      if (room >= kMost) throw;
+    }
+  }
+}
+
 class Chain final : public Codec {
  public:
   explicit Chain(Stages stages) : stages_(std::move(stages)) {
@@ -53,7 +65,8 @@ class Chain final : public Codec {
     std::size_t compressors_left = compressors_;
     MutableBytes target;
     const auto next_target = [&] {
-      target = compressors_left == 0 ? encoded : scratch.take(max_encoded_size(layout));
+      const std::size_t room = layout.dtype == string_ ? encoded.size() : max_encoded_size(layout);
+      target = compressors_left == 0 ? encoded : scratch.take(room);
     };
     if (stages_.serializer) {
       next_target();
@@ -107,9 +120,14 @@ class Chain final : public Codec {
   void deserialize(const BlockLayout& serial, ByteView bytes, MutableBytes values,
                    Scratch& scratch) const {
     for (std::size_t i = stages_.byte_codecs.size(); i-- > 0;) {
-      const MutableBytes room =
-          needs_own_room(i) ? scratch.take(foreign_bound(bound_before(i, serial))) : values;
-      bytes = stages_.byte_codecs[i]->decode(bytes, room, scratch);
+      const ByteCodec& codec = *stages_.byte_codecs[i];
+      if (!needs_own_room(i)) {
+        bytes = codec.decode(bytes, values, scratch);
+      } else if (serial.dtype == string_) {
+        bytes = decode_any_size(codec, bytes, scratch);
+      } else {
+        bytes = codec.decode(bytes, scratch.take(foreign_bound(bound_before(i, serial))), scratch);
+      }
     }
     if (stages_.serializer) {
       stages_.serializer->decode(serial, bytes, values, scratch);

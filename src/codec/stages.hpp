@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "chunkwise/error.hpp"
 #include "codec/codec.hpp"
 
 namespace chunkwise::internal {
@@ -22,6 +23,12 @@ class Filter {
   virtual void decode(const BlockLayout& layout, ByteView encoded, MutableBytes plain) const = 0;
 };
 
+/// The plain bytes do not fit. Where their size has no bound, more room may help.
+class TooLittleRoom : public DataError {
+ public:
+  using DataError::DataError;
+};
+
 /// Turns bytes into other bytes and back: a compressor or a checksum. Immutable.
 class ByteCodec {
  public:
@@ -37,7 +44,7 @@ class ByteCodec {
   virtual std::size_t encode(ByteView plain, MutableBytes encoded, Scratch& scratch) const = 0;
 
   /// Returns the plain bytes, which lie in `room` or `encoded`. Throws DataError if `encoded` is
-  /// damaged or they do not fit.
+  /// damaged, and TooLittleRoom if they do not fit.
   virtual ByteView decode(ByteView encoded, MutableBytes room, Scratch& scratch) const = 0;
 };
 

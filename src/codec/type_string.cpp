@@ -1,5 +1,6 @@
 #include "codec/type_string.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/dtypes.hpp"
@@ -7,15 +8,31 @@
 
 namespace chunkwise::internal {
 
-StoredType parse_type_string(std::string_view text) {
-  const std::string_view code = text.substr(text.find_first_of("<>|=") == 0 ? 1 : 0);
-  for (const DType dtype : kAllDTypes) {
-    if (text == dtype.name() || code == type_string({dtype}).substr(1)) {
-      return {dtype, text.starts_with('>') && dtype.itemsize() > 1};
-    }
+namespace {
+
+/// `code` has no byte order. Throws TypeError for a size or a unit that there is not.
+std::optional<DType> find_type(std::string_view code) {
+  for (const DType dtype : kNumberDTypes) {
+    if (code == dtype.name() || code == type_string({dtype}).substr(1)) return dtype;
   }
-  fail<DataError>(
-      "unsupported dtype '{}'; the supported ones are bool, integers, float32 and float64", text);
+  if (code.starts_with("M8")) return DType::parse(fmt::format("datetime64{}", code.substr(2)));
+  if (code.starts_with("m8")) return DType::parse(fmt::format("timedelta64{}", code.substr(2)));
+  for (const char* start : {"S", "U", "datetime64", "timedelta64"}) {
+    if (code.starts_with(start)) return DType::parse(code);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+StoredType parse_type_string(std::string_view text) {
+  try {
+    if (const auto dtype = find_type(text.substr(text.find_first_of("<>|=") == 0 ? 1 : 0))) {
+      return {*dtype, text.starts_with('>') && swap_size(*dtype) > 1};
+    }
+  } catch (const TypeError&) {  // Said below, in terms of stored data
+  }
+  fail<DataError>("unsupported dtype '{}'; numbers, times and strings are supported", text);
 }
 
 StoredType type_member(const Json& object, std::string_view key) {
@@ -24,11 +41,15 @@ StoredType type_member(const Json& object, std::string_view key) {
 }
 
 std::string type_string(StoredType type) {
-  constexpr std::string_view kLetterOfKind = "biuf";
+  constexpr std::string_view kLetterOfKind = "biufcMmSUO";
+  const DType dtype = type.dtype;
+  if (dtype == string_) return "|O";
   const char order = type.big_endian ? '>' : '<';
-  return fmt::format("{}{}{}", type.dtype.itemsize() == 1 ? '|' : order,
-                     kLetterOfKind[static_cast<std::size_t>(type.dtype.kind())],
-                     type.dtype.itemsize());
+  const std::string name = dtype.name();
+  return fmt::format("{}{}{}{}", swap_size(dtype) == 1 ? '|' : order,
+                     kLetterOfKind[static_cast<std::size_t>(dtype.kind())],
+                     dtype.is_text() ? name.substr(1) : std::to_string(dtype.itemsize()),
+                     name.substr(std::min(name.find('['), name.size())));
 }
 
 }  // namespace chunkwise::internal

@@ -6,6 +6,7 @@
 #include "base/fail.hpp"
 #include "codec/blosc.hpp"
 #include "codec/numcodecs.hpp"
+#include "codec/strings.hpp"
 #include "codec/type_string.hpp"
 
 namespace chunkwise::internal {
@@ -36,7 +37,7 @@ Json v3_codec(Json config, DType dtype) {
   if (id == "blosc")
     config["shuffle"] =
         kShuffleNames.at(static_cast<std::size_t>(blosc_shuffle(config, dtype, Shuffle::Byte)));
-  const bool is_in_v3 = id == "blosc" || id == "zstd" || id == "gzip";
+  const bool is_in_v3 = id == "blosc" || id == "zstd" || id == "gzip" || id == kVlenUtf8;
   return codec_object(is_in_v3 ? id : std::string(kNumcodecsPrefix) + id, std::move(config));
 }
 
@@ -58,15 +59,29 @@ Json v2_codec(std::string name, const Json& config, DType dtype) {
 
 }  // namespace
 
+StoredType v2_type(const Json& array) {
+  if (required_member(array, "dtype") != type_string({string_})) return type_member(array, "dtype");
+  const Json* filters = find_member(array, "filters");
+  const bool has_codec = filters != nullptr && filters->is_array() && !filters->empty();
+  const std::string id = has_codec ? string_member(filters->front(), "id") : "none";
+  if (id != kVlenUtf8) {
+    fail<DataError>("unsupported dtype '|O' with the codec '{}'; objects must be strings in '{}'",
+                    id, kVlenUtf8);
+  }
+  return {string_};
+}
+
 std::string codecs_of_v2_fields(const Json& array, int rank) {
-  const StoredType type = parse_type_string(string_member(array, "dtype"));
+  const StoredType type = v2_type(array);
   Json codecs = Json::array();
   const std::string order = string_member(array, "order");
   if (order != "C" && order != "F") fail<DataError>(R"('order' is "{}", not "C" or "F")", order);
   if (order == "F" && rank > 1) {
     codecs.push_back(codec_object("transpose", {{"order", reversed_axes(rank)}}));
   }
-  codecs.push_back(codec_object("bytes", {{"endian", type.big_endian ? "big" : "little"}}));
+  if (type.dtype != string_) {
+    codecs.push_back(codec_object("bytes", {{"endian", type.big_endian ? "big" : "little"}}));
+  }
   if (const Json* filters = find_member(array, "filters")) {
     if (!filters->is_array())
       fail<DataError>("'filters' must be a list, not {}", excerpt(*filters));
@@ -102,8 +117,9 @@ void set_v2_fields(Json& array, const Json& codecs, DType dtype) {
     }
   }
   array["dtype"] = type_string(type);
-  array["compressor"] = steps.empty() ? Json() : steps.back();
-  if (!steps.empty()) steps.erase(steps.size() - 1);
+  const bool compresses = !steps.empty() && steps.back()["id"] != kVlenUtf8;
+  array["compressor"] = compresses ? steps.back() : Json();
+  if (compresses) steps.erase(steps.size() - 1);
   array["filters"] = steps.empty() ? Json() : steps;
 }
 

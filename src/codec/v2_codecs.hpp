@@ -5,8 +5,12 @@
 
 #include "chunkwise/dtype.hpp"
 #include "codec/json.hpp"
+#include "codec/type_string.hpp"
 
 namespace chunkwise::internal {
+
+/// The dtype of a .zarray. Objects are strings if their codec says so. Throws DataError.
+StoredType v2_type(const Json& array);
 
 // Between the fields "dtype", "order", "filters" and "compressor" of a Zarr v2 array, and the JSON
 // text of the list of Zarr v3 codec objects that gives the same bytes.

@@ -16,6 +16,7 @@
 #include "codec/json.hpp"
 #include "codec/numcodecs.hpp"
 #include "codec/pack/pack.hpp"
+#include "codec/strings.hpp"
 #include "codec/zfp.hpp"
 
 namespace chunkwise::internal {
@@ -81,6 +82,7 @@ void add_transpose(const Json& config, Chain& chain) {
 }
 
 void add_delta(const Json& /*config*/, Chain& chain) {
+  if (chain.layout.dtype == string_) fail<DataError>("the delta filter is not for strings");
   chain.stages.filters.push_back(make_delta());
 }
 
@@ -93,6 +95,13 @@ void add_bytes(const Json& config, Chain& chain) {
 }
 
 void add_pack(const Json& /*config*/, Chain& chain) { chain.stages.serializer = make_pack_codec(); }
+
+void add_vlen_utf8(const Json& /*config*/, Chain& chain) {
+  if (chain.layout.dtype != string_) {
+    fail<DataError>("the codec '{}' is not for {}", kVlenUtf8, chain.layout.dtype.name());
+  }
+  chain.stages.serializer = make_vlen_utf8();
+}
 
 void add_zfp(const Json& config, Chain& chain) {
   const auto mode = static_cast<ZfpMode>(integer_member(config, "mode", 2, 5, 4));
@@ -150,10 +159,11 @@ struct CodecInfo {
 };
 
 // clang-format off
-constexpr std::array<CodecInfo, 13> kCodecs{{
+constexpr std::array<CodecInfo, 14> kCodecs{{
     {kTranspose,        Kind::Filter,     true,  add_transpose},
     {"chunkwise.delta", Kind::Filter,     true,  add_delta},
     {"bytes",           Kind::Serializer, true,  add_bytes},
+    {kVlenUtf8,         Kind::Serializer, false, add_vlen_utf8},
     {"chunkwise.pack",  Kind::Serializer, false, add_pack},
     {"numcodecs.zfpy",  Kind::Serializer, false, add_zfp},
     {kSharding,         Kind::Serializer, false, add_sharding},
@@ -296,6 +306,16 @@ ChunkEncoding chunk_encoding(std::string_view codecs, const Coords& chunk_shape,
 std::optional<Coords> sharded_block_shape(std::string_view codecs, int rank) {
   const std::optional<Sharding> sharding = find_sharding(parse_json(codecs), rank);
   return sharding ? std::optional(sharding->block_shape) : std::nullopt;
+}
+
+bool stores_strings(std::string_view codecs) {
+  const Json list = parse_json(codecs);
+  return std::any_of(list.begin(), list.end(), [](const Json& codec) {
+    const std::string name = extension_name(codec);
+    return name == kVlenUtf8 ||
+           (name == kSharding &&
+            stores_strings(dump_json(extension_configuration(codec)["codecs"])));
+  });
 }
 
 std::string sharded_json(std::string_view block_codecs, const Coords& block_shape) {

@@ -36,6 +36,9 @@ ChunkEncoding chunk_encoding(std::string_view codecs, const Coords& chunk_shape,
 /// The shape of a shard's blocks, in the array's axes. Empty unless the list ends in sharding.
 std::optional<Coords> sharded_block_shape(std::string_view codecs, int rank);
 
+/// Whether a valid list writes out the text of `string_` elements, and not their handles.
+bool stores_strings(std::string_view codecs);
+
 /// The list for a shard of such blocks, with a checksummed index at its end.
 std::string sharded_json(std::string_view block_codecs, const Coords& block_shape);
 

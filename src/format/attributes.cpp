@@ -32,7 +32,7 @@ std::string checked_attrs(const std::string& json) { return dump_json(parse_attr
 std::string attrs_for_dtype(const std::string& json, DType dtype) {
   Json attrs = parse_attrs(json);
   const auto fill = attrs.find("_FillValue");
-  if (fill == attrs.end()) return dump_json(attrs);
+  if (fill == attrs.end() || !dtype.is_real()) return dump_json(attrs);
   std::optional<Scalar> value = read_fill_attribute(*fill);
   // With _Unsigned, the attribute may be of the other signedness.
   const DType holder = dtype.is_integer() && attrs.contains("_Unsigned") ? int64 : dtype;

@@ -10,7 +10,8 @@ namespace chunkwise::internal {
 std::string checked_attrs(const std::string& json);
 
 /// Rewrites `_FillValue` as xarray needs it on a Zarr v3 array of `dtype`: the base64 of a float64
-/// for floats, and else an integer. One that the dtype cannot hold is dropped.
+/// for floats, and else an integer. One that the dtype cannot hold is dropped. It is left alone
+/// on what is not a real number.
 std::string attrs_for_dtype(const std::string& json, DType dtype);
 
 }  // namespace chunkwise::internal

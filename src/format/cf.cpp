@@ -69,7 +69,7 @@ struct Markers {
 
 Markers find_markers(const Json& attrs, DType stored, DType seen_as) {
   Markers markers;
-  if (stored.is_bool()) return markers;
+  if (stored.is_bool() || !stored.is_real()) return markers;
   for (const char* key : {kFill, kMissing}) {
     for (const Scalar& number : numbers_in(attrs, key)) {
       markers.any = true;
@@ -84,21 +84,31 @@ Markers find_markers(const Json& attrs, DType stored, DType seen_as) {
   return markers;
 }
 
-/// xarray goes by the types of the scale and the offset, and JSON has only 64-bit ones.
-DType decoded_dtype(const CfDecoding& decoding, const Markers& markers, DType x) {
+/// xarray goes by the types of the scale and the offset, of which JSON has only 64-bit ones.
+DType decoded_dtype(const CfDecoding& decoding, const Markers& markers, DType x,
+                    const std::map<std::string, DType>& attr_types) {
   if (!decoding.scale && !decoding.offset) {
     if (!markers.masks || x.is_float()) return x;
     return x.itemsize() <= 2 ? float32 : float64;
   }
   // xarray counts on its masking step to have widened the values, and a NaN marker skips that.
   if (x.is_float() && markers.any && !markers.masks) return x;
+  const auto is_float32 = [&](const char* key) {
+    return attr_types.contains(key) && attr_types.at(key) == float32;
+  };
+  if (is_float32(kScale) && !decoding.offset) return float32;
+  if (is_float32(kScale) && is_float32(kOffset)) {
+    return x.is_integer() && x.itemsize() == 4 ? float64 : float32;
+  }
   const bool integers = !decoding.offset && decoding.scale->dtype() == int64 && !x.is_float();
   return integers && !markers.masks ? int64 : float64;
 }
 
 }  // namespace
 
-std::optional<CfDecoding> cf_decoding(const std::string& attrs, DType stored) {
+std::optional<CfDecoding> cf_decoding(const std::string& attrs, DType stored,
+                                      const std::map<std::string, DType>& attr_types) {
+  if (!stored.is_real()) return std::nullopt;
   Json object = attrs.empty() ? Json::object() : parse_json(attrs);
   CfDecoding decoding;
   decoding.scale = one_number(object, kScale);
@@ -107,7 +117,7 @@ std::optional<CfDecoding> cf_decoding(const std::string& attrs, DType stored) {
   const DType x = decoding.reinterpret_as.value_or(stored);
   const Markers markers = find_markers(object, stored, x);
   decoding.missing = markers.values;
-  decoding.dtype = decoded_dtype(decoding, markers, x);
+  decoding.dtype = decoded_dtype(decoding, markers, x, attr_types);
   if (decoding.dtype == stored && decoding.missing.empty() && !decoding.scale && !decoding.offset) {
     return std::nullopt;
   }
@@ -122,7 +132,9 @@ std::vector<Scalar> cf_missing_values(const std::string& attrs, DType stored) {
   return find_markers(parse_json(attrs), stored, stored).values;
 }
 
-std::string cf_text(const std::string& attrs, const char* key) { return text_in(parse_json(attrs), key); }
+std::string cf_text(const std::string& attrs, const char* key) {
+  return text_in(parse_json(attrs), key);
+}
 
 std::vector<std::string> cf_coordinate_names(const std::string& attrs) {
   const Json object = parse_json(attrs);

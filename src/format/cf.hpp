@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -24,8 +25,10 @@ struct CfDecoding {
   std::string remaining_attrs;
 };
 
-/// Empty if decoding changes nothing. Throws DataError if a scale or an offset is no number.
-std::optional<CfDecoding> cf_decoding(const std::string& attrs, DType stored);
+/// Empty if decoding changes nothing, as for all but real numbers. Throws DataError if a scale
+/// or an offset is no number.
+std::optional<CfDecoding> cf_decoding(const std::string& attrs, DType stored,
+                                      const std::map<std::string, DType>& attr_types = {});
 
 /// The stored values that `_FillValue` and `missing_value` mark as missing; never NaN.
 std::vector<Scalar> cf_missing_values(const std::string& attrs, DType stored);

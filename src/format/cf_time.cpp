@@ -209,7 +209,8 @@ Nanoseconds common_time_step(Nanoseconds a, Nanoseconds b) {
 }
 
 std::string time_units_text(const TimeUnits& units) {
-  const auto* step = std::ranges::find(kSteps, static_cast<std::int64_t>(units.step), &TimeStep::length);
+  const auto* step =
+      std::ranges::find(kSteps, static_cast<std::int64_t>(units.step), &TimeStep::length);
   return fmt::format("{}s{}{}", step->names[0], units.since.empty() ? "" : " since ", units.since);
 }
 

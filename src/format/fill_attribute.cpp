@@ -1,7 +1,5 @@
 #include "format/fill_attribute.hpp"
 
-#include <array>
-#include <bit>
 #include <cstdint>
 #include <nlohmann/json.hpp>
 #include <string_view>
@@ -14,29 +12,48 @@ namespace {
 
 constexpr std::string_view kDigits =
     "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-// Eight bytes make ten digits of six bits, one of four, and a '='.
-constexpr int kWholeDigits = 10;
 
 }  // namespace
 
+std::string to_base64(std::string_view bytes) {
+  std::string text;
+  std::uint32_t bits = 0;
+  int count = 0;
+  for (const char byte : bytes) {
+    bits = bits << 8 | static_cast<std::uint8_t>(byte);
+    for (count += 8; count >= 6; count -= 6) text += kDigits[bits >> (count - 6) & 63];
+  }
+  if (count != 0) text += kDigits[bits << (6 - count) & 63];
+  return text.append((4 - text.size() % 4) % 4, '=');
+}
+
+std::optional<std::string> from_base64(std::string_view text) {
+  const std::string_view digits = text.substr(0, text.find_last_not_of('=') + 1);
+  if (text.size() % 4 != 0 || digits.find_first_not_of(kDigits) != std::string_view::npos) {
+    return std::nullopt;
+  }
+  std::string bytes;
+  std::size_t bits = 0;
+  int count = 0;
+  for (const char digit : digits) {
+    bits = bits << 6 | kDigits.find(digit);
+    count += 6;
+    if (count < 8) continue;
+    count -= 8;
+    bytes += static_cast<char>(bits >> count);
+  }
+  return bytes;
+}
+
 std::optional<Scalar> read_fill_attribute(const Json& value) {
   if (value.is_boolean()) return value.get<bool>();
-  const std::string text = value.is_string() ? value.get<std::string>() : "";
-  if (text.size() != kWholeDigits + 2 || text.find_first_not_of(kDigits) != kWholeDigits + 1 ||
-      text.back() != '=') {
-    return json_number(value);
-  }
-  std::uint64_t bits = 0;
-  for (int i = 0; i < kWholeDigits; ++i) bits = bits << 6 | kDigits.find(text[i]);
-  bits = bits << 4 | kDigits.find(text[kWholeDigits]) >> 2;
-  return std::bit_cast<double>(__builtin_bswap64(bits));
+  const auto bytes = value.is_string() ? from_base64(value.get<std::string>()) : std::nullopt;
+  if (!bytes || bytes->size() != sizeof(double)) return json_number(value);
+  return Scalar::from_bytes(float64, bytes->data()).as<double>();
 }
 
 std::string base64_fill_attribute(double value) {
-  std::uint64_t bits = __builtin_bswap64(std::bit_cast<std::uint64_t>(value));
-  std::string text;
-  for (int i = 0; i <= kWholeDigits; ++i, bits <<= 6) text += kDigits[bits >> 58];
-  return text + '=';
+  return to_base64({reinterpret_cast<const char*>(&value), sizeof(value)});
 }
 
 std::optional<Scalar> exactly_as(const Scalar& number, DType dtype) {

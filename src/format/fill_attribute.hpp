@@ -2,11 +2,16 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "chunkwise/scalar.hpp"
 #include "codec/json.hpp"
 
 namespace chunkwise::internal {
+
+std::string to_base64(std::string_view bytes);
+/// Empty if the text is no base64.
+std::optional<std::string> from_base64(std::string_view text);
 
 /// The number in a `_FillValue` attribute, plain or in xarray's base64. Else empty.
 std::optional<Scalar> read_fill_attribute(const Json& value);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -9,8 +10,12 @@
 
 #include "array/block_array.hpp"
 #include "array/layout_choice.hpp"
+#include "store/store.hpp"
 
 namespace chunkwise::internal {
+
+/// The dtypes of numeric attributes, by name, in a format that has more of them than JSON.
+using AttrTypes = std::map<std::string, DType>;
 
 /// An array in some format. Thread-safe. Changes throw ValueError unless it was opened writable.
 class StoredArray {
@@ -36,10 +41,14 @@ class StoredArray {
   virtual void refuse_absent_chunks() {}
   [[nodiscard]] virtual bool refuses_absent_chunks() const { return false; }
 
+  /// Whether each chunk is a file of its own, and not a part of one.
+  [[nodiscard]] virtual bool chunks_are_files() const { return false; }
+
   /// No names at all, or one for each axis, of which some may be empty.
   [[nodiscard]] virtual std::vector<std::string> dims() const = 0;
   /// The JSON text of an object.
   [[nodiscard]] virtual std::string attrs() const = 0;
+  [[nodiscard]] virtual AttrTypes attr_types() const { return {}; }
   virtual void set_dims(const std::vector<std::string>& dims) = 0;
   virtual void set_attrs(const std::string& json) = 0;
 };
@@ -59,8 +68,13 @@ class StoredGroup {
   /// Empty if there is no such member. `name` may have several parts, but cannot leave the group.
   [[nodiscard]] virtual std::optional<StoredNode> member(const std::string& name) const = 0;
   [[nodiscard]] virtual std::string attrs() const = 0;
+  [[nodiscard]] virtual AttrTypes attr_types() const { return {}; }
   virtual void set_attrs(const std::string& json) = 0;
   virtual void erase(const std::string& name) = 0;
+  /// A file below the group that belongs to no array. Null if there is none.
+  [[nodiscard]] virtual std::unique_ptr<Value> plain_file(const std::string& /*key*/) const {
+    return nullptr;
+  }
 };
 
 /// What a new array is like.
@@ -81,10 +95,16 @@ class Draft {
   [[nodiscard]] virtual Layout adapt(const Layout& layout, const Coords& shape,
                                      DType dtype) const = 0;
 
+  [[nodiscard]] virtual bool chunks_are_files() const { return false; }
+
   virtual void add_group(const std::string& name, const std::string& attrs) = 0;
+  /// Tells the types that the attributes of a group or an array had where they come from.
+  virtual void set_attr_types(const std::string& /*name*/, const AttrTypes& /*types*/) {}
   /// The writer must commit before the draft does. The version that it returns is not to be read.
   virtual std::unique_ptr<BlockWriter> add_array(const std::string& name,
                                                  const ArraySpec& spec) = 0;
+  /// A format that is no tree of files leaves it out.
+  virtual void add_plain_file(const std::string& /*key*/, ByteView /*bytes*/) {}
   /// Puts the whole in place, and returns its root, writable if the format allows.
   virtual StoredNode commit() = 0;
 };

@@ -78,13 +78,13 @@ def test_numbers_that_json_lacks(group):
 
 
 def test_an_unreadable_member_does_not_hide_the_others(group):
-    group.create_array("a_complex", shape=1, dtype="complex64")
+    group.create_array("a_raw", shape=1, dtype="V4")
     members = info("g.zarr")["members"]
-    assert members["a_complex"]["type"] == "unreadable"
-    assert "complex64" in members["a_complex"]["error"]
+    assert members["a_raw"]["type"] == "unreadable"
+    assert "raw_bytes" in members["a_raw"]["error"]
     assert members["inner"]["type"] == "group"
-    assert "a_complex: unreadable" in run_cli("info", "g.zarr").stdout
-    assert "complex64" in run_cli("info", "g.zarr/a_complex", status=1).stderr
+    assert "a_raw: unreadable" in run_cli("info", "g.zarr").stdout
+    assert "raw_bytes" in run_cli("info", "g.zarr/a_raw", status=1).stderr
 
 
 def test_stored_text_cannot_drive_the_terminal(group):

@@ -11,10 +11,8 @@ import zarr
 import chunkwise as cw
 from support.compare import assert_same
 from support.places import shared_data
-from support.strategies import DTYPES
 
 DATA = shared_data()
-DTYPE_NAMES = {dtype.name for dtype in DTYPES}
 # The features that are refused, and the word by which the error names each.
 REFUSED = {
     "pcodec": "pcodec",
@@ -22,6 +20,9 @@ REFUSED = {
     "rectilinear": "rectilinear",
     "optional": "optional",
     "draft-v3": "endian|order",
+    "structured": "unsupported dtype|compound",
+    "filter-json2": "json2",
+    "vlen-bytes": "variable_length_bytes",
 }
 ENTRIES = [
     pytest.param(entry, id=f"{entry['store']}/{entry['array']}")
@@ -34,9 +35,14 @@ def refusal_of(entry):
     """Return a pattern for the error that an entry must give, or None if it must be read."""
     if entry["array"] == "ref_noshape.file/v":
         return "24 bytes"
-    for feature in REFUSED.keys() & entry["features"]:
-        return REFUSED[feature]
-    return None if entry["dtype"] in DTYPE_NAMES else "unsupported dtype"
+    return next((REFUSED[feature] for feature in REFUSED.keys() & entry["features"]), None)
+
+
+def read_by_zarr_python(entry):
+    store = DATA / entry["store"]
+    if store.suffix == ".zip":
+        store = zarr.storage.ZipStore(store)
+    return zarr.open_array(store, path=entry["array"], mode="r")[...]
 
 
 @pytest.mark.filterwarnings("ignore:Numcodecs codecs", "ignore:Both zarr.json")
@@ -44,28 +50,36 @@ def refusal_of(entry):
 def test_an_array_gives_its_hash_or_names_what_is_unsupported(entry):
     path = DATA / entry["store"] / entry["array"]
     if refusal := refusal_of(entry):
+        assert not entry["required"]
         with pytest.raises(cw.DataError, match=refusal):
             np.asarray(cw.open(path, decode=False))
         return
     values = np.asarray(cw.open(path, decode=False))
     assert list(values.shape) == ([] if "nczarr-scalar" in entry["features"] else entry["shape"])
-    assert values.dtype == entry["dtype"]
-    if entry["sha256"]:
+    if entry["array"] == "chars":  # zarr-python reads none of netCDF's spellings of char.
+        assert (values.dtype, values.tobytes()) == ("S1", (path / "0.0").read_bytes())
+        return
+    assert values.dtype == {"str": "T"}.get(entry["dtype"], entry["dtype"].lstrip(">"))
+    if "values" in entry:
+        assert values.ravel().tolist() == np.ravel(entry["values"]).tolist()
+    elif entry["sha256"]:
         assert hashlib.sha256(values.tobytes()).hexdigest() == entry["sha256"]
     elif "bitround" in entry["features"]:  # Only zarrs knows this name; its chunks are plain.
         chunks = b"".join(chunk.read_bytes() for chunk in sorted(path.glob("c/*")))
         assert values.tobytes() == chunks[: values.nbytes]
     else:
-        np.testing.assert_array_equal(values, zarr.open_array(path, mode="r")[...])
+        np.testing.assert_array_equal(values, read_by_zarr_python(entry))
 
 
 def test_an_unsupported_member_does_not_keep_its_siblings_from_opening():
-    path = DATA / "zarr/made-netcdf-c/sample_4.10.1_zarr.zarr"
+    path = DATA / "zarr/zarrita.js/v2/data.zarr"
     group = cw.open(path, decode=False)
-    assert {"names", "plain"} < set(group)
-    with pytest.raises(cw.DataError, match="S128"):
-        group["names"]
-    assert_same(group["plain"], zarr.open_array(path / "plain", mode="r")[...])
+    assert {"1d.contiguous.json2.O", "1d.contiguous.i4"} < set(group)
+    with pytest.raises(cw.DataError, match="json2"):
+        group["1d.contiguous.json2.O"]
+    assert_same(
+        group["1d.contiguous.i4"], zarr.open_array(path / "1d.contiguous.i4", mode="r")[...]
+    )
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,7 @@ def test_what_a_file_cannot_hold_is_refused(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(("dtype", "name"), [("c8", "<c8"), ("O", "O"), ("i4,f4", "f0")])
+@pytest.mark.parametrize(("dtype", "name"), [("V8", "V8"), ("O", "O"), ("i4,f4", "f0")])
 def test_another_dtype_is_named(tmp_path, dtype, name):
     np.save(tmp_path / "a.npy", np.zeros(3, dtype))
     with pytest.raises(cw.DataError, match=f"unsupported dtype .*{name}"):

@@ -33,7 +33,7 @@ def grid(*shape):
         ({"shape": [4, 6.5]}, "shape"),
         ({"shape": [1] * 33}, "at most 32"),
         ({"shape": [2**62, 2**62]}, "zarr.json"),
-        ({"data_type": "complex64"}, "complex64"),
+        ({"data_type": "bfloat16"}, "bfloat16"),
         ({"chunk_grid": grid(0, 6)}, "chunk_shape"),
         ({"chunk_grid": grid(2)}, "do not suit"),
         ({"chunk_grid": grid(2, 7)}, "do not divide"),

@@ -69,7 +69,8 @@ void check_has_dimension(const StoredNode& node, const Scope& scope, const std::
 }
 
 /// With no coordinate to go by, the files stay as they were given.
-std::vector<std::size_t> order_of_files(const std::vector<Scope>& scopes, const JoinOptions& options) {
+std::vector<std::size_t> order_of_files(const std::vector<Scope>& scopes,
+                                        const JoinOptions& options) {
   const FileParts times = parts_named(scopes, options.dimension);
   if (!times.empty() && times.front().stored->blocks()->shape().size() <= 1) {
     return order_of(times, options);
@@ -139,7 +140,7 @@ Array join_arrays(const std::vector<StoredNode>& nodes, const std::vector<Scope>
   FileParts parts;
   for (const std::size_t file : order_of_files(scopes, options)) {
     parts.push_back(part_of(std::get<ArrayPtr>(nodes[file]),
-                              bounds_time ? find_array(scopes[file], options.dimension) : nullptr));
+                            bounds_time ? find_array(scopes[file], options.dimension) : nullptr));
   }
   return join_parts(parts, options);
 }
@@ -160,9 +161,12 @@ Group::Member open_joined(const std::vector<std::string>& paths, const JoinOptio
     if (check_interrupt) check_interrupt();
     const StoredNode& node = nodes.emplace_back(open_stored(path, false));
     if (node.index() != nodes.front().index()) {
-      fail<ValueError>("cannot join {} and {}: one is an array and one a group", paths.front(), path);
+      fail<ValueError>("cannot join {} and {}: one is an array and one a group",
+                       path_of(nodes.front()), path_of(node));
     }
-    if (!seen.insert(path_of(node)).second) fail<ValueError>("{} is given twice, and would overlap itself", path);
+    // Two URLs may differ in their query alone, which a node's path leaves out.
+    if (!seen.insert(path.starts_with("http") ? path : path_of(node)).second)
+      fail<ValueError>("{} is given twice, and would overlap itself", path_of(node));
     scopes.push_back(finder.scope_of(node, path));
   }
   check_has_dimension(nodes.front(), scopes.front(), options.dimension);
@@ -186,7 +190,8 @@ JoinedGroups::JoinedGroups(std::vector<Scope> scopes, JoinOptions options)
 }
 
 bool JoinedGroups::contains(const std::string& name) const {
-  return name.find('/') == std::string::npos ? names_.contains(name) : first_group()->member(name).has_value();
+  return name.find('/') == std::string::npos ? names_.contains(name)
+                                             : first_group()->member(name).has_value();
 }
 
 JoinedGroups JoinedGroups::subgroup(const std::string& name) const {
@@ -210,8 +215,8 @@ Group::Member JoinedGroups::member(const std::string& name) const {
     return GroupState::present(*first, options_.unpack == Unpack::Always, options_.refuse_absent);
   }
   const FileParts parts = first && std::holds_alternative<GroupPtr>(*first)
-                            ? FileParts()
-                            : parts_named(scopes_, name, coordinate_of(bounded_, name));
+                              ? FileParts()
+                              : parts_named(scopes_, name, coordinate_of(bounded_, name));
   if (parts.empty()) return GroupState::present(std::make_shared<JoinedGroups>(subgroup(name)));
   const bool follows = stacks_ || has_dimension(*parts.front().stored, options_.dimension);
   return follows ? join_parts(parts, options_) : common_part(parts, options_);

@@ -23,7 +23,8 @@ std::vector<Array> presented(const FileParts& parts, bool decode, const JoinOpti
   std::vector<Array> arrays;
   arrays.reserve(parts.size());
   for (const FilePart& part : parts) {
-    arrays.push_back(std::get<Array>(GroupState::present(part.stored, decode, options.refuse_absent)));
+    arrays.push_back(
+        std::get<Array>(GroupState::present(part.stored, decode, options.refuse_absent)));
   }
   return arrays;
 }
@@ -84,8 +85,9 @@ std::vector<std::byte> bytes_of(const NodePtr& node) {
 /// NaN equals NaN.
 bool same_values(const NodePtr& a, const NodePtr& b) {
   const DType dtype = promote_types(a->dtype(), b->dtype());
-  if (dtype.kind() > DType::Kind::Float) return bytes_of(cast(a, dtype)) == bytes_of(cast(b, dtype));
-  const NodePtr both_nan = call("logical_and", {call("not_equal", {a, a}), call("not_equal", {b, b})});
+  if (!dtype.is_real()) return bytes_of(cast(a, dtype)) == bytes_of(cast(b, dtype));
+  const NodePtr both_nan =
+      call("logical_and", {call("not_equal", {a, a}), call("not_equal", {b, b})});
   return all(make_array(call("logical_or", {call("equal", {a, b}), both_nan}))).item<bool>();
 }
 
@@ -108,7 +110,8 @@ Array join_parts(const FileParts& parts, const JoinOptions& options) {
   // One meaning may have several spellings, which would count as a disagreement.
   Json agreed = parse_json(agreed_attrs(attrs));
   const Json first = parse_json(attrs.front());
-  for (const char* key : {"units", "calendar", "_FillValue", "missing_value", "scale_factor", "add_offset"}) {
+  for (const char* key :
+       {"units", "calendar", "_FillValue", "missing_value", "scale_factor", "add_offset"}) {
     if (first.contains(key)) agreed[key] = first[key];
   }
   return make_array(node_of(joined), std::move(dims), dump_json(agreed));
@@ -118,8 +121,14 @@ Array common_part(const FileParts& parts, const JoinOptions& options) {
   const std::vector<Array> arrays =
       in_common_terms(parts, {options.dimension, Unpack::Always, options.refuse_absent});
   check_axes(parts, arrays, SIZE_MAX);
+  const NodePtr first = node_of(arrays.front());
+  // Most are small and equal bit for bit, which needs no kernel and one reading of the first.
+  const bool is_small = arrays.front().nbytes() <= kMiB;
+  const std::vector<std::byte> expected = is_small ? bytes_of(first) : std::vector<std::byte>();
   for (std::size_t i = 1; i < arrays.size(); ++i) {
-    if (same_values(node_of(arrays.front()), node_of(arrays[i]))) continue;
+    const NodePtr other = node_of(arrays[i]);
+    if (is_small && other->dtype() == first->dtype() && bytes_of(other) == expected) continue;
+    if (same_values(first, other)) continue;
     fail<ValueError>("{} and {} differ, and have no dimension '{}' to be joined along",
                      parts.front().stored->path(), parts[i].stored->path(), options.dimension);
   }

@@ -15,7 +15,8 @@ namespace {
 std::string path_above(const std::string& path) {
   const std::size_t scheme = path.find("://");
   const bool is_url = scheme != std::string::npos && path.find('/') > scheme;
-  const std::size_t end = path.starts_with("http") && is_url ? std::min(path.find('?'), path.size()) : path.size();
+  const std::size_t end =
+      path.starts_with("http") && is_url ? std::min(path.find('?'), path.size()) : path.size();
   const std::size_t slash = path.rfind('/', path.find_last_not_of('/', end - 1));
   if (slash == std::string::npos || slash == 0 || (is_url && slash < scheme + 3)) return "";
   return path.substr(0, slash) + path.substr(end);
@@ -59,7 +60,8 @@ std::shared_ptr<StoredArray> find_array(const Scope& scope, const std::string& n
   return nullptr;
 }
 
-FilePart part_of(const std::shared_ptr<StoredArray>& array, const std::shared_ptr<StoredArray>& coordinate) {
+FilePart part_of(const std::shared_ptr<StoredArray>& array,
+                 const std::shared_ptr<StoredArray>& coordinate) {
   const auto text = [&](const char* key) {
     const std::string own = cf_text(array->attrs(), key);
     return own.empty() && coordinate ? cf_text(coordinate->attrs(), key) : own;
@@ -68,7 +70,7 @@ FilePart part_of(const std::shared_ptr<StoredArray>& array, const std::shared_pt
 }
 
 FileParts parts_named(const std::vector<Scope>& scopes, const std::string& name,
-                    const std::string& bounded) {
+                      const std::string& bounded) {
   const std::function<void()> check_interrupt = config().check_interrupt;
   FileParts parts;
   const Scope* lacking = nullptr;

@@ -28,11 +28,12 @@ class ScopeFinder {
 std::shared_ptr<StoredArray> find_array(const Scope& scope, const std::string& name);
 
 /// Bounds take the units and the calendar of their `coordinate`, unless they have their own.
-FilePart part_of(const std::shared_ptr<StoredArray>& array, const std::shared_ptr<StoredArray>& coordinate = nullptr);
+FilePart part_of(const std::shared_ptr<StoredArray>& array,
+                 const std::shared_ptr<StoredArray>& coordinate = nullptr);
 
 /// The array of that name in each scope. Empty if none has one; throws ValueError if only some do.
 /// `bounded` names the coordinate whose bounds it is, if it is that.
 FileParts parts_named(const std::vector<Scope>& scopes, const std::string& name,
-                    const std::string& bounded = "");
+                      const std::string& bounded = "");
 
 }  // namespace chunkwise::internal

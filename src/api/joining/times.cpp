@@ -8,6 +8,7 @@
 
 #include "api/evaluation.hpp"
 #include "api/state.hpp"
+#include "base/dtypes.hpp"
 #include "base/fail.hpp"
 #include "codec/json.hpp"
 #include "format/cf_time.hpp"
@@ -15,9 +16,6 @@
 namespace chunkwise::internal {
 
 namespace {
-
-/// NaT, which xarray also stores in times that it encodes as int64.
-constexpr std::int64_t kNoTime = INT64_MIN;
 
 bool is_date(const FilePart& part) { return part.units.find(" since ") != std::string::npos; }
 
@@ -54,8 +52,8 @@ std::vector<TimeUnits> comparable_units(const FileParts& parts) {
     const std::optional<TimeUnits> units = time_units_of(part);
     if (!units && all.empty()) {
       fail_units(first, *std::ranges::find_if(parts, [&](const FilePart& other) {
-        return other.units != first.units || &other == &parts.back();
-      }));
+                   return other.units != first.units || &other == &parts.back();
+                 }));
     }
     if (!units || (!all.empty() && units->since.empty() != all.front().since.empty())) {
       fail_units(first, part);
@@ -74,7 +72,8 @@ NodePtr rescaled(const NodePtr& values, Nanoseconds factor, Nanoseconds shift) {
       linear(cast(values, float64), static_cast<double>(factor), static_cast<double>(shift));
   if (values->dtype().is_float()) return as_floats;
   const NodePtr counts = cast(values, int64);
-  const NodePtr is_absent = call("equal", {counts, kNoTime});
+  // xarray stores NaT as it is in times that it encodes as int64.
+  const NodePtr is_absent = call("equal", {counts, kNotATime});
   const NodePtr fits = call("less", {call("abs", {as_floats}), 0x1.fffffp62});
   // A product that wraps round comes back with the sum.
   const NodePtr exact =
@@ -92,8 +91,8 @@ std::vector<long double> numbers_of(const Array& array) {
   }
   std::vector<long double> numbers;
   for (const std::int64_t count : evaluate_as<std::int64_t>(node)) {
-    numbers.push_back(count == kNoTime ? std::numeric_limits<long double>::quiet_NaN()
-                                       : static_cast<long double>(count));
+    numbers.push_back(count == kNotATime ? std::numeric_limits<long double>::quiet_NaN()
+                                         : static_cast<long double>(count));
   }
   return numbers;
 }
@@ -108,7 +107,8 @@ struct Extent {
 }  // namespace
 
 bool have_same_units(const FileParts& parts) {
-  const auto stated = std::ranges::find_if(parts, [](const FilePart& p) { return !p.units.empty(); });
+  const auto stated =
+      std::ranges::find_if(parts, [](const FilePart& p) { return !p.units.empty(); });
   return stated == parts.end() || std::ranges::all_of(parts, [&](const FilePart& part) {
            if (!is_date(*stated)) return part.units.empty() || part.units == stated->units;
            return part.units == stated->units &&
@@ -145,9 +145,10 @@ std::vector<Array> in_common_units(const FileParts& parts, const std::vector<Arr
 }
 
 std::vector<std::size_t> order_of(const FileParts& coordinate, const JoinOptions& options) {
-  const Array joined = join_parts(coordinate, {options.dimension, Unpack::Always, options.refuse_absent});
+  const Array joined =
+      join_parts(coordinate, {options.dimension, Unpack::Always, options.refuse_absent});
   std::vector<std::size_t> order;
-  if (joined.dtype().kind() > DType::Kind::Float) {
+  if (joined.dtype().is_text()) {
     order.resize(coordinate.size());
     std::iota(order.begin(), order.end(), 0);
     return order;
@@ -160,7 +161,8 @@ std::vector<std::size_t> order_of(const FileParts& coordinate, const JoinOptions
   bool falls = false;
   auto next = numbers.begin();
   for (std::size_t part = 0; part < coordinate.size(); ++part) {
-    const std::span<const long double> own(next, product(coordinate[part].stored->blocks()->shape()));
+    const std::span<const long double> own(next,
+                                           product(coordinate[part].stored->blocks()->shape()));
     next += std::ssize(own);
     if (own.empty()) {
       empty.push_back(part);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "array/block_grid.hpp"
+#include "base/dtypes.hpp"
 #include "base/fail.hpp"
 #include "codec/filters.hpp"
 #include "format/npy/header.hpp"
@@ -31,7 +32,8 @@ Coords strides_of(const NpyHeader& header) {
 class MappedValues final : public BlockArray {
  public:
   MappedValues(std::string path, const File& file, const NpyHeader& header)
-      : BlockArray(choose_geometry(header.shape, header.type.dtype, 0, {}, std::nullopt)),
+      : BlockArray(choose_geometry(header.shape, header.type.dtype, Scalar::zero(header.type.dtype),
+                                   {}, std::nullopt)),
         path_(std::move(path)),
         header_(header),
         mapping_(file.map(false)),
@@ -44,7 +46,7 @@ class MappedValues final : public BlockArray {
   /// A file's bools may be any byte, so they are not used in place.
   [[nodiscard]] const Strided* memory() const override {
     const bool as_they_are = !header_.type.big_endian && !dtype().is_bool();
-    return as_they_are && header_.size % dtype().itemsize() == 0 ? &values_ : nullptr;
+    return as_they_are && header_.size % swap_size(dtype()) == 0 ? &values_ : nullptr;
   }
 
   [[nodiscard]] std::string description() const override { return path_; }

@@ -84,7 +84,12 @@ class NpyDraft final : public Draft {
   }
 
   [[nodiscard]] Layout adapt(const Layout& layout, const Coords& /*shape*/,
-                             DType /*dtype*/) const override {
+                             DType dtype) const override {
+    if (dtype == string_) {
+      fail<ValueError>(
+          R"({} is a .npy file, whose strings have one length; save astype("U32") or the like)",
+          path_);
+    }
     if (!layout.codec.empty() && layout.codec != "none") {
       fail<ValueError>("{} is a .npy file, which is not compressed; leave the codec out", path_);
     }

@@ -33,6 +33,7 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
 
   [[nodiscard]] std::string path() const override { return location_.path(); }
   [[nodiscard]] bool writable() const override { return writable_; }
+  [[nodiscard]] bool chunks_are_files() const override { return true; }
 
   [[nodiscard]] BlockArrayPtr blocks() const override {
     const std::scoped_lock lock(mutex_);

@@ -73,7 +73,8 @@ Chunks::Chunks(Location location, ArrayMetadata metadata)
       metadata_(std::move(metadata)),
       layout_(block_layout(geometry())),
       blocks_per_chunk_(grid_shape(geometry().chunk_shape, geometry().block_shape)),
-      largest_block_(foreign_bound(codec().max_encoded_size(layout_))) {}
+      largest_block_(layout_.dtype == string_ ? static_cast<std::size_t>(kMaxBlockBytes)
+                                              : foreign_bound(codec().max_encoded_size(layout_))) {}
 
 Chunks Chunks::resized(Location location, const Coords& shape) const {
   ArrayMetadata metadata = metadata_;

@@ -41,6 +41,10 @@ class ZarrGroup final : public StoredGroup {
     return attrs_of(existing_document(location_));
   }
 
+  [[nodiscard]] std::unique_ptr<Value> plain_file(const std::string& key) const override {
+    return location_.store->open(location_.child(key).key);
+  }
+
   void set_attrs(const std::string& json) override {
     check_writable(access_.writable, location_);
     edit_document(location_, [&](Json& document) { set_attrs_of(document, json); });

@@ -1,40 +1,18 @@
 #include "format/zarr/metadata.hpp"
 
 #include <algorithm>
-#include <charconv>
-#include <cmath>
-#include <cstring>
-#include <limits>
 #include <nlohmann/json.hpp>
 
 #include "base/fail.hpp"
 #include "format/attributes.hpp"
-#include "format/fill_attribute.hpp"
 #include "format/zarr/documents.hpp"
+#include "format/zarr/elements.hpp"
 #include "format/zarr/nczarr.hpp"
 #include "format/zarr/v2.hpp"
 
 namespace chunkwise::internal {
 
 namespace {
-
-std::optional<Scalar> from_hex(std::string_view text, DType dtype) {
-  if (!text.starts_with("0x") || text.size() != 2 + 2 * dtype.itemsize()) return std::nullopt;
-  std::uint64_t bits = 0;
-  const char* end = text.data() + text.size();
-  if (std::from_chars(text.data() + 2, end, bits, 16).ptr != end) return std::nullopt;
-  return Scalar::from_bytes(dtype, &bits);
-}
-
-Json fill_value_json(const Scalar& value) {
-  const DType dtype = value.dtype();
-  if (!dtype.is_float()) return parse_json(value.to_string());
-  if (!std::isnan(value.as<double>())) return value.as<double>();
-  if (value == Scalar(std::numeric_limits<double>::quiet_NaN()).cast(dtype)) return "NaN";
-  std::uint64_t bits = 0;
-  std::memcpy(&bits, value.bytes(), sizeof(bits));
-  return fmt::format("0x{:x}", bits);
-}
 
 Coords parse_chunk_shape(const Json& grid) {
   if (const std::string name = extension_name(grid); name != "regular") {
@@ -67,7 +45,7 @@ std::vector<std::string> parse_dims(const Json& names, int rank) {
 /// The counterpart of `parse_v2_fields`.
 std::string parse_v3_fields(const Json& document, ArrayMetadata& metadata) {
   ArrayGeometry& geometry = metadata.geometry;
-  geometry.dtype = DType::parse(extension_name(required_member(document, "data_type")));
+  geometry.dtype = parse_data_type(required_member(document, "data_type"));
   geometry.chunk_shape = parse_chunk_shape(required_member(document, "chunk_grid"));
   geometry.fill_value = parse_fill_value(required_member(document, "fill_value"), geometry.dtype);
   if (const Json* list = find_member(document, "storage_transformers");
@@ -92,6 +70,9 @@ ArrayMetadata parse_fields(const Json& document) {
   check_shape(geometry.shape, geometry.dtype);
   check_shape(geometry.chunk_shape, geometry.dtype);
   metadata.encoding = chunk_encoding(codecs, geometry.chunk_shape, geometry.fill_value);
+  if (geometry.dtype == string_ && !stores_strings(codecs)) {
+    fail<DataError>("strings need the codec 'vlen-utf8'");
+  }
   geometry.block_shape = metadata.encoding.block_shape;
   metadata.dims = parse_dims(v2 ? v2_dims(document) : document.value("dimension_names", Json()),
                              geometry.shape.size());
@@ -127,17 +108,6 @@ ChunkKeys chunk_keys(std::string prefix, const std::string& separator) {
     fail<DataError>("the chunk key separator must be '.' or '/', not '{}'", separator);
   }
   return {std::move(prefix), separator.front()};
-}
-
-Scalar parse_fill_value(const Json& json, DType dtype) {
-  std::optional<Scalar> value = json.is_boolean() ? json.get<bool>() : json_number(json);
-  if (value) {
-    value = dtype.is_float() ? value->cast(dtype) : exactly_as(*value, dtype);
-  } else if (json.is_string() && dtype.is_float()) {
-    value = from_hex(json.get_ref<const std::string&>(), dtype);
-  }
-  if (!value) fail<DataError>("the fill value {} is no {}", excerpt(json), dtype.name());
-  return *value;
 }
 
 ArrayMetadata parse_array_document(const Json& document) {
@@ -179,6 +149,10 @@ Json group_document(const std::string& attrs, Dialect dialect) {
 
 Json array_document(const ArraySpec& spec, Dialect dialect, bool starts_empty) {
   const ArrayGeometry& geometry = spec.geometry;
+  if (geometry.dtype == string_ && !stores_strings(spec.codec.zarr_json)) {
+    fail<ValueError>("the codec {} cannot store strings of any length; use one such as 'zstd'",
+                     spec.codec.name);
+  }
   Json document = {{"zarr_format", dialect == Dialect::Zarr3 ? 3 : 2}, {"node_type", "array"}};
   set_shape_of(document, geometry.shape);
   if (dialect == Dialect::Nczarr) {
@@ -191,15 +165,21 @@ Json array_document(const ArraySpec& spec, Dialect dialect, bool starts_empty) {
     set_v2_fields_for(document, spec, starts_empty);
     return document;
   }
-  document["data_type"] = geometry.dtype.name();
+  document["data_type"] = data_type_json(geometry.dtype);
   document["chunk_grid"]["name"] = "regular";
   document["chunk_grid"]["configuration"]["chunk_shape"] = geometry.chunk_shape.to_shape();
   document["chunk_key_encoding"]["name"] = "default";
   document["chunk_key_encoding"]["configuration"]["separator"] = "/";
-  document["fill_value"] = fill_value_json(geometry.fill_value);
+  document["fill_value"] = fill_value_json(geometry.fill_value, true);
   document["codecs"] = parse_json(stored_codecs(spec));
   set_dims_of(document, spec.dims);
   set_attrs_of(document, spec.attrs);
+  // xarray refuses a whole dataset in which strings have a _FillValue.
+  if (Json& attrs = document["attributes"];
+      geometry.dtype.is_text() && attrs.contains("_FillValue")) {
+    attrs.emplace("missing_value", Json(attrs["_FillValue"]));
+    attrs.erase("_FillValue");
+  }
   return document;
 }
 

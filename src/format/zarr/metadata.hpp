@@ -23,9 +23,6 @@ struct ChunkKeys {
 /// Throws DataError for a separator that Zarr does not have.
 ChunkKeys chunk_keys(std::string prefix, const std::string& separator);
 
-/// Throws DataError unless it is a value of `dtype`.
-Scalar parse_fill_value(const Json& json, DType dtype);
-
 /// What an array's document says.
 struct ArrayMetadata {
   ArrayGeometry geometry;

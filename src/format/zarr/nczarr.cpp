@@ -6,8 +6,10 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "base/dtypes.hpp"
 #include "base/fail.hpp"
 #include "codec/type_string.hpp"
+#include "codec/v2_codecs.hpp"
 #include "format/fill_attribute.hpp"
 #include "format/zarr/documents.hpp"
 
@@ -56,14 +58,23 @@ std::string new_type(const Json& document, const std::string& name, const Json& 
                                            "valid_min",  "valid_max",     "flag_values"};
   if (value.is_array() && each_item(value, std::mem_fn(&Json::is_string))) return "|S128";
   if (!is_group(document) && std::ranges::count(kOfTheArraysType, name) != 0) {
-    const DType dtype = type_member(document, "dtype").dtype;
-    if (holds_only_values_of(value, dtype)) return type_string({dtype});
+    const DType dtype = v2_type(document).dtype;
+    if (dtype.is_real() && holds_only_values_of(value, dtype)) return type_string({dtype});
   }
   for (const DType dtype : {int32, int64, uint64, float64}) {
     if (holds_only_values_of(value, dtype)) return type_string({dtype});
   }
   // netCDF shows any other JSON as text, and takes its JSON type only on its own attributes.
   return kTextType;
+}
+
+/// Null if NCZarr has the dtype itself.
+const char* nearest_netcdf_type(DType dtype) {
+  if (dtype.is_bool()) return R"(astype("uint8"))";
+  if (is_plain(dtype) || dtype.kind() == DType::Kind::Bytes) return nullptr;
+  if (dtype.is_text()) return R"(astype("S128"))";
+  if (dtype.is_time()) return R"(astype("int64") with units)";
+  return dtype.is_complex() ? "its real and imaginary parts" : R"(astype("float32"))";
 }
 
 }  // namespace
@@ -171,8 +182,10 @@ void set_nczarr_attrs(Json& document, Json attrs) {
 
 ArraySpec nczarr_spec(ArraySpec spec) {
   const Coords& shape = spec.geometry.shape;
-  if (spec.geometry.dtype.is_bool()) {
-    fail<ValueError>("netCDF has no bool; save astype(\"uint8\"), or use format=\"zarr2\"");
+  if (const DType dtype = spec.geometry.dtype; const char* other = nearest_netcdf_type(dtype)) {
+    fail<ValueError>(R"(netCDF has no {}; save {}, or use format="zarr2")",
+                     dtype == string_ ? "strings of unbounded length in NCZarr" : dtype.name(),
+                     other);
   }
   // netCDF refuses a whole dataset in which a scalar has a filter.
   if (shape.empty()) spec.codec.zarr_json = R"(["bytes"])";
@@ -195,6 +208,8 @@ void make_nczarr(Json& document) {
   }
   document["attributes"][kNczarrArray] = {{"dimension_references", Json::array()},
                                           {"storage", "chunked"}};
+  // The byte order tells netCDF's char from a string.
+  if (document["dtype"] == "|S1") document["dtype"] = kTextType;
   if (document["shape"].empty()) {
     document["shape"] = document["chunks"] = Json::array({1});
     document["attributes"]["_ARRAY_DIMENSIONS"] = Json::array({"_scalar_"});

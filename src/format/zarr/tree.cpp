@@ -41,13 +41,13 @@ Layout TreeDraft::adapt(const Layout& layout, const Coords& shape, DType dtype) 
 }
 
 void TreeDraft::add_group(const std::string& name, const std::string& attrs) {
-  Json document = group_document(attrs, dialect_);
+  Json document = starts_empty_ ? group_document(attrs, dialect_) : ome_.group(name, attrs);
   add(root_.child(name).key, document);
 }
 
 std::unique_ptr<BlockWriter> TreeDraft::add_array(const std::string& name, const ArraySpec& spec) {
   const Location array = root_.child(name);
-  Json document = array_document(spec, dialect_, starts_empty_);
+  Json document = starts_empty_ ? array_document(spec, dialect_, true) : ome_.array(name, spec);
   add(array.key, document);
   const Chunks chunks = chunks_for(array, document, spec.codec.keep_bits);
   if (spec.codec.keep_bits) keep_bits_[name] = *spec.codec.keep_bits;
@@ -56,6 +56,10 @@ std::unique_ptr<BlockWriter> TreeDraft::add_array(const std::string& name, const
     --*unfinished;
     return BlockArrayPtr();
   });
+}
+
+void TreeDraft::add_plain_file(const std::string& key, ByteView bytes) {
+  root_.store->put(root_.child(key).key, bytes);
 }
 
 void TreeDraft::finish_tree() const {

@@ -8,6 +8,7 @@
 
 #include "format/zarr/metadata.hpp"
 #include "format/zarr/nczarr_index.hpp"
+#include "format/zarr/ome.hpp"
 #include "format/zarr/zarr.hpp"
 
 namespace chunkwise::internal {
@@ -20,8 +21,10 @@ Dialect dialect_named(const std::string& format);
 class TreeDraft : public Draft {
  public:
   [[nodiscard]] Layout adapt(const Layout& layout, const Coords& shape, DType dtype) const final;
+  [[nodiscard]] bool chunks_are_files() const final { return true; }
   void add_group(const std::string& name, const std::string& attrs) final;
   std::unique_ptr<BlockWriter> add_array(const std::string& name, const ArraySpec& spec) final;
+  void add_plain_file(const std::string& key, ByteView bytes) final;
 
  protected:
   TreeDraft(Dialect dialect, const DraftOptions& options);
@@ -47,6 +50,7 @@ class TreeDraft : public Draft {
 
   Dialect dialect_;
   bool starts_empty_;
+  OmeTree ome_{dialect_};
   std::optional<NczarrIndex> nczarr_;
   Location root_;
   std::shared_ptr<void> stage_;

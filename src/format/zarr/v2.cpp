@@ -4,12 +4,13 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "base/dtypes.hpp"
 #include "base/fail.hpp"
-#include "codec/type_string.hpp"
 #include "codec/v2_codecs.hpp"
 #include "format/attributes.hpp"
 #include "format/fill_attribute.hpp"
 #include "format/zarr/documents.hpp"
+#include "format/zarr/elements.hpp"
 #include "format/zarr/nczarr.hpp"
 
 namespace chunkwise::internal {
@@ -19,15 +20,24 @@ namespace {
 constexpr const char* kDims = "_ARRAY_DIMENSIONS";
 constexpr const char* kFill = "_FillValue";
 
-DType dtype_of(const Json& document) { return type_member(document, "dtype").dtype; }
-
-bool is_zero(const Scalar& value) { return value == Scalar(0).cast(value.dtype()); }
-bool is_nan(const Scalar& value) { return std::isnan(value.as<double>()); }
-
-/// Zarr v2 has one NaN.
-Json number_json(const Scalar& value) {
-  return value.dtype().is_float() ? Json(value.as<double>()) : parse_json(value.to_string());
+DType dtype_of(const Json& document) {
+  const DType dtype = v2_type(document).dtype;
+  // Old versions of netCDF call its char so, and store one byte for each.
+  const bool is_old_nczarr = is_nczarr(document) && !document["attributes"].contains(kNczarrArray);
+  return is_old_nczarr && dtype == DType::unicode(1) ? DType::bytes(1) : dtype;
 }
+
+bool is_zero(const Scalar& value) { return value == Scalar::zero(value.dtype()); }
+bool is_nan(const Scalar& value) {
+  return value.dtype().is_float() && std::isnan(value.as<double>());
+}
+
+/// What a fill value of null reads as, in zarr-python too.
+Scalar unstated_fill(DType dtype) {
+  return dtype.is_time() ? Scalar(kNotATime).cast(dtype) : Scalar::zero(dtype);
+}
+
+Json number_json(const Scalar& value) { return fill_value_json(value, false); }
 
 bool same_number(const Scalar& a, const Scalar& b) { return a == b || (is_nan(a) && is_nan(b)); }
 
@@ -43,14 +53,15 @@ bool names_axes(const Json& document) {
 
 /// The fill value, if it means "missing".
 std::optional<Scalar> missing_fill(const Json& document) {
-  return !is_group(document) && names_axes(document) ? stored_fill(document) : std::nullopt;
+  if (is_group(document) || !names_axes(document)) return std::nullopt;
+  return dtype_of(document).is_real() ? stored_fill(document) : std::nullopt;
 }
 
 std::optional<Scalar> fill_attribute(const Json& attrs, DType dtype) {
   const Json* value = find_member(attrs, kFill);
   const std::optional<Scalar> number =
       value != nullptr ? read_fill_attribute(*value) : std::nullopt;
-  if (!number) return std::nullopt;
+  if (!number || !dtype.is_real()) return std::nullopt;
   return dtype.is_float() ? number->cast(dtype) : exactly_as(*number, dtype);
 }
 
@@ -60,7 +71,7 @@ std::optional<Scalar> fill_for_named_axes(const ArraySpec& spec, bool starts_emp
   const std::optional<Scalar> marker =
       fill_attribute(parse_json(checked_attrs(spec.attrs)), fill.dtype());
   if (marker && (!starts_empty || same_number(*marker, fill))) return marker;
-  if (is_nan(fill) || (starts_empty && !is_zero(fill))) return fill;
+  if (is_nan(fill) || (starts_empty && fill != unstated_fill(fill.dtype()))) return fill;
   return std::nullopt;
 }
 
@@ -72,7 +83,7 @@ std::string parse_v2_fields(const Json& document, ArrayMetadata& metadata) {
   geometry.chunk_shape = coords_member(document, "chunks", 1);
   if (is_nczarr_scalar(document)) geometry.shape = geometry.chunk_shape = {};
   metadata.has_fixed_shape = is_nczarr(document);
-  geometry.fill_value = stored_fill(document).value_or(Scalar(0).cast(geometry.dtype));
+  geometry.fill_value = stored_fill(document).value_or(unstated_fill(geometry.dtype));
   metadata.keys = chunk_keys("", string_member(document, "dimension_separator", "."));
   return codecs_of_v2_fields(document, geometry.shape.size());
 }
@@ -133,7 +144,7 @@ void set_v2_dims(Json& document, const std::vector<std::string>& dims) {
     return;
   }
   const std::optional<Scalar> fill = stored_fill(document);
-  if (fill && !is_nan(*fill) && !names_axes(document) &&
+  if (fill && !is_nan(*fill) && !names_axes(document) && !fill->dtype().is_time() &&
       fill_attribute(document["attributes"], fill->dtype()) != fill) {
     if (!is_zero(*fill)) {
       fail<ValueError>(

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string_view>
+
+#include "codec/codec.hpp"
+
+namespace chunkwise::internal {
+
+inline constexpr std::string_view kVlenUtf8 = "vlen-utf8";
+
+/// The number of strings, and then each after its length, all in 32 bits.
+/// Its `max_encoded_size` leaves out the text, which has no bound.
+CodecPtr make_vlen_utf8();
+
+/// The room that `codec.encode` needs for these values, the text of their strings included.
+std::size_t room_to_encode(const Codec& codec, const BlockLayout& layout, ByteView values);
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "format/zarr/metadata.hpp"
+
+namespace chunkwise::internal {
+
+/// Makes the documents of a tree that is being copied, so that the OME-Zarr images in it follow the
+/// version that goes with the dialect: 0.4 in Zarr v2, and 0.5 in v3. Other nodes are left alone.
+/// A group must come before its members.
+class OmeTree {
+ public:
+  explicit OmeTree(Dialect dialect) : dialect_(dialect) {}
+
+  [[nodiscard]] Json group(const std::string& name, const std::string& attrs);
+  [[nodiscard]] Json array(const std::string& name, ArraySpec spec) const;
+
+ private:
+  struct Level {
+    std::vector<std::string> axes;
+    /// Whether the image came as 0.5, where the levels repeat the names of its axes.
+    bool repeats_axes;
+  };
+
+  void note_levels(const std::string& name, const Json& metadata, bool repeats_axes);
+  [[nodiscard]] bool is_version_4(const std::string& name, const Json& attrs) const;
+
+  Dialect dialect_;
+  std::set<std::string> groups_of_version_4_;
+  std::map<std::string, Level> levels_;
+};
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,106 @@
+"""OME-Zarr through `convert`. The two layouts are those of the specifications 0.4 and 0.5."""
+
+import json
+
+import numpy as np
+import pytest
+import zarr
+
+import chunkwise as cw
+from support.compare import assert_same
+from support.peers import assert_peers_read
+
+IMAGE = np.arange(2 * 8 * 8, dtype="uint16").reshape(2, 8, 8)
+AXES = [{"name": "c", "type": "channel"}, *({"name": n, "type": "space"} for n in "yx")]
+XML = "<OME>µm</OME>"
+
+
+def write_plate(path, zarr_format):
+    """A plate of one image with two levels and labels, as bioformats2raw lays it out."""
+    own = {"version": "0.4"} if zarr_format == 2 else {}
+    levels = [
+        {"path": str(n), "coordinateTransformations": [{"type": "scale", "scale": [1, 2**n, 2**n]}]}
+        for n in range(2)
+    ]
+    multiscales = [{"axes": AXES, "datasets": levels, **own}]
+    wells = [{"path": "A/1", "rowIndex": 0, "columnIndex": 0}]
+    plate = {"rows": [{"name": "A"}], "columns": [{"name": "1"}], "wells": wells, **own}
+    groups = {
+        "": {"plate": plate, "bioformats2raw.layout": 3},
+        "OME": {"series": ["A/1/0"]},
+        "A": {},
+        "A/1": {"well": {"images": [{"path": "0"}], **own}},
+        "A/1/0": {"multiscales": multiscales, "omero": {"channels": [{"color": "00FF00"}], **own}},
+        "A/1/0/labels": {"labels": ["cells"]},
+        "A/1/0/labels/cells": {"multiscales": multiscales, "image-label": {"colors": [], **own}},
+    }
+    for name, attrs in groups.items():
+        stored = {"ome": {"version": "0.5", **attrs}} if attrs and zarr_format == 3 else attrs
+        group = zarr.create_group(
+            path, path=name, zarr_format=zarr_format, attributes=stored | {"_creator": "us"}
+        )
+        for n in range(2 if "multiscales" in attrs else 0):
+            layout = {"dimension_names": list("cyx")}
+            if zarr_format == 2:
+                layout = {"chunk_key_encoding": {"name": "v2", "separator": "/"}}
+            values = IMAGE[:, :: 2**n, :: 2**n]
+            group.create_array(str(n), data=values, chunks=(1, 4, 4), fill_value=7, **layout)
+    (path / "OME/METADATA.ome.xml").write_text(XML)
+    return path
+
+
+def metadata(path):
+    root = zarr.open_group(path, mode="r")
+    nodes = {"": root, **dict(root.members(max_depth=None))}
+    fields = ("attributes", "dimension_names", "dimension_separator", "fill_value", "shape")
+    return {
+        name: {field: getattr(node.metadata, field, None) for field in fields}
+        for name, node in nodes.items()
+    }
+
+
+@pytest.fixture(scope="module")
+def plates(tmp_path_factory):
+    return {version: write_plate(tmp_path_factory.mktemp("plate"), version) for version in (2, 3)}
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_an_image_is_a_group_of_levels_whose_zeros_stay(plates, version):
+    image = cw.open(plates[version] / "A/1/0")
+    assert list(image) == ["0", "1", "labels"]
+    assert_same(image["0"], IMAGE)
+    assert_same(image["labels/cells/1"], IMAGE[:, ::2, ::2])
+
+
+@pytest.mark.parametrize("source", [2, 3])
+@pytest.mark.parametrize("target", [2, 3])
+def test_convert_gives_the_version_that_goes_with_the_format(plates, source, target, tmp_path):
+    cw.convert(plates[source], tmp_path / "copy", format=f"zarr{target}")
+    assert metadata(tmp_path / "copy") == metadata(plates[target])
+    assert (tmp_path / "copy/OME/METADATA.ome.xml").read_text() == XML
+    assert_peers_read(tmp_path / "copy/A/1/0/0", IMAGE)
+
+
+def test_the_metadata_survives_a_zip_file(plates, tmp_path):
+    cw.convert(plates[2], tmp_path / "plate.zip")
+    cw.convert(tmp_path / "plate.zip", tmp_path / "copy", format="zarr2")
+    assert metadata(tmp_path / "copy") == metadata(plates[2])
+    assert (tmp_path / "copy/OME/METADATA.ome.xml").read_text() == XML
+
+
+@pytest.mark.parametrize(
+    "attrs",
+    [
+        {"labels": ["cat", "dog"], "series": ["a"], "well": "oil", "plate": {"name": "Nazca"}},
+        {"multiscales": [{"datasets": [{"path": "0"}], "type": "reduce"}]},
+        {"multiscales": [{"version": "0.3", "axes": ["y", "x"], "datasets": [{"path": 1}]}]},
+        {"multiscales": "yes", "ome": 1},
+        {"ome": {"version": "0.6", "multiscales": []}},
+    ],
+    ids=json.dumps,
+)
+def test_other_attributes_of_those_names_stay_as_they_are(attrs, tmp_path):
+    zarr.create_group(tmp_path / "source", attributes=attrs)
+    for format in ("zarr2", "zarr3"):
+        cw.convert(tmp_path / "source", tmp_path / format, format=format)
+        assert zarr.open_group(tmp_path / format).attrs.asdict() == attrs
