@@ -1,1 +1,16 @@
 option(CHUNKWISE_NETCDF "Read and write netCDF and HDF5" ON)
+
+get_target_property(sources chunkwise_format SOURCES)
+if(CHUNKWISE_NETCDF)
+  list(FILTER sources EXCLUDE REGEX "/format/netcdf/absent\\.cpp$")
+  find_package(HDF5 1.10.3 REQUIRED COMPONENTS C HL)
+  target_link_libraries(chunkwise_format PRIVATE ${HDF5_C_HL_LIBRARIES} ${HDF5_C_LIBRARIES})
+  set(netcdf_sources ${sources})
+  list(FILTER netcdf_sources INCLUDE REGEX "/src/format/netcdf/")
+  set_source_files_properties(${netcdf_sources} PROPERTIES
+    INCLUDE_DIRECTORIES "${HDF5_C_INCLUDE_DIRS}" COMPILE_DEFINITIONS H5_USE_110_API)
+else()
+  list(FILTER sources EXCLUDE REGEX "/src/format/netcdf/")
+  list(APPEND sources format/netcdf/absent.cpp)
+endif()
+set_target_properties(chunkwise_format PROPERTIES SOURCES "${sources}")

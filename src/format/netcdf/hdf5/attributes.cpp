@@ -1,0 +1,110 @@
+#include "format/netcdf/hdf5/attributes.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "base/fail.hpp"
+#include "format/netcdf/conventions.hpp"
+#include "format/netcdf/hdf5/scales.hpp"
+#include "format/netcdf/hdf5/types.hpp"
+
+namespace chunkwise::internal::hdf5 {
+
+namespace {
+
+std::optional<ElementType> type_if_shown(hid_t attribute) {
+  const Id stored(H5Aget_type(attribute));
+  try {
+    ElementType type = element_type(stored);
+    if (!type.dtype.is_complex()) return type;
+  } catch (const DataError&) {  // It does not keep its array from opening.
+  }
+  return std::nullopt;
+}
+
+/// Makes a flat list into lists of lists.
+void nest(Json& values, const Coords& shape) {
+  for (int axis = shape.size() - 1; axis > 0 && values.size() > 1; --axis) {
+    Json rows = Json::array();
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      rows[i / shape[axis]].push_back(std::move(values[i]));
+    }
+    values = std::move(rows);
+  }
+}
+
+void add_attribute(TypedAttributes& attributes, hid_t object, const char* stored_name) {
+  const Id attribute(H5Aopen(object, stored_name, H5P_DEFAULT));
+  const std::optional<ElementType> type = type_if_shown(attribute);
+  if (!type) return;
+  const std::string name = as_utf8(stored_name);
+  const std::size_t count = count_values(attribute);
+  const auto read = [&](void* out) {
+    return count != 0 ? H5Aread(attribute, type->in_memory, out) : 0;
+  };
+  std::vector<std::string> texts;
+  if (type->dtype == string_) {
+    texts = read_strings(count, read);
+  } else {
+    const std::size_t itemsize = type->dtype.itemsize();
+    std::string bytes(count * itemsize, '\0');
+    check(read(bytes.data()));
+    if (!type->dtype.is_text()) {
+      attributes.add_numbers(name, type->dtype, std::as_bytes(std::span(bytes)));
+    } else if (count <= 1 || itemsize == 1) {
+      return attributes.add_text(name, bytes);
+    }
+    for (std::size_t i = 0; i < count && type->dtype.is_text(); ++i) {
+      texts.push_back(as_utf8(bytes.substr(i * itemsize, itemsize).c_str()));
+    }
+  }
+  Json& value = attributes.values[name];
+  if (type->dtype.is_text()) value = count == 1 ? Json(texts.front()) : Json(texts);
+  nest(value, shape_of_space(Id(H5Aget_space(attribute))));
+}
+
+std::vector<std::string> attribute_names(hid_t object) {
+  const Id properties(H5Iget_type(object) == H5I_DATASET ? H5Dget_create_plist(object)
+                                                         : H5Gget_create_plist(object));
+  unsigned order = 0;
+  check(H5Pget_attr_creation_order(properties, &order));
+  const auto note = [](hid_t, const char* name, const H5A_info_t*, void* names) {
+    static_cast<std::vector<std::string>*>(names)->emplace_back(name);
+    return 0;
+  };
+  std::vector<std::string> names;
+  check(H5Aiterate2(object, order != 0 ? H5_INDEX_CRT_ORDER : H5_INDEX_NAME, H5_ITER_INC, nullptr,
+                    note, &names));
+  return names;
+}
+
+}  // namespace
+
+TypedAttributes read_attributes(hid_t object) {
+  const bool scale = is_scale(object);
+  TypedAttributes attributes;
+  for (const std::string& name : attribute_names(object)) {
+    if (std::ranges::count(kBookkeepingAttributes, name) != 0) continue;
+    if (scale && (name == "CLASS" || name == "NAME")) continue;
+    add_attribute(attributes, object, name.c_str());
+  }
+  return attributes;
+}
+
+Json read_attribute(hid_t object, const char* name) {
+  TypedAttributes attributes;
+  if (check(H5Aexists(object, name)) > 0) add_attribute(attributes, object, name);
+  return attributes.values.value(name, Json());
+}
+
+std::size_t count_values(hid_t attribute) {
+  const std::size_t count = check(H5Sget_simple_extent_npoints(Id(H5Aget_space(attribute))));
+  const std::size_t itemsize = std::max<std::size_t>(H5Tget_size(Id(H5Aget_type(attribute))), 1);
+  if (count > kMaxJsonBytes / itemsize) {
+    fail<DataError>("an attribute of {} values is past the limit of {} bytes", count,
+                    kMaxJsonBytes);
+  }
+  return count;
+}
+
+}  // namespace chunkwise::internal::hdf5

@@ -1,0 +1,126 @@
+#include "format/netcdf/hdf5/dataset.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "format/netcdf/hdf5/attributes.hpp"
+#include "format/netcdf/hdf5/dimensions.hpp"
+#include "format/netcdf/hdf5/placements.hpp"
+#include "format/netcdf/records.hpp"
+
+namespace chunkwise::internal::hdf5 {
+
+namespace {
+
+void check_self_contained(hid_t dataset, hid_t properties) {
+  if (check(H5Pget_layout(properties)) == H5D_VIRTUAL) {
+    throw DataError("it is a virtual dataset, whose sources are not followed; open those");
+  }
+  if (check(H5Pget_external_count(properties)) > 0) {
+    throw DataError("its values are in external files, which are not followed");
+  }
+  if (H5Sget_simple_extent_type(Id(H5Dget_space(dataset))) == H5S_NULL) {
+    throw DataError("it has a null dataspace: no shape and no values");
+  }
+}
+
+/// What unwritten values read as. Empty if the file leaves that open.
+std::optional<Scalar> stored_fill_value(hid_t properties, const ElementType& type) {
+  H5D_fill_value_t status{};
+  check(H5Pfill_value_defined(properties, &status));
+  if (status != H5D_FILL_VALUE_USER_DEFINED) {
+    H5D_fill_time_t time{};
+    check(H5Pget_fill_time(properties, &time));
+    const bool zero = status == H5D_FILL_VALUE_DEFAULT && time != H5D_FILL_TIME_NEVER;
+    return zero ? std::optional(Scalar::zero(type.dtype)) : std::nullopt;
+  }
+  const auto read = [&](void* out) { return H5Pget_fill_value(properties, type.in_memory, out); };
+  if (type.dtype == string_) return Scalar::from_text(read_strings(1, read).front());
+  Bytes value(type.dtype.itemsize());
+  check(read(value.data()));
+  if (type.dtype.is_bool()) return Scalar(value.front() != std::byte{0}).cast(bool_);
+  return Scalar::from_bytes(type.dtype, value.data());
+}
+
+Coords chunk_shape_of(hid_t properties, int rank, DType dtype) {
+  std::array<hsize_t, H5S_MAX_RANK> extents{};
+  const int count = check(H5Pget_chunk(properties, extents.size(), extents.data()));
+  const Coords chunk = Shape(extents.begin(), extents.begin() + count);
+  std::int64_t room = kMaxBlockBytes / static_cast<std::int64_t>(dtype.itemsize());
+  for (const std::int64_t extent : chunk) room = extent > 0 ? room / extent : 0;
+  if (count != rank || room == 0) {
+    fail<DataError>("its chunks of {} do not suit it, or are past the limit of {} bytes",
+                    to_string(chunk), kMaxBlockBytes);
+  }
+  return chunk;
+}
+
+/// Sets the placement, and what follows from it.
+void place(FileVariable& variable, const ReadFilePtr& file, hid_t dataset, hid_t properties,
+           ElementType type) {
+  ArrayGeometry& geometry = variable.geometry;
+  const H5D_layout_t layout = H5Pget_layout(properties);
+  const bool chunked = layout == H5D_CHUNKED;
+  if (chunked) {
+    geometry.block_shape = geometry.chunk_shape =
+        chunk_shape_of(properties, geometry.shape.size(), geometry.dtype);
+  }
+  Pipeline pipeline(properties);
+  variable.codec = pipeline.name();
+  const DatasetInFile where{file, address_of(dataset), variable.stored_shape, geometry.block_shape};
+  H5D_space_status_t space = H5D_SPACE_STATUS_ALLOCATED;
+  if (!chunked) check(H5Dget_space_status(dataset, &space));
+
+  if (space == H5D_SPACE_STATUS_NOT_ALLOCATED) {
+    variable.placement = place_nowhere();
+  } else if (type.is_plain && chunked && !pipeline.needs_library()) {
+    unsigned options = 0;
+    check(H5Pget_chunk_opts(properties, &options));
+    variable.big_endian = type.big_endian;
+    variable.placement = place_raw_chunks(where, std::move(pipeline),
+                                          (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) == 0);
+  } else if (type.is_plain && layout == H5D_CONTIGUOUS && variable.stored_shape == geometry.shape) {
+    const haddr_t offset = H5Dget_offset(dataset);
+    file->bytes()->check_range(offset, byte_size(geometry.shape, geometry.dtype));
+    variable.big_endian = type.big_endian;
+    variable.placement = place_records(file->bytes(), geometry, offset);
+  } else if (const std::string filter = pipeline.unknown_to_library(); !filter.empty()) {
+    fail<DataError>("the HDF5 filter {} is unsupported with its type or its other filters", filter);
+  } else {
+    variable.placement = place_in_library(where, std::move(type), chunked);
+  }
+}
+
+}  // namespace
+
+FileVariable describe_dataset(const ReadFilePtr& file, hid_t dataset, const std::string& path,
+                              const std::vector<haddr_t>& groups) {
+  ElementType type = element_type(Id(H5Dget_type(dataset)));
+  const Id properties(H5Dget_create_plist(dataset));
+  check_self_contained(dataset, properties);
+  TypedAttributes attributes = read_attributes(dataset);
+  type.dtype = take_dtype_attribute(attributes.values, type.dtype);
+
+  FileVariable variable{};
+  variable.file = file->bytes();
+  variable.path = path;
+  variable.attrs = dump_json(attributes.values);
+  variable.attr_types = attributes.types;
+  variable.padding = file->is_netcdf() ? netcdf_fill_value(attributes.values, type.dtype)
+                                       : Scalar::zero(type.dtype);
+  Coords shape = variable.stored_shape = shape_of(dataset);
+  const std::vector<Dimension> dimensions =
+      dimensions_of(*file, dataset, path.substr(path.rfind('/') + 1), groups);
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    variable.dims.push_back(dimensions[axis].name);
+    shape[axis] = std::max(shape[axis], dimensions[axis].least_length);
+  }
+  variable.geometry =
+      geometry_of_runs(shape, stored_fill_value(properties, type).value_or(variable.padding));
+  place(variable, file, dataset, properties, std::move(type));
+  return variable;
+}
+
+}  // namespace chunkwise::internal::hdf5

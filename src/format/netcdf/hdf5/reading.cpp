@@ -1,0 +1,141 @@
+#include "format/netcdf/hdf5/reading.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/scratch.hpp"
+#include "format/netcdf/conventions.hpp"
+#include "format/netcdf/hdf5/driver.hpp"
+
+namespace chunkwise::internal::hdf5 {
+
+namespace {
+
+class InputDevice final : public Device {
+ public:
+  explicit InputDevice(InputFilePtr file) : file_(std::move(file)) {}
+
+  [[nodiscard]] std::uint64_t size() const override { return file_->size(); }
+
+  void read(std::uint64_t offset, MutableBytes out) override {
+    file_->check_range(offset, out.size());
+    if (out.data() == decoy_.data()) {
+      decoyed_ = offset;
+    } else if (!file_->is_remote() || out.size() >= kPageBytes) {
+      file_->read(offset, out);
+    } else {
+      read_through_pages(offset, out);
+    }
+  }
+
+  /// Room that is never filled: a read into it only notes its offset.
+  std::byte* decoy(std::uint64_t size) {
+    file_->check_range(0, size);
+    if (decoy_.size() < size) decoy_ = AlignedBuffer(2 * size);
+    decoyed_ = UINT64_MAX;
+    return decoy_.data();
+  }
+  [[nodiscard]] std::uint64_t decoyed() const { return decoyed_; }
+
+ private:
+  static constexpr std::uint64_t kPageBytes = 128 * kKiB;
+  static constexpr std::size_t kMostPages = 16;
+
+  /// HDF5 reads its metadata a few hundred bytes at a time, which is too little for a request.
+  void read_through_pages(std::uint64_t offset, MutableBytes out) {
+    while (!out.empty()) {
+      const std::uint64_t start = offset - offset % kPageBytes;
+      if (!pages_.contains(start)) {
+        Bytes page(std::min(kPageBytes, size() - start));
+        file_->read(start, page);
+        if (pages_.size() == kMostPages) pages_.erase(std::prev(pages_.end()));
+        pages_[start] = std::move(page);
+      }
+      const ByteView rest = ByteView(pages_[start]).subspan(offset - start);
+      const std::size_t count = std::min(rest.size(), out.size());
+      std::ranges::copy(rest.first(count), out.begin());
+      offset += count;
+      out = out.subspan(count);
+    }
+  }
+
+  InputFilePtr file_;
+  std::map<std::uint64_t, Bytes> pages_;
+  AlignedBuffer decoy_;
+  std::uint64_t decoyed_ = 0;
+};
+
+/// Whether a call succeeded; false if it failed only since the chunk was never written. HDF5 tells
+/// that from damage by nothing but its words.
+bool found_chunk(herr_t status) {
+  if (status >= 0) return true;
+  const std::string reason = last_reason();
+  if (reason != "chunk storage is not allocated" && reason != "chunk address isn't defined") {
+    fail_call();
+  }
+  return false;
+}
+
+}  // namespace
+
+class ReadFile::Handle {
+ public:
+  explicit Handle(const InputFilePtr& bytes)
+      : device(std::make_shared<InputDevice>(bytes)), file(open_file(device, false)) {}
+
+  /// It stays open for a while, since its next chunk will be asked for soon.
+  hid_t object(haddr_t address) {
+    constexpr std::size_t kMostObjects = 64;
+    if (const auto found = objects_.find(address); found != objects_.end()) return found->second;
+    if (objects_.size() == kMostObjects) objects_.clear();
+    return objects_.emplace(address, Id(H5Oopen_by_addr(file, address))).first->second;
+  }
+
+  std::shared_ptr<InputDevice> device;
+  Id file;
+
+ private:
+  std::map<haddr_t, Id> objects_;
+};
+
+ReadFile::ReadFile(const Location& location) : bytes_(std::make_shared<InputFile>(location)) {
+  const Lock lock;
+  const std::shared_ptr<Handle> opened = handle();
+  const Id root(H5Gopen2(opened->file, "/", H5P_DEFAULT));
+  root_ = address_of(root);
+  // Before netCDF signed its files, it already kept the order of links, which few others do.
+  unsigned link_order = 0;
+  check(H5Pget_link_creation_order(Id(H5Gget_create_plist(root)), &link_order));
+  is_netcdf_ = link_order != 0 || check(H5Aexists(root, kProvenance)) > 0;
+}
+
+std::shared_ptr<ReadFile::Handle> ReadFile::handle() const {
+  return handle_.get([this] { return std::make_shared<Handle>(bytes_); });
+}
+
+ReadFile::Object ReadFile::open(haddr_t address) const {
+  const std::shared_ptr<Handle> opened = handle();
+  const hid_t object = opened->object(address);
+  check(H5Iinc_ref(object));
+  return {opened, Id(object)};
+}
+
+// H5Dget_chunk_info_by_coord walks the whole index at each call. Reading a raw chunk searches it,
+// so this reads one into the decoy.
+std::optional<ChunkPlace> ReadFile::find_chunk(haddr_t dataset, const Coords& start) const {
+  const std::shared_ptr<Handle> opened = handle();
+  const hid_t id = opened->object(dataset);
+  const std::vector<hsize_t> position = sizes_of(start);
+  hsize_t size = 0;
+  if (!found_chunk(H5Dget_chunk_storage_size(id, position.data(), &size)) || size == 0) {
+    return std::nullopt;
+  }
+  std::uint32_t skipped = 0;
+  std::byte* room = opened->device->decoy(size);
+  if (!found_chunk(H5Dread_chunk(id, H5P_DEFAULT, position.data(), &skipped, room))) {
+    return std::nullopt;
+  }
+  return ChunkPlace{opened->device->decoyed(), size, skipped};
+}
+
+}  // namespace chunkwise::internal::hdf5

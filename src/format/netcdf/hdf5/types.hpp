@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "format/netcdf/hdf5/library.hpp"
+
+namespace chunkwise::internal::hdf5 {
+
+// All of these need the lock.
+
+/// What an HDF5 type is to us.
+struct ElementType {
+  DType dtype;
+  /// What to ask the library for, to get values of `dtype`; or C strings, for `string_`.
+  Id in_memory;
+  /// Whether the stored bytes are such values, but for their order.
+  bool is_plain = false;
+  bool big_endian = false;
+};
+
+/// Throws a DataError that names a type which has no dtype.
+ElementType element_type(hid_t stored);
+
+/// The type that is written for a number, `string_` or S1. Complex numbers are as h5py has them.
+Id type_for(DType dtype);
+
+/// Calls `read` with room for `count` C strings, and returns them as UTF-8.
+std::vector<std::string> read_strings(std::size_t count, const std::function<herr_t(void*)>& read);
+
+}  // namespace chunkwise::internal::hdf5

@@ -1,0 +1,78 @@
+#include "format/netcdf/typed_attributes.hpp"
+
+#include <array>
+#include <utility>
+
+#include "base/text.hpp"
+#include "format/fill_attribute.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+Json json_of(const Scalar& number) {
+  const DType dtype = number.dtype();
+  if (dtype.is_bool()) return number.as<bool>();
+  if (dtype.is_float()) return number.as<double>();
+  return dtype.is_signed() ? Json(number.as<std::int64_t>()) : Json(number.as<std::uint64_t>());
+}
+
+}  // namespace
+
+std::string as_utf8(std::string_view text) {
+  if (is_utf8(text)) return std::string(text);
+  std::string recoded;
+  for (const unsigned char letter : text) {
+    if (letter >= 0x80) recoded += static_cast<char>(0xc0 | letter >> 6);
+    recoded += static_cast<char>(letter & (letter >= 0x80 ? 0xbf : 0x7f));
+  }
+  return recoded;
+}
+
+void TypedAttributes::add_numbers(const std::string& name, DType dtype, ByteView numbers) {
+  Json list = Json::array();
+  for (std::size_t at = 0; at < numbers.size(); at += dtype.itemsize()) {
+    list.push_back(json_of(Scalar::from_bytes(dtype, &numbers[at])));
+  }
+  values[name] = std::move(list.size() == 1 ? list.front() : list);
+  types[name] = dtype;
+}
+
+void TypedAttributes::add_text(const std::string& name, std::string text) {
+  // C programs often count the terminator, or a whole buffer.
+  std::erase(text, '\0');
+  values[name] = as_utf8(text);
+}
+
+Scalar netcdf_fill_value(const Json& attrs, DType dtype) {
+  constexpr double kFloatFill = 9.9692099683868690e+36;
+  const auto defaults = std::to_array<std::pair<DType, Scalar>>({
+      {int8, -127},
+      {int16, -32767},
+      {int32, -2147483647},
+      {int64, INT64_MIN + 2},
+      {uint8, UINT8_MAX},
+      {uint16, UINT16_MAX},
+      {uint32, UINT32_MAX},
+      {uint64, UINT64_MAX - 1},
+      {float32, kFloatFill},
+      {float64, kFloatFill},
+  });
+  const Json* attribute = find_member(attrs, "_FillValue");
+  for (const auto& [type, usual] : defaults) {
+    if (type != dtype) continue;
+    std::optional<Scalar> fill = attribute != nullptr ? read_fill_attribute(*attribute) : usual;
+    if (fill && !dtype.is_float()) fill = exactly_as(*fill, dtype);
+    return fill.value_or(usual).cast(dtype);
+  }
+  const bool has_text = dtype.is_text() && attribute != nullptr && attribute->is_string();
+  return has_text ? Scalar::from_text(attribute->get<std::string>(), dtype) : Scalar::zero(dtype);
+}
+
+DType take_dtype_attribute(Json& attrs, DType stored) {
+  if (stored != int8 || attrs.value("dtype", Json()) != "bool") return stored;
+  attrs.erase("dtype");
+  return bool_;
+}
+
+}  // namespace chunkwise::internal

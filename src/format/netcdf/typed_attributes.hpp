@@ -1,0 +1,32 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
+
+#include "codec/json.hpp"
+#include "format/stored.hpp"
+
+namespace chunkwise::internal {
+
+/// The text itself if it is UTF-8. Anything else is taken for Latin-1, as in a unit such as "°C".
+std::string as_utf8(std::string_view text);
+
+/// The attributes of a variable or a group, as they are gathered from a file.
+struct TypedAttributes {
+  Json values = Json::object();
+  AttrTypes types;
+
+  /// One number stands alone, and any other count makes a list.
+  void add_numbers(const std::string& name, DType dtype, ByteView numbers);
+  void add_text(const std::string& name, std::string text);
+};
+
+/// What netCDF reads where nothing was written: the `_FillValue`, or else the type's default.
+Scalar netcdf_fill_value(const Json& attrs, DType dtype);
+
+/// netCDF has no bool, so xarray stores bytes with the attribute dtype="bool". Removes that, and
+/// returns the dtype that is meant.
+DType take_dtype_attribute(Json& attrs, DType stored);
+
+}  // namespace chunkwise::internal

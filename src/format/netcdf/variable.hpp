@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "chunkwise/error.hpp"
+#include "format/netcdf/input_file.hpp"
+#include "format/stored.hpp"
+
+namespace chunkwise::internal {
+
+/// How the blocks of one variable lie in its file. Thread-safe.
+class BlockPlacement {
+ public:
+  virtual ~BlockPlacement() = default;
+
+  /// Fills `out` as `BlockReader` does, but in the stored byte order. False if the block was never
+  /// written.
+  virtual bool read(const Coords& block, MutableBytes out, Scratch& scratch) const = 0;
+  virtual void expect(const Box& /*blocks*/) const {}
+  [[nodiscard]] virtual std::int64_t stored_bytes() const = 0;
+};
+
+/// All that is known of a netCDF variable or an HDF5 dataset.
+struct FileVariable {
+  InputFilePtr file;
+  std::string path;
+  ArrayGeometry geometry;
+  bool big_endian = false;
+  /// What is stored may be shorter than an unlimited dimension, and `padding` makes up the rest.
+  Coords stored_shape;
+  Scalar padding;
+  std::vector<std::string> dims;
+  std::string attrs;
+  AttrTypes attr_types;
+  std::string codec = "none";
+  std::shared_ptr<const BlockPlacement> placement;
+};
+
+std::shared_ptr<StoredArray> make_file_array(FileVariable variable);
+
+/// What the groups of both kinds of file have in common.
+class FileGroup : public StoredGroup {
+ public:
+  [[nodiscard]] bool writable() const final { return false; }
+  [[nodiscard]] std::optional<StoredNode> member(const std::string& name) const final;
+  void set_attrs(const std::string& json) final;
+  void erase(const std::string& name) final;
+
+ private:
+  /// For a name of one part. A DataError need not name the path.
+  [[nodiscard]] virtual std::optional<StoredNode> child(const std::string& name) const = 0;
+};
+
+/// Returns `work()`, and puts `path` before the message of a DataError.
+template <class Work>
+decltype(auto) naming_path(const std::string& path, Work work) {
+  try {
+    return work();
+  } catch (const DataError& error) {
+    throw DataError(path + ": " + error.what());
+  }
+}
+
+}  // namespace chunkwise::internal

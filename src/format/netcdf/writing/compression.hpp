@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "array/layout_choice.hpp"
+#include "format/netcdf/hdf5/library.hpp"
+
+namespace chunkwise::internal::hdf5 {
+
+/// Settles the block, which is netCDF's chunk, and the codec. Throws ValueError for a codec that
+/// netCDF has no filter for.
+Layout netcdf_layout(Layout layout, const Coords& shape, DType dtype);
+
+/// Adds the filters for a list of Zarr codecs to a dataset's creation properties, and returns the
+/// codec that does what they do. Needs the lock.
+CodecPtr set_filters(hid_t properties, const std::string& codecs, DType dtype);
+
+}  // namespace chunkwise::internal::hdf5

@@ -1,0 +1,147 @@
+#include <filesystem>
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "base/fail.hpp"
+#include "format/formats.hpp"
+#include "format/netcdf/hdf5/links.hpp"
+#include "format/netcdf/hdf5/scales.hpp"
+#include "format/netcdf/netcdf.hpp"
+#include "format/netcdf/variable.hpp"
+#include "format/netcdf/writing/attributes.hpp"
+#include "format/netcdf/writing/compression.hpp"
+#include "format/netcdf/writing/dimension_plan.hpp"
+#include "format/netcdf/writing/names.hpp"
+#include "format/netcdf/writing/stored_form.hpp"
+#include "format/new_file.hpp"
+#include "store/file.hpp"
+#include "store/local_path.hpp"
+
+namespace chunkwise::internal {
+
+namespace hdf5 {
+namespace {
+
+/// What an array is called that is saved alone, since netCDF has arrays only in groups.
+constexpr const char* kLoneName = "data";
+
+/// Null unless the draft is a new member of a netCDF-4 file that is there.
+InputFilePtr file_to_extend(const Location& target, const DraftOptions& options) {
+  if (options.member.empty()) return nullptr;
+  check_key(options.member);
+  const Finding found = inspect(target);
+  if (found.format == nullptr || found.format->open != open_hdf5 || !found.inner_key.empty()) {
+    return nullptr;
+  }
+  return std::make_shared<InputFile>(target);
+}
+
+class NetcdfDraft final : public Draft {
+ public:
+  NetcdfDraft(const Location& target, const DraftOptions& options)
+      : root_(options.member),
+        original_(file_to_extend(target, options)),
+        place_(target, ".nc",
+               original_ ? DraftOptions{.overwrite = true, .starts_empty = options.starts_empty}
+                         : options) {
+    const std::string staged = place_.stage().file();
+    if (original_) {
+      std::error_code error;
+      std::filesystem::copy_file(*local_path_of(*target.store, target.key), staged, error);
+      if (error) fail_io("copy", target.path(), error.value());
+    }
+    const Lock lock;
+    naming_path(target.path(), [&] {
+      file_ = std::make_shared<OutputFile>(staged, original_ != nullptr, target.path());
+      if (original_) make_way(target.child(root_), options.overwrite);
+    });
+    dimensions_.emplace(*file_);
+  }
+
+  [[nodiscard]] Layout adapt(const Layout& layout, const Coords& shape,
+                             DType dtype) const override {
+    return netcdf_layout(layout, shape, StoredForm(dtype).dtype());
+  }
+
+  void set_attr_types(const std::string& name, const AttrTypes& types) override {
+    attr_types_[name] = types;
+  }
+
+  void add_group(const std::string& name, const std::string& attrs) override {
+    const Lock lock;
+    write_attributes(file_->group(claim(name)), {parse_json(attrs), attr_types_[name]}, {});
+  }
+
+  std::unique_ptr<BlockWriter> add_array(const std::string& name, const ArraySpec& spec) override {
+    if (name.empty() && root_.empty()) root_ = kLoneName;
+    const Lock lock;
+    const std::string key = claim(name);
+    const Coords& shape = spec.geometry.shape;
+    const auto variable = std::make_shared<NewVariable>(NewVariable{
+        parent_key(key), key.substr(key.rfind('/') + 1), complete_dims(spec.dims, shape), shape});
+    check_netcdf_name(variable->name, "a variable");
+    (void)file_->group(variable->group);
+    arrays_.insert(key);
+    return begin_variable(file_, variable, spec, attr_types_[name], dimensions_->add(variable));
+  }
+
+  StoredNode commit() override {
+    {
+      const Lock lock;
+      try {
+        dimensions_->commit();
+        file_->close();
+      } catch (const DataError& error) {
+        file_->check_writes();
+        fail<DataError>("{}: {}", file_->path(), error.what());
+      }
+    }
+    // Of two threads that add to one file, the second would drop what the first has added.
+    static std::mutex replacing;
+    const std::scoped_lock lock(replacing);
+    if (original_) original_->check_current();
+    return place_.commit(root_);
+  }
+
+ private:
+  void make_way(const Location& member, bool overwrite) const {
+    const Id group = file_->group(parent_key(root_));
+    const std::map<std::string, std::string> links = links_of(group);
+    const auto old = links.find(root_.substr(root_.rfind('/') + 1));
+    if (old == links.end() || is_bare_dimension(follow_link(group, old->second))) return;
+    if (!overwrite) fail_needs_overwrite(member, {Finding::Kind::Other, "a variable or a group"});
+    remove_member(group, old->second);
+  }
+
+  /// The key of a new member. Throws ValueError if it is taken, or an array is on the way to it.
+  std::string claim(const std::string& name) {
+    const std::string key = join_key(root_, name);
+    if (!name.empty()) check_key(name);
+    bool vacant = taken_.insert(key).second;
+    for (std::string above = parent_key(key); !above.empty(); above = parent_key(above)) {
+      vacant = vacant && !arrays_.contains(above);
+      taken_.insert(above);
+    }
+    if (!vacant) fail<ValueError>("{}/{} clashes with another member", file_->path(), key);
+    return key;
+  }
+
+  std::string root_;
+  InputFilePtr original_;
+  NewFile place_;
+  std::shared_ptr<OutputFile> file_;
+  std::optional<DimensionPlan> dimensions_;
+  std::map<std::string, AttrTypes> attr_types_;
+  std::set<std::string> taken_;
+  std::set<std::string> arrays_;
+};
+
+}  // namespace
+}  // namespace hdf5
+
+std::unique_ptr<Draft> begin_netcdf_draft(const Location& target, const DraftOptions& options) {
+  return std::make_unique<hdf5::NetcdfDraft>(target, options);
+}
+
+}  // namespace chunkwise::internal

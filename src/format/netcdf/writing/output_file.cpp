@@ -1,0 +1,113 @@
+#include "format/netcdf/writing/output_file.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "format/netcdf/conventions.hpp"
+#include "format/netcdf/hdf5/driver.hpp"
+#include "format/netcdf/hdf5/links.hpp"
+#include "format/netcdf/writing/attributes.hpp"
+#include "format/netcdf/writing/names.hpp"
+#include "store/file.hpp"
+#include "store/store.hpp"
+
+namespace chunkwise::internal::hdf5 {
+
+/// It notes a failed write, and tells HDF5 nothing: after one, HDF5 cannot close the file, and
+/// crashes when the process ends.
+class OutputFile::Disk final : public Device {
+ public:
+  Disk(std::string staged, bool exists)
+      : staged_(std::move(staged)),
+        file_(File::open(staged_, exists ? O_RDWR : O_RDWR | O_CREAT | O_EXCL)),
+        size_(file_.size()) {}
+
+  [[nodiscard]] std::uint64_t size() const override { return size_; }
+  [[nodiscard]] int error() const { return error_; }
+
+  void read(std::uint64_t offset, MutableBytes out) override {
+    const std::size_t present = std::min<std::uint64_t>(out.size(), size_ - std::min(size_, offset));
+    file_.read(offset, out.first(present));
+    std::ranges::fill(out.subspan(present), std::byte{0});
+  }
+
+  void write(std::uint64_t offset, ByteView bytes) override {
+    if (error_ != 0) return;
+    try {
+      file_.write(offset, {&bytes, 1});
+      size_ = std::max(size_, offset + bytes.size());
+    } catch (const IoError& failure) {
+      error_ = failure.code();
+    }
+  }
+
+  void resize(std::uint64_t size) override {
+    if (error_ != 0 || size == size_) return;
+    std::error_code failure;
+    std::filesystem::resize_file(staged_, size, failure);
+    error_ = failure.value();
+    if (!failure) size_ = size;
+  }
+
+ private:
+  std::string staged_;
+  File file_;
+  std::uint64_t size_;
+  int error_ = 0;
+};
+
+Id creation_properties(hid_t kind) {
+  constexpr unsigned kOrdered = H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED;
+  Id properties(H5Pcreate(kind));
+  if (kind != H5P_DATASET_CREATE) check(H5Pset_link_creation_order(properties, kOrdered));
+  check(H5Pset_attr_creation_order(properties, kOrdered));
+  check(H5Pset_obj_track_times(properties, false));
+  return properties;
+}
+
+OutputFile::OutputFile(const std::string& staged, bool exists, std::string path)
+    : path_(std::move(path)),
+      disk_(std::make_shared<Disk>(staged, exists)),
+      file_(exists ? open_file(disk_, true)
+                   : create_file(disk_, creation_properties(H5P_FILE_CREATE))) {
+  const Id root = group("");
+  if (!exists) {
+    write_text_attribute(root, kProvenance,
+                         fmt::format("version=2,chunkwise=1,hdf5={}.{}.{}", H5_VERS_MAJOR,
+                                     H5_VERS_MINOR, H5_VERS_RELEASE));
+  } else if (check(H5Aexists(root, "_nc3_strict")) > 0) {
+    // What is added need not keep to the classic model.
+    check(H5Adelete(root, "_nc3_strict"));
+  }
+}
+
+Id OutputFile::group(const std::string& key) const {
+  if (key.empty()) return Id(H5Gopen2(file_, "/", H5P_DEFAULT));
+  const Id parent = group(parent_key(key));
+  const std::string name = key.substr(key.rfind('/') + 1);
+  check_netcdf_name(name, "a group");
+  if (!has_link(parent, name)) {
+    return Id(H5Gcreate2(parent, name.c_str(), H5P_DEFAULT, creation_properties(H5P_GROUP_CREATE),
+                         H5P_DEFAULT));
+  }
+  Id found = follow_link(parent, name);
+  if (H5Iget_type(found) != H5I_GROUP) {
+    fail<ValueError>("{}/{} is a variable or a dimension, which cannot have members", path_, key);
+  }
+  return found;
+}
+
+void OutputFile::check_writes() const {
+  if (disk_->error() != 0) fail_io("write", path_, disk_->error());
+}
+
+void OutputFile::close() {
+  check(H5Fclose(file_.release()));
+  check_writes();
+}
+
+}  // namespace chunkwise::internal::hdf5

@@ -1,0 +1,75 @@
+#include "format/netcdf/writing/stored_form.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "base/fail.hpp"
+#include "base/half.hpp"
+#include "base/times.hpp"
+
+namespace chunkwise::internal::hdf5 {
+
+namespace {
+
+/// From TimeUnit::Day on.
+constexpr std::array kCfUnits = {"days",         "hours",        "minutes",    "seconds",
+                                 "milliseconds", "microseconds", "nanoseconds"};
+
+template <class From, class Convert>
+void convert_each(ByteView values, MutableBytes stored, Convert convert) {
+  for (std::size_t i = 0; i < values.size() / sizeof(From); ++i) {
+    From value;
+    std::memcpy(&value, &values[i * sizeof(From)], sizeof(From));
+    const auto converted = convert(value);
+    std::memcpy(&stored[i * sizeof(converted)], &converted, sizeof(converted));
+  }
+}
+
+}  // namespace
+
+StoredForm::StoredForm(DType dtype) : given_(dtype), counted_(dtype), stored_(dtype) {
+  if (dtype.is_bool()) stored_ = int8;
+  if (dtype == float16) stored_ = float32;
+  if (dtype.is_text() && dtype != DType::bytes(1)) stored_ = string_;
+  if (!dtype.is_time()) return;
+  if (dtype.time_unit() > TimeUnit::Nanosecond || (dtype.is_timedelta() && counts_months(dtype))) {
+    fail<ValueError>("netCDF's conventions have no unit for {}; cast it to one from days to "
+                     "nanoseconds",
+                     dtype.name());
+  }
+  const TimeUnit unit = std::max(dtype.time_unit(), TimeUnit::Day);
+  counted_ = dtype.is_datetime() ? DType::datetime(unit) : DType::timedelta(unit);
+  stored_ = int64;
+}
+
+void StoredForm::describe(Json& attrs) const {
+  if (given_.is_bool()) {
+    attrs.erase("_FillValue");
+    attrs["dtype"] = "bool";
+  }
+  if (!given_.is_time()) return;
+  const std::string unit =
+      kCfUnits.at(static_cast<int>(counted_.time_unit()) - static_cast<int>(TimeUnit::Day));
+  if (given_.is_datetime()) {
+    attrs["units"] = unit + " since 1970-01-01";
+    attrs["calendar"] = "proleptic_gregorian";
+  } else {
+    attrs["units"] = unit;
+    attrs["dtype"] = DType::timedelta(std::max(counted_.time_unit(), TimeUnit::Second)).name();
+  }
+}
+
+void StoredForm::convert(ByteView values, MutableBytes stored) const {
+  if (given_ == float16) {
+    convert_each<std::uint16_t>(values, stored, [](std::uint16_t bits) {
+      return static_cast<float>(half_to_double(bits));
+    });
+  } else {
+    convert_each<std::int64_t>(
+        values, stored, [&](std::int64_t count) { return convert_time(count, given_, counted_); });
+  }
+}
+
+}  // namespace chunkwise::internal::hdf5

@@ -1,0 +1,170 @@
+#include "format/netcdf/writing/variable_writer.hpp"
+
+#include <utility>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "codec/rounding.hpp"
+#include "format/cf.hpp"
+#include "format/netcdf/hdf5/links.hpp"
+#include "format/netcdf/hdf5/types.hpp"
+#include "format/netcdf/writing/attributes.hpp"
+#include "format/netcdf/writing/compression.hpp"
+#include "format/netcdf/writing/stored_form.hpp"
+
+namespace chunkwise::internal::hdf5 {
+
+namespace {
+
+/// netCDF reads a compound type only if it has a name. These are netCDF4-python's.
+Id type_in_file(const OutputFile& file, DType dtype) {
+  Id type = type_for(dtype);
+  if (!dtype.is_complex()) return type;
+  const Id root = file.group("");
+  const char* name = dtype == complex64 ? "_PFNC_FLOAT_COMPLEX_TYPE" : "_PFNC_DOUBLE_COMPLEX_TYPE";
+  if (!has_link(root, name)) {
+    check(H5Tcommit2(root, name, type, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+  }
+  return type;
+}
+
+void set_fill_value(hid_t properties, const Scalar& fill) {
+  const DType dtype = fill.dtype();
+  if (dtype.is_complex()) return;
+  const std::string text = fill.to_string();
+  const char* pointer = text.c_str();
+  check(H5Pset_fill_value(properties, type_for(dtype),
+                          dtype == string_ ? static_cast<const void*>(&pointer) : fill.bytes()));
+}
+
+class VariableWriter final : public BlockWriter {
+ public:
+  VariableWriter(std::shared_ptr<const OutputFile> file, std::shared_ptr<NewVariable> variable,
+                 const ArraySpec& spec, const AttrTypes& attr_types,
+                 const std::vector<bool>& unlimited)
+      : file_(std::move(file)),
+        variable_(std::move(variable)),
+        geometry_(spec.geometry),
+        form_(geometry_.dtype) {
+    const DType dtype = form_.dtype();
+    TypedAttributes attributes{parse_json(spec.attrs), attr_types};
+    form_.describe(attributes.values);
+    const Scalar fill = netcdf_fill_value(attributes.values, dtype);
+    const Id properties = creation_properties(H5P_DATASET_CREATE);
+    set_fill_value(properties, fill);
+
+    const int rank = geometry_.shape.size();
+    if (rank != 0) check(H5Pset_chunk(properties, rank, sizes_of(geometry_.block_shape).data()));
+    // netCDF allows no filter on a scalar or on strings.
+    codec_ = set_filters(properties, rank != 0 && dtype != string_ ? spec.codec.zarr_json : "[]",
+                         dtype);
+    if (spec.codec.keep_bits) {
+      std::vector<Scalar> markers = cf_missing_values(spec.attrs, dtype);
+      markers.insert(markers.end(), {fill, geometry_.fill_value.cast(dtype)});
+      codec_ = with_rounding(codec_, dtype, *spec.codec.keep_bits, std::move(markers));
+    }
+
+    const std::vector<hsize_t> extents = sizes_of(geometry_.shape);
+    std::vector<hsize_t> most = extents;
+    for (int axis = 0; axis < rank; ++axis) {
+      if (unlimited[axis]) most[axis] = H5S_UNLIMITED;
+    }
+    variable_->dataset = Id(H5Dcreate_anon(file_->group(""), type_in_file(*file_, dtype),
+                                           Id(H5Screate_simple(rank, extents.data(), most.data())),
+                                           properties, H5P_DEFAULT));
+    write_attributes(variable_->dataset, attributes, dtype);
+  }
+
+  [[nodiscard]] const ArrayGeometry& geometry() const override { return geometry_; }
+  [[nodiscard]] std::int64_t open_chunk_bytes() const override {
+    // What is shuffled or converted on the way.
+    return byte_size(geometry_.block_shape, form_.dtype());
+  }
+
+  [[nodiscard]] std::unique_ptr<ChunkWriter> open_chunk(const Coords& /*chunk*/) override {
+    return std::make_unique<Chunk>(*this);
+  }
+
+  BlockArrayPtr commit() override {
+    variable_->complete = true;
+    return nullptr;
+  }
+
+ private:
+  /// Each block goes to the file at once.
+  class Chunk final : public ChunkWriter {
+   public:
+    explicit Chunk(const VariableWriter& writer) : writer_(writer) {}
+
+    void put(const Coords& block, ByteView values, Scratch& scratch) override {
+      const Box box = cell_box(block, writer_.geometry_.block_shape, writer_.geometry_.shape);
+      if (writer_.form_.dtype() == string_) return writer_.put_strings(box, values);
+      writer_.put_numbers(box, values, scratch);
+    }
+    void commit(Scratch& /*scratch*/) override {}
+
+   private:
+    const VariableWriter& writer_;
+  };
+
+  void put_numbers(const Box& box, ByteView values, Scratch& scratch) const {
+    const Scratch::Frame frame(scratch);
+    const BlockLayout layout{geometry_.block_shape, form_.dtype()};
+    if (form_.converts()) {
+      const MutableBytes converted = scratch.take(layout.bytes());
+      form_.convert(values, converted);
+      values = converted;
+    }
+    const MutableBytes encoded = scratch.take(codec_->max_encoded_size(layout));
+    const std::size_t size = codec_->encode(layout, values, encoded, scratch);
+    if (box.shape.empty()) return put_through_library(box, encoded.data());
+    const Lock lock;
+    finish(H5Dwrite_chunk(variable_->dataset, H5P_DEFAULT, 0, sizes_of(box.start).data(), size,
+                          encoded.data()));
+  }
+
+  void put_strings(const Box& box, ByteView values) const {
+    std::vector<std::string> texts;
+    for (std::size_t at = 0; at < values.size(); at += geometry_.dtype.itemsize()) {
+      const std::string& text = texts.emplace_back(read_text(geometry_.dtype, &values[at]));
+      if (text.find('\0') != std::string::npos || !is_utf8(text)) {
+        fail<ValueError>("netCDF's strings are UTF-8 without NUL, but '{}' holds {}",
+                         variable_->name, excerpt(as_utf8(text)));
+      }
+    }
+    std::vector<const char*> pointers;
+    pointers.reserve(texts.size());
+    for (const std::string& text : texts) pointers.push_back(text.c_str());
+    put_through_library(box, static_cast<const void*>(pointers.data()));
+  }
+
+  void put_through_library(const Box& box, const void* values) const {
+    const Lock lock;
+    const auto [in_file, in_memory] = select_box(variable_->dataset, box, geometry_.block_shape);
+    finish(H5Dwrite(variable_->dataset, type_for(form_.dtype()), in_memory, in_file, H5P_DEFAULT,
+                    values));
+  }
+
+  void finish(herr_t status) const {
+    file_->check_writes();
+    check(status);
+  }
+
+  std::shared_ptr<const OutputFile> file_;
+  std::shared_ptr<NewVariable> variable_;
+  ArrayGeometry geometry_;
+  StoredForm form_;
+  CodecPtr codec_;
+};
+
+}  // namespace
+
+std::unique_ptr<BlockWriter> begin_variable(std::shared_ptr<const OutputFile> file,
+                                            std::shared_ptr<NewVariable> variable,
+                                            const ArraySpec& spec, const AttrTypes& attr_types,
+                                            const std::vector<bool>& unlimited) {
+  return std::make_unique<VariableWriter>(std::move(file), std::move(variable), spec, attr_types,
+                                          unlimited);
+}
+
+}  // namespace chunkwise::internal::hdf5

@@ -1,0 +1,240 @@
+"""netCDF-4 files that we write, as netCDF, HDF5 and xarray read them."""
+
+import h5py
+import netCDF4
+import numpy as np
+import pytest
+import xarray as xr
+from hypothesis import given
+from hypothesis import strategies as st
+
+import chunkwise as cw
+from support.compare import assert_identical, assert_same
+from support.netcdf import assert_same_group, assert_values, ncdump, open_raw
+from support.places import scratch_path, shared_data
+from support.programs import run_cli, run_python
+from support.strategies import FLOATS, INTEGERS, make_values, shapes
+
+VALUES = np.arange(6, dtype="float32").reshape(2, 3)
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "x.nc"
+
+
+def labelled(values, *dims, **attrs):
+    return cw.asarray(values).save(scratch_path(), dims=dims or None, attrs=attrs)
+
+
+@given(
+    st.data(),
+    shapes(),
+    st.sampled_from([*FLOATS, *INTEGERS]),
+    st.sampled_from([None, "none", "gzip", "zlib:9,noshuffle", "zstd", "plain-zstd:3"]),
+)
+def test_peers_read_the_same_bits(data, shape, dtype, codec):
+    values, path = make_values(shape, dtype, "bits"), scratch_path().with_suffix(".nc")
+    chunk = data.draw(st.none() | st.tuples(*(st.integers(1, 12) for _ in shape)))
+    assert_identical(cw.wrap(values).save(path, codec=codec, chunk_shape=chunk), values)
+    with open_raw(path) as dataset:
+        assert dataset["data"].shape == shape
+        assert dataset["data"][...].tobytes() == values.tobytes()
+    if "zstd" not in (codec or ""):
+        with h5py.File(path) as file:
+            assert file["data"][()].tobytes() == values.tobytes()
+
+
+def test_a_dataset_has_dimensions_coordinates_and_typed_attributes(path):
+    attrs = {"units": "°C", "_FillValue": -9, "valid_range": [0, 5], "n": 1, "big": 2**40}
+    attrs |= {"words": ["a", "b"], "nested": {"k": None}, "flag": True, "empty": ""}
+    arrays = {
+        "t": labelled(VALUES, "time", "x", **attrs),
+        "x": labelled(np.int16([10, 20, 30]), "x"),
+        "height": labelled(2.0),
+        "fine/t": labelled(np.ones((2, 4), "uint8"), "time", "x"),
+    }
+    cw.save(arrays, path, attrs={"title": "trial"})
+    assert ncdump(path) == (
+        "netcdf x { dimensions: time = 2 ; x = 3 ; variables: short x(x) ; float t(time, x) ; "
+        't:units = "°C" ; t:_FillValue = -9.f ; t:valid_range = 0.f, 5.f ; t:n = 1 ; '
+        't:big = 1099511627776LL ; string t:words = "a", "b" ; t:nested = "{\\"k\\":null}" ; '
+        't:flag = 1b ; t:empty = "" ; double height ; // global attributes: :title = "trial" ; '
+        "data: x = 10, 20, 30 ; t = 0, 1, 2, 3, 4, 5 ; height = 2 ; "
+        "group: fine { dimensions: x = 4 ; variables: ubyte t(time, x) ; "
+        "data: t = 1, 1, 1, 1, 1, 1, 1, 1 ; } // group fine }"
+    )
+    with open_raw(path) as peer:
+        assert_same_group(cw.open(path, decode=False), peer)
+        assert peer["t"].filters().items() >= {"zlib": True, "shuffle": True}.items()
+    assert xr.load_dataset(path)["t"].sel(x=20).values.tolist() == [1, 4]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "geocat-datafiles/nc4uvt.nc",
+        "geocat-datafiles/rectilinear_grid_3D.nc",
+        "iris-sample-data/atlantic_profiles.nc",
+        "iris-sample-data/mesh_C4_synthetic_float.nc",
+        "iris-sample-data/vlstr_type.nc",
+        "made-netcdf-c/sample_4.10.1.nc",
+        "netcdf-c/ref_nctest_classic.nc",
+    ],
+)
+def test_a_converted_file_equals_the_original(path, name):
+    def attribute_types(group):
+        owners = {"": group} | group.variables
+        return {
+            (name, key): np.asarray(owner.getncattr(key)).dtype
+            for name, owner in owners.items()
+            for key in owner.ncattrs()
+        }
+
+    source = shared_data("netcdf") / name
+    run_cli("convert", source, path)
+    with open_raw(source) as original, open_raw(path) as copy:
+        assert_same_group(cw.open(source, decode=False), copy)
+        assert attribute_types(copy) == attribute_types(original)
+    if "nctest" not in name:  # xarray takes no dimension twice.
+        xr.testing.assert_identical(xr.load_dataset(path), xr.load_dataset(source))
+    assert "data:" in ncdump(path)
+
+
+def test_a_zarr_dataset_converts(path):
+    source = shared_data("real/sst.zarr")
+    run_cli("convert", source, path)
+    original = xr.open_zarr(source, consolidated=False, chunks=None)
+    xr.testing.assert_identical(xr.load_dataset(path), original)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.array([True, False]),
+        np.array([1.5, np.nan], "float16"),
+        np.array([1 + 2j, 3j], "complex64"),
+        np.array([1 + 2j, 3j]),
+        np.array(["2020-02", "NaT"], "datetime64[M]"),
+        np.array(["1850-01-31T12:00:00.000000001", "NaT"], "datetime64[ns]"),
+        np.array([3, -4], "timedelta64[10m]"),
+        np.array(["grüße", ""]),
+        np.array("alone"),
+    ],
+    ids=lambda values: str(values.dtype),
+)
+def test_xarray_reads_types_that_netcdf_lacks(path, values):
+    saved = cw.asarray(values).save(path, name="v")
+    read = xr.load_dataset(path, engine="netcdf4", auto_complex=True)["v"].values
+    np.testing.assert_array_equal(read, values)
+    assert read.dtype.kind in (values.dtype.kind, "O")
+    assert saved.dims is None
+    if values.dtype.kind in "bc":
+        assert_values(saved, values)
+
+
+def test_a_variable_may_be_called_as_a_dimension(path):
+    cw.save({"y": labelled(VALUES, "y", "x"), "x": labelled([1, 2], "y")}, path)
+    with open_raw(path) as peer:
+        assert (peer["y"].dimensions, peer["x"].dimensions) == (("y", "x"), ("y",))
+        assert_same_group(cw.open(path, decode=False), peer)
+
+
+def test_netcdf_can_add_to_our_file(path):
+    cw.save({"t": labelled(VALUES, "y", "x"), "log": labelled(np.ones((0, 3)), "step", "x")}, path)
+    with open_raw(path, "a") as dataset:
+        dataset["t"][0, 0] = 9
+        dataset["t"].units = "K"
+        dataset["log"][1] = 4
+        dataset.createVariable("x", "i4", "x")[:] = [1, 2, 3]
+        dataset.createDimension("z", 2)
+        dataset.createVariable("u", "f4", ("z", "x"))[:] = VALUES
+    with open_raw(path) as peer:
+        assert_same_group(cw.open(path, decode=False), peer)
+        assert peer["t"][:].tolist() == [[9, 1, 2], [3, 4, 5]]
+        assert peer["log"][:, 0].tolist() == [netCDF4.default_fillvals["f8"], 4]
+
+
+def test_members_are_added_and_replaced_by_name(path):
+    with open_raw(path, "w", format="NETCDF4_CLASSIC") as dataset:
+        dataset.title = "theirs"
+        dataset.createDimension("time", None)
+        dataset.createDimension("x", 3)
+        dataset.createVariable("t", "f4", ("time", "x"))[:] = VALUES
+    (cw.open(path / "t") + 1).save(path, name="u")
+    cw.wrap(np.int64([7, 8, 9])).save(path, name="x", dims=["x"])
+    cw.wrap(np.ones(4)).save(path, name="more/w", dims=["z"])
+    with pytest.raises(FileExistsError, match="overwrite"):
+        cw.wrap(VALUES).save(path, name="u")
+    with pytest.raises(ValueError, match="both the lengths 3 and 2"):
+        cw.wrap(np.ones(2)).save(path, name="bad", dims=["x"])
+    (cw.open(path / "u") * 2).save(path, name="u", overwrite=True)
+    (cw.open(path / "x") * 2).save(path, name="x", overwrite=True)
+    cw.wrap(np.ones(5)).save(path, name="more/w", dims=["z"], overwrite=True)
+    cw.save({"k": labelled([1, 2, 3], "x")}, path, name="gone")
+    cw.wrap(np.int8(1)).save(path, name="gone", overwrite=True)
+    with open_raw(path, "a") as dataset:
+        dataset["u"][2] = 0
+    assert ncdump(path) == (
+        "netcdf x { dimensions: time = UNLIMITED ; // (3 currently) x = 3 ; variables: "
+        "float t(time, x) ; float u(time, x) ; int64 x(x) ; byte gone ; "
+        '// global attributes: :title = "theirs" ; data: t = 0, 1, 2, 3, 4, 5, _, _, _ ; '
+        "u = 2, 4, 6, 8, 10, 12, 0, 0, 0 ; x = 14, 16, 18 ; gone = 1 ; group: more { dimensions: "
+        "z = 5 ; variables: double w(z) ; data: w = 1, 1, 1, 1, 1 ; } // group more }"
+    )
+
+
+def test_rounding_spares_the_markers_of_missing_values(path):
+    values = np.float32([1.2345, -999.9, 77.77])
+    attrs = {"_FillValue": float(values[1]), "missing_value": float(values[2])}
+    saved = cw.wrap(values).save(path, attrs=attrs, keep_bits=2)
+    assert_same(saved, np.float32([1.25, -999.9, 77.77]))
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"codec": "lz4"}, "no filter for the codec 'lz4'"),
+        ({"codec": "zstd,bitshuffle"}, "no filter"),
+        ({"chunk_shape": (1,)}, "chunk_shape"),
+        ({"name": "v "}, "ends in a space"),
+        ({"name": "../v"}, "not a valid name"),
+        ({"name": "e\u0301"}, "combining accent"),
+        ({"dims": ["a/b", "c"]}, "holds a '/'"),
+        ({"dims": ["x", "x"]}, "both the lengths 2 and 3|twice"),
+        ({"attrs": {"-": 1}}, "does not start with"),
+        ({"attrs": {"DIMENSION_LIST": 1}}, "reserved"),
+    ],
+)
+def test_what_netcdf_cannot_hold_leaves_the_old_file(path, options, words):
+    cw.wrap(VALUES).save(path)
+    before = path.read_bytes()
+    with pytest.raises(ValueError, match=words):
+        cw.wrap(VALUES + 1).save(path, overwrite=True, **options)
+    assert (list(path.parent.iterdir()), path.read_bytes()) == ([path], before)
+
+
+def test_a_file_is_replaced_only_when_asked_and_may_be_an_input(path):
+    old = cw.wrap(VALUES).save(path)
+    with pytest.raises(FileExistsError):
+        old.save(path)
+    assert_same((old + 1).save(path, overwrite=True), VALUES + 1)
+    with pytest.raises(ValueError, match="cannot be changed later"):
+        cw.create(path.with_name("y.nc"), (2,), "f4")
+
+
+def test_a_full_disk_is_an_error_that_leaves_nothing(tmp_path):
+    code = """if True:
+        import resource, numpy as np, chunkwise as cw
+        noise = cw.wrap(np.random.default_rng(0).random(40_000))
+        noise.save("x.zarr")
+        for limit in (1000, 100_000):
+            resource.setrlimit(resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
+            try:
+                noise.save("x.nc")
+            except OSError as error:
+                print(error)
+    """
+    done = run_python(code, cwd=tmp_path)
+    assert (done.stdout.count("x.nc: File too large"), done.stderr) == (2, "")
+    assert [entry.name for entry in tmp_path.iterdir()] == ["x.zarr"]
