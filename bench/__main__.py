@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 import chunkwise as cw
 
-from . import budget, compression, in_memory, numerics, on_disk, user_functions
+from . import blosc2_files, budget, compression, in_memory, numerics, on_disk, user_functions
 from .data import NoSamples
 from .harness import Settings
 
@@ -29,6 +29,7 @@ RACES: dict[str, Callable[[Settings], None]] = {
     "threads": in_memory.threads,
     "zarr-io": on_disk.zarr_io,
     "disk": on_disk.disk,
+    "blosc2-io": blosc2_files.blosc2_io,
     "pack": compression.pack,
     "favor": compression.favor,
     "favor-cost": compression.favor_cost,

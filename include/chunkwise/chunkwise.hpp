@@ -2,6 +2,7 @@
 
 #include "chunkwise/array.hpp"
 #include "chunkwise/axes.hpp"
+#include "chunkwise/bytes.hpp"
 #include "chunkwise/config.hpp"
 #include "chunkwise/creation.hpp"
 #include "chunkwise/dtype.hpp"

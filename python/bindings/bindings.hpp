@@ -62,6 +62,7 @@ inline nb::tuple to_tuple(const cw::Window& window) {
 
 void bind_runtime(nb::module_& module);
 void bind_storage(nb::module_& module);
+void bind_bytes(nb::module_& module);
 void bind_array(nb::module_& module);
 void bind_memory(nb::module_& module);
 void bind_operations(nb::module_& module);

@@ -19,6 +19,7 @@ from ._libraries import *
 from ._linalg import *
 from ._manipulation import *
 from ._math import *
+from ._pickling import *
 from ._statistics import *
 from ._storage import *
 from ._udf import *

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, NoReturn, SupportsIndex, Unpack
+from typing import TYPE_CHECKING, Any, SupportsIndex, Unpack
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from . import (
     _manipulation,
     _math,
     _numpy_protocols,
+    _pickling,
     _statistics,
 )
 from ._arguments import DimsLike, Ints, PathLike, as_axis, as_path, as_shape, optional_dims
@@ -154,7 +155,7 @@ class Array(_core.Handle):
 
     def copy(self) -> Array:
         """Evaluate into a compressed array in memory that no later write to this one reaches."""
-        return self.compute()
+        return _core.copy(self)
 
     def save(
         self,
@@ -214,8 +215,8 @@ class Array(_core.Handle):
     def __deepcopy__(self, memo: object) -> Array:
         return self.copy()
 
-    def __reduce__(self) -> NoReturn:
-        raise TypeError("a chunkwise array cannot be pickled; save it, or pickle np.asarray(a)")
+    __reduce__ = _pickling.reduce_array
+    to_bytes = _pickling.to_bytes
 
     blocks = _blocks.blocks
     for_each_block = _blocks.for_each_block

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
-from . import _core
+from . import _core, _pickling
 from ._arguments import DimsLike, Ints, PathLike, as_path, as_shape, as_text, optional_dims
 from ._array import Array
 from ._attrs import Attributes, attrs_json, optional_json
@@ -79,6 +79,7 @@ class Group(Mapping[str, Any]):
     # A mapping compares its values, which for arrays has no one answer.
     __eq__ = object.__eq__
     __hash__ = object.__hash__
+    __reduce__ = _pickling.reduce_group
 
     def __init__(self, handle: _core.Group, /) -> None:
         if not isinstance(handle, _core.Group):

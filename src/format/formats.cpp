@@ -24,7 +24,8 @@ constexpr auto kFormats = std::to_array<Format>({
     {"npy",    ".npy",  "\x93NUMPY",          "a .npy file",              open_npy,    begin_npy_draft},
     {"netcdf", ".nc",   "CDF",                "a netCDF file",            open_netcdf, begin_netcdf_draft},
     {"",       ".nc",   kHdf5Signature,       "an HDF5 or netCDF-4 file", open_hdf5,   nullptr},
-    {"b2nd",   ".b2nd", "\x9e\xa8" "b2frame", "a Blosc2 array",           open_blosc2, begin_blosc2_draft},
+    {"b2nd",   ".b2nd", kBlosc2Signature,     "a Blosc2 array",           open_blosc2, begin_blosc2_draft},
+    {kBlosc2DirectoryFormat, ".b2nd", kBlosc2Signature, "a Blosc2 array", open_blosc2, begin_blosc2_draft},
 });
 // clang-format on
 
@@ -55,7 +56,7 @@ const Format* format_of_file(const Value& file) {
 }
 
 const Format* format_of_folder(const std::vector<std::string>& names) {
-  if (std::ranges::count(names, "chunks.b2frame") == 0) return nullptr;
+  if (std::ranges::count(names, kBlosc2IndexFile) == 0) return nullptr;
   return find_format([](const Format& row) { return row.name == "b2nd"; });
 }
 

@@ -5,15 +5,13 @@
 
 namespace chunkwise::internal {
 
-namespace {
-
-bool check_place(const Location& target, std::string_view suffix, const DraftOptions& options) {
+bool check_can_write_whole(const Location& target, std::string_view suffix,
+                           const DraftOptions& options, const Finding& found) {
   if (options.starts_empty) {
     fail<ValueError>(
         "{} would be a {} file, which cannot be changed later; save a whole array to it",
         target.path(), suffix);
   }
-  const Finding found = inspect(target);
   if (found.kind == Finding::Kind::Nothing) return false;
   if (found.format == nullptr || found.format->suffix != suffix || !found.inner_key.empty()) {
     fail_exists(target, fmt::format("{}, which a {} file cannot replace", found.words, suffix));
@@ -23,11 +21,9 @@ bool check_place(const Location& target, std::string_view suffix, const DraftOpt
   return true;
 }
 
-}  // namespace
-
 NewFile::NewFile(const Location& target, std::string_view suffix, const DraftOptions& options)
     : target_(target),
-      replaces_(check_place(target, suffix, options)),
+      replaces_(check_can_write_whole(target, suffix, options, inspect(target))),
       stage_(target.store, target.key) {}
 
 StoredNode NewFile::commit(const std::string& inner) {

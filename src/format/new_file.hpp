@@ -8,11 +8,15 @@
 
 namespace chunkwise::internal {
 
+/// Throws unless nothing was `found` at the target, or something of the format with that suffix
+/// that `options` allow replacing. Returns whether it is the latter.
+bool check_can_write_whole(const Location& target, std::string_view suffix,
+                           const DraftOptions& options, const Finding& found);
+
 /// The place of a draft that is one file, written in one go.
 class NewFile {
  public:
-  /// Throws unless the place is free, or holds a file of the format with that suffix and `options`
-  /// allow replacing it.
+  /// Throws as `check_can_write_whole` does.
   NewFile(const Location& target, std::string_view suffix, const DraftOptions& options);
 
   [[nodiscard]] const FileStage& stage() const { return stage_; }

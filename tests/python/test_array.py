@@ -1,7 +1,6 @@
 """Array as a Python object."""
 
 import copy
-import pickle
 
 import numpy as np
 import pytest
@@ -150,8 +149,6 @@ def test_copies_are_independent(a, duplicate):
 def test_what_cannot_work_is_refused(a):
     with pytest.raises(ValueError, match="without a copy"):
         np.asarray(a, copy=False)
-    with pytest.raises(TypeError, match="save it"):
-        pickle.dumps(a)
     with pytest.raises(TypeError, match="asarray"):
         cw.Array()
     with pytest.raises(TypeError, match="'chunks'.*chunk_shape"):

@@ -23,6 +23,8 @@ class JoinedGroups {
   [[nodiscard]] const std::shared_ptr<StoredGroup>& first_group() const {
     return scopes_.front().front();
   }
+  [[nodiscard]] const std::vector<Scope>& scopes() const { return scopes_; }
+  [[nodiscard]] const JoinOptions& options() const { return options_; }
   /// Those of any file.
   [[nodiscard]] std::vector<std::string> names() const { return {names_.begin(), names_.end()}; }
   [[nodiscard]] bool contains(const std::string& name) const;

@@ -1,0 +1,77 @@
+"""Arrays as bytes, and the pickles of arrays and groups.
+
+Pickles are stored data: they name `restore` and `reopen`, which must keep their arguments.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
+
+from . import _core
+from ._layout import Layout, as_layout, format_text
+
+if TYPE_CHECKING:
+    from typing_extensions import Buffer
+
+    from ._array import Array
+    from ._storage import Group, Missing, Mode
+
+__all__ = ["from_bytes"]
+
+Recipe: TypeAlias = tuple[Callable[..., Any], tuple[Any, ...]]
+
+
+def to_bytes(self: Array, format: str | None = None, **layout: Unpack[Layout]) -> bytes:
+    """Evaluate into the content of a file, with the dims and attributes, for `from_bytes`.
+
+    `format` is "zarr3" (the default) or "zarr2", each in a zip file, or "b2nd".
+    """
+    return _core.to_bytes(self, format_text(format), as_layout(layout))
+
+
+def from_bytes(data: Buffer, **layout: Unpack[Layout]) -> Array:
+    """Return, in compressed memory, the array in the content of a .zip or .b2nd file.
+
+    `Array.to_bytes` gives such bytes, and so does python-blosc2's `to_cframe`.
+    """
+    if isinstance(data, str | os.PathLike):
+        raise TypeError("from_bytes takes bytes; for a path, use open")
+    return _core.from_bytes(data, as_layout(layout))
+
+
+def restore(data: bytes, codec: str | None, attrs: str) -> Array:
+    array = from_bytes(data, codec=codec)
+    _core.set_attrs(array, attrs)
+    return array
+
+
+def reopen(paths: list[str], mode: Mode, decode: bool, missing: Missing, concat: str) -> Any:
+    from . import _storage  # It needs Array, which needs this module.
+
+    path = paths if concat else paths[0]
+    return _storage.open(path, mode, decode, missing=missing, concat=concat or None)
+
+
+def _reopening(origin: tuple[list[bytes], str, bool, str, str]) -> Recipe:
+    paths, *options = origin
+    return reopen, ([os.fsdecode(path) for path in paths], *options)
+
+
+def reduce_array(self: Array) -> Recipe:
+    if origin := _core.array_origin(self):
+        return _reopening(origin)
+    array = _core.copy(self)
+    codec = array.codec or ""
+    # Zarr would turn NaN into text, and rewrite _FillValue.
+    attrs = _core.attrs(array)
+    array.attrs = {}
+    # A second round of ZFP would change the values, and no file has the delta filter.
+    is_lossy = "zfp" in codec
+    data = to_bytes(array, codec="pack" if is_lossy or "delta" in codec else codec)
+    return restore, (data, None if is_lossy else codec, attrs)
+
+
+def reduce_group(self: Group) -> Recipe:
+    return _reopening(_core.group_origin(self._handle))

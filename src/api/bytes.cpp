@@ -1,0 +1,131 @@
+#include "chunkwise/bytes.hpp"
+
+#include "api/evaluation.hpp"
+#include "api/group_state.hpp"
+#include "api/joining/joined.hpp"
+#include "api/state.hpp"
+#include "base/fail.hpp"
+#include "format/attributes.hpp"
+#include "format/blosc2/blosc2.hpp"
+#include "format/formats.hpp"
+#include "format/zarr/zarr.hpp"
+#include "store/memory_store.hpp"
+#include "store/zip_bytes.hpp"
+
+namespace chunkwise {
+
+using namespace internal;  // NOLINT(google-build-using-namespace)
+
+namespace {
+
+constexpr const char* kKey = "bytes";
+
+Layout with_partition_of(const Array& array, Layout layout) {
+  if (!layout.chunk_shape && !layout.block_shape) {
+    layout.chunk_shape = array.chunk_shape();
+    layout.block_shape = array.block_shape();
+  }
+  return layout;
+}
+
+void write_array(const Array& array, const Layout& asked, Draft& draft) {
+  const NodePtr node = node_of(array);
+  const Layout layout = draft.adapt(asked, node->shape(), node->dtype());
+  const auto open = [&](const ArrayGeometry& geometry, const BlockSampler& sample) {
+    return draft.add_array("", {geometry, choose_codec(geometry, layout, Place::Storage, sample),
+                                array.dims(), attrs_for_dtype(array.attrs(), node->dtype())});
+  };
+  const Scalar fill_value = ArrayState::of(array).contents().fill_value();
+  evaluate({{node, std::make_shared<ArrayTarget>(
+                       kKey, geometry_chooser(node, fill_value, layout, Place::Storage), open)}});
+  draft.commit();
+}
+
+/// Whether an array in memory can have that codec, and keep its values.
+bool serves_in_memory(const std::string& codec, const ArrayGeometry& geometry) {
+  if (codec.find("zfp") != std::string::npos) return false;
+  try {
+    choose_codec(geometry, {.codec = codec}, Place::Memory, {});
+    return true;
+  } catch (const ValueError&) {
+    return false;
+  }
+}
+
+OpenOptions options_for(bool writable, bool decode, bool refuses_absent_chunks) {
+  return {writable ? "r+" : "r", decode, refuses_absent_chunks ? "error" : "fill"};
+}
+
+}  // namespace
+
+std::vector<std::byte> to_bytes(const Array& array, const BytesOptions& options) {
+  const Layout layout = with_partition_of(array, {options.chunk_shape, options.block_shape,
+                                                  options.codec, options.favor, options.keep_bits});
+  const std::string& format = options.format;
+  if (format == "b2nd") {
+    Bytes frame;
+    write_array(array, layout, *begin_blosc2_bytes(frame));
+    return frame;
+  }
+  if (!format.empty() && format != "zarr3" && format != "zarr2") {
+    fail<ValueError>("bytes are in the format zarr3, zarr2 or b2nd, not '{}'", format);
+  }
+  const StorePtr store = make_memory_store();
+  write_array(array, layout, *begin_zarr_draft({store, kKey}, {.format = format}));
+  return move_into_zip(*store, kKey);
+}
+
+Array from_bytes(std::span<const std::byte> bytes, const Layout& layout) {
+  const Location file{make_memory_store(), kKey};
+  file.store->put(kKey, bytes);
+  const Format* format = format_of_file(*file.store->open(kKey));
+  if (format == nullptr || (format->open != open_zip && format->open != open_blosc2)) {
+    fail<DataError>("these {} bytes are neither a zipped Zarr array nor a Blosc2 frame",
+                    bytes.size());
+  }
+  const std::optional<StoredNode> node = format->open(file, "");
+  const auto* stored = node ? std::get_if<std::shared_ptr<StoredArray>>(&*node) : nullptr;
+  if (stored == nullptr) throw DataError("these bytes hold a group, not an array");
+
+  const Array array = std::get<Array>(GroupState::present(*stored, false));
+  Layout kept = with_partition_of(array, layout);
+  const BlockArrayPtr blocks = (*stored)->blocks();
+  if (kept.codec.empty() && !kept.favor &&
+      serves_in_memory(blocks->codec_name(), blocks->geometry())) {
+    kept.codec = blocks->codec_name();
+  }
+  return array.compute(kept);
+}
+
+Array copy(const Array& array) {
+  const ArrayState& state = ArrayState::of(array);
+  const bool is_whole = !state.is_view() && state.contents().stored() == nullptr;
+  BlockArrayPtr blocks = is_whole ? state.contents().blocks() : nullptr;
+  if (!blocks) return array.compute();
+  return ArrayState::whole(std::make_shared<Contents>(std::move(blocks)), array.dims(),
+                           array.attrs());
+}
+
+std::optional<Origin> origin(const Array& array) {
+  const ArrayState& state = ArrayState::of(array);
+  const StoredArray* stored = state.contents().stored();
+  if (state.is_view() || stored == nullptr) return std::nullopt;
+  return Origin{{stored->path()},
+                options_for(stored->writable(), state.contents().decoding().has_value(),
+                            stored->refuses_absent_chunks())};
+}
+
+Origin origin(const Group& group) {
+  const GroupState& state = GroupState::of(group);
+  if (!state.joined) {
+    return {{group.path()},
+            options_for(state.stored->writable(), state.decode, state.refuse_absent)};
+  }
+  const JoinOptions& join = state.joined->options();
+  Origin result{{}, options_for(false, join.unpack == Unpack::Always, join.refuse_absent)};
+  result.options.concat = join.dimension;
+  for (const Scope& scope : state.joined->scopes()) result.paths.push_back(scope.front()->path());
+  return result;
+}
+
+}  // namespace chunkwise

@@ -1,0 +1,147 @@
+#include <fcntl.h>
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "format/blosc2/blosc2.hpp"
+#include "format/blosc2/writer.hpp"
+#include "format/formats.hpp"
+#include "format/new_file.hpp"
+#include "store/file.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+constexpr std::string_view kSuffix = ".b2nd";
+
+Blosc2Sink memory_sink(Bytes& frame) {
+  return {[&frame, mutex = std::make_shared<std::mutex>()](std::uint64_t offset,
+                                                           std::span<const ByteView> parts) {
+    const std::scoped_lock lock(*mutex);
+    for (const ByteView part : parts) {
+      frame.resize(std::max(frame.size(), offset + part.size()));
+      std::ranges::copy(part, frame.data() + offset);
+      offset += part.size();
+    }
+  }};
+}
+
+/// What the places that a frame can go to have in common.
+class FrameDraft : public Draft {
+ public:
+  [[nodiscard]] Layout adapt(const Layout& layout, const Coords& /*shape*/,
+                             DType dtype) const override {
+    if (dtype == string_) {
+      fail<ValueError>("Blosc2 holds no strings of any length; convert them to a fixed length");
+    }
+    if (layout.codec.empty()) return layout;
+    // The engine does not know Blosc2's codecs, so the option goes round it.
+    asked_ = parse_pipeline(layout.codec, dtype);
+    Layout adapted = layout;
+    adapted.codec = "none";
+    return adapted;
+  }
+
+  void add_group(const std::string& /*name*/, const std::string& /*attrs*/) override {
+    refuse_group();
+  }
+
+  std::unique_ptr<BlockWriter> add_array(const std::string& /*name*/,
+                                         const ArraySpec& spec) override {
+    return make_blosc2_writer(
+        spec, asked_ ? *asked_ : parse_pipeline(spec.codec.name, spec.geometry.dtype), sink());
+  }
+
+  [[noreturn]] static void refuse_group() {
+    fail<ValueError>("Blosc2's format holds one array and no group");
+  }
+
+ private:
+  virtual Blosc2Sink sink() = 0;
+
+  mutable std::optional<Blosc2Pipeline> asked_;
+};
+
+class FrameInMemory final : public FrameDraft {
+ public:
+  explicit FrameInMemory(Bytes& frame) : frame_(frame) {}
+
+  StoredNode commit() override { return {}; }
+
+ private:
+  Blosc2Sink sink() override { return memory_sink(frame_); }
+
+  Bytes& frame_;
+};
+
+class FrameInFile final : public FrameDraft {
+ public:
+  FrameInFile(const Location& target, const DraftOptions& options)
+      : file_(target, kSuffix, options) {}
+
+  StoredNode commit() override { return file_.commit(""); }
+
+ private:
+  Blosc2Sink sink() override {
+    const auto file =
+        std::make_shared<File>(File::open(file_.stage().file(), O_WRONLY | O_CREAT | O_EXCL));
+    return {[file](std::uint64_t offset, std::span<const ByteView> parts) {
+      file->write(offset, parts);
+      file->start_sync();
+    }};
+  }
+
+  NewFile file_;
+};
+
+class FrameInDirectory final : public FrameDraft {
+ public:
+  FrameInDirectory(const Location& target, const DraftOptions& options, const Finding& found)
+      : target_(target),
+        replaces_(
+            check_can_write_whole(target, kSuffix, options,
+                                  found.is_vacant() ? Finding{Finding::Kind::Nothing, ""} : found)),
+        stage_(target.store->stage(target.key)) {}
+
+  StoredNode commit() override {
+    stage_->store()->put(kBlosc2IndexFile, index_);
+    stage_->commit(replaces_);
+    return open_stored(target_.path(), false);
+  }
+
+ private:
+  Blosc2Sink sink() override { return {memory_sink(index_).write, stage_->store()}; }
+
+  Location target_;
+  bool replaces_;
+  std::unique_ptr<Stage> stage_;
+  Bytes index_;
+};
+
+}  // namespace
+
+std::unique_ptr<Draft> begin_blosc2_draft(const Location& target, const DraftOptions& options) {
+  if (!options.member.empty()) FrameDraft::refuse_group();
+  const Finding found = inspect(target);
+  const bool is_there = found.format != nullptr && found.format->suffix == kSuffix;
+  const bool is_folder = is_there && !target.store->list(target.key).empty();
+  if (options.format != kBlosc2DirectoryFormat && !is_folder) {
+    return std::make_unique<FrameInFile>(target, options);
+  }
+  // No call swaps a file and a folder on every file system.
+  if (is_there && !options.format.empty() &&
+      is_folder != (options.format == kBlosc2DirectoryFormat)) {
+    fail_exists(target, is_folder ? "a directory, which one file cannot replace"
+                                  : "one file, which a directory cannot replace");
+  }
+  return std::make_unique<FrameInDirectory>(target, options, found);
+}
+
+std::unique_ptr<Draft> begin_blosc2_bytes(Bytes& frame) {
+  return std::make_unique<FrameInMemory>(frame);
+}
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,121 @@
+#include <algorithm>
+#include <charconv>
+#include <nlohmann/json.hpp>
+
+#include "base/fail.hpp"
+#include "format/blosc2/metadata.hpp"
+#include "format/blosc2/msgpack.hpp"
+#include "format/fill_attribute.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+/// xarray's name for them.
+constexpr std::string_view kDims = "_ARRAY_DIMENSIONS";
+/// JSON text with what Blosc2 has no place for: "fill_value", as its bytes in hexadecimal, and
+/// "attrs", those that cannot be metalayers.
+constexpr std::string_view kRest = "_chunkwise";
+/// So that the table of their names stays within its 64 KiB.
+constexpr std::size_t kMaxAttributeLayers = 1024;
+
+/// Empty unless the metalayer is MessagePack for a value that JSON has.
+std::optional<Json> value_of(const std::string& name, ByteView content) {
+  try {
+    MsgpackReader reader(content);
+    Json value = reader.value();
+    dump_json(Json::array({name, value}));  // Checks that all text is UTF-8.
+    if (reader.at_end()) return value;
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a metalayer may hold anything
+  }
+  return std::nullopt;
+}
+
+Bytes content_of(const Json& value) {
+  std::string packed;
+  Json::to_msgpack(value, packed);
+  const ByteView bytes = std::as_bytes(std::span(packed));
+  return {bytes.begin(), bytes.end()};
+}
+
+bool are_dims(const Json& value, int rank) {
+  return value.is_array() && std::cmp_equal(value.size(), rank) &&
+         std::ranges::all_of(value, [](const Json& name) { return name.is_string(); });
+}
+
+Scalar parse_hexadecimal(std::string_view digits, DType dtype) {
+  std::vector<std::uint8_t> bytes(dtype.itemsize());
+  bool valid = digits.size() == 2 * bytes.size();
+  for (std::size_t i = 0; valid && i < bytes.size(); ++i) {
+    const char* pair = &digits[2 * i];
+    valid = std::from_chars(pair, pair + 2, bytes[i], 16).ptr == pair + 2;
+  }
+  if (!valid) fail<DataError>("its fill value is damaged");
+  return Scalar::from_bytes(dtype, bytes.data());
+}
+
+bool can_be_metalayer(const std::string& name, const Json& value) {
+  if (name.empty() || name.size() > Blosc2Frame::kMaxNameBytes || name == kDims || name == kRest ||
+      name.find('\0') != std::string::npos) {
+    return false;
+  }
+  const std::optional<Json> read_back = value_of(name, content_of(value));
+  return read_back && dump_json(*read_back) == dump_json(value);
+}
+
+}  // namespace
+
+Blosc2Labels labels_of(const Metalayers& layers, const Blosc2Grid& grid) {
+  Blosc2Labels labels{{}, {}, Scalar::zero(grid.type.dtype)};
+  Json attrs = Json::object();
+  for (const auto& [name, content] : layers) {
+    const std::optional<Json> value = value_of(name, content);
+    if (!value) continue;
+    if (name == kDims && are_dims(*value, grid.shape.size())) {
+      labels.dims = value->get<std::vector<std::string>>();
+    } else if (name == kRest && value->is_string()) {
+      const Json rest = parse_json(value->get<std::string>());
+      if (const std::string digits = string_member(rest, "fill_value", ""); !digits.empty()) {
+        labels.fill_value = parse_hexadecimal(digits, grid.type.dtype);
+      }
+      const Json* more = find_member(rest, "attrs");
+      if (more != nullptr && more->is_object()) attrs.update(*more);
+    } else {
+      attrs[name] = *value;
+    }
+  }
+  labels.attrs = dump_json(attrs);
+  return labels;
+}
+
+Metalayers metalayers_for(const Blosc2Labels& labels) {
+  const DType dtype = labels.fill_value.dtype();
+  Json attrs = parse_json(labels.attrs);
+  if (const auto fill = attrs.find("_FillValue"); fill != attrs.end() && dtype.is_float()) {
+    // Only Zarr's readers know xarray's base64.
+    if (const std::optional<Scalar> value = read_fill_attribute(*fill)) *fill = value->as<double>();
+  }
+  Metalayers layers;
+  Json rest = Json::object();
+  for (const auto& [name, value] : attrs.get_ref<const Json::object_t&>()) {
+    if (layers.size() < kMaxAttributeLayers && can_be_metalayer(name, value)) {
+      layers.emplace_back(name, content_of(value));
+    } else {
+      rest["attrs"][name] = value;
+    }
+  }
+  if (labels.fill_value != Scalar::zero(dtype)) {
+    std::string digits;
+    const auto* bytes = static_cast<const std::uint8_t*>(labels.fill_value.bytes());
+    for (std::size_t i = 0; i < dtype.itemsize(); ++i) digits += fmt::format("{:02x}", bytes[i]);
+    rest["fill_value"] = digits;
+  }
+  if (!labels.dims.empty()) layers.emplace_back(kDims, content_of(labels.dims));
+  if (!rest.empty()) layers.emplace_back(kRest, content_of(dump_json(rest)));
+  std::int64_t total = 0;
+  for (const auto& [name, content] : layers) total += std::ssize(content);
+  if (total > kMaxJsonBytes / 2) fail<ValueError>("the attributes are past the limit of 32 MiB");
+  return layers;
+}
+
+}  // namespace chunkwise::internal
