@@ -80,9 +80,11 @@ class AssignmentPass final : public Pass {
         segments_(std::move(segments)),
         values_(std::move(values)),
         old_(std::move(old)),
+        old_input_(make_input(old_)),
         writer_(writer),
         grid_(grid_of(writer.geometry())),
         chunks_(writer) {
+    if (old_input_->is_remote()) old_values_.emplace(formula_of(leaf(old_input_)), 0);
     for (const AxisSegments& axis : segments_) {
       chunk_counts_.push_back(std::ssize(axis));
       most_per_chunk_.push_back(
@@ -93,33 +95,64 @@ class AssignmentPass final : public Pass {
   [[nodiscard]] std::string title() const override { return "assign to " + old_->description(); }
 
   [[nodiscard]] Workload workload() const override {
-    return {.tasks = checked_multiply(product(chunk_counts_), product(most_per_chunk_)),
-            .expressions = {&values_},
-            .worker_bytes = 3 * byte_size(grid_.block_shape, old_->dtype()) + old_->reader_bytes() +
-                            writer_.open_chunk_bytes(),
-            .max_batch = 64,
-            .bytes = byte_size(selection_.shape, old_->dtype())};
+    Workload workload{.tasks = checked_multiply(product(chunk_counts_), product(most_per_chunk_)),
+                      .expressions = {&values_},
+                      .worker_bytes = 3 * byte_size(grid_.block_shape, old_->dtype()) +
+                                      old_->reader_bytes() + writer_.open_chunk_bytes(),
+                      .max_batch = 64,
+                      .bytes = byte_size(selection_.shape, old_->dtype())};
+    if (old_values_) workload.unforeseen = {&*old_values_};
+    workload.foresee = [this](std::int64_t task, std::int64_t /*step*/, const Foresight& tell) {
+      foresee(task, tell);
+    };
+    return workload;
   }
 
   void run(const Evaluation& evaluation) override {
-    const std::int64_t per_chunk = product(most_per_chunk_);
     run_tasks(evaluation, workload(), [&](Worker& worker, std::int64_t task) {
-      const Coords chunk = unravel(task / per_chunk, chunk_counts_);
-      const Coords place = unravel(task % per_chunk, most_per_chunk_);
-      Box box;
-      std::int64_t blocks_in_chunk = 1;
-      for (int axis = 0; axis < chunk.size(); ++axis) {
-        const std::vector<Segment>& segments = segments_[axis][chunk[axis]];
-        if (place[axis] >= std::ssize(segments)) return;
-        box.start.push_back(segments[place[axis]].position);
-        box.shape.push_back(segments[place[axis]].count);
-        blocks_in_chunk *= std::ssize(segments);
-      }
-      write_block(worker, box, blocks_in_chunk);
+      if (const auto part = part_of(task)) write_block(worker, part->box, part->blocks_in_chunk);
     });
   }
 
  private:
+  /// The part of the selection that lies in one block.
+  struct Part {
+    Box box{};
+    std::int64_t blocks_in_chunk = 1;
+  };
+
+  [[nodiscard]] std::optional<Part> part_of(std::int64_t task) const {
+    const std::int64_t per_chunk = product(most_per_chunk_);
+    const Coords chunk = unravel(task / per_chunk, chunk_counts_);
+    const Coords place = unravel(task % per_chunk, most_per_chunk_);
+    Part part;
+    for (int axis = 0; axis < chunk.size(); ++axis) {
+      const std::vector<Segment>& segments = segments_[axis][chunk[axis]];
+      if (place[axis] >= std::ssize(segments)) return std::nullopt;
+      part.box.start.push_back(segments[place[axis]].position);
+      part.box.shape.push_back(segments[place[axis]].count);
+      part.blocks_in_chunk *= std::ssize(segments);
+    }
+    return part;
+  }
+
+  /// Whether assigning to `box` of the selection leaves none of the block's values.
+  [[nodiscard]] bool replaces(const Box& box, const Coords& block) const {
+    const Box all = cell_box(block, grid_.block_shape, writer_.geometry().shape);
+    return is_direct_ && product(box.shape) == product(all.shape);
+  }
+
+  void foresee(std::int64_t task, const Foresight& tell) const {
+    const std::optional<Part> part = part_of(task);
+    if (!part) return;
+    tell(values_, part->box);
+    Projection projection;
+    projection.project(selection_, part->box, grid_);
+    const Coords block = unravel(projection.block(), grid_.blocks);
+    const Box kept = cell_box(block, grid_.block_shape, old_->shape());
+    if (old_values_ && !replaces(part->box, block) && product(kept.shape) != 0) tell(*old_values_, kept);
+  }
+
   void write_block(Worker& worker, const Box& box, std::int64_t blocks_in_chunk) {
     const ArrayGeometry& geometry = writer_.geometry();
     Projection& projection = worker.take_projection();
@@ -129,9 +162,9 @@ class AssignmentPass final : public Pass {
         static_cast<std::size_t>(byte_size(geometry.block_shape, geometry.dtype)));
 
     Coords valid = cell_box(block, geometry.block_shape, geometry.shape).shape;
-    if (!is_direct_ || product(box.shape) != product(valid)) {
+    if (!replaces(box, block)) {
       valid = cell_box(block, geometry.block_shape, old_->shape()).shape;
-      if (product(valid) != 0) worker.reader(*old_).read(block, bytes, worker.scratch());
+      if (product(valid) != 0) old_input_->fill(worker, block, bytes);
     }
     fill_outside(bytes.data(), geometry.block_shape, valid, geometry.fill_value);
     if (is_direct_) {
@@ -149,6 +182,9 @@ class AssignmentPass final : public Pass {
   std::vector<AxisSegments> segments_;
   Expression values_;
   BlockArrayPtr old_;
+  InputPtr old_input_;
+  /// If they are remote, so that they are fetched ahead.
+  std::optional<Expression> old_values_;
   BlockWriter& writer_;
   BlockGrid grid_;
   OpenChunks chunks_;

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <limits>
 
+#include "exec/worker.hpp"
+#include "store/background.hpp"
+
 namespace chunkwise::internal {
 
 namespace {
@@ -74,7 +77,12 @@ BlockCache::Entry* BlockCache::acquire(Worker& worker, const Input& input, std::
       return &entry;
     }
     if (!wait) return nullptr;
-    filled_.wait(lock);
+    if (filled_.wait_for(lock, kStopInterval) == std::cv_status::timeout) {
+      // The other worker may be waiting for a server, and only one of them looks for interrupts.
+      lock.unlock();
+      worker.poll();
+      lock.lock();
+    }
   }
   AlignedBuffer buffer = reserve(input.block_bytes());
   Entry& entry = entries_.emplace(key, Entry{key}).first->second;
@@ -108,6 +116,11 @@ void BlockCache::release(Entry* entry, std::int64_t elements) {
   } else {
     entry->place = idle_.insert(idle_.end(), entry);
   }
+}
+
+bool BlockCache::holds(const Key& key) {
+  const std::scoped_lock lock(mutex_);
+  return entries_.contains(key);
 }
 
 void BlockCache::drop(Entry& entry) {

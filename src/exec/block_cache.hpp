@@ -10,6 +10,8 @@
 
 namespace chunkwise::internal {
 
+class ReadAhead;
+
 /// How many of the elements that `map` selects in `box` lie in the given block of `grid`.
 /// The map must not list points.
 std::int64_t elements_in_block(const IndexMap& map, const Box& box, const BlockGrid& grid,
@@ -42,6 +44,19 @@ class BlockCache {
     friend bool operator==(const Key&, const Key&) = default;
   };
 
+  struct Hash {
+    std::size_t operator()(const Key& key) const {
+      return mix_hash(std::hash<const Input*>()(key.input), static_cast<std::uint64_t>(key.block));
+    }
+  };
+
+  /// Whether the block is there, or is being filled.
+  [[nodiscard]] bool holds(const Key& key);
+
+  /// What fetches the pass's remote blocks. Null if it has none.
+  [[nodiscard]] ReadAhead* read_ahead() const { return read_ahead_; }
+  void set_read_ahead(ReadAhead* ahead) { read_ahead_ = ahead; }
+
   struct Entry {
     Key key;
     AlignedBuffer buffer{};
@@ -57,12 +72,6 @@ class BlockCache {
     bool counted = true;
   };
 
-  struct Hash {
-    std::size_t operator()(const Key& key) const {
-      return mix_hash(std::hash<const Input*>()(key.input), static_cast<std::uint64_t>(key.block));
-    }
-  };
-
   [[nodiscard]] std::int64_t expected_reads(const Input& input, const Coords& block) const;
   /// A spare buffer of that size, or an empty one after room has been made.
   AlignedBuffer reserve(std::int64_t size);
@@ -70,6 +79,7 @@ class BlockCache {
 
   std::unordered_map<const Input*, Uses> uses_;
   std::int64_t limit_ = 0;
+  ReadAhead* read_ahead_ = nullptr;
 
   std::mutex mutex_;
   std::condition_variable filled_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "exec/expression.hpp"
+#include "exec/read_ahead.hpp"
 #include "exec/worker.hpp"
 
 namespace chunkwise::internal {
@@ -13,14 +14,17 @@ class SourceInput final : public Input {
  public:
   explicit SourceInput(SourcePtr source)
       : Input(source->shape(), source->dtype(), source->block_shape()),
-        source_(std::move(source)) {}
+        source_(std::move(source)),
+        is_remote_(as_remote(source_.get()) != nullptr) {}
 
   [[nodiscard]] const Source* source() const override { return source_.get(); }
+  [[nodiscard]] bool is_remote() const override { return is_remote_; }
   [[nodiscard]] std::int64_t fill_bytes() const override { return source_->reader_bytes(); }
   [[nodiscard]] std::string description() const override { return source_->description(); }
 
  private:
   SourcePtr source_;
+  bool is_remote_;
 };
 
 }  // namespace
@@ -32,7 +36,11 @@ Input::Input(const Coords& shape, DType dtype, const Coords& block_shape)
       grid_(shape, block_shape, dense_strides(block_shape, dtype.itemsize())) {}
 
 void Input::fill(Worker& worker, const Coords& block, MutableBytes out) const {
-  worker.reader(*source()).read(block, out, worker.scratch());
+  if (ReadAhead* ahead = worker.cache().read_ahead(); ahead != nullptr && is_remote()) {
+    ahead->fill(worker, *this, block, out);
+  } else {
+    worker.reader(*source()).read(block, out, worker.scratch());
+  }
 }
 
 std::span<const Expression> Input::expressions() const { return {}; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -12,6 +13,9 @@ namespace chunkwise::internal {
 
 class Expression;
 class Worker;
+
+/// Is told that an expression will be evaluated in a box.
+using Foresight = std::function<void(const Expression&, const Box&)>;
 
 /// What a pass reads: a grid of blocks that are decoded or computed on demand, or plain memory.
 /// A planned graph has inputs as its leaves.
@@ -28,11 +32,15 @@ class Input : public Operation {
   [[nodiscard]] virtual bool is_plain() const { return source()->memory() != nullptr; }
   /// The source that has the values now. Null if they are computed.
   [[nodiscard]] virtual const Source* source() const = 0;
+  /// Whether the blocks of its source come over a network.
+  [[nodiscard]] virtual bool is_remote() const { return false; }
   /// Fills a whole block in C order. What lies beyond the array's edge is unspecified.
   virtual void fill(Worker& worker, const Coords& block, MutableBytes out) const;
 
   /// What `fill` evaluates, each element at most once when each block is filled once.
   [[nodiscard]] virtual std::span<const Expression> expressions() const;
+  /// Tells what `fill` would evaluate for `box`, one block cut to the array, if that is known.
+  virtual void foresee(const Box& /*box*/, const Foresight& /*tell*/) const {}
   /// The memory that `fill` needs on each worker, and for the blocks that it keeps in the cache.
   [[nodiscard]] virtual std::int64_t fill_bytes() const = 0;
   [[nodiscard]] virtual std::string description() const = 0;

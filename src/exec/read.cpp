@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "exec/read_ahead.hpp"
+
 namespace chunkwise::internal {
 
 namespace {
@@ -72,9 +74,19 @@ void Read::announce(BlockCache& cache) const {
   for (const Member& member : members_) cache.announce(*input(), &member.map);
 }
 
+std::vector<std::int64_t> Read::blocks_in(const Box& box) const {
+  constexpr std::size_t kMostBlocks = 1 << 16;
+  Projection projection;
+  projection.project(hull_.map, fetched_box(box), input()->grid());
+  std::vector<std::int64_t> blocks{projection.block()};
+  while (blocks.size() < kMostBlocks && projection.next_block()) blocks.push_back(projection.block());
+  return blocks;
+}
+
 void Read::expect(Worker& worker, const Box& box) const {
-  if (!input() || input()->source() == nullptr || memory_of(*input()) != nullptr) return;
-  if (!hull_.map.is_slice()) return;
+  if (!input() || memory_of(*input()) != nullptr) return;
+  if (ReadAhead* ahead = worker.cache().read_ahead()) ahead->expect(worker, *this, box);
+  if (input()->source() == nullptr || input()->is_remote() || !hull_.map.is_slice()) return;
   Box blocks;
   for (int source = 0; source < input()->shape().size(); ++source) {
     const auto& [axis, indices] = hull_.map.axes[source];
@@ -160,6 +172,7 @@ void Read::gather(Worker& worker, const Box& box, Projection& projection,
     if (data != nullptr) projection.gather(out, data, input()->dtype().itemsize());
     return data != nullptr;
   };
+  if (ReadAhead* ahead = worker.cache().read_ahead()) ahead->expect(worker, *this, box);
   // Blocks that another worker is decoding come last, so that both have something to decode.
   std::vector<std::int64_t> skipped;
   do {

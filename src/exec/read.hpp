@@ -23,6 +23,9 @@ class Read {
   /// Tells the input's reader that `box` is about to be fetched.
   void expect(Worker& worker, const Box& box) const;
 
+  /// The numbers of the input's blocks that fetching `box` takes, or of the first very many.
+  [[nodiscard]] std::vector<std::int64_t> blocks_in(const Box& box) const;
+
   /// Points its operands among `arrays` at their values in `box`, in place where that is possible.
   /// They last until the worker's innermost frame ends.
   void fetch(Worker& worker, const Box& box, std::span<Strided> arrays) const;

@@ -5,6 +5,9 @@
 #include <exception>
 
 #include "base/workers.hpp"
+#include "exec/read_ahead.hpp"
+#include "store/background.hpp"
+#include "store/upload_queue.hpp"
 
 namespace chunkwise::internal {
 
@@ -36,12 +39,16 @@ void announce(const Workload& workload, BlockCache& cache) {
 
 class Progression {
  public:
-  Progression(const Evaluation& evaluation, const Workload& workload, int workers)
+  Progression(const Evaluation& evaluation, const Workload& workload, int workers, bool in_lanes)
       : evaluation_(evaluation),
         workload_(workload),
         workers_(workers),
         keeps_affinity_(workload.affinity > 1 &&
-                        workload.tasks >= 2 * workers_ * workload.affinity) {}
+                        workload.tasks >= 2 * workers_ * workload.affinity),
+        max_batch_(in_lanes ? 1 : workload.max_batch) {}
+
+  /// How many tasks each batch but the last has, if they go `in_lanes`.
+  [[nodiscard]] std::int64_t lane_tasks() const { return keeps_affinity_ ? workload_.affinity : 1; }
 
   /// The next tasks, as their first and their count; fewer near the end, so that all finish at
   /// once.
@@ -51,7 +58,7 @@ class Progression {
     do {
       const std::int64_t left = workload_.tasks - first;
       const std::int64_t share =
-          std::clamp<std::int64_t>(left / (4 * workers_), 1, workload_.max_batch);
+          std::clamp<std::int64_t>(left / (4 * workers_), 1, max_batch_);
       count = std::min(left, keeps_affinity_ ? workload_.affinity : share);
     } while (!next_.compare_exchange_weak(first, first + count));
     return {first, count};
@@ -99,6 +106,7 @@ class Progression {
   const Workload& workload_;
   std::int64_t workers_;
   bool keeps_affinity_;
+  std::int64_t max_batch_;
   std::atomic<std::int64_t> next_ = 0;
   std::atomic<std::int64_t> done_ = 0;
   std::atomic<bool> stopped_ = false;
@@ -129,14 +137,19 @@ Allotment allot(const Evaluation& evaluation, const Workload& workload) {
   held = std::min(held, own);
   const std::int64_t each = std::max<std::int64_t>(own + workload.worker_bytes, 1);
   // Workers may be in different groups, each with a working set of its own.
-  const std::int64_t room = evaluation.pass_budget() - workload.shared_bytes;
+  const std::int64_t ahead = ReadAhead::is_needed(expressions)
+                                 ? std::clamp<std::int64_t>(evaluation.config.memory / 4, 1, kGiB)
+                                 : 0;
+  const std::int64_t shared =
+      workload.shared_bytes + ahead + upload_reserve(evaluation.config.memory);
+  const std::int64_t room = evaluation.pass_budget() - shared;
   const std::int64_t most = std::clamp<std::int64_t>(workload.tasks, 1, evaluation.config.threads);
   const std::int64_t workers =
       std::clamp<std::int64_t>(room / std::max(each, each + cached - held), 1, most);
   const std::int64_t outside = workers * (each - held);
   const std::int64_t least_cache = workers * std::max(cached, held);
   return {static_cast<int>(workers), std::max(room - outside, least_cache),
-          workload.shared_bytes + outside + least_cache};
+          shared + outside + least_cache, ahead};
 }
 
 void run_tasks(const Evaluation& evaluation, const Workload& workload,
@@ -147,10 +160,17 @@ void run_tasks(const Evaluation& evaluation, const Workload& workload,
   cache.set_limit(allotment.cache_limit);
   announce(workload, cache);
 
-  Progression state(evaluation, workload, allotment.workers);
+  Progression state(evaluation, workload, allotment.workers, allotment.read_ahead_bytes != 0);
+  std::optional<ReadAhead> ahead;
+  if (allotment.read_ahead_bytes != 0) {
+    cache.set_read_ahead(&ahead.emplace(workload, state.lane_tasks(), allotment.workers,
+                                        allotment.read_ahead_bytes, cache));
+  }
   const auto work = [&](int number, Scratch& scratch) {
     Worker worker(scratch, cache, [&state, number] { state.poll(number == 0); });
+    const StopScope waits([&worker] { worker.poll(); });
     for (auto batch = state.take_batch(); batch.second != 0; batch = state.take_batch()) {
+      if (ahead) ahead->begin_lane(worker, batch.first);
       for (std::int64_t task = batch.first; task < batch.first + batch.second; ++task) {
         const Worker::Frame frame(worker);
         worker.poll();

@@ -41,6 +41,10 @@ struct Workload {
   std::int64_t max_batch = 1;
   /// The size of the values, for progress reports. With 0 there are none.
   std::int64_t bytes = 0;
+  /// Tells what one of a task's `steps` will evaluate, so that remote blocks are fetched in time.
+  /// May be empty.
+  std::function<void(std::int64_t task, std::int64_t step, const Foresight&)> foresee{};
+  std::int64_t steps = 1;
 };
 
 /// How a workload fits the budget: fewer workers run if all would not.
@@ -49,6 +53,8 @@ struct Allotment {
   std::int64_t cache_limit;
   /// What it is expected to need, which exceeds the budget only if one worker alone does.
   std::int64_t needed_bytes;
+  /// For remote blocks that are fetched early. 0 if no input is remote.
+  std::int64_t read_ahead_bytes;
 };
 
 Allotment allot(const Evaluation& evaluation, const Workload& workload);

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "exec/read_ahead.hpp"
+
 namespace chunkwise::internal {
 
 Sweep::Sweep(const Coords& shape, const Tiling& tiling, std::vector<int> group_order)
@@ -62,6 +64,8 @@ Workload Sweep::workload() const {
     workload.affinity = cells_share_blocks ? traversal_.cells_per_group() : 1;
     workload.max_batch = kMaxBatch;
   }
+  workload.steps = foldings_.empty() ? 1 : traversal_.cells_per_group();
+  workload.foresee = foresee_cells(workload, traversal_);
   return workload;
 }
 

@@ -27,10 +27,16 @@ struct Changes {
   }
 
  private:
-  std::array<std::mutex, 64> chunk_locks_;
+  std::array<std::mutex, 256> chunk_locks_;
 };
 
 std::shared_ptr<Changes> changes_at(const Location& location);
+
+/// How many changes of metadata there had been at one moment.
+struct ChangesSeen {
+  std::shared_ptr<Changes> changes;
+  std::uint64_t metadata = changes->metadata;
+};
 
 /// Counts a replacement of each array at or below the location.
 void note_replaced(const Location& location);

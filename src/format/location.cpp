@@ -7,8 +7,10 @@
 
 #include "base/fail.hpp"
 #include "format/formats.hpp"
+#include "format/remote_finding.hpp"
 #include "store/directory_store.hpp"
 #include "store/file.hpp"
+#include "store/url.hpp"
 
 namespace chunkwise::internal {
 
@@ -16,9 +18,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_url(std::string_view path) {
-  const std::size_t end = path.find("://");
-  return end != std::string_view::npos && end > 0 && path.find('/') > end;
+Location locate_url(const std::string& url) {
+  auto [store, key] = open_url(url);
+  const Location location{std::move(store), std::move(key)};
+  const bool names_metadata = std::ranges::count(kZarrFiles, fs::path(location.key).filename()) != 0;
+  return names_metadata ? location.parent() : location;
 }
 
 }  // namespace
@@ -26,7 +30,7 @@ bool is_url(std::string_view path) {
 Location locate(const std::string& path) {
   if (path.empty()) fail<ValueError>("the path is empty");
   if (path.find('\0') != std::string::npos) fail<ValueError>("a path cannot hold a NUL");
-  if (is_url(path)) fail<DataError>("{} is a URL, and only local paths are supported", path);
+  if (is_url(path)) return locate_url(path);
   const char* home = std::getenv("HOME");
   const bool at_home = home != nullptr && (path == "~" || path.starts_with("~/"));
   std::error_code error;
@@ -41,6 +45,7 @@ Location locate(const std::string& path) {
 
 Finding inspect(const Location& location) {
   using enum Finding::Kind;
+  if (location.store->is_remote()) return inspect_remote(location);
   const std::vector<std::string> names = location.store->list(location.key);
   const auto has = [&](const char* name) { return std::ranges::count(names, name) != 0; };
   if (has("zarr.json") || has(".zarray") || has(".zgroup")) return {Zarr, "a Zarr array or group"};

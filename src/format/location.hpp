@@ -24,7 +24,7 @@ inline constexpr std::array kZarrFiles = {"zarr.json", ".zarray", ".zgroup", ".z
                                           ".zmetadata"};
 
 /// Expands `~`, follows links and drops a last part such as "zarr.json". Throws ValueError if the
-/// text is no path, and DataError for a URL.
+/// text is neither a path nor a supported URL.
 Location locate(const std::string& path);
 
 struct Format;

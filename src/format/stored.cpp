@@ -7,24 +7,26 @@
 #include "format/location.hpp"
 #include "format/zarr/zarr.hpp"
 #include "store/file.hpp"
+#include "store/url.hpp"
 
 namespace chunkwise::internal {
 
 StoredNode open_stored(const std::string& path, bool writable) {
   const Location location = locate(path);
+  const std::string shown = without_secrets(path);
   std::optional<StoredNode> node = open_zarr(location, {.writable = writable});
   if (node) return *node;
   const Finding found = inspect(location);
   if (found.format != nullptr && found.format->open != nullptr) {
     if (writable) {
       fail<ValueError>(R"({} is {}, which cannot be changed; open it with mode="r", or convert it)",
-                       path, found.words);
+                       shown, found.words);
     }
     node = found.format->open({location.store, found.file_key}, found.inner_key);
   } else if (found.kind != Finding::Kind::Nothing) {
-    fail<DataError>("{} is {}, which cannot be opened as an array or a group", path, found.words);
+    fail<DataError>("{} is {}, which cannot be opened as an array or a group", shown, found.words);
   }
-  if (!node) fail_io("open", path, ENOENT);
+  if (!node) fail_io("open", shown, ENOENT);
   return *node;
 }
 

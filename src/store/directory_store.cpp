@@ -18,8 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kTemporaryPrefix = ".chunkwise-";
-
 fs::path temporary_in(const fs::path& folder) {
   return folder / (std::string(kTemporaryPrefix) + unique_suffix());
 }
@@ -77,6 +75,7 @@ class FileValue final : public Value {
     // The kernel's own read-ahead is faster on a long range.
     if (size < kMiB) file_.start_reading(offset, size);
   }
+  [[nodiscard]] const File* file() const override { return &file_; }
 
  private:
   File file_;
@@ -264,7 +263,9 @@ FileStage::FileStage(const StorePtr& store, const std::string& key)
       key_(key),
       temporary_(remote_ ? make_temporary_folder() : nullptr),
       target_(store->describe(key)),
-      folder_(remote_ ? *temporary_ : make_hidden_folder(target_).native()) {}
+      folder_(remote_ ? *temporary_ : make_hidden_folder(target_).native()) {
+  store->check_writable();
+}
 
 FileStage::~FileStage() {
   std::error_code ignored;

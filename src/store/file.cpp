@@ -1,6 +1,7 @@
 #include "store/file.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -115,6 +116,11 @@ std::shared_ptr<std::byte> File::map(bool writable) const {
 void File::start_reading(std::uint64_t offset, std::uint64_t size) const {
   posix_fadvise(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(size),
                 POSIX_FADV_WILLNEED);
+}
+
+void File::lock() const {
+  while (flock(descriptor_, LOCK_EX) != 0 && errno == EINTR) {
+  }
 }
 
 void File::start_sync() const { sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE); }

@@ -46,6 +46,10 @@ class File {
   /// Returns once the content would survive a power cut.
   void sync() const;
 
+  /// Waits until no other process has this lock, and keeps it while the file is open. Does nothing
+  /// where the file system has no locks.
+  void lock() const;
+
  private:
   File(std::string path, int descriptor);
 

@@ -44,10 +44,13 @@ void copy_to_path(const Store& store, const std::string& key, const std::string&
 
 }  // namespace
 
-std::shared_ptr<const std::string> make_temporary_folder() {
+std::string temporary_root() {
   const std::string chosen = config().temp_dir;
-  const std::string path = join_key(chosen.empty() ? fs::temp_directory_path().native() : chosen,
-                                    "chunkwise-" + unique_suffix());
+  return chosen.empty() ? fs::temp_directory_path().native() : chosen;
+}
+
+std::shared_ptr<const std::string> make_temporary_folder() {
+  const std::string path = join_key(temporary_root(), "chunkwise-" + unique_suffix());
   make_folder(path);
   // A forked child shares the folder, but must leave it to its parent.
   return {new std::string(path), [maker = getpid()](const std::string* folder) {

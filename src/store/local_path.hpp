@@ -7,6 +7,9 @@
 
 namespace chunkwise::internal {
 
+/// The folder for temporary files.
+std::string temporary_root();
+
 /// An empty folder in that for temporary files. It goes, with all in it, with the last pointer.
 std::shared_ptr<const std::string> make_temporary_folder();
 

@@ -24,6 +24,15 @@ void check_key(std::string_view key) {
   }
 }
 
+bool is_key(std::string_view key) {
+  try {
+    check_key(key);
+    return true;
+  } catch (const ValueError&) {
+    return false;
+  }
+}
+
 std::string join_key(std::string_view prefix, std::string_view key) {
   std::string joined(prefix);
   if (!prefix.empty() && !key.empty() && !prefix.ends_with('/')) joined += '/';

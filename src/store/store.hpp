@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -12,10 +13,15 @@
 
 namespace chunkwise::internal {
 
+class File;
 class Store;
 using StorePtr = std::shared_ptr<Store>;
 
-/// The bytes that a key had when it was opened, whatever has replaced them since.
+/// How the names of what is still in the making begin. `Store::list` leaves them out.
+inline constexpr std::string_view kTemporaryPrefix = ".chunkwise-";
+
+/// The bytes that a key had when it was opened, whatever has replaced them since. A remote value
+/// throws StaleError if they are no longer to be had.
 class Value {
  public:
   virtual ~Value() = default;
@@ -25,6 +31,8 @@ class Value {
   virtual void read(std::uint64_t offset, MutableBytes out) const = 0;
   /// A hint that this range is about to be read.
   virtual void expect(std::uint64_t /*offset*/, std::uint64_t /*size*/) const {}
+  /// The open file, if the value is a whole local one.
+  [[nodiscard]] virtual const File* file() const { return nullptr; }
 };
 
 /// A key's next value. Destroying it before `commit` leaves the key as it was.
@@ -50,6 +58,17 @@ class Stage {
   virtual void commit(bool replace) = 0;
 };
 
+/// The part of a value that is read first: up to `size` bytes at one end.
+struct FirstRead {
+  std::uint64_t size;
+  bool at_end = false;
+};
+
+struct ListedKey {
+  std::string key;
+  std::uint64_t size;
+};
+
 /// Bytes under keys such as "u/c/0/1". Thread-safe. Failures throw IoError, and a key that
 /// `check_key` refuses throws ValueError.
 class Store {
@@ -58,11 +77,24 @@ class Store {
 
   /// Null only if the key is absent.
   [[nodiscard]] virtual std::unique_ptr<Value> open(const std::string& key) const = 0;
+  /// The same. A remote store fetches that part with the request that opens the value.
+  [[nodiscard]] virtual std::unique_ptr<Value> open_for(const std::string& key,
+                                                        FirstRead /*first*/) const {
+    return open(key);
+  }
   [[nodiscard]] virtual std::unique_ptr<Upload> upload(const std::string& key) = 0;
   [[nodiscard]] virtual std::unique_ptr<Stage> stage(const std::string& prefix) = 0;
 
-  /// The next parts of the keys below `prefix`, sorted. The prefix "" is the root.
+  /// The next parts of the keys below `prefix`, sorted. The prefix "" is the root. A store that
+  /// cannot list throws IoError (ENOTSUP).
   [[nodiscard]] virtual std::vector<std::string> list(const std::string& prefix) const = 0;
+
+  /// The keys at any depth below `prefix`, without it, temporary ones included. It may stop once it
+  /// has `enough`. Empty if the store has no quicker way to them than `list`.
+  [[nodiscard]] virtual std::optional<std::vector<ListedKey>> list_all(
+      const std::string& /*prefix*/, std::size_t /*enough*/) const {
+    return std::nullopt;
+  }
 
   /// Removes the key and all keys below it, if there are any.
   virtual void erase(const std::string& key) = 0;
@@ -76,11 +108,16 @@ class Store {
   /// Whether each access is a request over a network.
   [[nodiscard]] virtual bool is_remote() const { return false; }
 
+  /// Throws ValueError if this kind of store cannot be written.
+  virtual void check_writable() const {}
+
   void put(const std::string& key, ByteView bytes);
 };
 
 /// Throws ValueError if a part of `key` is empty, "." or "..", or holds a NUL.
 void check_key(std::string_view key);
+
+bool is_key(std::string_view key);
 
 /// Either may be empty.
 std::string join_key(std::string_view prefix, std::string_view key);

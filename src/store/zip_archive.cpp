@@ -4,89 +4,121 @@
 #include <cerrno>
 #include <filesystem>
 #include <set>
+#include <utility>
 
 #include "base/fail.hpp"
+#include "store/file.hpp"
 #include "store/zip_store.hpp"
 
 namespace chunkwise::internal {
 
 namespace {
 
-/// libzip's view of a file, with a position of its own.
-struct Cursor {
-  const File& file;
-  std::uint64_t size = file.size();
-  std::uint64_t position = 0;
-  zip_error_t error{};
-
-  zip_int64_t read(void* data, std::uint64_t length) {
-    const std::uint64_t count = std::min(length, size - position);
-    try {
-      file.read(position, {static_cast<std::byte*>(data), count});
-      position += count;
-      return static_cast<zip_int64_t>(count);
-    } catch (const IoError& failure) {
-      zip_error_set(&error, ZIP_ER_READ, failure.code());
-    } catch (const std::exception&) {
-      zip_error_set(&error, ZIP_ER_EOF, 0);
-    }
-    return -1;
-  }
-
-  static zip_int64_t serve(void* state, void* data, zip_uint64_t length, zip_source_cmd_t command) {
-    auto* cursor = static_cast<Cursor*>(state);
-    switch (command) {
-      case ZIP_SOURCE_SUPPORTS:
-        return ZIP_SOURCE_SUPPORTS_SEEKABLE;
-      case ZIP_SOURCE_READ:
-        return cursor->read(data, length);
-      case ZIP_SOURCE_TELL:
-        return static_cast<zip_int64_t>(cursor->position);
-      case ZIP_SOURCE_SEEK: {
-        const zip_int64_t to = zip_source_seek_compute_offset(cursor->position, cursor->size, data,
-                                                              length, &cursor->error);
-        if (to < 0) return -1;
-        cursor->position = static_cast<std::uint64_t>(to);
-        return 0;
-      }
-      case ZIP_SOURCE_STAT:
-        static_cast<zip_stat_t*>(data)->size = cursor->size;
-        static_cast<zip_stat_t*>(data)->valid |= ZIP_STAT_SIZE;
-        return sizeof(zip_stat_t);
-      case ZIP_SOURCE_ERROR:
-        return zip_error_to_data(&cursor->error, data, length);
-      case ZIP_SOURCE_FREE:
-        delete cursor;
-        return 0;
-      default:  // Opening and closing
-        return 0;
-    }
-  }
-};
+/// Fills as much of the start of `out` as one of the extracts has, and returns how much that is.
+std::size_t copy_from(const ZipReader::Extracts& extracts, std::uint64_t offset, MutableBytes out) {
+  const auto after = extracts.upper_bound(offset);
+  if (after == extracts.begin()) return 0;
+  const auto& [start, bytes] = *std::prev(after);
+  if (offset - start >= bytes.size()) return 0;
+  const ByteView rest = ByteView(bytes).subspan(offset - start);
+  return std::ranges::copy(rest.first(std::min(rest.size(), out.size())), out.begin()).out -
+         out.begin();
+}
 
 }  // namespace
 
-void fail_zip(zip_error_t* error, const std::string& path) {
-  if (zip_error_system_type(error) == ZIP_ET_SYS && zip_error_code_system(error) != 0) {
-    fail_io("read", path, zip_error_code_system(error));
-  }
-  const std::string words = zip_error_strerror(error);
-  zip_error_fini(error);
-  fail<DataError>("the zip file {} is damaged or unsupported: {}", path, words);
+ZipReader::ZipReader(const Value& file, std::string path, Extracts* directory)
+    : file_(file),
+      path_(std::move(path)),
+      directory_(directory),
+      fills_directory_(directory != nullptr && directory->empty()),
+      least_(kMiB) {
+  zip_error_t error{};
+  zip_source_t* source = zip_source_function_create(serve, this, &error);
+  if (source == nullptr) throw std::bad_alloc();
+  handle_.reset(zip_open_from_source(source, ZIP_RDONLY, &error));
+  fills_directory_ = false;
+  if (handle_) return;
+  zip_source_free(source);
+  fail(&error);
 }
 
-ZipHandle read_zip(const File& file, const std::string& path) {
-  zip_error_t error{};
-  auto* cursor = new Cursor{file};
-  zip_source_t* source = zip_source_function_create(Cursor::serve, cursor, &error);
-  if (source == nullptr) {
-    delete cursor;
-    throw std::bad_alloc();
+void ZipReader::read_at_least(std::uint64_t bytes) {
+  least_ = bytes;
+  latest_.clear();
+}
+
+void ZipReader::fail(zip_error_t* error) const {
+  const std::string words = zip_error_strerror(error);
+  zip_error_fini(error);
+  if (failure_) std::rethrow_exception(failure_);
+  internal::fail<DataError>("the zip file {} is damaged or unsupported: {}", path_, words);
+}
+
+zip_int64_t ZipReader::serve(void* state, void* data, zip_uint64_t length,
+                             zip_source_cmd_t command) {
+  auto& reader = *static_cast<ZipReader*>(state);
+  switch (command) {
+    case ZIP_SOURCE_SUPPORTS:
+      return ZIP_SOURCE_SUPPORTS_SEEKABLE;
+    case ZIP_SOURCE_READ:
+      return reader.read({static_cast<std::byte*>(data), length});
+    case ZIP_SOURCE_TELL:
+      return static_cast<zip_int64_t>(reader.position_);
+    case ZIP_SOURCE_SEEK: {
+      const zip_int64_t to = zip_source_seek_compute_offset(reader.position_, reader.file_.size(),
+                                                            data, length, &reader.error_);
+      if (to < 0) return -1;
+      reader.position_ = static_cast<std::uint64_t>(to);
+      return 0;
+    }
+    case ZIP_SOURCE_STAT:
+      static_cast<zip_stat_t*>(data)->size = reader.file_.size();
+      static_cast<zip_stat_t*>(data)->valid |= ZIP_STAT_SIZE;
+      return sizeof(zip_stat_t);
+    case ZIP_SOURCE_ERROR:
+      return zip_error_to_data(&reader.error_, data, length);
+    default:  // Opening, closing and freeing
+      return 0;
   }
-  ZipHandle zip(zip_open_from_source(source, ZIP_RDONLY, &error), zip_discard);
-  if (zip) return zip;
-  zip_source_free(source);
-  fail_zip(&error, path);
+}
+
+zip_int64_t ZipReader::read(MutableBytes out) {
+  out = out.first(std::min<std::uint64_t>(out.size(), file_.size() - position_));
+  try {
+    if (directory_ != nullptr) {
+      read_remote(position_, out);
+    } else {
+      file_.read(position_, out);
+    }
+    position_ += out.size();
+    return std::ssize(out);
+  } catch (const DataError&) {
+    zip_error_set(&error_, ZIP_ER_EOF, 0);
+  } catch (...) {
+    failure_ = std::current_exception();
+    zip_error_set(&error_, ZIP_ER_READ, EIO);
+  }
+  return -1;
+}
+
+void ZipReader::read_remote(std::uint64_t offset, MutableBytes out) {
+  while (!out.empty()) {
+    std::size_t count = copy_from(*directory_, offset, out);
+    if (count == 0) count = copy_from(latest_, offset, out);
+    if (count == 0 && out.size() >= least_ && !fills_directory_) {
+      file_.read(offset, out);
+      return;
+    }
+    if (count == 0) {
+      Bytes bytes(std::min(std::max<std::uint64_t>(least_, out.size()), file_.size() - offset));
+      file_.read(offset, bytes);
+      latest_.clear();
+      (fills_directory_ ? *directory_ : latest_)[offset] = std::move(bytes);
+    }
+    offset += count;
+    out = out.subspan(count);
+  }
 }
 
 void write_zip(const std::string& folder, const std::string& path, const std::string& shown) {

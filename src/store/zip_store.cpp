@@ -1,8 +1,8 @@
 #include "store/zip_store.hpp"
 
-#include <fcntl.h>
-
 #include <algorithm>
+#include <cerrno>
+#include <condition_variable>
 #include <cstdio>
 #include <map>
 #include <mutex>
@@ -10,6 +10,8 @@
 
 #include "base/fail.hpp"
 #include "base/scratch.hpp"
+#include "store/background.hpp"
+#include "store/file.hpp"
 #include "store/zip_archive.hpp"
 
 namespace chunkwise::internal {
@@ -22,29 +24,26 @@ constexpr std::uint64_t kMaxInflatedBytes = 2 * kGiB;
 struct Entry {
   std::uint64_t index;
   std::uint64_t size;
+  std::uint64_t stored_size;
   bool compressed;
 };
 
-bool is_key(std::string_view name) {
-  try {
-    check_key(name);
-    return true;
-  } catch (const ValueError&) {
-    return false;
-  }
-}
-
 class ZipStore final : public Store, public std::enable_shared_from_this<ZipStore> {
  public:
-  explicit ZipStore(std::string path) : path_(std::move(path)), file_(File::open(path_, O_RDONLY)) {
-    zip_t* zip = idle_.emplace_back(read_zip(file_, path_)).get();
+  ZipStore(const Store& store, const std::string& key)
+      : path_(store.describe(key)),
+        is_remote_(store.is_remote()),
+        file_(store.open_for(key, {128 * kKiB, true})) {
+    if (!file_) fail_io("open", path_, ENOENT);
+    const ZipReader& reader = *idle_.emplace_back(new_reader());
+    zip_t* zip = reader.handle();
     for (zip_int64_t index = 0; index < zip_get_num_entries(zip, 0); ++index) {
       zip_stat_t entry;
-      if (zip_stat_index(zip, index, 0, &entry) != 0) fail_zip(zip_get_error(zip), path_);
+      if (zip_stat_index(zip, index, 0, &entry) != 0) reader.fail(zip_get_error(zip));
       std::string_view name = entry.name;
       if (name.starts_with("./")) name.remove_prefix(2);
       if (!name.ends_with('/') && is_key(name)) {
-        entries_[std::string(name)] = {entry.index, entry.size, entry.comp_method != ZIP_CM_STORE};
+        entries_[std::string(name)] = {entry.index, entry.size, entry.comp_size, entry.comp_method != ZIP_CM_STORE};
       }
     }
   }
@@ -68,6 +67,8 @@ class ZipStore final : public Store, public std::enable_shared_from_this<ZipStor
   [[nodiscard]] std::string describe(const std::string& key) const override {
     return join_key(path_, key);
   }
+
+  [[nodiscard]] bool is_remote() const override { return is_remote_; }
 
  private:
   class EntryValue final : public Value {
@@ -108,25 +109,58 @@ class ZipStore final : public Store, public std::enable_shared_from_this<ZipStor
 
   [[noreturn]] void refuse() const { fail<ValueError>("the zip file {} cannot be changed", path_); }
 
-  /// libzip's handles are not thread-safe, so each read borrows one.
-  [[nodiscard]] ZipHandle borrow() const {
+  [[nodiscard]] std::unique_ptr<ZipReader> new_reader() const {
+    return std::make_unique<ZipReader>(*file_, path_, is_remote_ ? &directory_ : nullptr);
+  }
+
+  /// libzip's handles are not thread-safe, so each read borrows one. Each holds the whole
+  /// directory, so the many threads that wait for a remote file share fewer if that is long.
+  [[nodiscard]] std::unique_ptr<ZipReader> borrow() const {
+    const std::size_t most = std::max<std::size_t>(200'000 / (entries_.size() + 1), 4);
     std::unique_lock lock(mutex_);
-    if (idle_.empty()) {
+    while (!returned_.wait_for(lock, kStopInterval, [&] { return !is_remote_ || lent_ < most; })) {
       lock.unlock();
-      return read_zip(file_, path_);
+      check_stop();
+      lock.lock();
     }
-    ZipHandle zip = std::move(idle_.back());
+    ++lent_;
+    if (idle_.empty()) return nullptr;
+    std::unique_ptr<ZipReader> reader = std::move(idle_.back());
     idle_.pop_back();
-    return zip;
+    return reader;
+  }
+
+  void give_back(std::unique_ptr<ZipReader> reader) const {
+    const std::scoped_lock lock(mutex_);
+    --lent_;
+    returned_.notify_one();
+    if (reader) idle_.push_back(std::move(reader));
   }
 
   void read(const Entry& entry, std::uint64_t offset, MutableBytes out) const {
-    ZipHandle zip = borrow();
-    std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(
-        zip_fopen_index(zip.get(), entry.index, 0), zip_fclose);
-    if (!file) fail_zip(zip_get_error(zip.get()), path_);
+    std::unique_ptr<ZipReader> reader = borrow();
+    try {
+      if (!reader) reader = new_reader();
+      // The entry's header lies just before it, and can come with the same request.
+      constexpr std::uint64_t kHeaderBytes = 1024;
+      const std::uint64_t wanted = entry.compressed ? entry.stored_size : out.size();
+      reader->read_at_least(kHeaderBytes + (offset == 0 ? std::min<std::uint64_t>(wanted, 4 * kMiB) : 0));
+      read_with(*reader, entry, offset, out);
+      reader->read_at_least(0);
+    } catch (...) {
+      give_back(nullptr);
+      throw;
+    }
+    give_back(std::move(reader));
+  }
+
+  static void read_with(const ZipReader& reader, const Entry& entry, std::uint64_t offset,
+                        MutableBytes out) {
+    const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(
+        zip_fopen_index(reader.handle(), entry.index, 0), zip_fclose);
+    if (!file) reader.fail(zip_get_error(reader.handle()));
     const auto checked = [&](zip_int64_t result) {
-      if (result < 0) fail_zip(zip_file_get_error(file.get()), path_);
+      if (result < 0) reader.fail(zip_file_get_error(file.get()));
       return static_cast<std::size_t>(result);
     };
     if (offset != 0) checked(zip_fseek(file.get(), static_cast<zip_int64_t>(offset), SEEK_SET));
@@ -136,20 +170,23 @@ class ZipStore final : public Store, public std::enable_shared_from_this<ZipStor
         (out.size() == entry.size && checked(zip_fread(file.get(), &beyond, 1)) != 0)) {
       fail<DataError>("it does not have the {} bytes that its zip file lists", entry.size);
     }
-    file.reset();
-    const std::scoped_lock lock(mutex_);
-    idle_.push_back(std::move(zip));
   }
 
   std::string path_;
-  File file_;
+  bool is_remote_;
+  std::unique_ptr<Value> file_;
+  mutable ZipReader::Extracts directory_;
   std::map<std::string, Entry> entries_;
   mutable std::mutex mutex_;
-  mutable std::vector<ZipHandle> idle_;
+  mutable std::condition_variable returned_;
+  mutable std::size_t lent_ = 0;
+  mutable std::vector<std::unique_ptr<ZipReader>> idle_;
 };
 
 }  // namespace
 
-StorePtr open_zip_store(const std::string& path) { return std::make_shared<ZipStore>(path); }
+StorePtr open_zip_store(const Store& store, const std::string& key) {
+  return std::make_shared<ZipStore>(store, key);
+}
 
 }  // namespace chunkwise::internal

@@ -8,6 +8,7 @@
 #include <functional>
 
 #include "exec/algorithms/walk.hpp"
+#include "exec/read_ahead.hpp"
 
 namespace chunkwise::internal {
 
@@ -97,6 +98,8 @@ class BinningPass final : public Pass {
     Workload workload = walk_.workload();
     workload.tasks = ceil_div(walk_.traversal.groups(), groups_per_part_);
     workload.affinity = 1;
+    workload.steps = groups_per_part_ * walk_.traversal.cells_per_group();
+    workload.foresee = foresee_cells(workload, walk_.traversal);
     workload.worker_bytes = 2 * byte_size(walk_.cell, float64) + result_->block_bytes();
     workload.shared_bytes = workload.tasks * result_->block_bytes();
     return workload;

@@ -28,17 +28,26 @@ class JoinedInput final : public ComputedInput {
     return fmt::format("a concatenation of {} arrays", parts_.size());
   }
 
+  void foresee(const Box& box, const Foresight& tell) const override { for_each_part(box, tell); }
+
  private:
   void compute(Worker& worker, const Box& box, const Strided& out) const override {
+    Strided to = out;
+    for_each_part(box, [&](const Expression& values, const Box& part) {
+      values.evaluate(worker, part, to);
+      to.data += part.shape[axis_] * out.strides[axis_];
+    });
+  }
+
+  template <class Visit>
+  void for_each_part(const Box& box, const Visit& visit) const {
     const std::int64_t end = box.start[axis_] + box.shape[axis_];
     Box part = box;
-    Strided to = out;
     for (std::int64_t position = box.start[axis_]; position < end; position += part.shape[axis_]) {
       const auto number = std::ranges::upper_bound(ends_, position) - ends_.begin();
       part.start[axis_] = position - (ends_[number] - parts_[number].shape()[axis_]);
       part.shape[axis_] = std::min(end, ends_[number]) - position;
-      parts_[number].evaluate(worker, part, to);
-      to.data += part.shape[axis_] * out.strides[axis_];
+      visit(parts_[number], part);
     }
   }
 

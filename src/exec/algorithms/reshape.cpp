@@ -60,24 +60,42 @@ class ReshapedInput final : public ComputedInput {
   [[nodiscard]] std::span<const Expression> expressions() const override { return {&input_, 1}; }
   [[nodiscard]] std::string description() const override { return "a reshaped array"; }
 
+  void foresee(const Box& box, const Foresight& tell) const override {
+    for_each_part(box, grid().element_strides,
+                  [&](const Box& part, const Place& /*to*/) { tell(input_, part); });
+  }
+
  private:
+  /// Where a box of the input goes in a block.
+  struct Place {
+    std::int64_t offset;
+    Coords strides;
+  };
+  using Visit = std::function<void(const Box& part, const Place& to)>;
+
   void compute(Worker& worker, const Box& box, const Strided& out) const override {
+    for_each_part(box, out.strides, [&](const Box& part, const Place& to) {
+      input_.evaluate(worker, part, {out.data + to.offset, to.strides});
+    });
+  }
+
+  void for_each_part(const Box& box, const Coords& strides, const Visit& visit) const {
     const Coords zeros(input_.shape().size(), 0);
     Box part{zeros, zeros};
-    copy_spans(worker, box, out, 0, part, {out.data, zeros});
+    visit_spans(visit, box, strides, 0, part, {0, zeros});
   }
 
   /// `part` and `to` are settled for the spans before `number`.
-  void copy_spans(Worker& worker, const Box& box, const Strided& out,  // NOLINT(misc-no-recursion)
-                  std::size_t number, Box& part, Strided to) const {
+  void visit_spans(const Visit& visit, const Box& box,  // NOLINT(misc-no-recursion)
+                   const Coords& strides, std::size_t number, Box& part, Place to) const {
     if (number == spans_.size()) {
-      input_.evaluate(worker, part, to);
+      visit(part, to);
       return;
     }
     const Span& span = spans_[number];
     const Coords from = axes_of(input_.shape(), span.from_begin, span.from_end);
     const Coords steps = dense_strides(from, 1);
-    const std::int64_t stride = out.strides[span.to_end - 1];
+    const std::int64_t stride = strides[span.to_end - 1];
     std::int64_t first = ravel(axes_of(box.start, span.to_begin, span.to_end),
                                axes_of(shape(), span.to_begin, span.to_end));
     for (std::int64_t left = product(axes_of(box.shape, span.to_begin, span.to_end)); left > 0;) {
@@ -92,9 +110,9 @@ class ReshapedInput final : public ComputedInput {
         to.strides[span.from_begin + axis] = steps[axis] * stride;
       }
       part.shape[span.from_begin + outermost] = count;
-      copy_spans(worker, box, out, number + 1, part, to);
+      visit_spans(visit, box, strides, number + 1, part, to);
       const std::int64_t taken = count * steps[outermost];
-      to.data += taken * stride;
+      to.offset += taken * stride;
       first += taken;
       left -= taken;
     }

@@ -125,7 +125,14 @@ class CarryPass final : public Pass {
     return {.tasks = product(columns_),
             .expressions = {&input_},
             .worker_bytes = 2 * byte_size(block_, carries_->dtype()) + carries_->worker_bytes(),
-            .bytes = byte_size(input_.shape(), carries_->dtype())};
+            .bytes = byte_size(input_.shape(), carries_->dtype()),
+            .foresee =
+                [this](std::int64_t task, std::int64_t step, const Foresight& tell) {
+                  Coords position = unravel(task, columns_);
+                  position[scanner_.axis()] = step;
+                  tell(input_, cell_box(position, block_, input_.shape()));
+                },
+            .steps = carries_->shape()[scanner_.axis()]};
   }
 
   void run(const Evaluation& evaluation) override {
@@ -183,6 +190,7 @@ class ScannedInput final : public ComputedInput {
     return ComputedInput::fill_bytes() + block_bytes();
   }
   [[nodiscard]] std::string description() const override { return "running results"; }
+  void foresee(const Box& box, const Foresight& tell) const override { tell(reads_.front(), box); }
 
  private:
   void compute(Worker& worker, const Box& box, const Strided& out) const override {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "exec/read_ahead.hpp"
 #include "exec/restaging.hpp"
 
 namespace chunkwise::internal {
@@ -26,10 +27,12 @@ Walk walk(Plan& plan, const std::vector<NodePtr>& nodes, ChooseTiling choose_til
 }  // namespace
 
 Workload Walk::workload() const {
-  return {.tasks = cells(),
-          .expressions = {&expression},
-          .affinity = traversal.cells_per_group(),
-          .bytes = bytes};
+  Workload workload{.tasks = cells(),
+                    .expressions = {&expression},
+                    .affinity = traversal.cells_per_group(),
+                    .bytes = bytes};
+  workload.foresee = foresee_cells(workload, traversal);
+  return workload;
 }
 
 std::optional<Box> Walk::enter(Worker& worker, std::int64_t number) const {

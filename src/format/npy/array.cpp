@@ -1,6 +1,4 @@
-#include <fcntl.h>
-
-#include <algorithm>
+#include <cerrno>
 #include <utility>
 
 #include "array/block_grid.hpp"
@@ -9,25 +7,12 @@
 #include "codec/filters.hpp"
 #include "format/npy/header.hpp"
 #include "format/npy/npy.hpp"
+#include "format/npy/remote.hpp"
+#include "store/file.hpp"
 
 namespace chunkwise::internal {
 
 namespace {
-
-[[noreturn]] void fail_read_only(const std::string& path) {
-  fail<ValueError>("{} is a .npy file, which cannot be changed; convert it to Zarr", path);
-}
-
-Coords reversed(Coords values) {
-  std::ranges::reverse(values);
-  return values;
-}
-
-Coords strides_of(const NpyHeader& header) {
-  const std::size_t itemsize = header.type.dtype.itemsize();
-  return header.fortran_order ? reversed(dense_strides(reversed(header.shape), itemsize))
-                              : dense_strides(header.shape, itemsize);
-}
 
 class MappedValues final : public BlockArray {
  public:
@@ -37,7 +22,7 @@ class MappedValues final : public BlockArray {
         path_(std::move(path)),
         header_(header),
         mapping_(file.map(false)),
-        values_{mapping_.get() + header.size, strides_of(header)} {}
+        values_{mapping_.get() + header.size, npy_strides(header)} {}
 
   [[nodiscard]] std::unique_ptr<BlockReader> reader() const override {
     return std::make_unique<Reader>(*this);
@@ -54,10 +39,10 @@ class MappedValues final : public BlockArray {
   [[nodiscard]] std::int64_t stored_bytes() const override { return byte_size(shape(), dtype()); }
 
   [[nodiscard]] std::unique_ptr<BlockWriter> update(const Coords& /*shape*/) const override {
-    fail_read_only(path_);
+    fail_npy_read_only(path_);
   }
   [[nodiscard]] std::unique_ptr<BlockWriter> replace(const Coords& /*shape*/) const override {
-    fail_read_only(path_);
+    fail_npy_read_only(path_);
   }
 
  private:
@@ -94,11 +79,11 @@ class NpyArray final : public StoredArray {
   [[nodiscard]] bool is_read_by(const Source& source) const override {
     return &source == values_.get();
   }
-  [[nodiscard]] std::recursive_mutex& writer_lock() const override { fail_read_only(path()); }
+  [[nodiscard]] std::recursive_mutex& writer_lock() const override { fail_npy_read_only(path()); }
   [[nodiscard]] std::vector<std::string> dims() const override { return {}; }
   [[nodiscard]] std::string attrs() const override { return "{}"; }
-  void set_dims(const std::vector<std::string>& /*dims*/) override { fail_read_only(path()); }
-  void set_attrs(const std::string& /*json*/) override { fail_read_only(path()); }
+  void set_dims(const std::vector<std::string>& /*dims*/) override { fail_npy_read_only(path()); }
+  void set_attrs(const std::string& /*json*/) override { fail_npy_read_only(path()); }
 
  private:
   BlockArrayPtr values_;
@@ -109,10 +94,14 @@ class NpyArray final : public StoredArray {
 std::optional<StoredNode> open_npy(const Location& location, const std::string& inner) {
   if (!inner.empty()) return std::nullopt;
   const std::string path = location.path();
-  const File file = File::open(path, O_RDONLY);
+  std::shared_ptr<const Value> value = location.store->open(location.key);
+  if (!value) fail_io("open", path, ENOENT);
   try {
-    return std::make_shared<NpyArray>(
-        std::make_shared<MappedValues>(path, file, read_npy_header(file)));
+    const NpyHeader header = read_npy_header(*value);
+    if (const File* file = value->file()) {
+      return std::make_shared<NpyArray>(std::make_shared<MappedValues>(path, *file, header));
+    }
+    return std::make_shared<NpyArray>(remote_npy_values(path, std::move(value), header));
   } catch (const IoError&) {
     throw;
   } catch (const Error& error) {

@@ -9,6 +9,7 @@
 #include "format/new_file.hpp"
 #include "format/npy/header.hpp"
 #include "format/npy/npy.hpp"
+#include "store/file.hpp"
 
 namespace chunkwise::internal {
 

@@ -1,11 +1,13 @@
 #include "format/npy/header.hpp"
 
 #include <algorithm>
+#include <algorithm>
 #include <array>
 #include <cctype>
 #include <nlohmann/json.hpp>
 
 #include "base/fail.hpp"
+#include "base/strided.hpp"
 #include "codec/json.hpp"
 #include "codec/little_endian.hpp"
 
@@ -40,7 +42,7 @@ std::string as_json(std::string_view literal) {
 
 }  // namespace
 
-NpyHeader read_npy_header(const File& file) {
+NpyHeader read_npy_header(const Value& file) {
   std::array<std::byte, kMagic.size() + kVersionSize + sizeof(std::uint32_t)> start{};
   file.read(0, start);
   const auto version = std::to_integer<int>(start[kMagic.size()]);
@@ -67,6 +69,14 @@ NpyHeader read_npy_header(const File& file) {
                     to_string(header.shape), needed);
   }
   return header;
+}
+
+Coords npy_strides(const NpyHeader& header) {
+  Coords shape = header.shape;
+  if (header.fortran_order) std::ranges::reverse(shape);
+  Coords strides = dense_strides(shape, header.type.dtype.itemsize());
+  if (header.fortran_order) std::ranges::reverse(strides);
+  return strides;
 }
 
 std::string npy_header_for(const Coords& shape, DType dtype) {

@@ -5,7 +5,7 @@
 
 #include "base/coords.hpp"
 #include "codec/type_string.hpp"
-#include "store/file.hpp"
+#include "store/store.hpp"
 
 namespace chunkwise::internal {
 
@@ -18,7 +18,10 @@ struct NpyHeader {
 };
 
 /// Throws DataError if it is malformed or unsupported, or if the file is too short for it.
-NpyHeader read_npy_header(const File& file);
+NpyHeader read_npy_header(const Value& file);
+
+/// Of the values in the file, in bytes.
+Coords npy_strides(const NpyHeader& header);
 
 /// The bytes before little-endian values in C order.
 std::string npy_header_for(const Coords& shape, DType dtype);

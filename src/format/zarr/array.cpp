@@ -12,9 +12,11 @@
 #include "format/changes.hpp"
 #include "format/zarr/consolidated.hpp"
 #include "format/zarr/documents.hpp"
+#include "format/zarr/fetcher.hpp"
 #include "format/zarr/reader.hpp"
 #include "format/zarr/writer.hpp"
 #include "format/zarr/zarr.hpp"
+#include "store/background.hpp"
 
 namespace chunkwise::internal {
 
@@ -22,14 +24,14 @@ namespace {
 
 class ZarrArray final : public StoredArray, public std::enable_shared_from_this<ZarrArray> {
  public:
-  ZarrArray(Location location, bool writable, std::optional<int> keep_bits)
+  ZarrArray(Location location, const Json& document, const ChangesSeen& seen, bool writable, std::optional<int> keep_bits)
       : location_(std::move(location)),
         writable_(writable),
         keep_bits_(keep_bits),
-        changes_(changes_at(location_)),
-        replacements_(changes_->replacements.load()) {
-    current_chunks();
-  }
+        changes_(seen.changes),
+        replacements_(changes_->replacements.load()),
+        chunks_(std::make_shared<Chunks>(chunks_for(location_, document, keep_bits))),
+        metadata_(seen.metadata) {}
 
   [[nodiscard]] std::string path() const override { return location_.path(); }
   [[nodiscard]] bool writable() const override { return writable_; }
@@ -61,6 +63,11 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
     version_.reset();
   }
 
+  [[nodiscard]] bool refuses_absent_chunks() const override {
+    const std::scoped_lock lock(mutex_);
+    return refuses_absent_;
+  }
+
   [[nodiscard]] std::vector<std::string> dims() const override {
     const std::scoped_lock lock(mutex_);
     return current_chunks()->metadata().dims;
@@ -80,7 +87,7 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
   }
 
  private:
-  struct Version final : BlockArray {
+  struct Version final : BlockArray, RemoteSource {
     Version(std::shared_ptr<const ZarrArray> handle, std::shared_ptr<const Chunks> stored,
             std::uint64_t value_changes)
         : BlockArray(stored->geometry()),
@@ -101,22 +108,23 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
             "before the write",
             array->path());
       }
-      array->check_still_holds(*chunks);
+      if (!is_remote()) array->check_still_holds(*chunks);
+    }
+
+    [[nodiscard]] bool is_remote() const override { return array->location_.store->is_remote(); }
+
+    /// It checks the metadata while the first blocks are on their way.
+    [[nodiscard]] std::unique_ptr<Fetcher> fetcher() const override {
+      return make_chunk_fetcher(chunks, [handle = array, known = chunks] {
+        handle->check_still_holds(*known);
+      });
     }
 
     [[nodiscard]] std::string codec_name() const override {
       return codec_name_for(chunks->metadata().encoding.block_json);
     }
 
-    [[nodiscard]] std::int64_t stored_bytes() const override {
-      std::uint64_t bytes = 0;
-      chunks->for_each_stored([&](const Coords& chunk) {
-        if (const auto value = array->location_.store->open(chunks->key(chunk))) {
-          bytes += value->size();
-        }
-      });
-      return static_cast<std::int64_t>(bytes);
-    }
+    [[nodiscard]] std::int64_t stored_bytes() const override { return chunks->stored_bytes(); }
 
     [[nodiscard]] std::unique_ptr<BlockWriter> update(const Coords& shape) const override {
       return array->update(*chunks, shape);
@@ -133,7 +141,9 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
   /// Needs the lock.
   std::shared_ptr<const Chunks> current_chunks() const {
     const std::uint64_t metadata = changes_->metadata;
-    if (!chunks_ || metadata != metadata_) {
+    if (metadata != metadata_) {
+      // To look for an interrupt, Python takes its own lock, whose holder may be waiting for ours.
+      const StopScope uninterrupted([] {});
       // Rounding was asked for this array, and not for one that has taken its place.
       const bool same_array = changes_->replacements == replacements_;
       Chunks chunks = chunks_for(location_, existing_document(location_),
@@ -255,7 +265,7 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
   mutable std::mutex mutex_;
   bool refuses_absent_ = false;
   mutable std::shared_ptr<const Chunks> chunks_;
-  mutable std::uint64_t metadata_ = 0;
+  mutable std::uint64_t metadata_;
   mutable std::weak_ptr<const Version> version_;
 };
 
@@ -278,9 +288,10 @@ Chunks chunks_for(const Location& location, const Json& document, std::optional<
   return {location, std::move(metadata)};
 }
 
-std::shared_ptr<StoredArray> open_zarr_array(const Location& location, bool writable,
+std::shared_ptr<StoredArray> open_zarr_array(const Location& location, const Json& document,
+                                             const ChangesSeen& seen, bool writable,
                                              std::optional<int> keep_bits) {
-  return std::make_shared<ZarrArray>(location, writable, keep_bits);
+  return std::make_shared<ZarrArray>(location, document, seen, writable, keep_bits);
 }
 
 }  // namespace chunkwise::internal

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "codec/json.hpp"
+#include "format/changes.hpp"
 #include "format/zarr/chunks.hpp"
 
 namespace chunkwise::internal {
@@ -11,7 +12,9 @@ namespace chunkwise::internal {
 /// The chunks that `document` describes, with a codec that rounds if `keep_bits` is set.
 Chunks chunks_for(const Location& location, const Json& document, std::optional<int> keep_bits);
 
-std::shared_ptr<StoredArray> open_zarr_array(const Location& location, bool writable,
+/// `seen` must date from before `document` was read.
+std::shared_ptr<StoredArray> open_zarr_array(const Location& location, const Json& document,
+                                             const ChangesSeen& seen, bool writable,
                                              std::optional<int> keep_bits);
 
 }  // namespace chunkwise::internal

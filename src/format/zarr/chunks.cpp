@@ -1,7 +1,6 @@
 #include "format/zarr/chunks.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <utility>
 
 #include "array/block_grid.hpp"
@@ -53,19 +52,6 @@ class Splicer {
   std::uint64_t kept_size_ = 0;
 };
 
-/// The numbers in a key. It names that chunk only if the chunk's key is the same text.
-Coords numbers_in(std::string_view key) {
-  Coords numbers;
-  const char* end = key.data() + key.size();
-  for (const char* at = key.data(); at < end && numbers.size() <= kMaxRank; ++at) {
-    std::int64_t number = -1;
-    at = std::from_chars(at, end, number).ptr;
-    if (number >= 0) numbers.push_back(number);
-    if (at == end) break;
-  }
-  return numbers;
-}
-
 }  // namespace
 
 Chunks::Chunks(Location location, ArrayMetadata metadata)
@@ -105,11 +91,16 @@ std::size_t Chunks::entry_of(const Coords& block) const {
   return static_cast<std::size_t>(entry);
 }
 
-OpenChunk Chunks::open(const Coords& chunk, Scratch& scratch) const {
-  OpenChunk opened{chunk, location_.store->open(key(chunk)), {}};
+OpenChunk Chunks::open(const Coords& chunk, Scratch& scratch, bool whole) const {
+  const std::optional<ShardIndex>& index = metadata_.encoding.index;
+  FirstRead first{largest_block_};
+  if (index) {
+    first = {index->encoded_size(), !index->at_start()};
+    if (whole) first.size += entries_per_chunk() * largest_block_;
+  }
+  OpenChunk opened{chunk, location_.store->open_for(key(chunk), first), {}};
   if (!opened.value) return opened;
   const std::uint64_t size = opened.value->size();
-  const std::optional<ShardIndex>& index = metadata_.encoding.index;
   opened.entries.assign(entries_per_chunk(), {0, size});
   if (!index) return opened;
   try {
@@ -125,28 +116,45 @@ OpenChunk Chunks::open(const Coords& chunk, Scratch& scratch) const {
 
 void Chunks::read(const OpenChunk& chunk, const Coords& block, MutableBytes out,
                   Scratch& scratch) const {
-  if (!chunk.value && refuses_absent_) {
-    fail<DataError>(R"(the chunk {} is absent; without missing="error" it reads as the fill value)",
-                    location_.store->describe(key(chunk.position)));
-  }
-  const std::size_t number = entry_of(block);
-  const ShardEntry entry = chunk.value ? chunk.entries[number] : ShardEntry();
+  const ShardEntry entry = find(chunk, block);
   if (entry.absent()) {
     fill_bytes(out, geometry().fill_value);
     return;
   }
+  const Scratch::Frame frame(scratch);
+  const MutableBytes encoded = scratch.take(entry.size);
   try {
-    if (entry.size > largest_block_) {
-      fail<DataError>("it has {} bytes for {} of values", entry.size, out.size());
-    }
-    const Scratch::Frame frame(scratch);
-    const MutableBytes encoded = scratch.take(entry.size);
     chunk.value->read(entry.offset, encoded);
+  } catch (const DataError& error) {
+    fail_block(block, error.what());
+  }
+  decode(block, encoded, out, scratch);
+}
+
+ShardEntry Chunks::find(const OpenChunk& chunk, const Coords& block) const {
+  if (!chunk.value && refuses_absent_) {
+    fail<DataError>(R"(the chunk {} is absent; without missing="error" it reads as the fill value)",
+                    location_.store->describe(key(chunk.position)));
+  }
+  const ShardEntry entry = chunk.value ? chunk.entries[entry_of(block)] : ShardEntry();
+  if (!entry.absent() && entry.size > largest_block_) {
+    fail_block(block, fmt::format("it has {} bytes for {} of values", entry.size, layout_.bytes()));
+  }
+  return entry;
+}
+
+void Chunks::decode(const Coords& block, ByteView encoded, MutableBytes out,
+                    Scratch& scratch) const {
+  try {
     codec().decode(layout_, encoded, out, scratch);
   } catch (const DataError& error) {
-    fail<DataError>("{}: block {} is unreadable: {}",
-                    location_.store->describe(key(chunk.position)), number, error.what());
+    fail_block(block, error.what());
   }
+}
+
+void Chunks::fail_block(const Coords& block, std::string_view cause) const {
+  fail<DataError>("{}: block {} is unreadable: {}", location_.store->describe(key(chunk_of(block))),
+                  entry_of(block), cause);
 }
 
 EncodedBlock Chunks::encode(ByteView values, BlockHeap& heap, Scratch& scratch) const {
@@ -185,25 +193,6 @@ void Chunks::write(const OpenChunk& old, const BlockEdits& edits, Scratch& scrat
   if (!index_first) splicer.add(encoded_index);
   splicer.flush();
   upload->commit();
-}
-
-void Chunks::for_each_stored(const std::function<void(const Coords& chunk)>& visit) const {
-  const int rank = geometry().shape.size();
-  const auto folders = std::ranges::count(metadata_.keys.key(Coords(rank, 0)), '/');
-  std::vector<std::string> waiting{""};
-  while (!waiting.empty()) {
-    const std::string folder = std::move(waiting.back());
-    waiting.pop_back();
-    for (const std::string& name : location_.store->list(join_key(location_.key, folder))) {
-      std::string found = join_key(folder, name);
-      const Coords chunk = rank == 0 ? Coords() : numbers_in(found);
-      if (std::ranges::count(found, '/') < folders) {
-        waiting.push_back(std::move(found));
-      } else if (chunk.size() == rank && metadata_.keys.key(chunk) == found) {
-        visit(chunk);
-      }
-    }
-  }
 }
 
 }  // namespace chunkwise::internal

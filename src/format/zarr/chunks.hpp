@@ -46,9 +46,15 @@ class Chunks {
   [[nodiscard]] Coords chunk_of(const Coords& block) const;
   [[nodiscard]] std::size_t entry_of(const Coords& block) const;
 
-  /// Fetches the index, if the chunk has one.
-  [[nodiscard]] OpenChunk open(const Coords& chunk, Scratch& scratch) const;
+  /// Fetches the index, if the chunk has one. A remote store fetches all of it if `whole` is set.
+  [[nodiscard]] OpenChunk open(const Coords& chunk, Scratch& scratch, bool whole = false) const;
   void read(const OpenChunk& chunk, const Coords& block, MutableBytes out, Scratch& scratch) const;
+
+  // The two steps of `read`.
+
+  /// Where the block lies, which is nowhere if it is to read as the fill value.
+  [[nodiscard]] ShardEntry find(const OpenChunk& chunk, const Coords& block) const;
+  void decode(const Coords& block, ByteView encoded, MutableBytes out, Scratch& scratch) const;
 
   [[nodiscard]] EncodedBlock encode(ByteView values, BlockHeap& heap, Scratch& scratch) const;
   /// Replaces the chunk. Blocks lie in the order of their entries, with no gaps.
@@ -56,8 +62,15 @@ class Chunks {
 
   /// Finds the chunks in the store by listing it. Some may lie beyond the array's edge.
   void for_each_stored(const std::function<void(const Coords& chunk)>& visit) const;
+  /// Estimated from a sample if the store cannot list and the chunks are many.
+  [[nodiscard]] std::int64_t stored_bytes() const;
 
  private:
+  [[noreturn]] void fail_block(const Coords& block, std::string_view cause) const;
+  /// The chunk with this key below the array's, if there is one.
+  [[nodiscard]] std::optional<Coords> chunk_named(const std::string& name) const;
+  [[nodiscard]] std::int64_t sampled_bytes() const;
+
   Location location_;
   ArrayMetadata metadata_;
   BlockLayout layout_;

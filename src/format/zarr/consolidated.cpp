@@ -1,13 +1,17 @@
 #include "format/zarr/consolidated.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <utility>
 
 #include "chunkwise/error.hpp"
 #include "format/zarr/documents.hpp"
+#include "store/file.hpp"
 
 namespace chunkwise::internal {
 
@@ -40,14 +44,14 @@ class Listing {
  public:
   Listing(Location root, bool v2) : root_(std::move(root)), v2_(v2) {}
 
-  /// The name "" is the root's, whose members stay as they are.
-  void refresh(Json& entries, const std::string& name) {
+  /// The name "" is the root's.
+  void refresh(Json& entries, const std::string& name, bool with_members) {
     for (auto entry = entries.begin(); entry != entries.end(); ++entry) {
       const bool outdated = name.empty() ? parent_key(entry.key()).empty()
                                          : (entry.key() + '/').starts_with(name + '/');
       if (!outdated) add_entry(entry.key(), *entry);
     }
-    add_nodes(name, !name.empty());
+    add_nodes(name, with_members);
     for (std::string above = parent_key(name); !above.empty(); above = parent_key(above)) {
       add_nodes(above, false);
     }
@@ -73,7 +77,7 @@ class Listing {
       for (const char* file : {kV2ArrayName, kV2GroupName, kV2AttrsName}) {
         if (auto value = readable_file(node, file)) add_entry(join_key(name, file), *value);
       }
-    } else if (!is_v2(*document)) {
+    } else if (!is_v2(*document) && !name.empty()) {
       if (is_group(*document)) {
         (*document)[kConsolidatedField] = {
             {"kind", "inline"}, {"must_understand", false}, {"metadata", Json::object()}};
@@ -88,17 +92,42 @@ class Listing {
   std::map<std::pair<std::ptrdiff_t, std::string>, Json> entries_;
 };
 
+Json::json_pointer entries_in_file(bool v2) {
+  return (v2 ? Json::json_pointer() : Json::json_pointer() / kConsolidatedField) / "metadata";
+}
+
+/// The file of a group that holds its consolidated metadata. Empty if it has none.
+std::optional<Json> consolidated_file(const Location& group, const Json& document) {
+  const bool v2 = is_v2(document);
+  std::optional<Json> file = v2 ? readable_file(group, kV2ConsolidatedName) : document;
+  const Json::json_pointer entries = entries_in_file(v2);
+  if (!file || !file->contains(entries) || !file->at(entries).is_object()) return std::nullopt;
+  return file;
+}
+
+/// Processes that change different members of a local group take turns at its metadata.
+std::optional<File> lock_folder(const Location& group) {
+  if (group.store->is_remote()) return std::nullopt;
+  try {
+    if (!has_document(group)) return std::nullopt;
+    std::optional<File> folder = File::open_if_present(group.path(), O_RDONLY | O_DIRECTORY);
+    if (folder) folder->lock();
+    return folder;
+  } catch (const IoError&) {
+    return std::nullopt;
+  }
+}
+
 /// Returns whether there is a group.
 bool refresh_in(const Location& group, const std::string& name) {
-  std::optional<Json> file = readable_document(group);
-  if (!file || !is_group(*file)) return false;
-  const bool v2 = is_v2(*file);
-  if (v2) file = readable_file(group, kV2ConsolidatedName);
-  const Json::json_pointer entries =
-      (v2 ? Json::json_pointer() : Json::json_pointer() / kConsolidatedField) / "metadata";
+  const std::optional<File> lock = lock_folder(group);
+  const std::optional<Json> document = readable_document(group);
+  if (!document || !is_group(*document)) return false;
+  const bool v2 = is_v2(*document);
   // Only in v2 does a group list itself.
-  if ((v2 || !name.empty()) && file && file->contains(entries) && file->at(entries).is_object()) {
-    Listing(group, v2).refresh(file->at(entries), name);
+  if (!v2 && name.empty()) return true;
+  if (std::optional<Json> file = consolidated_file(group, *document)) {
+    Listing(group, v2).refresh(file->at(entries_in_file(v2)), name, !name.empty());
     write_json_file(group, v2 ? kV2ConsolidatedName : kDocumentName, *file);
   }
   return true;
@@ -109,6 +138,42 @@ bool refresh_in(const Location& group, const std::string& name) {
 std::recursive_mutex& metadata_editing() {
   static std::recursive_mutex mutex;
   return mutex;
+}
+
+void consolidate(const Location& group) {
+  const std::scoped_lock lock(metadata_editing());
+  const std::optional<File> folder = lock_folder(group);
+  Json file = existing_document(group);
+  const bool v2 = is_v2(file);
+  if (v2) {
+    file = {{"zarr_consolidated_format", 1}};
+  } else {
+    file[kConsolidatedField] = {{"kind", "inline"}, {"must_understand", false}};
+  }
+  Json& entries = file[entries_in_file(v2)] = Json::object();
+  Listing(group, v2).refresh(entries, "", true);
+  write_json_file(group, v2 ? kV2ConsolidatedName : kDocumentName, file);
+}
+
+std::optional<std::vector<std::string>> consolidated_names(const Location& group) {
+  std::string inner;
+  for (Location above = group;; above = above.parent()) {
+    const std::optional<Json> document = readable_document(above);
+    if (!document || !is_group(*document)) return std::nullopt;
+    if (const std::optional<Json> file = consolidated_file(above, *document)) {
+      const bool v2 = is_v2(*document);
+      bool lists_group = inner.empty();
+      std::set<std::string> names;
+      for (const auto& entry : file->at(entries_in_file(v2)).items()) {
+        const std::string node = v2 ? parent_key(entry.key()) : entry.key();
+        lists_group = lists_group || node == inner;
+        if (is_key(node) && parent_key(node) == inner) names.insert(node.substr(node.rfind('/') + 1));
+      }
+      if (lists_group) return {{names.begin(), names.end()}};
+    }
+    if (above.key.empty()) return std::nullopt;
+    inner = join_key(above.key.substr(above.key.rfind('/') + 1), inner);
+  }
 }
 
 void refresh_consolidated(const Location& node) {

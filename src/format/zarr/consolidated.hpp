@@ -1,6 +1,9 @@
 #pragma once
 
 #include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "format/location.hpp"
 
@@ -8,6 +11,12 @@ namespace chunkwise::internal {
 
 /// Threads hold this from reading a metadata file until they have rewritten it.
 std::recursive_mutex& metadata_editing();
+
+/// Gives a group consolidated metadata of all that is below it.
+void consolidate(const Location& group);
+
+/// A group's members, sorted, as it or a group above it has consolidated them. Empty if none has.
+std::optional<std::vector<std::string>> consolidated_names(const Location& group);
 
 /// Brings what groups have consolidated of this node, and of those below it, up to date.
 void refresh_consolidated(const Location& node);

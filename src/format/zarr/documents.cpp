@@ -7,8 +7,11 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "format/remote_finding.hpp"
 #include "format/zarr/consolidated.hpp"
 #include "format/zarr/nczarr.hpp"
+#include "store/background.hpp"
+#include "store/fetched_store.hpp"
 #include "store/file.hpp"
 
 namespace chunkwise::internal {
@@ -64,9 +67,20 @@ bool has_nested_chunks(const Location& array, const Json& document) {
       shape->size() < 2) {
     return false;
   }
-  return std::ranges::any_of(array.store->list(array.key), [](const std::string& name) {
-    return name.find_first_not_of("0123456789") == std::string::npos;
-  });
+  const auto is_nested = [](std::string_view name) {
+    return name.substr(0, name.find('/')).find_first_not_of("0123456789") == std::string::npos;
+  };
+  try {
+    if (const auto some = array.store->list_all(array.key, 100)) {
+      return std::ranges::any_of(*some, is_nested, &ListedKey::key);
+    }
+    return std::ranges::any_of(array.store->list(array.key), is_nested);
+  } catch (const IoError& error) {
+    if (!array.store->is_remote() || !is_refusal(error)) throw;
+  }
+  std::string first = array.child("0").key;
+  for (std::size_t axis = 1; axis < shape->size(); ++axis) first += "/0";
+  return is_served({array.store, first});
 }
 
 std::optional<Json> read_checked(const Location& node, const char* name,
@@ -87,12 +101,22 @@ std::optional<Json> read_checked(const Location& node, const char* name,
   }
 }
 
-std::optional<Json> read_v2_document(const Location& node) {
+/// One request after another for each file that a node might have would take long.
+Location with_files_fetched(const Location& node, std::initializer_list<const char*> names) {
+  if (!node.store->is_remote()) return node;
+  std::vector<std::string> keys;
+  for (const char* name : names) keys.push_back(node.child(name).key);
+  return {with_keys_fetched(node.store, keys), node.key};
+}
+
+std::optional<Json> read_v2_document(const Location& place) {
+  const Location node = with_files_fetched(
+      place, {kV2ArrayName, kV2GroupName, kV2AttrsName, ".nczgroup", ".nczvar", ".nczarray"});
   std::optional<Json> document = read_checked(node, kV2ArrayName, check_v2_document);
   const bool is_array = document.has_value();
   if (!is_array) document = read_checked(node, kV2GroupName, check_v2_document);
   if (!document) return std::nullopt;
-  if (is_array && has_nested_chunks(node, *document)) (*document)["dimension_separator"] = "/";
+  if (is_array && has_nested_chunks(place, *document)) (*document)["dimension_separator"] = "/";
   (*document)["node_type"] = is_array ? "array" : "group";
   (*document)["attributes"] = read_json_file(node, kV2AttrsName).value_or(Json::object());
   read_nczarr_files(node, *document);
@@ -181,14 +205,21 @@ void edit_document(const Location& node, const std::function<void(Json&)>& edit)
 
 std::vector<std::string> member_names(const Location& group) {
   std::vector<std::string> names = group.store->list(group.key);
-  std::erase_if(names, [&](const std::string& name) {
+  const auto check = [&](std::size_t i) {
     try {
-      return !has_document(group.child(name));
+      if (!has_document(group.child(names[i]))) names[i].clear();
     } catch (const IoError& error) {
       if (error.code() != EACCES) throw;
-      return false;
+      names[i].clear();
     }
-  });
+  };
+  if (group.store->is_remote()) {
+    std::erase_if(names, [](const std::string& name) { return std::ranges::count(kZarrFiles, name); });
+    for_each_concurrently(names.size(), check);
+  } else {
+    for (std::size_t i = 0; i < names.size(); ++i) check(i);
+  }
+  std::erase(names, "");
   return names;
 }
 

@@ -45,6 +45,9 @@ std::vector<Location> groups_above(const Location& location, const std::string& 
 /// A group holds members of its own version only, as other programs see no others.
 Dialect choose_dialect(const Location& location, const DraftOptions& options) {
   const std::string& format = options.format;
+  location.store->check_writable();
+  // Nothing lies above the root of a bucket.
+  if (location.key.empty() && options.member.empty()) return dialect_named(format);
   Location above = location.parent();
   for (const Location& group : groups_above(location, options.member)) {
     if (!lacks_group(group)) above = group;
@@ -66,22 +69,29 @@ class FolderDraft final : public TreeDraft {
       : TreeDraft(choose_dialect(location, options), options),
         target_(location.child(options.member)),
         overwrite_(options.overwrite),
-        groups_above_(groups_above(location, options.member)) {
-    check_target();
+        consolidates_(!options.starts_empty),
+        groups_above_(groups_above(location, options.member)),
+        replaces_(check_target()) {
     if (nczarr()) nczarr().emplace(target_, location);
+    // Once chunks lie below a remote group, its place no longer looks vacant.
+    if (target_.store->is_remote()) make_groups_above();
     stage_ = target_.store->stage(target_.key);
     write_to({stage_->store(), ""}, stage_);
   }
 
   StoredNode commit() override {
     finish_tree();
-    const bool replace = check_target();
-    for (const Location& group : groups_above_) {
-      static std::mutex making_groups;
-      const std::scoped_lock lock(making_groups);
-      if (lacks_group(group)) write_document(group, group_document("", dialect()));
+    if (!target_.store->is_remote()) {
+      replaces_ = check_target();
+      make_groups_above();
     }
-    stage_->commit(replace);
+    try {
+      stage_->commit(replaces_);
+    } catch (const IoError&) {
+      // A remote stage may have got halfway.
+      if (replaces_ && target_.store->is_remote()) note_replaced(target_);
+      throw;
+    }
     note_replaced(target_);
     if (const std::optional<NczarrIndex>& index = nczarr()) index->write_above();
     refresh_consolidated(target_);
@@ -93,6 +103,15 @@ class FolderDraft final : public TreeDraft {
   }
 
  private:
+  void make_groups_above() const {
+    for (const Location& group : groups_above_) {
+      const std::scoped_lock lock(metadata_editing());
+      if (!lacks_group(group)) continue;
+      write_document(group, group_document("", dialect()));
+      if (consolidates_ && &group == groups_above_.data()) consolidate(group);
+    }
+  }
+
   /// Whether there is something to replace. Throws if that is not allowed.
   bool check_target() const {
     const Finding found = inspect(target_);
@@ -106,7 +125,9 @@ class FolderDraft final : public TreeDraft {
 
   Location target_;
   bool overwrite_;
+  bool consolidates_;
   std::vector<Location> groups_above_;
+  bool replaces_;
   std::shared_ptr<Stage> stage_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "format/changes.hpp"
+#include "format/remote_finding.hpp"
 #include "format/zarr/array.hpp"
 #include "format/zarr/consolidated.hpp"
 #include "format/zarr/documents.hpp"
@@ -14,10 +15,20 @@ namespace chunkwise::internal {
 
 namespace {
 
+/// A time series that is being written commits each step by replacing its consolidated metadata, and
+/// the documents of its arrays may be a step ahead of that. Null for any other group.
+Json committed_members(const Json& document) {
+  const Json::json_pointer entries = Json::json_pointer() / kConsolidatedField / "metadata";
+  const bool is_series = document.contains(Json::json_pointer("/attributes/chunkwise_series"));
+  return is_series && document.contains(entries) ? document.at(entries) : Json();
+}
+
 class ZarrGroup final : public StoredGroup {
  public:
-  ZarrGroup(Location location, NodeAccess access)
-      : location_(std::move(location)), access_(std::move(access)) {
+  ZarrGroup(Location location, NodeAccess access, const Json& document)
+      : location_(std::move(location)),
+        access_(std::move(access)),
+        committed_(access_.writable ? Json() : committed_members(document)) {
     for (const auto& [key, bits] : access_.keep_bits) {
       const std::shared_ptr<Changes> changes = changes_at({location_.store, key});
       rounded_.push_back({key, changes, changes->replacements});
@@ -26,10 +37,23 @@ class ZarrGroup final : public StoredGroup {
 
   [[nodiscard]] std::string path() const override { return location_.path(); }
   [[nodiscard]] bool writable() const override { return access_.writable; }
-  [[nodiscard]] std::vector<std::string> names() const override { return member_names(location_); }
+  [[nodiscard]] std::vector<std::string> names() const override {
+    try {
+      return member_names(location_);
+    } catch (const IoError& error) {
+      if (!location_.store->is_remote() || !is_refusal(error)) throw;
+      if (auto names = consolidated_names(location_)) return std::move(*names);
+      throw IoError(fmt::format("{}, and the group has no consolidated metadata; open its members "
+                                "by their names", error.what()), error.code());
+    }
+  }
 
   [[nodiscard]] std::optional<StoredNode> member(const std::string& name) const override {
     if (!is_member_name(name)) return std::nullopt;
+    if (const auto found = committed_.find(name); found != committed_.end() && found->is_object() && found->value("zarr_format", Json()) == 3 && !is_group(*found)) {
+      const Location array = location_.child(name);
+      return open_zarr_array(array, *found, {changes_at(array)}, false, std::nullopt);
+    }
     NodeAccess access = access_;
     for (const Rounded& array : rounded_) {
       if (array.changes->replacements != array.replacements) access.keep_bits.erase(array.key);
@@ -83,18 +107,37 @@ class ZarrGroup final : public StoredGroup {
 
   Location location_;
   NodeAccess access_;
+  Json committed_;
   std::vector<Rounded> rounded_;
 };
+
+/// Asked for a key below a file, a server may refuse, as it does if a URL is signed for that file
+/// alone, or send the file itself.
+std::optional<Json> document_unless_file(const Location& location) {
+  const auto is_remote_file = [&] {
+    return location.store->is_remote() && inspect_remote_file(location).has_value();
+  };
+  try {
+    return read_document(location);
+  } catch (const IoError& error) {
+    if (!is_refusal(error) || !is_remote_file()) throw;
+  } catch (const DataError&) {
+    if (!is_remote_file()) throw;
+  }
+  return std::nullopt;
+}
 
 }  // namespace
 
 std::optional<StoredNode> open_zarr(const Location& location, const NodeAccess& access) {
-  const std::optional<Json> document = read_document(location);
+  if (access.writable) location.store->check_writable();
+  const ChangesSeen seen{changes_at(location)};
+  const std::optional<Json> document = document_unless_file(location);
   if (!document) return std::nullopt;
-  if (is_group(*document)) return std::make_shared<ZarrGroup>(location, access);
+  if (is_group(*document)) return std::make_shared<ZarrGroup>(location, access, *document);
   const auto bits = access.keep_bits.find(location.key);
   return open_zarr_array(
-      location, access.writable,
+      location, *document, seen, access.writable,
       bits != access.keep_bits.end() ? std::optional(bits->second) : std::nullopt);
 }
 

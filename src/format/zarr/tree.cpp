@@ -6,6 +6,7 @@
 
 #include "base/fail.hpp"
 #include "format/zarr/array.hpp"
+#include "format/zarr/consolidated.hpp"
 #include "format/zarr/documents.hpp"
 #include "format/zarr/writer.hpp"
 
@@ -65,6 +66,7 @@ void TreeDraft::add_plain_file(const std::string& key, ByteView bytes) {
 void TreeDraft::finish_tree() const {
   if (nodes_.empty() || *unfinished_ != 0) throw std::logic_error("the draft is not complete");
   if (nczarr_) nczarr_->write_inside(root_.store);
+  if (!starts_empty_ && nodes_.at("") != Node::Array) consolidate({root_.store, ""});
 }
 
 void TreeDraft::add(const std::string& key, Json& document, bool implied) {

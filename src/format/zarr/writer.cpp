@@ -6,6 +6,7 @@
 
 #include "array/block_grid.hpp"
 #include "base/fail.hpp"
+#include "store/upload_queue.hpp"
 
 namespace chunkwise::internal {
 
@@ -18,10 +19,15 @@ class Writer final : public BlockWriter {
       : chunks_(std::move(chunks)),
         changes_(std::move(changes)),
         replacements_(changes_ ? changes_->replacements.load() : 0),
-        finish_(std::move(finish)) {}
+        finish_(std::move(finish)) {
+    if (chunks_.location().store->is_remote()) uploads_.emplace();
+  }
   Writer(const Writer&) = delete;
   Writer& operator=(const Writer&) = delete;
-  ~Writer() override { count_change(); }
+  ~Writer() override {
+    uploads_.reset();
+    count_change();
+  }
 
   [[nodiscard]] const ArrayGeometry& geometry() const override { return chunks_.geometry(); }
 
@@ -33,7 +39,8 @@ class Writer final : public BlockWriter {
         blocks * static_cast<std::int64_t>(chunks_.codec().max_encoded_size(block_layout(array)));
     const std::size_t tables =
         chunks_.entries_per_chunk() * (sizeof(BlockEdits::value_type) + 3 * sizeof(ShardEntry));
-    return encoded + std::min<std::int64_t>(8 * encoded, Slab::kPooledSize) +
+    // An upload copies the bytes.
+    return (uploads_ ? 2 : 1) * encoded + std::min<std::int64_t>(8 * encoded, Slab::kPooledSize) +
            static_cast<std::int64_t>(tables);
   }
 
@@ -42,6 +49,8 @@ class Writer final : public BlockWriter {
   }
 
   BlockArrayPtr commit() override {
+    if (uploads_) uploads_->finish();
+    uploads_.reset();
     check_not_replaced();
     count_change();
     // Whatever it holds, such as a stage with the replaced array in it, goes now.
@@ -60,7 +69,11 @@ class Writer final : public BlockWriter {
     }
 
     void commit(Scratch& scratch) override {
-      writer_.write(position_, edits_, scratch);
+      if (writer_.uploads_) {
+        writer_.write_later(position_, std::move(edits_), heap_->allocated_bytes());
+      } else {
+        writer_.write(position_, edits_, scratch);
+      }
       edits_.clear();
       heap_.reset();
     }
@@ -71,6 +84,21 @@ class Writer final : public BlockWriter {
     std::unique_ptr<BlockHeap> heap_ = std::make_unique<BlockHeap>();
     BlockEdits edits_;
   };
+
+  /// The edits hold `held` bytes of memory.
+  void write_later(const Coords& chunk, BlockEdits edits, std::int64_t held) {
+    // The upload has its own copy of the new blocks, and of those that it keeps.
+    const auto kept = static_cast<std::int64_t>(block_layout(geometry()).bytes());
+    std::int64_t bytes = held;
+    for (const auto& edit : edits) {
+      bytes += edit ? std::ssize(edit->bytes) : (changes_ ? 2 * kept : 0);
+      bytes += sizeof(edit) + 3 * sizeof(ShardEntry);
+    }
+    uploads_->add(bytes, [this, chunk, moved = std::move(edits)] {
+      Scratch scratch;
+      write(chunk, moved, scratch);
+    });
+  }
 
   void write(const Coords& chunk, const BlockEdits& edits, Scratch& scratch) {
     const auto put =
@@ -84,7 +112,7 @@ class Writer final : public BlockWriter {
     check_not_replaced();
     OpenChunk old{chunk, nullptr, {}};
     try {
-      if (put < std::ssize(edits)) old = chunks_.open(chunk, scratch);
+      if (put < std::ssize(edits)) old = chunks_.open(chunk, scratch, true);
     } catch (const DataError&) {
       // Writing all of a damaged chunk mends it.
       if (put < product(blocks_of_chunk(geometry(), chunk).shape)) throw;
@@ -109,6 +137,8 @@ class Writer final : public BlockWriter {
   std::uint64_t replacements_;
   Finish finish_;
   std::atomic<bool> changed_ = false;
+  /// For a remote store, until the commit.
+  std::optional<UploadQueue> uploads_;
 };
 
 /// Whether a cell of a grid has elements beyond `shape` on an axis on which `wider` is longer.
@@ -126,7 +156,7 @@ void blank_chunk(const Chunks& chunks, const Coords& chunk, const Coords& wider,
     chunks.location().store->erase(chunks.key(chunk));
     return;
   }
-  const OpenChunk old = chunks.open(chunk, scratch);
+  const OpenChunk old = chunks.open(chunk, scratch, true);
   if (!old.value) return;
   const Scratch::Frame frame(scratch);
   const MutableBytes values = scratch.take(block_layout(array).bytes());
@@ -166,11 +196,24 @@ std::unique_ptr<BlockWriter> make_updating_writer(Chunks chunks, std::shared_ptr
 
 void blank_beyond_edge(const Chunks& chunks, const Coords& wider, Changes& changes) {
   const ArrayGeometry& array = chunks.geometry();
+  std::optional<UploadQueue> uploads;
+  if (chunks.location().store->is_remote()) uploads.emplace();
   Scratch scratch;
+  const auto blank_now = [&chunks, &wider, &changes](const Coords& chunk, Scratch& room) {
+    const std::scoped_lock lock(changes.chunk_lock(chunks.metadata().keys.key(chunk)));
+    blank_chunk(chunks, chunk, wider, room);
+  };
   const auto blank = [&](const Coords& chunk) {
     if (!reaches_gap(chunk, array.chunk_shape, array.shape, wider)) return;
-    const std::scoped_lock lock(changes.chunk_lock(chunks.metadata().keys.key(chunk)));
-    blank_chunk(chunks, chunk, wider, scratch);
+    if (!uploads) {
+      blank_now(chunk, scratch);
+      return;
+    }
+    const bool is_erased = overlap(chunk, array.chunk_shape, array.shape) == Overlap::None;
+    uploads->add(is_erased ? 0 : 3 * byte_size(array.chunk_shape, array.dtype), [blank_now, chunk] {
+      Scratch own;
+      blank_now(chunk, own);
+    });
   };
 
   // One slab of chunks for each axis that differs. They do not overlap.
@@ -188,11 +231,12 @@ void blank_beyond_edge(const Chunks& chunks, const Coords& wider, Changes& chang
   constexpr std::int64_t kMostKeysToTry = 16384;
   if (count > kMostKeysToTry) {
     chunks.for_each_stored(blank);
-    return;
+  } else {
+    for (const Box& slab : slabs) {
+      for (std::int64_t i = 0; i < product(slab.shape); ++i) blank(position_in(slab, i));
+    }
   }
-  for (const Box& slab : slabs) {
-    for (std::int64_t i = 0; i < product(slab.shape); ++i) blank(position_in(slab, i));
-  }
+  if (uploads) uploads->finish();
 }
 
 }  // namespace chunkwise::internal

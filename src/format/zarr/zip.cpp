@@ -25,7 +25,7 @@ class ZipDraft final : public TreeDraft {
         target_(target),
         member_(options.member),
         file_(std::make_shared<NewFile>(target, ".zip", options)) {
-    if (file_->replaces() && !has_document(root_of(open_zip_store(target.path())))) {
+    if (file_->replaces() && !has_document(root_of(open_zip_store(*target.store, target.key)))) {
       fail_exists(target,
                   "a zip file of other things; only an array or a group can be overwritten");
     }
@@ -47,7 +47,7 @@ class ZipDraft final : public TreeDraft {
 }  // namespace
 
 std::optional<StoredNode> open_zip(const Location& location, const std::string& inner) {
-  const StorePtr zip = open_zip_store(location.path());
+  const StorePtr zip = open_zip_store(*location.store, location.key);
   const std::array places{Location{zip, inner}, root_of(zip).child(inner)};
   for (const Location& place : places) {
     if (std::optional<StoredNode> node = open_zarr(place, {})) return node;

@@ -1,0 +1,71 @@
+#include "format/remote_finding.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+
+#include "format/formats.hpp"
+#include "format/zarr/documents.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+using enum Finding::Kind;
+
+std::unique_ptr<Value> open_if_served(const Location& file) {
+  try {
+    return file.key.empty() ? nullptr : file.store->open(file.key);
+  } catch (const IoError& error) {
+    if (!is_refusal(error)) throw;
+    return nullptr;
+  }
+}
+
+std::optional<Finding> inspect_folder(const Location& location) {
+  const auto some = location.store->list_all(location.key, 100);
+  if (!some || some->empty()) return std::nullopt;
+  if (std::ranges::any_of(*some, [](const ListedKey& one) {
+        return one.key.starts_with(kTemporaryPrefix) && parent_key(one.key).empty();
+      })) {
+    return Finding{Zarr, "a save that has not finished"};
+  }
+  if (const Format* format = format_of_folder(location.store->list(location.key))) {
+    return Finding{Other, std::string(format->words), format, location.key};
+  }
+  return Finding{Other, "a folder with no zarr.json, .zarray or .zgroup"};
+}
+
+}  // namespace
+
+bool is_refusal(const IoError& error) {
+  return error.code() == EACCES || error.code() == EINVAL || error.code() == ENOTSUP;
+}
+
+bool is_served(const Location& file) { return open_if_served(file) != nullptr; }
+
+std::optional<Finding> inspect_remote_file(const Location& location) {
+  std::optional<Finding> found;
+  for (Location file = location; !file.key.empty() && !found; file = file.parent()) {
+    // A request for each folder above would be wasted, so only those named like files are tried.
+    const bool is_inside = file.key != location.key;
+    const std::string suffix = std::filesystem::path(file.key).extension();
+    if (is_inside && (suffix.empty() || suffix == ".zarr")) continue;
+    const std::unique_ptr<Value> value = open_if_served(file);
+    if (const Format* format = value ? format_of_file(*value) : nullptr) {
+      found = {Other, (is_inside ? "inside " : "") + std::string(format->words), format, file.key,
+               is_inside ? location.key.substr(file.key.size() + 1) : ""};
+    }
+  }
+  return found;
+}
+
+Finding inspect_remote(const Location& location) {
+  if (std::optional<Finding> file = inspect_remote_file(location)) return *file;
+  if (has_document(location)) return {Zarr, "a Zarr array or group"};
+  if (std::optional<Finding> folder = inspect_folder(location)) return *folder;
+  if (is_served(location)) return {Other, "a plain file or a web page"};
+  return {Nothing, "absent"};
+}
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "chunkwise/error.hpp"
+#include "format/location.hpp"
+
+namespace chunkwise::internal {
+
+/// Whether a server would not do this, which says nothing of what else it does.
+bool is_refusal(const IoError& error);
+
+/// Whether the server gives the value. A refusal counts as no.
+bool is_served(const Location& file);
+
+/// The file of a known format that the location is, or lies inside.
+std::optional<Finding> inspect_remote_file(const Location& location);
+
+/// `inspect` for a store in which a listing may be long, or not to be had.
+Finding inspect_remote(const Location& location);
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "array/remote_source.hpp"
+#include "format/zarr/chunks.hpp"
+
+namespace chunkwise::internal {
+
+/// Fetches neighbours in a shard with one request. `check` runs in the background, and if it throws,
+/// so does reading any block.
+std::unique_ptr<Fetcher> make_chunk_fetcher(std::shared_ptr<const Chunks> chunks,
+                                            std::function<void()> check);
+
+}  // namespace chunkwise::internal

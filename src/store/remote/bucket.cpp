@@ -1,0 +1,185 @@
+#include "store/remote/bucket.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <set>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "store/remote/ranged_value.hpp"
+#include "store/remote/text.hpp"
+#include "store/remote/xml.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+/// S3's word for what went wrong. Its longer message may quote keys and tokens.
+std::string error_code(const HttpResponse& response) {
+  const std::string code = XmlTexts(response.text()).first("/Error/Code");
+  return is_plain_name(code, ".") && code.size() < 64 ? code : "";
+}
+
+/// A copy, or the end of an upload in parts, can fail after its status has been sent.
+bool failed_late(const HttpRequest& request, const HttpResponse& response) {
+  return request.method != "GET" && response.succeeded() && !error_code(response).empty();
+}
+
+}  // namespace
+
+Bucket::Bucket(std::string name, AwsSettings settings)
+    : name_(std::move(name)),
+      settings_(std::move(settings)),
+      client_(settings_.certificates),
+      region_(settings_.region) {}
+
+std::string Bucket::describe(const std::string& key) const {
+  return join_key("s3://" + name_, key);
+}
+
+std::string Bucket::identify(const std::string& key) const {
+  return settings_.endpoint + ' ' + describe(key);
+}
+
+std::unique_ptr<Value> Bucket::open(const std::string& key, FirstRead first) const {
+  const auto get = [self = shared_from_this(),
+                    key](const HttpRequest& request) -> std::optional<HttpResponse> {
+    const Purpose purpose{"read", self->describe(key)};
+    HttpResponse response = self->send(request, key, {}, purpose);
+    if (response.status == 200 || response.status == 206 || response.status == 416) return response;
+    if (response.status == 404 && error_code(response) == "NoSuchKey") return std::nullopt;
+    self->fail_answer(response, purpose);
+  };
+  return open_ranged_value(get, describe(key), first);
+}
+
+void Bucket::put(const std::string& key, ByteView bytes) const {
+  call({.method = "PUT", .body = bytes}, key, {}, {"write", describe(key)});
+}
+
+void Bucket::copy(const ListedKey& from, const std::string& to) const {
+  // S3 copies up to 5 GB in one request, but may be silent meanwhile.
+  if (from.size <= 256 * kMiB) {
+    const std::string source = percent_encoded('/' + join_key(name_, from.key), "/");
+    call({.method = "PUT", .headers = {"x-amz-copy-source: " + source}}, to, {},
+         {"write", describe(to)});
+    return;
+  }
+  const std::unique_ptr<Value> value = open(from.key, {1});
+  if (!value) fail_io("read", describe(from.key), ENOENT);
+  const std::unique_ptr<Upload> copied = upload(to);
+  Bytes buffer(8 * kMiB);
+  for (std::uint64_t offset = 0; offset < value->size(); offset += buffer.size()) {
+    buffer.resize(std::min<std::uint64_t>(buffer.size(), value->size() - offset));
+    value->read(offset, buffer);
+    copied->append({{ByteView(buffer)}});
+  }
+  copied->commit();
+}
+
+void Bucket::remove(const std::string& key) const {
+  const Purpose purpose{"remove", describe(key)};
+  const HttpResponse response = send({.method = "DELETE"}, key, {}, purpose);
+  if (!response.succeeded() && error_code(response) != "NoSuchKey") fail_answer(response, purpose);
+}
+
+Bucket::Listing Bucket::list(const std::string& prefix, bool deep, std::size_t enough) const {
+  const std::string start = prefix.empty() ? "" : prefix + '/';
+  const Purpose purpose{"list", describe(prefix)};
+  const auto below = [&](const std::string& key) {
+    return key.starts_with(start) ? key.substr(start.size()) : "";
+  };
+  Query query{{"list-type", "2"}, {"prefix", start}};
+  if (!deep) query["delimiter"] = "/";
+  Listing listing;
+  for (std::set<std::string> tokens;;) {
+    const XmlTexts page(call({}, "", query, purpose).text());
+    const std::vector<std::string> keys = page.all("/ListBucketResult/Contents/Key");
+    const std::vector<std::string> sizes = page.all("/ListBucketResult/Contents/Size");
+    const bool goes_on = page.first("/ListBucketResult/IsTruncated") == "true";
+    const std::string token = page.first("/ListBucketResult/NextContinuationToken");
+    if (page.all("/ListBucketResult").empty() || keys.size() != sizes.size() ||
+        (goes_on && (token.empty() || !tokens.insert(token).second))) {
+      throw IoError(fmt::format("cannot list {}: the answer is not an S3 listing", purpose.shown),
+                    EPROTO);
+    }
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      if (!is_key(below(keys[i]))) continue;
+      listing.keys.push_back({below(keys[i]), whole_number(sizes[i]).value_or(0)});
+    }
+    for (const std::string& folder : page.all("/ListBucketResult/CommonPrefixes/Prefix")) {
+      if (std::string name = parent_key(below(folder)); is_key(name)) {
+        listing.folders.push_back(std::move(name));
+      }
+    }
+    if (!goes_on || listing.keys.size() >= enough) return listing;
+    query["continuation-token"] = token;
+  }
+}
+
+HttpResponse Bucket::call(const HttpRequest& request, const std::string& key, const Query& query,
+                          const Purpose& purpose) const {
+  HttpResponse response = send(request, key, query, purpose);
+  if (!response.succeeded() || failed_late(request, response)) fail_answer(response, purpose);
+  return response;
+}
+
+HttpResponse Bucket::send(const HttpRequest& request, const std::string& key, const Query& query,
+                          const Purpose& purpose) const {
+  // libcurl signs the URL as it is, so it must be in the canonical form: encoded, and sorted.
+  std::string target = '/' + percent_encoded(key, "/");
+  char joint = '?';
+  for (const auto& [name, value] : query) {
+    target += fmt::format("{}{}={}", std::exchange(joint, '&'), name, percent_encoded(value));
+  }
+  for (bool is_first = true;; is_first = false) {
+    std::unique_lock lock(mutex_);
+    const std::string region = region_;
+    lock.unlock();
+    HttpResponse response = send_to_region(request, target, region, purpose);
+    if (response.succeeded() || response.status == 404) return response;
+
+    std::string named = response.header("x-amz-bucket-region");
+    if (named.empty()) named = XmlTexts(response.text()).first("/Error/Region");
+    if (is_first && named != region && is_plain_name(named, "-_")) {
+      lock.lock();
+      region_ = named;
+      continue;
+    }
+    const bool stays_safe =
+        response.location.starts_with("https://") || settings_.endpoint.starts_with("http://");
+    if (response.location.empty() || request.method != "GET" || !stays_safe) return response;
+    // Wherever it leads gets no signature and no token.
+    return client_.send(
+        {.url = response.location, .range = request.range, .expected = request.expected}, purpose);
+  }
+}
+
+HttpResponse Bucket::send_to_region(HttpRequest request, const std::string& target,
+                                    const std::string& region, const Purpose& purpose) const {
+  request.url = bucket_url(settings_.endpoint, region, name_) + target;
+  if (!settings_.access_key.empty()) {
+    request.region = region;
+    request.access_key = settings_.access_key;
+    request.secret_key = settings_.secret_key;
+    request.headers.emplace_back("x-amz-content-sha256: UNSIGNED-PAYLOAD");
+    if (!settings_.session_token.empty()) {
+      request.headers.push_back("x-amz-security-token: " + settings_.session_token);
+    }
+  }
+  return client_.send(request, purpose, [&](const HttpResponse& response) {
+    return failed_late(request, response) ||
+           (response.status == 400 && error_code(response) == "RequestTimeout");
+  });
+}
+
+void Bucket::fail_answer(const HttpResponse& response, const Purpose& purpose) const {
+  const std::string code = error_code(response);
+  std::string detail = code.empty() ? "" : " (" + code + ')';
+  if (response.status == 403 && settings_.access_key.empty()) {
+    detail += "; the request was anonymous, since no AWS keys were given";
+  }
+  fail_status(purpose, response.status, detail);
+}
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,144 @@
+#include "store/remote/ranged_value.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <mutex>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "store/background.hpp"
+#include "store/remote/text.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+/// One connection is slower than several, so a longer read is cut up.
+constexpr std::uint64_t kLongestRequest = 8 * kMiB;
+
+/// An answer, and which part of the value it holds.
+struct Extract {
+  HttpResponse response;
+  std::uint64_t offset = 0;
+  std::uint64_t whole_size = 0;
+
+  /// Fills as much of the start of `out` as it has, and returns how much that is.
+  [[nodiscard]] std::size_t copy(std::uint64_t from, MutableBytes out) const {
+    if (from < offset || from - offset >= response.size) return 0;
+    out = out.first(std::min<std::uint64_t>(out.size(), response.size - (from - offset)));
+    if (response.spilled) {
+      response.spilled->read(from - offset, out);
+    } else {
+      std::ranges::copy(ByteView(response.body).subspan(from - offset, out.size()), out.begin());
+    }
+    return out.size();
+  }
+
+  [[nodiscard]] std::string version() const {
+    const std::string tag = response.header("etag");
+    return tag.empty() ? response.header("last-modified") : tag;
+  }
+};
+
+[[noreturn]] void fail_wrong_range(const std::string& shown) {
+  throw IoError(fmt::format("cannot read {}: the server sent a range that was not asked for", shown),
+                EPROTO);
+}
+
+std::shared_ptr<const Extract> extract_of(HttpResponse answer, const std::string& shown) {
+  const auto extract = std::make_shared<Extract>(Extract{std::move(answer)});
+  HttpResponse& response = extract->response;
+  // There is no range in an empty value.
+  if (response.status == 416) response.size = 0;
+  extract->whole_size = response.size;
+  if (response.status != 206 || response.size == 0) return extract;
+  const std::string header = response.header("content-range");
+  const std::string_view range = std::string_view(header).substr(header.find(' ') + 1);
+  extract->offset = whole_number(range.substr(0, range.find('-'))).value_or(0);
+  extract->whole_size = whole_number(range.substr(range.find('/') + 1)).value_or(0);
+  const std::uint64_t last = extract->offset + response.size - 1;
+  if (range != fmt::format("{}-{}/{}", extract->offset, last, extract->whole_size) ||
+      last >= extract->whole_size) {
+    fail_wrong_range(shown);
+  }
+  return extract;
+}
+
+class RangedValue final : public Value {
+ public:
+  RangedValue(GetRange get, std::string shown, std::shared_ptr<const Extract> first)
+      : get_(std::move(get)),
+        shown_(std::move(shown)),
+        size_(first->whole_size),
+        version_(first->version()),
+        kept_(std::move(first)) {}
+
+  [[nodiscard]] std::uint64_t size() const override { return size_; }
+
+  void read(std::uint64_t offset, MutableBytes out) const override {
+    if (offset > size_ || out.size() > size_ - offset) {
+      fail<DataError>("it ends before byte {}", offset + out.size());
+    }
+    const std::size_t known = kept()->copy(offset, out);
+    const std::size_t requests = (out.size() - known + kLongestRequest - 1) / kLongestRequest;
+    for_each_concurrently(requests, [&](std::size_t number) {
+      const std::size_t start = known + number * kLongestRequest;
+      fetch(offset + start, out.subspan(start, std::min(kLongestRequest, out.size() - start)));
+    });
+  }
+
+ private:
+  [[nodiscard]] std::shared_ptr<const Extract> kept() const {
+    const std::scoped_lock lock(mutex_);
+    return kept_;
+  }
+
+  /// A server may send less than was asked for, or all of the value.
+  void fetch(std::uint64_t offset, MutableBytes out) const {
+    while (!out.empty()) {
+      std::optional<HttpResponse> answer = get_(
+          {.range = fmt::format("{}-{}", offset, offset + out.size() - 1), .expected = out.size()});
+      const auto extract = answer ? extract_of(std::move(*answer), shown_) : nullptr;
+      if (!extract || extract->whole_size != size_ || extract->version() != version_) {
+        fail<StaleError>("{} was replaced or removed while it was being read; open it again",
+                         shown_);
+      }
+      const std::size_t count = extract->copy(offset, out);
+      if (count == 0) fail_wrong_range(shown_);
+      offset += count;
+      out = out.subspan(count);
+      if (extract->response.status == 200) {
+        const std::scoped_lock lock(mutex_);
+        kept_ = extract;
+      }
+    }
+  }
+
+  GetRange get_;
+  std::string shown_;
+  std::uint64_t size_;
+  std::string version_;
+  mutable std::mutex mutex_;
+  mutable std::shared_ptr<const Extract> kept_;
+};
+
+}  // namespace
+
+std::unique_ptr<Value> open_ranged_value(GetRange get, std::string shown, FirstRead first) {
+  const std::uint64_t size = std::clamp<std::uint64_t>(first.size, 1, kLongestRequest);
+  const auto ask = [&](bool at_end) {
+    return get({.range = at_end ? fmt::format("-{}", size) : fmt::format("0-{}", size - 1),
+                .expected = size});
+  };
+  // Some servers refuse a range that is counted from the end.
+  for (const bool at_end : {first.at_end, false}) {
+    std::optional<HttpResponse> answer = ask(at_end);
+    if (!answer) break;
+    if (at_end && answer->status == 416) continue;
+    auto extract = extract_of(std::move(*answer), shown);
+    return std::make_unique<RangedValue>(std::move(get), std::move(shown), std::move(extract));
+  }
+  return nullptr;
+}
+
+}  // namespace chunkwise::internal

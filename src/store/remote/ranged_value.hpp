@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "store/remote/http.hpp"
+#include "store/store.hpp"
+
+namespace chunkwise::internal {
+
+/// Enough for most metadata files, and to tell a file's format.
+inline constexpr FirstRead kUsualFirstRead{64 * kKiB};
+
+/// Completes a GET of one key and sends it. Empty if the key is absent. Throws unless the answer is
+/// a success or has the status 416.
+using GetRange = std::function<std::optional<HttpResponse>(HttpRequest)>;
+
+/// A value that is read by range requests. Null if it is absent.
+std::unique_ptr<Value> open_ranged_value(GetRange get, std::string shown, FirstRead first);
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,93 @@
+#include <set>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "store/remote/ranged_value.hpp"
+#include "store/remote/s3_stage.hpp"
+#include "store/remote/stores.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+void check_prefix(const std::string& prefix) {
+  if (!prefix.empty()) check_key(prefix);
+}
+
+class S3Store final : public Store {
+ public:
+  explicit S3Store(BucketPtr bucket) : bucket_(std::move(bucket)) {}
+
+  [[nodiscard]] std::unique_ptr<Value> open(const std::string& key) const override {
+    return open_for(key, kUsualFirstRead);
+  }
+
+  [[nodiscard]] std::unique_ptr<Value> open_for(const std::string& key,
+                                                FirstRead first) const override {
+    check_key(key);
+    return bucket_->open(key, first);
+  }
+
+  [[nodiscard]] std::unique_ptr<Upload> upload(const std::string& key) override {
+    check_key(key);
+    return bucket_->upload(key);
+  }
+
+  [[nodiscard]] std::unique_ptr<Stage> stage(const std::string& prefix) override {
+    check_prefix(prefix);
+    return make_s3_stage(bucket_, prefix);
+  }
+
+  [[nodiscard]] std::vector<std::string> list(const std::string& prefix) const override {
+    check_prefix(prefix);
+    const Bucket::Listing listing = bucket_->list(prefix, false);
+    std::set<std::string> names(listing.folders.begin(), listing.folders.end());
+    for (const ListedKey& one : listing.keys) names.insert(one.key);
+    std::erase_if(names, [](const std::string& name) { return name.starts_with(kTemporaryPrefix); });
+    return {names.begin(), names.end()};
+  }
+
+  [[nodiscard]] std::optional<std::vector<ListedKey>> list_all(const std::string& prefix,
+                                                               std::size_t enough) const override {
+    check_prefix(prefix);
+    return bucket_->list(prefix, true, enough).keys;
+  }
+
+  void erase(const std::string& key) override {
+    check_key(key);
+    std::vector<std::string> below;
+    for (ListedKey& one : bucket_->list(key, true).keys) below.push_back(std::move(one.key));
+    remove_in_order(*bucket_, key, below);
+    bucket_->remove(key);
+  }
+
+  [[nodiscard]] std::string describe(const std::string& key) const override {
+    return bucket_->describe(key);
+  }
+  [[nodiscard]] std::string identify(const std::string& key) const override {
+    return bucket_->identify(key);
+  }
+  [[nodiscard]] bool is_remote() const override { return true; }
+
+ private:
+  BucketPtr bucket_;
+};
+
+}  // namespace
+
+StoreAndKey open_s3_url(const std::string& url) {
+  const std::string rest = url.substr(std::string_view("s3://").size());
+  const std::string name = rest.substr(0, rest.find('/'));
+  if (!is_plain_name(name, ".-_") || !is_key(name)) {
+    fail<ValueError>(
+        "{} is not like s3://bucket/key, where the bucket has only letters, digits and \".-_\"; "
+        "keys and the endpoint come from the environment",
+        without_secrets(url));
+  }
+  std::string key = rest.substr(std::min(rest.size(), name.size() + 1));
+  while (key.ends_with('/')) key.pop_back();
+  check_prefix(key);
+  return {std::make_shared<S3Store>(std::make_shared<Bucket>(name, read_aws_settings())), key};
+}
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "store/store.hpp"
+
+namespace chunkwise::internal {
+
+bool is_url(std::string_view path);
+
+/// A path as messages may show it: a URL loses its user, password and query, which may be secret.
+std::string without_secrets(std::string_view path);
+
+struct StoreAndKey {
+  StorePtr store;
+  std::string key;
+};
+
+/// The store is the whole server or bucket. Reads the environment, but makes no request. Throws
+/// ValueError for a URL or a setting that cannot be used.
+StoreAndKey open_url(const std::string& url);
+
+}  // namespace chunkwise::internal
