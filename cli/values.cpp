@@ -47,6 +47,21 @@ cw::Index to_index(const ShownAxis& axis) {
   return cw::asarray(positions, {axis.head + axis.tail});
 }
 
+/// In quotes, with escapes for what would break the layout or drive the terminal.
+std::string quoted(const std::string& text, bool is_utf8) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string shown = "'";
+  for (const unsigned char byte : text) {
+    if (byte < ' ' || byte == 0x7F || (byte > 0x7F && !is_utf8)) {
+      shown += {'\\', 'x', kDigits[byte / 16], kDigits[byte % 16]};
+      continue;
+    }
+    if (byte == '\'' || byte == '\\') shown += '\\';
+    shown += static_cast<char>(byte);
+  }
+  return shown + "'";
+}
+
 std::vector<std::string> evaluate_cells(const cw::Array& array,
                                         const std::vector<ShownAxis>& axes) {
   cw::Key key;
@@ -101,6 +116,9 @@ void append_axis(std::string& text, const std::vector<ShownAxis>& axes, std::siz
 std::string format_number(const cw::Scalar& number) {
   if (number.dtype().is_bool()) return number.as<bool>() ? "True" : "False";
   const std::string text = number.to_string();
+  if (number.dtype().is_text())
+    return quoted(text, number.dtype().kind() != cw::DType::Kind::Bytes);
+  if (number.dtype().is_time()) return quoted(text, true);
   if (text == "-nan") return "nan";
   const bool looks_whole = text.find_first_not_of("-0123456789") == std::string::npos;
   return number.dtype().is_float() && looks_whole ? text + ".0" : text;

@@ -9,11 +9,13 @@ namespace bindings {
 
 namespace {
 
-constexpr std::array kDTypes{cw::bool_,  cw::int8,   cw::int16,  cw::int32,   cw::int64,  cw::uint8,
-                             cw::uint16, cw::uint32, cw::uint64, cw::float32, cw::float64};
+constexpr std::array kDTypes{cw::bool_,   cw::int8,    cw::int16,     cw::int32,      cw::int64,
+                             cw::uint8,   cw::uint16,  cw::uint32,    cw::uint64,     cw::float16,
+                             cw::float32, cw::float64, cw::complex64, cw::complex128, cw::string_};
 
-// Both live as long as the process: the interpreter is gone when static objects are destroyed.
+// These live as long as the process: the interpreter is gone when static objects are destroyed.
 std::array<nb::handle, kDTypes.size()> numpy_dtypes;
+nb::handle dtype_class;
 nb::handle array_class;
 
 template <class T>
@@ -40,9 +42,9 @@ std::optional<cw::Scalar> integer_scalar(nb::handle source) noexcept {
 }  // namespace
 
 void load_dtypes() {
-  const nb::object make = nb::module_::import_("numpy").attr("dtype");
+  dtype_class = nb::object(nb::module_::import_("numpy").attr("dtype")).release();
   for (std::size_t i = 0; i < kDTypes.size(); ++i) {
-    numpy_dtypes[i] = make(kDTypes[i].name()).release();
+    numpy_dtypes[i] = dtype_class(kDTypes[i] == cw::string_ ? "T" : kDTypes[i].name()).release();
   }
 }
 
@@ -52,7 +54,17 @@ std::optional<cw::DType> to_dtype(nb::handle source) noexcept {
   for (std::size_t i = 0; i < kDTypes.size(); ++i) {
     if (source.is(numpy_dtypes[i])) return kDTypes[i];
   }
-  return {};
+  try {
+    if (!nb::isinstance(source, dtype_class) || !nb::cast<bool>(source.attr("isnative"))) return {};
+    const auto kind = nb::cast<std::string>(source.attr("kind"));
+    const auto itemsize = nb::cast<std::int64_t>(source.attr("itemsize"));
+    if (kind == "T") return cw::string_;
+    if (kind == "S") return cw::DType::bytes(itemsize);
+    if (kind == "U") return cw::DType::unicode(itemsize / 4);
+    return cw::DType::parse(nb::cast<std::string>(source.attr("name")));
+  } catch (const std::exception&) {
+    return {};
+  }
 }
 
 std::optional<cw::Scalar> to_scalar(nb::handle source) noexcept {
@@ -60,6 +72,9 @@ std::optional<cw::Scalar> to_scalar(nb::handle source) noexcept {
   if (PyBool_Check(object)) return object == Py_True;
   if (PyFloat_Check(object)) return PyFloat_AsDouble(object);
   if (PyLong_Check(object)) return integer_scalar(source);
+  if (PyComplex_Check(object)) {
+    return cw::Scalar::complex(PyComplex_RealAsDouble(object), PyComplex_ImagAsDouble(object));
+  }
   const auto typed = exactly<std::pair<cw::DType, nb::bytes>>(source);
   if (!typed || typed->second.size() != typed->first.itemsize()) return {};
   return cw::Scalar::from_bytes(typed->first, typed->second.data());
@@ -92,15 +107,22 @@ std::optional<Path> to_path(nb::handle source) noexcept {
 }
 
 nb::object to_python(cw::DType dtype) {
-  std::size_t i = 0;
-  while (kDTypes.at(i) != dtype) ++i;
-  return nb::borrow(numpy_dtypes[i]);
+  for (std::size_t i = 0; i < kDTypes.size(); ++i) {
+    if (kDTypes[i] == dtype) return nb::borrow(numpy_dtypes[i]);
+  }
+  return dtype_class(dtype.name());
 }
 
 nb::object to_python(const cw::Scalar& scalar) {
   const cw::DType dtype = scalar.dtype();
   if (dtype.is_bool()) return nb::bool_(scalar.as<bool>());
   if (dtype.is_float()) return nb::float_(scalar.as<double>());
+  if (dtype == cw::string_) return nb::cast(scalar.to_string());
+  if (!dtype.is_integer()) {
+    const nb::bytes element(scalar.bytes(), dtype.itemsize());
+    const nb::object value = nb::module_::import_("numpy").attr("frombuffer")(element, dtype)[0];
+    return dtype.is_time() ? value : value.attr("item")();
+  }
   return dtype.is_signed() ? nb::int_(scalar.as<std::int64_t>())
                            : nb::int_(scalar.as<std::uint64_t>());
 }

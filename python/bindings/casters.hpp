@@ -27,9 +27,9 @@ struct Path {
   std::string bytes;
 };
 
-/// Takes one of NumPy's singletons, such as `np.dtype("float32")`.
+/// Takes a NumPy dtype in the machine's byte order.
 std::optional<cw::DType> to_dtype(nb::handle source) noexcept;
-/// Takes a bool, int or float as a weak scalar, and `(dtype, bytes)` as a typed one.
+/// Takes a bool, int, float or complex as a weak scalar, and `(dtype, bytes)` as a typed one.
 std::optional<cw::Scalar> to_scalar(nb::handle source) noexcept;
 std::optional<cw::Operand> to_operand(nb::handle source) noexcept;
 /// Takes an int, `(start, stop, step)`, `...`, None or an Array.
@@ -39,6 +39,7 @@ std::optional<cw::Axes> to_axes(nb::handle source) noexcept;
 std::optional<Path> to_path(nb::handle source) noexcept;
 
 nb::object to_python(cw::DType dtype);
+/// Gives a time as a NumPy scalar, and all else as a plain Python value.
 nb::object to_python(const cw::Scalar& scalar);
 nb::object to_python(const Path& path);
 /// Gives an instance of the class that `set_array_class` named.

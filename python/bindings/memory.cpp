@@ -87,6 +87,26 @@ void read_into(const cw::Array& array, nb::handle destination) {
   values.read_into(out.bytes().data());
 }
 
+/// The elements of `cw::string_` for some strings, and back.
+nb::bytearray encode_strings(const std::vector<std::string_view>& strings) {
+  const std::size_t itemsize = cw::string_.itemsize();
+  std::vector<char> elements(strings.size() * itemsize);
+  for (std::size_t i = 0; i < strings.size(); ++i) {
+    std::memcpy(&elements[i * itemsize], cw::Scalar::from_text(strings[i]).bytes(), itemsize);
+  }
+  return nb::bytearray(elements.data(), elements.size());
+}
+
+nb::list decode_strings(nb::handle source) {
+  const ExportedBuffer elements(source, PyBUF_C_CONTIGUOUS);
+  const std::size_t itemsize = cw::string_.itemsize();
+  nb::list strings;
+  for (std::size_t at = 0; at + itemsize <= elements.bytes().size(); at += itemsize) {
+    strings.append(cw::Scalar::from_bytes(cw::string_, &elements.bytes()[at]).to_string());
+  }
+  return strings;
+}
+
 nb::tuple block_window(const cw::Array& array, std::int64_t number) {
   cw::Window window;
   {
@@ -142,6 +162,8 @@ void bind_memory(nb::module_& module) {
   module.def("compress_buffer", compress_buffer);
   module.def("wrap_foreign", wrap_foreign);
   module.def("read_into", read_into);
+  module.def("encode_strings", encode_strings);
+  module.def("decode_strings", decode_strings);
   module.def("block_count", &cw::Array::block_count, kWithoutGil);
   module.def("block_window", block_window);
   module.def("for_each_block", for_each_block);

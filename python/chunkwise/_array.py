@@ -22,6 +22,7 @@ from . import (
 from ._arguments import DimsLike, Ints, PathLike, as_axis, as_path, as_shape, optional_dims
 from ._attrs import Attributes, attrs_json
 from ._dtypes import DType
+from ._elements import from_elements, storage_dtype
 from ._indexing import OuterIndexer, as_index, as_key
 from ._layout import Layout, as_layout, save_options
 from ._operands import ArrayLike, NumPyArray, as_array, as_new_values, deliver
@@ -76,7 +77,7 @@ class Array(_core.Handle):
     @property
     def nbytes(self) -> int:
         """The size of the values without compression."""
-        return self.size * self.itemsize
+        return self.size * storage_dtype(self.dtype).itemsize
 
     @property
     def nbytes_stored(self) -> int | None:
@@ -134,16 +135,19 @@ class Array(_core.Handle):
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NumPyArray:
         if copy is False:
             raise ValueError("a chunkwise array cannot become a NumPy array without a copy")
-        values = np.empty(_core.shape(self), _core.dtype(self))
-        _core.read_into(self, values)
+        own = _core.dtype(self)
+        elements = np.empty(_core.shape(self), storage_dtype(own))
+        _core.read_into(self, elements)
+        values = from_elements(elements, own, elements.shape)
         return values if dtype is None else values.astype(dtype, copy=False)
 
     def item(self, *position: Any) -> Any:
         """Evaluate the only element, or the one at a flat or full index, to a Python number."""
-        if not position:
-            return _core.item(self)
-        key = _unpacked(position)
-        return _core.item(self[key] if isinstance(key, tuple) else self.ravel()[key])
+        if position:
+            key = _unpacked(position)
+            return (self[key] if isinstance(key, tuple) else self.ravel()[key]).item()
+        value = _core.item(self)
+        return value.item() if isinstance(value, np.generic) else value
 
     def tolist(self) -> Any:
         """Evaluate into nested lists."""
@@ -187,6 +191,9 @@ class Array(_core.Handle):
 
     def __float__(self) -> float:
         return float(self._number())
+
+    def __complex__(self) -> complex:
+        return complex(self._number())
 
     def __int__(self) -> int:
         return int(self._number())
@@ -293,7 +300,7 @@ class Array(_core.Handle):
 
     @property
     def real(self) -> Array:
-        return self
+        return _functions.real(self) if self.dtype.kind == "c" else self
 
     @property
     def imag(self) -> Array:

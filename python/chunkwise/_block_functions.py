@@ -12,6 +12,7 @@ from . import _core
 from ._arguments import Ints, as_shape, as_text, optional_shape
 from ._blocks import Window
 from ._dtypes import DType, as_dtype, optional_dtype
+from ._elements import from_elements, to_elements
 from ._libraries import LibraryFunction
 from ._operands import ArrayLike, NumPyArray, as_array, to_numpy
 
@@ -71,7 +72,7 @@ def _checked(returned: Any, name: str, window: Window, dtype: DType) -> NumPyArr
             f"{name} returned {values.dtype}, and the result is {dtype}; "
             "give map_blocks another dtype=, or convert with astype"
         )
-    return np.ascontiguousarray(values, dtype)
+    return to_elements(np.ascontiguousarray(values, dtype))
 
 
 def _mapper(f: Callable[..., Any], count: int, params: dict[str, Any]) -> _core.BlockFunction:
@@ -80,7 +81,7 @@ def _mapper(f: Callable[..., Any], count: int, params: dict[str, Any]) -> _core.
 
     def call(fields: Any, dtype: DType, inputs: list[tuple[DType, bytearray]]) -> NumPyArray:
         window = Window(*map(tuple, fields))
-        blocks = [np.frombuffer(memory, kind).reshape(window.shape) for kind, memory in inputs]
+        blocks = [from_elements(memory, kind, window.shape) for kind, memory in inputs]
         returned = f(*blocks, window=window, **params) if takes_window else f(*blocks, **params)
         return _checked(returned, _name(f), window, dtype)
 
@@ -96,7 +97,7 @@ def _filler(f: Callable[..., Any], params: dict[str, Any]) -> _core.BlockFunctio
         returned = f(out, window, **params)
         if isinstance(returned, np.ndarray) and not np.may_share_memory(returned, out):
             raise TypeError(f"{_name(f)} returned an array; write the values to `out[...]` instead")
-        return out
+        return to_elements(out)
 
     return _core.python_block_function(call)
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from . import _core
 from ._dtypes import DType
+from ._elements import from_elements, to_elements
 from ._operands import NumPyArray
 
 if TYPE_CHECKING:
@@ -43,9 +44,11 @@ def _adapter(
 ) -> Callable[[Sequence[list[int]], bytearray], None]:
     def call(fields: Sequence[list[int]], memory: bytearray) -> None:
         window = _window(fields)
-        block = np.frombuffer(memory, dtype).reshape(window.shape)
+        block = from_elements(memory, dtype, window.shape)
         block.flags.writeable = writable
         visit(window, block)
+        if writable and dtype.kind == "T":
+            memory[:] = to_elements(block).tobytes()
 
     return call
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, SupportsFloat, SupportsIndex
 
+import numpy as np
+
 from . import _core
 from ._arguments import Ints, as_int, as_shape, as_text
 from ._dtypes import as_dtype, optional_dtype
@@ -43,7 +45,7 @@ def full(shape: Ints, fill_value: ArrayLike, dtype: DTypeLike | None = None) -> 
 
 def zeros(shape: Ints, dtype: DTypeLike | None = None) -> Array:
     """Return an array of zeros."""
-    return full(shape, 0, as_dtype(dtype))
+    return full(shape, np.zeros((), as_dtype(dtype)))
 
 
 def ones(shape: Ints, dtype: DTypeLike | None = None) -> Array:
@@ -63,7 +65,8 @@ def full_like(a: ArrayLike, fill_value: ArrayLike, dtype: DTypeLike | None = Non
 
 def zeros_like(a: ArrayLike, dtype: DTypeLike | None = None) -> Array:
     """Return zeros with the shape and dtype of `a`."""
-    return full_like(a, 0, dtype)
+    like = as_array(a)
+    return full_like(like, np.zeros((), like.dtype if dtype is None else as_dtype(dtype)), dtype)
 
 
 def ones_like(a: ArrayLike, dtype: DTypeLike | None = None) -> Array:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import TYPE_CHECKING, SupportsIndex
+
+import numpy as np
 
 from . import _core
 from ._arguments import as_int, as_text
-from ._dtypes import as_dtype
+from ._dtypes import as_dtype, lacks_size
 from ._operands import ArrayLike, as_array, as_operand, optional_operand
 
 if TYPE_CHECKING:
@@ -61,5 +64,10 @@ def divmod(x1: ArrayLike, x2: ArrayLike, /) -> tuple[Array, Array]:
 
 def astype(x: ArrayLike, /, dtype: DTypeLike, *, copy: bool = True) -> Array:
     """Convert lazily to `dtype`. With `copy=False`, an array of that type is returned itself."""
-    array, target = as_array(x), as_dtype(dtype)
+    array, wanted = as_array(x), np.dtype(dtype)
+    keeps_size = wanted.kind == array.dtype.kind and lacks_size(wanted)
+    target = array.dtype if keeps_size else as_dtype(wanted)
+    if array.dtype.kind == "c" and target.kind not in "bc":
+        message = f"converting to {target} discards the imaginary part"
+        warnings.warn(message, np.exceptions.ComplexWarning, stacklevel=2)
     return array if not copy and array.dtype == target else _core.astype(array, target)

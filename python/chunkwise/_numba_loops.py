@@ -32,6 +32,9 @@ def jit(function: Callable[..., Any]) -> Any:
 
 
 def _result_type(dispatcher: Any, name: str, parameters: Sequence[DType]) -> DType:
+    for dtype in parameters:
+        if dtype not in NATIVE or dtype == np.float16:
+            raise TypeError(f"a udf cannot take {dtype}; convert the argument with astype")
     types = tuple(map(numba.from_dtype, parameters))
     call = f"{name}({', '.join(map(str, parameters))})"
     try:
@@ -42,7 +45,7 @@ def _result_type(dispatcher: Any, name: str, parameters: Sequence[DType]) -> DTy
     if not isinstance(result, numba.types.Number | numba.types.Boolean) or (
         as_dtype(result) not in NATIVE
     ):
-        raise TypeError(f"{call} must return one bool, integer or float, not {result}")
+        raise TypeError(f"{call} must return one number, not {result}")
     return NATIVE[as_dtype(result)]
 
 

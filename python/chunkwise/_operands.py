@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import datetime
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
 
 import numpy as np
 
 from . import _core
-from ._dtypes import DType, as_dtype
+from ._dtypes import STRING, DType, as_dtype
+from ._elements import to_elements
 
 if TYPE_CHECKING:
     import numpy.typing as npt
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
 ArrayLike: TypeAlias = "Array | npt.ArrayLike"
 NumPyArray: TypeAlias = np.ndarray[Any, DType]
 #: A weak Python number, or the dtype and bytes of one that keeps its type.
-Scalar: TypeAlias = bool | int | float | tuple[DType, bytes]
+Scalar: TypeAlias = bool | int | float | complex | tuple[DType, bytes]
 Operand: TypeAlias = "Array | Scalar"
 
 
@@ -39,11 +41,13 @@ def to_numpy(x: Any, dtype: DType | None = None, copy: bool | None = None) -> Nu
     _refuse_masks(x)
     values = np.array(x, dtype, copy=copy, subok=True)
     _refuse_masks(values)  # An object's `__array__` may return a masked array, as netCDF4's does.
+    if values.dtype.kind == "O" and values.size and all(isinstance(x, str) for x in values.flat):
+        return np.asarray(values, STRING)  # How pandas, xarray and netCDF4 hold strings.
     return np.asarray(values, as_dtype(values.dtype))
 
 
 def wrap_numpy(values: NumPyArray) -> Array:
-    return _core.wrap_buffer(values, as_dtype(values.dtype))
+    return _core.wrap_buffer(to_elements(values), as_dtype(values.dtype))
 
 
 def as_array(x: ArrayLike) -> Array:
@@ -51,14 +55,24 @@ def as_array(x: ArrayLike) -> Array:
     return x if is_array(x) else wrap_numpy(to_numpy(x, copy=True))
 
 
+def _as_numpy_time(x: Any) -> Any:
+    if hasattr(x, "asm8"):  # pandas' times, which have nanoseconds.
+        return x.asm8
+    if isinstance(x, datetime.date):
+        return np.datetime64(x)
+    return np.timedelta64(x) if isinstance(x, datetime.timedelta) else x
+
+
 def as_operand(x: ArrayLike) -> Operand:
-    if is_array(x) or type(x) is float or type(x) is bool:
+    if is_array(x) or type(x) is float or type(x) is bool or type(x) is complex:
         return x
     if type(x) is int:
         float(x)  # Past a double's range this raises OverflowError, as NumPy does.
         return x
-    values = to_numpy(x, copy=True)
-    return wrap_numpy(values) if values.ndim else (as_dtype(values.dtype), values.tobytes())
+    values = to_numpy(_as_numpy_time(x), copy=True)
+    if values.ndim:
+        return wrap_numpy(values)
+    return as_dtype(values.dtype), to_elements(values).tobytes()
 
 
 def optional_operand(x: ArrayLike | None) -> Operand | None:
@@ -69,7 +83,7 @@ def as_scalar(x: ArrayLike, what: str) -> Scalar:
     if np.ndim(x) != 0:
         raise TypeError(f"{what} must be one number, not an array of shape {np.shape(x)}")
     operand = as_operand(np.asarray(x) if is_array(x) else x)
-    assert isinstance(operand, int | float | tuple)
+    assert isinstance(operand, int | float | complex | tuple)
     return operand
 
 
@@ -77,6 +91,8 @@ def as_new_values(x: ArrayLike, target: Array) -> Operand:
     """Return the operand to write into `target`. As in NumPy, the numbers of a list must fit."""
     if isinstance(x, list | tuple | range):
         return wrap_numpy(to_numpy(x, target.dtype))
+    if isinstance(x, str) and target.dtype.kind == "T":  # A fixed string would lose final zeros.
+        return as_operand(np.array(x, STRING))
     return as_operand(x)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
@@ -17,7 +18,25 @@ Method: TypeAlias = "Callable[[Array, ArrayLike], Array]"
 Result = TypeVar("Result")
 
 # Any other type, such as xarray's, gets the chance to handle the operator itself.
-_OPERANDS = (_core.Handle, float, int, np.ndarray, np.generic, list, tuple, range, memoryview)
+_OPERANDS = (
+    _core.Handle,
+    float,
+    int,
+    complex,
+    np.ndarray,
+    np.generic,
+    list,
+    tuple,
+    range,
+    memoryview,
+)
+
+
+def _is_operand(other: object, array: Array) -> bool:
+    if isinstance(other, _OPERANDS):
+        return True
+    is_special = isinstance(other, str | bytes | datetime.date | datetime.timedelta)
+    return is_special and array.dtype.kind in "MmSUT"
 
 
 def method_pair(
@@ -26,10 +45,10 @@ def method_pair(
     """Return the operator that calls `function`, and its reflection."""
 
     def forward(self: Array, other: ArrayLike) -> Any:
-        return function(self, other) if isinstance(other, _OPERANDS) else NotImplemented
+        return function(self, other) if _is_operand(other, self) else NotImplemented
 
     def reflected(self: Array, other: ArrayLike) -> Any:
-        return function(other, self) if isinstance(other, _OPERANDS) else NotImplemented
+        return function(other, self) if _is_operand(other, self) else NotImplemented
 
     return forward, reflected
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from . import _core
 from ._arguments import as_shape
-from ._dtypes import NATIVE, as_dtype, optional_dtype
+from ._dtypes import NATIVE, as_dtype, lacks_size, optional_dtype
+from ._elements import to_elements
 from ._layout import Layout, as_layout
 from ._operands import ArrayLike, NumPyArray, is_array, to_numpy, wrap_numpy
 
@@ -20,20 +21,25 @@ if TYPE_CHECKING:
 
 def asarray(x: ArrayLike, dtype: DTypeLike | None = None, **layout: Unpack[Layout]) -> Array:
     """Return a compressed copy in memory of anything NumPy accepts."""
-    target = optional_dtype(dtype)
     if is_array(x):
-        return (x if target is None else x.astype(target)).compute(**layout)
+        return (x if dtype is None else x.astype(dtype)).compute(**layout)
+    if dtype is not None and lacks_size(np.dtype(dtype)):
+        x, dtype = to_numpy(x, np.dtype(dtype)), None
+    target = optional_dtype(dtype)
     # The engine casts block by block, which saves a plain copy.
-    engine_casts = isinstance(x, np.ndarray) and x.dtype in NATIVE
+    engine_casts = (
+        isinstance(x, np.ndarray) and x.dtype in NATIVE and x.dtype.kind != "c" and target in NATIVE
+    )
     values = to_numpy(x, None if engine_casts else target)
-    return _core.compress_buffer(values, as_dtype(values.dtype), target, as_layout(layout))
+    own = as_dtype(values.dtype)
+    return _core.compress_buffer(to_elements(values), own, target, as_layout(layout))
 
 
 def wrap(x: Any) -> Array:
     """Return a live view, with no copy, of a NumPy array, a buffer or another library's array.
 
     Any object with `shape`, `dtype` and slicing will do; its `chunks` are read as blocks. Writes
-    reach NumPy arrays and buffers in the machine's byte order. Other views are read-only.
+    reach NumPy arrays and buffers in the machine's byte order, except strings of any length. Other views are read-only.
     """
     if is_array(x):
         return x
@@ -50,7 +56,8 @@ def wrap(x: Any) -> Array:
                 "slicing; asarray makes a copy"
             ) from None
     values = np.asarray(x)
-    return wrap_numpy(values) if values.dtype.isnative else _wrap_sliceable(values)
+    is_shared = values.dtype.isnative and values.dtype.kind != "T"
+    return wrap_numpy(values) if is_shared else _wrap_sliceable(values)
 
 
 def _block_shape(chunks: Any, rank: int) -> list[int] | None:
@@ -66,14 +73,14 @@ def _wrap_sliceable(x: Any) -> Array:
 
     def fetch(start: list[int], extents: list[int]) -> NumPyArray:
         key = tuple(slice(first, first + extent) for first, extent in zip(start, extents))
-        box = to_numpy(x[key])
+        box = to_numpy(x[key], dtype if dtype.kind in "SUT" else None)
         # A library that unpacks values as it reads them may misstate its dtype.
         if box.shape != tuple(extents) or box.dtype != dtype:
             raise ValueError(
                 f"the wrapped {type(x).__name__} returned {box.dtype} of shape {box.shape} "
                 f"for a box of {dtype} with shape {tuple(extents)}"
             )
-        return np.ascontiguousarray(box)
+        return to_elements(np.ascontiguousarray(box))
 
     block_shape = _block_shape(getattr(x, "chunks", None), len(shape))
     return _core.wrap_foreign(fetch, dtype, shape, block_shape)

@@ -115,9 +115,9 @@ Scalar Array::item() const {
     fail<ValueError>("only an array of one element is a scalar, and this has shape {}",
                      to_string(node->shape()));
   }
-  std::uint64_t bytes = 0;
-  evaluate_into(node, &bytes);
-  return Scalar::from_bytes(node->dtype(), &bytes);
+  std::vector<std::byte> bytes(node->dtype().itemsize());
+  evaluate_into(node, bytes.data());
+  return Scalar::from_bytes(node->dtype(), bytes.data());
 }
 
 std::vector<std::string> Array::to_strings() const {

@@ -19,7 +19,8 @@ namespace {
 
 /// For signed integers, NumPy checks the range of its own scalars as it does Python's.
 NodePtr converted(const Operand& value, DType dtype) {
-  if (const Scalar* scalar = value.scalar(); scalar != nullptr && dtype.is_signed()) {
+  if (const Scalar* scalar = value.scalar();
+      scalar != nullptr && dtype.is_signed() && is_plain(scalar->dtype())) {
     return visit_dtype(scalar->dtype(), [&]<class T>(T) {
       return constant((scalar->is_weak() ? *scalar : Scalar(scalar->as<T>())).cast(dtype));
     });

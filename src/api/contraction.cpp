@@ -6,6 +6,7 @@
 
 #include "api/axes.hpp"
 #include "api/state.hpp"
+#include "base/dtypes.hpp"
 #include "base/fail.hpp"
 #include "exec/algorithms/product.hpp"
 
@@ -183,12 +184,14 @@ Array contract(std::string_view function, const std::vector<LabelledArray>& oper
   }
   dims = checked_dims(dims, shape.size());
   const DType dtype = common_type(terms);
+  if (!dtype.is_number()) refuse_dtype(function, dtype);
+  const DType working = dtype == float16 ? float32 : dtype;
   std::vector<Factor> factors;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     if (terms[i].node()->size() == 0) return make_array(filled(shape, Scalar::zero(dtype)), dims);
-    factors.push_back(as_factor(cast(terms[i].node(), dtype), operands[i].labels));
+    factors.push_back(as_factor(cast(terms[i].node(), working), operands[i].labels));
   }
-  return make_array(contracted(std::move(factors), output), dims);
+  return make_array(cast(contracted(std::move(factors), output), dtype), dims);
 }
 
 }  // namespace chunkwise::internal

@@ -1,9 +1,13 @@
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 
 #include "api/axes.hpp"
 #include "api/state.hpp"
+#include "base/dtypes.hpp"
 #include "base/fail.hpp"
+#include "base/times.hpp"
 #include "chunkwise/creation.hpp"
 #include "exec/algorithms/reshape.hpp"
 
@@ -55,6 +59,30 @@ std::int64_t range_length(const Scalar& start, const Scalar& stop, const Scalar&
   return std::max<std::int64_t>(0, static_cast<std::int64_t>(std::ceil(steps)));
 }
 
+/// With a datetime for `start`, `stop` may also be the distance from it.
+Array time_range(const Scalar& start, const Scalar& stop, const Scalar& step,
+                 std::optional<DType> dtype) {
+  const auto as_time = [](const Scalar& given) {
+    if (given.dtype().is_text()) return given.cast(datetime_type_of(given.to_string()));
+    if (is_inexact(given.dtype())) refuse_dtype("arange of times", given.dtype());
+    return given.dtype().is_time() ? given : given.cast(DType::timedelta(TimeUnit::Generic));
+  };
+  const std::array given{as_time(start), as_time(stop), as_time(step)};
+  DType type = common_type(std::vector<Term>(given.begin(), given.end()));
+  if (dtype && dtype->time_unit() != TimeUnit::Generic) type = *dtype;
+  if (given[2].dtype().is_datetime() || type.is_datetime() != given[0].dtype().is_datetime()) {
+    throw ValueError("arange: datetimes need a datetime to start at, and a timedelta for a step");
+  }
+  const auto count = [&](const Scalar& time) {
+    const auto steps = time.cast(with_step_of(time.dtype().kind(), type)).as<std::int64_t>();
+    if (steps == kNotATime) throw ValueError("arange: a bound or the step is NaT");
+    return Scalar(steps);
+  };
+  const bool is_distance = type.is_datetime() && given[1].dtype().is_timedelta();
+  const Scalar end = calculate(count(given[1]), std::plus(), is_distance ? count(given[0]) : 0);
+  return arange(count(given[0]), end, count(given[2])).astype(type);
+}
+
 NodePtr evenly_spaced(double start, double stop, std::int64_t num, bool endpoint) {
   if (num < 0) fail<ValueError>("Number of samples, {}, must be non-negative.", num);
   const auto intervals = static_cast<double>(endpoint ? num - 1 : num);
@@ -97,7 +125,7 @@ Array full(const Shape& shape, const Scalar& value, std::optional<DType> dtype) 
   return make_array(view(Term(value).to(type), IndexMap::broadcast({}, shape)));
 }
 
-Array zeros(const Shape& shape, DType dtype) { return full(shape, 0, dtype); }
+Array zeros(const Shape& shape, DType dtype) { return full(shape, Scalar::zero(dtype)); }
 Array ones(const Shape& shape, DType dtype) { return full(shape, 1, dtype); }
 Array empty(const Shape& shape, DType dtype) { return zeros(shape, dtype); }
 
@@ -106,7 +134,7 @@ Array full_like(const Array& like, const Scalar& value, std::optional<DType> dty
 }
 
 Array zeros_like(const Array& like, std::optional<DType> dtype) {
-  return full_like(like, 0, dtype);
+  return full_like(like, Scalar::zero(dtype.value_or(like.dtype())), dtype);
 }
 Array ones_like(const Array& like, std::optional<DType> dtype) { return full_like(like, 1, dtype); }
 Array empty_like(const Array& like, std::optional<DType> dtype) { return zeros_like(like, dtype); }
@@ -115,10 +143,18 @@ Array arange(const Scalar& stop) { return arange(0, stop); }
 
 Array arange(const Scalar& start, const Scalar& stop, const Scalar& step,
              std::optional<DType> dtype) {
+  const DType requested = dtype.value_or(int64);
+  if (std::ranges::any_of(std::array{start.dtype(), stop.dtype(), step.dtype(), requested},
+                          &DType::is_time)) {
+    if (dtype && !dtype->is_time()) refuse_dtype("arange of times", *dtype);
+    return time_range(start, stop, step, dtype);
+  }
   DType inferred = int64;
   for (const Scalar& given : {start, stop, step}) {
+    if (!given.dtype().is_real()) refuse_dtype("arange", given.dtype());
     if (given.is_huge_integer()) {
-      fail<OverflowError>("arange: {} does not fit 64 bits; write it as a float", given.to_string());
+      fail<OverflowError>("arange: {} does not fit 64 bits; write it as a float",
+                          given.to_string());
     }
     inferred = promote_types(inferred, given.dtype());
   }
@@ -133,8 +169,10 @@ Array arange(const Scalar& start, const Scalar& stop, const Scalar& step,
   if (type.is_bool()) fail<TypeError>("arange gives at most 2 booleans, not {}", length);
 
   // NumPy stores the first two values, and goes on by their difference in the result's type.
-  const NodePtr difference = call("subtract", {second, first});
-  const NodePtr values = call("add", {first, call("multiply", {cast(position, type), difference})});
+  const DType working = type == float16 ? float32 : type;
+  const NodePtr difference = call("subtract", {second.cast(working), first});
+  const NodePtr values =
+      cast(call("add", {first, call("multiply", {cast(position, working), difference})}), type);
   if (type.is_integer()) return make_array(values);
   return make_array(
       select(call("greater", {position, 1}), values, select(position, second, first)));

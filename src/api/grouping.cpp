@@ -4,6 +4,7 @@
 #include "api/evaluation.hpp"
 #include "api/reductions.hpp"
 #include "api/state.hpp"
+#include "base/dtypes.hpp"
 #include "base/fail.hpp"
 #include "chunkwise/reductions.hpp"
 #include "exec/algorithms/concat.hpp"
@@ -83,9 +84,12 @@ Array group_reduce(const Array& a, const Array& labels, std::string_view reducti
                      input->shape()[axis], to_string(names->shape()));
   }
   const DType dtype = names->dtype();
-  const IndexList numbers = dtype.is_float()    ? number_labels<double>(names)
-                            : dtype.is_signed() ? number_labels<std::int64_t>(names)
-                                                : number_labels<std::uint64_t>(names);
+  if (!dtype.is_real() && !dtype.is_time()) refuse_dtype("grouping by labels", dtype);
+  const NodePtr known =
+      dtype.is_time() ? require(call("isfinite", {names}), names, "a label is NaT") : names;
+  const IndexList numbers = dtype.is_float()      ? number_labels<double>(known)
+                            : dtype.is_unsigned() ? number_labels<std::uint64_t>(known)
+                                                  : number_labels<std::int64_t>(known);
   std::vector<bool> axes(input->rank());
   axes[axis] = true;
   return make_array(

@@ -5,6 +5,7 @@
 #include "api/evaluation.hpp"
 #include "api/state.hpp"
 #include "array/plain_source.hpp"
+#include "base/dtypes.hpp"
 #include "base/fail.hpp"
 #include "chunkwise/reductions.hpp"
 #include "exec/algorithms/binning.hpp"
@@ -127,7 +128,7 @@ struct Sample {
     }
     check_bin_count(static_cast<double>(edges->size() - 1));
     const DType common = promote_types(values->dtype(), edges->dtype());
-    if (common == float32) return between<float>(edges);
+    if (common == float16 || common == float32) return between<float>(edges);
     if (common == float64) return between<double>(edges);
     return common == uint64 ? between<std::uint64_t>(edges) : between<std::int64_t>(edges);
   }
@@ -145,13 +146,16 @@ struct Sample {
 }  // namespace
 
 Histogram histogram(const Array& a, const HistogramOptions& options) {
-  const Sample sample{node_of(a), options.weights ? node_of(*options.weights) : nullptr,
-                      options.density};
+  const Term bins = term_of(options.bins);
+  for (const DType dtype : {a.dtype(), bins.node()->dtype(), options.weights.value_or(a).dtype()}) {
+    if (!dtype.is_real()) refuse_dtype("histogram", dtype);
+  }
+  const Sample sample{node_of(a.dtype() == float16 ? a.astype(float32) : a),
+                      options.weights ? node_of(*options.weights) : nullptr, options.density};
   if (sample.weights && sample.weights->shape() != sample.values->shape()) {
     fail<ValueError>("weights must have the shape of the values, {}, not {}",
                      to_string(sample.values->shape()), to_string(sample.weights->shape()));
   }
-  const Term bins = term_of(options.bins);
   return bins.node()->rank() == 0 ? sample.with_equal_bins(bin_count(bins), options.range)
                                   : sample.with_edges(bins.node());
 }

@@ -68,7 +68,7 @@ std::vector<Item> expand(const Key& key, const Coords& shape) {
   for (const Index& index : key) {
     Item& item = items.emplace_back(Item{index.value()});
     if (item.is<Array>()) item.array = node_of(std::get<Array>(item.value));
-    if (item.array && item.array->dtype().is_float()) {
+    if (item.array && !item.is_mask() && !item.array->dtype().is_integer()) {
       throw IndexError("arrays used as indices must be of integer (or boolean) type");
     }
     taken += item.axes_taken();

@@ -6,6 +6,7 @@
 #include "api/axes.hpp"
 #include "api/contraction.hpp"
 #include "base/fail.hpp"
+#include "chunkwise/elementwise.hpp"
 #include "chunkwise/manipulation.hpp"
 
 namespace chunkwise {
@@ -92,7 +93,7 @@ Array vecdot(const Array& a, const Array& b, int axis) {
     labels.insert(labels.begin() + normalize_axis(axis, operand.ndim()), 0);
     return LabelledArray{operand, labels};
   };
-  return contract("vecdot", {labelled(a), labelled(b)},
+  return contract("vecdot", {labelled(a.dtype().is_complex() ? conj(a) : a), labelled(b)},
                   batch_labels(std::max(a.ndim(), b.ndim()) - 1));
 }
 

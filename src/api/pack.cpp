@@ -1,5 +1,6 @@
 #include "chunkwise/pack.hpp"
 
+#include "base/dtypes.hpp"
 #include "base/fail.hpp"
 #include "codec/pack/pack.hpp"
 
@@ -7,6 +8,7 @@ namespace chunkwise {
 namespace {
 
 internal::BlockLayout checked_layout(std::size_t size, const Shape& shape, DType dtype) {
+  if (dtype == string_) internal::refuse_dtype("pack", dtype);
   internal::BlockLayout layout{shape, dtype};
   internal::check_shape(layout.shape, dtype);
   if (size != layout.bytes()) {

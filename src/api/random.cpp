@@ -59,7 +59,7 @@ NodePtr probability(const Operand& p) {
 
 DType float_type(const DrawOptions& options) {
   const DType dtype = options.dtype.value_or(float64);
-  if (!dtype.is_float()) {
+  if (dtype != float32 && dtype != float64) {
     fail<TypeError>("this distribution gives float32 or float64, not {}", dtype.name());
   }
   return dtype;
@@ -132,7 +132,11 @@ class Drawing {
   Drawing(std::uint64_t seed, std::atomic<std::uint64_t>& draws, const DrawOptions& options,
           const std::vector<Operand>& parameters = {})
       : seed_(seed), draws_(draws) {
+    if (options.dtype && !is_plain(*options.dtype)) refuse_dtype("a random draw", *options.dtype);
     for (const Operand& parameter : parameters) {
+      const DType dtype = term_of(parameter).node()->dtype();
+      if (!dtype.is_real())
+        fail<TypeError>("a distribution's parameters cannot be {}", dtype.name());
       if (parameter.array() != nullptr)
         shape_ = broadcast_shapes(shape_, parameter.array()->shape());
     }

@@ -112,7 +112,7 @@ Array roll(const Array& a, const Shape& shift, const Axes& axis) {
 }
 
 Array take(const Array& a, const Array& indices, std::optional<int> axis) {
-  if (indices.dtype().is_float()) {
+  if (!indices.dtype().is_integer() && !indices.dtype().is_bool()) {
     fail<TypeError>("indices must be integers, not {}", indices.dtype().name());
   }
   const Array from = axis && a.ndim() != 0 ? a : flattened(a);
@@ -164,9 +164,10 @@ Array pad(const Array& a, const std::vector<PadWidth>& widths, const std::string
     const auto [before, after] = for_axis(widths, axis, node->rank(), "widths");
     if (before < 0 || after < 0) throw ValueError("pad widths must not be negative");
     if (before == 0 && after == 0) continue;
-    const PadValues values = constant_values.empty()
-                                 ? PadValues(0, 0)
-                                 : for_axis(constant_values, axis, node->rank(), "constants");
+    const PadValues values =
+        constant_values.empty()
+            ? PadValues(Scalar::zero(node->dtype()), Scalar::zero(node->dtype()))
+            : for_axis(constant_values, axis, node->rank(), "constants");
     const auto border = [&](std::int64_t width, const Scalar& value) {
       Coords shape = node->shape();
       shape[axis] = width;

@@ -9,6 +9,7 @@
 #include "api/evaluation.hpp"
 #include "api/reductions.hpp"
 #include "api/state.hpp"
+#include "base/dtypes.hpp"
 #include "base/fail.hpp"
 #include "exec/algorithms/concat.hpp"
 #include "exec/algorithms/quantile.hpp"
@@ -60,6 +61,7 @@ Method parse_method(std::string_view name) {
 
 QuantileRule quantile_rule(const Term& q, std::string_view method, bool skip_nan) {
   const DType dtype = q.node()->dtype();
+  if (!dtype.is_real()) fail<TypeError>("q must be real, not {}", dtype.name());
   QuantileRule rule{
       parse_method(method),
       q.scalar() != nullptr ? std::vector{q.scalar()->as<double>()} : evaluate_as<double>(q.node()),
@@ -75,6 +77,7 @@ QuantileRule quantile_rule(const Term& q, std::string_view method, bool skip_nan
 
 Array quantiles_of(const Array& a, const Term& q, const QuantileOptions& options, bool skip_nan) {
   const NodePtr input = node_of(a);
+  if (!input->dtype().is_real()) refuse_dtype("quantile", input->dtype());
   const QuantileRequest request{quantile_rule(q, options.method, skip_nan),
                                 axis_flags(options.axis, input->rank())};
   DType dtype = input->dtype();
@@ -103,7 +106,7 @@ Array running(const Array& a, const ScanOptions& options, Fold fold) {
   }
   const int axis = normalize_axis(options.axis.value_or(0), input->rank());
   const DType dtype = options.dtype.value_or(sum_type(input->dtype()));
-  NodePtr result = scan(cast(input, dtype), axis, fold);
+  NodePtr result = scan(Term(input).to(dtype), axis, fold);
   if (options.include_initial) {
     Coords shape = input->shape();
     shape[axis] = 1;

@@ -1,6 +1,7 @@
 #include "api/user_functions.hpp"
 
 #include "api/state.hpp"
+#include "base/dtypes.hpp"
 #include "base/fail.hpp"
 #include "chunkwise/block_function.h"
 #include "jit/kernel.hpp"
@@ -22,6 +23,7 @@ NodePtr argument_for(const Term& term, DType parameter, std::size_t number,
 
 chunkwise_block to_c(const Block& block) {
   const DType dtype = block.dtype;
+  if (!dtype.is_number()) refuse_dtype("a compiled block function", dtype);
   const char kind = dtype.is_bool() ? 'b' : dtype.name().front();
   return {block.data, block.size, kind, static_cast<std::int32_t>(dtype.itemsize())};
 }
@@ -32,6 +34,7 @@ class BoundFunction {
   BoundFunction(std::string name, const UserCode& code, std::map<std::string, Scalar> params)
       : name_(std::move(name)), compiled_(get_block_function(code)), named_(std::move(params)) {
     for (const auto& [key, value] : named_) {
+      if (!value.dtype().is_real()) refuse_dtype("a block function's parameter", value.dtype());
       const Scalar typed = value.cast(value.dtype());
       params_.push_back({key.c_str(), typed.as<double>(),
                          typed.dtype().is_float() ? 0 : typed.as<std::int64_t>()});

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "array/block_grid.hpp"
+#include "base/dtypes.hpp"
 #include "base/workers.hpp"
 #include "chunkwise/config.hpp"
 
@@ -186,7 +187,8 @@ std::string try_codecs(const ArrayGeometry& geometry, Favor favor, Place place,
   std::vector<std::pair<FilterTrait, Sizes>> results;
   for (const auto& [name, handicap] : contest.contenders) {
     for (const FilterTrait& filter : kFilters) {
-      if (place == Place::Storage && !filter.on_disk) continue;
+      const bool has_deltas = place == Place::Memory && is_word_size(geometry.dtype.itemsize());
+      if (!filter.on_disk && !has_deltas) continue;
       results.emplace_back(filter, trial.enter(std::string(name) + filter.suffix, handicap));
     }
   }

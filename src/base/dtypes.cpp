@@ -125,7 +125,11 @@ DType DType::parse(std::string_view name) {
 DType promote_types(DType a, DType b) {
   if (a == b) return a;
   if (a.is_number() && b.is_number()) return promote_numbers(a, b);
-  if (a.is_time() && b.is_time()) return internal::common_time_type(a, b);
+  if (a.is_time() && b.is_time()) {
+    const Kind kind = std::min(a.kind(), b.kind());
+    return internal::common_time_type(internal::with_step_of(kind, a),
+                                      internal::with_step_of(kind, b));
+  }
   const auto [low, high] = a.kind() <= b.kind() ? std::pair(a, b) : std::pair(b, a);
   if (high.is_timedelta() && low.kind() < Kind::Float && low != uint64) return high;
   if (high == string_ && low.kind() == Kind::Unicode) return high;

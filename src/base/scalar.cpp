@@ -93,10 +93,7 @@ Scalar cast_number(const Scalar& scalar, DType dtype) {
   if (dtype.is_bool()) {
     return Scalar(part_of(scalar, 0).as<bool>() || part_of(scalar, 1).as<bool>()).cast(dtype);
   }
-  if (scalar.is_weak()) {
-    fail<TypeError>("cannot convert the complex number {} to {}", scalar.to_string(), dtype.name());
-  }
-  return part_of(scalar, 0).cast(dtype);
+  fail<TypeError>("cannot convert the complex number {} to {}", scalar.to_string(), dtype.name());
 }
 
 std::string format_half(const Scalar& scalar) {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/strided.hpp"
+#include "exec/host_loops.hpp"
 #include "graph/user_code.hpp"
 
 namespace chunkwise::internal {
@@ -24,7 +25,8 @@ struct LoopInput {
 }  // namespace
 
 bool calls_loop(const Instruction& instruction) {
-  return instruction.apply.code && instruction.apply.code->loop;
+  return instruction.apply.op == Op::Host ||
+         (instruction.apply.code && instruction.apply.code->loop);
 }
 
 void run_element_loop(const Program& program, const KernelForm& form, const KernelCall& call,
@@ -39,7 +41,8 @@ void run_element_loop(const Program& program, const KernelForm& form, const Kern
     const DType dtype = program.instructions[i].dtype;
     bool repeats = true;
     if (program.instructions[i].kind == Instruction::Kind::Scalar) {
-      inputs[i] = {reinterpret_cast<const std::byte*>(scalar++), 0, dtype, {}};
+      inputs[i] = {reinterpret_cast<const std::byte*>(scalar), 0, dtype, {}};
+      scalar += scalar_slots(dtype);
     } else {
       inputs[i] = {call.arrays[array], call.row_strides[array], dtype, {}};
       repeats = ((form.uniform_inputs >> array++) & 1U) != 0;
@@ -65,8 +68,14 @@ void run_element_loop(const Program& program, const KernelForm& form, const Kern
                           ? input.data + row * input.row_stride + offset(column, input.dtype)
                           : input.repeated.data();
       }
-      applied.apply.code->loop(std::min(kRun, call.columns - column), pointers.data(),
-                               output + offset(column, applied.dtype));
+      const std::int64_t count = std::min(kRun, call.columns - column);
+      std::byte* results = output + offset(column, applied.dtype);
+      if (applied.apply.code) {
+        applied.apply.code->loop(count, pointers.data(), results);
+      } else {
+        run_host_loop({applied.apply.text, inputs[applied.arguments.back()].dtype, applied.dtype,
+                       count, pointers.data(), results});
+      }
     }
   }
 }

@@ -5,7 +5,7 @@
 
 namespace chunkwise::internal {
 
-/// Whether the instruction calls a user's native loop, which no kernel can hold.
+/// Whether the instruction calls a native loop, a user's or an Op::Host, which no kernel can hold.
 bool calls_loop(const Instruction& instruction);
 
 /// The arguments of a Kernel::Entry.

@@ -9,8 +9,6 @@ namespace chunkwise::internal {
 
 namespace {
 
-constexpr std::int64_t kWidestItem = 8;
-
 bool stores_one_value(const Program& program) {
   return program.instructions.size() == 1 && program.outputs.size() == 1 &&
          program.outputs.front().action == Output::Action::Store;
@@ -32,11 +30,14 @@ Expression::Expression(const Formula& formula, std::int64_t cache_bytes)
   const auto buffers = static_cast<std::int64_t>(stages_.buffers);
   tile_elements_ = ceil_div(2 * cell_elements(formula), buffers / kFewBuffers + 1);
   const std::int64_t tile = std::min(tile_elements_, product(shape_));
+  for (const Instruction& instruction : formula.program.instructions) {
+    widest_item_ = std::max(widest_item_, static_cast<std::int64_t>(instruction.dtype.itemsize()));
+  }
   for (const KernelStage& stage : stages_.list) {
-    std::int64_t bytes = buffers * tile * kWidestItem;
+    std::int64_t bytes = buffers * tile * widest_item_;
     std::int64_t most_to_fill = 0;
     for (const Read& read : stage.reads) {
-      bytes += tile * kWidestItem;
+      bytes += tile * widest_item_;
       if (!read.input() || read.input()->is_plain()) continue;
       bytes += read.input()->block_bytes();
       most_to_fill = std::max(most_to_fill, read.input()->fill_bytes());
@@ -82,7 +83,8 @@ void Expression::evaluate_tile(Worker& worker, const Box& box,
   }
   const Worker::Frame frame(worker);
   const auto buffers = worker.scratch().take_array<std::byte*>(stages_.buffers);
-  for (std::byte*& buffer : buffers) buffer = worker.take(box.shape, float64).data;
+  const auto buffer_bytes = static_cast<std::size_t>(product(box.shape) * widest_item_);
+  for (std::byte*& buffer : buffers) buffer = worker.scratch().take(buffer_bytes).data();
   for (const KernelStage& stage : stages_.list) {
     worker.poll();
     const Worker::Frame stage_frame(worker);

@@ -54,6 +54,7 @@ class Expression {
   bool is_copy_;
   std::optional<Scalar> constant_;
   std::int64_t tile_elements_;
+  std::int64_t widest_item_ = sizeof(double);
   std::int64_t worker_bytes_ = 0;
   std::int64_t cache_bytes_;
 };

@@ -1,17 +1,10 @@
 #include "exec/formula.hpp"
 
 #include <algorithm>
-#include <cstring>
+
+#include "base/dtypes.hpp"
 
 namespace chunkwise::internal {
-
-namespace {
-
-std::size_t type_number(DType dtype) {
-  return dtype.itemsize() * 16 + static_cast<std::size_t>(dtype.kind());
-}
-
-}  // namespace
 
 FormulaBuilder::FormulaBuilder(const Coords& shape) : formula_{shape} {
   number_of(IndexMap::identity(shape));
@@ -69,10 +62,9 @@ int FormulaBuilder::value_of(const NodePtr& root) {
 int FormulaBuilder::emit(const Seen& seen, const std::vector<Seen>& inputs) {
   const Node& node = *seen.first;
   if (const auto* known = node.as<Constant>()) {
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, known->value.bytes(), sizeof(bits));
+    const std::string bits(static_cast<const char*>(known->value.bytes()), node.dtype().itemsize());
     const auto [place, is_new] =
-        constant_numbers_.emplace(std::pair(type_number(node.dtype()), bits), constants_.size());
+        constant_numbers_.emplace(std::pair(dtype_code(node.dtype()), bits), constants_.size());
     if (is_new) constants_.push_back(known->value);
     return ~place->second;
   }
@@ -90,7 +82,7 @@ int FormulaBuilder::emit(const Seen& seen, const std::vector<Seen>& inputs) {
   arguments.reserve(inputs.size());
   for (const Seen& input : inputs) arguments.push_back(references_.at(input));
   const auto [place, is_new] = applied_.emplace(
-      std::tuple(apply->op, apply->text, apply->code.get(), type_number(node.dtype()), arguments),
+      std::tuple(apply->op, apply->text, apply->code.get(), dtype_code(node.dtype()), arguments),
       0);
   if (is_new) {
     for (int& argument : arguments) argument = as_value(argument);

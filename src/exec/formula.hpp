@@ -62,7 +62,7 @@ class FormulaBuilder {
   // A reference is the number of a value, or the complement of the number of a constant.
   std::unordered_map<Seen, int, Hash> references_;
   std::vector<Scalar> constants_;
-  std::map<std::pair<std::size_t, std::uint64_t>, int> constant_numbers_;
+  std::map<std::pair<std::uint64_t, std::string>, int> constant_numbers_;
   std::map<std::tuple<Op, std::string_view, const UserCode*, std::size_t, std::vector<int>>, int>
       applied_;
   std::vector<NodePtr> roots_;

@@ -29,7 +29,7 @@ struct Work {
 bool is_costly(const Apply& apply) {
   constexpr std::array kCostly{Op::Library,    Op::Power,       Op::LogAddExp, Op::Sqrt,
                                Op::Divide,     Op::FloorDivide, Op::Remainder, Op::Fmod,
-                               Op::Reciprocal, Op::User};
+                               Op::Reciprocal, Op::User,        Op::Host};
   return std::ranges::find(kCostly, apply.op) != kCostly.end();
 }
 

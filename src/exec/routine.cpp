@@ -70,15 +70,16 @@ Strided take_like(const Strided& array, const Coords& shape, int inner, std::int
 
 Routine::Routine(Program program, const std::vector<Scalar>& scalars)
     : program_(std::move(program)),
-      scalars_(scalars.size()),
       inputs_(program_.input_types().size()),
       // Within one call, a variance sums squares plainly. That is ample for float32 only.
       needs_short_runs_(std::ranges::any_of(program_.outputs, [](const Output& output) {
         return output.action == Output::Action::Update && output.folded == float64 &&
                (output.fold == Fold::Variance || output.fold == Fold::NanVariance);
       })) {
-  for (std::size_t i = 0; i < scalars.size(); ++i) {
-    std::memcpy(&scalars_[i], scalars[i].bytes(), sizeof(std::uint64_t));
+  for (const Scalar& scalar : scalars) {
+    const std::size_t first = scalars_.size();
+    scalars_.resize(first + scalar_slots(scalar.dtype()));
+    std::memcpy(&scalars_[first], scalar.bytes(), scalar.dtype().itemsize());
   }
   for (const auto& types : {program_.input_types(), program_.output_types()}) {
     for (const DType dtype : types) {

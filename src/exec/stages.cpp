@@ -68,7 +68,7 @@ class Splitter {
     std::vector<int> received;
   };
 
-  /// A user's loop has a stage to itself.
+  /// A native loop has a stage to itself.
   [[nodiscard]] bool needs_new_stage(const Instruction& next) const {
     if (open_.computed.empty()) return false;
     return calls_loop(next) || ends_in_loop() ||

@@ -71,7 +71,8 @@ std::optional<Coords> grain_of_inputs(const NodePtr& node) {
 void add_store(Jobs& jobs, const Request& request, bool alone) {
   const std::optional<Target::Blocks> blocks =
       request.target->settle(grain_of_inputs(request.node));
-  Job& job = job_for(jobs, request.node, alone,
+  // Strings are stored by a copy or a native loop, which have one output.
+  Job& job = job_for(jobs, request.node, alone || request.node->dtype().is_text(),
                      [&](const Job& other) { return !other.fold && other.blocks == blocks; });
   job.blocks = blocks;
   const NodePtr values = request.node->size() != 0

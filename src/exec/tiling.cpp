@@ -154,7 +154,11 @@ std::int64_t cell_elements(const Formula& formula) {
     if (output.action != Output::Action::Store) continue;
     widest = std::max(widest, formula.program.instructions[output.values[0]].dtype.itemsize());
   }
-  return default_block_bytes() / static_cast<std::int64_t>(widest);
+  // Strings never stay in registers.
+  for (const Instruction& instruction : formula.program.instructions) {
+    if (instruction.dtype.is_text()) widest = std::max(widest, instruction.dtype.itemsize());
+  }
+  return std::max<std::int64_t>(default_block_bytes() / static_cast<std::int64_t>(widest), 1);
 }
 
 Coords slab_of(const Coords& shape, std::int64_t elements) {

@@ -4,7 +4,10 @@
 #include <array>
 #include <cmath>
 
+#include "base/dtypes.hpp"
 #include "base/fail.hpp"
+#include "graph/complex.hpp"
+#include "graph/times.hpp"
 
 namespace chunkwise::internal {
 
@@ -25,20 +28,20 @@ int side_of_range(const Scalar& value, DType dtype) {
   return value.cast(int64).cast(dtype).as<std::int64_t>() == exact ? 0 : sign;
 }
 
-// NumPy's smallest float is float16, which we do not have.
 DType floating_type(std::span<const Term> terms, DType common) {
-  DType result = promote_types(common, float32);
-  if (common.is_float()) return result;
+  DType result = promote_types(common, float16);
+  if (is_inexact(common)) return result;
   // Each integer is promoted on its own: int16 with uint16 needs no more than float32.
   const auto strong = [](const Term& term) { return !term.is_weak(); };
   if (std::ranges::all_of(terms, strong)) {
-    result = float32;
+    result = float16;
     for (const Term& term : terms) result = promote_types(result, term.node()->dtype());
   }
   return result;
 }
 
 DType working_type(const Function& function, std::span<const Term> terms) {
+  if (function.rule == TypeRule::Logical) return bool_;
   const DType common = common_type(terms);
   const auto refuse = [&](std::string_view advice) {
     fail<TypeError>("{} is not supported for {}{}", function.name, common.name(), advice);
@@ -48,20 +51,18 @@ DType working_type(const Function& function, std::span<const Term> terms) {
       if (common.is_bool()) refuse("; use ~ or ^, or convert with astype");
       return common;
     case TypeRule::Integer:
-      if (common.is_float()) refuse("");
+      if (is_inexact(common)) refuse("");
       [[fallthrough]];
     case TypeRule::Number:
       return common.is_bool() ? int8 : common;
     case TypeRule::Bits:
-      if (common.is_float()) refuse("");
+      if (is_inexact(common)) refuse("");
       return common;
     case TypeRule::Floating:
     case TypeRule::Classify:
       return floating_type(terms, common);
     case TypeRule::Quotient:
-      return common.is_float() ? common : float64;
-    case TypeRule::Logical:
-      return bool_;
+      return is_inexact(common) ? common : float64;
     default:
       return common;
   }
@@ -111,6 +112,29 @@ NodePtr power(const NodePtr& base, const NodePtr& exponent) {
   return apply_op({Op::Power}, dtype, {base, exponent});
 }
 
+/// The functions that take a number apart. Null for all others.
+NodePtr on_parts(std::string_view name, const NodePtr& z) {
+  if (name == "real") return real_part(z);
+  if (name == "imag") return imag_part(z);
+  const bool is_complex = z->dtype().is_complex();
+  if (name == "angle") return call("atan2", {is_complex ? Term(imag_part(z)) : 0, real_part(z)});
+  if (name != "conj" || !is_complex) return nullptr;
+  return complex_of(real_part(z), call("negative", {imag_part(z)}));
+}
+
+NodePtr call_on_text(const Function& function, const std::vector<Term>& operands) {
+  const DType dtype = common_type(operands);
+  if (function.rule != TypeRule::Compare) refuse_dtype(function.name, dtype);
+  const NodePtr order =
+      apply_op({Op::Host, "compare"}, int8, {operands[0].to(dtype), operands[1].to(dtype)});
+  return call(function.name, {order, 0});
+}
+
+bool any_is(std::span<const Term> terms, bool (DType::*test)() const) {
+  return std::ranges::any_of(terms,
+                             [&](const Term& term) { return (term.node()->dtype().*test)(); });
+}
+
 }  // namespace
 
 const Scalar* Term::scalar() const {
@@ -119,6 +143,10 @@ const Scalar* Term::scalar() const {
 }
 
 NodePtr Term::to(DType dtype) const {
+  if (node_->dtype().is_complex() && !dtype.is_complex() && !dtype.is_bool()) {
+    fail<TypeError>("converting {} to {} would lose the imaginary part; use real or abs",
+                    node_->dtype().name(), dtype.name());
+  }
   const Scalar* known = scalar();
   if (known == nullptr) return cast(node_, dtype);
   const bool may_not_fit = !weak_ && known->dtype().is_float() && dtype.is_integer();
@@ -127,13 +155,18 @@ NodePtr Term::to(DType dtype) const {
 }
 
 DType common_type(std::span<const Term> terms) {
+  if (any_is(terms, &DType::is_time) || any_is(terms, &DType::is_text)) {
+    DType common = terms.front().node()->dtype();
+    for (const Term& term : terms) common = promote_types(common, term.node()->dtype());
+    return common;
+  }
   std::optional<DType> strong;
   DType weak = bool_;
   // Floats go first, as in NumPy, since promotion is not associative.
   for (const bool floats : {true, false}) {
     for (const Term& term : terms) {
       const DType dtype = term.node()->dtype();
-      if (dtype.is_float() != floats) continue;
+      if (is_inexact(dtype) != floats) continue;
       if (term.is_weak()) {
         weak = promote_types(weak, is_weak_integer(term) ? int64 : dtype);
       } else {
@@ -142,7 +175,8 @@ DType common_type(std::span<const Term> terms) {
     }
   }
   if (!strong) return terms.size() == 1 && terms[0].node()->dtype() == uint64 ? uint64 : weak;
-  const bool weak_is_higher = (weak.is_float() && !strong->is_float()) || strong->is_bool();
+  if (weak.is_complex() && strong->is_float()) return promote_types(*strong, complex64);
+  const bool weak_is_higher = (is_inexact(weak) && !is_inexact(*strong)) || strong->is_bool();
   return weak_is_higher ? promote_types(*strong, weak) : *strong;
 }
 
@@ -153,6 +187,14 @@ NodePtr call(std::string_view name, const std::vector<Term>& operands) {
     fail<TypeError>("{} takes {} operand{}, not {}", name, function->arity,
                     function->arity == 1 ? "" : "s", operands.size());
   }
+  if (name == "isnat" && !any_is(operands, &DType::is_time)) {
+    refuse_dtype(name, operands[0].node()->dtype());
+  }
+  if (NodePtr part = on_parts(function->name, operands[0].node())) return part;
+  if (function->rule != TypeRule::Logical) {
+    if (any_is(operands, &DType::is_time)) return call_on_times(*function, operands);
+    if (any_is(operands, &DType::is_text)) return call_on_text(*function, operands);
+  }
   if (function->rule == TypeRule::Compare) {
     if (NodePtr exact = compare_exactly(function->op, operands)) return exact;
   }
@@ -160,6 +202,7 @@ NodePtr call(std::string_view name, const std::vector<Term>& operands) {
   std::vector<NodePtr> inputs;
   inputs.reserve(operands.size());
   for (const Term& operand : operands) inputs.push_back(operand.to(working));
+  if (working.is_complex()) return call_on_complex(*function, inputs);
   if (function->op == Op::Identity) return inputs[0];
   if (function->op == Op::Power) return power(inputs[0], inputs[1]);
   const bool gives_bool =
@@ -170,8 +213,15 @@ NodePtr call(std::string_view name, const std::vector<Term>& operands) {
 
 NodePtr select(const Term& condition, const Term& if_true, const Term& if_false) {
   const DType dtype = common_type(std::array{if_true, if_false});
-  return apply_op({Op::Select}, dtype,
-                  {condition.to(bool_), if_true.to(dtype), if_false.to(dtype)});
+  const NodePtr holds = condition.to(bool_);
+  const NodePtr x = if_true.to(dtype);
+  const NodePtr y = if_false.to(dtype);
+  if (dtype.is_complex()) {
+    return complex_of(select(holds, real_part(x), real_part(y)),
+                      select(holds, imag_part(x), imag_part(y)));
+  }
+  return apply_op(dtype.is_text() ? Apply{Op::Host, "where"} : Apply{Op::Select}, dtype,
+                  {holds, x, y});
 }
 
 NodePtr clamp(const Term& x, const std::optional<Term>& min, const std::optional<Term>& max) {
@@ -188,14 +238,19 @@ NodePtr clamp(const Term& x, const std::optional<Term>& min, const std::optional
   if (has_max) terms.push_back(*max);
   const DType dtype = common_type(terms);
   NodePtr result = cast(x.node(), dtype);
-  if (has_min) result = apply_op({Op::Max}, dtype, {result, terms[1].to(dtype)});
-  if (has_max) result = apply_op({Op::Min}, dtype, {result, terms.back().to(dtype)});
+  if (has_min) result = call("maximum", {result, terms[1].to(dtype)});
+  if (has_max) result = call("minimum", {result, terms.back().to(dtype)});
   return result;
 }
 
 NodePtr round_to_decimals(const NodePtr& x, int decimals) {
   if (decimals == 0 || (decimals > 0 && x->dtype().is_integer())) return call("round", {x});
-  if (x->dtype().is_bool()) fail<TypeError>("round with decimals is not supported for bool");
+  if (x->dtype().is_complex()) {
+    return complex_of(round_to_decimals(real_part(x), decimals),
+                      round_to_decimals(imag_part(x), decimals));
+  }
+  if (x->dtype().is_bool() || !x->dtype().is_real())
+    refuse_dtype("round with decimals", x->dtype());
   const double factor = std::pow(10.0, std::abs(static_cast<double>(decimals)));
   const NodePtr scaled = call(decimals > 0 ? "multiply" : "divide", {x, factor});
   return cast(call(decimals > 0 ? "divide" : "multiply", {call("rint", {scaled}), factor}),

@@ -95,10 +95,6 @@ NodePtr broadcast(const NodePtr& input, const Coords& shape) {
   return view(input, IndexMap::broadcast(input->shape(), shape));
 }
 
-NodePtr cast(const NodePtr& input, DType dtype) {
-  return input->dtype() == dtype ? input : apply_op({Op::Cast}, dtype, {input});
-}
-
 NodePtr apply_op(const Apply& apply, DType dtype, std::vector<NodePtr> inputs) {
   Coords shape;
   for (const NodePtr& input : inputs) shape = broadcast_shapes(shape, input->shape());

@@ -4,8 +4,10 @@
 #include <array>
 #include <limits>
 
+#include "base/dtypes.hpp"
 #include "base/fail.hpp"
 #include "graph/elementwise.hpp"
+#include "graph/special_reductions.hpp"
 
 namespace chunkwise::internal {
 
@@ -48,6 +50,8 @@ struct Folder {
       if (!if_empty) fail<ValueError>("zero-size array to {}, which has no identity", name);
       return filled(shape, if_empty->cast(dtype));
     }
+    // Kernels do not fold float16, and float32 holds all of it.
+    if (values.front()->dtype() == float16) values.front() = cast(values.front(), float32);
     return make_node(shape, dtype, Reduce{fold, request.axes, parameter, request.labels},
                      std::move(values));
   }
@@ -61,13 +65,13 @@ struct Folder {
   }
 
   [[nodiscard]] DType moment_type() const {
-    return request.dtype.value_or(input->dtype().is_float() ? input->dtype() : float64);
+    return request.dtype.value_or(is_inexact(input->dtype()) ? input->dtype() : float64);
   }
 
   [[nodiscard]] NodePtr as_floats(const NodePtr& values, DType dtype) const {
     // float32 is widened inside the fold, which is faster than summing float64 with compensation.
-    const bool narrow = values->dtype() == float32 && dtype == float32;
-    return narrow ? values : cast(values, float64);
+    const bool narrow = values->dtype() == dtype && part_type(dtype).itemsize() < sizeof(double);
+    return narrow ? values : cast(values, promote_types(dtype, float64));
   }
 };
 
@@ -98,13 +102,13 @@ NodePtr extreme_position(const Folder& f) {
 NodePtr mean(const Folder& f) {
   const DType dtype = f.moment_type();
   const auto count = static_cast<double>(f.count());
-  if (!f.skip_nan && !f.request.labels && dtype.is_float()) {
+  if (!f.skip_nan && !f.request.labels && is_inexact(dtype)) {
     return f.reduce(Fold::Sum, dtype, {f.as_floats(f.input, dtype)}, kNan, count);
   }
   const NodePtr values = f.without_nan(0);
-  const NodePtr sum = dtype.is_float()
-                          ? f.reduce(Fold::Sum, float64, {f.as_floats(values, dtype)}, 0, 1)
-                          : f.reduce(Fold::Sum, dtype, {cast(values, dtype)}, 0);
+  const NodePtr sum = is_inexact(dtype) ? f.reduce(Fold::Sum, promote_types(dtype, float64),
+                                                   {f.as_floats(values, dtype)}, 0, 1)
+                                        : f.reduce(Fold::Sum, dtype, {cast(values, dtype)}, 0);
   if (!f.skip_nan && !f.request.labels) return cast(call("divide", {sum, count}), dtype);
   return cast(call("divide", {sum, f.count_true(call("equal", {f.input, f.input}))}), dtype);
 }
@@ -165,12 +169,28 @@ NodePtr fold(std::string_view name, const NodePtr& input, const ReductionRequest
   if (request.correction != 0 && reduction->kind != Fold::Variance) {
     fail<TypeError>("{} takes no correction or ddof", name);
   }
-  const bool skip_nan = name.starts_with("nan") && input->dtype().is_float();
+  const DType dtype = input->dtype();
+  if (request.dtype && !(request.dtype->is_number() && dtype.is_number()) &&
+      request.dtype != dtype) {
+    fail<TypeError>("{} of {} cannot have the dtype {}", name, dtype.name(), request.dtype->name());
+  }
+  if (dtype.is_complex() && request.dtype && !request.dtype->is_complex() &&
+      reduction->kind != Fold::Variance) {
+    fail<TypeError>("{} in {} would lose the imaginary part", name, request.dtype->name());
+  }
+  if (reduction->build != truth && reduction->build != count_nonzero) {
+    if (dtype.is_text()) refuse_dtype(name, dtype);
+    if (dtype.is_time()) return fold_times(name, reduction->kind, input, request);
+    if (dtype.is_complex() && reduction->build != total && reduction->build != mean) {
+      return fold_complex(name, reduction->kind, input, request);
+    }
+  }
+  const bool skip_nan = name.starts_with("nan") && is_inexact(dtype);
   return reduction->build({name, input, request, reduction->kind, skip_nan});
 }
 
 DType sum_type(DType dtype) {
-  if (dtype.is_float()) return dtype;
+  if (!dtype.is_integer() && !dtype.is_bool()) return dtype;
   return dtype.is_unsigned() ? uint64 : int64;
 }
 

@@ -63,7 +63,7 @@ std::string_view number_spelling(std::string_view text) {
   return text.substr(0, length);
 }
 
-std::optional<Scalar> parse_number(std::string_view spelling) {
+std::optional<Scalar> parse_real(std::string_view spelling) {
   std::string digits(spelling);
   std::erase(digits, '_');
   int base = 10;
@@ -86,6 +86,13 @@ std::optional<Scalar> parse_number(std::string_view spelling) {
     real = tiny ? 0 : HUGE_VAL;
   }
   return as_integer.ptr == last ? Scalar::huge_integer(real) : Scalar(real);
+}
+
+std::optional<Scalar> parse_number(std::string_view spelling) {
+  if (!spelling.ends_with('j') && !spelling.ends_with('J')) return parse_real(spelling);
+  const std::optional<Scalar> imag = parse_real(spelling.substr(0, spelling.size() - 1));
+  if (!imag || spelling.find_first_of("xXoObB") != std::string_view::npos) return {};
+  return Scalar::complex(0, imag->as<double>());
 }
 
 Token next_token(std::string_view text, std::size_t offset) {

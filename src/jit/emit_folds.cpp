@@ -1,3 +1,4 @@
+#include "base/dtypes.hpp"
 #include "jit/emitter.hpp"
 
 namespace chunkwise::internal {
@@ -7,6 +8,7 @@ namespace chunkwise::internal {
 //   ArgMin and ArgMax      the best value, and its position
 //   a variance             a shift near the mean, the count, the sum of the shifted values and that
 //                          of their squares; for float64 also the latter's rounding errors
+//   of complex numbers     those of the real part, and then those of the imaginary part
 //   all others             the result so far
 namespace {
 
@@ -132,9 +134,51 @@ Value finish_variance(const Emitter& e, const Output& output, const Values& stat
   return ir.CreateFDiv(squares, ir.CreateSelect(ir.CreateFCmpOGT(freedom, zero), freedom, none));
 }
 
+Output of_parts(Output output) {
+  output.folded = part_type(output.folded);
+  output.result = part_type(output.result);
+  return output;
+}
+
+Values part_of(const Values& state, Op which) {
+  const auto middle = state.begin() + std::ssize(state) / 2;
+  return which == Op::Real ? Values(state.begin(), middle) : Values(middle, state.end());
+}
+
+/// Joins the fields that `step` gives for each of the two parts.
+template <class Step>
+Values for_both_parts(Step step) {
+  Values fields = step(Op::Real);
+  for (Value field : step(Op::Imag)) fields.push_back(field);
+  return fields;
+}
+
+Values update_complex(const Emitter& e, const Output& output, const Values& state, Value z) {
+  if (output.fold == Fold::Sum) {
+    return for_both_parts([&](Op which) {
+      return e.fold_update(of_parts(output), part_of(state, which), {e.part(z, which)});
+    });
+  }
+  return e.fold_merge(output, state, for_both_parts([&](Op which) {
+                        return Values{e.cast(e.part(z, which), part_type(output.folded), float64)};
+                      }));
+}
+
+Values merge_complex(const Emitter& e, const Output& output, const Values& a, const Values& b) {
+  if (output.fold == Fold::Sum) {
+    return for_both_parts([&](Op which) {
+      return e.fold_merge(of_parts(output), part_of(a, which), part_of(b, which));
+    });
+  }
+  llvm::IRBuilder<>& ir = e.ir;
+  const auto times = [&](int i, int k) { return ir.CreateFMul(a[i], b[k]); };
+  return {ir.CreateFSub(times(0, 0), times(1, 1)), ir.CreateFAdd(times(0, 1), times(1, 0))};
+}
+
 }  // namespace
 
 Values Emitter::fold_update(const Output& output, const Values& state, const Values& values) const {
+  if (output.folded.is_complex()) return update_complex(*this, output, state, values.front());
   if (is_position(output)) return better_of(*this, output, state, values);
   Value x = cast(values.front(), output.folded, accumulator_type(output));
   if (is_variance(output)) return update_moments(*this, output, state, x);
@@ -143,6 +187,7 @@ Values Emitter::fold_update(const Output& output, const Values& state, const Val
 }
 
 Values Emitter::fold_merge(const Output& output, const Values& a, const Values& b) const {
+  if (output.folded.is_complex()) return merge_complex(*this, output, a, b);
   if (is_position(output)) return better_of(*this, output, a, b);
   if (is_variance(output)) return merge_moments(*this, a, b);
   if (is_compensated_sum(output)) return add_exactly(ir, a[0], ir.CreateFAdd(a[1], b[1]), b[0]);
@@ -151,6 +196,12 @@ Values Emitter::fold_merge(const Output& output, const Values& a, const Values& 
 }
 
 Value Emitter::fold_finish(const Output& output, const Values& state, Value parameter) const {
+  if (output.folded.is_complex()) {
+    const Values parts = for_both_parts([&](Op which) {
+      return Values{fold_finish(of_parts(output), part_of(state, which), parameter)};
+    });
+    return pair(parts[0], parts[1]);
+  }
   if (is_position(output)) return state[1];
   Value result = state[0];
   if (is_variance(output)) result = finish_variance(*this, output, state, parameter);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/dtypes.hpp"
 #include "jit/emitter.hpp"
 
 namespace chunkwise::internal {
@@ -46,9 +47,11 @@ class KernelWriter {
     };
     for (const DType dtype : program.input_types()) inputs_.push_back(describe(dtype));
     for (const DType dtype : program.output_types()) outputs_.push_back(describe(dtype));
+    std::size_t slots = 0;
     for (const Instruction& instruction : program.instructions) {
       if (instruction.kind != Instruction::Kind::Scalar) continue;
-      scalars_.push_back(load_uniform(instruction.dtype, slot(4, scalars_.size())));
+      scalars_.push_back(load_uniform(instruction.dtype, slot(4, slots)));
+      slots += scalar_slots(instruction.dtype);
     }
   }
 
@@ -182,22 +185,34 @@ class KernelWriter {
 
   Value address(const ArrayArgument& array, Value row, Value column) {
     Value start = ir_.CreatePtrAdd(array.data, ir_.CreateMul(row, array.row_stride));
-    return ir_.CreateGEP(memory_type(array.dtype), start, column);
+    llvm::Type* type = memory_type(array.dtype);
+    return ir_.CreateGEP(array.dtype.is_complex() ? llvm::ArrayType::get(type, 2) : type, start,
+                         column);
+  }
+
+  Value mask_for(DType dtype) {
+    return dtype.is_complex() ? emitter_.pair(emitter_.mask, emitter_.mask) : emitter_.mask;
   }
 
   Value load_uniform(DType dtype, Value pointer) {
+    if (dtype.is_complex()) {
+      Value real = load_uniform(part_type(dtype), pointer);
+      Value second = ir_.CreateConstGEP1_64(memory_type(dtype), pointer, 1);
+      return emitter_.pair(real, load_uniform(part_type(dtype), second));
+    }
     Value values = ir_.CreateVectorSplat(
         lanes_, ir_.CreateAlignedLoad(memory_type(dtype), pointer, llvm::Align(1)));
     return dtype.is_bool() ? ir_.CreateIsNotNull(values) : values;
   }
 
   Value load_vector(DType dtype, Value pointer, unsigned lanes) {
-    auto* type = llvm::FixedVectorType::get(memory_type(dtype), lanes);
+    auto* type =
+        llvm::FixedVectorType::get(memory_type(dtype), dtype.is_complex() ? 2 * lanes : lanes);
     Value values = nullptr;
     if (emitter_.mask == nullptr) {
       values = ir_.CreateAlignedLoad(type, pointer, llvm::Align(1));
     } else {
-      values = ir_.CreateMaskedLoad(type, pointer, llvm::Align(1), emitter_.mask,
+      values = ir_.CreateMaskedLoad(type, pointer, llvm::Align(1), mask_for(dtype),
                                     llvm::Constant::getNullValue(type));
     }
     return dtype.is_bool() ? ir_.CreateIsNotNull(values) : values;
@@ -211,7 +226,7 @@ class KernelWriter {
       if (emitter_.mask == nullptr) {
         ir_.CreateAlignedStore(values, pointer, llvm::Align(1));
       } else {
-        ir_.CreateMaskedStore(values, pointer, llvm::Align(1), emitter_.mask);
+        ir_.CreateMaskedStore(values, pointer, llvm::Align(1), mask_for(outputs_[i].dtype));
       }
     }
   }

@@ -1,8 +1,10 @@
+#include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/Module.h>
 
 #include <numbers>
 #include <stdexcept>
 
+#include "base/dtypes.hpp"
 #include "jit/emitter.hpp"
 
 namespace chunkwise::internal {
@@ -289,15 +291,65 @@ Value call_in_parts(llvm::IRBuilder<>& ir, const std::string& symbol, unsigned w
   return result;
 }
 
+Value as_halves(llvm::IRBuilder<>& ir, Value bits) {
+  return ir.CreateBitCast(bits, with_elements(bits, ir.getHalfTy()));
+}
+
+/// CPUs round to float16 only from float32. If that first step rounds to odd, two are as good as
+/// one.
+Value round_to_odd_float(const Emitter& e, Value x) {
+  llvm::IRBuilder<>& ir = e.ir;
+  Value nearest = e.cast(x, float64, float32);
+  Value back = e.cast(nearest, float32, float64);
+  Value bits = bits_of(ir, nearest);
+  Value grew = ir.CreateFCmpOGT(e.magnitude(back), e.magnitude(x));
+  bits = ir.CreateSub(bits, ir.CreateZExt(grew, bits->getType()));
+  bits = ir.CreateOr(bits, ir.CreateZExt(ir.CreateFCmpONE(back, x), bits->getType()));
+  return ir.CreateBitCast(bits, nearest->getType());
+}
+
+/// As NumPy does: in float32, and rounded after each operation.
+Value apply_to_halves(const Emitter& e, const Apply& operation, DType result, Values arguments) {
+  llvm::IRBuilder<>& ir = e.ir;
+  if (operation.op == Op::NextAfter) {
+    return bits_of(ir, next_after(e, as_halves(ir, arguments[0]), as_halves(ir, arguments[1])));
+  }
+  for (Value& argument : arguments) argument = e.cast(argument, float16, float32);
+  Value wide = e.apply(operation, float32, result.is_bool() ? bool_ : float32, arguments);
+  return result.is_bool() ? wide : e.cast(wide, float32, float16);
+}
+
+unsigned length_of(Value x) {
+  return llvm::cast<llvm::FixedVectorType>(x->getType())->getNumElements();
+}
+
 }  // namespace
 
+Value Emitter::part(Value complex, Op which) const {
+  return ir.CreateShuffleVector(
+      complex, llvm::createStrideMask(which == Op::Real ? 0 : 1, 2, length_of(complex) / 2));
+}
+
+Value Emitter::pair(Value real, Value imag) const {
+  return ir.CreateShuffleVector(real, imag, llvm::createInterleaveMask(length_of(real), 2));
+}
+
 llvm::Type* Emitter::element_type(DType dtype) const {
-  if (dtype.is_float()) return dtype == float32 ? ir.getFloatTy() : ir.getDoubleTy();
+  if (dtype.is_text()) throw std::logic_error("a string in a kernel");
+  if (part_type(dtype) == float32) return ir.getFloatTy();
+  if (part_type(dtype) == float64) return ir.getDoubleTy();
   return ir.getIntNTy(dtype.is_bool() ? 1 : 8 * static_cast<unsigned>(dtype.itemsize()));
 }
 
 Value Emitter::cast(Value x, DType from, DType to) const {
   llvm::Type* type = with_elements(x, element_type(to));
+  if (from == float16) {
+    return cast(ir.CreateFPExt(as_halves(ir, x), with_elements(x, ir.getFloatTy())), float32, to);
+  }
+  if (to == float16) {
+    Value narrow = from == float64 ? round_to_odd_float(*this, x) : cast(x, from, float32);
+    return bits_of(ir, ir.CreateFPTrunc(narrow, with_elements(x, ir.getHalfTy())));
+  }
   if (to.is_bool()) {
     return compare(ir, Op::NotEqual, from, x, llvm::Constant::getNullValue(x->getType()));
   }
@@ -346,6 +398,9 @@ Value Emitter::apply(const Apply& operation, DType operand, DType result,
   if (op == Op::Cast) return cast(x, operand, result);
   if (op == Op::Select) return ir.CreateSelect(x, arguments[1], y);
   if (op == Op::User) return call_user(*operation.code, result, arguments);
+  if (op == Op::Real || op == Op::Imag) return part(x, op);
+  if (op == Op::Pair) return pair(x, y);
+  if (operand == float16) return apply_to_halves(*this, operation, result, arguments);
   if (op == Op::Library) return math(operation.text, arguments);
   if (Value comparison = compare(ir, op, operand, x, y)) return comparison;
   return operand.is_float() ? apply_to_floats(*this, op, x, y)

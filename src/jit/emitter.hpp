@@ -23,7 +23,8 @@ struct TargetCpu {
   std::function<bool(const std::string& symbol)> has_math{};
 };
 
-/// Writes operations on vectors of any one length. A bool is a vector of i1.
+/// Writes operations on vectors of any one length. A bool is a vector of i1, a float16 one of its
+/// bits, and a complex number one of twice the length in which the parts alternate.
 struct Emitter {
   llvm::IRBuilder<>& ir;
   const TargetCpu& cpu;
@@ -36,6 +37,8 @@ struct Emitter {
   [[nodiscard]] Value apply(const Apply& operation, DType operand, DType result,
                             const Values& arguments) const;
   [[nodiscard]] Value cast(Value x, DType from, DType to) const;
+  [[nodiscard]] Value part(Value complex, Op which) const;
+  [[nodiscard]] Value pair(Value real, Value imag) const;
   /// The C function of that name.
   [[nodiscard]] Value math(std::string_view name, const Values& arguments) const;
 

@@ -23,11 +23,14 @@ struct KernelForm {
 
 inline constexpr int kMaxKernelInputs = 64;
 
+constexpr std::size_t scalar_slots(DType dtype) { return (dtype.itemsize() + 7) / 8; }
+
 /// Machine code for a program, which lives as long as this object.
 class Kernel {
  public:
   /// `arrays` and `row_strides` list the inputs and then the outputs; a scalar fills the low bytes
-  /// of its slot. Returns 0, or one more than the number of a Require instruction that failed.
+  /// of its `scalar_slots`. Returns 0, or one more than the number of a Require instruction that
+  /// failed.
   using Entry = std::int32_t (*)(std::int64_t rows, std::int64_t columns, std::byte* const* arrays,
                                  const std::int64_t* row_strides, const std::uint64_t* scalars);
 

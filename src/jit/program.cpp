@@ -65,7 +65,8 @@ std::string Program::key() const {
     text.append(reinterpret_cast<const char*>(&number), sizeof(number));
   };
   const auto put_type = [&](DType dtype) {
-    put(dtype.itemsize() * 16 + static_cast<std::size_t>(dtype.kind()));
+    put(dtype_code(dtype));
+    put(dtype_code(dtype) >> 32);
   };
   const auto put_list = [&](const std::vector<int>& values) {
     put(values.size());
@@ -95,6 +96,11 @@ std::string Program::key() const {
 
 // jit/emit_folds.cpp says what the fields mean.
 std::vector<Scalar> initial_state(Fold fold, DType folded) {
+  if (folded.is_complex()) {
+    std::vector<Scalar> fields = initial_state(fold, part_type(folded));
+    fields.resize(2 * fields.size(), Scalar::zero(float64));
+    return fields;
+  }
   const DType wide = folded.is_float() ? float64 : folded;
   const Scalar zero = Scalar(0).cast(wide);
   switch (fold) {

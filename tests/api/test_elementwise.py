@@ -35,18 +35,10 @@ EXACT_BINARY = [
 ROUNDED_BINARY = ["atan2", "hypot", "logaddexp", "pow"]
 
 
-def numpy_result(name, operands):
-    """NumPy's answer, in float32 where it would use float16."""
-    result = getattr(np, name)(*operands)
-    if np.asarray(result).dtype != np.float16:
-        return result
-    return getattr(np, name)(*(np.asarray(x).astype(np.float32) for x in operands))
-
-
 def check(name, operands, arrays=None):
     arrays = arrays or [cw.wrap(x) if isinstance(x, np.ndarray) else x for x in operands]
     try:
-        expected = numpy_result(name, operands)
+        expected = getattr(np, name)(*operands)
     except (TypeError, ValueError, OverflowError) as error:
         kind = next(k for k in (TypeError, ValueError, OverflowError) if isinstance(error, k))
         with pytest.raises(kind):
@@ -73,7 +65,7 @@ def samples(dtype, count):
 
 @pytest.mark.parametrize("name", EXACT_UNARY + ROUNDED_UNARY)
 def test_a_unary_function_equals_numpy_for_every_dtype(name):
-    for dtype in DTYPES:
+    for dtype in (*DTYPES, cw.float16):
         values = samples(dtype, 50)
         if name == "reciprocal" and dtype.kind != "f":
             values = values[values != 0]  # NumPy casts an infinity to an integer.
@@ -83,7 +75,7 @@ def test_a_unary_function_equals_numpy_for_every_dtype(name):
 
 @pytest.mark.parametrize("name", EXACT_BINARY + ROUNDED_BINARY)
 def test_a_binary_function_equals_numpy_for_every_dtype(name):
-    for dtype in DTYPES:
+    for dtype in (*DTYPES, cw.float16):
         values = samples(dtype, 10)
         second = values[values >= 0] if name == "pow" and dtype.kind == "i" else values
         check(name, [np.ascontiguousarray(x) for x in np.meshgrid(values, second)])
@@ -102,13 +94,13 @@ def test_math_is_within_four_ulp_of_the_true_value_over_the_whole_range(name, dt
 
 @pytest.mark.parametrize("first", DTYPES)
 def test_mixed_dtypes_promote_as_in_numpy(first):
-    for second in DTYPES:
+    for second in (*DTYPES, cw.float16):
         x, y = special_values(first)[:, None], special_values(second)
         for name in ("add", "less"):
             check(name, [x, y])
         for name in EXACT_BINARY + ROUNDED_BINARY:
             try:
-                expected = numpy_result(name, [x[:0], y[:1]]).dtype
+                expected = getattr(np, name)(x[:0], y[:1]).dtype
             except TypeError:
                 with pytest.raises(TypeError):
                     getattr(cw, name)(cw.wrap(x), cw.wrap(y))

@@ -113,7 +113,7 @@ def test_other_types_get_their_turn():
         a + "text"
 
 
-@pytest.mark.parametrize("dtype", ["float16", "complex64", "U3", "M8[s]", "O", "i4,i4"])
+@pytest.mark.parametrize("dtype", ["longdouble", "clongdouble", "V3", "O", "i4,i4"])
 def test_unsupported_dtypes_are_named(dtype):
     values = np.zeros(3, dtype)
     for use in (cw.asarray, cw.wrap, cw.sin, lambda x: cw.zeros(3, x.dtype)):
@@ -122,7 +122,7 @@ def test_unsupported_dtypes_are_named(dtype):
 
 
 def test_an_unsupported_dtype_converts_on_request():
-    assert_same(cw.asarray(VALUES.astype("float16"), "float32"), VALUES.astype("float32"))
+    assert_same(cw.asarray(VALUES.astype("longdouble"), "float32"), VALUES.astype("float32"))
 
 
 def test_masks_are_not_dropped():

@@ -7,6 +7,7 @@
 #include "api/registry.hpp"
 #include "api/strings/calls.hpp"
 #include "base/dtypes.hpp"
+#include "base/times.hpp"
 #include "chunkwise/chunkwise.hpp"
 #include "graph/functions.hpp"
 #include "graph/parser.hpp"
@@ -27,11 +28,22 @@ std::optional<TextValue> built_in(std::string_view name) {
   if (name == "nan") return TextValue{Scalar(std::numeric_limits<double>::quiet_NaN())};
   if (name == "np" || name == "numpy" || name == "cw") return TextValue{TextValue::Namespace{}};
   if (name == "float" || name == "int") return TextValue{name == "int" ? int64 : float64};
-  for (const DType dtype : kAllDTypes) {
+  if (name == "complex") return TextValue{complex128};
+  if (name == "datetime64" || name == "timedelta64") return TextValue{DType::parse(name)};
+  for (const DType dtype : kNumberDTypes) {
     if (dtype.name() == name) return TextValue{dtype};
   }
   if (is_function(name)) return TextValue{TextValue::Callable{std::string(name)}};
   return {};
+}
+
+/// `datetime64("2020-01-31")`, or with a unit, as in `timedelta64(6, "h")`.
+Scalar time_from(DType family, const Values& arguments) {
+  const TextValue& value = arguments.front();
+  const bool is_text = value.as<std::string>() != nullptr;
+  DType dtype = family.is_datetime() && is_text ? datetime_type_of(value.text()) : family;
+  if (arguments.size() == 2) dtype = DType::parse(family.name() + "[" + arguments[1].text() + "]");
+  return is_text ? Scalar::from_text(value.text(), dtype) : Scalar(value.integer()).cast(dtype);
 }
 
 class Interpreter {
@@ -154,7 +166,12 @@ class Interpreter {
   [[nodiscard]] TextValue call(const Phrase& phrase, Values values) const {
     TextValue callee = std::move(values.front());
     values.erase(values.begin());
-    if (const auto* dtype = callee.as<DType>(); dtype != nullptr && values.size() == 1) {
+    const auto* dtype = callee.as<DType>();
+    if (dtype != nullptr && dtype->time_unit() == TimeUnit::Generic && dtype->is_time() &&
+        (values.size() == 1 || values.size() == 2)) {
+      return {time_from(*dtype, values)};
+    }
+    if (dtype != nullptr && values.size() == 1) {
       if (const auto* number = values[0].as<Scalar>()) return {number->cast(*dtype)};
       return {values[0].array().astype(*dtype)};
     }

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <complex>
 
 #include "api/state.hpp"
 #include "base/fail.hpp"
 #include "chunkwise/creation.hpp"
+#include "chunkwise/elementwise.hpp"
 #include "chunkwise/manipulation.hpp"
 
 namespace chunkwise::internal {
@@ -44,6 +46,18 @@ std::optional<double> on_floats(std::string_view symbol, double x, double y) {
   return {};
 }
 
+std::optional<Scalar> on_complex(std::string_view symbol, std::complex<double> x,
+                                 std::complex<double> y) {
+  if (symbol == "+") return x + y;
+  if (symbol == "-") return x - y;
+  if (symbol == "*") return x * y;
+  if (symbol == "/" && y == 0.0) throw ValueError("division by zero");
+  if (symbol == "/") return x / y;
+  if (symbol != "**") return {};
+  // The engine's powers are exact where Python's are.
+  return elementwise("pow", {x, y}).item<std::complex<double>>();
+}
+
 /// The result is known to fit.
 std::optional<Wide> on_integers(std::string_view symbol, Wide x, Wide y) {
   constexpr int kBits = 127;
@@ -79,6 +93,11 @@ void TextValue::refuse(std::string_view wanted) const {
 // NOLINTBEGIN(misc-no-recursion)
 Operand TextValue::operand() const {
   if (const auto* number = as<Scalar>()) return *number;
+  if (const auto* quoted = as<std::string>()) {
+    const auto is_first_byte = [](unsigned char byte) { return byte >> 6 != 2; };
+    const std::int64_t length = std::ranges::count_if(*quoted, is_first_byte);
+    return Scalar::from_text(*quoted, DType::unicode(std::max<std::int64_t>(length, 1)));
+  }
   return array();
 }
 
@@ -103,7 +122,8 @@ Scalar TextValue::scalar() const {
 }
 
 std::int64_t TextValue::integer() const {
-  if (as<Scalar>() == nullptr || is_float(*as<Scalar>())) refuse("an integer");
+  if (as<Scalar>() == nullptr || is_float(*as<Scalar>()) || !as<Scalar>()->dtype().is_real())
+    refuse("an integer");
   return as<Scalar>()->as<std::int64_t>();
 }
 
@@ -163,6 +183,11 @@ std::optional<Scalar> apply_to_numbers(std::string_view symbol,
   if (!std::ranges::all_of(values, is_plain)) return {};
   Scalar x = values.front().scalar();
   Scalar y = values.back().scalar();
+  if (x.dtype().is_complex() || y.dtype().is_complex()) {
+    const auto last = y.as<std::complex<double>>();
+    if (values.size() == 2) return on_complex(symbol, x.as<std::complex<double>>(), last);
+    return symbol == "~" ? std::nullopt : std::optional<Scalar>(symbol == "-" ? -last : last);
+  }
   if (values.size() == 1) {
     if (symbol == "~" && y.dtype().is_bool()) return {};
     x = symbol == "+" ? 1 : -1;

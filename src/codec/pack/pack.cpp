@@ -4,6 +4,7 @@
 #include <memory>
 #include <numeric>
 
+#include "base/dtypes.hpp"
 #include "base/fail.hpp"
 #include "codec/pack/format.hpp"
 #include "codec/pack/page.hpp"
@@ -36,6 +37,18 @@ Strides choose_strides(const Coords& shape) {
   return strides;
 }
 
+/// The block as numbers that pages can hold. The parts of an element lie along a last axis.
+BlockLayout as_items(BlockLayout layout) {
+  const DType dtype = layout.dtype;
+  if (is_plain(dtype)) return layout;
+  layout.dtype =
+      dtype.is_complex() ? part_type(dtype) : visit_itemsize(swap_size(dtype), []<class T>(T) {
+        return DType::of<std::make_signed_t<T>>();
+      });
+  layout.shape.push_back(static_cast<std::int64_t>(dtype.itemsize() / layout.dtype.itemsize()));
+  return layout;
+}
+
 /// Calls `visit` with each page's part of `block`.
 template <class Span, class Visit>
 void for_each_page(Span block, std::size_t itemsize, Visit visit) {
@@ -48,17 +61,18 @@ void for_each_page(Span block, std::size_t itemsize, Visit visit) {
 class PackCodec final : public Codec {
  public:
   [[nodiscard]] std::size_t max_encoded_size(const BlockLayout& layout) const override {
-    const std::size_t pages = layout.bytes() / layout.dtype.itemsize() / kPageSize + 1;
+    const std::size_t pages = layout.bytes() / swap_size(layout.dtype) / kPageSize + 1;
     return sizeof(kVersion) + pages * sizeof(PageKind) + layout.bytes() + kEncodeSlack;
   }
 
   std::size_t encode(const BlockLayout& layout, ByteView block, MutableBytes encoded,
                      Scratch& scratch) const override {
-    const Strides strides = choose_strides(layout.shape);
+    const BlockLayout items = as_items(layout);
+    const Strides strides = choose_strides(items.shape);
     std::byte* to = encoded.data();
     put(to, kVersion);
-    for_each_page(block, layout.dtype.itemsize(), [&](ByteView page) {
-      to = encode_page(page, layout.dtype, strides, to, scratch);
+    for_each_page(block, items.dtype.itemsize(), [&](ByteView page) {
+      to = encode_page(page, items.dtype, strides, to, scratch);
     });
     return static_cast<std::size_t>(to - encoded.data());
   }
@@ -72,7 +86,7 @@ class PackCodec final : public Codec {
           "damaged or needs a newer chunkwise",
           version, kVersion);
     }
-    const std::size_t itemsize = layout.dtype.itemsize();
+    const std::size_t itemsize = swap_size(layout.dtype);
     for_each_page(block, itemsize,
                   [&](MutableBytes page) { decode_page(reader, page, itemsize, scratch); });
     if (!reader.at_end()) fail_damaged("bytes follow its last page");

@@ -19,10 +19,11 @@ struct Gemm {
   bool accumulate;
 };
 
-/// For floats, with extents that fit an int. Runs on the calling thread, and on any number at once.
+/// For float32, float64 and complex types, with extents that fit an int. Runs on the calling
+/// thread, and on any number at once.
 void gemm_with_blas(const Gemm& gemm);
 
-/// For any type. Integers wrap, and bools combine by "and" and "or".
+/// For any real type but float16. Integers wrap, and bools combine by "and" and "or".
 void gemm_with_loops(const Gemm& gemm);
 
 }  // namespace chunkwise::internal

@@ -1,5 +1,6 @@
 #include <cblas.h>
 
+#include <array>
 #include <cstdlib>
 #include <semaphore>
 #include <string_view>
@@ -29,18 +30,22 @@ void gemm_with_blas(const Gemm& gemm) {
   // Each caller takes a buffer from a table that has at least this many.
   static std::counting_semaphore<> free_buffers(50);
   free_buffers.acquire();
-  const auto run = [&]<class T>(auto* multiply, T one) {
+  const auto run = [&]<class T>(auto* multiply, T, auto one, auto zero) {
     const auto columns = static_cast<int>(gemm.columns);
     const auto depth = static_cast<int>(gemm.depth);
     multiply(CblasRowMajor, CblasNoTrans, CblasNoTrans, static_cast<int>(gemm.rows), columns, depth,
              one, reinterpret_cast<const T*>(gemm.a), depth, reinterpret_cast<const T*>(gemm.b),
-             columns, gemm.accumulate ? one : 0, reinterpret_cast<T*>(gemm.c), columns);
+             columns, gemm.accumulate ? one : zero, reinterpret_cast<T*>(gemm.c), columns);
   };
-  if (gemm.dtype == float32) {
-    run(cblas_sgemm, 1.0F);
-  } else {
-    run(cblas_dgemm, 1.0);
-  }
+  const auto run_complex = [&]<class T>(auto* multiply, T) {
+    const std::array<T, 2> one{1, 0};
+    const std::array<T, 2> zero{};
+    run(multiply, T{}, one.data(), zero.data());
+  };
+  if (gemm.dtype == float32) run(cblas_sgemm, float{}, 1.0F, 0.0F);
+  if (gemm.dtype == float64) run(cblas_dgemm, double{}, 1.0, 0.0);
+  if (gemm.dtype == complex64) run_complex(cblas_cgemm, float{});
+  if (gemm.dtype == complex128) run_complex(cblas_zgemm, double{});
   free_buffers.release();
 }
 

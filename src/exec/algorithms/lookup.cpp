@@ -43,14 +43,14 @@ class LookedUpInput final : public ComputedInput {
     expressions_.back().evaluate(worker, box, indices);
     const Strided values = worker.take(box.shape, dtype());
     const std::span all(reinterpret_cast<const std::int64_t*>(indices.data), product(box.shape));
-    visit_itemsize(dtype().itemsize(), [&]<class T>(T) {
+    visit_size(dtype().itemsize(), [&](auto size) {
       std::byte* to = values.data;
       for (const std::int64_t index : all) {
         if (index < -length || index >= length) {
           fail<IndexError>("index {} is out of bounds for axis 0 with size {}", index, length);
         }
-        std::memcpy(to, from + (index < 0 ? index + length : index) * sizeof(T), sizeof(T));
-        to += sizeof(T);
+        std::memcpy(to, from + (index < 0 ? index + length : index) * size, size);
+        to += size;
       }
     });
     copy_strided(out, values, box.shape, dtype().itemsize());

@@ -18,11 +18,11 @@ std::int64_t skip_true(ByteView flags, std::int64_t position, std::int64_t count
 }
 
 /// Copies the first `count` values whose flag is set. There is no branch, as masks are noisy.
-template <class T>
+template <class Size>
 void keep_flagged(std::byte* to, const std::byte* values, const std::byte* flags,
-                  std::int64_t count) {
-  for (std::int64_t kept = 0; kept < count; values += sizeof(T)) {
-    std::memcpy(to + kept * sizeof(T), values, sizeof(T));
+                  std::int64_t count, Size size) {
+  for (std::int64_t kept = 0; kept < count; values += size) {
+    std::memcpy(to + kept * size, values, size);
     kept += static_cast<std::int64_t>(*flags++);
   }
 }
@@ -57,8 +57,8 @@ class MaskedInput final : public ComputedInput {
       const Box range{{block * extent + begin}, {end - begin}};
       const Strided values = worker.take(range.shape, dtype());
       values_.evaluate(worker, range, values);
-      visit_itemsize(dtype().itemsize(), [&]<class T>(T) {
-        keep_flagged<T>(out.at({done}).data, values.data, &flags[begin], count);
+      visit_size(dtype().itemsize(), [&](auto size) {
+        keep_flagged(out.at({done}).data, values.data, &flags[begin], count, size);
       });
       done += count;
     }

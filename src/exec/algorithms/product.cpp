@@ -29,7 +29,8 @@ Coords with_first(std::int64_t first, const Coords& rest) {
 
 void multiply(Worker& worker, Gemm gemm) {
   const std::int64_t work_per_row = gemm.columns * gemm.depth;
-  if (gemm.dtype.is_float() && gemm.rows * work_per_row > kTinyProduct) {
+  if (gemm.dtype.is_complex() ||
+      (gemm.dtype.is_float() && gemm.rows * work_per_row > kTinyProduct)) {
     gemm_with_blas(gemm);
     return;
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/dtypes.hpp"
 #include "exec/algorithms/quantile_passes.hpp"
 #include "exec/algorithms/walk.hpp"
 
@@ -47,6 +48,10 @@ class Quantiles final : public Algorithm {
 }  // namespace
 
 NodePtr quantiles(const NodePtr& input, const QuantileRequest& request, DType dtype) {
+  if (!input->dtype().is_real()) refuse_dtype("a quantile or median", input->dtype());
+  if (input->dtype() == float16 || dtype == float16) {
+    return cast(quantiles(cast(input, float32), request, promote_types(dtype, float32)), dtype);
+  }
   Coords lanes = lane_grid(input->shape(), request.axes);
   if (request.labels) lanes[request.labels->axis] = request.labels->numbers.hull().count;
   Coords shape{std::ssize(request.rule.q)};

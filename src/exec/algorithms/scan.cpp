@@ -7,7 +7,9 @@
 #include <functional>
 
 #include "base/dtypes.hpp"
+#include "base/half.hpp"
 #include "exec/plan.hpp"
+#include "graph/times.hpp"
 
 namespace chunkwise::internal {
 
@@ -20,11 +22,37 @@ namespace {
 using ScanRows = void (*)(std::byte* values, std::int64_t rows, std::int64_t width,
                           std::byte* carries);
 
+/// Rounds after each step, as NumPy's float16 does.
+struct HalfNumber {
+  friend HalfNumber operator+(HalfNumber x, HalfNumber y) {
+    return {double_to_half(half_to_double(x.bits) + half_to_double(y.bits))};
+  }
+  friend HalfNumber operator*(HalfNumber x, HalfNumber y) {
+    return {double_to_half(half_to_double(x.bits) * half_to_double(y.bits))};
+  }
+
+  std::uint16_t bits;
+};
+
+/// Multiplies by the plain formula, as NumPy does and std::complex does not.
+template <class T>
+struct ComplexNumber {
+  friend ComplexNumber operator+(ComplexNumber x, ComplexNumber y) {
+    return {x.re + y.re, x.im + y.im};
+  }
+  friend ComplexNumber operator*(ComplexNumber x, ComplexNumber y) {
+    return {x.re * y.re - x.im * y.im, x.re * y.im + x.im * y.re};
+  }
+
+  T re;
+  T im;
+};
+
 template <class T, class Combine>
 void scan_rows(std::byte* values, std::int64_t rows, std::int64_t width, std::byte* carries) {
   const auto combine = [](T a, T b) {
     // Narrow integers would be promoted to int, whose products may not overflow.
-    using Wide = std::common_type_t<T, unsigned>;
+    using Wide = std::conditional_t<std::is_integral_v<T> && sizeof(T) < 4, unsigned, T>;
     return static_cast<T>(Combine()(Wide{a}, Wide{b}));
   };
   auto* table = reinterpret_cast<T*>(values);
@@ -59,7 +87,13 @@ class Scanner {
   Scanner(DType dtype, int axis, Fold fold)
       // Adding -0.0 changes no value, not even -0.0.
       : axis_(axis), identity_(Scalar(fold == Fold::Sum ? -0.0 : 1.0).cast(dtype)) {
-    if (dtype.is_float()) {
+    if (dtype.is_complex()) {
+      if (fold == Fold::Sum) identity_ = Scalar::complex(-0.0, -0.0).cast(dtype);
+      scan_rows_ = dtype == complex64 ? scan_rows_for<ComplexNumber<float>>(fold)
+                                      : scan_rows_for<ComplexNumber<double>>(fold);
+    } else if (dtype == float16) {
+      scan_rows_ = scan_rows_for<HalfNumber>(fold);
+    } else if (dtype.is_float()) {
       scan_rows_ = dtype == float32 ? scan_rows_for<float>(fold) : scan_rows_for<double>(fold);
     } else if (dtype.is_bool() && fold == Fold::Sum) {
       scan_rows_ = scan_rows<std::uint8_t, std::bit_or<>>;
@@ -269,6 +303,13 @@ class Scan final : public Algorithm {
 }  // namespace
 
 NodePtr scan(const NodePtr& input, int axis, Fold fold) {
+  const DType dtype = input->dtype();
+  if (dtype.is_timedelta() && fold == Fold::Sum) {
+    return select(scan(is_not_a_time(input), axis, fold), Scalar(kNotATime).cast(dtype),
+                  times_of(scan(counts_of(input), axis, fold), dtype));
+  }
+  if (!dtype.is_number())
+    refuse_dtype(fold == Fold::Sum ? "cumulative_sum" : "cumulative_prod", dtype);
   return make_node(input->shape(), input->dtype(), std::make_shared<Scan>(axis, fold), {input});
 }
 
