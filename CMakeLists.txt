@@ -3,6 +3,7 @@ project(chunkwise VERSION 0.1.0 LANGUAGES C CXX)
 
 option(CHUNKWISE_TESTS "Build the C++ tests" OFF)
 option(CHUNKWISE_PYTHON "Build the Python module" OFF)
+option(CHUNKWISE_MPI "With the tests, build the examples that need MPI" OFF)
 option(CHUNKWISE_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -22,6 +23,7 @@ target_compile_options(chunkwise_options INTERFACE
   -Wall -Wextra -Wshadow -ffp-contract=off $<$<BOOL:${CHUNKWISE_WERROR}>:-Werror>)
 
 add_subdirectory(src)
+add_subdirectory(mpi)
 add_subdirectory(cli)
 if(CHUNKWISE_PYTHON)
   add_subdirectory(python)

@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 
-# One program for each folder of src/ that has C++ tests, linked against that layer.
-foreach(layer IN ITEMS base index codec store array format graph jit exec api)
+# One program for each folder of src/ that has C++ tests, and for mpi/, linked against that layer.
+foreach(layer IN ITEMS base index codec store array format graph jit exec api mpi)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   if(sources)
     add_executable(${layer}_tests ${sources})

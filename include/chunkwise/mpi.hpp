@@ -178,6 +178,7 @@ class Team {
 
  private:
   friend class Run;
+  friend class internal::Session;
 
   std::shared_ptr<internal::Session> session_;
 };
@@ -226,7 +227,7 @@ class Run {
 
   /// Waits, and unlocks the run.
   void close();
-  /// Not collective: gives the run up, and with it a time step that is not yet committed.
+  /// Not collective: gives the run up. Its last time step may be lost, unless the team is closed.
   void abandon() noexcept;
 
  private:

@@ -68,6 +68,15 @@ RankFailure RankFailure::decode(std::string_view bytes) {
   return failure;
 }
 
+RankFailure RankFailure::within(std::string_view context) const {
+  if (!*this || context.empty()) return *this;
+  WireReader reader(encoded_);
+  WireWriter writer;
+  writer.number(reader.number());
+  writer.number(reader.number());
+  return decode(writer.text(fmt::format("{}: {}", context, reader.text())).bytes());
+}
+
 void RankFailure::raise() const {
   if (!*this) return;
   WireReader reader(encoded_);

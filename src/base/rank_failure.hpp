@@ -24,6 +24,9 @@ class RankFailure {
     if (!*this) *this = other;
   }
 
+  /// The same, with `context` and a colon in front of the message, unless that is empty.
+  [[nodiscard]] RankFailure within(std::string_view context) const;
+
   /// Throws the same class of chunkwise's errors, if there is a failure. A lack of memory becomes
   /// an IoError (ENOMEM), and any other exception an Error.
   void raise() const;

@@ -1,0 +1,11 @@
+# Collective I/O. It lies on top of all layers of src/, goes into the same library, and links no MPI.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(chunkwise_mpi STATIC ${sources})
+target_include_directories(chunkwise_mpi PUBLIC .)
+target_link_libraries(chunkwise_mpi PUBLIC chunkwise_api PRIVATE PkgConfig::isal)
+
+target_sources(chunkwise PRIVATE $<TARGET_OBJECTS:chunkwise_mpi>)
+target_link_libraries(chunkwise PRIVATE PkgConfig::isal)

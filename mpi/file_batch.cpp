@@ -1,0 +1,47 @@
+#include "file_batch.hpp"
+
+#include "store/store.hpp"
+
+namespace chunkwise::internal {
+
+void FileBatch::begin(const std::string& key) {
+  constexpr std::size_t kMostOpen = 32;
+  if (unsynced_.size() == kMostOpen) {
+    unsynced_.front()->sync();
+    unsynced_.pop_front();
+  }
+  std::string above = parent_key(key);
+  if (!folders_.contains(above)) files_->make_folder(join_key(folder_, above));
+  // Another server may have made any of these, and may not have synced it yet.
+  while (folders_.insert(above).second) above = parent_key(above);
+  unsynced_.push_back(files_->create(join_key(folder_, key)));
+  record_ = {key};
+}
+
+void FileBatch::append(std::span<const ByteView> parts) {
+  const std::uint64_t offset = record_.size;
+  for (const ByteView part : parts) record_.add(part);
+  unsynced_.back()->write(offset, parts);
+  unsynced_.back()->start_sync();
+}
+
+void FileBatch::end() { lines_ += record_.line(); }
+
+void FileBatch::put(const std::string& key, std::string_view text) {
+  begin(key);
+  const ByteView bytes = std::as_bytes(std::span(text));
+  append({&bytes, 1});
+  end();
+}
+
+void FileBatch::sync_contents() {
+  for (; !unsynced_.empty(); unsynced_.pop_front()) unsynced_.front()->sync();
+}
+
+void FileBatch::sync() {
+  sync_contents();
+  for (const std::string& key : folders_) files_->sync_folder(join_key(folder_, key));
+  folders_.clear();
+}
+
+}  // namespace chunkwise::internal

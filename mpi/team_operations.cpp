@@ -1,0 +1,168 @@
+// Distributions, and arrays that stand alone.
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "array/box_fit.hpp"
+#include "array_documents.hpp"
+#include "base/fail.hpp"
+#include "base/wire.hpp"
+#include "chunkwise/storage.hpp"
+#include "conversion.hpp"
+#include "format/changes.hpp"
+#include "format/zarr/consolidated.hpp"
+#include "format/zarr/documents.hpp"
+#include "operations.hpp"
+
+// NOLINTBEGIN(bugprone-unchecked-optional-access): every compute rank states these terms
+namespace chunkwise::internal {
+
+namespace {
+
+/// Whether there is an array or a group to replace. Throws if the place cannot be had.
+bool check_target(const Location& target, bool overwrite) {
+  const Finding found = inspect(target);
+  if (found.kind == Finding::Kind::Other) {
+    fail_exists(target, found.words + "; only an array or a group can be overwritten");
+  }
+  if (!found.is_vacant() && !overwrite) fail_needs_overwrite(target, found);
+  if (const std::optional<Json> above = read_document(target.parent())) {
+    if (!is_group(*above)) fail_exists(target.parent(), "an array, which cannot have members");
+    if (is_v2(*above)) {
+      fail<ValueError>("{} is a Zarr v2 group, and ranks write only v3", target.parent().path());
+    }
+  }
+  return !found.is_vacant();
+}
+
+Array open_source(const ReadRequest& request) {
+  Array array = open_array(request.path, {.decode = request.as_opened,
+                                          .missing = request.as_opened ? "fill" : "error"});
+  if (request.row) array = array[{*request.row}];
+  const HeldArray& held = request.held;
+  if (Coords(array.shape()) != held.part->shape()) {
+    fail<ValueError>("{} has the shape {}, and the distribution has {}", request.path,
+                     to_string(array.shape()), to_string(held.part->shape()));
+  }
+  if (array.size() == 0) return array;
+  if (request.exact_dtype && array.dtype() != held.dtype) {
+    fail<TypeError>("{} holds {}, and the buffer {}", request.path, array.dtype().name(),
+                    held.dtype.name());
+  }
+  check_readable(array.dtype(), held.dtype, request.path);
+  return array;
+}
+
+/// The chunks to deal out, and their blocks. Small chunks go together, to save messages.
+void write_grid(WireWriter& writer, const ReadRequest& request, int servers) {
+  const Array stored = open_array(request.path, {.decode = false});
+  const Decomposition& part = *request.held.part;
+  std::optional<Shape> chunk = stored.chunk_shape();
+  std::optional<Shape> block = stored.block_shape();
+  if (!chunk || !block) {
+    const ArrayGeometry geometry = aligned_geometry(part, request.held.dtype, {}, servers);
+    writer.coords(geometry.chunk_shape).coords(geometry.block_shape);
+    return;
+  }
+  if (request.row) {
+    chunk->erase(chunk->begin());
+    block->erase(block->begin());
+  }
+  const std::int64_t together = std::min(kMiB, byte_size(part.shape(), stored.dtype()) / servers) /
+                                byte_size(*chunk, stored.dtype());
+  writer.coords(together > 1 ? fit_chunk(part.shape(), *chunk, {0, together, 2 * together})
+                             : Coords(*chunk));
+  writer.coords(*block);
+}
+
+}  // namespace
+
+void distribute_regularly(Session& session, TeamCall& call) {
+  const Terms& terms = call.terms;
+  const Coords shape = *terms.numbers("the shape");
+  const std::vector<mpi::Spread> axes = parse_spread_words(*terms.text("the distribution"));
+  const Coords ghosts = ghosts_for(shape, *terms.numbers("ghosts"));
+  const int ranks = session.roles().compute_count();
+  const Coords grid = process_grid(shape, axes, *terms.numbers("the grid"), ranks);
+  call.part = regular_decomposition(shape, axes, grid, ghosts, ranks, session.compute_number());
+  session.add_part(call.part);
+}
+
+void distribute_boxes(Session& session, TeamCall& call) {
+  const Coords shape = *call.terms.numbers("the shape");
+  const Coords ghosts = ghosts_for(shape, *call.terms.numbers("ghosts"));
+  std::vector<std::string> boxes = session.everyone().all_gather(call.boxes);
+  session.everyone().agree([&] {
+    const std::vector<int> ranks = session.roles().leader_first();
+    std::vector<std::string> by_compute_rank(session.roles().computing().size());
+    for (std::size_t member = 0; member < ranks.size(); ++member) {
+      const int number = session.roles().compute_number(ranks[member]);
+      if (number >= 0) by_compute_rank[static_cast<std::size_t>(number)].swap(boxes[member]);
+    }
+    call.part = irregular_decomposition(shape, by_compute_rank, ghosts, session.compute_number());
+  });
+  session.add_part(call.part);
+}
+
+void write_one_array(Session& session, TeamCall& call) {
+  const std::string path = *call.terms.text("the path");
+  const bool overwrite = call.terms.text("overwrite") == "true";
+  const mpi::ArrayOptions options = call.terms.options();
+  const HeldArray held = held_array(call, "", session.part(*call.terms.number("which distribution")));
+
+  Location target;
+  std::unique_ptr<Stage> stage;
+  const std::string begun = session.everyone().lead([&] {
+    const std::string document = document_for(held, options, session.roles().server_count(), path);
+    target = locate(path);
+    check_target(target, overwrite);
+    stage = target.store->stage(target.key);
+    stage->store()->put(kDocumentName, std::as_bytes(std::span(document)));
+    return WireWriter().text(stage->store()->identify("")).text(document).bytes();
+  });
+  WireReader reader(begun);
+  const auto batch = std::make_shared<FileBatch>(session.files(), std::string(reader.text()));
+  const WrittenArray array =
+      written_array(held, std::string(reader.text()), options.layout.keep_bits, path, "");
+  session.finish_write(write_arrays(session.station(), {array}, batch));
+  session.everyone().lead([&] {
+    stage->commit(check_target(target, overwrite));
+    stage.reset();
+    refresh_consolidated(target);
+    return "";
+  });
+  note_replaced(array.chunks->location());
+  // Where ranks are threads, one that went on to open the array would find it replaced.
+  session.everyone().agree([] {});
+}
+
+void read_stored(Session& session, const std::vector<ReadRequest>& requests) {
+  std::vector<ReadArray> arrays;
+  session.everyone().agree([&] {
+    for (const ReadRequest& request : requests) {
+      arrays.push_back({request.held, std::nullopt, {}, {}});
+      if (session.server_number() >= 0) arrays.back().source = open_source(request);
+    }
+  });
+  const std::string grids = session.everyone().lead([&] {
+    WireWriter writer;
+    for (const ReadRequest& request : requests) {
+      write_grid(writer, request, session.roles().server_count());
+    }
+    return writer.bytes();
+  });
+  WireReader reader(grids);
+  for (ReadArray& array : arrays) {
+    array.chunk_shape = reader.coords();
+    array.block_shape = reader.coords();
+  }
+  session.everyone().first_failure(read_arrays(session.station(), arrays)).raise();
+}
+
+void read_one_array(Session& session, TeamCall& call) {
+  const DecompositionPtr part = session.part(*call.terms.number("which distribution"));
+  read_stored(session, {{held_array(call, "", part), *call.terms.text("the path"), true}});
+}
+
+}  // namespace chunkwise::internal
+// NOLINTEND(bugprone-unchecked-optional-access)
