@@ -3,6 +3,7 @@
 #include "chunkwise/array.hpp"
 #include "chunkwise/axes.hpp"
 #include "chunkwise/bytes.hpp"
+#include "chunkwise/cluster.hpp"
 #include "chunkwise/config.hpp"
 #include "chunkwise/creation.hpp"
 #include "chunkwise/dtype.hpp"
@@ -17,4 +18,5 @@
 #include "chunkwise/random.hpp"
 #include "chunkwise/reductions.hpp"
 #include "chunkwise/scalar.hpp"
+#include "chunkwise/serialize.hpp"
 #include "chunkwise/storage.hpp"

@@ -68,5 +68,6 @@ void bind_memory(nb::module_& module);
 void bind_operations(nb::module_& module);
 void bind_generators(nb::module_& module);
 void bind_functions(nb::module_& module);
+void bind_cluster(nb::module_& module);
 
 }  // namespace bindings

@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "bindings.hpp"
+#include "recipes.hpp"
 
 namespace bindings {
 
@@ -32,8 +32,8 @@ std::size_t bytes_of(const cw::Block& block) {
 }
 
 /// `function(window, dtype, [(dtype, bytes), ...])` returns the output as a C-ordered buffer.
-BlockFunction python_block_function(const nb::callable& function) {
-  return {[shared = share<nb::object>(function)](
+BlockFunction python_block_function(const nb::callable& function, const nb::object& recipe) {
+  auto call = [shared = share<nb::object>(function)](
               const cw::Block& out, std::span<const cw::Block> inputs, const cw::Window& window) {
     const WithGil gil;
     nb::list copies;
@@ -43,14 +43,15 @@ BlockFunction python_block_function(const nb::callable& function) {
     const ExportedBuffer result((*shared)(to_tuple(window), out.dtype, copies), PyBUF_C_CONTIGUOUS);
     if (result.bytes().size() != bytes_of(out)) throw cw::ValueError("the block has another size");
     std::memcpy(out.data, result.bytes().data(), bytes_of(out));
-  }};
+  };
+  return {with_recipe<cw::BlockFunction>(std::move(call), recipe)};
 }
 
 /// `address` is of a loop that returns whether it failed. Then `explain`, which also keeps the loop
 /// alive, gets the count and the address of the inputs, and raises the error.
 cw::Array apply_loop(const std::string& name, const std::vector<cw::DType>& parameters,
                      cw::DType result, std::uintptr_t address, const nb::callable& explain,
-                     const std::vector<cw::Operand>& operands) {
+                     const nb::object& recipe, const std::vector<cw::Operand>& operands) {
   auto* native =
       reinterpret_cast<std::int32_t (*)(std::int64_t, const void* const*, void*)>(address);
   auto loop = [native, name, shared = share<nb::object>(explain)](
@@ -60,8 +61,9 @@ cw::Array apply_loop(const std::string& name, const std::vector<cw::DType>& para
     (*shared)(count, reinterpret_cast<std::uintptr_t>(inputs));
     throw cw::Error(name + " raised an exception, which it did not raise again");
   };
+  const auto described = with_recipe<cw::ElementLoop>(std::move(loop), recipe);
   const nb::gil_scoped_release released;
-  return cw::udf(name, {parameters, result}, std::move(loop))(operands);
+  return cw::udf(name, {parameters, result}, described)(operands);
 }
 
 /// `function` gets a list of arrays, weak numbers and `(dtype, number)` for typed ones.

@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include "bindings.hpp"
+#include "recipes.hpp"
 #include "chunkwise/creation.hpp"
 #include "chunkwise/error.hpp"
 #include "chunkwise/pack.hpp"
@@ -66,7 +66,7 @@ const std::byte* spread(const std::byte* values, std::byte* out, const cw::Windo
 
 /// `fetch(start, shape)` returns that box as a C-ordered buffer.
 cw::Array wrap_foreign(const nb::callable& fetch, cw::DType dtype, const cw::Shape& shape,
-                       const std::optional<cw::Shape>& block_shape) {
+                       const std::optional<cw::Shape>& block_shape, const nb::object& recipe) {
   auto read = [shared = share<nb::object>(fetch), dtype](const cw::Window& window, void* out) {
     const nb::gil_scoped_acquire gil;
     if (!gil) throw cw::Error("Python is shutting down");
@@ -74,8 +74,9 @@ cw::Array wrap_foreign(const nb::callable& fetch, cw::DType dtype, const cw::Sha
     require_size(box, window.shape, dtype);
     spread(box.bytes().data(), static_cast<std::byte*>(out), window, 0, dtype.itemsize());
   };
+  const auto described = with_recipe<decltype(cw::ForeignArray::read)>(std::move(read), recipe);
   const nb::gil_scoped_release released;
-  return cw::wrap(cw::ForeignArray{dtype, shape, block_shape, std::move(read)});
+  return cw::wrap(cw::ForeignArray{dtype, shape, block_shape, described});
 }
 
 void read_into(const cw::Array& array, nb::handle destination) {

@@ -97,4 +97,5 @@ NB_MODULE(_core, module) {
   bindings::bind_operations(module);
   bindings::bind_generators(module);
   bindings::bind_functions(module);
+  bindings::bind_cluster(module);
 }

@@ -10,6 +10,7 @@ import numpy as np
 
 from . import (
     _blocks,
+    _cluster,
     _core,
     _functions,
     _linalg,
@@ -153,8 +154,10 @@ class Array(_core.Handle):
         """Evaluate into nested lists."""
         return np.asarray(self).tolist()
 
-    def compute(self, **layout: Unpack[Layout]) -> Array:
-        """Evaluate into a compressed array in memory."""
+    def compute(self, *, comm: Any = None, client: Any = None, **layout: Unpack[Layout]) -> Array:
+        """Evaluate into a compressed array in memory. `comm` and `client` are as for `save`."""
+        if comm is not None or client is not None:
+            return compute(self, comm=comm, client=client, **layout)[0]
         return _core.compute(self, as_layout(layout))
 
     def copy(self) -> Array:
@@ -169,6 +172,9 @@ class Array(_core.Handle):
         attrs: Mapping[str, Any] | None = None,
         format: str | None = None,
         overwrite: bool = False,
+        *,
+        comm: Any = None,
+        client: Any = None,
         **layout: Unpack[Layout],
     ) -> Array:
         """Evaluate into storage, where the result appears whole or not at all, and return it.
@@ -176,9 +182,15 @@ class Array(_core.Handle):
         With `name`, the array goes into a group at `path`, which is what xarray opens.
         `format` is "zarr3" (the default), "zarr2", "nczarr" or "npy"; the suffix .npy chooses
         that, and .zip puts Zarr into a zip file.
+
+        The work is shared among the ranks of `comm`, an mpi4py communicator, which all make this
+        call; or among the workers of `client`, a Dask client.
         """
-        options = save_options(name, dims, attrs, format, overwrite, layout)
-        return _core.save(self, as_path(path), options)
+        options = (name, dims, attrs, format, overwrite, layout)
+        if comm is None and client is None:
+            return _core.save(self, as_path(path), save_options(*options))
+        saved: Array = _cluster.together(comm, client, _cluster.save, [self], path, *options)
+        return saved
 
     def explain(self) -> str:
         """Describe the passes that evaluating would run, the bytes each reads and its memory."""
@@ -371,6 +383,13 @@ class Array(_core.Handle):
 _core.set_array_class(Array)
 
 
-def compute(*arrays: ArrayLike, **layout: Unpack[Layout]) -> tuple[Array, ...]:
-    """Evaluate several arrays into compressed memory, sharing their reads."""
+def compute(
+    *arrays: ArrayLike, comm: Any = None, client: Any = None, **layout: Unpack[Layout]
+) -> tuple[Array, ...]:
+    """Evaluate several arrays into compressed memory, sharing their reads.
+
+    `comm` and `client` are as for `Array.save`. Each rank of `comm` gets all of each result.
+    """
+    if comm is not None or client is not None:
+        return tuple(_cluster.together(comm, client, _cluster.compute, arrays, layout))
     return tuple(_core.compute_all([as_array(a) for a in arrays], as_layout(layout)))

@@ -75,7 +75,7 @@ def _checked(returned: Any, name: str, window: Window, dtype: DType) -> NumPyArr
     return to_elements(np.ascontiguousarray(values, dtype))
 
 
-def _mapper(f: Callable[..., Any], count: int, params: dict[str, Any]) -> _core.BlockFunction:
+def mapper(f: Callable[..., Any], count: int, params: dict[str, Any]) -> _core.BlockFunction:
     takes_window = "window" not in params and _has_window(f)
     _check_call(f, count, [*params, *["window"] * takes_window])
 
@@ -85,10 +85,10 @@ def _mapper(f: Callable[..., Any], count: int, params: dict[str, Any]) -> _core.
         returned = f(*blocks, window=window, **params) if takes_window else f(*blocks, **params)
         return _checked(returned, _name(f), window, dtype)
 
-    return _core.python_block_function(call)
+    return _core.python_block_function(call, ("map_blocks", f, count, params))
 
 
-def _filler(f: Callable[..., Any], params: dict[str, Any]) -> _core.BlockFunction:
+def filler(f: Callable[..., Any], params: dict[str, Any]) -> _core.BlockFunction:
     _check_call(f, 2, list(params))
 
     def call(fields: Any, dtype: DType, _inputs: object) -> NumPyArray:
@@ -99,7 +99,7 @@ def _filler(f: Callable[..., Any], params: dict[str, Any]) -> _core.BlockFunctio
             raise TypeError(f"{_name(f)} returned an array; write the values to `out[...]` instead")
         return to_elements(out)
 
-    return _core.python_block_function(call)
+    return _core.python_block_function(call, ("generate", f, params))
 
 
 def map_blocks(
@@ -121,7 +121,7 @@ def map_blocks(
     if isinstance(f, LibraryFunction):
         function = f._bind(params)
     else:
-        function = _mapper(f, len(arrays), _frozen(params))
+        function = mapper(f, len(arrays), _frozen(params))
     if isinstance(halo, dict):
         raise TypeError("halo must be an int, or a sequence with one for each axis")
     modes = [boundary] if isinstance(boundary, str) else boundary
@@ -145,5 +145,5 @@ def generate(
     **params: Any,
 ) -> Array:
     """Return the lazy array whose blocks `f(out, window, **params)` fills. `out` starts at 0."""
-    function = f._bind(params) if isinstance(f, LibraryFunction) else _filler(f, _frozen(params))
+    function = f._bind(params) if isinstance(f, LibraryFunction) else filler(f, _frozen(params))
     return _core.generate(function, as_shape(shape), as_dtype(dtype), optional_shape(block_shape))

@@ -165,6 +165,7 @@ def wrap_foreign(
     dtype: DType,
     shape: list[int],
     block_shape: list[int] | None,
+    recipe: object,
     /,
 ) -> Array: ...
 def read_into(a: Handle, out: NumPyArray, /) -> None: ...
@@ -269,12 +270,34 @@ def apply_loop(
     result: DType,
     address: int,
     explain: Callable[[int, int], None],
+    recipe: object,
     operands: list[Operand],
     /,
 ) -> Array: ...
 def python_block_function(
-    call: Callable[[_Window, DType, list[tuple[DType, bytearray]]], NumPyArray], /
+    call: Callable[[_Window, DType, list[tuple[DType, bytearray]]], NumPyArray], recipe: object, /
 ) -> BlockFunction: ...
+def serialize(arrays: list[Array], /) -> tuple[bytes, list[Any]]: ...
+def deserialize(data: bytes, carriers: list[Array], /) -> list[Array]: ...
+
+class Cluster:
+    def __init__(
+        self,
+        transport: object,
+        client: bool,
+        threads: int | None,
+        check_interrupt: Callable[[], None] | None,
+        /,
+    ) -> None: ...
+    def save(self, array: Array, path: bytes, options: SaveOptions, /) -> Array: ...
+    def save_group(self, group: Group, path: bytes, options: SaveOptions, /) -> Group: ...
+    def save_all(
+        self, arrays: list[tuple[str, Array]], path: bytes, options: SaveOptions, /
+    ) -> Group: ...
+    def compute(self, arrays: list[Array], layout: Layout, /) -> list[Array]: ...
+    def fail(self, reason: str, /) -> None: ...
+    def close(self) -> None: ...
+
 def map_blocks(
     function: BlockFunction,
     operands: list[Array],

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
-from . import _core, _pickling
+from . import _cluster, _core, _pickling
 from ._arguments import DimsLike, Ints, PathLike, as_path, as_shape, as_text, optional_dims
 from ._array import Array
 from ._attrs import Attributes, attrs_json, optional_json
@@ -151,11 +151,16 @@ class Group(Mapping[str, Any]):
         attrs: Mapping[str, Any] | None = None,
         format: str | None = None,
         overwrite: bool = False,
+        *,
+        comm: Any = None,
+        client: Any = None,
         **layout: Unpack[Layout],
     ) -> Group:
         """Save every member, as this group presents it, into a new group."""
-        options = save_options(None, None, attrs, format, overwrite, layout)
-        return Group(self._handle.save(as_path(path), options))
+        options = (None, None, attrs, format, overwrite, layout)
+        if comm is None and client is None:
+            return Group(self._handle.save(as_path(path), save_options(*options)))
+        return Group(_cluster.together(comm, client, _cluster.save_group, [], path, self, *options))
 
 
 def open(
@@ -234,16 +239,25 @@ def save(
     attrs: Mapping[str, Any] | None = None,
     format: str | None = None,
     overwrite: bool = False,
+    *,
+    comm: Any = None,
+    client: Any = None,
     **layout: Unpack[Layout],
 ) -> Group:
-    """Save several arrays into one new group, sharing their reads. `attrs` are the group's."""
+    """Save several arrays into one new group, sharing their reads. `attrs` are the group's.
+
+    `comm` and `client` are as for `Array.save`.
+    """
     if isinstance(arrays, Group):
-        return arrays.save(path, attrs, format, overwrite, **layout)
+        return arrays.save(path, attrs, format, overwrite, comm=comm, client=client, **layout)
     if not isinstance(arrays, Mapping):
         raise TypeError("save takes a mapping of names to arrays; for one array, use a.save(path)")
+    options = (None, None, attrs, format, overwrite, layout)
+    if comm is not None or client is not None:
+        call = (_cluster.save_all, list(arrays.values()), path, list(arrays), *options)
+        return Group(_cluster.together(comm, client, *call))
     named = [(_name(name), as_array(array)) for name, array in arrays.items()]
-    options = save_options(None, None, attrs, format, overwrite, layout)
-    return Group(_core.save_all(named, as_path(path), options))
+    return Group(_core.save_all(named, as_path(path), save_options(*options)))
 
 
 def convert(

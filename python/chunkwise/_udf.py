@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -51,21 +52,31 @@ class Udf:
         """Lets one udf call another."""
         return self._dispatcher._numba_type_
 
-    def __call__(self, /, *args: ArrayLike, **kwargs: ArrayLike) -> Array:
-        from ._numba_loops import Loop
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """Go by name, as a function does, if a module has this one; else as Numba's code does."""
+        home = None if self.__module__ == "__main__" else sys.modules.get(self.__module__)
+        if getattr(home, self._name, None) is self:
+            return self._name
+        return udf, (self._dispatcher,)
 
+    def __call__(self, /, *args: ArrayLike, **kwargs: ArrayLike) -> Array:
         try:
             bound = self._signature.bind(*args, **kwargs)
         except TypeError as error:
             raise TypeError(f"{self._name}{self._signature}: {error}") from None
         bound.apply_defaults()
-        operands = [as_operand(value) for value in bound.arguments.values()]
+        return self._apply([as_operand(value) for value in bound.arguments.values()])
+
+    def _apply(self, operands: list[Operand]) -> Array:
+        from ._numba_loops import Loop
+
         types = tuple(map(_type_of, operands))
         loop = self._loops.get(types)
         if loop is None:
             loop = self._loops[types] = Loop(self._dispatcher, self._name, types)
+        recipe = ("udf", self, types, loop.result)
         return _core.apply_loop(
-            self._name, list(types), loop.result, loop.address, loop.explain, operands
+            self._name, list(types), loop.result, loop.address, loop.explain, recipe, operands
         )
 
 

@@ -47,7 +47,7 @@ def wrap(x: Any) -> Array:
         raise TypeError("a masked array would lose its mask; wrap x.filled(np.nan) or x.data")
     if not isinstance(x, np.ndarray):
         if all(hasattr(x, name) for name in ("shape", "dtype", "__getitem__")):
-            return _wrap_sliceable(x)
+            return wrap_sliceable(x)
         try:
             x = memoryview(x)
         except TypeError:
@@ -57,7 +57,7 @@ def wrap(x: Any) -> Array:
             ) from None
     values = np.asarray(x)
     is_shared = values.dtype.isnative and values.dtype.kind != "T"
-    return wrap_numpy(values) if is_shared else _wrap_sliceable(values)
+    return wrap_numpy(values) if is_shared else wrap_sliceable(values)
 
 
 def _block_shape(chunks: Any, rank: int) -> list[int] | None:
@@ -67,7 +67,7 @@ def _block_shape(chunks: Any, rank: int) -> list[int] | None:
     return [max(1, int(np.max(sizes, initial=1))) for sizes in chunks]
 
 
-def _wrap_sliceable(x: Any) -> Array:
+def wrap_sliceable(x: Any) -> Array:
     dtype = as_dtype(x.dtype)
     shape = as_shape(x.shape)
 
@@ -83,4 +83,4 @@ def _wrap_sliceable(x: Any) -> Array:
         return to_elements(np.ascontiguousarray(box))
 
     block_shape = _block_shape(getattr(x, "chunks", None), len(shape))
-    return _core.wrap_foreign(fetch, dtype, shape, block_shape)
+    return _core.wrap_foreign(fetch, dtype, shape, block_shape, ("wrap", x, dtype))

@@ -120,6 +120,13 @@ struct Generation {
   }
 };
 
+ArrayGeometry geometry_for(const Shape& shape, DType dtype, const GenerateOptions& options) {
+  check_shape(shape, dtype);
+  return choose_geometry(shape, dtype, Scalar::zero(dtype),
+                         {.chunk_shape = options.chunk_shape, .block_shape = options.block_shape},
+                         {});
+}
+
 void require_function(bool is_given) {
   if (!is_given) throw ValueError("the block function is empty");
 }
@@ -158,10 +165,7 @@ Array map_blocks(BlockFunction function, const std::vector<Array>& operands,
 Array generate(BlockGenerator fill, const Shape& shape, DType dtype,
                const GenerateOptions& options) {
   require_function(static_cast<bool>(fill));
-  check_shape(shape, dtype);
-  const ArrayGeometry geometry =
-      choose_geometry(shape, dtype, Scalar::zero(dtype),
-                      {.chunk_shape = options.chunk_shape, .block_shape = options.block_shape}, {});
+  const ArrayGeometry geometry = geometry_for(shape, dtype, options);
   const Generation generation{std::move(fill), options, fitted(geometry.block_shape, shape)};
   const bool by_chunks = options.set_up_chunk || options.tear_down_chunk;
   auto function = [generation, by_chunks](const Block& out, auto /*inputs*/, const Window& window) {
@@ -185,6 +189,13 @@ Array generate(std::function<void(const Block&, const Window&)> fill, const Shap
 Array generate(BlockFunction fill, const Shape& shape, DType dtype,
                const GenerateOptions& options) {
   require_function(static_cast<bool>(fill));
+  if (!options.set_up_chunk && !options.tear_down_chunk && !options.set_up_block &&
+      !options.tear_down_block) {
+    // Unwrapped, so that `serialize` can tell what it is.
+    const Coords block = fitted(geometry_for(shape, dtype, options).block_shape, shape);
+    return make_array(
+        mapped_blocks({std::move(fill), shape, block, Coords(block.size(), 0)}, dtype, {}));
+  }
   return generate(
       [fill = std::move(fill)](const Block& out, const Window& window) { fill(out, {}, window); },
       shape, dtype, options);

@@ -1,3 +1,5 @@
+#include "api/saving.hpp"
+
 #include <algorithm>
 #include <set>
 
@@ -27,10 +29,11 @@ using Members = std::vector<std::pair<std::string, Array>>;
 /// A tree of groups and arrays on its way into storage. Its arrays share their reads.
 class Saving {
  public:
-  Saving(const std::string& path, const SaveOptions& options)
-      : description_(options.name.empty() ? path : path + "/" + options.name),
+  Saving(const std::string& path, const SaveOptions& options, Executor executor)
+      : executor_(std::move(executor)),
+        description_(options.name.empty() ? path : path + "/" + options.name),
         layout_(layout_of(options)),
-        draft_(begin_draft(path, {options.name, options.format, options.overwrite})) {}
+        draft_(executor_.begin_draft(path, {options.name, options.format, options.overwrite})) {}
 
   void add_group(const std::string& name, const std::string& attrs) {
     draft_->add_group(name, checked_attrs(attrs));
@@ -152,7 +155,7 @@ class Saving {
     const Box chunk =
         cell_box(Coords(geometry.shape.size(), 0), geometry.chunk_shape, geometry.shape);
     const std::int64_t bytes = byte_size(chunk.shape, geometry.dtype);
-    if (batch_bytes_ != 0 && batch_bytes_ + bytes > config().memory / 2) {
+    if (batch_bytes_ != 0 && batch_bytes_ + bytes > executor_.memory / 2) {
       batches_.emplace_back();
       batch_bytes_ = 0;
     }
@@ -160,11 +163,12 @@ class Saving {
   }
 
   Group::Member commit() {
-    for (const std::vector<Request>& batch : batches_) evaluate(batch);
+    for (const std::vector<Request>& batch : batches_) executor_.evaluate(batch);
     batches_.clear();
     return GroupState::present(draft_->commit(), false);
   }
 
+  Executor executor_;
   std::string description_;
   Layout layout_;
   std::unique_ptr<Draft> draft_;
@@ -174,8 +178,8 @@ class Saving {
 };
 
 Array save_array(const Array& array, const std::string& path, const SaveOptions& options,
-                 bool keep_partition) {
-  Saving saving(path, options);
+                 bool keep_partition, const Executor& executor = {}) {
+  Saving saving(path, options, executor);
   Layout layout = layout_of(options);
   if (keep_partition) layout = saving.with_partition_of(array, layout);
   saving.add_array("", array, layout, options.dims.value_or(array.dims()),
@@ -188,9 +192,9 @@ void refuse_dims(const SaveOptions& options) {
 }
 
 Group save_group(const Group& group, const std::string& path, const SaveOptions& options,
-                 bool keep_partitions) {
+                 bool keep_partitions, const Executor& executor = {}) {
   refuse_dims(options);
-  Saving saving(path, options);
+  Saving saving(path, options, executor);
   saving.add_tree(group, options.attrs.value_or(group.attrs()), keep_partitions);
   return saving.commit_group();
 }
@@ -234,18 +238,20 @@ void check_can_add(const Group& group, const std::string& name) {
 
 }  // namespace
 
-Array Array::save(const std::string& path, const SaveOptions& options) const {
-  return save_array(*this, path, options, false);
+Array internal::save_with(const Executor& executor, const Array& array, const std::string& path,
+                          const SaveOptions& options) {
+  return save_array(array, path, options, false, executor);
 }
 
-Group Group::save(const std::string& path, const SaveOptions& options) const {
-  return save_group(*this, path, options, false);
+Group internal::save_with(const Executor& executor, const Group& group, const std::string& path,
+                          const SaveOptions& options) {
+  return save_group(group, path, options, false, executor);
 }
 
-Group save(const std::vector<std::pair<std::string, Array>>& arrays, const std::string& path,
-           const SaveOptions& options) {
+Group internal::save_with(const Executor& executor, const Members& arrays, const std::string& path,
+                          const SaveOptions& options) {
   refuse_dims(options);
-  Saving saving(path, options);
+  Saving saving(path, options, executor);
   saving.add_group("", options.attrs.value_or("{}"));
   for (const auto& [name, array] : arrays) {
     if (name.empty()) throw ValueError("a member needs a name");
@@ -254,8 +260,21 @@ Group save(const std::vector<std::pair<std::string, Array>>& arrays, const std::
   return saving.commit_group();
 }
 
-void convert(const std::string& source, const std::string& destination, const SaveOptions& options,
-             const SourceOptions& reading) {
+Array Array::save(const std::string& path, const SaveOptions& options) const {
+  return save_with({}, *this, path, options);
+}
+
+Group Group::save(const std::string& path, const SaveOptions& options) const {
+  return save_with({}, *this, path, options);
+}
+
+Group save(const std::vector<std::pair<std::string, Array>>& arrays, const std::string& path,
+           const SaveOptions& options) {
+  return save_with({}, arrays, path, options);
+}
+
+void convert(const std::string& source, const std::string& destination,
+             const SaveOptions& options, const SourceOptions& reading) {
   if (reading.concat.empty()) {
     copy_member(open(source, {.decode = false, .missing = reading.missing}), destination, options);
   } else {

@@ -31,6 +31,8 @@ class ArrayState {
 
   [[nodiscard]] Contents& contents() const { return *contents_; }
   [[nodiscard]] bool is_view() const { return !steps_.empty(); }
+  [[nodiscard]] const std::vector<ViewStep>& steps() const { return steps_; }
+  [[nodiscard]] bool is_read_only() const { return read_only_; }
   [[nodiscard]] NodePtr node() const;
   [[nodiscard]] Coords shape() const;
 

@@ -31,9 +31,9 @@ chunkwise_block to_c(const Block& block) {
 /// A compiled function with its parameters.
 class BoundFunction {
  public:
-  BoundFunction(std::string name, const UserCode& code, std::map<std::string, Scalar> params)
-      : name_(std::move(name)), compiled_(get_block_function(code)), named_(std::move(params)) {
-    for (const auto& [key, value] : named_) {
+  explicit BoundFunction(LibraryCall origin)
+      : origin_(std::move(origin)), compiled_(get_block_function(origin_.code)) {
+    for (const auto& [key, value] : origin_.params) {
       if (!value.dtype().is_real()) refuse_dtype("a block function's parameter", value.dtype());
       const Scalar typed = value.cast(value.dtype());
       params_.push_back({key.c_str(), typed.as<double>(),
@@ -41,6 +41,8 @@ class BoundFunction {
     }
     params_.push_back({});
   }
+
+  [[nodiscard]] const LibraryCall& origin() const { return origin_; }
 
   void call(const Block& out, std::span<const Block> inputs, const Window& window) const {
     std::vector<chunkwise_block> blocks{to_c(out)};
@@ -52,16 +54,23 @@ class BoundFunction {
     if (const char* error =
             function(blocks.data(), blocks.data() + 1, static_cast<std::int32_t>(inputs.size()),
                      &place, params_.data())) {
-      fail<ValueError>("{} failed on the block at {}: {}", name_, to_string(Coords(window.start)),
+      fail<ValueError>("{} failed on the block at {}: {}", origin_.name, to_string(Coords(window.start)),
                        error);
     }
   }
 
  private:
-  std::string name_;
+  LibraryCall origin_;
   Kernel compiled_;
-  std::map<std::string, Scalar> named_;
   std::vector<chunkwise_param> params_;
+};
+
+struct SharedBoundFunction {
+  std::shared_ptr<const BoundFunction> bound;
+
+  void operator()(const Block& out, std::span<const Block> inputs, const Window& window) const {
+    bound->call(out, inputs, window);
+  }
 };
 
 }  // namespace
@@ -86,7 +95,12 @@ UserFunction internal::element_function(const std::string& name, const Signature
 
 BlockFunction internal::c_block_function(const std::string& name, const UserCode& code,
                                          const std::map<std::string, Scalar>& params) {
-  return std::bind_front(&BoundFunction::call, std::make_shared<BoundFunction>(name, code, params));
+  return SharedBoundFunction{std::make_shared<BoundFunction>(LibraryCall{name, code, params})};
+}
+
+const LibraryCall* internal::library_call_of(const BlockFunction& function) {
+  const auto* shared = function.target<SharedBoundFunction>();
+  return shared != nullptr ? &shared->bound->origin() : nullptr;
 }
 
 UserFunction udf(const std::string& name, const Signature& signature, ElementLoop loop) {

@@ -12,4 +12,14 @@ UserFunction element_function(const std::string& name, const Signature& signatur
 BlockFunction c_block_function(const std::string& name, const UserCode& code,
                                const std::map<std::string, Scalar>& params);
 
+/// The arguments of `c_block_function`.
+struct LibraryCall {
+  std::string name;
+  UserCode code;
+  std::map<std::string, Scalar> params;
+};
+
+/// Null unless `c_block_function` made `function`.
+const LibraryCall* library_call_of(const BlockFunction& function);
+
 }  // namespace chunkwise::internal

@@ -1,3 +1,5 @@
+#include "api/wrapping.hpp"
+
 #include <mutex>
 
 #include "api/state.hpp"
@@ -24,6 +26,7 @@ class ForeignSource final : public Source {
     return byte_size(block_shape(), dtype());
   }
   [[nodiscard]] std::string description() const override { return "a wrapped array"; }
+  [[nodiscard]] const ForeignRead& read() const { return read_; }
 
  private:
   class Reader final : public BlockReader {
@@ -43,7 +46,7 @@ class ForeignSource final : public Source {
     const ForeignSource& source_;
   };
 
-  std::function<void(const Window&, void*)> read_;
+  ForeignRead read_;
   mutable std::mutex mutex_;
 };
 
@@ -66,6 +69,11 @@ Coords block_shape_of(const ForeignArray& foreign) {
 }
 
 }  // namespace
+
+const ForeignRead* internal::foreign_read_of(const Source& source) {
+  const auto* foreign = dynamic_cast<const ForeignSource*>(&source);
+  return foreign != nullptr ? &foreign->read() : nullptr;
+}
 
 Array wrap(Buffer buffer) {
   check_shape(buffer.shape, buffer.dtype);

@@ -45,4 +45,16 @@ Coords compact_box(const Coords& shape, std::int64_t elements);
 /// How many bytes a block should have on this CPU, when nothing else is asked for.
 std::int64_t default_block_bytes();
 
+/// Makes that another CPU's answer on this thread while it lasts, so that all ranks plan alike.
+class BorrowedBlockBytes {
+ public:
+  explicit BorrowedBlockBytes(std::int64_t bytes);
+  BorrowedBlockBytes(const BorrowedBlockBytes&) = delete;
+  BorrowedBlockBytes& operator=(const BorrowedBlockBytes&) = delete;
+  ~BorrowedBlockBytes();
+
+ private:
+  std::int64_t before_;
+};
+
 }  // namespace chunkwise::internal

@@ -204,4 +204,8 @@ std::unique_ptr<BlockWriter> create_in_memory(const ArrayGeometry& geometry,
   return std::make_unique<MemoryWriter>(geometry, Contents{codec.codec, codec.name});
 }
 
+bool is_in_memory(const BlockArray& array) {
+  return dynamic_cast<const MemoryArray*>(&array) != nullptr;
+}
+
 }  // namespace chunkwise::internal

@@ -12,4 +12,7 @@ namespace chunkwise::internal {
 std::unique_ptr<BlockWriter> create_in_memory(const ArrayGeometry& geometry,
                                               const CodecChoice& codec);
 
+/// Whether `array` is one of those.
+bool is_in_memory(const BlockArray& array);
+
 }  // namespace chunkwise::internal

@@ -102,9 +102,18 @@ Coords automatic_block(const Coords& shape, const BoxSize& size, const std::opti
   return fit_dividing_block(*chunk, {size.target / 16, size.target, size.target * 64});
 }
 
+thread_local std::int64_t borrowed_block_bytes = 0;
+
 }  // namespace
 
+BorrowedBlockBytes::BorrowedBlockBytes(std::int64_t bytes) : before_(borrowed_block_bytes) {
+  borrowed_block_bytes = bytes;
+}
+
+BorrowedBlockBytes::~BorrowedBlockBytes() { borrowed_block_bytes = before_; }
+
 std::int64_t default_block_bytes() {
+  if (borrowed_block_bytes != 0) return borrowed_block_bytes;
   const std::int64_t eighth = std::clamp(topology().l2_bytes / 8, 64 * kKiB, 256 * kKiB);
   return static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(eighth)));
 }

@@ -50,6 +50,9 @@ class Source {
   /// Throws StaleError if this process has changed the values since this object was made.
   virtual void check_current() const {}
 
+  /// Whether reading an absent chunk throws, and does not give the fill value.
+  [[nodiscard]] virtual bool refuses_absent_chunks() const { return false; }
+
   /// For messages and plans: a path, or words such as "compressed memory".
   [[nodiscard]] virtual std::string description() const = 0;
 

@@ -1,6 +1,10 @@
 #include "exec/folding.hpp"
 
 #include <algorithm>
+#include <utility>
+
+#include "base/packing.hpp"
+#include "exec/peers.hpp"
 
 namespace chunkwise::internal {
 
@@ -135,7 +139,34 @@ void Folding::end_group(Worker& worker, States states) {
   partial_[result_start].emplace(group_start, std::move(states));
 }
 
+void Folding::bring_to_leader(const Evaluation& evaluation) {
+  const auto bytes_of = [&](const States& states, std::size_t field) {
+    const BlockLayout layout{spec_.result_box(states.group).shape, initial_fields_[field].dtype()};
+    return MutableBytes(states.fields[field].data, layout.bytes());
+  };
+  Packer own;
+  if (!evaluation.peers->leads()) {
+    for (const auto& [result, groups] : std::exchange(partial_, {})) {
+      for (const auto& [start, states] : groups) {
+        own.put(states.group);
+        for (std::size_t i = 0; i < states.fields.size(); ++i) own.put(ByteView(bytes_of(states, i)));
+      }
+    }
+  }
+  const Bytes others = evaluation.peers->gather(own.release());
+  run_on_leader(evaluation, {.tasks = 1}, [&](Worker& worker, std::int64_t /*task*/) {
+    for (Unpacker in(others); !in.at_end();) {
+      States states = begin_group(worker, in.take<Box>());
+      for (std::size_t i = 0; i < states.fields.size(); ++i) {
+        std::ranges::copy(in.take<ByteView>(), bytes_of(states, i).begin());
+      }
+      end_group(worker, std::move(states));
+    }
+  });
+}
+
 void Folding::merge_groups(const Evaluation& evaluation) {
+  if (merges_ && evaluation.peers != nullptr) bring_to_leader(evaluation);
   std::vector<const std::map<Shape, States>*> results;
   results.reserve(partial_.size());
   for (const auto& entry : partial_) results.push_back(&entry.second);

@@ -35,7 +35,7 @@ struct FoldSpec {
 };
 
 /// Runs a FoldSpec. A group of cells folds into states of its own. If a result takes several
-/// groups, their states are merged in the order of the groups, whichever worker made them.
+/// groups, their states are merged in the order of the groups, whichever worker or rank made them.
 class Folding {
  public:
   /// The fields of all states, over the result box of one group.
@@ -59,6 +59,7 @@ class Folding {
   void merge_groups(const Evaluation& evaluation);
 
  private:
+  void bring_to_leader(const Evaluation& evaluation);
   void finish(Worker& worker, const States& states) const;
 
   FoldSpec spec_;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/packing.hpp"
+#include "exec/peers.hpp"
 #include "exec/restaging.hpp"
 #include "exec/sweep_planning.hpp"
 
@@ -107,6 +109,11 @@ std::string Plan::explain() const {
 
 void Plan::run() {
   for (const auto& pass : passes_) check_sources(*pass);
+  if (is_shared()) {
+    Packer outline;
+    for (const auto& pass : passes_) outline.put(pass->workload().tasks);
+    evaluation_.peers->require_same(outline.bytes(), "the plan; do they run one version of chunkwise?");
+  }
   evaluation_.passes = static_cast<int>(passes_.size());
   for (auto& pass : passes_) {
     ++evaluation_.pass;

@@ -9,10 +9,16 @@
 
 namespace chunkwise::internal {
 
+struct Recipe;
+
 /// Passes to run in order. Nothing is read or allocated before `run`.
 class Plan {
  public:
-  explicit Plan(Config config) : evaluation_{std::move(config)} {}
+  /// With `peers`, all ranks make the same plan, and each runs its share of each pass.
+  explicit Plan(Config config, Peers* peers = nullptr)
+      : evaluation_{.config = std::move(config), .peers = peers} {}
+
+  [[nodiscard]] bool is_shared() const { return evaluation_.peers != nullptr; }
 
   /// The memory budget in bytes. No plan may depend on the thread count, since no result may.
   [[nodiscard]] std::int64_t budget() const { return evaluation_.config.memory; }
@@ -60,6 +66,9 @@ class Algorithm : public Operation {
   /// a planned node with the values: the leaf of a ComputedInput, say, or of an intermediate result
   /// for which this has added passes.
   [[nodiscard]] virtual NodePtr plan(const Node& node, Plan& plan) const = 0;
+
+  /// For serialising a node that has not been narrowed.
+  [[nodiscard]] virtual Recipe recipe() const = 0;
 };
 
 }  // namespace chunkwise::internal

@@ -11,6 +11,8 @@
 
 namespace chunkwise::internal {
 
+class Peers;
+
 /// What the passes of one evaluation share.
 struct Evaluation {
   Config config;
@@ -19,6 +21,8 @@ struct Evaluation {
   /// Of the intermediate results that are in memory now.
   std::shared_ptr<std::atomic<std::int64_t>> temporary_bytes =
       std::make_shared<std::atomic<std::int64_t>>(0);
+  /// The ranks that share the passes. Null if this process runs them alone.
+  Peers* peers = nullptr;
 
   /// A quarter of the budget is for intermediate results, and the rest for the running pass.
   [[nodiscard]] std::int64_t temporary_budget() const { return config.memory / 4; }

@@ -69,6 +69,21 @@ Workload Sweep::workload() const {
   return workload;
 }
 
+Dealing Sweep::dealing() const {
+  if (!foldings_.empty()) {
+    return {1, [this](std::int64_t group) { return product(traversal_.group(group).shape); }};
+  }
+  const auto elements = [this](std::int64_t chunk) {
+    const std::optional<Box> first = traversal_.cell(chunk * traversal_.cells_per_chunk());
+    std::int64_t count = first ? 1 : 0;
+    for (int axis = 0; first && axis < shape_.size(); ++axis) {
+      count *= std::min(tiling_.chunk[axis], shape_[axis] - first->start[axis]);
+    }
+    return count;
+  };
+  return {traversal_.cells_per_chunk(), elements};
+}
+
 void Sweep::run(const Evaluation& evaluation) {
   for (const Store& store : stores_) {
     for (std::size_t i = 0; i < store.targets.size(); ++i) {
@@ -80,7 +95,7 @@ void Sweep::run(const Evaluation& evaluation) {
   for (const Folding& folding : foldings_) {
     for (const auto& result : folding.spec().results) result.target->open(evaluation, {});
   }
-  run_tasks(evaluation, workload(), [&](Worker& worker, std::int64_t task) {
+  const auto run_task = [&](Worker& worker, std::int64_t task) {
     if (!foldings_.empty()) {
       fold_group(worker, task);
     } else if (const std::optional<Box> cell = traversal_.cell(task)) {
@@ -90,7 +105,8 @@ void Sweep::run(const Evaluation& evaluation) {
       }
       store_cell(worker, *cell);
     }
-  });
+  };
+  run_own_share(evaluation, workload(), run_task, dealing());
   for (Folding& folding : foldings_) folding.merge_groups(evaluation);
   for (Target* target : targets()) target->close();
 }

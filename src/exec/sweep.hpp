@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "exec/folding.hpp"
+#include "exec/peers.hpp"
 #include "exec/tiling.hpp"
 
 namespace chunkwise::internal {
@@ -37,6 +38,8 @@ class Sweep final : public Pass {
   };
 
   [[nodiscard]] std::vector<Target*> targets() const;
+  /// Ranks take whole groups if there are reductions, and else whole chunks.
+  [[nodiscard]] Dealing dealing() const;
   void sample(const Evaluation& evaluation, const Store& store, std::size_t output,
               const Coords& block, MutableBytes out) const;
   void store_cell(Worker& worker, const Box& cell) const;

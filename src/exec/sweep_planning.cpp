@@ -124,6 +124,10 @@ class PassPlanner {
     auto sweep =
         std::make_unique<Sweep>(lead().shape, tiling_, order_for_reuse(all, plan_.budget() / 8));
     for (Job& job : jobs_) {
+      if (plan_.is_shared() && job.blocks && !keeps_chunks_whole(*job.blocks)) {
+        add_own_pass(job);
+        continue;
+      }
       if (!job.fold) {
         sweep->add(job.store, cached);
         continue;
@@ -151,6 +155,24 @@ class PassPlanner {
 
   Coords group_in_shape() {
     return cell_box(Coords(lead().shape.size(), 0), tiling_.group, lead().shape).shape;
+  }
+
+  /// Ranks take whole chunks of the tiling, and no two may write to one chunk of a target.
+  bool keeps_chunks_whole(const Target::Blocks& blocks) {
+    for (int axis = 0; axis < blocks.chunk.size(); ++axis) {
+      const std::int64_t extent = tiling_.chunk[axis];
+      if (extent < lead().shape[axis] && extent % blocks.chunk[axis] != 0) return false;
+    }
+    return true;
+  }
+
+  /// The job has still had its say in the tiling, so reductions keep the bits of one process.
+  void add_own_pass(const Job& job) {
+    const std::array own{&job.store.formula};
+    const Tiling tiling = follow_output(own, job.blocks->chunk, job.blocks->block);
+    auto sweep = std::make_unique<Sweep>(job.shape, tiling, std::vector<int>());
+    sweep->add(job.store, cache_bytes(own, tiling));
+    plan_.add(std::move(sweep));
   }
 
   void choose_tiling() {

@@ -1,7 +1,12 @@
 #include "exec/temporary.hpp"
 
+#include <utility>
+
 #include "array/plain_source.hpp"
+#include "array/portable_block.hpp"
 #include "array/spill_array.hpp"
+#include "base/packing.hpp"
+#include "exec/pooling.hpp"
 
 namespace chunkwise::internal {
 
@@ -25,6 +30,7 @@ void Temporary::open(const Evaluation& evaluation, const BlockSampler& sample) {
     *in_use += bytes;
     const Strided memory{buffer->data(), dense_strides(shape(), dtype().itemsize())};
     source_ = std::make_shared<PlainSource>(shape(), dtype(), memory, buffer);
+    peers_ = evaluation.peers;
     return;
   }
   const Coords& block = grid().block_shape;
@@ -33,7 +39,10 @@ void Temporary::open(const Evaluation& evaluation, const BlockSampler& sample) {
       [&](const auto&) {
         return ArrayGeometry{shape(), dtype(), block, block, Scalar::zero(dtype())};
       },
-      [&](const auto&, const auto&) {
+      [&](const ArrayGeometry& geometry, const auto&) {
+        if (evaluation.peers != nullptr) {
+          return create_pooled(geometry, *evaluation.peers, Route::SharedFiles);
+        }
         return create_spill(shape(), dtype(), block, evaluation.config.temp_dir);
       });
   spill_->settle({});
@@ -46,9 +55,38 @@ Strided Temporary::begin(Worker& worker, const Box& box) {
 
 void Temporary::end(Worker& worker, const Box& box, const Strided& values) {
   if (spill_) spill_->end(worker, box, values);
+  if (peers_ == nullptr) return;
+  const std::scoped_lock lock(mutex_);
+  written_.push_back(box);
+}
+
+void Temporary::exchange_boxes() {
+  const std::size_t itemsize = dtype().itemsize();
+  const Strided& memory = *source_->memory();
+  Scratch scratch;
+  Packer own;
+  for (const Box& box : std::exchange(written_, {})) {
+    const Scratch::Frame frame(scratch);
+    const BlockLayout layout{box.shape, dtype()};
+    const MutableBytes values = scratch.take(layout.bytes());
+    copy_strided({values.data(), dense_strides(box.shape, itemsize)}, memory.at(box.start),
+                 box.shape, itemsize);
+    own.put(box, encode_portable(layout, values, scratch));
+  }
+  const Bytes all = std::exchange(peers_, nullptr)->all_gather(own.release());
+  for (Unpacker in(all); !in.at_end();) {
+    const Scratch::Frame frame(scratch);
+    const auto box = in.take<Box>();
+    const BlockLayout layout{box.shape, dtype()};
+    const MutableBytes values = scratch.take(layout.bytes());
+    decode_portable(layout, in.take<ByteView>(), values, scratch);
+    copy_strided(memory.at(box.start), {values.data(), dense_strides(box.shape, itemsize)},
+                 box.shape, itemsize);
+  }
 }
 
 void Temporary::close() {
+  if (peers_ != nullptr) exchange_boxes();
   if (!spill_) return;
   spill_->close();
   source_ = spill_->result();

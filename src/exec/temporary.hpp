@@ -1,8 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "exec/target.hpp"
 
@@ -10,6 +12,7 @@ namespace chunkwise::internal {
 
 /// An intermediate result: the target of one pass and an input of later ones. It is plain memory
 /// if the budget has room when that pass begins, and else compressed in a temporary file.
+/// Ranks that share the pass each write some of it, and can all read all of it once it is closed.
 class Temporary final : public Input, public Target {
  public:
   /// `small` says that it is expected to fit in memory.
@@ -32,10 +35,16 @@ class Temporary final : public Input, public Target {
   void close() override;
 
  private:
+  void exchange_boxes();
+
   bool small_;
   std::string name_;
   SourcePtr source_;
   std::unique_ptr<ArrayTarget> spill_;
+  /// Set while ranks write it in plain memory, with the boxes that this one has written.
+  Peers* peers_ = nullptr;
+  std::mutex mutex_;
+  std::vector<Box> written_;
 };
 
 using TemporaryPtr = std::shared_ptr<Temporary>;

@@ -23,6 +23,8 @@ struct Bitcode {
     DType result{};
   };
 
+  /// As the user gave it.
+  std::string original;
   std::string bytes;
   /// Stands for `bytes` in the keys of kernels.
   std::string digest;

@@ -191,6 +191,7 @@ std::shared_ptr<const Bitcode> read_bitcode(const std::string& content) {
   const std::scoped_lock lock(mutex);
   prepare_compiler_for_fork();
   auto bitcode = std::make_shared<Bitcode>();
+  bitcode->original = content;
   // LLVM's reader and code generator abort or crash on some input.
   bitcode->bytes = run_isolated([&] { return checked_copy(content); });
   bitcode->digest = llvm::toHex(llvm::SHA256::hash(llvm::arrayRefFromStringRef(bitcode->bytes)));

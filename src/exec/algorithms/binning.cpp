@@ -6,9 +6,12 @@
 #include <array>
 #include <cmath>
 #include <functional>
+#include <utility>
 
 #include "exec/algorithms/walk.hpp"
+#include "exec/peers.hpp"
 #include "exec/read_ahead.hpp"
+#include "exec/recipe.hpp"
 
 namespace chunkwise::internal {
 
@@ -107,10 +110,12 @@ class BinningPass final : public Pass {
 
   void run(const Evaluation& evaluation) override {
     std::vector<std::vector<Total>> parts(workload().tasks);
-    run_tasks(evaluation, workload(),
-              [&](Worker& worker, std::int64_t task) { parts[task] = totals_of(worker, task); });
+    run_own_share(evaluation, workload(), [&](Worker& worker, std::int64_t task) {
+      parts[task] = totals_of(worker, task);
+    });
+    if (evaluation.peers != nullptr) bring_to_leader(*evaluation.peers, parts);
     result_->open(evaluation, {});
-    run_tasks(evaluation, {.tasks = 1}, [&](Worker& worker, std::int64_t /*task*/) {
+    run_on_leader(evaluation, {.tasks = 1}, [&](Worker& worker, std::int64_t /*task*/) {
       const Box whole{{0}, result_->shape()};
       const Strided out = result_->begin(worker, whole);
       const std::span totals(reinterpret_cast<Total*>(out.data), bins_.size());
@@ -122,6 +127,18 @@ class BinningPass final : public Pass {
   }
 
  private:
+  static void bring_to_leader(Peers& peers, std::vector<std::vector<Total>>& parts) {
+    Packer own;
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      if (!parts[i].empty()) own.put(i, std::exchange(parts[i], {}));
+    }
+    const Bytes all = peers.gather(own.release());
+    for (Unpacker in(all); !in.at_end();) {
+      const auto number = in.take<std::size_t>();
+      parts.at(number) = in.take<std::vector<Total>>();
+    }
+  }
+
   static void move_totals(std::span<Total> from, std::span<Total> to) {
     std::ranges::transform(to, from, to.begin(), std::plus());
     std::ranges::fill(from, 0);
@@ -174,6 +191,10 @@ class Binning final : public Algorithm {
  public:
   explicit Binning(std::vector<T> edges)
       : edges_(std::make_shared<std::vector<T>>(std::move(edges))) {}
+
+  [[nodiscard]] Recipe recipe() const override {
+    return {"binning", packed(DType::of<T>(), *edges_)};
+  }
 
   [[nodiscard]] NodePtr plan(const Node& node, Plan& plan) const override {
     const TemporaryPtr result =

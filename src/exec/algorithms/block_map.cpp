@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "exec/recipe.hpp"
 #include "exec/restaging.hpp"
 
 namespace chunkwise::internal {
@@ -111,6 +112,10 @@ class BlockMap final : public Algorithm {
     }
     return {produced, std::vector(node.inputs().size(), read),
             std::make_shared<BlockMap>(mapping_, origin)};
+  }
+
+  [[nodiscard]] Recipe recipe() const override {
+    return {"block_map", packed(mapping_->block_shape, mapping_->halo), {}, mapping_->function};
   }
 
   [[nodiscard]] NodePtr plan(const Node& node, Plan& plan) const override {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "chunkwise/error.hpp"
+#include "exec/recipe.hpp"
 #include "exec/restaging.hpp"
 
 namespace chunkwise::internal {
@@ -73,6 +74,10 @@ class Concat final : public Algorithm {
       start = end;
     }
     return narrowed;
+  }
+
+  [[nodiscard]] Recipe recipe() const override {
+    return {"concat", packed(axis_)};
   }
 
   [[nodiscard]] NodePtr plan(const Node& node, Plan& plan) const override {

@@ -4,6 +4,7 @@
 
 #include "array/layout_choice.hpp"
 #include "exec/plan.hpp"
+#include "exec/recipe.hpp"
 
 namespace chunkwise::internal {
 
@@ -82,6 +83,11 @@ class Draw final : public Algorithm {
       if (needed[axis].count > 1) part.steps[axis] *= needed[axis].step;
     }
     return {needed, std::vector(node.inputs().size(), needed), std::make_shared<Draw>(part)};
+  }
+
+  [[nodiscard]] Recipe recipe() const override {
+    const auto [first, second, tag] = part_.bits.words();
+    return {"draw", packed(name_of(part_.sampler), first, second, tag)};
   }
 
   [[nodiscard]] NodePtr plan(const Node& node, Plan& plan) const override {

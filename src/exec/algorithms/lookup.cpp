@@ -5,6 +5,7 @@
 
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
+#include "exec/recipe.hpp"
 #include "exec/restaging.hpp"
 
 namespace chunkwise::internal {
@@ -65,6 +66,10 @@ class LookUp final : public Algorithm {
  public:
   [[nodiscard]] Narrowed narrow(const Node& node, const Region& needed) const override {
     return {needed, {whole_region(node.inputs().front()->shape()), needed}};
+  }
+
+  [[nodiscard]] Recipe recipe() const override {
+    return {"lookup"};
   }
 
   [[nodiscard]] NodePtr plan(const Node& node, Plan& plan) const override {

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/dtypes.hpp"
+#include "exec/recipe.hpp"
 #include "exec/restaging.hpp"
 
 namespace chunkwise::internal {
@@ -71,6 +72,10 @@ class MaskedInput final : public ComputedInput {
 class Masked final : public Algorithm {
  public:
   explicit Masked(CountedMask mask) : mask_(std::make_shared<CountedMask>(std::move(mask))) {}
+
+  [[nodiscard]] Recipe recipe() const override {
+    return {"masked", packed(mask_->totals), mask_->flags};
+  }
 
   [[nodiscard]] NodePtr plan(const Node& node, Plan& plan) const override {
     Expression values = compile_for_boxes(plan, node.inputs().front(), mask_->flags->block_shape());

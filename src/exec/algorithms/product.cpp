@@ -7,6 +7,7 @@
 #include "exec/algorithms/gemm.hpp"
 #include "exec/algorithms/product_tiling.hpp"
 #include "exec/plan.hpp"
+#include "exec/recipe.hpp"
 #include "exec/sweep_planning.hpp"
 #include "graph/reductions.hpp"
 
@@ -171,6 +172,10 @@ class MatrixProduct final : public Algorithm {
     std::copy_n(needed.begin(), batch_rank_, right.begin());
     std::copy_backward(columns, needed.end(), right.end());
     return narrowed;
+  }
+
+  [[nodiscard]] Recipe recipe() const override {
+    return {"product", packed(batch_rank_, depth_rank_)};
   }
 
   [[nodiscard]] NodePtr plan(const Node& node, Plan& plan) const override {

@@ -5,6 +5,7 @@
 #include "base/dtypes.hpp"
 #include "exec/algorithms/quantile_passes.hpp"
 #include "exec/algorithms/walk.hpp"
+#include "exec/recipe.hpp"
 
 namespace chunkwise::internal {
 
@@ -27,6 +28,12 @@ class Quantiles final : public Algorithm {
       fewer.rule.q[i] = request_.rule.q[numbers.at(i)];
     narrowed.operation = std::make_shared<Quantiles>(std::move(fewer));
     return narrowed;
+  }
+
+  [[nodiscard]] Recipe recipe() const override {
+    const QuantileRule& rule = request_.rule;
+    return {"quantiles", packed(static_cast<int>(rule.method), rule.q, rule.skip_nan, rule.q_type,
+                                request_.axes, packed_labels(request_.labels))};
   }
 
   [[nodiscard]] NodePtr plan(const Node& node, Plan& plan) const override {

@@ -8,10 +8,12 @@
 #include <numeric>
 #include <utility>
 
+#include "base/packing.hpp"
 #include "chunkwise/error.hpp"
 #include "exec/algorithms/keys.hpp"
 #include "exec/algorithms/quantile_passes.hpp"
 #include "exec/algorithms/walk.hpp"
+#include "exec/peers.hpp"
 
 namespace chunkwise::internal {
 
@@ -74,7 +76,32 @@ struct Tally {
     most = std::max(most, other.most);
     nans += other.nans;
   }
+
+  [[nodiscard]] Bytes to_bytes() const { return packed(keys, bins, least, most, nans); }
+  static Tally from_bytes(ByteView bytes) {
+    Unpacker in(bytes);
+    return {in.take<std::vector<Key>>(), in.take<std::vector<std::int64_t>>(), in.take<Key>(),
+            in.take<Key>(), in.take<std::int64_t>()};
+  }
 };
+
+/// What all ranks have seen together, for each of them.
+template <class Key>
+std::vector<Tally<Key>> pooled(Peers& peers, std::vector<Tally<Key>> tallies) {
+  const auto to_bytes = [&] {
+    Packer out;
+    for (const Tally<Key>& tally : tallies) out.put(tally.to_bytes());
+    return out.release();
+  };
+  const auto add = [&](ByteView bytes) {
+    Unpacker in(bytes);
+    for (Tally<Key>& tally : tallies) tally.merge(Tally<Key>::from_bytes(in.take<ByteView>()));
+  };
+  const Bytes all = peers.broadcast(peers.reduce(add, to_bytes));
+  std::ranges::fill(tallies, Tally<Key>());
+  add(all);
+  return tallies;
+}
 
 template <class Key>
 class Counting final : public Pass {
@@ -136,7 +163,7 @@ class Counting final : public Pass {
     // A task counts into any tallies that are free, since whole numbers add up in any order.
     std::mutex mutex;
     std::list<Tallies> free;
-    run_tasks(evaluation, workload(), [&](Worker& worker, std::int64_t task) {
+    run_own_share(evaluation, workload(), [&](Worker& worker, std::int64_t task) {
       const std::optional<Box> cell = walk_.enter(worker, task);
       if (!cell) return;
       std::list<Tallies> own;
@@ -150,9 +177,13 @@ class Counting final : public Pass {
     });
 
     std::vector<Bracket<Key>> brackets = std::exchange(brackets_, {});
+    Tallies sums(brackets.size());
     for (std::size_t i = 0; i < brackets.size(); ++i) {
-      Tally<Key> tally;
-      for (Tallies& tallies : free) tally.merge(std::exchange(tallies[i], {}));
+      for (Tallies& tallies : free) sums[i].merge(std::exchange(tallies[i], {}));
+    }
+    if (evaluation.peers != nullptr) sums = pooled(*evaluation.peers, std::move(sums));
+    for (std::size_t i = 0; i < brackets.size(); ++i) {
+      Tally<Key>& tally = sums[i];
       if (std::ssize(nans_) < product(lanes_)) {
         nans_.push_back(tally.nans);
         brackets[i].ranks = rule_.all_ranks(length_, tally.nans);
@@ -239,7 +270,7 @@ class Counting final : public Pass {
       }
     }
     result_->open(evaluation, {});
-    run_tasks(evaluation, {.tasks = 1, .bytes = walk_.bytes}, [&](Worker& worker, std::int64_t) {
+    run_on_leader(evaluation, {.tasks = 1, .bytes = walk_.bytes}, [&](Worker& worker, std::int64_t) {
       const Box whole{Coords(result_->shape().size(), 0), result_->shape()};
       const Strided out = result_->begin(worker, whole);
       rule_.interpolate(keys, dtype_, result_->dtype(), out.data);

@@ -8,6 +8,7 @@
 #include "exec/algorithms/keys.hpp"
 #include "exec/algorithms/quantile_passes.hpp"
 #include "exec/algorithms/walk.hpp"
+#include "exec/peers.hpp"
 
 namespace chunkwise::internal {
 
@@ -74,7 +75,7 @@ class Gathering final : public Pass {
 
   void run(const Evaluation& evaluation) override {
     result_->open(evaluation, {});
-    run_tasks(evaluation, workload(), [&](Worker& worker, std::int64_t task) {
+    run_own_share(evaluation, workload(), [&](Worker& worker, std::int64_t task) {
       const std::optional<Box> cell = walk_.enter(worker, task);
       if (!cell) return;
       const Box box = result_box(*cell);

@@ -21,6 +21,7 @@ struct Neighbours {
 
 /// Which quantiles are wanted, and NumPy's arithmetic for them.
 struct QuantileRule {
+  /// Serialised expressions hold these numbers.
   enum class Method : std::uint8_t { Lower, Higher, Nearest, Linear, Midpoint, Median };
 
   Method method;

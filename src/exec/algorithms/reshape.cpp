@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "exec/recipe.hpp"
 #include "exec/restaging.hpp"
 
 namespace chunkwise::internal {
@@ -134,6 +135,10 @@ class Reshape final : public Algorithm {
       narrowed.inputs.front()[span.from_begin] = needed[span.to_begin];
     }
     return narrowed;
+  }
+
+  [[nodiscard]] Recipe recipe() const override {
+    return {"reshape"};
   }
 
   [[nodiscard]] NodePtr plan(const Node& node, Plan& plan) const override {

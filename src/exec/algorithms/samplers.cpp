@@ -1,6 +1,7 @@
 #include "exec/algorithms/samplers.hpp"
 
 #include <cmath>
+#include <stdexcept>
 #include <cstring>
 #include <numbers>
 
@@ -246,5 +247,35 @@ void sample_binomial(const Samples& samples) {
   sample_each<binomial, std::int64_t, double>(samples);
 }
 void sample_poisson(const Samples& samples) { sample_each<poisson, double>(samples); }
+
+namespace {
+
+constexpr auto kNames = std::to_array<std::pair<std::string_view, Sampler>>({
+    {"words32", sample_words<std::uint32_t, 0>},
+    {"second_words32", sample_words<std::uint32_t, 1>},
+    {"words64", sample_words<std::uint64_t, 0>},
+    {"second_words64", sample_words<std::uint64_t, 1>},
+    {"up_to", sample_up_to},
+    {"gamma", sample_gamma},
+    {"beta", sample_beta},
+    {"binomial", sample_binomial},
+    {"poisson", sample_poisson},
+});
+
+}  // namespace
+
+std::string_view name_of(Sampler sampler) {
+  for (const auto& [name, known] : kNames) {
+    if (known == sampler) return name;
+  }
+  throw std::logic_error("a sampler has no name");
+}
+
+Sampler sampler_named(std::string_view name) {
+  for (const auto& [known, sampler] : kNames) {
+    if (known == name) return sampler;
+  }
+  return nullptr;
+}
 
 }  // namespace chunkwise::internal

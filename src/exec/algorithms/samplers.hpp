@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string_view>
 
 #include "exec/algorithms/philox.hpp"
 
@@ -37,5 +38,9 @@ void sample_beta(const Samples& samples);
 void sample_binomial(const Samples& samples);
 /// int64, for a float64 mean.
 void sample_poisson(const Samples& samples);
+
+/// The names of samplers in serialised expressions, which never change. Null for an unknown one.
+std::string_view name_of(Sampler sampler);
+Sampler sampler_named(std::string_view name);
 
 }  // namespace chunkwise::internal

@@ -8,7 +8,10 @@
 
 #include "base/dtypes.hpp"
 #include "base/half.hpp"
+#include "exec/peers.hpp"
 #include "exec/plan.hpp"
+#include "exec/recipe.hpp"
+#include "graph/op_names.hpp"
 #include "graph/times.hpp"
 
 namespace chunkwise::internal {
@@ -171,7 +174,7 @@ class CarryPass final : public Pass {
 
   void run(const Evaluation& evaluation) override {
     carries_->open(evaluation, {});
-    run_tasks(evaluation, workload(), [&](Worker& worker, std::int64_t task) {
+    run_own_share(evaluation, workload(), [&](Worker& worker, std::int64_t task) {
       scan_column(worker, unravel(task, columns_));
     });
     carries_->close();
@@ -255,6 +258,10 @@ class Scan final : public Algorithm {
     Region region = needed;
     region[axis_] = {0, 1, needed[axis_].last() + 1};
     return {region, {region}};
+  }
+
+  [[nodiscard]] Recipe recipe() const override {
+    return {"scan", packed(axis_, stored_name(fold_))};
   }
 
   [[nodiscard]] NodePtr plan(const Node& node, Plan& plan) const override {

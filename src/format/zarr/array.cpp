@@ -100,6 +100,9 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
     }
     [[nodiscard]] std::int64_t reader_bytes() const override { return chunk_reader_bytes(*chunks); }
     [[nodiscard]] std::string description() const override { return array->path(); }
+    [[nodiscard]] bool refuses_absent_chunks() const override {
+      return array->refuses_absent_chunks();
+    }
 
     void check_current() const override {
       if (array->changes_->values != values) {

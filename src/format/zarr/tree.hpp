@@ -26,6 +26,9 @@ class TreeDraft : public Draft {
   std::unique_ptr<BlockWriter> add_array(const std::string& name, const ArraySpec& spec) final;
   void add_plain_file(const std::string& key, ByteView bytes) final;
 
+  /// Where the tree lies until it is put in place.
+  [[nodiscard]] const Location& root() const { return root_; }
+
  protected:
   TreeDraft(Dialect dialect, const DraftOptions& options);
 

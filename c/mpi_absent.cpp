@@ -1,0 +1,13 @@
+#include "boundary.hpp"
+
+namespace c_api {
+
+cw::TransportPtr transport_for(int /*comm*/) {
+  throw cw::Error("this build of chunkwise_c has no MPI; build it with CHUNKWISE_MPI=ON");
+}
+
+void give_compute_comm(const cw::mpi::Team& /*team*/, int comm, int* /*result*/) {
+  transport_for(comm);
+}
+
+}  // namespace c_api

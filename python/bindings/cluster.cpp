@@ -1,0 +1,79 @@
+// Expressions as bytes, and ranks that evaluate them together.
+
+#include "chunkwise/cluster.hpp"
+
+#include "chunkwise/serialize.hpp"
+#include "recipes.hpp"
+#include "transport.hpp"
+
+namespace bindings {
+
+namespace {
+
+template <class Function>
+nb::object recipe_of(const Function& callback) {
+  const auto* known = callback.template target<WithRecipe<Function>>();
+  if (known == nullptr) throw cw::TypeError("this expression calls C++ code, which has no pickle");
+  return *known->recipe;
+}
+
+nb::tuple serialize(const std::vector<cw::Array>& arrays) {
+  std::vector<cw::Callback> callbacks;
+  std::vector<std::byte> bytes;
+  {
+    const nb::gil_scoped_release released;
+    bytes = cw::serialize(arrays, &callbacks);
+  }
+  nb::list recipes;
+  for (const cw::Callback& callback : callbacks) {
+    recipes.append(std::visit([](const auto& function) { return recipe_of(function); }, callback));
+  }
+  return nb::make_tuple(nb::bytes(bytes.data(), bytes.size()), recipes);
+}
+
+/// Each of `carriers` is an array that has one callback.
+std::vector<cw::Array> deserialize(const nb::bytes& bytes, const std::vector<cw::Array>& carriers) {
+  const std::span data(static_cast<const std::byte*>(bytes.data()), bytes.size());
+  const nb::gil_scoped_release released;
+  std::vector<cw::Callback> callbacks;
+  for (const cw::Array& carrier : carriers) cw::serialize({carrier}, &callbacks);
+  return cw::deserialize(data, callbacks);
+}
+
+void make_cluster(cw::Cluster* self, nb::handle transport, bool client, std::optional<int> threads,
+                  const std::optional<nb::callable>& check_interrupt) {
+  cw::ClusterOptions options{.client = client, .threads = threads};
+  if (check_interrupt) {
+    options.check_interrupt = [check = share<nb::object>(*check_interrupt)] {
+      if (const nb::gil_scoped_acquire gil{}) (*check)();
+    };
+  }
+  new (self) cw::Cluster(to_transport(transport), std::move(options));
+}
+
+template <class Saved>
+auto save(cw::Cluster& cluster, const Saved& saved, const Path& path,
+          const cw::SaveOptions& options) {
+  return cluster.save(saved, path.bytes, options);
+}
+
+void fail(cw::Cluster& cluster, const std::string& reason) {
+  cluster.fail(std::make_exception_ptr(cw::Error(reason)));
+}
+
+}  // namespace
+
+void bind_cluster(nb::module_& module) {
+  module.def("serialize", serialize);
+  module.def("deserialize", deserialize);
+  nb::class_<cw::Cluster>(module, "Cluster")
+      .def("__init__", make_cluster)
+      .def("save", save<cw::Array>, kWithoutGil)
+      .def("save_group", save<cw::Group>, kWithoutGil)
+      .def("save_all", save<std::vector<std::pair<std::string, cw::Array>>>, kWithoutGil)
+      .def("compute", &cw::Cluster::compute, kWithoutGil)
+      .def("fail", fail, kWithoutGil)
+      .def("close", &cw::Cluster::close, kWithoutGil);
+}
+
+}  // namespace bindings

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <utility>
+
+#include "bindings.hpp"
+
+namespace bindings {
+
+/// A callback, with the Python object from which `chunkwise._expressions` can make it again.
+template <class Function>
+struct WithRecipe {
+  Function call;
+  SharedObject recipe;
+
+  template <class... Args>
+  void operator()(Args&&... args) const {
+    call(std::forward<Args>(args)...);
+  }
+};
+
+template <class Function>
+Function with_recipe(Function call, const nb::object& recipe) {
+  return WithRecipe<Function>{std::move(call), share<nb::object>(recipe)};
+}
+
+}  // namespace bindings

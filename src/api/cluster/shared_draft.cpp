@@ -1,0 +1,103 @@
+#include "api/cluster/shared_draft.hpp"
+
+#include <filesystem>
+
+#include "base/packing.hpp"
+#include "exec/pooling.hpp"
+#include "format/changes.hpp"
+#include "format/zarr/sharing.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+Layout layout_from(ByteView bytes) {
+  Unpacker in(bytes);
+  Layout layout{in.take<std::optional<Shape>>(), in.take<std::optional<Shape>>(),
+                in.take<std::string>()};
+  if (const auto favor = in.take<std::optional<int>>()) layout.favor = static_cast<Favor>(*favor);
+  layout.keep_bits = in.take<std::optional<int>>();
+  return layout;
+}
+
+std::string folder_above(const std::string& path) {
+  std::filesystem::path folder = std::filesystem::path(path).parent_path();
+  std::error_code error;
+  while (!exists(folder, error) && folder.has_relative_path()) folder = folder.parent_path();
+  return folder;
+}
+
+class SharedDraft final : public Draft {
+ public:
+  SharedDraft(Peers& peers, const Config& config, const std::string& path,
+              const DraftOptions& options)
+      : peers_(peers), config_(config), path_(path), member_(options.member), target_(locate(path)) {
+    peers.require_same(packed(target_.path(), member_, options.format, options.overwrite),
+                       "the path, name, format or overwrite of the save");
+    if (!peers.leads()) return;
+    real_ = begin_draft(path, options);
+    peers.keep(real_);
+    if (config.temp_dir.empty() && !target_.store->is_remote()) {
+      peers.set_temp_dir(folder_above(target_.path()));
+    }
+  }
+
+  [[nodiscard]] Layout adapt(const Layout& layout, const Coords& shape, DType dtype) const override {
+    peers_.require_same(packed(shape, dtype, packed_layout(layout)),
+                        "the shape, dtype or layout of an array");
+    return layout_from(
+        peers_.broadcast(real_ ? packed_layout(real_->adapt(layout, shape, dtype)) : Bytes()));
+  }
+
+  void add_group(const std::string& name, const std::string& attrs) override {
+    peers_.require_same(packed(name, attrs), "the name or attributes of a group");
+    if (real_) real_->add_group(name, attrs);
+  }
+
+  std::unique_ptr<BlockWriter> add_array(const std::string& name, const ArraySpec& spec) override {
+    const ArrayGeometry& geometry = spec.geometry;
+    peers_.require_same(packed(name, geometry.chunk_shape, geometry.block_shape,
+                               geometry.fill_value, spec.codec.zarr_json, spec.dims, spec.attrs),
+                        "the name, dims, attributes or fill value of an array");
+    std::unique_ptr<BlockWriter> own = real_ ? real_->add_array(name, spec) : nullptr;
+    const Bytes answer = peers_.broadcast(real_ ? packed(staged_path_of(*real_, name)) : Bytes());
+    const auto staged = Unpacker(answer).take<std::optional<std::string>>();
+    if (!staged) return create_relayed(geometry, peers_, Route::SharedFiles, std::move(own), config_);
+    return own ? std::move(own) : join_staged_array(*staged, spec.codec.keep_bits);
+  }
+
+  StoredNode commit() override {
+    peers_.require_same({}, "when it commits");
+    if (real_) {
+      const StoredNode root = real_->commit();
+      peers_.broadcast(packed(std::visit([](const auto& node) { return node->writable(); }, root)));
+      return root;
+    }
+    const Bytes writable = peers_.broadcast({});
+    note_replaced(target_.child(member_));
+    return open_stored(member_.empty() ? path_ : target_.child(member_).path(),
+                       Unpacker(writable).take<bool>());
+  }
+
+ private:
+  Peers& peers_;
+  const Config& config_;
+  std::string path_;
+  std::string member_;
+  Location target_;
+  std::shared_ptr<Draft> real_;
+};
+
+}  // namespace
+
+Bytes packed_layout(const Layout& layout) {
+  const auto favor = layout.favor ? std::optional(static_cast<int>(*layout.favor)) : std::nullopt;
+  return packed(layout.chunk_shape, layout.block_shape, layout.codec, favor, layout.keep_bits);
+}
+
+std::unique_ptr<Draft> begin_shared_draft(Peers& peers, const Config& config,
+                                          const std::string& path, const DraftOptions& options) {
+  return std::make_unique<SharedDraft>(peers, config, path, options);
+}
+
+}  // namespace chunkwise::internal

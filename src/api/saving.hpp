@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "api/evaluation.hpp"
+#include "chunkwise/storage.hpp"
+#include "format/stored.hpp"
+
+namespace chunkwise::internal {
+
+/// Who carries out a save. By default, this process alone.
+struct Executor {
+  std::function<std::unique_ptr<Draft>(const std::string&, const DraftOptions&)> begin_draft =
+      internal::begin_draft;
+  std::function<void(const std::vector<Request>&)> evaluate = internal::evaluate;
+  std::int64_t memory = config().memory;
+};
+
+Array save_with(const Executor& executor, const Array& array, const std::string& path,
+                const SaveOptions& options);
+Group save_with(const Executor& executor, const Group& group, const std::string& path,
+                const SaveOptions& options);
+Group save_with(const Executor& executor, const std::vector<std::pair<std::string, Array>>& arrays,
+                const std::string& path, const SaveOptions& options);
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,261 @@
+"""`comm=`, with ranks as threads."""
+
+import queue
+import threading
+from collections import defaultdict, deque
+
+import numpy as np
+import pytest
+import zarr
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import chunkwise as cw
+from chunkwise import _cluster
+from support import assert_close, assert_identical, assert_same, scratch_path
+from support.counting import Counted
+from support.expressions import KINDS, LAYOUT, X, draws
+
+
+class Comm:
+    """Both the communicator and its transport."""
+
+    def __init__(self, rank, size, boxes):
+        self.rank, self.size, self._boxes = rank, size, boxes
+
+    def send(self, to, tag, data):
+        self._boxes[self.rank, to].append(bytes(data))
+        return lambda: True
+
+    def probe(self, source, tag):
+        box = self._boxes[source, self.rank]
+        return (source, len(box[0])) if box else None
+
+    def receive(self, source, tag, data):
+        data[:] = self._boxes[source, self.rank].popleft()
+        return lambda: True
+
+    def close(self):
+        pass
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _threads_as_ranks():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_cluster, "MpiTransport", lambda comm: comm)
+        yield
+
+
+def outcomes(size, work):
+    """Return what `work(comm)` returns or raises on each rank."""
+    boxes = {(a, b): deque() for a in range(size) for b in range(size)}
+    done = queue.Queue()
+
+    def run(rank):
+        try:
+            done.put((rank, work(Comm(rank, size, boxes))))
+        except Exception as error:
+            done.put((rank, error))
+
+    for rank in range(size):
+        threading.Thread(target=run, args=[rank], daemon=True).start()
+    by_rank = dict(done.get(timeout=120) for _ in range(size))
+    assert not any(boxes.values()), "a message was never received"
+    return [by_rank[rank] for rank in range(size)]
+
+
+def on_ranks(size, work):
+    results = outcomes(size, work)
+    for result in results:
+        if isinstance(result, Exception):
+            raise result
+    return results
+
+
+def files_of(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+@pytest.fixture(scope="module")
+def stored():
+    return cw.wrap(X).save(scratch_path(), **LAYOUT)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_kind_has_the_bits_of_one_process(kind, stored):
+    array = KINDS[kind](cw, stored)
+    alone = array.compute()
+    assert_close(alone, KINDS[kind](np, X), atol=1e-9)
+    for size in (2, 5):
+        for result in on_ranks(size, lambda comm: array.compute(comm=comm)):
+            assert_identical(result, np.asarray(alone))
+            assert (result.block_shape, result.codec) == (alone.block_shape, alone.codec)
+
+
+def test_random_values_do_not_depend_on_the_ranks():
+    array = draws(cw.random.default_rng(3))
+    results = on_ranks(3, lambda comm: array.compute(comm=comm, chunk_shape=(1, 20, 30)))
+    assert_identical(results[1], np.asarray(array))
+
+
+@settings(max_examples=15)
+@given(st.integers(1, 6), st.data())
+def test_a_save_has_the_files_of_one_process(stored, size, data):
+    blocks = data.draw(st.tuples(st.integers(6, 20), st.integers(10, 50), st.just(30)))
+    times = data.draw(st.tuples(st.integers(1, 3), st.integers(1, 2), st.just(1)))
+    options = data.draw(
+        st.sampled_from([{}, {"format": "zarr2"}, {"keep_bits": 7}, {"favor": "balance"}])
+    )
+    options = {"block_shape": blocks, "chunk_shape": np.multiply(blocks, times), **options}
+    array = stored[::-1] - stored.mean(axis=data.draw(st.sampled_from([None, 0, (0, 1)])))
+    alone, shared = scratch_path(), scratch_path()
+    array.save(alone, **options)
+    results = on_ranks(size, lambda comm: array.save(shared, comm=comm, **options))
+    assert files_of(shared) == files_of(alone)
+    assert_identical(results[-1], zarr.open_array(shared)[...])
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.npy", {}),
+        ("a.zip", LAYOUT),
+        ("a.zarr", {"name": "in/here", **LAYOUT}),
+        ("a.zarr", {"name": "a", "format": "nczarr", "chunk_shape": (8, 25, 30)}),
+    ],
+)
+def test_other_destinations(name, options, stored, tmp_path):
+    results = on_ranks(3, lambda comm: (stored + 1).save(tmp_path / name, comm=comm, **options))
+    for result in results:
+        assert_same(result, X + 1)
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+def test_results_whose_chunks_cut_across_each_other(tmp_path):
+    with cw.config(memory="1GiB"):
+        x = cw.arange(3000 * 2900).reshape(3000, 2900) % 1000
+        arrays = {"wide": x * 0.5, "narrow": x.astype("float32"), "mean": (x * 0.1).mean()}
+        alone = cw.save(arrays, tmp_path / "alone", block_shape=(100, 2900))
+        wide, narrow = alone["wide"].chunk_shape[0], alone["narrow"].chunk_shape[0]
+        assert narrow % wide != 0
+        on_ranks(2, lambda c: cw.save(arrays, tmp_path / "shared", comm=c, block_shape=(100, 2900)))
+    assert files_of(tmp_path / "shared") == files_of(tmp_path / "alone")
+
+
+def test_a_group_is_saved_and_replaced_in_place(stored, tmp_path):
+    group = cw.save({"a": stored, "deep/b": stored[0]}, tmp_path / "g", attrs={"n": 1}, **LAYOUT)
+    on_ranks(3, lambda comm: group.save(tmp_path / "g", overwrite=True, codec="zstd", comm=comm))
+    assert zarr.open_group(tmp_path / "g").attrs["n"] == 1
+    assert group["a"].codec == "zstd"
+    np.testing.assert_array_equal(zarr.open_array(tmp_path / "g/deep/b")[...], X[0])
+
+
+@pytest.mark.parametrize(
+    ("call", "passes"),
+    [
+        (lambda x, comm, path: (x * 2).save(path, comm=comm, **LAYOUT), 1),
+        (lambda x, comm, path: (x - x.mean(axis=0)).save(path, comm=comm, **LAYOUT), 2),
+        (lambda x, comm, path: cw.compute(x.sum(), x.max(), comm=comm), 1),
+        (lambda x, comm, path: cw.median(x, axis=0).compute(comm=comm), 1),
+        (lambda x, comm, path: cw.histogram(x, [-1, 0, 1])[0].compute(comm=comm), 1),
+    ],
+)
+def test_each_rank_reads_its_share(call, passes, tmp_path):
+    values = np.random.default_rng(1).normal(size=(64, 400, 30))
+    counters = [Counted(values, (8, 25, 30)) for _ in range(4)]
+    on_ranks(4, lambda comm: call(counters[comm.rank].array, comm, tmp_path / "out"))
+    reads = [counter.reads.total() for counter in counters]
+    assert sum(reads) == passes * 128
+    assert max(reads) <= passes * 128 / 4 * 1.25
+
+
+def test_intermediate_results_beyond_the_budget_lie_in_shared_files(tmp_path):
+    maps = np.random.default_rng(2).normal(size=(64, 128, 256)).astype("float32")
+    counters = [Counted(maps, (1, 128, 256)) for _ in range(3)]
+    series = {"chunk_shape": (64, 16, 64), "block_shape": (64, 16, 16)}
+    with cw.config(memory="4MiB"):
+        on_ranks(3, lambda c: counters[c.rank].array.save(tmp_path / "out", comm=c, **series))
+    np.testing.assert_array_equal(zarr.open_array(tmp_path / "out")[...], maps)
+    assert sorted(counter.reads.total() for counter in counters) == [21, 21, 22]
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
+
+
+def test_quantiles_that_are_counted_in_rounds(stored):
+    with cw.config(memory="4MiB"):
+        median = cw.median(stored)
+        assert "count values" in median.explain()
+        for result in on_ranks(3, lambda comm: median.compute(comm=comm)):
+            assert_same(result, np.median(X))
+
+
+def fails_at(start):
+    def block_function(block, window):
+        if window.start[0] == start:
+            raise ZeroDivisionError("mine")
+        return block
+
+    return block_function
+
+
+@pytest.mark.parametrize(("start", "failing"), [(0, 0), (24, 1), (44, 2)])
+@pytest.mark.parametrize("name", ["out.zarr", "out.npy"])
+def test_when_one_rank_fails_all_raise_and_the_old_array_stands(
+    start, failing, name, stored, tmp_path
+):
+    cw.arange(3).save(tmp_path / name)
+    array = stored - cw.map_blocks(fails_at(start), stored).sum()
+    errors = outcomes(3, lambda comm: array.save(tmp_path / name, overwrite=True, comm=comm))
+    assert isinstance(errors.pop(failing), ZeroDivisionError)
+    for error in errors:
+        assert isinstance(error, RuntimeError)
+        assert f"rank {failing}" in str(error) and "mine" in str(error)
+    assert cw.open(tmp_path / name).tolist() == [0, 1, 2]
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+def test_a_damaged_chunk_is_the_same_error_on_all_ranks(tmp_path):
+    source = cw.wrap(X).save(tmp_path / "in", **LAYOUT)
+    (tmp_path / "in/c/5/1/0").write_bytes(b"junk")
+    errors = outcomes(3, lambda comm: source.save(tmp_path / "out", comm=comm, **LAYOUT))
+    assert {(type(error), str(error)) for error in errors} == {(cw.DataError, str(errors[0]))}
+    assert "rank 2" in str(errors[0]) and "c/5/1/0" in str(errors[0])
+    assert [path.name for path in tmp_path.iterdir()] == ["in"]
+
+
+def test_an_existing_output_is_refused_on_all_ranks(stored, tmp_path):
+    stored.save(tmp_path / "out")
+    errors = outcomes(3, lambda comm: stored.save(tmp_path / "out", comm=comm))
+    assert [type(error) for error in errors] == [FileExistsError] * 3
+
+
+# `odd` is 1 on one rank, and 0 on the others.
+DISAGREEMENTS = {
+    "shape": lambda x, odd, path, comm: x[odd:].save(path, comm=comm),
+    "expression": lambda x, odd, path, comm: (x + odd).compute(comm=comm),
+    "values in memory": lambda x, odd, path, comm: (x + np.full(30, odd)).save(path, comm=comm),
+    "expression: its": lambda x, odd, path, comm: (
+        cw.random.default_rng(odd).random(9).compute(comm=comm)
+    ),
+    "path": lambda x, odd, path, comm: x.save(f"{path}{odd}", comm=comm),
+    "layout": lambda x, odd, path, comm: x.save(path, codec=["lz4", "zstd"][odd], comm=comm),
+    "attributes": lambda x, odd, path, comm: x.save(path, attrs={"n": odd}, comm=comm),
+    "call": lambda x, odd, path, comm: x.save(path, comm=comm) if odd else x.compute(comm=comm),
+    "number of arrays": lambda x, odd, path, comm: cw.compute(*[x] * (1 + odd), comm=comm),
+    "name": lambda x, odd, path, comm: cw.save({"ab"[odd]: x}, path, comm=comm),
+}
+
+
+@pytest.mark.parametrize("what", DISAGREEMENTS)
+def test_ranks_that_disagree_all_raise(what, stored, tmp_path):
+    call = DISAGREEMENTS[what]
+    for error in outcomes(4, lambda c: call(stored, int(c.rank == 3), tmp_path / "out", c)):
+        assert isinstance(error, ValueError)
+        assert "rank 3 differs from rank 0" in str(error) and what in str(error)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_wrong_argument_on_one_rank(stored):
+    options = defaultdict(dict, {1: {"chunks": 3}})
+    errors = outcomes(3, lambda comm: stored.compute(comm=comm, **options[comm.rank]))
+    assert [type(error) for error in errors] == [RuntimeError, TypeError, RuntimeError]
+    assert "rank 1: TypeError: unexpected keyword 'chunks'" in str(errors[0])

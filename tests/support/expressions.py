@@ -1,0 +1,60 @@
+"""An expression for each kind of node and algorithm, with NumPy's answer."""
+
+import numpy as np
+
+import chunkwise as cw
+
+X = np.random.default_rng(0).normal(size=(48, 50, 30))
+LAYOUT = {"chunk_shape": (8, 25, 30), "block_shape": (4, 5, 30)}
+_LABELS = np.arange(48) % 5
+_EDGES = np.linspace(-3, 3, 13)
+
+
+def _by_label(xp, x, name):
+    if xp is cw:
+        return cw.group_reduce(x, _LABELS, name, axis=0)
+    return np.stack([getattr(np, name)(x[label == _LABELS], axis=0) for label in range(5)])
+
+
+# Each takes the module and an array like X.
+KINDS = {
+    "arithmetic": lambda xp, x: xp.where(x > 0, xp.sin(x) * 2.5, x**2),
+    "view": lambda xp, x: x[::-2, 3, None, 1:].T,
+    "index arrays": lambda xp, x: x[[5, 1, 1, 40], :, [2, 9, 0, 3]],
+    "stencil": lambda xp, x: x[2:] - 2 * x[1:-1] + x[:-2],
+    "generator": lambda xp, x: x + xp.arange(30) + xp.eye(50, 30),
+    "numpy operand": lambda xp, x: x * np.asfortranarray(X[0]),
+    "sum": lambda xp, x: x.sum(),
+    "moments": lambda xp, x: x.std(axis=0) + xp.nanmean(x, axis=(0, 1)),
+    "anomaly": lambda xp, x: x - x.mean(axis=0),
+    "positions": lambda xp, x: xp.nanargmax(x, axis=1) + x.argmin(),
+    "labels": lambda xp, x: _by_label(xp, x, "mean"),
+    "concat": lambda xp, x: xp.concatenate([x[:7], -x, xp.roll(x, 3, axis=0)]),
+    "reshape": lambda xp, x: x.reshape(40, -1) + 1,
+    "windows": lambda xp, x: np.lib.stride_tricks.sliding_window_view(x, 3, axis=0).max(axis=-1),
+    "scan": lambda xp, x: xp.cumsum(x, axis=0),
+    "histogram": lambda xp, x: xp.histogram(x, _EDGES, weights=x * x)[0],
+    "quantiles": lambda xp, x: xp.quantile(x, [0.1, 0.5], axis=0),
+    "labelled median": lambda xp, x: _by_label(xp, x, "median"),
+    "product": lambda xp, x: x.reshape(48, -1) @ x.reshape(48, -1).T,
+    "table": lambda xp, x: x[0, 0][np.arange(70_000) % 30],
+    "large mask": lambda xp, x: xp.concatenate([x] * 4)[np.concatenate([X] * 4) > -2],
+    "empty": lambda xp, x: x[:0] + 1,
+}
+
+
+def draws(rng):
+    """Return one array that has every sampler in it."""
+    shape = (40, 30)
+    return cw.stack(
+        [
+            rng.random(shape, dtype="float32"),
+            rng.normal(size=shape),
+            rng.normal(size=shape, dtype="float32"),
+            rng.integers(7, size=shape),
+            rng.gamma(cw.arange(1, 31), size=shape),
+            rng.beta(2, 3, shape),
+            rng.binomial(9, 0.3, shape),
+            rng.poisson(4, shape),
+        ]
+    )
