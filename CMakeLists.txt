@@ -22,6 +22,11 @@ add_library(chunkwise_options INTERFACE)
 target_compile_options(chunkwise_options INTERFACE
   -Wall -Wextra -Wshadow -ffp-contract=off $<$<BOOL:${CHUNKWISE_WERROR}>:-Werror>)
 
+# Parsing these again for each file would take a quarter of the build's time.
+set(common_headers algorithm array atomic cmath condition_variable cstring filesystem functional
+  map memory mutex numeric optional set span string unordered_map variant vector fmt/format.h)
+list(TRANSFORM common_headers REPLACE "(.+)" "<\\1>")
+
 add_subdirectory(src)
 add_subdirectory(mpi)
 add_subdirectory(cli)

@@ -4,6 +4,7 @@ pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(chunkwise_mpi STATIC ${sources})
+target_precompile_headers(chunkwise_mpi PRIVATE ${common_headers})
 target_include_directories(chunkwise_mpi PUBLIC .)
 target_link_libraries(chunkwise_mpi PUBLIC chunkwise_api PRIVATE PkgConfig::isal)
 

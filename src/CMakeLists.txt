@@ -11,6 +11,7 @@ foreach(layer IN LISTS layers)
   add_library(chunkwise_${layer} STATIC ${sources})
   target_include_directories(chunkwise_${layer} PUBLIC . ../include)
   target_link_libraries(chunkwise_${layer} PUBLIC chunkwise_options fmt::fmt)
+  target_precompile_headers(chunkwise_${layer} PRIVATE ${common_headers})
   include(${layer}/layer.cmake)
 endforeach()
 
