@@ -7,7 +7,7 @@ from pathlib import Path
 
 _INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
 _STANDARD_HEADER = re.compile(r"[a-z_]+|stdint\.h")
-_API_CLIENTS = ("cli", "python", "examples")
+_API_CLIENTS = ("c", "cli", "python", "examples")
 
 
 def layer_order(root: Path) -> list[str]:

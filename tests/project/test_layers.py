@@ -38,6 +38,7 @@ def test_a_clean_tree_passes(tmp_path):
         ("src/extra/x.cpp", "<vector>", "in no layer"),
         ("include/chunkwise/x.hpp", "<fmt/core.h>", "public header"),
         ("include/chunkwise/x.hpp", '"base/a.hpp"', "public header"),
+        ("c/x.cpp", "<base/a.hpp>", "only include/chunkwise"),
         ("cli/x.cpp", "<base/a.hpp>", "only include/chunkwise"),
         ("python/x.cpp", '"../src/exec/c.hpp"', "only include/chunkwise"),
     ],
