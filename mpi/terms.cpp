@@ -19,7 +19,7 @@ constexpr std::array kFavors = {"speed", "balance", "size"};
 std::string shown(const std::optional<std::string>& value) {
   constexpr std::size_t kLongest = 300;
   if (!value) return "none";
-  return value->size() <= kLongest ? *value : value->substr(0, kLongest) + "...";
+  return value->size() <= kLongest ? *value : fmt::format("{:.{}}...", *value, kLongest);
 }
 
 }  // namespace

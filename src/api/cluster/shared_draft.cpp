@@ -15,7 +15,7 @@ Layout layout_from(ByteView bytes) {
   Unpacker in(bytes);
   Layout layout{in.take<std::optional<Shape>>(), in.take<std::optional<Shape>>(),
                 in.take<std::string>()};
-  if (const auto favor = in.take<std::optional<int>>()) layout.favor = static_cast<Favor>(*favor);
+  if (const int favor = in.take<int>(); favor >= 0) layout.favor = static_cast<Favor>(favor);
   layout.keep_bits = in.take<std::optional<int>>();
   return layout;
 }
@@ -91,7 +91,7 @@ class SharedDraft final : public Draft {
 }  // namespace
 
 Bytes packed_layout(const Layout& layout) {
-  const auto favor = layout.favor ? std::optional(static_cast<int>(*layout.favor)) : std::nullopt;
+  const int favor = layout.favor ? static_cast<int>(*layout.favor) : -1;
   return packed(layout.chunk_shape, layout.block_shape, layout.codec, favor, layout.keep_bits);
 }
 
