@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -47,6 +48,8 @@ def _check_call(function: Callable[..., Any], count: int, keywords: Sequence[str
 
 
 def _has_window(function: Callable[..., Any]) -> bool:
+    if isinstance(function, functools.partial) and "window" in function.keywords:
+        return False
     try:
         return "window" in inspect.signature(function).parameters
     except (TypeError, ValueError):
@@ -95,7 +98,8 @@ def filler(f: Callable[..., Any], params: dict[str, Any]) -> _core.BlockFunction
         window = Window(*map(tuple, fields))
         out = np.zeros(window.shape, dtype)
         returned = f(out, window, **params)
-        if isinstance(returned, np.ndarray) and not np.may_share_memory(returned, out):
+        is_out = isinstance(returned, np.ndarray) and np.may_share_memory(returned, out)
+        if getattr(returned, "ndim", 0) and not is_out:
             raise TypeError(f"{_name(f)} returned an array; write the values to `out[...]` instead")
         return to_elements(out)
 

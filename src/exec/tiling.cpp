@@ -36,11 +36,23 @@ std::int64_t blocks_spanned(const Access& access, int source) {
   return std::min(hull.count, hull.last() / extent - hull.start / extent + 1);
 }
 
-bool never_decreases(const IndexList& indices) {
-  std::int64_t last = 0;
-  return std::ranges::all_of(indices.runs(), [&](const Run& run) {
-    return run.step >= 0 && run.start >= std::exchange(last, run.last());
-  });
+/// Whether the indices pass through blocks of `extent` about once: as the rows of a mask do, or as
+/// those of blocks with halos, which step back a little, and may wrap around at both ends.
+bool advances(const IndexList& indices, std::int64_t extent) {
+  constexpr std::int64_t kNearBlocks = 4;
+  constexpr int kWraps = 2;
+  std::int64_t furthest = 0;
+  int wraps = 0;
+  for (const Run& run : indices.runs()) {
+    const auto [low, high] = std::minmax({run.start, run.last()});
+    if (run.step < 0 && high - low >= kNearBlocks * extent) return false;
+    if (furthest - low >= kNearBlocks * extent) {
+      if (++wraps > kWraps) return false;
+      furthest = high;
+    }
+    furthest = std::max(furthest, high);
+  }
+  return true;
 }
 
 /// The grain that one axis of the input gives to the axis that it follows. 0 if its blocks may come
@@ -57,8 +69,7 @@ std::int64_t grain_along(const Access& access, int source) {
   if (indices.runs().size() <= kFewRuns && access.map.followers(axis) == 1) {
     return std::min(length, extent);
   }
-  // As the rows of a mask do, sorted indices pass through their blocks once.
-  return never_decreases(indices) ? ceil_div(length, blocks) : 0;
+  return advances(indices, extent) ? ceil_div(length, blocks) : 0;
 }
 
 /// Multiplies extents of `cell` by whole numbers, from the last axis, by `factor` in all.

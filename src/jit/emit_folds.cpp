@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "base/dtypes.hpp"
 #include "jit/emitter.hpp"
 
@@ -5,6 +7,7 @@ namespace chunkwise::internal {
 
 // The fields of each fold's state:
 //   a sum of float64       the sum, and the sum of its rounding errors
+//   a product of floats    the mantissa, and the exponent of two
 //   ArgMin and ArgMax      the best value, and its position
 //   a variance             a shift near the mean, the count, the sum of the shifted values and that
 //                          of their squares; for float64 also the latter's rounding errors
@@ -24,6 +27,10 @@ bool is_position(const Output& output) {
 
 bool is_compensated_sum(const Output& output) {
   return output.fold == Fold::Sum && output.folded == float64;
+}
+
+bool is_scaled_product(const Output& output) {
+  return output.fold == Fold::Product && output.folded.is_float();
 }
 
 DType accumulator_type(const Output& output) {
@@ -55,6 +62,60 @@ Values add_exactly(llvm::IRBuilder<>& ir, Value sum, Value error, Value x) {
 /// An infinite sum makes its error NaN.
 Value corrected(const Emitter& e, Value sum, Value error) {
   return e.ir.CreateSelect(e.is_nan(error), sum, e.ir.CreateFAdd(sum, error));
+}
+
+constexpr int kMantissaBits = 52;
+constexpr int kExponentBias = 1023;
+
+llvm::Type* words_like(llvm::IRBuilder<>& ir, Value x) {
+  return x->getType()->getWithNewType(ir.getInt64Ty());
+}
+
+/// `x` as a mantissa in [1, 2) and an exponent. What is not a normal number stays the mantissa.
+Values split_exponent(llvm::IRBuilder<>& ir, Value x) {
+  llvm::Type* words = words_like(ir, x);
+  const auto word = [&](std::uint64_t value) { return llvm::ConstantInt::get(words, value); };
+  Value bits = ir.CreateBitCast(x, words);
+  Value biased = ir.CreateAnd(ir.CreateLShr(bits, kMantissaBits), 0x7ff);
+  Value is_normal = ir.CreateICmpULT(ir.CreateSub(biased, word(1)), word(0x7fe));
+  Value exponent = ir.CreateSelect(is_normal, ir.CreateSub(biased, word(kExponentBias)), word(0));
+  return {ir.CreateBitCast(ir.CreateSub(bits, ir.CreateShl(exponent, kMantissaBits)), x->getType()),
+          ir.CreateSIToFP(ir.CreateTrunc(exponent, words->getWithNewBitWidth(32)), x->getType())};
+}
+
+/// Lanes and blocks each see only some of the factors, so with plain products one could overflow
+/// while another vanishes, where the whole does neither.
+Values multiply_scaled(llvm::IRBuilder<>& ir, const Values& a, const Values& b) {
+  const Values product = split_exponent(ir, ir.CreateFMul(a[0], b[0]));
+  return {product[0], ir.CreateFAdd(ir.CreateFAdd(a[1], b[1]), product[1])};
+}
+
+/// Moves `x` toward 1, so that it neither overflows nor loses bits when multiplied by a mantissa.
+Values as_factor(llvm::IRBuilder<>& ir, Value x) {
+  constexpr int kStep = 64;
+  Value is_small =
+      ir.CreateFCmpOLT(ir.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, x), Emitter::real(x, 1));
+  const auto either = [&](double small, double large) {
+    return ir.CreateSelect(is_small, Emitter::real(x, small), Emitter::real(x, large));
+  };
+  return {ir.CreateFMul(x, either(std::ldexp(1, kStep), std::ldexp(1, -kStep))),
+          either(-kStep, kStep)};
+}
+
+Value join_exponent(llvm::IRBuilder<>& ir, const Values& state) {
+  llvm::Type* words = words_like(ir, state[0]);
+  // Two steps reach from the least denormal to infinity, and only the second rounds.
+  Value limit = Emitter::real(state[1], 2 * (kExponentBias - 1));
+  Value exponent = ir.CreateFPToSI(
+      ir.CreateMaxNum(ir.CreateMinNum(state[1], limit), ir.CreateFNeg(limit)), words);
+  Value half = ir.CreateAShr(exponent, 1);
+  Value result = state[0];
+  for (Value step : {half, ir.CreateSub(exponent, half)}) {
+    Value biased = ir.CreateAdd(step, llvm::ConstantInt::get(words, kExponentBias));
+    result = ir.CreateFMul(
+        result, ir.CreateBitCast(ir.CreateShl(biased, kMantissaBits), result->getType()));
+  }
+  return result;
 }
 
 Values better_of(const Emitter& e, const Output& output, const Values& a, const Values& b) {
@@ -127,6 +188,11 @@ Value finish_variance(const Emitter& e, const Output& output, const Values& stat
   if (state.size() > kSquaresError) squares = corrected(e, squares, state[kSquaresError]);
   squares =
       ir.CreateFSub(squares, ir.CreateFMul(state[kSum], ir.CreateFDiv(state[kSum], state[kCount])));
+  // If the values are finite, as their sum shows, squares that are not have overflowed.
+  const auto is_finite = [&](Value x) { return ir.CreateNot(e.is_nan(ir.CreateFSub(x, x))); };
+  Value has_values = ir.CreateAnd(is_finite(state[kSum]), ir.CreateFCmpOGT(state[kCount], zero));
+  squares = ir.CreateSelect(ir.CreateAnd(has_values, ir.CreateNot(is_finite(squares))),
+                            llvm::ConstantFP::getInfinity(zero->getType()), squares);
   squares = ir.CreateSelect(ir.CreateFCmpOLT(squares, zero), zero, squares);
   Value freedom = ir.CreateFSub(state[kCount], correction);
   // With no freedom left NumPy's var divides by zero, and its nanvar gives NaN.
@@ -183,7 +249,7 @@ Values Emitter::fold_update(const Output& output, const Values& state, const Val
   Value x = cast(values.front(), output.folded, accumulator_type(output));
   if (is_variance(output)) return update_moments(*this, output, state, x);
   if (is_compensated_sum(output)) return add_exactly(ir, state[0], state[1], x);
-  return fold_merge(output, state, {x});
+  return fold_merge(output, state, is_scaled_product(output) ? as_factor(ir, x) : Values{x});
 }
 
 Values Emitter::fold_merge(const Output& output, const Values& a, const Values& b) const {
@@ -191,6 +257,7 @@ Values Emitter::fold_merge(const Output& output, const Values& a, const Values& 
   if (is_position(output)) return better_of(*this, output, a, b);
   if (is_variance(output)) return merge_moments(*this, a, b);
   if (is_compensated_sum(output)) return add_exactly(ir, a[0], ir.CreateFAdd(a[1], b[1]), b[0]);
+  if (is_scaled_product(output)) return multiply_scaled(ir, a, b);
   const DType dtype = accumulator_type(output);
   return {apply({combining_op(output.fold)}, dtype, dtype, {a[0], b[0]})};
 }
@@ -198,6 +265,9 @@ Values Emitter::fold_merge(const Output& output, const Values& a, const Values& 
 Value Emitter::fold_finish(const Output& output, const Values& state, Value parameter) const {
   if (output.folded.is_complex()) {
     const Values parts = for_both_parts([&](Op which) {
+      if (output.fold == Fold::Product) {
+        return Values{cast(part_of(state, which)[0], float64, part_type(output.result))};
+      }
       return Values{fold_finish(of_parts(output), part_of(state, which), parameter)};
     });
     return pair(parts[0], parts[1]);
@@ -205,6 +275,7 @@ Value Emitter::fold_finish(const Output& output, const Values& state, Value para
   if (is_position(output)) return state[1];
   Value result = state[0];
   if (is_variance(output)) result = finish_variance(*this, output, state, parameter);
+  if (is_scaled_product(output)) result = join_exponent(ir, state);
   if (is_compensated_sum(output)) result = corrected(*this, state[0], state[1]);
   if (output.fold == Fold::Sum && output.folded.is_float()) {
     result = ir.CreateFDiv(result, parameter);

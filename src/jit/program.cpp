@@ -97,6 +97,7 @@ std::string Program::key() const {
 // jit/emit_folds.cpp says what the fields mean.
 std::vector<Scalar> initial_state(Fold fold, DType folded) {
   if (folded.is_complex()) {
+    if (fold == Fold::Product) return {Scalar(1).cast(float64), Scalar::zero(float64)};
     std::vector<Scalar> fields = initial_state(fold, part_type(folded));
     fields.resize(2 * fields.size(), Scalar::zero(float64));
     return fields;
@@ -107,6 +108,7 @@ std::vector<Scalar> initial_state(Fold fold, DType folded) {
     case Fold::Sum:
       return std::vector(folded == float64 ? 2 : 1, zero);
     case Fold::Product:
+      if (folded.is_float()) return {Scalar(1).cast(wide), zero};
       return {Scalar(1).cast(wide)};
     case Fold::NanMin:
     case Fold::NanMax:

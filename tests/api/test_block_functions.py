@@ -1,5 +1,6 @@
 """map_blocks and generate, with functions in Python and in bitcode."""
 
+import functools
 import traceback
 
 import numpy as np
@@ -202,3 +203,24 @@ def test_block_functions_in_bitcode():
         lib.slope(array)
     with pytest.raises(TypeError, match="is not a block function"):
         cw.map_blocks(lib.scalar, array)
+
+
+@pytest.mark.parametrize("boundary", ["symmetric", "wrap"])
+def test_halos_on_many_blocks_need_no_copy_of_the_input(boundary):
+    array = cw.asarray(np.zeros((2000, 2000), "f4"), block_shape=(40, 40))
+    with cw.config(memory="8MiB"):
+        plan = cw.map_blocks(np.negative, array, halo=2, boundary=boundary).explain()
+        assert plan.count("pass ") == cw.map_blocks(np.negative, array).explain().count("pass ") > 0
+
+
+def test_a_bound_argument_named_window_is_kept():
+    def scale(block, window):
+        return block * window
+
+    assert_same(cw.map_blocks(functools.partial(scale, window=3), X), X * 3)
+
+
+@pytest.mark.parametrize("library", [np, cw])
+def test_a_generator_that_returns_its_values_is_refused(library):
+    with pytest.raises(TypeError, match="returned an array"):
+        np.asarray(cw.generate(lambda out, window: library.ones(window.shape), (4, 4)))

@@ -170,3 +170,30 @@ def test_a_slice_of_a_reduction_reads_only_its_part(name):
     result = getattr(cw, name)(cw.wrap(source), axis=0)[110:190]
     assert_same(result, getattr(np, name)(source.values, axis=0)[110:190])
     assert source.reads.sum() == source.reads[:, 100:200].sum() <= 300 * 100
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.tile([2, 0.5], 20_000),
+        np.tile(np.float32([2, -0.5]), 20_001),
+        np.arange(10_000.0),
+        np.tile([5e-324, 2.0**1023, 2.0**51], 100),
+        np.full(2000, -2.0),
+        np.full(1074, 0.5),
+        np.full(1075, -0.5),
+        np.array([np.inf, 0]),
+    ],
+)
+def test_parts_of_a_product_do_not_overflow_where_the_whole_does_not(values):
+    with np.errstate(all="ignore"):
+        expected = values.prod()
+    assert_same(cw.asarray(values, block_shape=(101,)).prod(), expected)
+    columns = cw.asarray(np.stack([values] * 3, axis=1), block_shape=(101, 3))
+    assert_same(columns.prod(axis=0), np.full(3, expected))
+
+
+@pytest.mark.parametrize("name", ["var", "nanvar", "std"])
+def test_a_variance_that_overflows_is_infinite(name):
+    values = np.random.default_rng(0).normal(size=5000) * 1e200
+    assert float(getattr(cw, name)(cw.asarray(values, block_shape=(300,)))) == np.inf
