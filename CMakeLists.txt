@@ -3,7 +3,9 @@ project(chunkwise VERSION 0.1.0 LANGUAGES C CXX)
 
 option(CHUNKWISE_TESTS "Build the C++ tests" OFF)
 option(CHUNKWISE_PYTHON "Build the Python module" OFF)
-option(CHUNKWISE_MPI "With the tests, build the examples that need MPI" OFF)
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)
+option(CHUNKWISE_MPI "Give the C interface MPI, and build the examples that need it" ${MPI_FOUND})
 option(CHUNKWISE_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -29,6 +31,7 @@ list(TRANSFORM common_headers REPLACE "(.+)" "<\\1>")
 
 add_subdirectory(src)
 add_subdirectory(mpi)
+add_subdirectory(c)
 add_subdirectory(cli)
 if(CHUNKWISE_PYTHON)
   add_subdirectory(python)

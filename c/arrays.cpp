@@ -3,7 +3,6 @@
 #include <sstream>
 
 #include "boundary.hpp"
-#include "chunkwise/cluster.hpp"
 #include "chunkwise/config.hpp"
 #include "chunkwise/expr.hpp"
 #include "options.hpp"
@@ -14,7 +13,8 @@ namespace {
 
 std::string shape_text(const cw::Shape& shape) {
   std::string text;
-  for (const std::int64_t extent : shape) text += (text.empty() ? "" : ", ") + std::to_string(extent);
+  for (const std::int64_t extent : shape)
+    text += (text.empty() ? "" : ", ") + std::to_string(extent);
   return "(" + text + ")";
 }
 
@@ -43,27 +43,6 @@ cw::Array destination_for(const cw::Array& values, const chunkwise_buffer* buffe
                          ", and the array " + shape_text(values.shape()));
   }
   return destination;
-}
-
-/// Runs what `prepare` returns on the ranks of `comm`. If `prepare` throws on one, all do.
-template <class Prepare>
-int together(int comm, Prepare prepare) {
-  return guarded([&] {
-    cw::Cluster cluster(transport_for(comm));
-    std::function<void(cw::Cluster&)> call;
-    try {
-      call = prepare();
-    } catch (...) {
-      call = [error = std::current_exception()](cw::Cluster& ranks) { ranks.fail(error); };
-    }
-    try {
-      call(cluster);
-    } catch (...) {
-      cluster.close();
-      throw;
-    }
-    cluster.close();
-  });
 }
 
 }  // namespace
@@ -144,20 +123,22 @@ int chunkwise_save(const chunkwise_array* array, const char* path, const char* o
 
 int chunkwise_evaluate_together(const chunkwise_array* array, const chunkwise_buffer* buffer,
                                 int comm) {
-  return together(comm, [&] {
+  const auto prepare = [&] {
     const cw::Array& values = given(array, "the array").value;
     return [&values, destination = destination_for(values, buffer)](cw::Cluster& ranks) mutable {
       destination.assign({cw::ellipsis}, ranks.compute({values}).front());
     };
-  });
+  };
+  return guarded([&] { together(comm, prepare); });
 }
 
 int chunkwise_save_together(const chunkwise_array* array, const char* path, const char* options,
                             int comm) {
-  return together(comm, [&] {
+  const auto prepare = [&] {
     return [values = given(array, "the array").value, place = text_of(path, "the path"),
             how = save_options(options)](cw::Cluster& ranks) { ranks.save(values, place, how); };
-  });
+  };
+  return guarded([&] { together(comm, prepare); });
 }
 
 void chunkwise_array_free(chunkwise_array* array) { delete array; }

@@ -78,7 +78,8 @@ cw::Buffer buffer_of(const chunkwise_buffer& buffer) {
                     .dtype = cw::DType::parse(terminated(buffer.dtype, "dtype")),
                     .shape = shape_of(buffer.shape, buffer.ndim),
                     .writable = true};
-  if (result.dtype == cw::string_) throw cw::TypeError("a buffer cannot hold strings of any length");
+  if (result.dtype == cw::string_)
+    throw cw::TypeError("a buffer cannot hold strings of any length");
   if (buffer.order == CHUNKWISE_C_ORDER) return result;
   if (buffer.order != CHUNKWISE_FORTRAN_ORDER) {
     throw cw::ValueError("a buffer's order must be CHUNKWISE_C_ORDER or CHUNKWISE_FORTRAN_ORDER");
@@ -86,9 +87,27 @@ cw::Buffer buffer_of(const chunkwise_buffer& buffer) {
   auto stride = static_cast<std::int64_t>(result.dtype.itemsize());
   for (const std::int64_t extent : result.shape) {
     result.strides.push_back(stride);
-    if (__builtin_mul_overflow(stride, extent, &stride)) throw cw::ValueError("the buffer is too big");
+    if (__builtin_mul_overflow(stride, extent, &stride))
+      throw cw::ValueError("the buffer is too big");
   }
   return result;
+}
+
+void together(int comm, const std::function<ClusterCall()>& prepare) {
+  cw::Cluster cluster(transport_for(comm));
+  ClusterCall call;
+  try {
+    call = prepare();
+  } catch (...) {
+    call = [error = std::current_exception()](cw::Cluster& ranks) { ranks.fail(error); };
+  }
+  try {
+    call(cluster);
+  } catch (...) {
+    cluster.close();
+    throw;
+  }
+  cluster.close();
 }
 
 }  // namespace c_api

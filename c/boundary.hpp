@@ -2,11 +2,13 @@
 
 // What turns C's arguments into the library's, and its exceptions into C's codes.
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
 
 #include "chunkwise/chunkwise.h"
+#include "chunkwise/cluster.hpp"
 #include "chunkwise/creation.hpp"
 #include "chunkwise/error.hpp"
 #include "chunkwise/mpi.hpp"
@@ -62,5 +64,10 @@ int making(Handle** handle, Make make) noexcept {
 // A communicator is a Fortran handle. Without MPI these throw.
 cw::TransportPtr transport_for(int comm);
 void give_compute_comm(const cw::mpi::Team& team, int comm, int* result);
+
+using ClusterCall = std::function<void(cw::Cluster&)>;
+
+/// Makes the call that `prepare` gives on the ranks of `comm`. If `prepare` throws on one, all do.
+void together(int comm, const std::function<ClusterCall()>& prepare);
 
 }  // namespace c_api

@@ -3,7 +3,8 @@
 module chunkwise
   use, intrinsic :: iso_c_binding
   implicit none
-  private :: view_float32, view_float64, view_int32, view_int64, described, from_c
+  private :: view_float32, view_float64, view_int32, view_int64, view_complex64, &
+      view_complex128, described, from_c
 
   integer(c_int), parameter :: chunkwise_ok = 0, chunkwise_value_error = 1, &
       chunkwise_type_error = 2, chunkwise_index_error = 3, chunkwise_key_error = 4, &
@@ -24,7 +25,8 @@ module chunkwise
 
   ! The buffer of a contiguous array that has the target attribute.
   interface chunkwise_view
-    module procedure view_float32, view_float64, view_int32, view_int64
+    module procedure view_float32, view_float64, view_int32, view_int64, view_complex64, &
+        view_complex128
   end interface
 
   interface
@@ -251,20 +253,6 @@ module chunkwise
       import
       type(c_ptr), value :: run
     end subroutine
-
-    type(c_ptr) function chunkwise_c_message() bind(c, name="chunkwise_message")
-      import
-    end function
-
-    type(c_ptr) function chunkwise_c_attrs(run) bind(c, name="chunkwise_run_attrs")
-      import
-      type(c_ptr), value :: run
-    end function
-
-    integer(c_size_t) function chunkwise_c_length(text) bind(c, name="strlen")
-      import
-      type(c_ptr), value :: text
-    end function
   end interface
 
 contains
@@ -277,20 +265,37 @@ contains
 
   function chunkwise_message() result(text)
     character(:), allocatable :: text
-    text = from_c(chunkwise_c_message())
+    interface
+      type(c_ptr) function message() bind(c, name="chunkwise_message")
+        import
+      end function
+    end interface
+    text = from_c(message())
   end function
 
   function chunkwise_run_attrs(run) result(text)
     type(c_ptr), intent(in) :: run
     character(:), allocatable :: text
-    text = from_c(chunkwise_c_attrs(run))
+    interface
+      type(c_ptr) function attrs(handle) bind(c, name="chunkwise_run_attrs")
+        import
+        type(c_ptr), value :: handle
+      end function
+    end interface
+    text = from_c(attrs(run))
   end function
 
   function from_c(address) result(text)
     type(c_ptr), intent(in) :: address
     character(:), allocatable :: text
     character(kind=c_char), pointer :: letters(:)
-    call c_f_pointer(address, letters, [chunkwise_c_length(address)])
+    interface
+      integer(c_size_t) function strlen(start) bind(c)
+        import
+        type(c_ptr), value :: start
+      end function
+    end interface
+    call c_f_pointer(address, letters, [strlen(address)])
     allocate (character(size(letters)) :: text)
     text = transfer(letters, text)
   end function
@@ -317,6 +322,18 @@ contains
     integer(c_int64_t), intent(in), target :: values(..)
     character(*), intent(in), optional :: name
     buffer = described(values, "int64", name)
+  end function
+
+  type(chunkwise_buffer) function view_complex64(values, name) result(buffer)
+    complex(c_float_complex), intent(in), target :: values(..)
+    character(*), intent(in), optional :: name
+    buffer = described(values, "complex64", name)
+  end function
+
+  type(chunkwise_buffer) function view_complex128(values, name) result(buffer)
+    complex(c_double_complex), intent(in), target :: values(..)
+    character(*), intent(in), optional :: name
+    buffer = described(values, "complex128", name)
   end function
 
   ! A name that is too long stays unterminated, and a section with gaps gets no data: the

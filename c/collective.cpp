@@ -3,7 +3,6 @@
 #include <tuple>
 
 #include "boundary.hpp"
-#include "chunkwise/cluster.hpp"
 #include "options.hpp"
 
 using namespace c_api;  // NOLINT(google-build-using-namespace)
@@ -85,21 +84,15 @@ void copy_out(const cw::Shape& numbers, std::int64_t* out) {
 int chunkwise_team_create(int comm, const char* options, chunkwise_team** team, int* compute_comm) {
   return making(team, [&] {
     mpi::TeamOptions how;
-    const cw::TransportPtr transport = transport_for(comm);
     // There is no team yet to spread an error in the options, so a cluster does.
-    std::exception_ptr wrong;
-    try {
+    together(comm, [&] {
       Options taken(options);
       how = {taken.small_integer("servers"), taken.flag("dedicated").value_or(false),
              taken.integer("max_message_bytes").value_or(how.max_message_bytes)};
       taken.finish();
-    } catch (...) {
-      wrong = std::current_exception();
-    }
-    cw::Cluster ranks(transport);
-    if (wrong) ranks.fail(wrong);
-    ranks.compute({});
-    auto made = std::make_shared<mpi::Team>(transport, how);
+      return [](cw::Cluster& ranks) { ranks.compute({}); };
+    });
+    auto made = std::make_shared<mpi::Team>(transport_for(comm), how);
     give_compute_comm(*made, comm, compute_comm);
     return made;
   });

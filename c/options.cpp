@@ -37,7 +37,8 @@ Json parse_object(const char* json) try {
 }  // namespace
 
 Options::Options(const char* json) {
-  if (json == nullptr || std::string_view(json).find_first_not_of(' ') == std::string_view::npos) {
+  if (json == nullptr ||
+      std::string_view(json).find_first_not_of(" \t\r\n") == std::string_view::npos) {
     return;
   }
   const Json object = parse_object(json);
