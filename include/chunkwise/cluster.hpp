@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -24,6 +25,7 @@ struct ClusterOptions {
   bool client = false;
   /// For this rank, in place of those of `config()`.
   std::optional<int> threads{};
+  std::optional<std::int64_t> memory{};
   std::function<void()> check_interrupt{};
 };
 

@@ -41,8 +41,9 @@ std::vector<cw::Array> deserialize(const nb::bytes& bytes, const std::vector<cw:
 }
 
 void make_cluster(cw::Cluster* self, nb::handle transport, bool client, std::optional<int> threads,
+                  std::optional<std::int64_t> memory,
                   const std::optional<nb::callable>& check_interrupt) {
-  cw::ClusterOptions options{.client = client, .threads = threads};
+  cw::ClusterOptions options{.client = client, .threads = threads, .memory = memory};
   if (check_interrupt) {
     options.check_interrupt = [check = share<nb::object>(*check_interrupt)] {
       if (const nb::gil_scoped_acquire gil{}) (*check)();

@@ -46,7 +46,7 @@ def take_part(cluster: _core.Cluster, prepare: Callable[[], Call]) -> Any:
     with contextlib.closing(cluster):
         try:
             call = prepare()
-        except Exception as error:
+        except BaseException as error:
             with contextlib.suppress(Exception):
                 cluster.fail(f"{type(error).__name__}: {error}".encode(errors="replace").decode())
             raise
@@ -56,7 +56,9 @@ def take_part(cluster: _core.Cluster, prepare: Callable[[], Call]) -> Any:
 def _from_anywhere(path: PathLike) -> str:
     """Spell a path so that it means the same to a worker with another working folder."""
     text = os.fsdecode(as_path(path))
-    return text if not text or "://" in text else os.path.join(os.getcwd(), os.path.expanduser(text))
+    return (
+        text if not text or "://" in text else os.path.join(os.getcwd(), os.path.expanduser(text))
+    )
 
 
 def together(
@@ -64,7 +66,7 @@ def together(
 ) -> Any:
     """Make the call that `prepare` gives on the ranks of `comm`, or on the workers of `client`."""
     if client is None:
-        cluster = _core.Cluster(MpiTransport(comm), False, None, None)
+        cluster = _core.Cluster(MpiTransport(comm), False, None, None, None)
         return take_part(cluster, lambda: prepare([as_array(x) for x in arrays], *arguments))
     if comm is not None:
         raise ValueError("give comm or client, not both")

@@ -121,7 +121,9 @@ def _work(job: str, rank: int, size: int, payload: bytes) -> None:
     with contextlib.closing(
         _QueueTransport(distributed.get_client(), job, rank, size, check)
     ) as transport:
-        cluster = _core.Cluster(transport, True, worker.state.nthreads, transport.check)
+        limit = worker.memory_manager.memory_limit
+        memory = min(int(limit) // 4, _core.memory()) if limit else None
+        cluster = _core.Cluster(transport, True, worker.state.nthreads, memory, transport.check)
         take_part(cluster, partial(_unpickled_call, payload))
 
 
@@ -199,7 +201,7 @@ def run_on_workers(
     with contextlib.closing(_ClientTransport(client, job)) as transport:
         try:
             job.start(payload)
-            result = call(_core.Cluster(transport, True, None, None))
+            result = call(_core.Cluster(transport, True, None, None, None))
         except BaseException as error:
             job.stop()
             # The engine passes on only the text of an exception from the user's own code.

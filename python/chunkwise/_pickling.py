@@ -62,6 +62,10 @@ def _reopening(origin: tuple[list[bytes], str, bool, str, str]) -> Recipe:
 def reduce_array(self: Array) -> Recipe:
     if origin := _core.array_origin(self):
         return _reopening(origin)
+    if self.codec is None:
+        from ._expressions import reduce_lazy  # It needs Array, which needs this module.
+
+        return reduce_lazy(self)
     array = _core.copy(self)
     codec = array.codec or ""
     # Zarr would turn NaN into text, and rewrite _FillValue.

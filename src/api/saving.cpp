@@ -54,7 +54,8 @@ class Saving {
     const auto open = [this, name, layout, spec](const ArrayGeometry& geometry,
                                                  const BlockSampler& sample) mutable {
       spec.geometry = geometry;
-      spec.codec = choose_codec(geometry, layout, Place::Storage, sample);
+      spec.codec = choose_codec(geometry, layout, Place::Storage,
+                                executor_.tries_codecs ? sample : BlockSampler());
       return draft_->add_array(name, spec);
     };
     make_room_for(choose_geometry(node->shape(), node->dtype(), fill_value, layout, {}));
@@ -273,8 +274,8 @@ Group save(const std::vector<std::pair<std::string, Array>>& arrays, const std::
   return save_with({}, arrays, path, options);
 }
 
-void convert(const std::string& source, const std::string& destination,
-             const SaveOptions& options, const SourceOptions& reading) {
+void convert(const std::string& source, const std::string& destination, const SaveOptions& options,
+             const SourceOptions& reading) {
   if (reading.concat.empty()) {
     copy_member(open(source, {.decode = false, .missing = reading.missing}), destination, options);
   } else {

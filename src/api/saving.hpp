@@ -18,6 +18,8 @@ struct Executor {
       internal::begin_draft;
   std::function<void(const std::vector<Request>&)> evaluate = internal::evaluate;
   std::int64_t memory = config().memory;
+  /// False where another process chooses the codecs.
+  bool tries_codecs = true;
 };
 
 Array save_with(const Executor& executor, const Array& array, const std::string& path,

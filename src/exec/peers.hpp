@@ -23,6 +23,11 @@ class Peers {
 
   [[nodiscard]] int rank() const { return tree_.member(); }
   [[nodiscard]] bool leads() const { return rank() == 0; }
+  [[nodiscard]] int size() const { return tree_.size(); }
+
+  /// The memory budget while passes run, which may be less than the plan's. The same on all ranks.
+  [[nodiscard]] std::int64_t running_budget() const { return running_budget_; }
+  void set_running_budget(std::int64_t bytes) { running_budget_ = bytes; }
 
   /// This rank's run of `count` units of work, as its first unit and the one after its last.
   [[nodiscard]] std::pair<std::int64_t, std::int64_t> share_of(
@@ -62,6 +67,7 @@ class Peers {
   Mailbox& mailbox_;
   Collectives tree_;
   int first_worker_;
+  std::int64_t running_budget_ = 0;
   bool all_know_of_failure_ = false;
   std::string temp_dir_;
   std::string shared_folder_;

@@ -110,9 +110,11 @@ std::string Plan::explain() const {
 void Plan::run() {
   for (const auto& pass : passes_) check_sources(*pass);
   if (is_shared()) {
+    evaluation_.config.memory = evaluation_.peers->running_budget();
     Packer outline;
     for (const auto& pass : passes_) outline.put(pass->workload().tasks);
-    evaluation_.peers->require_same(outline.bytes(), "the plan; do they run one version of chunkwise?");
+    evaluation_.peers->require_same(outline.bytes(),
+                                    "the plan; do they run one version of chunkwise?");
   }
   evaluation_.passes = static_cast<int>(passes_.size());
   for (auto& pass : passes_) {

@@ -10,6 +10,29 @@
 
 namespace chunkwise::internal {
 
+namespace {
+
+void pack_box(Packer& out, const Strided& memory, DType dtype, const Box& box, Scratch& scratch) {
+  const Scratch::Frame frame(scratch);
+  const BlockLayout layout{box.shape, dtype};
+  const MutableBytes values = scratch.take(layout.bytes());
+  copy_strided({values.data(), dense_strides(box.shape, dtype.itemsize())}, memory.at(box.start),
+               box.shape, dtype.itemsize());
+  out.put(box, encode_portable(layout, values, scratch));
+}
+
+void unpack_box(Unpacker& in, const Strided& memory, DType dtype, Scratch& scratch) {
+  const Scratch::Frame frame(scratch);
+  const auto box = in.take<Box>();
+  const BlockLayout layout{box.shape, dtype};
+  const MutableBytes values = scratch.take(layout.bytes());
+  decode_portable(layout, in.take<ByteView>(), values, scratch);
+  copy_strided(memory.at(box.start), {values.data(), dense_strides(box.shape, dtype.itemsize())},
+               box.shape, dtype.itemsize());
+}
+
+}  // namespace
+
 std::string Temporary::description() const {
   return small_ ? name_ : name_ + " (in a temporary file)";
 }
@@ -61,27 +84,23 @@ void Temporary::end(Worker& worker, const Box& box, const Strided& values) {
 }
 
 void Temporary::exchange_boxes() {
-  const std::size_t itemsize = dtype().itemsize();
+  Peers& peers = *std::exchange(peers_, nullptr);
   const Strided& memory = *source_->memory();
+  // Each rank holds a few copies of what all send in one round.
+  const auto quota = static_cast<std::size_t>(peers.running_budget() / 16 / peers.size());
   Scratch scratch;
-  Packer own;
-  for (const Box& box : std::exchange(written_, {})) {
-    const Scratch::Frame frame(scratch);
-    const BlockLayout layout{box.shape, dtype()};
-    const MutableBytes values = scratch.take(layout.bytes());
-    copy_strided({values.data(), dense_strides(box.shape, itemsize)}, memory.at(box.start),
-                 box.shape, itemsize);
-    own.put(box, encode_portable(layout, values, scratch));
-  }
-  const Bytes all = std::exchange(peers_, nullptr)->all_gather(own.release());
-  for (Unpacker in(all); !in.at_end();) {
-    const Scratch::Frame frame(scratch);
-    const auto box = in.take<Box>();
-    const BlockLayout layout{box.shape, dtype()};
-    const MutableBytes values = scratch.take(layout.bytes());
-    decode_portable(layout, in.take<ByteView>(), values, scratch);
-    copy_strided(memory.at(box.start), {values.data(), dense_strides(box.shape, itemsize)},
-                 box.shape, itemsize);
+  for (bool some_left = true; std::exchange(some_left, false);) {
+    Packer own;
+    for (; !written_.empty() && own.bytes().size() <= quota; written_.pop_back()) {
+      pack_box(own, memory, dtype(), written_.back(), scratch);
+    }
+    const Bytes all = peers.all_gather(packed(!written_.empty(), own.release()));
+    int rank = 0;
+    for (Unpacker in(all); !in.at_end(); ++rank) {
+      some_left = in.take<bool>() || some_left;
+      Unpacker boxes(in.take<ByteView>());
+      while (rank != peers.rank() && !boxes.at_end()) unpack_box(boxes, memory, dtype(), scratch);
+    }
   }
 }
 

@@ -1,5 +1,6 @@
 #include "chunkwise/cluster.hpp"
 
+#include "api/cluster/resources.hpp"
 #include "api/cluster/shared_draft.hpp"
 #include "api/saving.hpp"
 #include "api/serial/form.hpp"
@@ -33,7 +34,8 @@ struct SharedCall {
     return {[this](const std::string& path, const DraftOptions& options) {
               return begin_shared_draft(peers, config, path, options);
             },
-            [this](const std::vector<Request>& requests) { evaluate(requests); }, config.memory};
+            [this](const std::vector<Request>& requests) { evaluate(requests); }, config.memory,
+            peers.leads()};
   }
 
   [[nodiscard]] std::shared_ptr<ArrayTarget> compressed_target(const NodePtr& node,
@@ -50,9 +52,9 @@ struct SharedCall {
       }
       return create_relayed(geometry, peers, route, std::move(own), config);
     };
-    return std::make_shared<ArrayTarget>(
-        "compressed memory", geometry_chooser(node, fill_value, layout, Place::Memory), open,
-        Place::Memory);
+    return std::make_shared<ArrayTarget>("compressed memory",
+                                         geometry_chooser(node, fill_value, layout, Place::Memory),
+                                         open, Place::Memory);
   }
 };
 
@@ -75,14 +77,12 @@ class internal::ClusterState {
     std::optional<std::invoke_result_t<Work, const SharedCall&>> result;
     std::exception_ptr thrown;
     try {
-      SharedCall call{peers, own_config()};
       peers.require_same(packed(name, options.client), "the call that it makes");
-      // These two shape the plan, and the plan fixes the order of additions.
-      const Bytes leaders = peers.broadcast(packed(call.config.memory, default_block_bytes()));
-      Unpacker in(leaders);
-      call.config.memory = in.take<std::int64_t>();
-      const BorrowedBlockBytes borrowed(in.take<std::int64_t>());
-      peers.set_temp_dir(call.config.temp_dir);
+      const Resources resources = agree_on_resources(peers, options);
+      const BorrowedBlockBytes borrowed(resources.block_bytes);
+      peers.set_running_budget(resources.running_budget);
+      peers.set_temp_dir(resources.config.temp_dir);
+      const SharedCall call{peers, resources.config};
       result = work(call);
     } catch (...) {
       thrown = std::current_exception();
@@ -94,15 +94,6 @@ class internal::ClusterState {
   Mailbox mailbox;
   ClusterOptions options;
   bool closed = false;
-
- private:
-  [[nodiscard]] Config own_config() const {
-    Config own = config();
-    own.threads = options.threads.value_or(own.threads);
-    if (own.threads < 1) fail<ValueError>("threads must be at least 1, not {}", own.threads);
-    if (options.check_interrupt) own.check_interrupt = options.check_interrupt;
-    return own;
-  }
 };
 
 Cluster::Cluster(TransportPtr transport, ClusterOptions options)

@@ -31,7 +31,11 @@ class SharedDraft final : public Draft {
  public:
   SharedDraft(Peers& peers, const Config& config, const std::string& path,
               const DraftOptions& options)
-      : peers_(peers), config_(config), path_(path), member_(options.member), target_(locate(path)) {
+      : peers_(peers),
+        config_(config),
+        path_(path),
+        member_(options.member),
+        target_(locate(path)) {
     peers.require_same(packed(target_.path(), member_, options.format, options.overwrite),
                        "the path, name, format or overwrite of the save");
     if (!peers.leads()) return;
@@ -42,7 +46,8 @@ class SharedDraft final : public Draft {
     }
   }
 
-  [[nodiscard]] Layout adapt(const Layout& layout, const Coords& shape, DType dtype) const override {
+  [[nodiscard]] Layout adapt(const Layout& layout, const Coords& shape,
+                             DType dtype) const override {
     peers_.require_same(packed(shape, dtype, packed_layout(layout)),
                         "the shape, dtype or layout of an array");
     return layout_from(
@@ -57,13 +62,21 @@ class SharedDraft final : public Draft {
   std::unique_ptr<BlockWriter> add_array(const std::string& name, const ArraySpec& spec) override {
     const ArrayGeometry& geometry = spec.geometry;
     peers_.require_same(packed(name, geometry.chunk_shape, geometry.block_shape,
-                               geometry.fill_value, spec.codec.zarr_json, spec.dims, spec.attrs),
+                               geometry.fill_value, spec.dims, spec.attrs),
                         "the name, dims, attributes or fill value of an array");
     std::unique_ptr<BlockWriter> own = real_ ? real_->add_array(name, spec) : nullptr;
-    const Bytes answer = peers_.broadcast(real_ ? packed(staged_path_of(*real_, name)) : Bytes());
-    const auto staged = Unpacker(answer).take<std::optional<std::string>>();
-    if (!staged) return create_relayed(geometry, peers_, Route::SharedFiles, std::move(own), config_);
-    return own ? std::move(own) : join_staged_array(*staged, spec.codec.keep_bits);
+    const Bytes invitation = peers_.broadcast(real_ ? invitation_to(*real_, name) : Bytes());
+    if (invitation.empty())
+      return create_relayed(geometry, peers_, Route::SharedFiles, std::move(own), config_);
+    return own ? std::move(own) : join_staged_array(invitation, spec.codec.keep_bits);
+  }
+
+  void set_attr_types(const std::string& name, const AttrTypes& types) override {
+    if (real_) real_->set_attr_types(name, types);
+  }
+
+  void add_plain_file(const std::string& key, ByteView bytes) override {
+    if (real_) real_->add_plain_file(key, bytes);
   }
 
   StoredNode commit() override {

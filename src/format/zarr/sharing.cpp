@@ -5,31 +5,40 @@
 #include <cerrno>
 #include <nlohmann/json.hpp>
 
+#include "base/packing.hpp"
 #include "chunkwise/error.hpp"
 #include "format/zarr/array.hpp"
 #include "format/zarr/documents.hpp"
 #include "format/zarr/tree.hpp"
 #include "format/zarr/writer.hpp"
+#include "store/shareable.hpp"
 
 namespace chunkwise::internal {
 
-std::optional<std::string> staged_path_of(const Draft& draft, const std::string& name) {
+Bytes invitation_to(const Draft& draft, const std::string& name) {
   const auto* tree = dynamic_cast<const TreeDraft*>(&draft);
-  if (tree == nullptr || tree->root().store->is_remote()) return {};
+  if (tree == nullptr) return {};
   const Location array = tree->root().child(name);
-  return array.store->identify(array.key);
+  // A remote stage holds its metadata back until the commit, so the others cannot read that.
+  const std::string document = dump_json(existing_document(array));
+  auto* remote = dynamic_cast<ShareableStore*>(array.store.get());
+  if (remote == nullptr) return packed(array.store->identify(array.key), document, std::string());
+  const std::string folder = remote->share();
+  return packed(join_key(folder, array.key), document, locate(folder).store->identify(""));
 }
 
-std::unique_ptr<BlockWriter> join_staged_array(const std::string& path,
-                                               std::optional<int> keep_bits) {
-  const Location array = locate(path);
-  const std::optional<Json> document = read_document(array);
-  if (!document) {
-    throw IoError(
-        fmt::format("cannot see {}, which rank 0 has made; all ranks must share that folder", path),
-        ENOENT);
+std::unique_ptr<BlockWriter> join_staged_array(ByteView invitation, std::optional<int> keep_bits) {
+  Unpacker in(invitation);
+  const Location array = locate(in.take<std::string>());
+  const Json document = parse_json(in.take<std::string>());
+  const auto server = in.take<std::string>();
+  // Chunks that went to another disk or server would be missing from the result, unnoticed.
+  if (array.store->is_remote() ? array.store->identify("") != server : !has_document(array)) {
+    throw IoError(fmt::format("cannot see {}, which rank 0 has made; all ranks must share that {}",
+                              array.path(), array.store->is_remote() ? "S3 endpoint" : "folder"),
+                  ENOENT);
   }
-  return make_staged_writer(chunks_for(array, *document, keep_bits), [] { return nullptr; });
+  return make_staged_writer(chunks_for(array, document, keep_bits), [] { return nullptr; });
 }
 
 }  // namespace chunkwise::internal

@@ -12,6 +12,7 @@
 #include "base/fail.hpp"
 #include "store/background.hpp"
 #include "store/memory_store.hpp"
+#include "store/shareable.hpp"
 
 namespace chunkwise::internal {
 
@@ -45,7 +46,7 @@ void for_each_key(const Keys& keys, const std::function<void(const std::string&)
 }
 
 /// A stage's store. It knows all of its keys, and keeps the metadata in memory.
-class StagedKeys final : public Store {
+class StagedKeys final : public Store, public ShareableStore {
  public:
   StagedKeys(BucketPtr bucket, std::string folder, std::string shown)
       : bucket_(std::move(bucket)), folder_(std::move(folder)), shown_(std::move(shown)) {}
@@ -82,6 +83,21 @@ class StagedKeys final : public Store {
   }
   [[nodiscard]] bool is_remote() const override { return true; }
 
+  std::string share() override {
+    shared_ = true;
+    return bucket_->describe(folder_);
+  }
+
+  /// Learns of the values that other processes have written. Claims and their folders are not such.
+  void adopt_shared_keys() {
+    if (!shared_) return;
+    const std::vector<ListedKey> found = bucket_->list(folder_, true).keys;
+    const std::scoped_lock lock(mutex_);
+    for (const ListedKey& one : found) {
+      if (!one.key.starts_with(kTemporaryPrefix)) keys_[one.key] = true;
+    }
+  }
+
   [[nodiscard]] Keys keys() const {
     const std::scoped_lock lock(mutex_);
     const auto keys = std::views::keys(keys_);
@@ -109,6 +125,7 @@ class StagedKeys final : public Store {
   StorePtr metadata_ = make_memory_store();
   mutable std::mutex mutex_;
   std::map<std::string, bool> keys_;
+  bool shared_ = false;
 };
 
 class S3Stage final : public Stage {
@@ -160,9 +177,13 @@ class S3Stage final : public Stage {
     return bucket_->open(join_key(target_, claim_), {1}) != nullptr;
   }
 
-  void remove_staged() const { remove_in_order(*bucket_, folder_, staged_->keys()); }
+  void remove_staged() const {
+    staged_->adopt_shared_keys();
+    remove_in_order(*bucket_, folder_, staged_->keys());
+  }
 
   void move_into_place(bool replace) {
+    staged_->adopt_shared_keys();
     const std::string hidden = claim_ + ".new/";
     Keys old;
     std::vector<ListedKey> fresh;
