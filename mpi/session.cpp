@@ -12,6 +12,7 @@ namespace chunkwise::internal {
 namespace {
 
 constexpr std::int64_t kLeastMessageBytes = 64;
+constexpr std::size_t kLongestReason = 1000;
 
 Roles agreed_roles(Mailbox& mailbox, const mpi::TeamOptions& options) {
   Opening mine{.terms = Terms(mailbox.rank())};
@@ -171,7 +172,8 @@ void Session::leave(const std::string& reason) noexcept {
   try {
     end();
     if (mailbox_.broken() || std::this_thread::get_id() != thread_) return;
-    const Error error(fmt::format("rank {} has left the team: {}", mailbox_.rank(), reason));
+    const Error error(fmt::format("rank {} has left the team: {}", mailbox_.rank(),
+                                  reason.substr(0, kLongestReason)));
     everyone_.walk_out(Opening{.departure = {std::make_exception_ptr(error), -1}}.encoded());
   } catch (...) {  // NOLINT(bugprone-empty-catch): with no transport, there is nobody to tell
   }

@@ -136,6 +136,11 @@ void Opening::merge(std::string& left, std::string_view right) {
   Opening all = decode(left);
   Opening other = decode(right);
   all.departure.keep_first(other.departure);
+  if (all.departure) {
+    // The answer goes to the rank that left too, and MPI sends only short messages unreceived.
+    left = Opening{.departure = all.departure}.encoded();
+    return;
+  }
   all.background.keep_first(other.background);
   all.refusal.keep_first(other.refusal);
   const std::string between = all.terms.merge(other.terms);

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "casters.hpp"
+#include "chunkwise/creation.hpp"
 
 namespace bindings {
 
@@ -45,6 +46,9 @@ class ExportedBuffer {
   Py_buffer view_{};
 };
 
+/// The strided memory of `exporter`, which the result keeps alive. Needs the GIL.
+cw::Buffer share_buffer(nb::handle exporter, cw::DType dtype);
+
 /// Copies `layout` into the fields of the same names in SaveOptions or CreateOptions.
 template <class Options>
 Options with_layout(Options options, const cw::Layout& layout) {
@@ -69,5 +73,6 @@ void bind_operations(nb::module_& module);
 void bind_generators(nb::module_& module);
 void bind_functions(nb::module_& module);
 void bind_cluster(nb::module_& module);
+void bind_collective(nb::module_& module);
 
 }  // namespace bindings

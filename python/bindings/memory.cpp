@@ -3,10 +3,10 @@
 
 #include <cstring>
 
-#include "recipes.hpp"
 #include "chunkwise/creation.hpp"
 #include "chunkwise/error.hpp"
 #include "chunkwise/pack.hpp"
+#include "recipes.hpp"
 
 namespace bindings {
 
@@ -22,17 +22,6 @@ void require_size(const ExportedBuffer& buffer, const cw::Shape& shape, cw::DTyp
   if (buffer.bytes().size() != byte_count(shape, dtype)) {
     throw cw::ValueError("the buffer's size does not match the shape and dtype of the values");
   }
-}
-
-cw::Buffer share_buffer(nb::handle exporter, cw::DType dtype) {
-  const auto exported = share<ExportedBuffer>(exporter, PyBUF_STRIDES);
-  const Py_buffer& view = exported->view();
-  return {.data = view.buf,
-          .dtype = dtype,
-          .shape = cw::Shape(view.shape, view.shape + view.ndim),
-          .strides = cw::Shape(view.strides, view.strides + view.ndim),
-          .writable = view.readonly == 0,
-          .owner = exported};
 }
 
 cw::Array wrap_buffer(nb::handle exporter, cw::DType dtype) {
@@ -157,6 +146,17 @@ void pack_decode(nb::handle source, nb::handle destination, const cw::Shape& sha
 }
 
 }  // namespace
+
+cw::Buffer share_buffer(nb::handle exporter, cw::DType dtype) {
+  const auto exported = share<ExportedBuffer>(exporter, PyBUF_STRIDES);
+  const Py_buffer& view = exported->view();
+  return {.data = view.buf,
+          .dtype = dtype,
+          .shape = cw::Shape(view.shape, view.shape + view.ndim),
+          .strides = cw::Shape(view.strides, view.strides + view.ndim),
+          .writable = view.readonly == 0,
+          .owner = exported};
+}
 
 void bind_memory(nb::module_& module) {
   module.def("wrap_buffer", wrap_buffer);

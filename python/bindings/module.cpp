@@ -98,4 +98,5 @@ NB_MODULE(_core, module) {
   bindings::bind_generators(module);
   bindings::bind_functions(module);
   bindings::bind_cluster(module);
+  bindings::bind_collective(module);
 }
