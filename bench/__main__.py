@@ -14,7 +14,17 @@ from threadpoolctl import threadpool_limits
 
 import chunkwise as cw
 
-from . import blosc2_files, budget, compression, in_memory, numerics, on_disk, remote, user_functions
+from . import (
+    blosc2_files,
+    budget,
+    compression,
+    in_memory,
+    netcdf,
+    numerics,
+    on_disk,
+    remote,
+    user_functions,
+)
 from .data import NoSamples
 from .harness import Settings
 
@@ -30,6 +40,7 @@ RACES: dict[str, Callable[[Settings], None]] = {
     "zarr-io": on_disk.zarr_io,
     "disk": on_disk.disk,
     "blosc2-io": blosc2_files.blosc2_io,
+    "netcdf": netcdf.netcdf,
     "s3": remote.s3,
     "pack": compression.pack,
     "favor": compression.favor,
@@ -53,6 +64,7 @@ _PACKAGES = (
     "numexpr",
     "numba",
     "blosc2",
+    "netCDF4",
     "tensorstore",
     "zarr",
     "zarrs",

@@ -43,7 +43,8 @@ class ZipStore final : public Store, public std::enable_shared_from_this<ZipStor
       std::string_view name = entry.name;
       if (name.starts_with("./")) name.remove_prefix(2);
       if (!name.ends_with('/') && is_key(name)) {
-        entries_[std::string(name)] = {entry.index, entry.size, entry.comp_size, entry.comp_method != ZIP_CM_STORE};
+        entries_[std::string(name)] = {entry.index, entry.size, entry.comp_size,
+                                       entry.comp_method != ZIP_CM_STORE};
       }
     }
   }
@@ -82,7 +83,9 @@ class ZipStore final : public Store, public std::enable_shared_from_this<ZipStor
       if (offset > size() || out.size() > size() - offset) {
         fail<DataError>("it ends before byte {}", offset + out.size());
       }
-      if (!entry_.compressed || out.size() == size()) {
+      // Telling an entry's format takes its first few bytes.
+      const bool is_glance = offset == 0 && out.size() <= 16;
+      if (!entry_.compressed || out.size() == size() || is_glance) {
         store_->read(entry_, offset, out);
         return;
       }
@@ -144,7 +147,8 @@ class ZipStore final : public Store, public std::enable_shared_from_this<ZipStor
       // The entry's header lies just before it, and can come with the same request.
       constexpr std::uint64_t kHeaderBytes = 1024;
       const std::uint64_t wanted = entry.compressed ? entry.stored_size : out.size();
-      reader->read_at_least(kHeaderBytes + (offset == 0 ? std::min<std::uint64_t>(wanted, 4 * kMiB) : 0));
+      reader->read_at_least(kHeaderBytes +
+                            (offset == 0 ? std::min<std::uint64_t>(wanted, 4 * kMiB) : 0));
       read_with(*reader, entry, offset, out);
       reader->read_at_least(0);
     } catch (...) {

@@ -71,7 +71,7 @@ def test_what_only_the_library_decodes(path):
         compact.set_layout(h5d.COMPACT)
         create_low_level(file, b"compact", h5t.STD_I32BE, VALUES.shape, compact)[...] = VALUES
         narrow = h5t.STD_I32LE.copy()
-        narrow.set_precision(12)
+        narrow.set_precision(20)
         narrow.set_offset(3)
         create_low_level(file, b"narrow", narrow, VALUES.shape)[...] = VALUES
         file["enum"] = VALUES.astype(h5py.enum_dtype({f"e{n}": n for n in range(35)}, ">i4"))
@@ -155,7 +155,9 @@ def test_what_is_unsupported_is_named_and_its_siblings_open(path):
         file.create_dataset("vlen", (2,), h5py.vlen_dtype("i4"))
         file.create_dataset("references", (2,), h5py.ref_dtype)
         file.create_dataset("external files", (2,), "u1", external=[("other.h5", 0, 2)])
-        file.create_dataset("filter 32013", (2,), "f4", compression=32013, allow_unknown_filter=True)
+        file.create_dataset(
+            "filter 32013", (2,), "f4", compression=32013, allow_unknown_filter=True
+        )
         layout = h5py.VirtualLayout(VALUES.shape, "i4")
         layout[...] = h5py.VirtualSource("other.h5", "v", VALUES.shape)
         file.create_virtual_dataset("virtual", layout)

@@ -46,7 +46,7 @@ def test_each_variable_of_the_corpus_gives_its_hash(store):
     for entry in (entry for entry in ENTRIES if entry["store"] == store):
         path = DATA / store / entry["array"]
         if "structured" in entry["features"]:
-            with pytest.raises(cw.DataError, match=f"{path}: unsupported dtype: a compound"):
+            with pytest.raises(cw.DataError, match=f"{path.name}: unsupported dtype: a compound"):
                 cw.open(path)
             continue
         values = np.asarray(cw.open(path, decode=False))

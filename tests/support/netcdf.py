@@ -38,6 +38,8 @@ def assert_attrs(attrs, peer):
     assert list(attrs) == list(expected)
     for name, value in expected.items():
         value = value.decode().strip("\0") if isinstance(value, bytes) else value
+        if isinstance(value, str) and "\N{REPLACEMENT CHARACTER}" in value:
+            value = peer.getncattr(name, encoding="latin-1")
         np.testing.assert_equal(attrs[name], np.asarray(value).tolist(), err_msg=name)
 
 

@@ -137,9 +137,9 @@ Blosc2Chunk::Blosc2Chunk(const Blosc2Sizes& sizes, std::shared_ptr<const Value> 
   if (room < kHeader) fail<DataError>("it is cut short");
   // The header and the table behind it come in one request.
   const std::uint64_t count = sizes.chunk_bytes / sizes.block_bytes;
-  file_->expect(offset, std::min(room, kHeader + (count + 1) * kWord));
-  file_->read(offset, header_.bytes);
-  header_ = parse_chunk_header(header_.bytes);
+  Bytes front(std::min(room, kHeader + (count + 1) * kWord));
+  file_->read(offset, front);
+  header_ = parse_chunk_header(front);
   if (std::cmp_greater(header_.stored_bytes, room)) fail<DataError>("it is cut short");
   if (header_.chunk_bytes != sizes.chunk_bytes) {
     fail<DataError>("it holds {} bytes instead of {}", header_.chunk_bytes, sizes.chunk_bytes);
@@ -152,7 +152,7 @@ Blosc2Chunk::Blosc2Chunk(const Blosc2Sizes& sizes, std::shared_ptr<const Value> 
     repeat(header_.special);
   } else if (!header_.is_plain && !header_.has_variable_blocks &&
              header_.block_bytes == sizes.block_bytes) {
-    read_block_table();
+    read_block_table(ByteView(front).subspan(kHeader));
   }
 }
 
@@ -166,12 +166,12 @@ void Blosc2Chunk::repeat(Blosc2Special special) {
   }
 }
 
-void Blosc2Chunk::read_block_table() {
+void Blosc2Chunk::read_block_table(ByteView table) {
   const std::int64_t count = sizes_.chunk_bytes / sizes_.block_bytes;
   std::int64_t first = kHeader + count * kWord;
   if (first + kWord > header_.stored_bytes) fail_damaged("table of blocks");
   std::vector<std::int32_t> starts(count + 1);
-  file_->read(offset_ + kHeader, std::as_writable_bytes(std::span(starts)));
+  std::memcpy(starts.data(), table.data(), table.size());
   if (header_.pipeline.dictionary) {
     const std::int64_t size = kWord + starts.back();
     if (size <= kWord || first + size > header_.stored_bytes) fail_damaged("dictionary");
@@ -199,16 +199,19 @@ Blosc2Chunk::Range Blosc2Chunk::range_of(std::int64_t block) const {
   return blocks_[block];
 }
 
-void Blosc2Chunk::expect(std::span<const std::int64_t> blocks) const {
-  if (!repeated_.empty() || (blocks_.empty() && !header_.is_plain)) return;
-  std::vector<Range> ranges;
-  for (const std::int64_t block : blocks) ranges.push_back(range_of(block));
-  std::ranges::sort(ranges, {}, &Range::start);
-  for (auto at = ranges.begin(); at != ranges.end();) {
-    Range run = *at;
-    while (++at != ranges.end() && at->start == run.start + run.size) run.size += at->size;
-    file_->expect(offset_ + run.start, run.size);
+std::vector<ByteRange> Blosc2Chunk::ranges(std::vector<std::int64_t> blocks) const {
+  if (!repeated_.empty() || (blocks_.empty() && !header_.is_plain)) return {};
+  if (header_.pipeline.has_delta() && std::ranges::count(blocks, 0) == 0) blocks.push_back(0);
+  std::ranges::sort(blocks, {}, [&](std::int64_t block) { return range_of(block).start; });
+  std::vector<ByteRange> runs;
+  for (const std::int64_t block : blocks) {
+    const auto [start, size] = range_of(block);
+    if (runs.empty() || runs.back().offset + runs.back().size != offset_ + start) {
+      runs.push_back({offset_ + start, 0});
+    }
+    runs.back().size += size;
   }
+  return runs;
 }
 
 MutableBytes Blosc2Chunk::take_room(std::int64_t size, Scratch& scratch) const {
@@ -216,8 +219,8 @@ MutableBytes Blosc2Chunk::take_room(std::int64_t size, Scratch& scratch) const {
 }
 
 /// Decodes the blocks as a chunk of their own, so that no others need to be read.
-void Blosc2Chunk::decode(std::span<const std::int64_t> blocks, MutableBytes out, Blosc2Coder& coder,
-                         Scratch& scratch) const {
+void Blosc2Chunk::decode(std::span<const std::int64_t> blocks, const Value& file, MutableBytes out,
+                         Blosc2Coder& coder, Scratch& scratch) const {
   const std::int64_t table_end = kHeader + std::ssize(blocks) * kWord;
   std::int64_t size = table_end + std::ssize(dictionary_);
   std::int64_t start = size;
@@ -228,19 +231,21 @@ void Blosc2Chunk::decode(std::span<const std::int64_t> blocks, MutableBytes out,
   for (std::size_t i = 0; i < blocks.size(); ++i) {
     const Range range = blocks_[blocks[i]];
     store_little(&chunk[kHeader + i * kWord], static_cast<std::int32_t>(start));
-    file_->read(offset_ + range.start, chunk.subspan(start, range.size));
+    file.read(offset_ + range.start, chunk.subspan(start, range.size));
     start += range.size;
   }
   coder.decompress(chunk, out);
 }
 
-void Blosc2Chunk::read(std::int64_t block, MutableBytes out, Blosc2Coder& coder, Scratch& scratch) {
+void Blosc2Chunk::read(std::int64_t block, const Value& file, MutableBytes out, Blosc2Coder& coder,
+                       Scratch& scratch) const {
   const Scratch::Frame frame(scratch);
   if (!repeated_.empty()) {
     fill_with(out, repeated_);
   } else if (header_.is_plain) {
-    file_->read(offset_ + range_of(block).start, out);
+    file.read(offset_ + range_of(block).start, out);
   } else if (blocks_.empty()) {
+    const std::scoped_lock lock(whole_mutex_);
     if (whole_.empty()) {
       const MutableBytes chunk = take_room(header_.stored_bytes, scratch);
       file_->read(offset_, chunk);
@@ -252,10 +257,10 @@ void Blosc2Chunk::read(std::int64_t block, MutableBytes out, Blosc2Coder& coder,
     std::memcpy(out.data(), &whole_[block * out.size()], out.size());
   } else if (header_.pipeline.has_delta() && block != 0) {
     const MutableBytes both = scratch.take(2 * out.size());
-    decode(std::array<std::int64_t, 2>{0, block}, both, coder, scratch);
+    decode(std::array<std::int64_t, 2>{0, block}, file, both, coder, scratch);
     std::memcpy(out.data(), &both[out.size()], out.size());
   } else {
-    decode({&block, 1}, out, coder, scratch);
+    decode({&block, 1}, file, out, coder, scratch);
   }
 }
 

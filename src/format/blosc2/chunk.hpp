@@ -3,11 +3,13 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <vector>
 
 #include "base/scratch.hpp"
 #include "format/blosc2/coder.hpp"
+#include "format/range_fetcher.hpp"
 #include "store/store.hpp"
 
 namespace chunkwise::internal {
@@ -56,7 +58,7 @@ struct Blosc2Sizes {
   std::int64_t zfp_overrun;
 };
 
-/// A chunk in storage, from which one thread reads single blocks. Damage throws DataError.
+/// A chunk in storage, from which threads read single blocks. Damage throws DataError.
 class Blosc2Chunk {
  public:
   /// One that begins at `offset`.
@@ -64,10 +66,15 @@ class Blosc2Chunk {
   /// One that takes no room.
   Blosc2Chunk(const Blosc2Sizes& sizes, Blosc2Special special);
 
-  void read(std::int64_t block, MutableBytes out, Blosc2Coder& coder, Scratch& scratch);
+  /// Null for one that takes no room.
+  [[nodiscard]] const std::shared_ptr<const Value>& file() const { return file_; }
 
-  /// A hint that these blocks are about to be read.
-  void expect(std::span<const std::int64_t> blocks) const;
+  /// `file` is that, or has the same bytes.
+  void read(std::int64_t block, const Value& file, MutableBytes out, Blosc2Coder& coder,
+            Scratch& scratch) const;
+
+  /// What reading these blocks takes from the file, in order, with neighbours joined.
+  [[nodiscard]] std::vector<ByteRange> ranges(std::vector<std::int64_t> blocks) const;
 
  private:
   struct Range {
@@ -76,11 +83,11 @@ class Blosc2Chunk {
   };
 
   void repeat(Blosc2Special special);
-  void read_block_table();
+  void read_block_table(ByteView table);
   [[nodiscard]] Range range_of(std::int64_t block) const;
   [[nodiscard]] MutableBytes take_room(std::int64_t size, Scratch& scratch) const;
-  void decode(std::span<const std::int64_t> blocks, MutableBytes out, Blosc2Coder& coder,
-              Scratch& scratch) const;
+  void decode(std::span<const std::int64_t> blocks, const Value& file, MutableBytes out,
+              Blosc2Coder& coder, Scratch& scratch) const;
 
   Blosc2Sizes sizes_;
   std::shared_ptr<const Value> file_;
@@ -93,7 +100,8 @@ class Blosc2Chunk {
   /// With its size in front.
   Bytes dictionary_;
   /// All values of a chunk that cannot be read by blocks.
-  Bytes whole_;
+  mutable Bytes whole_;
+  mutable std::mutex whole_mutex_;
 };
 
 }  // namespace chunkwise::internal

@@ -227,8 +227,14 @@ class Blosc2Writer final : public BlockWriter {
     idle_coders_.pop_back();
     lock.unlock();
     const ByteView chunk = coder.compress(values, room);
-    if (parse_chunk_header(chunk).block_bytes != sizes_.block_bytes) {
+    const Blosc2Header header = parse_chunk_header(chunk);
+    if (header.block_bytes != sizes_.block_bytes) {
       fail<ValueError>("Blosc2 changed the size of a block; unset BLOSC_BLOCKSIZE");
+    }
+    // Blocks that were compressed alone would be decoded against the first one.
+    if (by_blocks_ && header.pipeline.has_delta()) {
+      fail<ValueError>(
+          "Blosc2 added the delta filter; unset BLOSC_DELTA, and name it in the codec");
     }
     lock.lock();
     // A coder keeps state from one dictionary to the next.

@@ -2,12 +2,65 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <filesystem>
+#include <list>
+#include <mutex>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "store/file.hpp"
 
 namespace chunkwise::internal {
+
+namespace {
+
+/// HDF5 reads its metadata a few hundred bytes at a time, which is too little for a request.
+class PagedValue final : public Value {
+ public:
+  explicit PagedValue(std::shared_ptr<const Value> file) : file_(std::move(file)) {}
+
+  [[nodiscard]] std::uint64_t size() const override { return file_->size(); }
+
+  void read(std::uint64_t offset, MutableBytes out) const override {
+    if (out.size() >= kPageBytes) return file_->read(offset, out);
+    while (!out.empty()) {
+      const std::shared_ptr<const Bytes> page = page_at(offset - offset % kPageBytes);
+      const ByteView rest = ByteView(*page).subspan(offset % kPageBytes);
+      const std::size_t count = std::min(rest.size(), out.size());
+      std::ranges::copy(rest.first(count), out.begin());
+      offset += count;
+      out = out.subspan(count);
+    }
+  }
+
+ private:
+  static constexpr std::uint64_t kPageBytes = 64 * kKiB;
+  static constexpr std::size_t kMostPages = 32;
+  using Page = std::pair<std::uint64_t, std::shared_ptr<const Bytes>>;
+
+  [[nodiscard]] std::shared_ptr<const Bytes> page_at(std::uint64_t start) const {
+    std::unique_lock lock(mutex_);
+    if (const auto found = std::ranges::find(pages_, start, &Page::first); found != pages_.end()) {
+      pages_.splice(pages_.begin(), pages_, found);
+      return found->second;
+    }
+    lock.unlock();
+    const auto page = std::make_shared<Bytes>(std::min(kPageBytes, size() - start));
+    file_->read(start, *page);
+    lock.lock();
+    if (pages_.size() == kMostPages) pages_.pop_back();
+    return pages_.emplace_front(start, page).second;
+  }
+
+  std::shared_ptr<const Value> file_;
+  mutable std::mutex mutex_;
+  /// The most recently used first.
+  mutable std::list<Page> pages_;
+};
+
+}  // namespace
 
 InputFile::InputFile(const Location& location)
     : location_(location),
@@ -17,9 +70,14 @@ InputFile::InputFile(const Location& location)
       size_(value()->size()) {}
 
 InputFile::Stamp InputFile::stamp() const {
-  if (remote_) return {};
+  std::filesystem::path file = path_;
+  // What is remote or in memory has no such path.
+  if (!file.is_absolute()) return {};
   struct stat status{};
-  if (stat(path_.c_str(), &status) != 0) fail_io("read", path_, errno);
+  // In a zip file, it is the zip file that counts.
+  for (; stat(file.c_str(), &status) != 0; file = file.parent_path()) {
+    if (errno != ENOTDIR) fail_io("read", path_, errno);
+  }
   return {static_cast<std::int64_t>(status.st_ino), status.st_size, status.st_mtim.tv_sec,
           status.st_mtim.tv_nsec};
 }
@@ -37,8 +95,8 @@ std::shared_ptr<Value> InputFile::open() const {
 }
 
 std::shared_ptr<Value> InputFile::value() const {
-  if (remote_) return remote_;
-  return local_.get([this] {
+  return kept_.get([this]() -> std::shared_ptr<Value> {
+    if (remote_) return std::make_shared<PagedValue>(remote_);
     std::shared_ptr<Value> opened = open();
     check_current();
     return opened;
@@ -55,26 +113,6 @@ void InputFile::check_range(std::uint64_t offset, std::uint64_t size) const {
 void InputFile::read(std::uint64_t offset, MutableBytes out) const {
   check_range(offset, out.size());
   value()->read(offset, out);
-}
-
-void InputFile::expect(std::uint64_t offset, std::uint64_t size) const {
-  if (offset < size_ && size != 0) value()->expect(offset, std::min(size, size_ - offset));
-}
-
-void RangeHints::add(std::uint64_t offset, std::uint64_t size) {
-  // HDF5 puts the nodes of its index between the chunks.
-  constexpr std::uint64_t kSmallGap = 16 * kKiB;
-  if (start_ == end_ || offset < end_ || offset - end_ > kSmallGap) {
-    flush();
-    start_ = offset;
-  }
-  end_ = offset + size;
-  total_ += size;
-}
-
-void RangeHints::flush() {
-  file_.expect(start_, end_ - start_);
-  start_ = end_;
 }
 
 }  // namespace chunkwise::internal

@@ -39,26 +39,26 @@ class Records final : public BlockPlacement {
     }
   }
 
-  bool read(const Coords& block, MutableBytes out, Scratch& scratch) const override {
+  bool read(const Coords& block, const Value& file, MutableBytes out,
+            Scratch& scratch) const override {
     const Box box = cell_box(block, geometry_.block_shape, geometry_.shape);
     const std::uint64_t start = offset_ + dot(box.start, strides_);
     const std::size_t bytes = byte_size(box.shape, geometry_.dtype);
     if (!interleaved_ || box.shape[0] == 1) {
-      file_->read(start, out.first(bytes));
+      file.read(start, out.first(bytes));
       return true;
     }
     const std::size_t records = box.shape[0];
     const std::size_t piece = bytes / records;
     const std::size_t stride = strides_[0];
     // Reading through other variables costs less than asking again, up to a point.
-    const std::size_t cheap_gap = file_->is_remote() ? kMiB : 8 * kKiB;
-    const std::size_t span = file_->is_remote() ? 8 * kMiB : 256 * kKiB;
-    const std::size_t batch = stride - piece <= cheap_gap ? span / stride + 1 : 1;
+    const bool skips = file_->remote() || stride - piece > 8 * kKiB;
+    const std::size_t batch = skips ? 1 : 256 * kKiB / stride + 1;
     for (std::size_t first = 0; first < records; first += batch) {
       const Scratch::Frame frame(scratch);
       const std::size_t count = std::min(batch, records - first);
       const MutableBytes read = scratch.take((count - 1) * stride + piece);
-      file_->read(start + first * stride, read);
+      file.read(start + first * stride, read);
       for (std::size_t i = 0; i < count; ++i) {
         std::memcpy(&out[(first + i) * piece], &read[i * stride], piece);
       }
@@ -66,14 +66,15 @@ class Records final : public BlockPlacement {
     return true;
   }
 
-  void expect(const Box& blocks) const override {
-    if (interleaved_ && geometry_.block_shape[0] != 1) return;
-    RangeHints hints(*file_);
-    for (std::int64_t i = 0; i < product(blocks.shape) && !hints.full(); ++i) {
-      const Box box = cell_box(position_in(blocks, i), geometry_.block_shape, geometry_.shape);
-      hints.add(offset_ + dot(box.start, strides_), byte_size(box.shape, geometry_.dtype));
-    }
-    hints.flush();
+  [[nodiscard]] std::vector<ByteRange> ranges(const Coords& block) const override {
+    const Box box = cell_box(block, geometry_.block_shape, geometry_.shape);
+    const std::int64_t pieces = interleaved_ ? box.shape[0] : 1;
+    const std::uint64_t size = byte_size(box.shape, geometry_.dtype) / pieces;
+    std::vector<ByteRange> ranges{{offset_ + dot(box.start, strides_), size}};
+    while (std::ssize(ranges) < pieces)
+      ranges.push_back({ranges.back().offset + strides_[0], size});
+    file_->check_range(ranges.back().offset, size);
+    return ranges;
   }
 
   [[nodiscard]] std::int64_t stored_bytes() const override {
@@ -103,8 +104,7 @@ ArrayGeometry geometry_of_runs(const Coords& shape, const Scalar& fill_value) {
 }
 
 std::shared_ptr<BlockPlacement> place_records(InputFilePtr file, const ArrayGeometry& geometry,
-                                              std::uint64_t offset,
-                                              std::uint64_t record_stride) {
+                                              std::uint64_t offset, std::uint64_t record_stride) {
   return std::make_shared<Records>(std::move(file), geometry, offset, record_stride);
 }
 

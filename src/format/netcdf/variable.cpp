@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <functional>
 #include <utility>
 
 #include "array/block_grid.hpp"
@@ -19,63 +20,34 @@ namespace {
 
 using VariablePtr = std::shared_ptr<const FileVariable>;
 
-class VariableReader final : public BlockReader {
- public:
-  VariableReader(const FileVariable& variable, bool refuses_absent)
-      : variable_(variable), refuses_absent_(refuses_absent) {}
-
-  void read(const Coords& block, MutableBytes out, Scratch& scratch) override {
-    const ArrayGeometry& geometry = variable_.geometry;
-    const Coords& stored = variable_.stored_shape;
-    try {
-      if (overlap(block, geometry.block_shape, stored) == Overlap::None) {
-        return fill_absent(out, variable_.padding);
-      }
-      if (!variable_.placement->read(block, out, scratch)) {
-        fill_absent(out, geometry.fill_value);
-      } else if (variable_.big_endian) {
-        swap_bytes(geometry.dtype, out, out);
-      }
-    } catch (const DataError& error) {
-      variable_.file->check_current();
-      fail<DataError>("{}: block {}: {}", variable_.path, to_string(block), error.what());
-    }
-    if (geometry.dtype.is_bool()) normalize_bools(out);
-    if (stored != geometry.shape) {
-      fill_outside(out.data(), geometry.block_shape,
-                   cell_box(block, geometry.block_shape, stored).shape, variable_.padding);
-    }
-  }
-
-  void expect(const Box& blocks) override {
-    // The system reads ahead by itself in a local file.
-    if (!variable_.file->is_remote() || variable_.stored_shape != variable_.geometry.shape) return;
-    naming_path(variable_.path, [&] { variable_.placement->expect(blocks); });
-  }
-
- private:
-  void fill_absent(MutableBytes out, const Scalar& value) const {
-    if (refuses_absent_) {
-      fail<DataError>(R"(its chunk is absent; without missing="error" it reads as the fill value)");
-    }
-    fill_bytes(out, value);
-  }
-
-  const FileVariable& variable_;
-  bool refuses_absent_;
-};
-
-class VariableBlocks final : public BlockArray {
+class VariableBlocks final : public BlockArray,
+                             public RemoteSource,
+                             public RangePlanner,
+                             public std::enable_shared_from_this<VariableBlocks> {
  public:
   VariableBlocks(VariablePtr variable, bool refuses_absent)
       : BlockArray(variable->geometry),
         variable_(std::move(variable)),
         refuses_absent_(refuses_absent) {}
 
+  [[nodiscard]] bool is_remote() const override { return variable_->file->remote() != nullptr; }
+  [[nodiscard]] std::unique_ptr<Fetcher> fetcher() const override {
+    return make_range_fetcher(shared_from_this());
+  }
+
+  [[nodiscard]] RangePlan plan(std::span<const Coords> blocks) const override {
+    RangePlan plan{variable_->file->remote(), {}, std::bind_front(&VariableBlocks::read, this)};
+    for (const Coords& block : blocks) {
+      std::vector<ByteRange>& ranges = plan.ranges.emplace_back();
+      if (is_stored(block)) naming(block, [&] { ranges = variable_->placement->ranges(block); });
+    }
+    return plan;
+  }
+
   [[nodiscard]] std::unique_ptr<BlockReader> reader() const override {
     // Not every source is checked by the plan: one may lie behind a concatenation.
     check_current();
-    return std::make_unique<VariableReader>(*variable_, refuses_absent_);
+    return std::make_unique<Reader>(*this);
   }
 
   /// The stored bytes, and the result of one filter.
@@ -84,6 +56,7 @@ class VariableBlocks final : public BlockArray {
   }
 
   void check_current() const override { variable_->file->check_current(); }
+  [[nodiscard]] bool refuses_absent_chunks() const override { return refuses_absent_; }
   [[nodiscard]] std::string description() const override { return variable_->path; }
   [[nodiscard]] std::string codec_name() const override { return variable_->codec; }
   [[nodiscard]] std::int64_t stored_bytes() const override {
@@ -99,6 +72,54 @@ class VariableBlocks final : public BlockArray {
   }
 
  private:
+  class Reader final : public BlockReader {
+   public:
+    explicit Reader(const VariableBlocks& array)
+        : array_(array), fetcher_(array.is_remote() ? array.fetcher() : nullptr) {}
+
+    void read(const Coords& block, MutableBytes out, Scratch& scratch) override {
+      // A block may be thousands of records, which are not to be fetched one by one.
+      if (fetcher_) return fetcher_->fetch({&block, 1}).front()->read(out, scratch);
+      array_.read(block, *array_.variable_->file, out, scratch);
+    }
+
+   private:
+    const VariableBlocks& array_;
+    std::unique_ptr<Fetcher> fetcher_;
+  };
+
+  [[nodiscard]] bool is_stored(const Coords& block) const {
+    return overlap(block, block_shape(), variable_->stored_shape) != Overlap::None;
+  }
+
+  template <class Work>
+  void naming(const Coords& block, Work work) const {
+    try {
+      work();
+    } catch (const DataError& error) {
+      check_current();
+      fail<DataError>("{}: block {}: {}", variable_->path, to_string(block), error.what());
+    }
+  }
+
+  void read(const Coords& block, const Value& file, MutableBytes out, Scratch& scratch) const {
+    naming(block, [&] {
+      if (is_stored(block) && variable_->placement->read(block, file, out, scratch)) {
+        if (variable_->big_endian) swap_bytes(dtype(), out, out);
+      } else if (refuses_absent_) {
+        throw DataError(
+            R"(its chunk is absent; without missing="error" it reads as the fill value)");
+      } else {
+        fill_bytes(out, is_stored(block) ? geometry().fill_value : variable_->padding);
+      }
+    });
+    if (dtype().is_bool()) normalize_bools(out);
+    if (const Coords& stored = variable_->stored_shape; stored != shape() && is_stored(block)) {
+      fill_outside(out.data(), block_shape(), cell_box(block, block_shape(), stored).shape,
+                   variable_->padding);
+    }
+  }
+
   VariablePtr variable_;
   bool refuses_absent_;
 };

@@ -7,6 +7,7 @@
 
 #include "chunkwise/error.hpp"
 #include "format/netcdf/input_file.hpp"
+#include "format/range_fetcher.hpp"
 #include "format/stored.hpp"
 
 namespace chunkwise::internal {
@@ -18,8 +19,10 @@ class BlockPlacement {
 
   /// Fills `out` as `BlockReader` does, but in the stored byte order. False if the block was never
   /// written.
-  virtual bool read(const Coords& block, MutableBytes out, Scratch& scratch) const = 0;
-  virtual void expect(const Box& /*blocks*/) const {}
+  virtual bool read(const Coords& block, const Value& file, MutableBytes out,
+                    Scratch& scratch) const = 0;
+  /// What `read` will ask of a remote `file`. Throws DataError if the file ends first.
+  [[nodiscard]] virtual std::vector<ByteRange> ranges(const Coords& /*block*/) const { return {}; }
   [[nodiscard]] virtual std::int64_t stored_bytes() const = 0;
 };
 

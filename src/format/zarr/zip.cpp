@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/fail.hpp"
+#include "format/formats.hpp"
 #include "format/new_file.hpp"
 #include "format/zarr/documents.hpp"
 #include "format/zarr/tree.hpp"
@@ -16,6 +17,25 @@ Location root_of(const StorePtr& zip) {
   std::erase(names, "__MACOSX");
   const Location top{zip, ""};
   return names.size() == 1 && !has_document(top) ? top.child(names.front()) : top;
+}
+
+/// The format of an entry, or of a folder of entries, other than Zarr.
+const Format* format_in_zip(const Location& place) {
+  const std::unique_ptr<Value> file = place.key.empty() ? nullptr : place.store->open(place.key);
+  const Format* format =
+      file ? format_of_file(*file) : format_of_folder(place.store->list(place.key));
+  return format != nullptr && format->open != open_zip ? format : nullptr;
+}
+
+/// What lies in such a file on the way to `place`.
+std::optional<StoredNode> open_packed_file(const Location& place) {
+  for (Location file = place;; file = file.parent()) {
+    if (const Format* format = format_in_zip(file)) {
+      const std::size_t known = file.key.empty() ? 0 : file.key.size() + 1;
+      return format->open(file, place.key.substr(std::min(known, place.key.size())));
+    }
+    if (file.key.empty()) return std::nullopt;
+  }
 }
 
 class ZipDraft final : public TreeDraft {
@@ -53,10 +73,13 @@ std::optional<StoredNode> open_zip(const Location& location, const std::string& 
     if (std::optional<StoredNode> node = open_zarr(place, {})) return node;
   }
   for (const Location& place : places) {
+    if (std::optional<StoredNode> node = open_packed_file(place)) return node;
+  }
+  for (const Location& place : places) {
     std::vector<std::string> names = zip->list(place.key);
     if (names.empty() && !inner.empty()) continue;
     names.resize(std::min<std::size_t>(names.size(), 10));
-    fail<DataError>("{} holds no Zarr array or group; its first entries are: {}", place.path(),
+    fail<DataError>("{} holds no array or group; its first entries are: {}", place.path(),
                     fmt::join(names, ", "));
   }
   return std::nullopt;

@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "format/netcdf/conventions.hpp"
+#include "format/netcdf/hdf5/driver.hpp"
 #include "format/netcdf/hdf5/scales.hpp"
 #include "format/netcdf/hdf5/types.hpp"
 
@@ -39,16 +40,13 @@ void add_attribute(TypedAttributes& attributes, hid_t object, const char* stored
   if (!type) return;
   const std::string name = as_utf8(stored_name);
   const std::size_t count = count_values(attribute);
-  const auto read = [&](void* out) {
-    return count != 0 ? H5Aread(attribute, type->in_memory, out) : 0;
-  };
   std::vector<std::string> texts;
   if (type->dtype == string_) {
-    texts = read_strings(count, read);
+    for (const std::string& text : read_lists(attribute, 1)) texts.push_back(as_utf8(text.c_str()));
   } else {
     const std::size_t itemsize = type->dtype.itemsize();
     std::string bytes(count * itemsize, '\0');
-    check(read(bytes.data()));
+    if (count != 0) check(H5Aread(attribute, type->in_memory, bytes.data()));
     if (!type->dtype.is_text()) {
       attributes.add_numbers(name, type->dtype, std::as_bytes(std::span(bytes)));
     } else if (count <= 1 || itemsize == 1) {
@@ -95,6 +93,21 @@ Json read_attribute(hid_t object, const char* name) {
   TypedAttributes attributes;
   if (check(H5Aexists(object, name)) > 0) add_attribute(attributes, object, name);
   return attributes.values.value(name, Json());
+}
+
+std::vector<std::string> read_lists(hid_t attribute, std::size_t itemsize) {
+  const Device& device = device_of(attribute);
+  const std::size_t step = device.addressing.reference_bytes();
+  Bytes references(count_values(attribute) * step);
+  if (references.empty()) return {};
+  check(H5Aread(attribute, reference_type(device.addressing), references.data()));
+  GlobalHeap heap(device, device.addressing);
+  std::vector<std::string> lists;
+  for (std::size_t at = 0; at < references.size(); at += step) {
+    const ByteView items = heap.items(&references[at], itemsize);
+    lists.emplace_back(reinterpret_cast<const char*>(items.data()), items.size());
+  }
+  return lists;
 }
 
 std::size_t count_values(hid_t attribute) {

@@ -14,6 +14,9 @@ TypedAttributes read_attributes(hid_t object);
 /// Null if it is absent, or of a type that is left out.
 Json read_attribute(hid_t object, const char* name);
 
+/// For an attribute of variable length: the bytes of each of its lists.
+std::vector<std::string> read_lists(hid_t attribute, std::size_t itemsize);
+
 /// Throws DataError past the limit.
 std::size_t count_values(hid_t attribute);
 

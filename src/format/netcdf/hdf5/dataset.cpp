@@ -8,6 +8,7 @@
 #include "format/netcdf/hdf5/attributes.hpp"
 #include "format/netcdf/hdf5/dimensions.hpp"
 #include "format/netcdf/hdf5/placements.hpp"
+#include "format/netcdf/hdf5/types.hpp"
 #include "format/netcdf/records.hpp"
 
 namespace chunkwise::internal::hdf5 {
@@ -36,10 +37,9 @@ std::optional<Scalar> stored_fill_value(hid_t properties, const ElementType& typ
     const bool zero = status == H5D_FILL_VALUE_DEFAULT && time != H5D_FILL_TIME_NEVER;
     return zero ? std::optional(Scalar::zero(type.dtype)) : std::nullopt;
   }
-  const auto read = [&](void* out) { return H5Pget_fill_value(properties, type.in_memory, out); };
-  if (type.dtype == string_) return Scalar::from_text(read_strings(1, read).front());
+  if (type.dtype == string_) return Scalar::from_text(fill_string(properties, type));
   Bytes value(type.dtype.itemsize());
-  check(read(value.data()));
+  check(H5Pget_fill_value(properties, type.in_memory, value.data()));
   if (type.dtype.is_bool()) return Scalar(value.front() != std::byte{0}).cast(bool_);
   return Scalar::from_bytes(type.dtype, value.data());
 }
@@ -73,9 +73,11 @@ void place(FileVariable& variable, const ReadFilePtr& file, hid_t dataset, hid_t
   H5D_space_status_t space = H5D_SPACE_STATUS_ALLOCATED;
   if (!chunked) check(H5Dget_space_status(dataset, &space));
 
+  const bool is_string = type.dtype == string_;
+  if (is_string) type.in_memory = reference_type(file->addressing());
   if (space == H5D_SPACE_STATUS_NOT_ALLOCATED) {
     variable.placement = place_nowhere();
-  } else if (type.is_plain && chunked && !pipeline.needs_library()) {
+  } else if ((type.is_plain || is_string) && chunked && !pipeline.needs_library()) {
     unsigned options = 0;
     check(H5Pget_chunk_opts(properties, &options));
     variable.big_endian = type.big_endian;
@@ -89,8 +91,9 @@ void place(FileVariable& variable, const ReadFilePtr& file, hid_t dataset, hid_t
   } else if (const std::string filter = pipeline.unknown_to_library(); !filter.empty()) {
     fail<DataError>("the HDF5 filter {} is unsupported with its type or its other filters", filter);
   } else {
-    variable.placement = place_in_library(where, std::move(type), chunked);
+    variable.placement = place_in_library(where, std::move(type.in_memory), chunked);
   }
+  if (is_string) variable.placement = place_strings(where, variable.placement);
 }
 
 }  // namespace

@@ -33,6 +33,24 @@ herr_t attempt(Work work) noexcept {
   }
 }
 
+void read_checked(const Device& device, H5FD_mem_t kind, haddr_t offset, MutableBytes out) {
+  device.read(offset, out);
+  // HDF5 itself still reads the heap for the fill value of strings. It calls that raw data.
+  if ((kind == H5FD_MEM_DRAW || kind == H5FD_MEM_GHEAP) &&
+      out.size() == GlobalHeap::kLeastCollectionBytes && GlobalHeap::starts_collection(out)) {
+    GlobalHeap(device, device.addressing).load(offset);
+  }
+}
+
+Addressing addressing_of(hid_t file) {
+  const Id properties(H5Fget_create_plist(file));
+  hsize_t base = 0;
+  check(H5Pget_userblock(properties, &base));
+  Addressing addressing{.base = base};
+  check(H5Pget_sizes(properties, &addressing.address_bytes, &addressing.length_bytes));
+  return addressing;
+}
+
 H5FD_class_t describe_driver() {
   H5FD_class_t driver{};
 #if H5_VERSION_GE(1, 13, 0)
@@ -61,11 +79,17 @@ H5FD_class_t describe_driver() {
   driver.get_eof = [](const H5FD_t* file, H5FD_mem_t) -> haddr_t {
     return ours(file).device->size();
   };
-  driver.read = [](H5FD_t* file, H5FD_mem_t, hid_t, haddr_t at, std::size_t size, void* out) {
-    return attempt([&] { ours(file).device->read(at, {static_cast<std::byte*>(out), size}); });
+  driver.get_handle = [](H5FD_t* file, hid_t, void** handle) {
+    *handle = ours(file).device.get();
+    return 0;
+  };
+  driver.read = [](H5FD_t* file, H5FD_mem_t kind, hid_t, haddr_t at, std::size_t size, void* out) {
+    const MutableBytes room(static_cast<std::byte*>(out), size);
+    return attempt([&] { read_checked(*ours(file).device, kind, at, room); });
   };
   driver.write = [](H5FD_t* file, H5FD_mem_t, hid_t, haddr_t at, std::size_t size, const void* in) {
-    return attempt([&] { ours(file).device->write(at, {static_cast<const std::byte*>(in), size}); });
+    return attempt(
+        [&] { ours(file).device->write(at, {static_cast<const std::byte*>(in), size}); });
   };
   driver.truncate = [](H5FD_t* file, hid_t, hbool_t) {
     return attempt([&] { ours(file).device->resize(ours(file).allocated); });
@@ -81,15 +105,18 @@ Id with_device(const std::shared_ptr<Device>& device, bool writable, Open open) 
   if (H5Iget_type(driver) != H5I_VFL) {
     const H5FD_class_t description = describe_driver();
     driver = check(H5FDregister(&description));
+    allow_reading_references();
   }
   const Id access(H5Pcreate(H5P_FILE_ACCESS));
   check(H5Pset_driver(access, driver, nullptr));
   // New objects are in the format of HDF5 1.8, which every netCDF-4 library reads.
   if (writable) check(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_LATEST));
   opening = &device;
-  const hid_t file = open(access);
+  const hid_t opened = open(access);
   opening = nullptr;
-  return Id(file);
+  Id file(opened);
+  device->addressing = addressing_of(file);
+  return file;
 }
 
 constexpr const char* kNoName = "chunkwise";
@@ -106,6 +133,16 @@ Id create_file(const std::shared_ptr<Device>& device, hid_t creation_properties)
   return with_device(device, true, [&](hid_t access) {
     return H5Fcreate(kNoName, H5F_ACC_TRUNC, creation_properties, access);
   });
+}
+
+const Device& device_of(hid_t object) {
+  const Id file(H5Iget_file_id(object));
+  unsigned intent = 0;
+  check(H5Fget_intent(file, &intent));
+  if ((intent & H5F_ACC_RDWR) != 0) check(H5Fflush(file, H5F_SCOPE_LOCAL));
+  void* device = nullptr;
+  check(H5Fget_vfd_handle(file, H5P_DEFAULT, &device));
+  return *static_cast<const Device*>(device);
 }
 
 }  // namespace chunkwise::internal::hdf5

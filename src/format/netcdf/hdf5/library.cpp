@@ -19,6 +19,9 @@ struct Shared {
   void* printer_data = nullptr;
   unsigned plugins = 0;
   std::exception_ptr deferred;
+  /// Identifiers that were dropped while another thread had the lock. It has a mutex of its own.
+  std::vector<hid_t> dropped;
+  std::mutex dropped_mutex;
 };
 
 thread_local int depth = 0;
@@ -26,8 +29,12 @@ thread_local int depth = 0;
 Shared& shared() {
   static Shared& instance = []() -> Shared& {
     // A child must not begin in the middle of another thread's call.
-    const auto release = [] { shared().mutex.unlock(); };
-    pthread_atfork([] { shared().mutex.lock(); }, release, release);
+    const auto acquire = [] { std::lock(shared().mutex, shared().dropped_mutex); };
+    const auto release = [] {
+      shared().dropped_mutex.unlock();
+      shared().mutex.unlock();
+    };
+    pthread_atfork(acquire, release, release);
     return *new Shared;
   }();
   return instance;
@@ -36,14 +43,24 @@ Shared& shared() {
 }  // namespace
 
 Lock::Lock() {
+  if (depth == 0) shared().mutex.lock();
+  enter();
+}
+
+Lock::Lock(std::adopt_lock_t /*tag*/) { enter(); }
+
+void Lock::enter() {
   if (depth++ != 0) return;
   Shared& state = shared();
-  state.mutex.lock();
   H5Eget_auto2(H5E_DEFAULT, &state.printer, &state.printer_data);
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   // The plugins that netCDF4-python puts on the path are built for another copy of HDF5.
   H5PLget_loading_state(&state.plugins);
   H5PLset_loading_state(0);
+  std::unique_lock list(state.dropped_mutex);
+  const std::vector<hid_t> dropped = std::exchange(state.dropped, {});
+  list.unlock();
+  for (const hid_t id : dropped) H5Idec_ref(id);
 }
 
 Lock::~Lock() {
@@ -74,7 +91,14 @@ void fail_call() {
 
 Id::~Id() {
   if (id_ < 0) return;
-  const Lock lock;
+  // It must not wait: Python drops arrays with its own lock held, which a thread that has ours
+  // takes to look for Ctrl-C while it waits for the network.
+  if (depth == 0 && !shared().mutex.try_lock()) {
+    const std::scoped_lock list(shared().dropped_mutex);
+    shared().dropped.push_back(id_);
+    return;
+  }
+  const Lock lock(std::adopt_lock);
   H5Idec_ref(id_);
 }
 

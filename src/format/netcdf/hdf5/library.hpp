@@ -3,6 +3,7 @@
 #include <hdf5.h>
 
 #include <exception>
+#include <mutex>
 #include <string>
 #include <utility>
 #include <vector>
@@ -20,6 +21,11 @@ class Lock {
   Lock(const Lock&) = delete;
   Lock& operator=(const Lock&) = delete;
   ~Lock();
+
+ private:
+  friend class Id;
+  explicit Lock(std::adopt_lock_t tag);
+  static void enter();
 };
 
 /// Keeps an exception that cannot pass through HDF5, for `fail_call` to throw.
@@ -57,7 +63,9 @@ class Id {
   hid_t id_ = -1;
 };
 
-inline std::vector<hsize_t> sizes_of(const Coords& coords) { return {coords.begin(), coords.end()}; }
+inline std::vector<hsize_t> sizes_of(const Coords& coords) {
+  return {coords.begin(), coords.end()};
+}
 
 /// A dataspace of that shape, which may have no axes.
 Id make_space(const Coords& shape);

@@ -1,6 +1,5 @@
 #include "format/netcdf/hdf5/reading.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include "base/scratch.hpp"
@@ -17,15 +16,12 @@ class InputDevice final : public Device {
 
   [[nodiscard]] std::uint64_t size() const override { return file_->size(); }
 
-  void read(std::uint64_t offset, MutableBytes out) override {
+  void read(std::uint64_t offset, MutableBytes out) const override {
+    if (out.empty() || out.data() != decoy_.data()) return file_->read(offset, out);
     file_->check_range(offset, out.size());
-    if (out.data() == decoy_.data()) {
-      decoyed_ = offset;
-    } else if (!file_->is_remote() || out.size() >= kPageBytes) {
-      file_->read(offset, out);
-    } else {
-      read_through_pages(offset, out);
-    }
+    decoyed_ = offset;
+    // The driver looks at how a read begins.
+    out.front() = std::byte{0};
   }
 
   /// Room that is never filled: a read into it only notes its offset.
@@ -38,31 +34,9 @@ class InputDevice final : public Device {
   [[nodiscard]] std::uint64_t decoyed() const { return decoyed_; }
 
  private:
-  static constexpr std::uint64_t kPageBytes = 128 * kKiB;
-  static constexpr std::size_t kMostPages = 16;
-
-  /// HDF5 reads its metadata a few hundred bytes at a time, which is too little for a request.
-  void read_through_pages(std::uint64_t offset, MutableBytes out) {
-    while (!out.empty()) {
-      const std::uint64_t start = offset - offset % kPageBytes;
-      if (!pages_.contains(start)) {
-        Bytes page(std::min(kPageBytes, size() - start));
-        file_->read(start, page);
-        if (pages_.size() == kMostPages) pages_.erase(std::prev(pages_.end()));
-        pages_[start] = std::move(page);
-      }
-      const ByteView rest = ByteView(pages_[start]).subspan(offset - start);
-      const std::size_t count = std::min(rest.size(), out.size());
-      std::ranges::copy(rest.first(count), out.begin());
-      offset += count;
-      out = out.subspan(count);
-    }
-  }
-
   InputFilePtr file_;
-  std::map<std::uint64_t, Bytes> pages_;
   AlignedBuffer decoy_;
-  std::uint64_t decoyed_ = 0;
+  mutable std::uint64_t decoyed_ = 0;
 };
 
 /// Whether a call succeeded; false if it failed only since the chunk was never written. HDF5 tells
@@ -103,6 +77,7 @@ ReadFile::ReadFile(const Location& location) : bytes_(std::make_shared<InputFile
   const std::shared_ptr<Handle> opened = handle();
   const Id root(H5Gopen2(opened->file, "/", H5P_DEFAULT));
   root_ = address_of(root);
+  addressing_ = opened->device->addressing;
   // Before netCDF signed its files, it already kept the order of links, which few others do.
   unsigned link_order = 0;
   check(H5Pget_link_creation_order(Id(H5Gget_create_plist(root)), &link_order));

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "format/netcdf/hdf5/library.hpp"
+#include "format/netcdf/hdf5/heap.hpp"
 #include "format/netcdf/input_file.hpp"
 
 namespace chunkwise::internal::hdf5 {
@@ -26,7 +26,7 @@ struct Dimension {
 };
 
 /// An HDF5 file that is being read. Objects are known by their addresses, as the library's handle
-/// takes much memory and is closed when other files need one. All but `bytes` need the lock.
+/// takes much memory and is closed when other files need one. Opening and finding need the lock.
 class ReadFile {
  public:
   class Handle;
@@ -42,6 +42,7 @@ class ReadFile {
   explicit ReadFile(const Location& location);
 
   [[nodiscard]] const InputFilePtr& bytes() const { return bytes_; }
+  [[nodiscard]] const Addressing& addressing() const { return addressing_; }
   [[nodiscard]] haddr_t root() const { return root_; }
   /// Whether netCDF wrote it, so that netCDF's rules hold for what was not written.
   [[nodiscard]] bool is_netcdf() const { return is_netcdf_; }
@@ -59,6 +60,7 @@ class ReadFile {
 
   InputFilePtr bytes_;
   KeptOpen<Handle> handle_;
+  Addressing addressing_;
   haddr_t root_;
   bool is_netcdf_;
   mutable std::map<haddr_t, Dimension> dimensions_;

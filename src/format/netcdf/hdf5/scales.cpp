@@ -37,11 +37,16 @@ bool is_bare_dimension(hid_t object) {
 }
 
 std::vector<haddr_t> attached_scales(hid_t dataset) {
+  constexpr const char* kName = "DIMENSION_LIST";
+  if (check(H5Aexists(dataset, kName)) == 0) return {};
+  const Id attribute(H5Aopen(dataset, kName, H5P_DEFAULT));
+  const Id type(H5Aget_type(attribute));
+  if (H5Tget_class(type) != H5T_VLEN || H5Tequal(Id(H5Tget_super(type)), H5T_STD_REF_OBJ) <= 0) {
+    return {};
+  }
   std::vector<haddr_t> scales;
-  for (const hvl_t& list :
-       attribute_as<hvl_t>(dataset, "DIMENSION_LIST", Id(H5Tvlen_create(H5T_STD_REF_OBJ)))) {
-    scales.push_back(list.len != 0 ? *static_cast<const hobj_ref_t*>(list.p) : 0);
-    H5free_memory(list.p);
+  for (const std::string& list : read_lists(attribute, sizeof(hobj_ref_t))) {
+    list.copy(reinterpret_cast<char*>(&scales.emplace_back()), sizeof(haddr_t));
   }
   return scales;
 }

@@ -130,18 +130,27 @@ ElementType element_type(hid_t stored) {
     case H5T_INTEGER:
       return real_element(stored, H5Tget_sign(stored) == H5T_SGN_2 ? Signed : Unsigned,
                           "an integer");
-    case H5T_FLOAT: return real_element(stored, Float, "a float");
+    case H5T_FLOAT:
+      return real_element(stored, Float, "a float");
     case H5T_BITFIELD:
       return {real_element(stored, Unsigned, "a bit field").dtype,
               Id(H5Tget_native_type(stored, H5T_DIR_ASCEND))};
-    case H5T_ENUM: return enum_element(stored);
-    case H5T_COMPOUND: return compound_element(stored);
-    case H5T_STRING: return string_element(stored);
-    case H5T_VLEN: throw DataError("unsupported dtype: lists of variable length (vlen)");
-    case H5T_OPAQUE: throw DataError("unsupported dtype: an opaque type");
-    case H5T_REFERENCE: throw DataError("unsupported dtype: references");
-    case H5T_ARRAY: throw DataError("unsupported dtype: an array type");
-    default: fail<DataError>("unsupported dtype: HDF5's class {}", int{H5Tget_class(stored)});
+    case H5T_ENUM:
+      return enum_element(stored);
+    case H5T_COMPOUND:
+      return compound_element(stored);
+    case H5T_STRING:
+      return string_element(stored);
+    case H5T_VLEN:
+      throw DataError("unsupported dtype: lists of variable length (vlen)");
+    case H5T_OPAQUE:
+      throw DataError("unsupported dtype: an opaque type");
+    case H5T_REFERENCE:
+      throw DataError("unsupported dtype: references");
+    case H5T_ARRAY:
+      throw DataError("unsupported dtype: an array type");
+    default:
+      fail<DataError>("unsupported dtype: HDF5's class {}", int{H5Tget_class(stored)});
   }
 }
 
@@ -156,14 +165,11 @@ Id type_for(DType dtype) {
   return type;
 }
 
-std::vector<std::string> read_strings(std::size_t count, const std::function<herr_t(void*)>& read) {
-  std::vector<char*> pointers(count);
-  check(read(static_cast<void*>(pointers.data())));
-  const std::vector<LibraryText> owned(pointers.begin(), pointers.end());
-  std::vector<std::string> strings;
-  strings.reserve(count);
-  for (const LibraryText& text : owned) strings.push_back(text ? as_utf8(text.get()) : "");
-  return strings;
+std::string fill_string(hid_t properties, const ElementType& type) {
+  char* pointer = nullptr;
+  check(H5Pget_fill_value(properties, type.in_memory, static_cast<void*>(&pointer)));
+  const LibraryText text(pointer);
+  return text ? as_utf8(text.get()) : "";
 }
 
 }  // namespace chunkwise::internal::hdf5

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <functional>
 #include <string>
-#include <vector>
 
 #include "format/netcdf/hdf5/library.hpp"
 
@@ -26,7 +24,7 @@ ElementType element_type(hid_t stored);
 /// The type that is written for a number, `string_` or S1. Complex numbers are as h5py has them.
 Id type_for(DType dtype);
 
-/// Calls `read` with room for `count` C strings, and returns them as UTF-8.
-std::vector<std::string> read_strings(std::size_t count, const std::function<herr_t(void*)>& read);
+/// The fill value among the creation properties of a dataset of `string_`, as UTF-8.
+std::string fill_string(hid_t properties, const ElementType& type);
 
 }  // namespace chunkwise::internal::hdf5

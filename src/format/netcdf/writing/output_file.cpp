@@ -29,8 +29,9 @@ class OutputFile::Disk final : public Device {
   [[nodiscard]] std::uint64_t size() const override { return size_; }
   [[nodiscard]] int error() const { return error_; }
 
-  void read(std::uint64_t offset, MutableBytes out) override {
-    const std::size_t present = std::min<std::uint64_t>(out.size(), size_ - std::min(size_, offset));
+  void read(std::uint64_t offset, MutableBytes out) const override {
+    const std::size_t present =
+        std::min<std::uint64_t>(out.size(), size_ - std::min(size_, offset));
     file_.read(offset, out.first(present));
     std::ranges::fill(out.subspan(present), std::byte{0});
   }
