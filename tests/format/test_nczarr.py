@@ -143,3 +143,26 @@ def test_a_dataset_is_built_one_array_at_a_time(tmp_path, ncdump):
     array.save(tmp_path / "g/run/b", dims=["x"])
     expected = "group: run { dimensions: x = 2 ; variables: int64 a(x) ; int64 b(x) ;"
     assert f"{expected} data: a = 1, 0 ; b = 1, 0 ;" in ncdump(tmp_path / "g")
+
+
+def test_attributes_keep_their_types_to_and_from_netcdf(tmp_path, ncdump):
+    attrs = {"scale_factor": np.float32(0.1), "level": np.int8(-3), "steps": np.uint16([1, 2])}
+    dataset = xr.Dataset({"t": ("x", np.int16([1, 2, 3]), attrs)}, attrs={"run": np.int64(7)})
+    dataset.to_netcdf(tmp_path / "x.nc")
+    cw.convert(tmp_path / "x.nc", tmp_path / "g", format="nczarr")
+    text = ncdump(tmp_path / "g")
+    for line in [
+        "t:scale_factor = 0.1f ;",
+        "t:level = -3b ;",
+        "t:steps = 1US, 2US ;",
+        ":run = 7LL",
+    ]:
+        assert line in text
+    cw.convert(tmp_path / "g", tmp_path / "back.nc")
+    with xr.open_dataset(tmp_path / "x.nc") as expected:
+        assert_same(cw.open(tmp_path / "g/t"), expected.t.values)
+    with xr.open_dataset(tmp_path / "back.nc", decode_cf=False) as back:
+        assert back.attrs["run"].dtype == np.int64
+        assert {name: value.dtype for name, value in back.t.attrs.items()} == {
+            name: value.dtype for name, value in attrs.items()
+        }

@@ -24,7 +24,8 @@ namespace {
 
 class ZarrArray final : public StoredArray, public std::enable_shared_from_this<ZarrArray> {
  public:
-  ZarrArray(Location location, const Json& document, const ChangesSeen& seen, bool writable, std::optional<int> keep_bits)
+  ZarrArray(Location location, const Json& document, const ChangesSeen& seen, bool writable,
+            std::optional<int> keep_bits)
       : location_(std::move(location)),
         writable_(writable),
         keep_bits_(keep_bits),
@@ -78,6 +79,11 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
     return current_chunks()->metadata().attrs;
   }
 
+  [[nodiscard]] AttrTypes attr_types() const override {
+    const std::scoped_lock lock(mutex_);
+    return current_chunks()->metadata().attr_types;
+  }
+
   void set_dims(const std::vector<std::string>& dims) override {
     edit([&](Json& document) { set_dims_of(document, dims); });
   }
@@ -118,9 +124,8 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
 
     /// It checks the metadata while the first blocks are on their way.
     [[nodiscard]] std::unique_ptr<Fetcher> fetcher() const override {
-      return make_chunk_fetcher(chunks, [handle = array, known = chunks] {
-        handle->check_still_holds(*known);
-      });
+      return make_chunk_fetcher(
+          chunks, [handle = array, known = chunks] { handle->check_still_holds(*known); });
     }
 
     [[nodiscard]] std::string codec_name() const override {

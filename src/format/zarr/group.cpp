@@ -8,6 +8,7 @@
 #include "format/zarr/array.hpp"
 #include "format/zarr/consolidated.hpp"
 #include "format/zarr/documents.hpp"
+#include "format/zarr/nczarr.hpp"
 #include "format/zarr/nczarr_index.hpp"
 #include "format/zarr/zarr.hpp"
 
@@ -15,8 +16,8 @@ namespace chunkwise::internal {
 
 namespace {
 
-/// A time series that is being written commits each step by replacing its consolidated metadata, and
-/// the documents of its arrays may be a step ahead of that. Null for any other group.
+/// A time series that is being written commits each step by replacing its consolidated metadata,
+/// and the documents of its arrays may be a step ahead of that. Null for any other group.
 Json committed_members(const Json& document) {
   const Json::json_pointer entries = Json::json_pointer() / kConsolidatedField / "metadata";
   const bool is_series = document.contains(Json::json_pointer("/attributes/chunkwise_series"));
@@ -44,13 +45,17 @@ class ZarrGroup final : public StoredGroup {
       if (!location_.store->is_remote() || !is_refusal(error)) throw;
       if (auto names = consolidated_names(location_)) return std::move(*names);
       throw IoError(fmt::format("{}, and the group has no consolidated metadata; open its members "
-                                "by their names", error.what()), error.code());
+                                "by their names",
+                                error.what()),
+                    error.code());
     }
   }
 
   [[nodiscard]] std::optional<StoredNode> member(const std::string& name) const override {
     if (!is_member_name(name)) return std::nullopt;
-    if (const auto found = committed_.find(name); found != committed_.end() && found->is_object() && found->value("zarr_format", Json()) == 3 && !is_group(*found)) {
+    if (const auto found = committed_.find(name); found != committed_.end() && found->is_object() &&
+                                                  found->value("zarr_format", Json()) == 3 &&
+                                                  !is_group(*found)) {
       const Location array = location_.child(name);
       return open_zarr_array(array, *found, {changes_at(array)}, false, std::nullopt);
     }
@@ -63,6 +68,10 @@ class ZarrGroup final : public StoredGroup {
 
   [[nodiscard]] std::string attrs() const override {
     return attrs_of(existing_document(location_));
+  }
+
+  [[nodiscard]] AttrTypes attr_types() const override {
+    return nczarr_attr_types(existing_document(location_));
   }
 
   [[nodiscard]] std::unique_ptr<Value> plain_file(const std::string& key) const override {

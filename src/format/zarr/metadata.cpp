@@ -77,6 +77,7 @@ ArrayMetadata parse_fields(const Json& document) {
   metadata.dims = parse_dims(v2 ? v2_dims(document) : document.value("dimension_names", Json()),
                              geometry.shape.size());
   metadata.attrs = attrs_of(document);
+  metadata.attr_types = nczarr_attr_types(document);
   metadata.signature = fmt::format("{} {} {} {} {}", geometry.dtype.name(), codecs,
                                    metadata.keys.key(geometry.chunk_shape),
                                    geometry.fill_value.to_string(), metadata.keys.prefix);

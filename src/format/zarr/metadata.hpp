@@ -30,6 +30,7 @@ struct ArrayMetadata {
   ChunkEncoding encoding;
   std::vector<std::string> dims;
   std::string attrs;
+  AttrTypes attr_types;
   /// Equal for two documents by which the same chunks mean the same values.
   std::string signature;
   /// Whether its extents are those of dimensions that other arrays may share.

@@ -156,6 +156,31 @@ Json nczarr_attrs(const Json& document) {
   return attrs;
 }
 
+AttrTypes nczarr_attr_types(const Json& document) {
+  AttrTypes found;
+  if (!is_nczarr(document)) return found;
+  const Json types = types_of(document);
+  for (const auto& [name, type] : types.items()) {
+    for (const DType dtype : kAllDTypes) {
+      // netCDF gives single bytes a byte order too.
+      const std::string code = type_string({dtype}).substr(1);
+      if (type.is_string() && type.get<std::string>().ends_with(code)) found[name] = dtype;
+    }
+  }
+  return found;
+}
+
+void set_nczarr_attr_types(Json& document, const AttrTypes& types) {
+  Json& attrs = document["attributes"];
+  for (const auto& [name, dtype] : types) {
+    // netCDF takes a fill value only in the array's own type.
+    if (name == "_FillValue" || !is_plain(dtype) || dtype.is_bool()) continue;
+    if (attrs.contains(name) && holds_only_values_of(attrs[name], dtype)) {
+      attrs[kTypes]["types"][name] = type_string({dtype});
+    }
+  }
+}
+
 void set_nczarr_attrs(Json& document, Json attrs) {
   check_nczarr_editable(document);
   const Json old = nczarr_attrs(document);

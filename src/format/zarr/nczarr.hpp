@@ -33,6 +33,12 @@ Json nczarr_dims(const Json& document);
 /// The attributes as netCDF shows them: with the values of their types, and none of its own.
 Json nczarr_attrs(const Json& document);
 
+/// Empty for other dialects.
+AttrTypes nczarr_attr_types(const Json& document);
+
+/// Gives attributes the types that they had elsewhere, as far as those hold their values.
+void set_nczarr_attr_types(Json& document, const AttrTypes& types);
+
 /// Attributes keep their type as long as they keep their value.
 void set_nczarr_attrs(Json& document, Json attrs);
 

@@ -8,6 +8,7 @@
 #include "format/zarr/array.hpp"
 #include "format/zarr/consolidated.hpp"
 #include "format/zarr/documents.hpp"
+#include "format/zarr/nczarr.hpp"
 #include "format/zarr/writer.hpp"
 
 namespace chunkwise::internal {
@@ -46,6 +47,10 @@ void TreeDraft::add_group(const std::string& name, const std::string& attrs) {
   add(root_.child(name).key, document);
 }
 
+void TreeDraft::set_attr_types(const std::string& name, const AttrTypes& types) {
+  attr_types_[root_.child(name).key] = types;
+}
+
 std::unique_ptr<BlockWriter> TreeDraft::add_array(const std::string& name, const ArraySpec& spec) {
   const Location array = root_.child(name);
   Json document = starts_empty_ ? array_document(spec, dialect_, true) : ome_.array(name, spec);
@@ -82,7 +87,10 @@ void TreeDraft::add(const std::string& key, Json& document, bool implied) {
     Json parent = group_document("", dialect_);
     add(parent_key(key), parent, true);
   }
-  if (nczarr_) nczarr_->add(key, document);
+  if (nczarr_) {
+    set_nczarr_attr_types(document, attr_types_[key]);
+    nczarr_->add(key, document);
+  }
   write_document({root_.store, key}, document);
   nodes_[key] = is_group(document) ? Node::Group : Node::Array;
   if (implied) nodes_[key] = Node::ImpliedGroup;
