@@ -191,7 +191,8 @@ DType common_time_type(DType a, DType b) {
     if (a.is_timedelta()) {
       fail<TypeError>("{} and {} have no common unit: months differ in length", a.name(), b.name());
     }
-    longer = a.time_multiplier();
+    // Months begin with a day.
+    longer = std::max<Wide>(kDay / info(b.time_unit()).attoseconds, 1);
   }
   const auto multiplier = static_cast<std::int64_t>(common_divisor(longer, b.time_multiplier()));
   return with_step_of(kind, DType::timedelta(b.time_unit(), multiplier));
