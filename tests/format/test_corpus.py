@@ -59,7 +59,7 @@ def test_an_array_gives_its_hash_or_names_what_is_unsupported(entry):
     if entry["array"] == "chars":  # zarr-python reads none of netCDF's spellings of char.
         assert (values.dtype, values.tobytes()) == ("S1", (path / "0.0").read_bytes())
         return
-    assert values.dtype == {"str": "T"}.get(entry["dtype"], entry["dtype"].lstrip(">"))
+    assert values.dtype == np.dtype("T" if entry["dtype"] == "str" else entry["dtype"].lstrip(">"))
     if "values" in entry:
         assert values.ravel().tolist() == np.ravel(entry["values"]).tolist()
     elif entry["sha256"]:

@@ -10,6 +10,8 @@ import chunkwise as cw
 from support.compare import assert_same
 from support.peers import assert_peers_read
 
+pytestmark = pytest.mark.filterwarnings("ignore:Object at METADATA.ome.xml")
+
 IMAGE = np.arange(2 * 8 * 8, dtype="uint16").reshape(2, 8, 8)
 AXES = [{"name": "c", "type": "channel"}, *({"name": n, "type": "space"} for n in "yx")]
 XML = "<OME>µm</OME>"
