@@ -286,6 +286,7 @@ class Cluster:
         transport: object,
         client: bool,
         threads: int | None,
+        memory: int | None,
         check_interrupt: Callable[[], None] | None,
         /,
     ) -> None: ...
