@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <cmath>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -63,6 +64,28 @@ cw::Operand parse_value(std::string_view name, const std::string& text, cw::Open
   return cw::open_array(text, options);
 }
 
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (std::size_t start = 0, end = 0; end != std::string_view::npos; start = end + 1) {
+    end = text.find(separator, start);
+    parts.push_back(trim(text.substr(start, end - start)));
+  }
+  return parts;
+}
+
+std::optional<cw::Index> parse_index(std::string_view text) {
+  if (text == "...") return cw::ellipsis;
+  std::vector<std::optional<std::int64_t>> numbers;
+  for (const std::string_view part : split(text, ':')) {
+    numbers.push_back(parse_whole<std::int64_t>(part));
+    if (!numbers.back() && !part.empty()) return {};
+  }
+  if (text.empty() || numbers.size() > 3) return {};
+  if (numbers.size() == 1) return *numbers[0];
+  numbers.resize(3);
+  return cw::Slice{numbers[0], numbers[1], numbers[2].value_or(1)};
+}
+
 }  // namespace
 
 int parse_int(std::string_view text) {
@@ -85,6 +108,34 @@ cw::Shape parse_shape(std::string_view text) {
     rest.remove_prefix(std::min(comma + 1, rest.size()));
   }
   return shape;
+}
+
+cw::Key parse_key(std::string_view text) {
+  std::vector<std::string_view> items = split(trim(text, " ()[]"), ',');
+  if (items.size() > 1 && items.back().empty()) items.pop_back();
+  cw::Key key;
+  for (const std::string_view item : items) {
+    const auto index = parse_index(item);
+    if (!index) {
+      throw UsageError(
+          fmt::format("'{}' is not a list of integers and slices, such as 0,10:20,:", text));
+    }
+    key.push_back(*index);
+  }
+  return key;
+}
+
+std::pair<double, double> parse_range(std::string_view text) {
+  std::vector<double> ends;
+  for (const std::string_view part : split(trim(text, " ()[]"), ',')) {
+    const auto number = parse_number(part);
+    ends.push_back(number ? number->as<double>() : NAN);
+  }
+  if (ends.size() != 2 || !std::isfinite(ends[0]) || !std::isfinite(ends[1]) ||
+      ends[0] >= ends[1]) {
+    throw UsageError(fmt::format("'{}' is not a number and a greater one, such as -1.5,2", text));
+  }
+  return {ends[0], ends[1]};
 }
 
 bool is_pattern(std::string_view text) {

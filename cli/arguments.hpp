@@ -24,6 +24,12 @@ int parse_int(std::string_view text);
 /// Reads extents such as "64,256,256". Throws UsageError.
 cw::Shape parse_shape(std::string_view text);
 
+/// Reads integers, slices and an ellipsis, such as "0,10:20,...". Throws UsageError.
+cw::Key parse_key(std::string_view text);
+
+/// Reads two finite, rising numbers, such as "-1.5,2". Throws UsageError.
+std::pair<double, double> parse_range(std::string_view text);
+
 /// Whether the path has a shell's wildcards, other than in the name of a file that exists.
 bool is_pattern(std::string_view text);
 

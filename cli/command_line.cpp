@@ -15,11 +15,32 @@ using Command = Request::Command;
 using Text = const std::string&;
 
 constexpr const char* kExamples = R"x(Examples:
+  chunkwise info era.zarr
+  chunkwise eval "sqrt(u**2 + v**2)" u=era.zarr/u v=era.zarr/v -o wind.zarr
+  chunkwise plot wind.zarr --slice "0,:,:" -o wind.png
+  chunkwise convert era.zarr era.nc
+
+`chunkwise COMMAND --help` has a command's options and more examples.)x";
+
+constexpr const char* kEvalExamples = R"x(Examples:
   chunkwise eval "sqrt(u**2 + v**2)" u=era.zarr/u v=era.zarr/v -o wind.zarr
   chunkwise eval "mean(t) - k" t=era.zarr/t k=273.15
-  chunkwise eval "max(t)" "t=era_*.nc/t" --concat time
+  chunkwise eval "t - mean(t, axis=0)" t=era.zarr/t -o anomaly.zarr --name t --memory 256MiB
+  chunkwise eval "max(t)" "t=era_*.nc/t" --concat time)x";
+
+constexpr const char* kInfoExamples = R"x(Examples:
   chunkwise info era.zarr
-  chunkwise convert era.zarr/t series.zarr --chunk-shape 8760,16,16 --memory 256MiB)x";
+  chunkwise info era.zarr/t --json)x";
+
+constexpr const char* kConvertExamples = R"x(Examples:
+  chunkwise convert era.zarr era.nc
+  chunkwise convert era.zarr/t series.zarr --chunk-shape 8760,16,16 --memory 256MiB
+  chunkwise convert "era_*.nc" all.zarr --concat time --favor size)x";
+
+constexpr const char* kPlotExamples = R"x(Examples:
+  chunkwise plot era.zarr/t --slice "0,:,:" -o map.png
+  chunkwise plot era.zarr/t --slice ":,45,90" -o series.png
+  chunkwise plot era.zarr/u --slice "-1,30:60,::2" --range -20,20 --title "Zonal wind" -o u.png)x";
 
 /// An empty word is most often a shell variable that was never set.
 CLI::Option* non_empty(CLI::Option* option) {
@@ -65,6 +86,10 @@ void add_concat_option(CLI::App& command, Request& request) {
       ->type_name("DIM");
 }
 
+void add_raw_option(CLI::App& command, Request& request) {
+  command.add_flag("--raw", request.raw, "Do not apply scale_factor, add_offset or _FillValue");
+}
+
 void add_reading_options(CLI::App& command, Request& request) {
   add_concat_option(command, request);
   command.add_option("--missing", request.reading.missing, "What an absent chunk reads as")
@@ -101,6 +126,7 @@ CLI::App& add_command(CLI::App& app, Request& request, Command command, Text nam
 
 void add_eval(CLI::App& app, Request& request) {
   CLI::App& eval = add_command(app, request, Command::Eval, "eval", "Evaluate an expression");
+  eval.footer(kEvalExamples);
   eval.add_option("expression", request.expression, "In NumPy's syntax")->required();
   eval.add_option("operands", request.operands, "name=path or name=number");
   CLI::Option* output =
@@ -108,7 +134,7 @@ void add_eval(CLI::App& app, Request& request) {
   for (CLI::Option* option : add_save_options(eval, request.save)) option->needs(output);
   add_reading_options(eval, request);
   add_library_option(eval, request);
-  eval.add_flag("--raw", request.raw, "Do not apply scale_factor, add_offset or _FillValue");
+  add_raw_option(eval, request);
   eval.add_flag("--explain", request.explain, "Print the plan instead of running it")
       ->excludes(output);
   add_resource_options(eval, request);
@@ -116,7 +142,8 @@ void add_eval(CLI::App& app, Request& request) {
 
 void add_info(CLI::App& app, Request& request) {
   CLI::App& info = add_command(app, request, Command::Info, "info", "Describe an array or a group");
-  non_empty(info.add_option("path", request.source)->required());
+  info.footer(kInfoExamples);
+  non_empty(info.add_option("path", request.source, "A path or URL")->required());
   info.add_flag("--json", request.json, "Print one JSON object, with all attributes");
   add_concat_option(info, request);
 }
@@ -124,11 +151,30 @@ void add_info(CLI::App& app, Request& request) {
 void add_convert(CLI::App& app, Request& request) {
   CLI::App& convert = add_command(app, request, Command::Convert, "convert",
                                   "Copy an array or a group to another format, partition or codec");
-  non_empty(convert.add_option("source", request.source)->required());
-  non_empty(convert.add_option("destination", request.output)->required());
+  convert.footer(kConvertExamples);
+  non_empty(convert.add_option("source", request.source, "A path or URL")->required());
+  non_empty(convert.add_option("destination", request.output, "Where the copy goes")->required());
   add_save_options(convert, request.save);
   add_reading_options(convert, request);
   add_resource_options(convert, request);
+}
+
+void add_plot(CLI::App& app, Request& request) {
+  CLI::App& plot = add_command(app, request, Command::Plot, "plot",
+                               "Draw a slice as a map with a colour bar, or as a line");
+  plot.footer(kPlotExamples);
+  non_empty(plot.add_option("path", request.source, "The path or URL of an array")->required());
+  non_empty(plot.add_option("-o,--output", request.output, "The PNG file to write")->required());
+  add_parsed(plot, "--slice", "KEY", request.plot.slice, parse_key,
+             "Leaves two axes or one, as in 0,:,:");
+  add_parsed(plot, "--range", "LOW,HIGH", request.plot.range, parse_range,
+             "The values at the ends of the scale");
+  add_parsed(plot, "--title", "TEXT", request.plot.title, std::identity(),
+             "Default: the attribute long_name");
+  plot.add_flag("--overwrite", request.plot.overwrite, "Replace an existing output");
+  add_raw_option(plot, request);
+  add_reading_options(plot, request);
+  add_resource_options(plot, request);
 }
 
 /// Whether the word after "eval" is an expression such as "-a", which looks like an option.
@@ -147,6 +193,7 @@ Request parse_command_line(std::vector<std::string> words) {
   add_eval(app, request);
   add_info(app, request);
   add_convert(app, request);
+  add_plot(app, request);
   app.footer(kExamples);
 
   const bool negated = starts_with_negation(words);
@@ -155,7 +202,7 @@ Request parse_command_line(std::vector<std::string> words) {
   try {
     app.parse(words);
     if (request.command == Command::Print)
-      throw UsageError("give a command: eval, info or convert");
+      throw UsageError("give a command: eval, info, convert or plot");
   } catch (const CLI::Success& success) {
     std::ostringstream text;
     app.exit(success, text);

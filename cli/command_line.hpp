@@ -7,12 +7,13 @@
 #include <vector>
 
 #include "chunkwise/storage.hpp"
+#include "plot/plot.hpp"
 
 namespace cli {
 
 /// What the user asked for.
 struct Request {
-  enum class Command : std::uint8_t { Print, Eval, Info, Convert };
+  enum class Command : std::uint8_t { Print, Eval, Info, Convert, Plot };
 
   Command command = Command::Print;
   /// For Print: the help or the version.
@@ -31,6 +32,7 @@ struct Request {
   /// Empty if the result is to be printed.
   std::string output;
   chunkwise::SaveOptions save;
+  PlotOptions plot;
 
   std::optional<int> threads;
   std::optional<std::int64_t> memory;

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
+#include "attributes.hpp"
 #include "chunkwise/storage.hpp"
 #include "terminal.hpp"
 #include "values.hpp"
@@ -12,25 +12,6 @@
 namespace cli {
 
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-/// Parses attributes. JSON has no NaN or infinities, so bare ones become strings, as in Zarr.
-Json parse_attrs(std::string_view text) {
-  std::string strict;
-  bool in_string = false;
-  while (!text.empty()) {
-    std::size_t length = in_string && text[0] == '\\' ? 2 : 1;
-    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
-      if (!in_string && text.starts_with(word)) length = word.size();
-    }
-    const char* quote = !in_string && length > 1 ? "\"" : "";
-    strict.append(quote).append(text.substr(0, length)).append(quote);
-    if (text[0] == '"') in_string = !in_string;
-    text.remove_prefix(std::min(length, text.size()));
-  }
-  return Json::parse(strict);
-}
 
 Json value_json(const cw::Scalar& number) {
   if (!number.dtype().is_real()) return number.to_string();

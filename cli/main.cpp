@@ -38,13 +38,17 @@ void configure(const Request& request, ProgressLine& line) {
   }
 }
 
+cw::OpenOptions open_options(const Request& request) {
+  return {
+      .decode = !request.raw, .missing = request.reading.missing, .concat = request.reading.concat};
+}
+
 std::string evaluate(const Request& request) {
   for (const auto& [name, path] : request.libraries) cw::load_library(name, path);
-  const cw::OpenOptions options{
-      .decode = !request.raw, .missing = request.reading.missing, .concat = request.reading.concat};
-  const cw::Array result = cw::expr(request.expression, parse_operands(request.operands, options));
+  const cw::Array result =
+      cw::expr(request.expression, parse_operands(request.operands, open_options(request)));
   if (request.explain) return printable(result.explain(), /*keep_newlines=*/true);
-  if (request.output.empty()) return format_values(result);
+  if (request.output.empty()) return printable(format_values(result), /*keep_newlines=*/true);
   result.save(request.output, request.save);
   return "";
 }
@@ -60,6 +64,10 @@ std::string run(const Request& request) {
     return describe(request.source, request.reading.concat, request.json);
   }
   if (request.command == Request::Command::Eval) return evaluate(request);
+  if (request.command == Request::Command::Plot) {
+    plot(request.source, open_options(request), request.output, request.plot);
+    return "";
+  }
   cw::convert(request.source, request.output, request.save, request.reading);
   return "";
 }

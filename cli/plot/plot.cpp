@@ -1,0 +1,143 @@
+#include "plot.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+#include <filesystem>
+#include <fstream>
+#include <system_error>
+
+#include "../arguments.hpp"
+#include "chunkwise/elementwise.hpp"
+#include "chunkwise/error.hpp"
+#include "chunkwise/manipulation.hpp"
+#include "chunkwise/reductions.hpp"
+#include "coordinates.hpp"
+#include "figure.hpp"
+
+namespace cli {
+
+namespace {
+
+namespace fs = std::filesystem;
+
+/// One slice for each axis, so that an integer keeps its axis.
+std::vector<cw::Slice> slice_each_axis(const cw::Array& array, const cw::Key& key) {
+  // The library refuses a key that does not suit the array.
+  if (array[key].size() == 0) throw cw::ValueError("the slice has no elements to plot");
+  const auto ndim = static_cast<std::size_t>(array.ndim());
+  std::vector<cw::Slice> slices;
+  for (const cw::Index& item : key) {
+    if (const auto* slice = std::get_if<cw::Slice>(&item.value())) {
+      slices.push_back(*slice);
+    } else if (const auto* index = std::get_if<std::int64_t>(&item.value())) {
+      slices.push_back({*index, *index == -1 ? std::nullopt : std::optional(*index + 1)});
+    } else {
+      slices.resize(slices.size() + ndim + 1 - key.size());
+    }
+  }
+  slices.resize(ndim);
+  return slices;
+}
+
+/// The one or two axes that have more than one position.
+std::vector<std::size_t> drawn_axes(const cw::Shape& shape) {
+  std::vector<std::size_t> axes;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] > 1) axes.push_back(axis);
+  }
+  if (axes.empty()) throw cw::ValueError("the slice is one number, which `chunkwise eval` prints");
+  if (axes.size() > 2) {
+    std::vector<std::string> example(shape.size(), "0");
+    example[axes.back()] = example[axes[axes.size() - 2]] = ":";
+    throw cw::ValueError(fmt::format(
+        "a plot has one or two axes, and the shape is ({}); choose them, as in --slice \"{}\"",
+        fmt::join(shape, ", "), fmt::join(example, ",")));
+  }
+  return axes;
+}
+
+/// How many elements share a pixel.
+std::int64_t factor_for(std::int64_t extent, int pixels) { return (extent - 1) / pixels + 1; }
+
+std::vector<double> finite_values(const cw::Array& array) {
+  std::vector<double> values = array.to_vector<double>();
+  std::ranges::replace_if(values, [](double value) { return std::isinf(value); }, NAN);
+  return values;
+}
+
+Captions captions_for(const cw::Array& array, const std::string& name) {
+  Captions captions{text_attribute(array, "long_name"), "", name};
+  if (captions.title.empty()) captions.title = name;
+  const std::string units = text_attribute(array, "units");
+  if (!units.empty()) captions.quantity += " [" + units + "]";
+  return captions;
+}
+
+Canvas draw(const cw::Array& array, const Coordinates& coordinates, const PlotOptions& options) {
+  if (!array.dtype().is_real()) {
+    throw cw::TypeError(fmt::format(
+        "a plot shows real numbers, not {}; `chunkwise eval` can save some, such as abs(a)",
+        array.dtype().name()));
+  }
+  const std::vector<cw::Slice> slices = slice_each_axis(array, options.slice);
+  const cw::Array chosen = array[cw::Key(slices.begin(), slices.end())];
+  const cw::Shape shape = chosen.shape();
+  const std::vector<std::size_t> axes = drawn_axes(shape);
+
+  Captions captions = captions_for(array, coordinates.array_name());
+  captions.title = options.title.value_or(captions.title);
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] > 1) continue;
+    if (!captions.subtitle.empty()) captions.subtitle += ",  ";
+    captions.subtitle += coordinates.describe(axis, slices[axis]);
+  }
+  std::optional<Range> range;
+  if (options.range) range = {options.range->first, options.range->second};
+
+  const cw::Array numbers = cw::squeeze(chosen).astype(cw::float64);
+  const cw::Array values = cw::where(cw::isfinite(numbers), numbers, NAN);
+  const std::int64_t across = factor_for(shape[axes.back()], kFrameWidth);
+  const Axis columns = coordinates.axis(axes.back(), slices[axes.back()], across);
+  if (axes.size() == 1) {
+    const std::vector<cw::Array> bounds =
+        cw::compute({cw::coarsen(values, {across}, "nanmin", "partial"),
+                     cw::coarsen(values, {across}, "nanmax", "partial")});
+    return draw_line(columns, finite_values(bounds[0]), finite_values(bounds[1]), captions, range);
+  }
+  const std::int64_t down = factor_for(shape[axes[0]], kFrameHeight);
+  return draw_map(coordinates.axis(axes[0], slices[axes[0]], down), columns,
+                  finite_values(cw::coarsen(values, {down, across}, "nanmean", "partial")),
+                  captions, range);
+}
+
+void write_whole(const fs::path& path, const std::string& content) {
+  const fs::path draft = path.parent_path() / fmt::format(".chunkwise-{}.png", getpid());
+  std::ofstream file(draft, std::ios::binary);
+  file << content;
+  file.close();
+  if (file && std::rename(draft.c_str(), path.c_str()) == 0) return;
+  const int cause = errno;
+  unlink(draft.c_str());
+  throw std::system_error(cause, std::generic_category(), "cannot write " + path.string());
+}
+
+}  // namespace
+
+void plot(const std::string& source, const cw::OpenOptions& reading, const std::string& output,
+          const PlotOptions& options) {
+  const fs::path suffix = fs::path(output).extension();
+  if (suffix != ".png" && suffix != ".PNG") {
+    throw UsageError("a plot is a PNG file, so its name must end in .png, unlike " + output);
+  }
+  if (!options.overwrite && fs::exists(output)) {
+    throw cw::IoError(output + " exists; --overwrite replaces it", EEXIST);
+  }
+  const cw::Array array = cw::open_array(source, reading);
+  write_whole(output, draw(array, Coordinates(source, array, reading), options).to_png());
+}
+
+}  // namespace cli
