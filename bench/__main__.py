@@ -23,6 +23,7 @@ from . import (
     numerics,
     on_disk,
     remote,
+    startup,
     user_functions,
 )
 from .data import NoSamples
@@ -30,6 +31,7 @@ from .harness import Settings
 
 RACES: dict[str, Callable[[Settings], None]] = {
     "compile": numerics.compile_time,  # First, while no kernel is compiled.
+    "import": startup.import_time,
     "numpy": in_memory.numpy,
     "numpy-float64": in_memory.numpy_float64,
     "numpy-partitions": in_memory.numpy_partitions,

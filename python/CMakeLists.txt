@@ -8,8 +8,7 @@ nanobind_add_module(python_core NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(python_core PRIVATE chunkwise::chunkwise chunkwise_options)
 set_target_properties(python_core PROPERTIES
   OUTPUT_NAME _core
-  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/site/chunkwise
-  INSTALL_RPATH $ORIGIN)
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/site/chunkwise)
 
 # Makes the folder site/ hold the whole package, ready for Python's path.
 add_custom_target(python_module ALL
@@ -19,9 +18,3 @@ add_custom_target(python_module ALL
 # The header for block functions in C, which `get_include` finds beside the module.
 set(c_header ${PROJECT_SOURCE_DIR}/include/chunkwise/block_function.h)
 configure_file(${c_header} site/chunkwise/include/chunkwise/block_function.h COPYONLY)
-
-if(SKBUILD)
-  install(FILES ${c_header} DESTINATION chunkwise/include/chunkwise COMPONENT python)
-  install(TARGETS python_core chunkwise
-    LIBRARY DESTINATION chunkwise COMPONENT python NAMELINK_SKIP)
-endif()

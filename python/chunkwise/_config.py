@@ -3,29 +3,14 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Callable
 from typing import NamedTuple
 
 from . import _core
 from ._arguments import PathLike, as_int, as_path
 from ._layout import as_byte_count
-
-
-class Progress(NamedTuple):
-    """How far an evaluation has come. Passes count from 1; bytes are those of the running pass."""
-
-    pass_number: int
-    passes: int
-    bytes_done: int
-    bytes_total: int
-
-
-def _print_progress(now: Progress) -> None:
-    percent = 100 * now.bytes_done // now.bytes_total if now.bytes_total else 100
-    finished = now.pass_number == now.passes and percent == 100
-    line = f"\rpass {now.pass_number}/{now.passes} {percent:3}%"
-    print(line, end="\n" if finished else "", file=sys.stderr, flush=True)
+from ._progress import Progress as Progress
+from ._progress import ProgressBar
 
 
 class _Options(NamedTuple):
@@ -37,7 +22,7 @@ class _Options(NamedTuple):
 
 def _apply(options: _Options) -> None:
     global _current
-    report = options.progress if callable(options.progress) else _print_progress
+    report = options.progress if callable(options.progress) else ProgressBar()
     callback = (lambda *fields: report(Progress(*fields))) if options.progress else None
     _core.configure(options.threads, options.memory, options.temp_dir, callback)
     _current = options
@@ -52,8 +37,8 @@ class config:
 
     `threads` is the number of workers. `memory` bounds one evaluation's working memory, in bytes
     or as in "512MiB"; intermediate results beyond it go to `temp_dir`. `progress` is True for a
-    line on stderr, or a function that takes a `Progress`. Options left out keep their values, and
-    the result has them all as attributes.
+    bar in the terminal or notebook, or a function that takes a `Progress`. Options left out keep
+    their values, and the result has them all as attributes.
     """
 
     __module__ = "chunkwise"

@@ -54,9 +54,6 @@ def test_progress(capsys):
     assert reports[-1].bytes_done == reports[-1].bytes_total > 0
     assert reports[-1].pass_number == reports[-1].passes
     assert capsys.readouterr().err == ""
-    with cw.config(progress=True):
-        lazy.compute()
-    assert capsys.readouterr().err.endswith("100%\n")
 
 
 def test_ctrl_c_from_a_thread_that_runs_during_the_evaluation(tmp_path):

@@ -1,5 +1,7 @@
 #include "store/remote/http.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cctype>
 #include <cerrno>
@@ -17,6 +19,19 @@
 namespace chunkwise::internal {
 
 namespace {
+
+/// A libcurl that came in a wheel looks where the system that built it keeps its certificates.
+/// Returns this system's file if that one is absent, and else nothing.
+std::string other_systems_certificates() {
+  const char* built_in = curl_version_info(CURLVERSION_NOW)->cainfo;
+  if (built_in == nullptr || access(built_in, F_OK) == 0) return "";
+  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (access(path, F_OK) == 0) return path;
+  }
+  return "";
+}
 
 using std::chrono::milliseconds;
 
@@ -216,6 +231,7 @@ HttpClient::HttpClient(std::string certificates)
   for (const char* name : {"CURL_CA_BUNDLE", "SSL_CERT_FILE"}) {
     if (certificates_.empty()) certificates_ = environment_text(name);
   }
+  if (certificates_.empty()) certificates_ = other_systems_certificates();
 }
 
 HttpResponse HttpClient::send(const HttpRequest& request, const Purpose& purpose,
