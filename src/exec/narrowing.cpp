@@ -35,14 +35,12 @@ bool is_costly(const Apply& apply) {
 
 Algorithm::Narrowed narrow_reduction(const Node& node, const Region& needed) {
   const Reduce& reduce = *node.as<Reduce>();
-  Region produced = needed;
   Region read = needed;
   for (int axis = 0; axis < node.rank(); ++axis) {
     if (!reduce.axes[axis]) continue;
-    produced[axis] = {0, 1, node.shape()[axis]};
     read[axis] = {0, 1, node.inputs().front()->shape()[axis]};
   }
-  return {produced, std::vector(node.inputs().size(), read)};
+  return {needed, std::vector(node.inputs().size(), read)};
 }
 
 class Analysis {

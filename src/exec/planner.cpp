@@ -4,7 +4,11 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "exec/groups.hpp"
+#include "exec/labels.hpp"
 #include "exec/narrowing.hpp"
+#include "exec/rewriting.hpp"
+#include "exec/windows.hpp"
 
 namespace chunkwise::internal {
 
@@ -18,7 +22,8 @@ class Planner {
     std::vector<NodePtr> roots;
     roots.reserve(requests.size());
     for (const Request& request : requests) roots.push_back(request.node);
-    std::tie(steps_, roots_) = analyze(roots);
+    std::tie(steps_, roots_) = analyze(
+        rewritten(roots, [](const NodePtr& node) { return fuse_groups(unroll_windows(node)); }));
     planned_.resize(steps_.size());
     stored_.resize(requests.size());
   }
@@ -64,6 +69,13 @@ class Planner {
     for (std::size_t i = 0; i < step.inputs.size(); ++i) {
       inputs.push_back(view(planned_[step.inputs[i]], IndexMap::of_region(narrowed.inputs[i])));
     }
+    if (const auto* reduce = step.node->as<Reduce>(); reduce != nullptr && reduce->labels) {
+      const int axis = reduce->labels->axis;
+      Coords shape = region_shape(narrowed.produced);
+      shape[axis] = step.node->shape()[axis];
+      return select_labels(make_node(shape, step.node->dtype(), *reduce, std::move(inputs)),
+                           narrowed.produced[axis]);
+    }
     return make_node(region_shape(narrowed.produced), step.node->dtype(),
                      narrowed.operation ? narrowed.operation : step.node->kind(),
                      std::move(inputs));
@@ -98,11 +110,14 @@ class Planner {
   void plan_reductions(std::span<const std::size_t> places) {
     std::vector<std::size_t> needed;
     std::vector<NodePtr> reductions;
+    std::vector<std::size_t> first_parts{0};
     for (const std::size_t place : places) {
       planned_[place] = steps_[place].node;
       if (!steps_[place].needed) continue;
       needed.push_back(place);
-      reductions.push_back(narrowed_node(steps_[place]));
+      const std::vector<NodePtr> parts = split_labels(plan_, narrowed_node(steps_[place]));
+      reductions.insert(reductions.end(), parts.begin(), parts.end());
+      first_parts.push_back(reductions.size());
     }
     // A result that is ready goes along, unless it can share a pass with a later result instead.
     const auto goes_along = [&](std::size_t root) {
@@ -119,7 +134,9 @@ class Planner {
     const std::vector<InputPtr> results = plan_sweeps(plan_, take_stores(goes_along), reductions);
     for (std::size_t i = 0; i < needed.size(); ++i) {
       const Step& step = steps_[needed[i]];
-      planned_[needed[i]] = standing_for(step, step.narrowed->produced, leaf(results[i]));
+      const std::span parts(&results[first_parts[i]], first_parts[i + 1] - first_parts[i]);
+      planned_[needed[i]] =
+          standing_for(step, step.narrowed->produced, join_labels(plan_, *step.node, parts));
     }
   }
 

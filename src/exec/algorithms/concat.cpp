@@ -62,6 +62,8 @@ class Concat final : public Algorithm {
  public:
   explicit Concat(int axis) : axis_(axis) {}
 
+  [[nodiscard]] int axis() const { return axis_; }
+
   [[nodiscard]] Narrowed narrow(const Node& node, const Region& needed) const override {
     Narrowed narrowed{needed, {}};
     std::int64_t start = 0;
@@ -76,9 +78,7 @@ class Concat final : public Algorithm {
     return narrowed;
   }
 
-  [[nodiscard]] Recipe recipe() const override {
-    return {"concat", packed(axis_)};
-  }
+  [[nodiscard]] Recipe recipe() const override { return {"concat", packed(axis_)}; }
 
   [[nodiscard]] NodePtr plan(const Node& node, Plan& plan) const override {
     const NodePtr& largest = *std::ranges::max_element(node.inputs(), {}, &Node::size);
@@ -106,6 +106,12 @@ NodePtr concatenate(const std::vector<NodePtr>& parts, int axis) {
     }
   }
   return make_node(shape, parts.front()->dtype(), std::make_shared<Concat>(axis), parts);
+}
+
+std::optional<int> concatenation_axis(const Node& node) {
+  const auto* operation = node.as<OperationPtr>();
+  const auto* concat = operation ? dynamic_cast<const Concat*>(operation->get()) : nullptr;
+  return concat != nullptr ? std::optional(concat->axis()) : std::nullopt;
 }
 
 }  // namespace chunkwise::internal

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "graph/node.hpp"
@@ -8,5 +9,8 @@ namespace chunkwise::internal {
 
 /// The parts joined along `axis`. They have one type, and equal extents along all other axes.
 NodePtr concatenate(const std::vector<NodePtr>& parts, int axis);
+
+/// Empty unless `node` is a concatenation.
+std::optional<int> concatenation_axis(const Node& node);
 
 }  // namespace chunkwise::internal
