@@ -33,9 +33,14 @@ class CallArguments {
   void finish() const;
 
  private:
+  /// `value`, with numbers for the names of dimensions if the parameter takes axes.
+  [[nodiscard]] TextValue with_axis_numbers(std::string_view parameter, TextValue value) const;
+
   std::string function_;
   std::vector<TextValue> positional_;
   std::size_t taken_ = 0;
+  /// The first parameter that is required, whose dimensions the others may name.
+  TextValue subject_;
   std::vector<std::pair<std::string, TextValue>> named_;
 };
 
