@@ -2,6 +2,7 @@
 
 #include <exception>
 
+#include "adapters.hpp"
 #include "bindings.hpp"
 #include "chunkwise/config.hpp"
 #include "chunkwise/error.hpp"
@@ -93,6 +94,7 @@ NB_MODULE(_core, module) {
   bindings::bind_array(module);
   bindings::bind_storage(module);
   bindings::bind_bytes(module);
+  bindings::bind_adapters(module);
   bindings::bind_memory(module);
   bindings::bind_operations(module);
   bindings::bind_generators(module);

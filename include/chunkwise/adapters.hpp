@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "chunkwise/storage.hpp"
+
+#pragma GCC visibility push(default)
+namespace chunkwise {
+
+// What another library needs to keep its values in lazy arrays.
+
+/// Evaluates each array into plain memory in C order, sharing their reads.
+void read_into(const std::vector<std::pair<Array, void*>>& destinations);
+
+/// An array to be handed over in the boxes of a regular grid.
+struct BoxStream {
+  Array array;
+  Shape box_shape;
+  /// Is called once for each box, in any order and from several threads at once, with its values in
+  /// C order. They last only as long as the call.
+  std::function<void(const Window&, const void*)> visit;
+};
+
+/// Evaluates the arrays, sharing their reads. Each thread holds one box at a time.
+void for_each_box(const std::vector<BoxStream>& streams);
+
+/// Chunks that line up with those of the array's main operand, or else a default for its shape.
+Shape natural_chunk_shape(const Array& array);
+
+/// A lazy array with the same values, dims and attributes. Wrapped memory is copied, so that later
+/// writes to it do not show, and nothing else is read.
+Array lazy_copy(const Array& array);
+
+/// The dtypes of numeric attributes, by name, in formats that have more of them than JSON.
+std::map<std::string, DType> attr_dtypes(const Group::Member& stored);
+
+}  // namespace chunkwise
+#pragma GCC visibility pop

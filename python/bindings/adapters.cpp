@@ -1,0 +1,62 @@
+// What the adapter for xarray needs beyond the methods of an array.
+
+#include "chunkwise/adapters.hpp"
+
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/tuple.h>
+
+#include <deque>
+
+#include "adapters.hpp"
+#include "chunkwise/error.hpp"
+
+namespace bindings {
+
+namespace {
+
+void read_all_into(const std::vector<std::pair<cw::Array, nb::object>>& pairs) {
+  std::deque<ExportedBuffer> buffers;
+  for (const auto& [array, out] : pairs) {
+    buffers.emplace_back(out, PyBUF_C_CONTIGUOUS | PyBUF_WRITABLE);
+  }
+  const nb::gil_scoped_release released;
+  std::vector<std::pair<cw::Array, void*>> destinations;
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    // An independent value, which no other thread can resize between the check and the read.
+    const cw::Array values = pairs[i].first.astype(pairs[i].first.dtype());
+    if (std::cmp_not_equal(buffers[i].bytes().size(), values.nbytes())) {
+      throw cw::ValueError("the buffer's size does not match the shape and dtype of the values");
+    }
+    destinations.emplace_back(values, buffers[i].bytes().data());
+  }
+  cw::read_into(destinations);
+}
+
+void for_each_box(const std::vector<std::tuple<cw::Array, cw::Shape, nb::callable>>& given) {
+  const nb::gil_scoped_release released;
+  std::vector<cw::BoxStream> streams;
+  for (const auto& stream : given) {
+    const auto visit = [&stream, itemsize = std::get<0>(stream).dtype().itemsize()](
+                           const cw::Window& window, const void* values) {
+      std::size_t bytes = itemsize;
+      for (const std::int64_t extent : window.shape) bytes *= static_cast<std::size_t>(extent);
+      const nb::gil_scoped_acquire gil;
+      std::get<2>(stream)(to_tuple(window), nb::bytearray(values, bytes));
+    };
+    streams.push_back({std::get<0>(stream), std::get<1>(stream), visit});
+  }
+  cw::for_each_box(streams);
+}
+
+}  // namespace
+
+void bind_adapters(nb::module_& module) {
+  module.def("read_all_into", read_all_into);
+  module.def("for_each_box", for_each_box);
+  module.def("natural_chunk_shape", cw::natural_chunk_shape, kWithoutGil);
+  module.def("lazy_copy", cw::lazy_copy, kWithoutGil);
+  module.def("attr_dtypes", [](const cw::Array& x) { return cw::attr_dtypes(x); }, kWithoutGil);
+  module.def("attr_dtypes", [](const cw::Group& x) { return cw::attr_dtypes(x); }, kWithoutGil);
+}
+
+}  // namespace bindings

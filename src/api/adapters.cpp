@@ -1,0 +1,120 @@
+#include "chunkwise/adapters.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "api/evaluation.hpp"
+#include "api/group_state.hpp"
+#include "api/state.hpp"
+#include "base/fail.hpp"
+#include "exec/algorithms/concat.hpp"
+#include "exec/rewriting.hpp"
+
+namespace chunkwise {
+
+using namespace internal;  // NOLINT(google-build-using-namespace)
+
+namespace {
+
+/// The chunks of `node`, from those of its `input`. An extent of 0 is open.
+Coords chunks_through(const Node& node, const Node& input, const Coords& chunk) {
+  Coords result(node.rank(), 0);
+  if (const auto* selection = node.as<View>()) {
+    for (int source = 0; source < input.rank(); ++source) {
+      const auto& [axis, indices] = selection->map.axes[source];
+      if (axis == AxisMap::kFixed || chunk[source] == 0) continue;
+      const std::int64_t step = indices.is_one_run() ? std::abs(indices.runs().front().step) : 1;
+      result[axis] = ceil_div(chunk[source], std::max<std::int64_t>(step, 1));
+    }
+    return result;
+  }
+  for (int axis = 0; axis < node.rank(); ++axis) {
+    const int source = axis + input.rank() - node.rank();
+    if (source < 0) continue;
+    if (input.shape()[source] == node.shape()[axis] || concatenation_axis(node) == axis) {
+      result[axis] = std::min(chunk[source], input.shape()[source]);
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+void read_into(const std::vector<std::pair<Array, void*>>& destinations) {
+  std::vector<Request> requests;
+  for (const auto& [array, memory] : destinations) {
+    const NodePtr node = node_of(array);
+    const Coords strides = dense_strides(node->shape(), node->dtype().itemsize());
+    requests.push_back({node, memory_target({static_cast<std::byte*>(memory), strides})});
+  }
+  evaluate(requests);
+}
+
+void for_each_box(const std::vector<BoxStream>& streams) {
+  std::vector<Request> requests;
+  for (const BoxStream& stream : streams) {
+    const NodePtr node = node_of(stream.array);
+    Coords shape = stream.box_shape;
+    if (shape.size() != node->rank() ||
+        std::ranges::any_of(shape, [](std::int64_t extent) { return extent < 1; })) {
+      fail<ValueError>("boxes of shape {} cannot cover an array of shape {}", to_string(shape),
+                       to_string(node->shape()));
+    }
+    if (node->size() == 0) continue;
+    shape = cell_box(Coords(shape.size(), 0), shape, node->shape()).shape;
+    const auto visit = [&stream, node](const Box& box, const std::byte* values) {
+      stream.visit(
+          {box.start.to_shape(), box.shape.to_shape(),
+           dense_strides(box.shape, node->dtype().itemsize()).to_shape(), node->shape().to_shape()},
+          values);
+    };
+    requests.push_back({node, visiting_target(node->dtype(), {shape, shape}, visit)});
+  }
+  evaluate(requests);
+}
+
+Shape natural_chunk_shape(const Array& array) {
+  const NodePtr root = node_of(array);
+  std::vector<const Node*> path{root.get()};
+  while (!path.back()->inputs().empty()) {
+    path.push_back(std::ranges::max_element(path.back()->inputs(), {}, &Node::size)->get());
+  }
+  Coords chunk(path.back()->rank(), 0);
+  if (const auto* loaded = path.back()->as<Load>(); loaded && !loaded->source->memory()) {
+    const auto* blocks = dynamic_cast<const BlockArray*>(loaded->source.get());
+    chunk = blocks != nullptr ? blocks->geometry().chunk_shape : loaded->source->block_shape();
+  }
+  for (std::size_t i = path.size() - 1; i > 0; --i) {
+    chunk = chunks_through(*path[i - 1], *path[i], chunk);
+  }
+  const bool is_open = std::ranges::count(chunk, 0) == chunk.size();
+  if (is_open) {
+    const DType dtype = root->dtype();
+    chunk = choose_geometry(root->shape(), dtype, Scalar::zero(dtype), {}, {}).chunk_shape;
+  }
+  for (int axis = 0; axis < chunk.size(); ++axis) {
+    chunk[axis] = std::max<std::int64_t>(std::min(chunk[axis], root->shape()[axis]), 1);
+  }
+  return chunk.to_shape();
+}
+
+Array lazy_copy(const Array& array) {
+  const NodePtr root = node_of(array);
+  const auto copy_if_wrapped = [](const NodePtr& node) {
+    const auto* loaded = node->as<Load>();
+    const bool is_wrapped = loaded != nullptr && loaded->source->memory() != nullptr &&
+                            dynamic_cast<const BlockArray*>(loaded->source.get()) == nullptr;
+    return is_wrapped ? node_of(make_array(node).compute()) : node;
+  };
+  return make_array(rewritten({&root, 1}, copy_if_wrapped).front(), array.dims(), array.attrs());
+}
+
+std::map<std::string, DType> attr_dtypes(const Group::Member& stored) {
+  if (const auto* group = std::get_if<Group>(&stored)) {
+    return GroupState::of(*group).stored->attr_types();
+  }
+  const StoredArray* array = ArrayState::of(std::get<Array>(stored)).contents().stored();
+  return array != nullptr ? array->attr_types() : AttrTypes();
+}
+
+}  // namespace chunkwise
