@@ -10,6 +10,7 @@
 #include "chunkwise/functions.hpp"
 #include "chunkwise/storage.hpp"
 #include "command_line.hpp"
+#include "dataset.hpp"
 #include "info.hpp"
 #include "signals.hpp"
 #include "terminal.hpp"
@@ -45,11 +46,11 @@ cw::OpenOptions open_options(const Request& request) {
 
 std::string evaluate(const Request& request) {
   for (const auto& [name, path] : request.libraries) cw::load_library(name, path);
-  const cw::Array result =
-      cw::expr(request.expression, parse_operands(request.operands, open_options(request)));
+  const cw::Operands operands = parse_operands(request.operands, open_options(request));
+  const cw::Array result = cw::expr(request.expression, operands);
   if (request.explain) return printable(result.explain(), /*keep_newlines=*/true);
   if (request.output.empty()) return printable(format_values(result), /*keep_newlines=*/true);
-  result.save(request.output, request.save);
+  save_result(request, operands, result);
   return "";
 }
 

@@ -1,11 +1,13 @@
 #pragma once
 
+#include "chunkwise/adapters.hpp"
 #include "chunkwise/array.hpp"
 #include "chunkwise/axes.hpp"
 #include "chunkwise/bytes.hpp"
 #include "chunkwise/cluster.hpp"
 #include "chunkwise/config.hpp"
 #include "chunkwise/creation.hpp"
+#include "chunkwise/dataset.hpp"
 #include "chunkwise/dtype.hpp"
 #include "chunkwise/elementwise.hpp"
 #include "chunkwise/error.hpp"

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "chunkwise/dataset.hpp"
+
+namespace chunkwise::internal {
+
+/// What labels the elements of a result, as the CF conventions have it.
+struct Coordinates {
+  /// With their stored values, their bounds and the grid mapping.
+  std::map<std::string, Array> arrays;
+  /// Those for the attribute `coordinates`.
+  std::vector<std::string> auxiliary;
+  std::string grid_mapping;
+  /// Why others are left out.
+  std::vector<std::string> omissions;
+};
+
+Coordinates find_coordinates(const Array& result, const std::vector<OpenedArray>& operands);
+
+/// Whether two arrays of stored values mean the same. NaN equals NaN.
+bool same_coordinate(const Array& a, const Array& b);
+
+}  // namespace chunkwise::internal
