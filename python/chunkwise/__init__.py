@@ -1,6 +1,6 @@
 """Computing on N-dimensional arrays that stay compressed, in memory and on disk."""
 
-from . import _core
+from . import _core, _inspection
 from . import random as random
 from ._array import Array as Array
 from ._array import compute as compute
@@ -9,11 +9,14 @@ from ._blocks import Window as Window
 from ._config import Progress as Progress
 from ._config import config as config
 from ._creation import *
+from ._dlpack import from_dlpack as from_dlpack
 from ._dtypes import *
 from ._errors import DataError as DataError
 from ._errors import ExpressionError as ExpressionError
 from ._errors import StaleError as StaleError
 from ._functions import *
+from ._inspection import *
+from ._inspection import __array_namespace_info__ as __array_namespace_info__
 from ._layout import partition as partition
 from ._libraries import *
 from ._linalg import *
@@ -27,6 +30,7 @@ from ._wrap import asarray as asarray
 from ._wrap import wrap as wrap
 
 __version__ = _core.version()
+__array_api_version__ = _inspection.API_VERSIONS[-1]
 
 e = 2.718281828459045
 inf = float("inf")

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Mapping
 from functools import partial
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, SupportsIndex, Unpack
 
 import numpy as np
@@ -12,6 +14,7 @@ from . import (
     _blocks,
     _cluster,
     _core,
+    _dlpack,
     _functions,
     _linalg,
     _manipulation,
@@ -22,9 +25,11 @@ from . import (
 )
 from ._arguments import DimsLike, Ints, PathLike, as_axis, as_path, as_shape, optional_dims
 from ._attrs import Attributes, attrs_json
+from ._devices import CPU, DLPACK_CPU, Device, check_device
 from ._dtypes import DType
 from ._elements import from_elements, storage_dtype
 from ._indexing import OuterIndexer, as_index, as_key
+from ._inspection import API_VERSIONS
 from ._layout import Layout, as_layout, save_options
 from ._operands import ArrayLike, NumPyArray, as_array, as_new_values, deliver
 from ._operators import method, method_pair, method_triple
@@ -287,6 +292,30 @@ class Array(_core.Handle):
         self[...] = value
 
     update_blocks = _blocks.update_blocks
+
+    # The array API standard
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
+        if api_version is not None and api_version not in API_VERSIONS:
+            known = ", ".join(API_VERSIONS)
+            raise ValueError(f"unknown array API version {api_version!r}; use one of {known}")
+        return sys.modules["chunkwise"]
+
+    @property
+    def device(self) -> Device:
+        return CPU
+
+    def to_device(self, device: Device, /, *, stream: None = None) -> Array:
+        """Return the array itself, since "cpu" is the only device."""
+        check_device(device)
+        if stream is not None:
+            raise ValueError(f"the CPU has no streams, so stream must be None, not {stream!r}")
+        return self
+
+    __dlpack__ = _dlpack.to_dlpack
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return DLPACK_CPU
 
     # NumPy's methods
 

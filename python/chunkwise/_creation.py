@@ -9,6 +9,7 @@ import numpy as np
 
 from . import _core
 from ._arguments import Ints, as_int, as_shape, as_text
+from ._devices import Device, check_device
 from ._dtypes import as_dtype, optional_dtype
 from ._operands import ArrayLike, as_array, as_scalar
 
@@ -38,44 +39,70 @@ __all__ = [
 ]
 
 
-def full(shape: Ints, fill_value: ArrayLike, dtype: DTypeLike | None = None) -> Array:
+def full(
+    shape: Ints,
+    fill_value: ArrayLike,
+    dtype: DTypeLike | None = None,
+    *,
+    device: Device | None = None,
+) -> Array:
     """Return an array of one number."""
+    check_device(device)
     return _core.full(as_shape(shape), as_scalar(fill_value, "fill_value"), optional_dtype(dtype))
 
 
-def zeros(shape: Ints, dtype: DTypeLike | None = None) -> Array:
+def zeros(shape: Ints, dtype: DTypeLike | None = None, *, device: Device | None = None) -> Array:
     """Return an array of zeros."""
+    check_device(device)
     return full(shape, np.zeros((), as_dtype(dtype)))
 
 
-def ones(shape: Ints, dtype: DTypeLike | None = None) -> Array:
+def ones(shape: Ints, dtype: DTypeLike | None = None, *, device: Device | None = None) -> Array:
     """Return an array of ones."""
+    check_device(device)
     return full(shape, 1, as_dtype(dtype))
 
 
-def empty(shape: Ints, dtype: DTypeLike | None = None) -> Array:
+def empty(shape: Ints, dtype: DTypeLike | None = None, *, device: Device | None = None) -> Array:
     """Return an array to be filled, which reads as zeros until then."""
+    check_device(device)
     return zeros(shape, dtype)
 
 
-def full_like(a: ArrayLike, fill_value: ArrayLike, dtype: DTypeLike | None = None) -> Array:
+def full_like(
+    a: ArrayLike,
+    fill_value: ArrayLike,
+    dtype: DTypeLike | None = None,
+    *,
+    device: Device | None = None,
+) -> Array:
     """Return an array of one number, with the shape and dtype of `a`."""
+    check_device(device)
     return _core.full_like(as_array(a), as_scalar(fill_value, "fill_value"), optional_dtype(dtype))
 
 
-def zeros_like(a: ArrayLike, dtype: DTypeLike | None = None) -> Array:
+def zeros_like(
+    a: ArrayLike, dtype: DTypeLike | None = None, *, device: Device | None = None
+) -> Array:
     """Return zeros with the shape and dtype of `a`."""
+    check_device(device)
     like = as_array(a)
     return full_like(like, np.zeros((), like.dtype if dtype is None else as_dtype(dtype)), dtype)
 
 
-def ones_like(a: ArrayLike, dtype: DTypeLike | None = None) -> Array:
+def ones_like(
+    a: ArrayLike, dtype: DTypeLike | None = None, *, device: Device | None = None
+) -> Array:
     """Return ones with the shape and dtype of `a`."""
+    check_device(device)
     return full_like(a, 1, dtype)
 
 
-def empty_like(a: ArrayLike, dtype: DTypeLike | None = None) -> Array:
+def empty_like(
+    a: ArrayLike, dtype: DTypeLike | None = None, *, device: Device | None = None
+) -> Array:
     """Return an array to be filled, with the shape and dtype of `a`. It reads as zeros."""
+    check_device(device)
     return zeros_like(a, dtype)
 
 
@@ -84,8 +111,11 @@ def arange(
     stop: ArrayLike | None = None,
     step: ArrayLike = 1,
     dtype: DTypeLike | None = None,
+    *,
+    device: Device | None = None,
 ) -> Array:
     """Return evenly spaced values up to `stop`. A single argument is the stop."""
+    check_device(device)
     if stop is None:
         start, stop = 0, start
     first, end = as_scalar(start, "start"), as_scalar(stop, "stop")
@@ -99,8 +129,10 @@ def linspace(
     endpoint: bool = True,
     *,
     dtype: DTypeLike | None = None,
+    device: Device | None = None,
 ) -> Array:
     """Return `num` evenly spaced values from `start` to `stop`."""
+    check_device(device)
     count = as_int(num, "num")
     return _core.linspace(float(start), float(stop), count, bool(endpoint), as_dtype(dtype))
 
@@ -123,8 +155,11 @@ def eye(
     M: SupportsIndex | None = None,
     k: SupportsIndex = 0,
     dtype: DTypeLike | None = None,
+    *,
+    device: Device | None = None,
 ) -> Array:
     """Return an N by M matrix with ones on diagonal `k`."""
+    check_device(device)
     columns = None if M is None else as_int(M, "M")
     return _core.eye(as_int(N, "N"), columns, as_int(k, "k"), as_dtype(dtype))
 

@@ -84,9 +84,13 @@ def expand_dims(a: ArrayLike, axis: Ints = 0) -> Array:
     return _core.expand_dims(as_array(a), as_axes(axis))
 
 
-def reshape(a: ArrayLike, /, shape: Ints) -> Array:
-    """Return a view with another shape, in C order. One extent may be -1."""
-    return _core.reshape(as_array(a), as_shape(shape))
+def reshape(a: ArrayLike, /, shape: Ints, *, copy: bool | None = None) -> Array:
+    """Return a view with another shape, in C order. One extent may be -1.
+
+    With `copy=True` the result is an independent lazy value.
+    """
+    view = _core.reshape(as_array(a), as_shape(shape))
+    return _core.astype(view, view.dtype) if copy else view
 
 
 def ravel(a: ArrayLike) -> Array:

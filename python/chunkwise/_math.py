@@ -9,6 +9,7 @@ import numpy as np
 
 from . import _core
 from ._arguments import as_int, as_text
+from ._devices import Device, check_device
 from ._dtypes import as_dtype, lacks_size
 from ._operands import ArrayLike, as_array, as_operand, optional_operand
 
@@ -62,8 +63,11 @@ def divmod(x1: ArrayLike, x2: ArrayLike, /) -> tuple[Array, Array]:
     return _core.elementwise("floor_divide", operands), _core.elementwise("remainder", operands)
 
 
-def astype(x: ArrayLike, /, dtype: DTypeLike, *, copy: bool = True) -> Array:
+def astype(
+    x: ArrayLike, /, dtype: DTypeLike, *, copy: bool = True, device: Device | None = None
+) -> Array:
     """Convert lazily to `dtype`. With `copy=False`, an array of that type is returned itself."""
+    check_device(device)
     array, wanted = as_array(x), np.dtype(dtype)
     keeps_size = wanted.kind == array.dtype.kind and lacks_size(wanted)
     target = array.dtype if keeps_size else as_dtype(wanted)

@@ -8,6 +8,7 @@ import numpy as np
 
 from . import _core
 from ._arguments import as_shape
+from ._devices import Device, check_device
 from ._dtypes import NATIVE, as_dtype, lacks_size, optional_dtype
 from ._elements import to_elements
 from ._layout import Layout, as_layout
@@ -19,8 +20,30 @@ if TYPE_CHECKING:
     from ._array import Array
 
 
-def asarray(x: ArrayLike, dtype: DTypeLike | None = None, **layout: Unpack[Layout]) -> Array:
-    """Return a compressed copy in memory of anything NumPy accepts."""
+def _without_copy(x: Any, dtype: DTypeLike | None, layout: Layout) -> Array:
+    if any(value is not None for value in layout.values()):
+        raise ValueError("a layout describes a copy, which copy=False forbids")
+    shared = wrap(x if is_array(x) else np.asanyarray(x, copy=False))
+    if dtype is not None and np.dtype(dtype) != shared.dtype:
+        raise ValueError(f"{shared.dtype} cannot become {np.dtype(dtype)} without a copy")
+    return shared
+
+
+def asarray(
+    x: ArrayLike,
+    dtype: DTypeLike | None = None,
+    *,
+    device: Device | None = None,
+    copy: bool | None = None,
+    **layout: Unpack[Layout],
+) -> Array:
+    """Return a compressed copy in memory of anything NumPy accepts.
+
+    With `copy=False`, return an Array itself, or a live view of a NumPy array or buffer.
+    """
+    check_device(device)
+    if copy is not None and not copy:
+        return _without_copy(x, dtype, layout)
     if is_array(x):
         return (x if dtype is None else x.astype(dtype)).compute(**layout)
     if dtype is not None and lacks_size(np.dtype(dtype)):
