@@ -1,4 +1,4 @@
-// Element-wise functions, expression strings, views, reductions and products.
+// Element-wise functions, expression strings, views, reductions, sorting and products.
 
 #include <nanobind/stl/tuple.h>
 
@@ -8,6 +8,9 @@
 #include "chunkwise/linalg.hpp"
 #include "chunkwise/manipulation.hpp"
 #include "chunkwise/reductions.hpp"
+#include "chunkwise/repetition.hpp"
+#include "chunkwise/sets.hpp"
+#include "chunkwise/sorting.hpp"
 
 namespace bindings {
 
@@ -54,6 +57,38 @@ std::pair<Array, Array> histogram(const Array& a, const cw::Operand& bins,
   return {result.counts, result.edges};
 }
 
+Array sort(const Array& a, optional<int> axis, bool descending) {
+  return cw::sort(a, {axis, descending});
+}
+
+Array argsort(const Array& a, optional<int> axis, bool descending) {
+  return cw::argsort(a, {axis, descending});
+}
+
+Array searchsorted(const Array& table, const Array& values, const string& side,
+                   const optional<Array>& sorter) {
+  return cw::searchsorted(table, values, {side, sorter});
+}
+
+vector<Array> unique(const Array& a, bool index, bool inverse, bool counts, bool equal_nan) {
+  const cw::Unique found = cw::unique(a, {index, inverse, counts, equal_nan});
+  std::vector parts{found.values};
+  for (const optional<Array>& part : {found.indices, found.inverse_indices, found.counts}) {
+    if (part) parts.push_back(*part);
+  }
+  return parts;
+}
+
+void bind_sorting(nb::module_& module) {
+  module.def("sort", sort, kWithoutGil);
+  module.def("argsort", argsort, kWithoutGil);
+  module.def("searchsorted", searchsorted, kWithoutGil);
+  module.def("take_along_axis", cw::take_along_axis, kWithoutGil);
+  module.def("nonzero", cw::nonzero, kWithoutGil);
+  module.def("isin", cw::isin, kWithoutGil);
+  module.def("unique", unique, kWithoutGil);
+}
+
 void bind_views(nb::module_& module) {
   module.def("permute_dims", cw::permute_dims, kWithoutGil);
   module.def("matrix_transpose", cw::matrix_transpose, kWithoutGil);
@@ -71,6 +106,11 @@ void bind_views(nb::module_& module) {
   module.def("take", cw::take, kWithoutGil);
   module.def("diff", cw::diff, kWithoutGil);
   module.def("pad", cw::pad, kWithoutGil);
+  module.def("repeat", cw::repeat, kWithoutGil);
+  module.def("tile", cw::tile, kWithoutGil);
+  module.def("unstack", cw::unstack, kWithoutGil);
+  module.def("broadcast_shapes", cw::broadcast_shapes, kWithoutGil);
+  module.def("broadcast_arrays", cw::broadcast_arrays, kWithoutGil);
 }
 
 void bind_products(nb::module_& module) {
@@ -103,6 +143,7 @@ void bind_operations(nb::module_& module) {
   module.def("group_reduce", cw::group_reduce, kWithoutGil);
   module.def("coarsen", cw::coarsen, kWithoutGil);
 
+  bind_sorting(module);
   bind_views(module);
   bind_products(module);
 }

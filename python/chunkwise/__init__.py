@@ -23,6 +23,7 @@ from ._linalg import *
 from ._manipulation import *
 from ._math import *
 from ._pickling import *
+from ._sorting import *
 from ._statistics import *
 from ._storage import *
 from ._udf import *

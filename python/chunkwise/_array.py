@@ -21,6 +21,7 @@ from . import (
     _math,
     _numpy_protocols,
     _pickling,
+    _sorting,
     _statistics,
 )
 from ._arguments import DimsLike, Ints, PathLike, as_axis, as_path, as_shape, optional_dims
@@ -291,6 +292,10 @@ class Array(_core.Handle):
         """Set every element to `value`."""
         self[...] = value
 
+    def sort(self, axis: SupportsIndex = -1, kind: str | None = None, *, descending: bool = False, stable: bool | None = True) -> None:
+        """Sort in place. The function `sort` is lazy instead."""
+        self[...] = _sorting.sort(self, as_axis(axis), kind, descending=descending, stable=stable)
+
     update_blocks = _blocks.update_blocks
 
     # The array API standard
@@ -351,17 +356,22 @@ class Array(_core.Handle):
     any = _functions.any
     argmax = _functions.argmax
     argmin = _functions.argmin
+    argsort = _sorting.argsort
     astype = _math.astype
     clip = _math.clip
     conj = conjugate = _functions.conj
     cumprod = _statistics.cumprod
     cumsum = _statistics.cumsum
+    dot = _linalg.dot
     max = _functions.max
     mean = _functions.mean
     min = _functions.min
+    nonzero = _sorting.nonzero
     prod = _functions.prod
     ravel = _manipulation.ravel
+    repeat = _manipulation.repeat
     round = _math.round
+    searchsorted = _sorting.searchsorted
     squeeze = _manipulation.squeeze
     std = _functions.std
     sum = _functions.sum

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from ._array import Array
 
 __all__ = [
+    "broadcast_arrays",
+    "broadcast_shapes",
     "broadcast_to",
     "concat",
     "concatenate",
@@ -35,6 +37,7 @@ __all__ = [
     "pad",
     "permute_dims",
     "ravel",
+    "repeat",
     "reshape",
     "roll",
     "sliding_window_view",
@@ -42,7 +45,9 @@ __all__ = [
     "stack",
     "swapaxes",
     "take",
+    "tile",
     "transpose",
+    "unstack",
 ]
 
 
@@ -103,6 +108,16 @@ def broadcast_to(array: ArrayLike, shape: Ints) -> Array:
     return _core.broadcast_to(as_array(array), as_shape(shape))
 
 
+def broadcast_arrays(*arrays: ArrayLike) -> tuple[Array, ...]:
+    """Return read-only views that all have the common shape."""
+    return tuple(_core.broadcast_arrays([as_array(a) for a in arrays]))
+
+
+def broadcast_shapes(*shapes: Ints) -> tuple[int, ...]:
+    """Return the shape that arrays of these shapes broadcast to."""
+    return tuple(_core.broadcast_shapes([as_shape(shape) for shape in shapes]))
+
+
 def sliding_window_view(x: ArrayLike, window_shape: Ints, axis: Ints | None = None) -> Array:
     """Return a read-only view of every window of that shape, on new last axes."""
     return _core.sliding_window_view(as_array(x), as_shape(window_shape), optional_axes(axis))
@@ -121,13 +136,35 @@ def stack(arrays: Iterable[ArrayLike], axis: SupportsIndex = 0) -> Array:
     return _core.stack([as_array(a) for a in arrays], as_axis(axis))
 
 
+def unstack(x: ArrayLike, /, *, axis: SupportsIndex = 0) -> tuple[Array, ...]:
+    """Return a view of each position along an axis."""
+    return tuple(_core.unstack(as_array(x), as_axis(axis)))
+
+
+def repeat(a: ArrayLike, repeats: ArrayLike, axis: SupportsIndex | None = None) -> Array:
+    """Repeat each position along an axis, or each element, by one count or by one for each.
+
+    The counts are summed at once, for the shape.
+    """
+    counts = as_int(repeats, "repeats") if isinstance(repeats, int) else as_array(repeats)
+    return _core.repeat(as_array(a), counts, optional_axis(axis))
+
+
+def tile(A: ArrayLike, reps: Ints) -> Array:
+    """Repeat the whole array, that many times along each of the last axes."""
+    return _core.tile(as_array(A), as_shape(reps, "a number of repetitions"))
+
+
 def roll(a: ArrayLike, shift: Ints, axis: Ints | None = None) -> Array:
     """Shift the elements along axes; those that leave at one end enter at the other."""
     return _core.roll(as_array(a), as_shape(shift, "a shift"), optional_axes(axis))
 
 
 def take(a: ArrayLike, indices: ArrayLike, axis: SupportsIndex | None = None) -> Array:
-    """Select positions along an axis, or from the flattened array."""
+    """Select positions along an axis, or from the flattened array.
+
+    The indices are checked at once, and held in memory if they fit a quarter of the budget.
+    """
     return _core.take(as_array(a), as_index_array(indices), optional_axis(axis))
 
 

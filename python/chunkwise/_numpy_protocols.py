@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from . import _core, _creation, _functions, _linalg, _manipulation, _math, _statistics
+from . import _core, _creation, _functions, _linalg, _manipulation, _math, _sorting, _statistics
 from ._operands import deliver, is_array
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def _counterparts() -> dict[Function, Function]:
     table: dict[Function, Function] = {
         np.lib.stride_tricks.sliding_window_view: _manipulation.sliding_window_view
     }
-    for module in (_creation, _functions, _linalg, _manipulation, _math, _statistics):
+    for module in (_creation, _functions, _linalg, _manipulation, _math, _sorting, _statistics):
         for name in module.__all__:
             if hasattr(np, name):
                 table[getattr(np, name)] = getattr(module, name)

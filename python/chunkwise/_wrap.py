@@ -62,7 +62,8 @@ def wrap(x: Any) -> Array:
     """Return a live view, with no copy, of a NumPy array, a buffer or another library's array.
 
     Any object with `shape`, `dtype` and slicing will do; its `chunks` are read as blocks. Writes
-    reach NumPy arrays and buffers in the machine's byte order, except strings of any length. Other views are read-only.
+    reach NumPy arrays and buffers in the machine's byte order, except strings of any length. Other
+    views are read-only.
     """
     if is_array(x):
         return x

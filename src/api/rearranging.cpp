@@ -1,10 +1,14 @@
 #include <algorithm>
 
 #include "api/axes.hpp"
+#include "api/keys.hpp"
 #include "api/state.hpp"
 #include "base/fail.hpp"
+#include "chunkwise/config.hpp"
 #include "chunkwise/elementwise.hpp"
 #include "chunkwise/manipulation.hpp"
+#include "chunkwise/reductions.hpp"
+#include "chunkwise/sorting.hpp"
 #include "exec/algorithms/concat.hpp"
 
 namespace chunkwise {
@@ -46,6 +50,20 @@ Pair for_axis(const std::vector<Pair>& pairs, int axis, int rank, const char* wh
     fail<ValueError>("{} pairs of {} were given for {} axes", pairs.size(), what, rank);
   }
   return pairs[pairs.size() == 1 ? 0 : axis];
+}
+
+/// `take` without a list of the indices, which are only checked now.
+Array take_lazily(const Array& a, const Array& indices, int axis) {
+  for (const Array& end : compute({min(indices), max(indices)})) {
+    resolve_indices(node_of(end), a.shape()[axis], axis);
+  }
+  Shape shape(a.ndim(), 1);
+  shape[axis] = indices.size();
+  const Array taken = take_along_axis(a, reshape(make_array(node_of(indices)), shape), axis);
+  const Shape index_shape = indices.shape();
+  shape = a.shape();
+  shape.insert(shape.erase(shape.begin() + axis), index_shape.begin(), index_shape.end());
+  return indices.ndim() == 1 ? taken : reshape(taken, shape);
 }
 
 }  // namespace
@@ -116,7 +134,14 @@ Array take(const Array& a, const Array& indices, std::optional<int> axis) {
     fail<TypeError>("indices must be integers, not {}", indices.dtype().name());
   }
   const Array from = axis && a.ndim() != 0 ? a : flattened(a);
-  Key key(normalize_axis(axis.value_or(0), from.ndim()), Slice{});
+  const int along = normalize_axis(axis.value_or(0), from.ndim());
+  // Indexing needs no list for a table of one axis that fits the budget.
+  const std::int64_t room = config().memory / 4;
+  if (indices.size() > room / static_cast<std::int64_t>(sizeof(Run)) &&
+      (from.ndim() > 1 || from.nbytes() > room)) {
+    return take_lazily(from, indices.astype(int64), along);
+  }
+  Key key(along, Slice{});
   key.emplace_back(indices.astype(int64));
   return from[key];
 }

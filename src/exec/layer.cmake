@@ -1,5 +1,8 @@
 target_link_libraries(chunkwise_exec PUBLIC chunkwise_jit chunkwise_array)
 
+find_package(hwy REQUIRED)
+target_link_libraries(chunkwise_exec PRIVATE hwy::hwy_contrib)
+
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 target_include_directories(chunkwise_exec SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
 
@@ -14,4 +17,5 @@ add_custom_command(OUTPUT ${own_openblas} DEPENDS ${OPENBLAS_ARCHIVE}
 target_sources(chunkwise_exec PRIVATE ${own_openblas})
 target_include_directories(chunkwise_exec SYSTEM PRIVATE ${openblas_INCLUDE_DIRS})
 target_link_libraries(chunkwise_exec PRIVATE ${own_openblas})
-set_source_files_properties(exec/algorithms/gemm_loops.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
+set_source_files_properties(exec/algorithms/gemm_loops.cpp exec/algorithms/ordering.cpp
+  PROPERTIES COMPILE_OPTIONS -fopenmp-simd)

@@ -39,6 +39,10 @@ KINDS = {
     "product": lambda xp, x: x.reshape(48, -1) @ x.reshape(48, -1).T,
     "table": lambda xp, x: x[0, 0][np.arange(70_000) % 30],
     "large mask": lambda xp, x: xp.concatenate([x] * 4)[np.concatenate([X] * 4) > -2],
+    "sort": lambda xp, x: xp.sort(x, axis=0) + xp.argsort(x, axis=1),
+    "search": lambda xp, x: xp.searchsorted(_EDGES, x, side="right") + xp.isin(x, X[3]),
+    "pick": lambda xp, x: xp.take_along_axis(x, xp.argsort(-x, axis=0)[:3], axis=0),
+    "inverse": lambda xp, x: xp.unique(xp.floor(x), return_inverse=True)[1],
     "empty": lambda xp, x: x[:0] + 1,
 }
 

@@ -7,10 +7,13 @@
 #include "exec/algorithms/draw.hpp"
 #include "exec/algorithms/lookup.hpp"
 #include "exec/algorithms/masked.hpp"
+#include "exec/algorithms/pick.hpp"
 #include "exec/algorithms/product.hpp"
 #include "exec/algorithms/quantile.hpp"
 #include "exec/algorithms/reshape.hpp"
 #include "exec/algorithms/scan.hpp"
+#include "exec/algorithms/search.hpp"
+#include "exec/algorithms/sort.hpp"
 
 namespace chunkwise::internal {
 
@@ -53,6 +56,7 @@ NodePtr follow_recipe(const Recipe& recipe, const Coords& shape, DType dtype,
   if (name == "concat") return concatenate(inputs, in.take<int>());
   if (name == "draw") return restored_draw(in, shape, dtype, inputs);
   if (name == "lookup") return look_up(inputs.at(0), inputs.at(1));
+  if (name == "pick") return picked(inputs.at(0), inputs.at(1), in.take<int>());
   if (name == "quantiles") return restored_quantiles(in, dtype, inputs.at(0));
   if (name == "reshape") return reshaped(inputs.at(0), shape);
   if (name == "block_map") {
@@ -69,6 +73,13 @@ NodePtr follow_recipe(const Recipe& recipe, const Coords& shape, DType dtype,
   if (name == "scan") {
     const auto axis = in.take<int>();
     return scan(inputs.at(0), axis, named<Fold>(in.take<std::string>()));
+  }
+  if (name == "search") {
+    return search(inputs.at(0), inputs.at(1), static_cast<Question>(in.take<int>()));
+  }
+  if (name == "sort") {
+    return sorted(inputs,
+                  {in.take<int>(), in.take<bool>(), static_cast<SortRule::Gives>(in.take<int>())});
   }
   fail_unknown(name);
 }
