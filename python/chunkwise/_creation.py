@@ -10,7 +10,7 @@ import numpy as np
 from . import _core
 from ._arguments import Ints, as_int, as_shape, as_text
 from ._devices import Device, check_device
-from ._dtypes import as_dtype, optional_dtype
+from ._dtypes import DType, as_dtype, float64, optional_dtype
 from ._operands import ArrayLike, as_array, as_scalar
 
 if TYPE_CHECKING:
@@ -122,19 +122,38 @@ def arange(
     return _core.arange(first, end, as_scalar(step, "step"), optional_dtype(dtype))
 
 
+def _type_between(*ends: Any) -> DType:
+    """Return the inexact dtype that NumPy gives to values between these numbers."""
+    kinds = (getattr(end, "dtype", 0j if isinstance(end, complex) else 0.0) for end in ends)
+    return as_dtype(np.result_type(*kinds, 0.0))
+
+
 def linspace(
-    start: SupportsFloat,
-    stop: SupportsFloat,
+    start: SupportsFloat | complex,
+    stop: SupportsFloat | complex,
     num: SupportsIndex = 50,
     endpoint: bool = True,
-    *,
+    retstep: bool = False,
     dtype: DTypeLike | None = None,
+    *,
     device: Device | None = None,
-) -> Array:
-    """Return `num` evenly spaced values from `start` to `stop`."""
+) -> Any:
+    """Return `num` evenly spaced values from `start` to `stop`, and with `retstep` their step."""
     check_device(device)
-    count = as_int(num, "num")
-    return _core.linspace(float(start), float(stop), count, bool(endpoint), as_dtype(dtype))
+    count, natural = as_int(num, "num"), _type_between(start, stop)
+    wanted = natural if dtype is None else as_dtype(dtype)
+    first, last = complex(start), complex(stop)
+    if natural.kind == "c":
+        real = _core.linspace(first.real, last.real, count, bool(endpoint), float64)
+        imag = _core.linspace(first.imag, last.imag, count, bool(endpoint), float64)
+        values = (real + 1j * imag).astype(wanted)
+    else:
+        values = _core.linspace(first.real, last.real, count, bool(endpoint), wanted)
+    if not retstep:
+        return values
+    steps = count - bool(endpoint)
+    span = last - first if natural.kind == "c" else last.real - first.real
+    return values, natural.type(span / steps if steps > 0 else np.nan)
 
 
 def logspace(
@@ -185,9 +204,17 @@ def triu(m: ArrayLike, k: SupportsIndex = 0) -> Array:
     return _core.triu(as_array(m), as_int(k, "k"))
 
 
-def meshgrid(*arrays: ArrayLike, indexing: str = "xy") -> tuple[Array, ...]:
-    """Return the coordinate grids of some coordinate vectors."""
-    return tuple(_core.meshgrid([as_array(a) for a in arrays], as_text(indexing, "indexing")))
+def meshgrid(*arrays: ArrayLike, copy: bool = True, sparse: bool = False, indexing: str = "xy") -> tuple[Array, ...]:
+    """Return the coordinate grids of some coordinate vectors, which take no memory in any case.
+
+    A `sparse` grid has extent 1 along the other vectors' axes.
+    """
+    vectors, indexing = [as_array(a) for a in arrays], as_text(indexing, "indexing")
+    if not sparse:
+        return tuple(_core.meshgrid(vectors, indexing))
+    point = zeros(1)
+    alone = ([v if i == own else point for i, v in enumerate(vectors)] for own in range(len(vectors)))
+    return tuple(_core.meshgrid(some, indexing)[own] for own, some in enumerate(alone))
 
 
 def fromfunction(
