@@ -292,7 +292,14 @@ class Array(_core.Handle):
         """Set every element to `value`."""
         self[...] = value
 
-    def sort(self, axis: SupportsIndex = -1, kind: str | None = None, *, descending: bool = False, stable: bool | None = True) -> None:
+    def sort(
+        self,
+        axis: SupportsIndex = -1,
+        kind: str | None = None,
+        *,
+        descending: bool = False,
+        stable: bool | None = True,
+    ) -> None:
         """Sort in place. The function `sort` is lazy instead."""
         self[...] = _sorting.sort(self, as_axis(axis), kind, descending=descending, stable=stable)
 

@@ -204,7 +204,9 @@ def triu(m: ArrayLike, k: SupportsIndex = 0) -> Array:
     return _core.triu(as_array(m), as_int(k, "k"))
 
 
-def meshgrid(*arrays: ArrayLike, copy: bool = True, sparse: bool = False, indexing: str = "xy") -> tuple[Array, ...]:
+def meshgrid(
+    *arrays: ArrayLike, copy: bool = True, sparse: bool = False, indexing: str = "xy"
+) -> tuple[Array, ...]:
     """Return the coordinate grids of some coordinate vectors, which take no memory in any case.
 
     A `sparse` grid has extent 1 along the other vectors' axes.
@@ -213,7 +215,9 @@ def meshgrid(*arrays: ArrayLike, copy: bool = True, sparse: bool = False, indexi
     if not sparse:
         return tuple(_core.meshgrid(vectors, indexing))
     point = zeros(1)
-    alone = ([v if i == own else point for i, v in enumerate(vectors)] for own in range(len(vectors)))
+    alone = (
+        [v if i == own else point for i, v in enumerate(vectors)] for own in range(len(vectors))
+    )
     return tuple(_core.meshgrid(some, indexing)[own] for own, some in enumerate(alone))
 
 

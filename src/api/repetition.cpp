@@ -29,7 +29,8 @@ NodePtr stretched(const NodePtr& node, int axis, std::int64_t times, Repeated wh
 
   if (const std::int64_t runs = each ? extent : times; runs <= kManyRuns) {
     IndexList::Builder indices;
-    for (std::int64_t i = 0; i < runs; ++i) indices.add(each ? Run{i, 0, times} : Run{0, 1, extent});
+    for (std::int64_t i = 0; i < runs; ++i)
+      indices.add(each ? Run{i, 0, times} : Run{0, 1, extent});
     return view(node, IndexMap::along(node->shape(), axis, indices.build()));
   }
   const int added = each ? axis + 1 : axis;

@@ -77,8 +77,8 @@ Array isin(const Operand& elements, const Operand& tests, bool invert) {
   const NodePtr table = flattened(node_of(array_of(tests)));
   DType dtype = promote_types(given.dtype(), table->dtype());
   // No type holds both uint64 and negative numbers, but those that both can be have the same bits.
-  const bool mixes_signs = dtype.is_float() && given.dtype().is_integer() &&
-                           table->dtype().is_integer();
+  const bool mixes_signs =
+      dtype.is_float() && given.dtype().is_integer() && table->dtype().is_integer();
   if (mixes_signs) dtype = int64;
   const NodePtr values = cast(node_of(given), dtype);
   NodePtr found = search(sorted({cast(table, dtype)}, {}), values, Question::Contains);

@@ -90,7 +90,8 @@ std::vector<Array> nonzero(const Array& a) {
   const Coords flat{node->size()};
   const NodePtr flags =
       a.dtype().is_bool() ? node : call("not_equal", {node, Scalar::zero(a.dtype())});
-  const NodePtr found = node_of(make_array(positions(flat, 0))[{make_array(reshaped(flags, flat))}]);
+  const NodePtr found =
+      node_of(make_array(positions(flat, 0))[{make_array(reshaped(flags, flat))}]);
   const Coords steps = dense_strides(node->shape(), 1);
   std::vector<Array> indices;
   for (int axis = 0; axis < node->rank(); ++axis) {

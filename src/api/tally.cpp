@@ -74,8 +74,8 @@ std::optional<Tally> tally_blocks(const NodePtr& flat) {
     all->counts.insert(all->counts.end(), part.counts.begin(), part.counts.end());
   }
   const auto held = [&](void* data, DType type) {
-    return node_of(
-        wrap(Buffer{.data = data, .dtype = type, .shape = {std::ssize(all->counts)}, .owner = all}));
+    return node_of(wrap(
+        Buffer{.data = data, .dtype = type, .shape = {std::ssize(all->counts)}, .owner = all}));
   };
   return Tally{held(all->values.data(), dtype), held(all->counts.data(), int64)};
 }

@@ -26,7 +26,9 @@ def awkward(shape, dtype):
     dtype = np.dtype(dtype)
     if dtype.kind == "c":
         return np.random.default_rng(0).choice(special_complex(dtype), shape)
-    return make_values(shape, dtype, "special") if dtype.kind in "biuf" else make_special(shape, dtype)
+    return (
+        make_values(shape, dtype, "special") if dtype.kind in "biuf" else make_special(shape, dtype)
+    )
 
 
 @given(arrays(shapes(min_dims=1)), st.booleans(), st.data())
@@ -53,7 +55,8 @@ def test_every_type_sorts_in_lanes_and_by_merging(dtype, memory):
 
 @pytest.mark.parametrize("style", ["bits", "special", "ramp", "runs"])
 @pytest.mark.parametrize(
-    ("shape", "axis"), [((2049,), 0), ((8192,), 0), ((70_001,), 0), ((9000, 3), 0), ((2, 3000, 2), 1)]
+    ("shape", "axis"),
+    [((2049,), 0), ((8192,), 0), ((70_001,), 0), ((9000, 3), 0), ((2, 3000, 2), 1)],
 )
 def test_long_lanes_keep_every_bit(shape, axis, style):
     values = make_values(shape, "float32", style)
@@ -132,7 +135,10 @@ def test_a_table_past_the_budget_is_searched_in_parts():
     ],
 )
 def test_edge_cases_equal_numpy(call):
-    assert_same(eval(call, {"xp": cw, "np": np, "a": cw.asarray}), eval(call, {"xp": np, "np": np, "a": np.array}))
+    assert_same(
+        eval(call, {"xp": cw, "np": np, "a": cw.asarray}),
+        eval(call, {"xp": np, "np": np, "a": np.array}),
+    )
 
 
 @given(arrays(shapes(min_dims=1, min_side=1)), st.data())

@@ -150,7 +150,9 @@ def test_what_chunkwise_lacks_runs_in_numpy():
     a = cw.asarray(VALUES)
     assert np.allclose(a, VALUES)
     np.testing.assert_array_equal(a, VALUES)
-    np.testing.assert_array_equal(np.gradient(-a, axis=1), np.gradient(-VALUES, axis=1), strict=True)
+    np.testing.assert_array_equal(
+        np.gradient(-a, axis=1), np.gradient(-VALUES, axis=1), strict=True
+    )
     np.testing.assert_array_equal(np.heaviside(a - 3, 0.5), np.heaviside(VALUES - 3, 0.5))
     assert np.sum(a, where=a > 22) == 47
 

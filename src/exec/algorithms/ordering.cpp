@@ -252,7 +252,8 @@ class ComparingOrdering final : public CodedOrdering<Coding> {
     const auto entries = scratch.take_array<Entry>(lanes.length);
     const auto is_before = [descending = this->is_descending()](const Entry& a, const Entry& b) {
       const auto comparison = a.key <=> b.key;
-      return std::is_eq(comparison) ? a.position < b.position : std::is_lt(comparison) != descending;
+      return std::is_eq(comparison) ? a.position < b.position
+                                    : std::is_lt(comparison) != descending;
     };
     for (std::int64_t lane = 0; lane < lanes.count; ++lane) {
       for (std::int64_t i = 0; i < lanes.length; ++i) {

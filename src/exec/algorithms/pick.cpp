@@ -123,10 +123,11 @@ class Pick final : public Algorithm {
       return std::clamp<std::int64_t>(plan.budget() / 16 / bytes_each, 1, extent);
     };
     const std::int64_t section = fitting(value_bytes, values->shape()[axis_]);
-    // Each block may read its whole lanes of the values, so it is no shorter than those, if it fits.
+    // Each block may read its whole lanes of the values, so it is no shorter than those, if it
+    // fits.
     constexpr std::int64_t kEnough = std::int64_t{1} << 16;
-    const std::int64_t length = fitting(
-        widest, std::min(node.shape()[axis_], std::max(values->shape()[axis_], kEnough)));
+    const std::int64_t length =
+        fitting(widest, std::min(node.shape()[axis_], std::max(values->shape()[axis_], kEnough)));
     const Coords lanes =
         lanes_per_block(plan, values, axis_, std::max(section * value_bytes, length * widest));
     return leaf(std::make_shared<PickedInput>(plan, node, with_extent(lanes, axis_, length), axis_,

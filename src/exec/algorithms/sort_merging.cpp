@@ -165,7 +165,8 @@ class RunWriting : public Pass {
     const int axis = scheme_.axis;
     const std::size_t itemsize = result.dtype().itemsize();
     const std::int64_t block = result.grid().block_shape[axis];
-    const Strided from{values, Coords(box.shape.size(), step * static_cast<std::int64_t>(itemsize))};
+    const Strided from{values,
+                       Coords(box.shape.size(), step * static_cast<std::int64_t>(itemsize))};
     for (std::int64_t done = 0; done < box.shape[axis]; done += block) {
       const Worker::Frame frame(worker);
       worker.poll();
