@@ -29,6 +29,7 @@ module chunkwise
         view_complex128
   end interface
 
+  ! Buffers have no intent(in): by that, gfortran assumes that what they point to stays unchanged.
   interface
     integer(c_int) function chunkwise_configure(options) bind(c)
       import
@@ -44,7 +45,7 @@ module chunkwise
 
     integer(c_int) function chunkwise_wrap(buffer, array) bind(c)
       import
-      type(chunkwise_buffer), intent(in) :: buffer
+      type(chunkwise_buffer) :: buffer
       type(c_ptr), intent(out) :: array
     end function
 
@@ -66,7 +67,7 @@ module chunkwise
     integer(c_int) function chunkwise_evaluate(array, buffer) bind(c)
       import
       type(c_ptr), value :: array
-      type(chunkwise_buffer), intent(in) :: buffer
+      type(chunkwise_buffer) :: buffer
     end function
 
     integer(c_int) function chunkwise_save(array, path, options) bind(c)
@@ -79,7 +80,7 @@ module chunkwise
     integer(c_int) function chunkwise_evaluate_together(array, buffer, comm) bind(c)
       import
       type(c_ptr), value :: array
-      type(chunkwise_buffer), intent(in) :: buffer
+      type(chunkwise_buffer) :: buffer
       integer(c_int), value :: comm
     end function
 
@@ -164,7 +165,7 @@ module chunkwise
       type(c_ptr), value :: team, part
       character(kind=c_char), intent(in) :: path(*)
       integer(c_int32_t), value :: count
-      type(chunkwise_buffer), intent(in) :: buffers(*)
+      type(chunkwise_buffer) :: buffers(*)
       character(kind=c_char), intent(in), optional :: options(*)
     end function
 
@@ -173,7 +174,7 @@ module chunkwise
       type(c_ptr), value :: team, part
       character(kind=c_char), intent(in) :: path(*)
       integer(c_int32_t), value :: count
-      type(chunkwise_buffer), intent(in) :: buffers(*)
+      type(chunkwise_buffer) :: buffers(*)
     end function
 
     integer(c_int) function chunkwise_team_close(team) bind(c)
@@ -206,7 +207,7 @@ module chunkwise
       import
       type(c_ptr), value :: run
       integer(c_int32_t), value :: count
-      type(chunkwise_buffer), intent(in) :: buffers(*)
+      type(chunkwise_buffer) :: buffers(*)
       character(kind=c_char), intent(in), optional :: options(*)
       integer(c_int32_t), intent(out) :: found
       integer(c_int64_t), intent(out) :: step
@@ -217,7 +218,7 @@ module chunkwise
       type(c_ptr), value :: run
       integer(c_int64_t), value :: step
       integer(c_int32_t), value :: count
-      type(chunkwise_buffer), intent(in) :: buffers(*)
+      type(chunkwise_buffer) :: buffers(*)
       real(c_double), intent(in), optional :: time
     end function
 
@@ -226,7 +227,7 @@ module chunkwise
       type(c_ptr), value :: run
       integer(c_int64_t), value :: step
       integer(c_int32_t), value :: count
-      type(chunkwise_buffer), intent(in) :: buffers(*)
+      type(chunkwise_buffer) :: buffers(*)
       real(c_double), intent(out), optional :: time
     end function
 
@@ -235,7 +236,7 @@ module chunkwise
       type(c_ptr), value :: run
       integer(c_int64_t), value :: step
       integer(c_int32_t), value :: count
-      type(chunkwise_buffer), intent(in) :: buffers(*)
+      type(chunkwise_buffer) :: buffers(*)
       character(kind=c_char), intent(in), optional :: options(*)
     end function
 

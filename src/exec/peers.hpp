@@ -29,6 +29,10 @@ class Peers {
   [[nodiscard]] std::int64_t running_budget() const { return running_budget_; }
   void set_running_budget(std::int64_t bytes) { running_budget_ = bytes; }
 
+  /// Whether ranks write chunks into storage themselves, so that no two may share one.
+  [[nodiscard]] bool needs_whole_chunks() const { return needs_whole_chunks_; }
+  void require_whole_chunks() { needs_whole_chunks_ = true; }
+
   /// This rank's run of `count` units of work, as its first unit and the one after its last.
   [[nodiscard]] std::pair<std::int64_t, std::int64_t> share_of(
       std::int64_t count, const std::function<std::int64_t(std::int64_t)>& weight) const;
@@ -68,6 +72,7 @@ class Peers {
   Collectives tree_;
   int first_worker_;
   std::int64_t running_budget_ = 0;
+  bool needs_whole_chunks_ = false;
   bool all_know_of_failure_ = false;
   std::string temp_dir_;
   std::string shared_folder_;

@@ -69,9 +69,18 @@ Workload Sweep::workload() const {
   return workload;
 }
 
-Dealing Sweep::dealing() const {
+Dealing Sweep::dealing(const Peers* peers) const {
+  constexpr std::int64_t kChunksPerRank = 8;
   if (!foldings_.empty()) {
     return {1, [this](std::int64_t group) { return product(traversal_.group(group).shape); }};
+  }
+  if (peers != nullptr && !peers->needs_whole_chunks() &&
+      traversal_.groups() * traversal_.cells_per_group() <
+          kChunksPerRank * peers->size() * traversal_.cells_per_chunk()) {
+    return {1, [this](std::int64_t number) {
+              const std::optional<Box> cell = traversal_.cell(number);
+              return cell ? product(cell->shape) : 0;
+            }};
   }
   const auto elements = [this](std::int64_t chunk) {
     const std::optional<Box> first = traversal_.cell(chunk * traversal_.cells_per_chunk());
@@ -106,7 +115,7 @@ void Sweep::run(const Evaluation& evaluation) {
       store_cell(worker, *cell);
     }
   };
-  run_own_share(evaluation, workload(), run_task, dealing());
+  run_own_share(evaluation, workload(), run_task, dealing(evaluation.peers));
   for (Folding& folding : foldings_) folding.merge_groups(evaluation);
   for (Target* target : targets()) target->close();
 }

@@ -38,8 +38,9 @@ class Sweep final : public Pass {
   };
 
   [[nodiscard]] std::vector<Target*> targets() const;
-  /// Ranks take whole groups if there are reductions, and else whole chunks.
-  [[nodiscard]] Dealing dealing() const;
+  /// Ranks take whole groups if there are reductions, and else whole chunks or, if those are
+  /// few and may be split, cells.
+  [[nodiscard]] Dealing dealing(const Peers* peers) const;
   void sample(const Evaluation& evaluation, const Store& store, std::size_t output,
               const Coords& block, MutableBytes out) const;
   void store_cell(Worker& worker, const Box& cell) const;

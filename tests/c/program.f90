@@ -9,7 +9,8 @@ program steps
   integer :: compute, ignored
   real(c_double), allocatable, target :: u(:, :)
   real(c_double), target :: sums(extents(1))
-  type(c_ptr) :: team, part, run, stored, total
+  complex(c_float_complex), target :: waves(2) = [(1, 2), (3, -4)]
+  type(c_ptr) :: team, part, run, stored, total, wrapped
 
   call MPI_Init(ignored)
   call check(chunkwise_team_create(MPI_COMM_WORLD, team=team, compute_comm=compute))
@@ -38,6 +39,8 @@ program steps
   if (chunkwise_evaluate(total, chunkwise_view(u(1, 1:4))) == chunkwise_ok) error stop "has gaps"
   if (chunkwise_open(chunkwise_text("absent"), array=stored) /= chunkwise_io_error) error stop
   if (index(chunkwise_message(), "absent") == 0) error stop "wrong message"
+  call check(chunkwise_wrap(chunkwise_view(waves), wrapped))
+  call check(chunkwise_save_together(wrapped, chunkwise_text("waves.zarr"), comm=compute))
   call MPI_Finalize(ignored)
 
 contains

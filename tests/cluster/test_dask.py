@@ -1,6 +1,8 @@
 """`client=`, on a cluster of two processes on the loopback interface."""
 
 import os
+import signal
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,7 +13,7 @@ from distributed import Client, LocalCluster
 
 import chunkwise as cw
 from support import assert_identical, assert_same, scratch_path
-from support.expressions import KINDS, LAYOUT, X
+from support.expressions import KINDS, LARGE, LAYOUT, REDUCTIONS, X
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +42,8 @@ def in_time(*calls):
 def test_results_have_the_bits_of_one_process(client, stored):
     kinds = ("sum", "anomaly", "numpy operand", "histogram", "quantiles")
     arrays = [KINDS[kind](cw, stored) for kind in kinds]
+    large = cw.wrap(LARGE).save(scratch_path(), chunk_shape=(2, 400, 30))
+    arrays += [reduce(cw, large) for reduce in REDUCTIONS.values()]
     [results] = in_time(lambda: cw.compute(*arrays, client=client))
     for result, alone in zip(results, cw.compute(*arrays), strict=True):
         assert_identical(result, np.asarray(alone))
@@ -72,6 +76,44 @@ def test_an_exception_on_a_worker_reaches_the_caller(client, stored, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_an_interrupt_stops_the_workers_and_leaves_nothing(client, stored, tmp_path):
+    def slow(block, window, pid):
+        if not any(window.start):
+            os.kill(pid, signal.SIGUSR1)
+        time.sleep(0.3)
+        return block
+
+    before = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    limit = threading.Timer(120, client.close)
+    limit.start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            cw.map_blocks(slow, stored, pid=os.getpid()).save(
+                tmp_path / "a", client=client, **LAYOUT
+            )
+    finally:
+        limit.cancel()
+        signal.signal(signal.SIGUSR1, before)
+    assert not any(client.run(lambda dask_worker: len(dask_worker.active_threads)).values())
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_operand_that_workers_cannot_open(client, tmp_path):
+    class OnlyHere:
+        shape, dtype = (3,), np.dtype("f8")
+
+        def __getitem__(self, key):
+            return np.ones(3)[key]
+
+        def __reduce__(self):
+            return (
+                lambda pid: cw.open(tmp_path / "absent") if os.getpid() != pid else np.ones(3)
+            ), (os.getpid(),)
+
+    with pytest.raises(FileNotFoundError, match="absent"):
+        in_time(lambda: cw.wrap(OnlyHere()).sum().compute(client=client))
+
+
 def test_wrong_arguments(client, stored):
     with pytest.raises(TypeError, match="must be a dask.distributed.Client"):
         stored.compute(client="scheduler")
@@ -89,5 +131,7 @@ def test_a_lost_worker_ends_the_job_and_leaves_nothing(client, stored, tmp_path)
         return block
 
     with pytest.raises(RuntimeError, match="was lost"):
-        in_time(lambda: cw.map_blocks(dying, stored).save(tmp_path / "out", client=client, **LAYOUT))
+        in_time(
+            lambda: cw.map_blocks(dying, stored).save(tmp_path / "out", client=client, **LAYOUT)
+        )
     assert not list(tmp_path.iterdir())

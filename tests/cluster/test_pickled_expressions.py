@@ -16,7 +16,7 @@ from hypothesis.extra.numpy import basic_indices
 import chunkwise as cw
 from support import assert_close, assert_identical, assert_same, run_python, scratch_path
 from support.bitcode import compile_c
-from support.expressions import KINDS, LAYOUT, X, draws
+from support.expressions import KINDS, LAYOUT, OTHER_DTYPES, X, draws, uses_of
 
 FROZEN = Path(__file__).with_name("data") / "expressions-1.pickle"
 
@@ -111,9 +111,37 @@ def test_options_of_open_are_kept(tmp_path):
         strict.compute()
 
 
-@pytest.mark.parametrize("name", ["a.npy", "a.zip"])
+@pytest.mark.parametrize("name", ["a.npy", "a.zip", "a.b2nd", "a.nc"])
 def test_operands_in_single_files(name, tmp_path):
-    assert_same(again(cw.wrap(X).save(tmp_path / name) * 2), X * 2)
+    stored = cw.wrap(X).save(tmp_path / name, name="x" if name == "a.nc" else None)
+    assert len(pickle.dumps(stored * 2)) < 1000
+    assert_same(again(stored * 2), X * 2)
+
+
+def test_joined_files_go_by_their_paths(tmp_path):
+    for part in range(3):
+        cw.wrap(X[part::3]).save(tmp_path / f"{part}.nc", name="v", dims=("t", "y", "x"))
+    joined = cw.open(tmp_path / "*.nc", concat="t")["v"]
+    assert len(pickle.dumps(joined)) < 2000
+    assert again(joined).dims == ("t", "y", "x")
+    assert_same(again(joined), np.concatenate([X[part::3] for part in range(3)]))
+
+
+@pytest.mark.parametrize("dtype", OTHER_DTYPES)
+@pytest.mark.parametrize("hold", [cw.wrap, cw.asarray])
+def test_other_dtypes(dtype, hold):
+    for original in uses_of(cw, hold(OTHER_DTYPES[dtype][:12, :5])):
+        np.testing.assert_array_equal(
+            np.asarray(again(original)), np.asarray(original), strict=True
+        )
+
+
+def test_a_write_to_values_that_came_from_a_pickle_stays_there():
+    values = np.arange(4)
+    for original in (cw.wrap(values), cw.asarray(values)[::-1][::-1], cw.wrap(values) * 1):
+        copy = again(original)
+        copy[0] = 7
+        assert (copy.tolist(), original.tolist()) == ([7, 1, 2, 3], [0, 1, 2, 3])
 
 
 def test_an_operand_may_grow_but_not_shrink_or_vanish(tmp_path):

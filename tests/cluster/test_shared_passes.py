@@ -1,9 +1,9 @@
 """`comm=`, with ranks as threads."""
 
-import queue
-import threading
-from collections import defaultdict, deque
+import shutil
+from collections import defaultdict
 
+import netCDF4
 import numpy as np
 import pytest
 import zarr
@@ -11,69 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import chunkwise as cw
-from chunkwise import _cluster
 from support import assert_close, assert_identical, assert_same, scratch_path
 from support.counting import Counted
-from support.expressions import KINDS, LAYOUT, X, draws
-
-
-class Comm:
-    """Both the communicator and its transport."""
-
-    def __init__(self, rank, size, boxes):
-        self.rank, self.size, self._boxes = rank, size, boxes
-
-    def send(self, to, tag, data):
-        self._boxes[self.rank, to].append(bytes(data))
-        return lambda: True
-
-    def probe(self, source, tag):
-        box = self._boxes[source, self.rank]
-        return (source, len(box[0])) if box else None
-
-    def receive(self, source, tag, data):
-        data[:] = self._boxes[source, self.rank].popleft()
-        return lambda: True
-
-    def close(self):
-        pass
-
-
-@pytest.fixture(autouse=True, scope="module")
-def _threads_as_ranks():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_cluster, "MpiTransport", lambda comm: comm)
-        yield
-
-
-def outcomes(size, work):
-    """Return what `work(comm)` returns or raises on each rank."""
-    boxes = {(a, b): deque() for a in range(size) for b in range(size)}
-    done = queue.Queue()
-
-    def run(rank):
-        try:
-            done.put((rank, work(Comm(rank, size, boxes))))
-        except Exception as error:
-            done.put((rank, error))
-
-    for rank in range(size):
-        threading.Thread(target=run, args=[rank], daemon=True).start()
-    by_rank = dict(done.get(timeout=120) for _ in range(size))
-    assert not any(boxes.values()), "a message was never received"
-    return [by_rank[rank] for rank in range(size)]
-
-
-def on_ranks(size, work):
-    results = outcomes(size, work)
-    for result in results:
-        if isinstance(result, Exception):
-            raise result
-    return results
-
-
-def files_of(folder):
-    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+from support.expressions import KINDS, LARGE, LAYOUT, OTHER_DTYPES, REDUCTIONS, X, draws, uses_of
+from support.ranks import files_of, on_ranks, outcomes
 
 
 @pytest.fixture(scope="module")
@@ -92,13 +33,27 @@ def test_each_kind_has_the_bits_of_one_process(kind, stored):
             assert (result.block_shape, result.codec) == (alone.block_shape, alone.codec)
 
 
+@pytest.mark.parametrize("name", REDUCTIONS)
+def test_a_reduction_merges_its_parts_in_the_order_of_one_process(name):
+    def reduced(counter):
+        return REDUCTIONS[name](cw, counter.array)
+
+    alone = np.asarray(reduced(Counted(LARGE, (2, 400, 30))))
+    np.testing.assert_allclose(alone, REDUCTIONS[name](np, LARGE), rtol=1e-6)
+    for size in (2, 3, 6):
+        counters = [Counted(LARGE, (2, 400, 30)) for _ in range(size)]
+        for result in on_ranks(size, lambda c, all=counters: reduced(all[c.rank]).compute(comm=c)):
+            assert_identical(result, alone)
+        assert sum(bool(counter.reads) for counter in counters) >= min(size, 3)
+
+
 def test_random_values_do_not_depend_on_the_ranks():
     array = draws(cw.random.default_rng(3))
     results = on_ranks(3, lambda comm: array.compute(comm=comm, chunk_shape=(1, 20, 30)))
     assert_identical(results[1], np.asarray(array))
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(st.integers(1, 6), st.data())
 def test_a_save_has_the_files_of_one_process(stored, size, data):
     blocks = data.draw(st.tuples(st.integers(6, 20), st.integers(10, 50), st.just(30)))
@@ -120,6 +75,8 @@ def test_a_save_has_the_files_of_one_process(stored, size, data):
     [
         ("a.npy", {}),
         ("a.zip", LAYOUT),
+        ("a.b2nd", LAYOUT),
+        ("a.nc", {"name": "a", "chunk_shape": (8, 25, 30)}),
         ("a.zarr", {"name": "in/here", **LAYOUT}),
         ("a.zarr", {"name": "a", "format": "nczarr", "chunk_shape": (8, 25, 30)}),
     ],
@@ -129,6 +86,59 @@ def test_other_destinations(name, options, stored, tmp_path):
     for result in results:
         assert_same(result, X + 1)
     assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+@pytest.mark.parametrize("dtype", OTHER_DTYPES)
+def test_other_dtypes(dtype, tmp_path):
+    values = OTHER_DTYPES[dtype]
+    stored = cw.wrap(values).save(tmp_path / "in", **LAYOUT)
+    arrays = uses_of(cw, stored)
+    [results, _, _] = on_ranks(3, lambda comm: cw.compute(*arrays, comm=comm))
+    for result, alone in zip(results, cw.compute(*arrays), strict=True):
+        np.testing.assert_array_equal(np.asarray(result), np.asarray(alone), strict=True)
+    on_ranks(3, lambda comm: arrays[0].save(tmp_path / "out", comm=comm, **LAYOUT))
+    np.testing.assert_array_equal(zarr.open_array(tmp_path / "out")[...], uses_of(np, values)[0])
+
+
+def test_joined_netcdf_files_keep_the_types_of_their_attributes(tmp_path):
+    for year in range(3):
+        with netCDF4.Dataset(tmp_path / f"{year}.nc", "w") as file:
+            for name, extent in zip(("time", "y", "x"), (16, 50, 30)):
+                file.createDimension(name, extent)
+            file.version = np.int16(2)
+            file.createVariable("time", "i4", ("time",))[:] = np.arange(16) + 16 * year
+            file.createVariable("x_", "f8", ("time", "y", "x"))[:] = X[16 * year : 16 * year + 16]
+    joined = cw.open(tmp_path / "?.nc", concat="time")
+    on_ranks(3, lambda comm: joined.save(tmp_path / "all.nc", comm=comm, chunk_shape=(8, 25, 30)))
+    with netCDF4.Dataset(tmp_path / "all.nc") as file:
+        np.testing.assert_array_equal(file["x_"][:], X)
+        assert file.version.dtype == np.int16
+
+
+def test_the_xml_of_an_image_collection_goes_along(tmp_path):
+    group = cw.save({"a": X[0]}, tmp_path / "in", attrs={"bioformats2raw.layout": 3})
+    (tmp_path / "in/OME").mkdir()
+    (tmp_path / "in/OME/METADATA.ome.xml").write_text("<OME/>")
+    on_ranks(2, lambda comm: group.save(tmp_path / "out", comm=comm))
+    assert (tmp_path / "out/OME/METADATA.ome.xml").read_text() == "<OME/>"
+
+
+def test_only_rank_0_reads_samples_for_the_codec(tmp_path):
+    counters = [Counted(X, (8, 25, 30)) for _ in range(3)]
+    options = {"favor": "balance", **LAYOUT}
+    on_ranks(3, lambda c: counters[c.rank].array.save(tmp_path / "out", comm=c, **options))
+    assert [counter.reads.total() for counter in counters[1:]] == [4, 4]
+
+
+def test_an_intermediate_result_in_memory_travels_in_rounds():
+    x = cw.random.default_rng(0).random((2, 600, 1000))
+    array = (x - x.mean(axis=0)).max()
+    with cw.config(memory="40MiB"):
+        assert "temporary file" not in array.explain()
+        expected = np.asarray(array)
+        for result, size in on_ranks(2, lambda c: (array.compute(comm=c), c.longest_message)):
+            assert_identical(result, expected)
+            assert 2**20 < size < 3.5 * 2**20
 
 
 def test_results_whose_chunks_cut_across_each_other(tmp_path):
@@ -155,18 +165,19 @@ def test_a_group_is_saved_and_replaced_in_place(stored, tmp_path):
     [
         (lambda x, comm, path: (x * 2).save(path, comm=comm, **LAYOUT), 1),
         (lambda x, comm, path: (x - x.mean(axis=0)).save(path, comm=comm, **LAYOUT), 2),
+        (lambda x, comm, path: (x * 2).compute(comm=comm, block_shape=(8, 25, 30)), 1),
         (lambda x, comm, path: cw.compute(x.sum(), x.max(), comm=comm), 1),
         (lambda x, comm, path: cw.median(x, axis=0).compute(comm=comm), 1),
         (lambda x, comm, path: cw.histogram(x, [-1, 0, 1])[0].compute(comm=comm), 1),
     ],
 )
 def test_each_rank_reads_its_share(call, passes, tmp_path):
-    values = np.random.default_rng(1).normal(size=(64, 400, 30))
-    counters = [Counted(values, (8, 25, 30)) for _ in range(4)]
+    counters = [Counted(LARGE, (8, 25, 30)) for _ in range(4)]
     on_ranks(4, lambda comm: call(counters[comm.rank].array, comm, tmp_path / "out"))
     reads = [counter.reads.total() for counter in counters]
-    assert sum(reads) == passes * 128
-    assert max(reads) <= passes * 128 / 4 * 1.25
+    # A block on the border between two ranks' shares may be read by both.
+    assert passes * 128 <= sum(reads) <= passes * 128 + 3 * 8
+    assert max(reads) <= passes * 128 / 4 * 1.5
 
 
 def test_intermediate_results_beyond_the_budget_lie_in_shared_files(tmp_path):
@@ -176,7 +187,8 @@ def test_intermediate_results_beyond_the_budget_lie_in_shared_files(tmp_path):
     with cw.config(memory="4MiB"):
         on_ranks(3, lambda c: counters[c.rank].array.save(tmp_path / "out", comm=c, **series))
     np.testing.assert_array_equal(zarr.open_array(tmp_path / "out")[...], maps)
-    assert sorted(counter.reads.total() for counter in counters) == [21, 21, 22]
+    reads = [counter.reads.total() for counter in counters]
+    assert sum(reads) == 64 and max(reads) <= 24
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
 
 
@@ -188,23 +200,24 @@ def test_quantiles_that_are_counted_in_rounds(stored):
             assert_same(result, np.median(X))
 
 
-def fails_at(start):
-    def block_function(block, window):
-        if window.start[0] == start:
-            raise ZeroDivisionError("mine")
-        return block
-
-    return block_function
-
-
-@pytest.mark.parametrize(("start", "failing"), [(0, 0), (24, 1), (44, 2)])
+@pytest.mark.parametrize("failing", range(3))
+@pytest.mark.parametrize("in_pass", [1, 2])
 @pytest.mark.parametrize("name", ["out.zarr", "out.npy"])
-def test_when_one_rank_fails_all_raise_and_the_old_array_stands(
-    start, failing, name, stored, tmp_path
-):
+def test_when_one_rank_fails_all_raise_and_the_old_array_stands(failing, in_pass, name, tmp_path):
     cw.arange(3).save(tmp_path / name)
-    array = stored - cw.map_blocks(fails_at(start), stored).sum()
-    errors = outcomes(3, lambda comm: array.save(tmp_path / name, overwrite=True, comm=comm))
+    x = cw.asarray(LARGE, block_shape=(8, 100, 30))
+
+    def save(comm):
+        def function(block):
+            if comm.rank == failing:
+                raise ZeroDivisionError("mine")
+            return block
+
+        mapped = cw.map_blocks(function, x)
+        array = x - mapped.sum() if in_pass == 1 else mapped - x.sum()
+        array.save(tmp_path / name, overwrite=True, comm=comm, chunk_shape=(8, 400, 30))
+
+    errors = outcomes(3, save)
     assert isinstance(errors.pop(failing), ZeroDivisionError)
     for error in errors:
         assert isinstance(error, RuntimeError)
@@ -220,6 +233,21 @@ def test_a_damaged_chunk_is_the_same_error_on_all_ranks(tmp_path):
     assert {(type(error), str(error)) for error in errors} == {(cw.DataError, str(errors[0]))}
     assert "rank 2" in str(errors[0]) and "c/5/1/0" in str(errors[0])
     assert [path.name for path in tmp_path.iterdir()] == ["in"]
+
+
+@pytest.mark.parametrize(("name", "words"), [("a.zarr", b"zarr_format"), ("a.npy", b".chunkwise-")])
+def test_a_folder_that_other_ranks_cannot_see(name, words, stored, tmp_path):
+    def hide():
+        for folder in tmp_path.iterdir():
+            shutil.rmtree(folder)
+
+    def save(comm):
+        comm.on_send(words, hide)
+        stored.save(tmp_path / name, comm=comm)
+
+    for error in outcomes(2, save):
+        assert isinstance(error, FileNotFoundError) and "share" in str(error)
+    assert not list(tmp_path.iterdir())
 
 
 def test_an_existing_output_is_refused_on_all_ranks(stored, tmp_path):

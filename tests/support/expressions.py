@@ -47,6 +47,41 @@ KINDS = {
 }
 
 
+# Enough values for a reduction to have many parts, and so unlike that any other order shows.
+LARGE = np.prod(np.random.default_rng(1).normal(size=(9, 64, 400, 30)), axis=0)
+REDUCTIONS = {
+    "sum": lambda xp, x: x.sum(),
+    "mean along": lambda xp, x: x.mean(axis=(0, 1)),
+    "variance": lambda xp, x: xp.nanvar(xp.where(x > 1, np.nan, x), axis=(0, 1)),
+    "product": lambda xp, x: (1 + x / 1e4).prod(),
+    "extremes": lambda xp, x: x.argmax() + x.min(),
+    "weights": lambda xp, x: xp.histogram(x, _EDGES, weights=x)[0],
+    "inner product": lambda xp, x: xp.tensordot(x, x, axes=[(0, 1), (0, 1)]),
+    "running sum": lambda xp, x: xp.cumsum(x, axis=1).sum(axis=(0, 1)),
+}
+
+OTHER_DTYPES = {
+    "float16": X.astype("float16"),
+    "complex": X + 1j * X[::-1],
+    "datetime": (X * 1e6).astype("int64").astype("M8[s]"),
+    "timedelta": (X * 1e6).astype("int64").astype("m8[ms]"),
+    "bytes": (X * 99).astype("int16").astype("S4"),
+    "unicode": (X * 99).astype("int16").astype("U4"),
+    "strings": (X * 99).astype("int16").astype("T"),
+    "bool": X > 0,
+}
+
+
+def uses_of(xp, x):
+    """Return what can be computed from one of OTHER_DTYPES."""
+    uses = [xp.concatenate([x[9:], x[:9]]), (x == x[0]).sum(axis=0)]
+    if x.dtype.kind in "fcMm":
+        uses += [x - x.max(axis=0), x.min()]
+    if x.dtype.kind in "fcm":
+        uses += [x.mean(axis=(0, 1)), xp.cumsum(x, axis=0)]
+    return uses
+
+
 def draws(rng):
     """Return one array that has every sampler in it."""
     shape = (40, 30)

@@ -68,6 +68,7 @@ class SharedDraft final : public Draft {
     const Bytes invitation = peers_.broadcast(real_ ? invitation_to(*real_, name) : Bytes());
     if (invitation.empty())
       return create_relayed(geometry, peers_, Route::SharedFiles, std::move(own), config_);
+    peers_.require_whole_chunks();
     return own ? std::move(own) : join_staged_array(invitation, spec.codec.keep_bits);
   }
 
