@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 import zarr
 
-from support import BUILD, ROOT, run_python
+from support import BUILD, ROOT, mpi, run_python
 from support.programs import run
 
 PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md")])
@@ -56,7 +56,7 @@ def era(tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_of_a_page_run(page, era, tmp_path):
-    run_python(as_program(page.read_text()), cwd=tmp_path, env=PATH)
+    run_python(as_program(page.read_text()), cwd=tmp_path, env=PATH | mpi.ENVIRONMENT)
 
 
 @pytest.mark.parametrize("block", ["python\nassert False", "sh\nfalse | cat\ntrue"])
