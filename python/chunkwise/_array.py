@@ -14,6 +14,7 @@ from . import (
     _blocks,
     _cluster,
     _core,
+    _display,
     _dlpack,
     _functions,
     _linalg,
@@ -34,6 +35,7 @@ from ._inspection import API_VERSIONS
 from ._layout import Layout, as_layout, save_options
 from ._operands import ArrayLike, NumPyArray, as_array, as_new_values, deliver
 from ._operators import method, method_pair, method_triple
+from ._text import printable_lines
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -131,11 +133,8 @@ class Array(_core.Handle):
     def attrs(self, attrs: Mapping[str, Any]) -> None:
         _core.set_attrs(self, attrs_json(attrs))
 
-    def __repr__(self) -> str:
-        names = ("shape", "dtype", "dims", "chunk_shape", "block_shape", "codec")
-        facts = ((name, getattr(self, name)) for name in names)
-        shown = " ".join(f"{name}={value}" for name, value in facts if value is not None)
-        return f"<chunkwise.Array {shown}>"
+    __repr__ = _display.array_text
+    _repr_html_ = _display.array_html
 
     # Getting values
 
@@ -200,7 +199,7 @@ class Array(_core.Handle):
 
     def explain(self) -> str:
         """Describe the passes that evaluating would run, the bytes each reads and its memory."""
-        return _core.explain(self)
+        return printable_lines(_core.explain(self))
 
     def _number(self) -> Any:
         if self.size != 1:
