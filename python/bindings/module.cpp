@@ -17,9 +17,10 @@ void raise_as(const char* module, const char* name, const Args&... args) {
   PyErr_SetObject(error.type().ptr(), error.ptr());
 }
 
-/// Messages quote paths and stored names, which need not be UTF-8.
+/// Messages quote paths and stored names, which need not be UTF-8 or safe to print.
 nb::object message(const cw::Error& error) {
-  return nb::bytes(error.what()).attr("decode")("utf-8", "backslashreplace");
+  const nb::object text = nb::bytes(error.what()).attr("decode")("utf-8", "backslashreplace");
+  return nb::module_::import_("chunkwise._text").attr("printable_lines")(text);
 }
 
 void translate_error(const std::exception_ptr& thrown, void*) {

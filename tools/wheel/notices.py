@@ -1,13 +1,12 @@
 """The licences of the code that others wrote and the wheel holds."""
 
-import json
 import re
 import shutil
 import subprocess
 from importlib import metadata
 from pathlib import Path
 
-#: Debian's packages whose code or data is compiled in. auditwheel names the shared libraries.
+#: Debian's packages whose code or data is compiled in.
 _COMPILED_IN = (
     "fonts-dejavu-core",
     "libcli11-dev",
@@ -33,19 +32,18 @@ and may be replaced. `apt-get source NAME=VERSION` gives their source.
 """
 
 
-def _grafted_packages(dist_info: Path) -> set[str]:
-    """Return the Debian packages that auditwheel took libraries from."""
-    listed = json.loads((dist_info / "sboms" / "auditwheel.cdx.json").read_text())["components"]
-    packages = [part["name"] for part in listed if part["purl"].startswith("pkg:deb/")]
-    if len(packages) != len(list(dist_info.parent.glob("chunkwise.libs/*"))):
-        raise RuntimeError("a bundled library is not from Debian, so its licence is not known")
-    return set(packages)
+def _grafted_packages(wheel: Path) -> set[str]:
+    """Return the Debian packages that auditwheel took libraries from. Any other origin raises."""
+    libraries = (wheel / "chunkwise.libs").iterdir()
+    patterns = [re.sub(r"(.*)-[0-9a-f]{8}\.", r"*/\1.", library.name) for library in libraries]
+    found = subprocess.check_output(["dpkg-query", "--search", *patterns], text=True)
+    return {line.partition(": ")[0] for line in found.splitlines()}
 
 
 def _copy_debian_licence(package: str, folder: Path) -> str:
     query = ["dpkg-query", "--show", "--showformat=${source:Package}=${source:Version}", package]
     source = subprocess.check_output(query, text=True)
-    text = Path("/usr/share/doc", package, "copyright").read_bytes()
+    text = Path("/usr/share/doc", package.partition(":")[0], "copyright").read_bytes()
     (folder / f"{source.partition('=')[0]}.txt").write_bytes(text)
     return source
 
@@ -70,7 +68,7 @@ def write_notices(wheel: Path) -> None:
     (dist_info,) = wheel.glob("*.dist-info")
     folder = dist_info / "licenses" / "bundled"
     shutil.copytree("/usr/share/common-licenses", folder / "common")
-    packages = _grafted_packages(dist_info).union(_COMPILED_IN)
+    packages = _grafted_packages(wheel).union(_COMPILED_IN)
     sources = {_copy_debian_licence(package, folder) for package in packages}
     sources |= {_copy_python_licence(name, folder) for name in _FROM_PYPI}
     sources.add(_copy_robin_map_licence(folder))
