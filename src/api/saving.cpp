@@ -7,6 +7,7 @@
 #include "api/evaluation.hpp"
 #include "api/group_state.hpp"
 #include "api/joining/joined.hpp"
+#include "api/nczarr_form.hpp"
 #include "api/state.hpp"
 #include "base/fail.hpp"
 #include "format/attributes.hpp"
@@ -33,6 +34,7 @@ class Saving {
       : executor_(std::move(executor)),
         description_(options.name.empty() ? path : path + "/" + options.name),
         layout_(layout_of(options)),
+        is_nczarr_(options.format == "nczarr"),
         draft_(executor_.begin_draft(path, {options.name, options.format, options.overwrite})) {}
 
   void add_group(const std::string& name, const std::string& attrs) {
@@ -41,16 +43,19 @@ class Saving {
 
   void add_array(const std::string& name, const Array& array, const Layout& asked, const Dims& dims,
                  const std::string& attrs) {
-    const NodePtr node = node_of(array);
+    SavedValues values{node_of(array), ArrayState::of(array).contents().fill_value(),
+                       checked_attrs(attrs)};
+    if (is_nczarr_) values = in_nczarr_form(std::move(values));
+    const NodePtr& node = values.node;
+    const Scalar& fill_value = values.fill_value;
     const Layout layout = draft_->adapt(asked, node->shape(), node->dtype());
-    const Scalar fill_value = ArrayState::of(array).contents().fill_value();
     if (const StoredArray* stored = ArrayState::of(array).contents().stored()) {
       draft_->set_attr_types(name, stored->attr_types());
     }
     ArraySpec spec{.geometry = {},
                    .codec = {},
                    .dims = checked_dims(dims, node->rank()),
-                   .attrs = attrs_for_dtype(checked_attrs(attrs), node->dtype())};
+                   .attrs = attrs_for_dtype(values.attrs, node->dtype())};
     const auto open = [this, name, layout, spec](const ArrayGeometry& geometry,
                                                  const BlockSampler& sample) mutable {
       spec.geometry = geometry;
@@ -172,6 +177,7 @@ class Saving {
   Executor executor_;
   std::string description_;
   Layout layout_;
+  bool is_nczarr_;
   std::unique_ptr<Draft> draft_;
   std::vector<std::vector<Request>> batches_{1};
   std::int64_t batch_bytes_ = 0;

@@ -136,8 +136,8 @@ def test_a_dataset_is_built_one_array_at_a_time(tmp_path, ncdump):
     array = cw.asarray([1, 0])
     with pytest.raises(ValueError, match="give it a name"):
         array.save(tmp_path / "g", format="nczarr")
-    with pytest.raises(ValueError, match="no bool"):
-        (array > 0).save(tmp_path / "g", name="a", format="nczarr")
+    with pytest.raises(ValueError, match="no complex"):
+        (array * 1j).save(tmp_path / "g", name="a", format="nczarr")
     assert not list(tmp_path.iterdir())
     array.save(tmp_path / "g", name="run/a", dims=["x"], format="nczarr")
     array.save(tmp_path / "g/run/b", dims=["x"])
@@ -166,3 +166,18 @@ def test_attributes_keep_their_types_to_and_from_netcdf(tmp_path, ncdump):
         assert {name: value.dtype for name, value in back.t.attrs.items()} == {
             name: value.dtype for name, value in attrs.items()
         }
+
+
+def test_strings_and_bools_of_a_netcdf_file_convert(tmp_path, ncdump):
+    names = np.array(["Oslo", "Zürich 東京", "?"], object)
+    dataset = xr.Dataset(
+        {"name": ("x", names), "code": ("x", ["a", "b", "c"]), "wet": ("x", [True, False, True])}
+    )
+    dataset.to_netcdf(tmp_path / "x.nc", encoding={"name": {"_FillValue": "?"}})
+    cw.convert(tmp_path / "x.nc", tmp_path / "g", format="nczarr")
+    text = ncdump(tmp_path / "g")
+    for line in ['name = "Oslo", "Zürich 東京", _ ;', 'code = "a", "b", "c" ;', "byte wet(x) ;"]:
+        assert line in text
+    assert cw.open(tmp_path / "g/name").astype("T").tolist() == names.tolist()
+    copy = xr.open_zarr(tmp_path / "g", consolidated=False, chunks=None)
+    assert (copy.wet.dtype, copy.wet.values.tolist()) == (bool, [True, False, True])

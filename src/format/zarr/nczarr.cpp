@@ -19,6 +19,7 @@ namespace {
 
 constexpr const char* kTypes = "_nczarr_attr";
 constexpr const char* kTextType = ">S1";
+constexpr const char* kStringType = "|S128";
 constexpr const char* kJsonType = "|J0";
 constexpr std::string_view kOwnPrefix = "_NCZARR_";
 constexpr std::string_view kAnonymous = "_Anonymous_Dim_";
@@ -56,9 +57,10 @@ bool holds_only_values_of(const Json& value, DType dtype) {
 std::string new_type(const Json& document, const std::string& name, const Json& value) {
   constexpr std::array kOfTheArraysType = {"_FillValue", "missing_value", "valid_range",
                                            "valid_min",  "valid_max",     "flag_values"};
-  if (value.is_array() && each_item(value, std::mem_fn(&Json::is_string))) return "|S128";
+  if (value.is_array() && each_item(value, std::mem_fn(&Json::is_string))) return kStringType;
   if (!is_group(document) && std::ranges::count(kOfTheArraysType, name) != 0) {
     const DType dtype = v2_type(document).dtype;
+    if (dtype.is_text() && dtype.itemsize() > 1 && value.is_string()) return kStringType;
     if (dtype.is_real() && holds_only_values_of(value, dtype)) return type_string({dtype});
   }
   for (const DType dtype : {int32, int64, uint64, float64}) {
