@@ -135,7 +135,6 @@ def test_strings_are_never_stored_as_they_lie_in_memory(tmp_path):
     for path, options in [
         ("a", {"codec": "pack"}),
         ("a", {"codec": [{"name": "bytes"}]}),
-        ("a", {"format": "nczarr", "name": "s"}),
         ("a.npy", {}),
     ]:
         with pytest.raises(ValueError, match="strings"):
@@ -192,3 +191,13 @@ def test_info_names_each_dtype_and_fill_value(tmp_path):
     fills = {"float16": -0.5, "complex128": "0+2j", "timedelta64[D]": "NaT", "string": "né"}
     assert {name: members[name]["fill_value"] for name in fills} == fills
     assert "U6: U6 (3)" in run_cli("info", tmp_path).stdout
+
+
+@pytest.mark.parametrize("format", ["zarr2", "zarr3", "netcdf"])
+def test_missing_strings_stay_missing_for_xarray(format, tmp_path):
+    dataset = xr.Dataset({"name": ("x", np.array(["a", np.nan, ""], object))})
+    dataset.to_zarr(tmp_path / "x", zarr_format=2, encoding={"name": {"_FillValue": "NA"}})
+    cw.convert(tmp_path / "x", tmp_path / "copy", format=format)
+    engine = "netcdf4" if format == "netcdf" else "zarr"
+    with xr.open_dataset(tmp_path / "copy", engine=engine) as copy:
+        xr.testing.assert_identical(copy, dataset)

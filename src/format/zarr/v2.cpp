@@ -57,6 +57,16 @@ std::optional<Scalar> missing_fill(const Json& document) {
   return dtype_of(document).is_real() ? stored_fill(document) : std::nullopt;
 }
 
+/// The same for strings, which only xarray decodes. Bytes have no form as an attribute.
+std::optional<std::string> missing_text(const Json& document) {
+  if (is_group(document) || !names_axes(document)) return std::nullopt;
+  const DType dtype = dtype_of(document);
+  if (!dtype.is_text() || dtype.kind() == DType::Kind::Bytes) return std::nullopt;
+  const Json* fill = find_member(document, "fill_value");
+  return fill != nullptr && fill->is_string() ? std::optional(fill->get<std::string>())
+                                              : std::nullopt;
+}
+
 std::optional<Scalar> fill_attribute(const Json& attrs, DType dtype) {
   const Json* value = find_member(attrs, kFill);
   const std::optional<Scalar> number =
@@ -101,6 +111,7 @@ Json v2_dims(const Json& document) {
 Json v2_attrs(const Json& document) {
   Json attrs = is_nczarr(document) ? nczarr_attrs(document) : document["attributes"];
   if (!is_group(document)) attrs.erase(kDims);
+  if (const std::optional<std::string> text = missing_text(document)) attrs.emplace(kFill, *text);
   const std::optional<Scalar> fill = missing_fill(document);
   if (!fill) return attrs;
   if (const auto marker = fill_attribute(attrs, fill->dtype());
