@@ -73,7 +73,9 @@ def reduce_array(self: Array) -> Recipe:
     array.attrs = {}
     # A second round of ZFP would change the values, and no file has the delta filter.
     is_lossy = "zfp" in codec
-    data = to_bytes(array, codec="pack" if is_lossy or "delta" in codec else codec)
+    written = "pack" if is_lossy or "delta" in codec else codec
+    # In memory, a codec sees strings of any length as numbers, and in a file as text.
+    data = to_bytes(array, codec="zstd:1" if array.dtype.kind == "T" else written)
     return restore, (data, None if is_lossy else codec, attrs)
 
 
