@@ -106,6 +106,10 @@ Array running(const Array& a, const ScanOptions& options, Fold fold) {
   }
   const int axis = normalize_axis(options.axis.value_or(0), input->rank());
   const DType dtype = options.dtype.value_or(sum_type(input->dtype()));
+  if (dtype != input->dtype() && !(dtype.is_number() && input->dtype().is_number())) {
+    fail<TypeError>("a running result of {} cannot have the dtype {}", input->dtype().name(),
+                    dtype.name());
+  }
   NodePtr result = scan(Term(input).to(dtype), axis, fold);
   if (options.include_initial) {
     Coords shape = input->shape();

@@ -209,8 +209,9 @@ StepRatio step_ratio(DType from, DType to) {
 }
 
 std::int64_t convert_time(std::int64_t count, DType from, DType to) {
-  if (count == kNotATime || is_generic(from) || is_generic(to)) return count;
-  if (!from.is_datetime() || !to.is_datetime() || counts_months(from) == counts_months(to)) {
+  if (count == kNotATime || is_generic(from) || is_generic(to) || from.kind() != to.kind())
+    return count;
+  if (!from.is_datetime() || counts_months(from) == counts_months(to)) {
     return narrow(rescale(count, from, to), to);
   }
   const DType days = DType::datetime(TimeUnit::Day);

@@ -27,7 +27,9 @@ NodePtr in_other_steps(const NodePtr& input, DType dtype) {
   if (dtype.time_unit() == TimeUnit::Generic && from.time_unit() != TimeUnit::Generic) {
     fail<TypeError>("cannot convert {} to {}, which has no unit", from.name(), dtype.name());
   }
-  if (from.is_datetime() && dtype.is_datetime() && counts_months(from) != counts_months(dtype)) {
+  // Between a datetime and a timedelta NumPy keeps the count, whatever the units.
+  if (from.kind() != dtype.kind()) return times_of(counts_of(input), dtype);
+  if (from.is_datetime() && counts_months(from) != counts_months(dtype)) {
     return apply_op({Op::Host, "cast"}, dtype, {input});
   }
   const auto [numerator, denominator] = step_ratio(from, dtype);

@@ -312,7 +312,10 @@ Value round_to_odd_float(const Emitter& e, Value x) {
 Value apply_to_halves(const Emitter& e, const Apply& operation, DType result, Values arguments) {
   llvm::IRBuilder<>& ir = e.ir;
   if (operation.op == Op::NextAfter) {
-    return bits_of(ir, next_after(e, as_halves(ir, arguments[0]), as_halves(ir, arguments[1])));
+    Value x = as_halves(ir, arguments[0]);
+    Value y = as_halves(ir, arguments[1]);
+    // Of two zeros NumPy gives the first, and the second only in wider types.
+    return bits_of(ir, ir.CreateSelect(ir.CreateFCmpOEQ(x, y), x, next_after(e, x, y)));
   }
   for (Value& argument : arguments) argument = e.cast(argument, float16, float32);
   Value wide = e.apply(operation, float32, result.is_bool() ? bool_ : float32, arguments);

@@ -54,6 +54,15 @@ def test_a_bad_date_is_named(text):
         cw.full(1, text, "M8[s]")
 
 
+@pytest.mark.parametrize(("first", "second"), [("M8[D]", "m8[s]"), ("m8[ns]", "M8[M]")])
+def test_datetimes_and_timedeltas_convert_by_their_counts(first, second):
+    values = make_special((50,), first)
+    assert_equal(cw.wrap(values).astype(second), values.astype(second))
+    assert_equal(cw.full(1, values[1], second), values[1:2].astype(second))
+    with pytest.raises(TypeError, match="cannot have the dtype float64"):
+        cw.cumsum(values, dtype=float)
+
+
 def test_a_time_that_does_not_fit_its_new_unit_raises():
     for unit in "DY":
         with pytest.raises((ValueError, OverflowError), match="out of bounds"):

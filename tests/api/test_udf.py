@@ -93,7 +93,7 @@ def test_a_bad_index_raises_and_a_zero_divisor_does_not():
         (lambda: fold(X), "missing a required argument: 'y'"),
         (lambda: cw.udf(lambda x: traceback.format_exc())(X), "Numba cannot compile"),
         (lambda: cw.udf(lambda x: (x, x))(X), "must return one"),
-        (lambda: cw.udf(lambda x: x * 1j)(X), "must return one"),
+        (lambda: cw.udf(lambda x: "text")(X), "must return one"),
         (lambda: cw.udf(lambda x: x if x > 0 else None)(X), "must return one"),
         (lambda: cw.udf(lambda *x: 1), "name each one"),
         (lambda: cw.udf(math.sin), "Python function"),
