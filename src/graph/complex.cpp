@@ -111,6 +111,17 @@ Parts exponential(const Parts& z) {
   return {result.re, select(equals(z.im, 0), z.im, result.im)};
 }
 
+Parts exponential_less_one(const Parts& z) {
+  const Term half = of("sin", z.im / 2);
+  const Parts near{of("expm1", z.re) * of("cos", z.im) - 2 * half * half,
+                   of("exp", z.re) * of("sin", z.im)};
+  // That formula gives NaN or the wrong zero where `exponential` has special cases.
+  const Term is_special = (z.re > 1) | ~(of("isfinite", z.re) & of("isfinite", z.im)) |
+                          (equals(z.re, 0) & equals(z.im, 0));
+  const Parts whole = exponential(z);
+  return choose(is_special, {whole.re - 1, whole.im}, near);
+}
+
 /// NumPy orders by the real parts, and then by the imaginary ones. NaN in either is unordered.
 Term ordered(const Parts& x, const Parts& y, bool or_equal) {
   const Term by_real = (x.re < y.re) & ~(of("isnan", x.im) | of("isnan", y.im));
@@ -143,10 +154,7 @@ NodePtr library_function(std::string_view name, const NodePtr& operand) {
     return Parts(of("log", moved.size()), call("atan2", {moved.im, moved.re})).joined();
   }
   if (name != "expm1") refuse_dtype(name, operand->dtype());
-  const Term half = of("sin", z.im / 2);
-  return Parts(of("expm1", z.re) * of("cos", z.im) - 2 * half * half,
-               of("exp", z.re) * of("sin", z.im))
-      .joined();
+  return exponential_less_one(z).joined();
 }
 
 }  // namespace
