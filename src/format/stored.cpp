@@ -3,6 +3,7 @@
 #include <cerrno>
 
 #include "base/fail.hpp"
+#include "format/foreign.hpp"
 #include "format/formats.hpp"
 #include "format/location.hpp"
 #include "format/zarr/zarr.hpp"
@@ -24,7 +25,9 @@ StoredNode open_stored(const std::string& path, bool writable) {
     }
     node = found.format->open({location.store, found.file_key}, found.inner_key);
   } else if (found.kind != Finding::Kind::Nothing) {
-    fail<DataError>("{} is {}, which cannot be opened as an array or a group", shown, found.words);
+    const std::string content = foreign_content(location);
+    fail<DataError>("{} is {}, which cannot be opened as an array or a group{}{}", shown,
+                    found.words, content.empty() ? "" : ": ", content);
   }
   if (!node) fail_io("open", shown, ENOENT);
   return *node;

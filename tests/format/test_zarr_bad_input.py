@@ -1,5 +1,6 @@
 """Damaged stores, odd paths and outputs that are in the way."""
 
+import gzip
 import json
 import resource
 
@@ -125,6 +126,25 @@ def test_a_path_that_holds_no_array_says_what_it_holds(tmp_path):
         cw.open(tmp_path)
     with pytest.raises(ValueError, match="URL"):
         cw.open(tmp_path.as_uri())
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"", "it is empty"),
+        (gzip.compress(b"CDF"), "gzip; unpack it"),
+        (b"II*\0\x08", "TIFF"),
+        (b"<!DOCTYPE html><title>Sign in</title>", "a web page"),
+        (b"version https://git-lfs.github.com/spec/v1", "Git LFS"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_of_another_kind_is_named(tmp_path, content, words):
+    (tmp_path / "era.nc").write_bytes(content)
+    with pytest.raises(cw.DataError, match=words):
+        cw.open(tmp_path / "era.nc")
+    with pytest.raises(cw.DataError, match="it holds era.nc$"):
+        cw.open(tmp_path)
 
 
 def test_overwrite_replaces_only_an_array_or_a_group(saved, tmp_path):

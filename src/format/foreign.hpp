@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "format/location.hpp"
+
+namespace chunkwise::internal {
+
+/// A clause on what a local file or folder holds that is in none of our formats, such as "it looks
+/// like GRIB". Empty if there is nothing to tell.
+std::string foreign_content(const Location& location);
+
+}  // namespace chunkwise::internal
