@@ -107,6 +107,9 @@ class Saving {
         const Group::Member member = group.member(name);
         if (const auto* array = std::get_if<Array>(&member)) {
           arrays.emplace_back(name, *array);
+          if (const GroupState& state = GroupState::of(group); state.joined) {
+            take_attr_types(prefix + name, state.stored->member(name));
+          }
         } else {
           const auto& inner = std::get<Group>(member);
           draft_->set_attr_types(prefix + name, GroupState::of(inner).stored->attr_types());
@@ -116,6 +119,13 @@ class Saving {
       }
       add_members(prefix, arrays, keep_partitions);
     }
+  }
+
+  /// A joined array has those of its first file, where they decide how it decodes.
+  void take_attr_types(const std::string& name, const std::optional<StoredNode>& source) {
+    if (!source) return;
+    std::visit([&](const auto& stored) { draft_->set_attr_types(name, stored->attr_types()); },
+               *source);
   }
 
   Array commit_array() { return std::get<Array>(commit()); }
@@ -185,8 +195,10 @@ class Saving {
 };
 
 Array save_array(const Array& array, const std::string& path, const SaveOptions& options,
-                 bool keep_partition, const Executor& executor = {}) {
+                 bool keep_partition, const Executor& executor = {},
+                 const std::optional<StoredNode>& first_file = {}) {
   Saving saving(path, options, executor);
+  saving.take_attr_types("", first_file);
   Layout layout = layout_of(options);
   if (keep_partition) layout = saving.with_partition_of(array, layout);
   saving.add_array("", array, layout, options.dims.value_or(array.dims()),
@@ -206,9 +218,10 @@ Group save_group(const Group& group, const std::string& path, const SaveOptions&
   return saving.commit_group();
 }
 
-void copy_member(const Group::Member& member, const std::string& path, const SaveOptions& options) {
+void copy_member(const Group::Member& member, const std::string& path, const SaveOptions& options,
+                 const std::optional<StoredNode>& first_file = {}) {
   if (const auto* array = std::get_if<Array>(&member)) {
-    save_array(*array, path, options, true);
+    save_array(*array, path, options, true, {}, first_file);
   } else {
     save_group(std::get<Group>(member), path, options, true);
   }
@@ -292,7 +305,8 @@ void convert(const std::string& source, const std::string& destination, const Sa
 void convert(const std::vector<std::string>& sources, const std::string& destination,
              const SaveOptions& options, const SourceOptions& reading) {
   const JoinOptions joining{reading.concat, Unpack::IfUnlike, refuses_absent(reading.missing)};
-  copy_member(open_joined(sources, joining), destination, options);
+  const Group::Member joined = open_joined(sources, joining);
+  copy_member(joined, destination, options, open_stored(sources.front(), false));
 }
 
 void convert(std::initializer_list<std::string> sources, const std::string& destination,

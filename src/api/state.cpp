@@ -123,7 +123,8 @@ void ArrayState::set_attrs(const std::string& json) {
 
 std::unique_lock<std::recursive_mutex> ArrayState::lock_for_writing() const {
   if (read_only_) {
-    fail<ValueError>("assignment destination is read-only: this view repeats its elements");
+    fail<ValueError>(
+        "assignment destination is read-only: it repeats its elements, or joins files");
   }
   return contents_->lock_for_writing();
 }

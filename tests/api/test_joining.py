@@ -217,6 +217,8 @@ def test_a_member_that_cannot_be_joined_leaves_the_others(tmp_path):
         group["nothing"]
     with pytest.raises(ValueError, match="read-only"):
         group["t"] = np.zeros(2)
+    with pytest.raises(ValueError, match="read-only"):
+        group["t"][0] = 1
 
 
 def test_misuse_says_what_to_do(tmp_path):
@@ -252,6 +254,17 @@ def test_stored_values_join_only_if_they_mean_the_same(tmp_path):
     assert_same(cw.open(tmp_path / "alike/t"), [0.5, 1])
     cw.convert([a, c], tmp_path / "unlike", concat="time")
     assert_same(cw.open(tmp_path / "unlike/t", decode=False), [0.5, 6])
+
+
+@pytest.mark.parametrize(("member", "name"), [("", None), ("t", "t")])
+def test_a_joined_copy_keeps_the_float32_of_its_packing(tmp_path, member, name):
+    paths = [tmp_path / "1.nc", tmp_path / "2.nc"]
+    for day, path in enumerate(paths):
+        t = ("time", np.int16([day + 7]), {"scale_factor": np.float32(0.1)})
+        xr.Dataset({"t": t}, {"time": [day]}).to_netcdf(path)
+    cw.convert([path / member for path in paths], tmp_path / "all.nc", name, concat="time")
+    with xr.open_mfdataset(paths) as expected:
+        assert_same(cw.open(tmp_path / "all.nc/t"), expected.t.values)
 
 
 def test_files_of_one_moment_are_stacked(tmp_path):

@@ -114,7 +114,9 @@ Array join_parts(const FileParts& parts, const JoinOptions& options) {
        {"units", "calendar", "_FillValue", "missing_value", "scale_factor", "add_offset"}) {
     if (first.contains(key)) agreed[key] = first[key];
   }
-  return make_array(node_of(joined), std::move(dims), dump_json(agreed));
+  const Array result = make_array(node_of(joined), dims, dump_json(agreed));
+  // A write to an expression would load all the files, and reach none of them.
+  return ArrayState::of(result).view(IndexMap::identity(result.shape()), std::move(dims), true);
 }
 
 Array common_part(const FileParts& parts, const JoinOptions& options) {
