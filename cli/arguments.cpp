@@ -39,13 +39,28 @@ std::optional<cw::Scalar> parse_number(std::string_view text) {
   return is_integer ? cw::Scalar::huge_integer(*value) : cw::Scalar(*value);
 }
 
+/// As Python writes it: "2j", "1-2j" or "(1-2j)".
+std::optional<cw::Scalar> parse_complex(std::string_view text) {
+  text = trim(text, " ()");
+  if (!text.ends_with('j')) return {};
+  text.remove_suffix(1);
+  for (std::size_t start = 0; start < text.size(); ++start) {
+    if (start != 0 && text[start] != '+' && text[start] != '-') continue;
+    const auto real = parse_number(start == 0 ? "0" : text.substr(0, start));
+    const auto imag = parse_number(text.substr(start));
+    if (real && imag) return cw::Scalar::complex(real->as<double>(), imag->as<double>());
+  }
+  return {};
+}
+
 bool is_name(std::string_view text) {
   const auto in_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c > 127; };
   return !text.empty() && (text[0] < '0' || text[0] > '9') && std::ranges::all_of(text, in_name);
 }
 
 cw::Operand parse_value(std::string_view name, const std::string& text, cw::OpenOptions options) {
-  const auto number = parse_number(text);
+  auto number = parse_number(text);
+  if (!number) number = parse_complex(text);
   std::error_code ignored;
   const bool exists = std::filesystem::exists(text, ignored);
   if (number && exists) {

@@ -70,6 +70,8 @@ def astype(
     check_device(device)
     array, wanted = as_array(x), np.dtype(dtype)
     keeps_size = wanted.kind == array.dtype.kind and lacks_size(wanted)
+    if wanted.itemsize == 0 and array.dtype.kind in "MSU":  # NumPy knows the length that holds all.
+        wanted = np.empty(0, array.dtype).astype(wanted).dtype
     target = array.dtype if keeps_size else as_dtype(wanted)
     if array.dtype.kind == "c" and target.kind not in "bc":
         message = f"converting to {target} discards the imaginary part"

@@ -156,6 +156,13 @@ def test_strings_come_in_as_users_hold_them():
         np.asarray(cw.asarray([b"\xff"]).astype("T"))
     with pytest.raises(TypeError, match="needs a length"):
         a.astype(str)
+    for values in (np.array([b"Oslo", b""]), np.array(["2020-01-31T12", "NaT"], "M8[h]")):
+        assert_equal(cw.asarray(values).astype(str), values.astype(str))
+
+
+@pytest.mark.parametrize("code", ["f2", "<c8", "u1", "M8[D]", "timedelta64[h]"])
+def test_an_expression_takes_numpys_codes_of_dtypes(code):
+    assert_equal(cw.expr(f"arange(3).astype('{code}')"), np.arange(3).astype(code))
 
 
 def test_python_times_are_operands():

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import chunkwise as cw
-from support import assert_close, assert_same
+from support import assert_close, assert_same, run_cli
 from support.special_types import (
     COMPLEX,
     HALF,
@@ -98,6 +98,9 @@ def test_a_complex_function_equals_numpy(name, dtype):
     if name == "sign":  # NumPy's is wrong where only the magnitude overflows.
         overflows = np.isfinite(values) & np.isinf(abs(values))
         expected[overflows] = np.sign(values[overflows] / 2)
+    if name == "expm1":  # NumPy's has NaN where the array API standard has limits.
+        special = ~np.isfinite(values) | ~np.isfinite(expected)
+        expected[special] = np.exp(values[special]) - 1
     if name in EXACT_UNARY:
         assert_equal(result, expected)
     else:
@@ -135,6 +138,11 @@ def test_complex_numbers_in_strings_equal_python():
     assert_near(cw.expr("angle(exp(1j * x))", x=x), np.angle(np.exp(1j * x)), ulps=16)
     with pytest.raises(cw.ExpressionError, match="not a number"):
         cw.expr("0x1j")
+
+
+@pytest.mark.parametrize("word", ["2j", "-1.5e-1j", "1e+2-3j", "(-1+2e+1j)"])
+def test_the_command_takes_and_prints_complex_numbers(word):
+    assert complex(run_cli("eval", "z * 2", f"z={word}").stdout) == complex(word) * 2
 
 
 def test_complex_values_wait_between_the_stages_of_a_long_formula():

@@ -10,10 +10,21 @@
 #include "chunkwise/creation.hpp"
 #include "chunkwise/elementwise.hpp"
 #include "chunkwise/manipulation.hpp"
+#include "codec/type_string.hpp"
 
 namespace chunkwise::internal {
 
 namespace {
+
+/// Takes NumPy's short codes too, such as "f4" and "M8[D]".
+DType dtype_named(const std::string& name) {
+  if (name == "T") return string_;
+  try {
+    return parse_type_string(name).dtype;
+  } catch (const DataError&) {
+    return DType::parse(name);
+  }
+}
 
 __extension__ using Wide = __int128;
 
@@ -150,7 +161,7 @@ std::string TextValue::text() const {
 }
 
 DType TextValue::dtype() const {
-  if (as<std::string>() != nullptr) return DType::parse(text());
+  if (as<std::string>() != nullptr) return dtype_named(text());
   if (as<DType>() == nullptr) refuse("a dtype such as float32");
   return *as<DType>();
 }
