@@ -92,6 +92,17 @@ std::byte* write_streams(Page<Word> page, const Plan<Word>& plan, std::byte* to,
   return to <= limit ? to : nullptr;
 }
 
+/// Whether most holes stand alone, unlike those of a land mask.
+bool are_scattered(std::span<const GroupMask> holes) {
+  int alone = 0;
+  int all = 0;
+  for (const GroupMask mask : holes) {
+    alone += std::popcount(mask & ~(mask << 1) & ~(mask >> 1));
+    all += std::popcount(mask);
+  }
+  return 2 * alone > all;
+}
+
 /// Writes a constant or packed page. Returns its end, or null if a raw page is as good.
 template <class Word>
 std::byte* encode_words(std::span<const Word> words, DType dtype, const Strides& strides,
@@ -99,7 +110,7 @@ std::byte* encode_words(std::span<const Word> words, DType dtype, const Strides&
   Page<Word> page{words};
   Sample<Word> sample(words);
   std::span<GroupMask> holes;
-  const std::optional<Word> hole = sample.find_hole();
+  std::optional<Word> hole = sample.find_hole();
   if (hole) {
     holes = scratch.take_array<GroupMask>(words.size() / kGroupSize);
     find_holes(words, *hole, holes);
@@ -117,14 +128,19 @@ std::byte* encode_words(std::span<const Word> words, DType dtype, const Strides&
   Scaling scaling;
   if (dtype.is_float() && dtype.itemsize() == sizeof(Word)) {
     const std::optional<Scaling> guess = sample.find_scaling();
-    if (const auto scaled = guess ? scale_page(page, *guess, scratch) : std::nullopt) {
+    // Among floats of both signs, zero only looks far off. As an integer it lies in their middle.
+    const bool keeps_zeros =
+        guess && hole == Word{0} && sample.has_both_signs() && are_scattered(holes);
+    const Page<Word> floats = keeps_zeros ? Page<Word>{words} : page;
+    if (const auto scaled = guess ? scale_page(floats, *guess, scratch) : std::nullopt) {
       Sample<Word> integers(scaled->words);
-      if (hole) integers.drop(scaled->hole, *first_value(*scaled));
+      if (hole && !keeps_zeros) integers.drop(scaled->hole, *first_value(*scaled));
       const Planner<Word> rival(*scaled, strides, integers.middle());
       if (rival.cost() < planner.cost()) {
         planner = rival;
         page = *scaled;
         scaling = *guess;
+        if (keeps_zeros) hole.reset();
       }
     }
   }

@@ -151,6 +151,12 @@ Word Sample<Word>::middle() const {
 }
 
 template <class Word>
+bool Sample<Word>::has_both_signs() const {
+  const Range<Word> range = range_of(words_, Word{0});
+  return range.first < kTopBit<Word> && range.last >= kTopBit<Word>;
+}
+
+template <class Word>
 std::optional<Scaling> Sample<Word>::find_scaling() const {
   std::array<Word, kSize> magnitudes = words_;
   for (Word& word : magnitudes) word &= ~kTopBit<Word>;

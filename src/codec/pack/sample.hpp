@@ -25,6 +25,8 @@ class Sample {
   /// A word in the middle of the sample, with the low bits that all of it shares.
   [[nodiscard]] Word middle() const;
 
+  [[nodiscard]] bool has_both_signs() const;
+
   /// Takes the words as floats. A scaling that probably makes integers of the whole page, and
   /// narrower residuals than the floats' bits would.
   [[nodiscard]] std::optional<Scaling> find_scaling() const;
