@@ -22,6 +22,9 @@ constexpr std::array<std::pair<std::string_view, double>, 3> kWords{
      {"Infinity", kInfinity},
      {"-Infinity", -kInfinity}}};
 
+/// A parsed value takes up to fifty times the memory of its text.
+constexpr std::int64_t kMaxValues = std::int64_t{1} << 22;
+
 /// Strict JSON in which `null` stands in for each bare NaN or Infinity.
 struct StrictText {
   std::string text;
@@ -31,7 +34,12 @@ struct StrictText {
 StrictText make_strict(std::string_view text) {
   StrictText strict;
   std::size_t nulls = 0;
+  std::int64_t values = 0;
   while (!text.empty()) {
+    const bool starts_value = text.front() == ',' || text.front() == '[' || text.front() == '{';
+    if (starts_value && ++values > kMaxValues) {
+      fail<DataError>("JSON has more values than the limit of {}", kMaxValues);
+    }
     std::size_t length = 1;
     if (text.front() == '"') {
       while (length < text.size() && text[length] != '"') length += text[length] == '\\' ? 2 : 1;

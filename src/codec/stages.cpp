@@ -17,12 +17,12 @@ void move_into(MutableBytes to, ByteView from) {
 
 ByteView decode_any_size(const ByteCodec& codec, ByteView encoded, Scratch& scratch) {
   constexpr std::size_t kGrowth = 8;
-  constexpr auto kMost = static_cast<std::size_t>(kMaxBlockBytes);
+  constexpr auto kMost = static_cast<std::size_t>(kMaxTextBytes);
   for (std::size_t room = kGrowth * encoded.size() + kMiB;; room *= kGrowth) {
     try {
       return codec.decode(encoded, scratch.take(std::min(room, kMost)), scratch);
     } catch (const TooLittleRoom&) {
-      if (room >= kMost) throw;
+      if (room >= kMost) fail<DataError>("its strings are past the limit of {} bytes", kMost);
     }
   }
 }

@@ -23,6 +23,9 @@ class Filter {
   virtual void decode(const BlockLayout& layout, ByteView encoded, MutableBytes plain) const = 0;
 };
 
+/// The most that one block of strings may take, with their lengths. Only decoding shows its size.
+inline constexpr std::int64_t kMaxTextBytes = 256 * kMiB;
+
 /// The plain bytes do not fit. Where their size has no bound, more room may help.
 class TooLittleRoom : public DataError {
  public:

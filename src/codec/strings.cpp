@@ -76,9 +76,9 @@ std::size_t room_to_encode(const Codec& codec, const BlockLayout& layout, ByteVi
   if (layout.dtype != string_) return fixed;
   std::size_t text = 0;
   for (std::size_t i = 0; i < strings_in(values); ++i) text += string_at(values, i).size();
-  if (std::cmp_greater(fixed + text, kMaxBlockBytes)) {
+  if (std::cmp_greater(fixed + text, kMaxTextBytes)) {
     fail<ValueError>("a block has {} bytes of strings, past the limit of {}; use smaller blocks",
-                     text, kMaxBlockBytes);
+                     text, kMaxTextBytes);
   }
   return fixed + foreign_bound(text);
 }

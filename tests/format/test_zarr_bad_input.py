@@ -67,8 +67,9 @@ def test_bad_metadata_is_named(saved, change, words):
         ("[]", "object"),
         ("[" * 10**5, "nested"),
         (" " * 2**26 + "1", "limit"),
+        ("[" + "0," * 2**22 + "0]", "more values"),
     ],
-    ids=["empty", "list", "deep", "large"],
+    ids=["empty", "list", "deep", "large", "wide"],
 )
 def test_a_document_that_is_no_metadata_is_refused(saved, text, words):
     (saved / "zarr.json").write_text(text)
