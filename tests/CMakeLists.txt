@@ -1,5 +1,8 @@
 find_package(GTest REQUIRED)
 
+add_custom_target(cpp_tests)
+add_subdirectory(fuzz)
+
 # One program for each folder of src/ that has C++ tests, and for mpi/, linked against that layer.
 foreach(layer IN ITEMS base index codec store array format graph jit exec api mpi)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
@@ -9,5 +12,6 @@ foreach(layer IN ITEMS base index codec store array format graph jit exec api mp
     target_compile_definitions(${layer}_tests PRIVATE TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
     target_link_libraries(${layer}_tests PRIVATE chunkwise_${layer} GTest::gmock_main)
     add_test(NAME ${layer} COMMAND ${layer}_tests)
+    add_dependencies(cpp_tests ${layer}_tests)
   endif()
 endforeach()
