@@ -23,6 +23,9 @@ constexpr auto kFormats = std::to_array<Format>({
     {"",       ".zip",  "PK\x03\x04",         "a zip file",               open_zip,    begin_zip_draft},
     {"npy",    ".npy",  "\x93NUMPY",          "a .npy file",              open_npy,    begin_npy_draft},
     {"netcdf", ".nc",   "CDF",                "a netCDF file",            open_netcdf, begin_netcdf_draft},
+    {"netcdf", ".nc4",  "CDF",                "a netCDF file",            open_netcdf, begin_netcdf_draft},
+    {"netcdf", ".h5",   "CDF",                "a netCDF file",            open_netcdf, begin_netcdf_draft},
+    {"netcdf", ".hdf5", "CDF",                "a netCDF file",            open_netcdf, begin_netcdf_draft},
     {"",       ".nc",   kHdf5Signature,       "an HDF5 or netCDF-4 file", open_hdf5,   nullptr},
     {"b2nd",   ".b2nd", kBlosc2Signature,     "a Blosc2 array",           open_blosc2, begin_blosc2_draft},
     {kBlosc2DirectoryFormat, ".b2nd", kBlosc2Signature, "a Blosc2 array", open_blosc2, begin_blosc2_draft},
@@ -74,7 +77,7 @@ const Format& format_to_write(const Location& target, const std::string& name) {
   if (format != nullptr && format->begin != nullptr) return *format;
   std::string written;
   for (const Format& row : kFormats) {
-    if (row.begin == nullptr || row.name.empty()) continue;
+    if (row.begin == nullptr || row.name.empty() || written.ends_with(row.name)) continue;
     written.append(written.empty() ? "" : ", ").append(row.name);
   }
   fail<ValueError>("cannot write {} in the format '{}'; the supported ones are {}", target.path(),

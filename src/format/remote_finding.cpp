@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <filesystem>
 
+#include "format/blosc2/blosc2.hpp"
 #include "format/formats.hpp"
 #include "format/zarr/documents.hpp"
 
@@ -64,6 +65,13 @@ Finding inspect_remote(const Location& location) {
   if (std::optional<Finding> file = inspect_remote_file(location)) return *file;
   if (has_document(location)) return {Zarr, "a Zarr array or group"};
   if (std::optional<Finding> folder = inspect_folder(location)) return *folder;
+  // A web server cannot list, so a directory that is named as Blosc2's is asked for its index.
+  const std::string suffix = std::filesystem::path(location.key).extension();
+  if (const Location index = location.child(kBlosc2IndexFile);
+      (suffix == ".b2nd" || suffix.starts_with(".iarr")) && is_served(index)) {
+    const Format* format = format_of_folder({kBlosc2IndexFile});
+    return {Other, std::string(format->words), format, index.key};
+  }
   if (is_served(location)) return {Other, "a plain file or a web page"};
   return {Nothing, "absent"};
 }

@@ -3,8 +3,6 @@
 import hashlib
 import json
 import struct
-import subprocess
-import sys
 
 import blosc2
 import numpy as np
@@ -17,6 +15,7 @@ import chunkwise as cw
 from support import strategies
 from support.compare import assert_identical, assert_same
 from support.places import scratch_path, shared_data
+from support.programs import run_python
 
 FIELD = np.add.outer(np.sin(np.arange(150) / 9), np.arange(130) % 17).astype("f4")
 PARTITION = {"chunk_shape": (64, 96), "block_shape": (16, 32)}
@@ -164,7 +163,9 @@ def test_big_endian_values_are_swapped(path):
 )
 @pytest.mark.parametrize("contiguous", [True, False])
 def test_chunks_without_blocks_are_read(path, make, value, contiguous):
-    other = make(FIELD.shape, dtype="f4", urlpath=str(path), contiguous=contiguous, **THEIR_PARTITION)
+    other = make(
+        FIELD.shape, dtype="f4", urlpath=str(path), contiguous=contiguous, **THEIR_PARTITION
+    )
     other[64:128] = FIELD[64:128]
     expected = np.full_like(FIELD, value)
     expected[64:128] = FIELD[64:128]
@@ -221,7 +222,10 @@ def test_their_attributes_are_read_as_far_as_json_goes(path):
     other.vlmeta["binary"] = b"\xff"
     other.vlmeta["object"] = blosc2.zeros(3)
     other.vlmeta["scale_factor"] = 0.5
-    assert dict(cw.open(path, decode=False).attrs) == {"pair": [1, {"2": "text"}], "scale_factor": 0.5}
+    assert dict(cw.open(path, decode=False).attrs) == {
+        "pair": [1, {"2": "text"}],
+        "scale_factor": 0.5,
+    }
 
 
 def test_rounding_and_favor_apply(tmp_path):
@@ -382,6 +386,21 @@ def test_damage_never_does_more_than_raise(codec):
     assert refused > 100
 
 
+@pytest.mark.parametrize(
+    "setting", ["DELTA=1", "BLOCKSIZE=512", "TYPESIZE=2", "CLEVEL=0", "SHUFFLE=BITSHUFFLE"]
+)
+def test_a_variable_of_c_blosc2_is_obeyed_or_named(path, monkeypatch, setting):
+    name, value = f"BLOSC_{setting}".split("=")
+    with monkeypatch.context() as patch:
+        patch.setenv(name, value)
+        if name in ("BLOSC_DELTA", "BLOSC_BLOCKSIZE"):
+            with pytest.raises(ValueError, match=f"unset {name}"):
+                cw.wrap(FIELD).save(path, **PARTITION)
+            return
+        cw.wrap(FIELD).save(path, **PARTITION)
+    assert_both_read(path, FIELD)
+
+
 def test_python_blosc2_may_be_imported_after_us(path):
     program = f"""
 import chunkwise as cw
@@ -389,4 +408,4 @@ cw.arange(9999).save({str(path)!r}, codec="zstd")
 import blosc2
 assert cw.from_bytes(blosc2.open({str(path)!r}, mode="r").copy().to_cframe())[9998] == 9998
 """
-    subprocess.run([sys.executable, "-c", program], check=True)
+    run_python(program)

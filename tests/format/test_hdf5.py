@@ -81,19 +81,55 @@ def test_what_only_the_library_decodes(path):
 
 def test_strings(path):
     words = ["", "a", "grüße", "x" * 300]
-    with h5py.File(path, "w") as file:
+    with h5py.File(path, "w", userblock_size=512) as file:
         file["list"], file["scalar"], file["latin"] = words, "one", [b"\xb0C"]
         file.create_dataset("part", (9,), h5py.string_dtype(), chunks=(2,), compression=1)[3] = "x"
+        file.create_dataset("lzf", data=[words * 9] * 3, chunks=(2, 25), compression="lzf")
         spaced = h5t.FORTRAN_S1.copy()
         spaced.set_size(4)
         create_low_level(file, b"fortran", spaced, (2,))[...] = np.array([b"ab", b"abcd"])
     assert {name: np.asarray(array).tolist() for name, array in cw.open(path).items()} == {
         "list": words,
+        "lzf": [words * 9] * 3,
         "scalar": "one",
         "latin": ["°C"],
         "part": ["", "", "", "x", "", "", "", "", ""],
         "fortran": [b"ab", b"abcd"],
     }
+
+
+def test_strings_in_a_file_with_short_addresses(path):
+    properties = h5p.create(h5p.FILE_CREATE)
+    properties.set_sizes(4, 4)
+    words = [f"word {n}" * (n % 7) for n in range(3000)]
+    with h5py.File(h5py.h5f.create(bytes(path), fcpl=properties)) as file:
+        file["v"] = words
+        file["v"].attrs["a"] = ["b", ""]
+    array = cw.open(path / "v")
+    assert (array.tolist(), dict(array.attrs)) == (words, {"a": ["b", ""]})
+
+
+@pytest.mark.parametrize("at", [0, 3, 4, 11, 13], ids=["length", "big-length", "near", "far", "index"])
+def test_a_damaged_reference_to_a_string_is_refused(path, at):
+    with h5py.File(path, "w") as file:
+        offset = file.create_dataset("v", data=["abc", "de"]).id.get_offset()
+    damaged = bytearray(path.read_bytes())
+    damaged[offset + at] ^= 0x40
+    path.write_bytes(damaged)
+    with pytest.raises(cw.DataError, match=r"x\.h5/v: block \(0,\).*heap"):
+        np.asarray(cw.open(path / "v"))
+
+
+def test_a_format_that_is_too_new_is_named_and_its_siblings_open(path):
+    with h5py.File(path, "w", libver="latest") as file:
+        file["plain"] = VALUES
+        file.create_dataset("deflated", data=VALUES, compression="gzip")
+    group = cw.open(path)
+    assert_same(group["plain"], VALUES)
+    try:
+        assert_same(group["deflated"], VALUES)
+    except cw.DataError as error:  # Whether it does depends on the HDF5 that we were built with.
+        assert "newer than that of HDF5 1." in str(error)
 
 
 def test_a_chunk_may_skip_filters(path):

@@ -9,6 +9,7 @@ import struct
 import netCDF4
 import numpy as np
 import pytest
+import scipy.io
 import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
@@ -179,6 +180,34 @@ def test_a_damaged_classic_header_is_an_error_and_no_crash(tmp_path, format):
             except cw.DataError:
                 refused += 1
     assert refused > len(whole)
+
+
+def test_damage_anywhere_in_a_netcdf4_file_is_refused_or_harmless(tmp_path):
+    def contents(path):
+        return [(a.dims, dict(a.attrs), a.tolist()) for a in cw.open(path).values()]
+
+    values = np.arange(1.0, 25).reshape(4, 6)
+    path = write(tmp_path / "x.nc", values, records=True, compression="zlib", chunksizes=(1, 6))
+    with open_raw(path, "a") as dataset:
+        dataset.createVariable("empty", str, "d1")[0] = ""
+    whole, expected = path.read_bytes(), contents(path)
+    heap, index = whole.index(b"GCOL"), whole.index(b"TREE")
+    refused = 0
+    # Neither the heap nor the index has a checksum.
+    for at in [*range(heap, heap + 200), *range(index, index + 220), *range(8, len(whole), 41)]:
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 0x41]) + whole[at + 1 :])
+        try:
+            assert contents(path) == expected, at
+        except cw.DataError:
+            refused += 1
+    assert refused > 250
+
+
+def test_a_classic_name_may_hold_a_slash(tmp_path):
+    with scipy.io.netcdf_file(tmp_path / "x.nc", "w") as file:
+        file.createDimension("x", 2)
+        file.createVariable("m/s", "i", ["x"])[:] = [3, 4]
+    assert {name: a.tolist() for name, a in cw.open(tmp_path / "x.nc").items()} == {"m/s": [3, 4]}
 
 
 def test_a_streamed_file_counts_its_records_by_its_size(tmp_path):

@@ -120,6 +120,7 @@ def test_a_zarr_dataset_converts(path):
         np.array([3, -4], "timedelta64[10m]"),
         np.array(["grüße", ""]),
         np.array("alone"),
+        np.array(["grüße", ""], "T"),
     ],
     ids=lambda values: str(values.dtype),
 )
@@ -127,10 +128,43 @@ def test_xarray_reads_types_that_netcdf_lacks(path, values):
     saved = cw.asarray(values).save(path, name="v")
     read = xr.load_dataset(path, engine="netcdf4", auto_complex=True)["v"].values
     np.testing.assert_array_equal(read, values)
-    assert read.dtype.kind in (values.dtype.kind, "O")
+    assert read.dtype.kind in (values.dtype.kind, "O", "U")
     assert saved.dims is None
     if values.dtype.kind in "bc":
         assert_values(saved, values)
+
+
+@pytest.mark.parametrize("encoding", [{}, {"_Encoding": "latin-1"}])
+def test_bytes_become_rows_of_characters(path, encoding):
+    values = np.array([[b"abc", b"", b"\xff"], [b"d", b"ef", b"g"]])
+    arrays = {"v": labelled(values, "y", "x", **encoding), "x": labelled(values[1], "x")}
+    saved = cw.save(arrays | {"one": labelled(b"word")}, path, chunk_shape=(1, 2))
+    assert saved["v"].dims == ("y", "x", "string3")
+    assert_values(saved["v"], values.view("S1").reshape(2, 3, 3))
+    dataset = xr.load_dataset(path)
+    expected = np.char.decode(values, "latin-1") if encoding else values
+    assert dataset["v"].sel(x=b"g").values.tolist() == expected[:, 2].tolist()
+    assert dataset["one"].item() == b"word"
+
+
+@pytest.mark.parametrize("name", ["x.nc4", "x.h5", "x.hdf5"])
+def test_other_suffixes_mean_netcdf_too(tmp_path, name):
+    cw.wrap(VALUES).save(tmp_path / name, name="a")
+    cw.wrap(VALUES + 1).save(tmp_path / name, name="g/b")
+    with h5py.File(tmp_path / name) as file:
+        assert_values(file["g/b"], VALUES + 1)
+        assert_values(file["a"], VALUES)
+
+
+def test_adding_to_a_plain_hdf5_file_keeps_what_it_has(path):
+    with h5py.File(path, "w") as file:
+        file["theirs"], file["words"], file["rows"] = VALUES, ["a", "b"], np.zeros(2, "i4,f8")
+        file.attrs["note"] = "kept"
+    labelled(VALUES + 1, "y", "x").save(path, name="ours")
+    with h5py.File(path) as file:
+        assert_values(file["ours"], VALUES + 1)
+        assert_values(file["theirs"], VALUES)
+        assert (file["words"][1], file["rows"].shape, file.attrs["note"]) == (b"b", (2,), "kept")
 
 
 def test_a_variable_may_be_called_as_a_dimension(path):
@@ -171,7 +205,7 @@ def test_members_are_added_and_replaced_by_name(path):
     (cw.open(path / "u") * 2).save(path, name="u", overwrite=True)
     (cw.open(path / "x") * 2).save(path, name="x", overwrite=True)
     cw.wrap(np.ones(5)).save(path, name="more/w", dims=["z"], overwrite=True)
-    cw.save({"k": labelled([1, 2, 3], "x")}, path, name="gone")
+    labelled([1, 2, 3], "x").save(path, name="gone/k")
     cw.wrap(np.int8(1)).save(path, name="gone", overwrite=True)
     with open_raw(path, "a") as dataset:
         dataset["u"][2] = 0
@@ -204,6 +238,7 @@ def test_rounding_spares_the_markers_of_missing_values(path):
         ({"dims": ["x", "x"]}, "both the lengths 2 and 3|twice"),
         ({"attrs": {"-": 1}}, "does not start with"),
         ({"attrs": {"DIMENSION_LIST": 1}}, "reserved"),
+        ({"attrs": {"a": ["b\0c"]}}, "holds a NUL"),
     ],
 )
 def test_what_netcdf_cannot_hold_leaves_the_old_file(path, options, words):

@@ -81,7 +81,7 @@ def test_a_zip_of_other_things_is_named_and_kept(tmp_path):
         archive.writestr("notes.txt", "mine")
     with pytest.raises(FileExistsError, match="other things"):
         cw.asarray(VALUES).save(tmp_path / "a.zip", overwrite=True)
-    with pytest.raises(cw.DataError, match=r"no Zarr array or group.*notes\.txt"):
+    with pytest.raises(cw.DataError, match=r"no array or group.*notes\.txt"):
         cw.open(tmp_path / "a.zip")
 
 

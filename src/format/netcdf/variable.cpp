@@ -165,10 +165,14 @@ std::shared_ptr<StoredArray> make_file_array(FileVariable variable) {
 std::optional<StoredNode> FileGroup::member(const std::string& name) const {
   if (name.empty()) throw ValueError("a member needs a name");
   check_key(name);
+  const auto named = [&](const std::string& part) {
+    return naming_path(path() + "/" + part, [&] { return child(part); });
+  };
+  // SciPy lets the name of a classic variable hold slashes.
   const std::size_t slash = name.find('/');
-  const std::string first = name.substr(0, slash);
-  std::optional<StoredNode> node = naming_path(path() + "/" + first, [&] { return child(first); });
-  if (!node || slash == std::string::npos) return node;
+  if (auto whole = named(name); whole || slash == std::string::npos) return whole;
+  const std::optional<StoredNode> node = named(name.substr(0, slash));
+  if (!node) return std::nullopt;
   const auto* group = std::get_if<std::shared_ptr<StoredGroup>>(&*node);
   return group != nullptr ? (*group)->member(name.substr(slash + 1)) : std::nullopt;
 }

@@ -53,7 +53,7 @@ class FileGroup : public StoredGroup {
   void erase(const std::string& name) final;
 
  private:
-  /// For a name of one part. A DataError need not name the path.
+  /// For a direct member. A DataError need not name the path.
   [[nodiscard]] virtual std::optional<StoredNode> child(const std::string& name) const = 0;
 };
 

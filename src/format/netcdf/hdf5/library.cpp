@@ -86,7 +86,12 @@ std::string last_reason() {
 
 void fail_call() {
   if (shared().deferred) std::rethrow_exception(std::exchange(shared().deferred, nullptr));
-  fail<DataError>("HDF5 finds it damaged or unsupported: {}", last_reason());
+  const std::string reason = last_reason();
+  if (reason.starts_with("bad version number")) {
+    fail<DataError>("it is damaged, or in a format newer than that of HDF5 {}.{}: {}",
+                    H5_VERS_MAJOR, H5_VERS_MINOR, reason);
+  }
+  fail<DataError>("HDF5 finds it damaged or unsupported: {}", reason);
 }
 
 Id::~Id() {

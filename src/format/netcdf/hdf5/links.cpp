@@ -21,6 +21,7 @@ std::map<std::string, std::string> links_of(hid_t group) {
   };
   Links links;
   check(H5Literate(group, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, note, &links));
+  if (links.contains("")) throw DataError("its list of members is damaged: one has no name");
   return links;
 }
 

@@ -57,8 +57,13 @@ void write_fill_value(hid_t object, const Json& attrs, DType dtype) {
 
 void write_value(hid_t object, const std::string& name, const Json& value,
                  std::vector<DType> candidates) {
-  if (value.is_string()) return write_text_attribute(object, name, value.get<std::string>());
   const Json list = value.is_array() ? value : Json::array({value});
+  for (const Json& item : list) {
+    if (item.is_string() && item.get_ref<const std::string&>().find('\0') != std::string::npos) {
+      fail<ValueError>("the attribute {} holds a NUL, at which netCDF's text ends", name);
+    }
+  }
+  if (value.is_string()) return write_text_attribute(object, name, value.get<std::string>());
   const auto all = [&](auto test) {
     return !list.empty() && std::all_of(list.begin(), list.end(), std::mem_fn(test));
   };

@@ -61,7 +61,8 @@ class NetcdfDraft final : public Draft {
 
   [[nodiscard]] Layout adapt(const Layout& layout, const Coords& shape,
                              DType dtype) const override {
-    return netcdf_layout(layout, shape, StoredForm(dtype).dtype());
+    const StoredForm form(dtype);
+    return netcdf_layout(layout, shape, form.adds_axis() ? dtype : form.dtype());
   }
 
   void set_attr_types(const std::string& name, const AttrTypes& types) override {
@@ -77,9 +78,12 @@ class NetcdfDraft final : public Draft {
     if (name.empty() && root_.empty()) root_ = kLoneName;
     const Lock lock;
     const std::string key = claim(name);
-    const Coords& shape = spec.geometry.shape;
-    const auto variable = std::make_shared<NewVariable>(NewVariable{
-        parent_key(key), key.substr(key.rfind('/') + 1), complete_dims(spec.dims, shape), shape});
+    const StoredForm form(spec.geometry.dtype);
+    const Coords shape = form.shape_for(spec.geometry.shape);
+    std::vector<std::string> dims = complete_dims(spec.dims, spec.geometry.shape);
+    if (form.adds_axis()) dims.push_back(fmt::format("string{}", spec.geometry.dtype.itemsize()));
+    const auto variable = std::make_shared<NewVariable>(
+        NewVariable{parent_key(key), key.substr(key.rfind('/') + 1), std::move(dims), shape});
     check_netcdf_name(variable->name, "a variable");
     (void)file_->group(variable->group);
     arrays_.insert(key);

@@ -32,19 +32,32 @@ void convert_each(ByteView values, MutableBytes stored, Convert convert) {
 StoredForm::StoredForm(DType dtype) : given_(dtype), counted_(dtype), stored_(dtype) {
   if (dtype.is_bool()) stored_ = int8;
   if (dtype == float16) stored_ = float32;
-  if (dtype.is_text() && dtype != DType::bytes(1)) stored_ = string_;
+  if (dtype.is_text()) stored_ = dtype.kind() == DType::Kind::Bytes ? DType::bytes(1) : string_;
   if (!dtype.is_time()) return;
   if (dtype.time_unit() > TimeUnit::Nanosecond || (dtype.is_timedelta() && counts_months(dtype))) {
-    fail<ValueError>("netCDF's conventions have no unit for {}; cast it to one from days to "
-                     "nanoseconds",
-                     dtype.name());
+    fail<ValueError>(
+        "netCDF's conventions have no unit for {}; cast it to one from days to "
+        "nanoseconds",
+        dtype.name());
   }
   const TimeUnit unit = std::max(dtype.time_unit(), TimeUnit::Day);
   counted_ = dtype.is_datetime() ? DType::datetime(unit) : DType::timedelta(unit);
   stored_ = int64;
 }
 
+Coords StoredForm::shape_for(Coords shape) const {
+  if (adds_axis()) shape.push_back(static_cast<std::int64_t>(given_.itemsize()));
+  return shape;
+}
+
+Box StoredForm::box_for(Box box) const {
+  if (adds_axis()) box.start.push_back(0);
+  return {box.start, shape_for(box.shape)};
+}
+
 void StoredForm::describe(Json& attrs) const {
+  // It would be that of one character.
+  if (adds_axis()) attrs.erase("_FillValue");
   if (given_.is_bool()) {
     attrs.erase("_FillValue");
     attrs["dtype"] = "bool";

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/bytes.hpp"
-#include "chunkwise/dtype.hpp"
+#include "base/coords.hpp"
 #include "codec/json.hpp"
 
 namespace chunkwise::internal::hdf5 {
@@ -13,6 +13,12 @@ class StoredForm {
   explicit StoredForm(DType dtype);
 
   [[nodiscard]] DType dtype() const { return stored_; }
+
+  /// Whether each value is a row of `char` along one more axis.
+  [[nodiscard]] bool adds_axis() const { return given_ != stored_ && stored_ == DType::bytes(1); }
+  /// The stored form of a shape, and of a box.
+  [[nodiscard]] Coords shape_for(Coords shape) const;
+  [[nodiscard]] Box box_for(Box box) const;
 
   /// Sets the attributes that tell what the stored values mean.
   void describe(Json& attrs) const;

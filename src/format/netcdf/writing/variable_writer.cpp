@@ -45,7 +45,8 @@ class VariableWriter final : public BlockWriter {
       : file_(std::move(file)),
         variable_(std::move(variable)),
         geometry_(spec.geometry),
-        form_(geometry_.dtype) {
+        form_(geometry_.dtype),
+        chunk_shape_(form_.shape_for(geometry_.block_shape)) {
     const DType dtype = form_.dtype();
     TypedAttributes attributes{parse_json(spec.attrs), attr_types};
     form_.describe(attributes.values);
@@ -53,18 +54,18 @@ class VariableWriter final : public BlockWriter {
     const Id properties = creation_properties(H5P_DATASET_CREATE);
     set_fill_value(properties, fill);
 
-    const int rank = geometry_.shape.size();
-    if (rank != 0) check(H5Pset_chunk(properties, rank, sizes_of(geometry_.block_shape).data()));
+    const int rank = chunk_shape_.size();
+    if (rank != 0) check(H5Pset_chunk(properties, rank, sizes_of(chunk_shape_).data()));
     // netCDF allows no filter on a scalar or on strings.
-    codec_ = set_filters(properties, rank != 0 && dtype != string_ ? spec.codec.zarr_json : "[]",
-                         dtype);
+    codec_ =
+        set_filters(properties, rank != 0 && dtype != string_ ? spec.codec.zarr_json : "[]", dtype);
     if (spec.codec.keep_bits) {
       std::vector<Scalar> markers = cf_missing_values(spec.attrs, dtype);
       markers.insert(markers.end(), {fill, geometry_.fill_value.cast(dtype)});
       codec_ = with_rounding(codec_, dtype, *spec.codec.keep_bits, std::move(markers));
     }
 
-    const std::vector<hsize_t> extents = sizes_of(geometry_.shape);
+    const std::vector<hsize_t> extents = sizes_of(variable_->shape);
     std::vector<hsize_t> most = extents;
     for (int axis = 0; axis < rank; ++axis) {
       if (unlimited[axis]) most[axis] = H5S_UNLIMITED;
@@ -78,7 +79,7 @@ class VariableWriter final : public BlockWriter {
   [[nodiscard]] const ArrayGeometry& geometry() const override { return geometry_; }
   [[nodiscard]] std::int64_t open_chunk_bytes() const override {
     // What is shuffled or converted on the way.
-    return byte_size(geometry_.block_shape, form_.dtype());
+    return byte_size(chunk_shape_, form_.dtype());
   }
 
   [[nodiscard]] std::unique_ptr<ChunkWriter> open_chunk(const Coords& /*chunk*/) override {
@@ -99,7 +100,7 @@ class VariableWriter final : public BlockWriter {
     void put(const Coords& block, ByteView values, Scratch& scratch) override {
       const Box box = cell_box(block, writer_.geometry_.block_shape, writer_.geometry_.shape);
       if (writer_.form_.dtype() == string_) return writer_.put_strings(box, values);
-      writer_.put_numbers(box, values, scratch);
+      writer_.put_numbers(writer_.form_.box_for(box), values, scratch);
     }
     void commit(Scratch& /*scratch*/) override {}
 
@@ -109,7 +110,7 @@ class VariableWriter final : public BlockWriter {
 
   void put_numbers(const Box& box, ByteView values, Scratch& scratch) const {
     const Scratch::Frame frame(scratch);
-    const BlockLayout layout{geometry_.block_shape, form_.dtype()};
+    const BlockLayout layout{chunk_shape_, form_.dtype()};
     if (form_.converts()) {
       const MutableBytes converted = scratch.take(layout.bytes());
       form_.convert(values, converted);
@@ -154,6 +155,8 @@ class VariableWriter final : public BlockWriter {
   std::shared_ptr<NewVariable> variable_;
   ArrayGeometry geometry_;
   StoredForm form_;
+  /// netCDF's, in elements as they are stored.
+  Coords chunk_shape_;
   CodecPtr codec_;
 };
 

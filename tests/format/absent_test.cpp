@@ -1,0 +1,37 @@
+// What a build without netCDF or Blosc2 has in their place, under other names.
+
+#include <gmock/gmock.h>
+
+#include "store/memory_store.hpp"
+
+// NOLINTBEGIN(bugprone-suspicious-include, readability-identifier-naming)
+#define open_netcdf absent_open_netcdf
+#define open_hdf5 absent_open_hdf5
+#define begin_netcdf_draft absent_begin_netcdf_draft
+#define open_blosc2 absent_open_blosc2
+#define begin_blosc2_draft absent_begin_blosc2_draft
+#define begin_blosc2_bytes absent_begin_blosc2_bytes
+#include "format/blosc2/absent.cpp"
+#include "format/netcdf/absent.cpp"
+// NOLINTEND(bugprone-suspicious-include, readability-identifier-naming)
+
+namespace chunkwise::internal {
+namespace {
+
+auto names(const char* option) {
+  return testing::ThrowsMessage<DataError>(testing::HasSubstr(option));
+}
+
+TEST(AbsentFormat, NamesItsOption) {
+  const Location file{make_memory_store(), "x"};
+  Bytes frame;
+  EXPECT_THAT([&] { open_netcdf(file, ""); }, names("CHUNKWISE_NETCDF"));
+  EXPECT_THAT([&] { open_hdf5(file, ""); }, names("CHUNKWISE_NETCDF"));
+  EXPECT_THAT([&] { begin_netcdf_draft(file, {}); }, names("CHUNKWISE_NETCDF"));
+  EXPECT_THAT([&] { open_blosc2(file, ""); }, names("CHUNKWISE_BLOSC2"));
+  EXPECT_THAT([&] { begin_blosc2_draft(file, {}); }, names("CHUNKWISE_BLOSC2"));
+  EXPECT_THAT([&] { begin_blosc2_bytes(frame); }, names("CHUNKWISE_BLOSC2"));
+}
+
+}  // namespace
+}  // namespace chunkwise::internal
