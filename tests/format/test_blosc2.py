@@ -237,7 +237,7 @@ def test_rounding_and_favor_apply(tmp_path):
 
 
 def iron_array(values, metalayer):
-    """Return a frame of C-Blosc2's making with ironArray's metalayers, in 4x6 chunks of 2x3 blocks."""
+    """Return a C-Blosc2 frame with ironArray's metalayers, in 4x6 chunks of 2x3 blocks."""
     caterva = struct.pack(">4BBqBq", 0x95, 0, 2, 0x92, 0xD3, 8, 0xD3, 6) + b"".join(
         struct.pack(">BBiBi", 0x92, 0xD2, rows, 0xD2, columns) for rows, columns in [(4, 6), (2, 3)]
     )
@@ -393,7 +393,7 @@ def test_a_variable_of_c_blosc2_is_obeyed_or_named(path, monkeypatch, setting):
     name, value = f"BLOSC_{setting}".split("=")
     with monkeypatch.context() as patch:
         patch.setenv(name, value)
-        if name in ("BLOSC_DELTA", "BLOSC_BLOCKSIZE"):
+        if name not in ("BLOSC_CLEVEL", "BLOSC_SHUFFLE"):
             with pytest.raises(ValueError, match=f"unset {name}"):
                 cw.wrap(FIELD).save(path, **PARTITION)
             return

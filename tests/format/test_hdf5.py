@@ -109,7 +109,7 @@ def test_strings_in_a_file_with_short_addresses(path):
     assert (array.tolist(), dict(array.attrs)) == (words, {"a": ["b", ""]})
 
 
-@pytest.mark.parametrize("at", [0, 3, 4, 11, 13], ids=["length", "big-length", "near", "far", "index"])
+@pytest.mark.parametrize("at", [0, 3, 4, 11, 13])  # Its length, address and index
 def test_a_damaged_reference_to_a_string_is_refused(path, at):
     with h5py.File(path, "w") as file:
         offset = file.create_dataset("v", data=["abc", "de"]).id.get_offset()
@@ -139,7 +139,7 @@ def test_a_chunk_may_skip_filters(path):
         shuffled = values[:4].view("u1").reshape(4, 4).T.tobytes()
         dataset.id.write_direct_chunk((0,), shuffled, filter_mask=2)
         dataset.id.write_direct_chunk((4,), zlib.compress(values[4:8].tobytes()), filter_mask=1)
-        dataset.id.write_direct_chunk((8,), values[8:].tobytes(), filter_mask=3)
+        dataset.id.write_direct_chunk((8,), values[8:].tobytes(), filter_mask=2**32 - 1)
     assert_same(cw.open(path / "v"), values)
 
 

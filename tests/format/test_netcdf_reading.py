@@ -258,14 +258,17 @@ def test_more_files_than_descriptors_are_open_at_once(tmp_path):
 def test_it_is_silent_beside_other_copies_of_hdf5(tmp_path, order):
     whole = write(tmp_path / "x.nc", np.arange(4.0), compression="zlib").read_bytes()
     (tmp_path / "cut.nc").write_bytes(whole[:-9])
+    at = whole.index(b"OHDR") + 30
+    (tmp_path / "bad.nc").write_bytes(whole[:at] + bytes([whole[at] ^ 0x41]) + whole[at + 1 :])
     code = f"""if True:
         import contextlib, {order}
         with netCDF4.Dataset("x.nc") as peer:
             kept = chunkwise.open("x.nc/v")
             kept.save("y.nc", name="v", codec="zstd")
             print(peer["v"][3], h5py.File("x.nc")["v"][3], netCDF4.Dataset("y.nc")["v"][3])
-        with contextlib.suppress(chunkwise.DataError):
-            chunkwise.open("cut.nc")
+        for name in ("cut.nc", "bad.nc"):
+            with contextlib.suppress(chunkwise.DataError):
+                chunkwise.open(name)
     """
     done = run_python(code, cwd=tmp_path)
     assert (done.stdout, done.stderr) == ("3.0 3.0 3.0\n", "")

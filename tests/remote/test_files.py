@@ -70,8 +70,7 @@ def test_more_requests_are_under_way_than_there_are_workers(web):
         dataset.createVariable("v", "f4", ("t", "x"))[:9] = 0
         dataset.createVariable("t", "i4", "t")[:] = range(9)
     times = cw.open(f"{web.url}/x.nc/t")
-    # The first record has come with the header.
-    all_came = threading.Barrier(8, timeout=20)
+    all_came = threading.Barrier(9, timeout=20)
 
     def wait_for_all(request):
         all_came.wait()

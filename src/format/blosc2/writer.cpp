@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 #include <mutex>
 #include <utility>
@@ -29,6 +30,15 @@ bool is_finite(ByteView values) {
     if (!std::isfinite(load_little<T>(&values[at]))) return false;
   }
   return true;
+}
+
+/// C-Blosc2 lets these override any parameters, and the chunks would then not fit their frame.
+void check_environment() {
+  for (const char* name : {"BLOSC_BLOCKSIZE", "BLOSC_TYPESIZE", "BLOSC_DELTA"}) {
+    if (std::getenv(name) != nullptr) {
+      fail<ValueError>("C-Blosc2 would write a file that cannot be read; unset {}", name);
+    }
+  }
 }
 
 CodecPtr rounding_for(const ArraySpec& spec) {
@@ -227,15 +237,6 @@ class Blosc2Writer final : public BlockWriter {
     idle_coders_.pop_back();
     lock.unlock();
     const ByteView chunk = coder.compress(values, room);
-    const Blosc2Header header = parse_chunk_header(chunk);
-    if (header.block_bytes != sizes_.block_bytes) {
-      fail<ValueError>("Blosc2 changed the size of a block; unset BLOSC_BLOCKSIZE");
-    }
-    // Blocks that were compressed alone would be decoded against the first one.
-    if (by_blocks_ && header.pipeline.has_delta()) {
-      fail<ValueError>(
-          "Blosc2 added the delta filter; unset BLOSC_DELTA, and name it in the codec");
-    }
     lock.lock();
     // A coder keeps state from one dictionary to the next.
     if (!frame_.pipeline.dictionary) idle_coders_.push_back(std::move(coder));
@@ -279,6 +280,7 @@ class Blosc2Writer final : public BlockWriter {
 
 std::unique_ptr<BlockWriter> make_blosc2_writer(const ArraySpec& spec,
                                                 const Blosc2Pipeline& pipeline, Blosc2Sink sink) {
+  check_environment();
   return std::make_unique<Blosc2Writer>(spec, pipeline, std::move(sink));
 }
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <new>
 
 namespace chunkwise::internal::hdf5 {
@@ -106,6 +107,8 @@ Id with_device(const std::shared_ptr<Device>& device, bool writable, Open open) 
     const H5FD_class_t description = describe_driver();
     driver = check(H5FDregister(&description));
     allow_reading_references();
+    // HDF5 leaks on some damaged files, and would print "infinite loop closing library" at the end.
+    static_cast<void>(std::atexit([] { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); }));
   }
   const Id access(H5Pcreate(H5P_FILE_ACCESS));
   check(H5Pset_driver(access, driver, nullptr));

@@ -94,6 +94,10 @@ void Pipeline::decode(ByteView stored, std::uint32_t skipped, MutableBytes value
   const auto applies = [&](std::size_t step) { return (skipped >> step & 1) == 0; };
   std::size_t first = 0;
   while (first < steps_.size() && !applies(first)) ++first;
+  // Only a mask that skips all filters may have more bits than there are filters.
+  if (first < steps_.size() && std::uint64_t{skipped} >> steps_.size() != 0) {
+    throw DataError("its entry in the index of chunks is damaged");
+  }
   for (std::size_t i = steps_.size(); i-- > first;) {
     if (!applies(i)) continue;
     const ByteCodec& codec = *steps_[i].codec;

@@ -51,6 +51,7 @@ void GlobalHeap::load(std::uint64_t offset) {
   if (offset == loaded_) return;
   loaded_ = UINT64_MAX;
   objects_.clear();
+  require(offset <= file_.size() && kLeastCollectionBytes <= file_.size() - offset);
   collection_.resize(kLeastCollectionBytes);
   file_.read(offset, collection_);
   const auto size_after = [&](std::size_t header) {
