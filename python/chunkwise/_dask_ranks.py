@@ -5,7 +5,9 @@ from __future__ import annotations
 import contextlib
 import pickle
 import sys
+import threading
 import time
+import traceback
 import uuid
 from collections import defaultdict, deque
 from collections.abc import Callable
@@ -19,15 +21,19 @@ from ._expressions import restore_all
 if TYPE_CHECKING:
     from ._array import Array
 
-_STOP = -1  # The sender of the message that ends a job.
+_STOP = "stop"
 _CHECK_SECONDS = 0.5
-_LONGEST_PAUSE = 0.1
+_PAUSE_SECONDS = 0.1
 _WIND_DOWN_SECONDS = 10
 
 
 def _distributed() -> Any:
     """Return the package, which whoever has a client or runs a task has imported."""
     return sys.modules.get("distributed")
+
+
+def _queue_of(client: Any, job: str, rank: int) -> Any:
+    return _distributed().Queue(f"{job}-{rank}", client=client)
 
 
 class _QueueTransport:
@@ -41,49 +47,54 @@ class _QueueTransport:
     ) -> None:
         self.rank, self.size = rank, size
         self._client, self._job, self._check = client, job, check
-        self._queues: dict[int, Any] = {}
+        self._queues = {rank: _queue_of(client, job, rank)}
         self._arrived: defaultdict[tuple[int, int], deque[bytes]] = defaultdict(deque)
-        self._checked_at = self._active_at = time.monotonic()
+        self._news = threading.Event()
+        self._failure: BaseException | None = None
+        self._checked_at = time.monotonic()
+        # A wait with a time limit is an error in the scheduler's log, and polling would swamp it.
+        self._listener = threading.Thread(target=self._listen, daemon=True)
+        self._listener.start()
 
-    def queue(self, rank: int) -> Any:
-        if rank not in self._queues:
-            self._queues[rank] = _distributed().Queue(f"{self._job}-{rank}", client=self._client)
-        return self._queues[rank]
-
-    def _collect(self) -> None:
-        for source, tag, data in self.queue(self.rank).get(batch=True):
-            self._arrived[source, tag].append(data)
+    def _listen(self) -> None:
+        try:
+            while (message := self._queues[self.rank].get()) != _STOP:
+                source, tag, data = message
+                self._arrived[source, tag].append(data)
+                self._news.set()
+            raise RuntimeError("the client has stopped the evaluation")
+        except BaseException as error:
+            self._failure = error
 
     def check(self) -> None:
+        if self._failure is not None:
+            raise self._failure
         if time.monotonic() - self._checked_at > _CHECK_SECONDS:
-            self._collect()
-            if self._arrived[_STOP, 0]:
-                raise RuntimeError("the client has stopped the evaluation")
             self._check()
             self._checked_at = time.monotonic()
 
     def send(self, to: int, tag: int, data: memoryview) -> Callable[[], bool]:
-        self.queue(to).put((self.rank, tag, bytes(data)))
-        self._active_at = time.monotonic()
+        if to not in self._queues:
+            self._queues[to] = _queue_of(self._client, self._job, to)
+        self._queues[to].put((self.rank, tag, bytes(data)))
         return lambda: True
 
     def probe(self, source: int, tag: int) -> tuple[int, int] | None:
+        self._news.clear()
         waiting = self._arrived[source, tag]
         if not waiting:
-            self._collect()
-        if waiting:
-            return source, len(waiting[0])
-        self.check()
-        # Each look is a request to the scheduler, which many waiting ranks would swamp.
-        time.sleep(min((time.monotonic() - self._active_at) / 8, _LONGEST_PAUSE))
-        return None
+            self.check()
+            self._news.wait(_PAUSE_SECONDS)
+        return (source, len(waiting[0])) if waiting else None
 
     def receive(self, source: int, tag: int, data: memoryview) -> Callable[[], bool]:
         data[:] = self._arrived[source, tag].popleft()
-        self._active_at = time.monotonic()
         return lambda: True
 
     def close(self) -> None:
+        if self._queues and self._listener.is_alive():
+            self._queues[self.rank].put(_STOP)
+            self._listener.join(_WIND_DOWN_SECONDS)
         while self._queues:
             self._queues.popitem()[1].close()
 
@@ -107,7 +118,20 @@ def _unpickled_call(payload: bytes) -> Call:
     return call
 
 
-def _work(job: str, rank: int, size: int, payload: bytes) -> None:
+def _sendable(error: Exception, where: str) -> Exception:
+    """Return a copy with the traceback as a note, or a stand-in if `error` has no sound pickle."""
+    import cloudpickle
+
+    try:
+        copy: Exception = pickle.loads(cloudpickle.dumps(error))
+    except Exception:
+        copy = RuntimeError(repr(error))
+    copy.add_note(f"{where}:\n{''.join(traceback.format_tb(error.__traceback__))}")
+    return copy
+
+
+def _work(job: str, rank: int, size: int, payload: bytes) -> Exception | None:
+    """Return what goes wrong, which every worker would log if it were raised."""
     distributed = _distributed()
     worker = distributed.get_worker()
     task = worker.state.tasks[worker.get_current_task()]
@@ -124,7 +148,20 @@ def _work(job: str, rank: int, size: int, payload: bytes) -> None:
         limit = worker.memory_manager.memory_limit
         memory = min(int(limit) // 4, _core.memory()) if limit else None
         cluster = _core.Cluster(transport, True, worker.state.nthreads, memory, transport.check)
-        take_part(cluster, partial(_unpickled_call, payload))
+        try:
+            take_part(cluster, partial(_unpickled_call, payload))
+        except Exception as error:
+            return _sendable(error, f"On the worker {worker.address}")
+    return None
+
+
+def _error_of(future: Any) -> BaseException | None:
+    error: BaseException | None = None
+    if future.status == "error":
+        error = future.exception()
+    elif future.status == "finished":
+        error = future.result(timeout=_WIND_DOWN_SECONDS)
+    return error
 
 
 class _Job:
@@ -138,7 +175,7 @@ class _Job:
         self.name = f"chunkwise-{uuid.uuid4().hex}"
         self.size = len(self._workers) + 1
         self._futures: dict[str, Any] = {}
-        self._stopped = False
+        self.stopped = False
 
     def start(self, payload: bytes) -> None:
         [shared] = self._client.scatter([payload], hash=False)
@@ -158,9 +195,8 @@ class _Job:
 
     def check(self) -> None:
         for worker in self._futures.keys() - self._running():
-            if self._futures[worker].status == "error":
-                raise self._futures[worker].exception()
-            raise RuntimeError(f"the worker {worker} was lost, and with it its share of the work")
+            lost = RuntimeError(f"the worker {worker} was lost, and with it its share of the work")
+            raise _error_of(self._futures[worker]) or lost
 
     def wait(self) -> None:
         deadline = time.monotonic() + _WIND_DOWN_SECONDS
@@ -169,16 +205,17 @@ class _Job:
 
     def stop(self) -> None:
         """Tell the workers that still run to give up, and wait a while for that."""
-        if self._stopped:
+        if self.stopped:
             return
-        self._stopped = True
-        with contextlib.closing(_ClientTransport(self._client, self)) as transport:
+        self.stopped = True
+        with contextlib.ExitStack() as queues:
             for worker in self._running():
-                transport.queue(self._workers.index(worker) + 1).put((_STOP, 0, b""))
+                queue = _queue_of(self._client, self.name, self._workers.index(worker) + 1)
+                queues.enter_context(contextlib.closing(queue)).put(_STOP)
             self.wait()
 
     def errors(self) -> list[BaseException]:
-        return [future.exception() for future in self._futures.values() if future.status == "error"]
+        return list(filter(None, map(_error_of, self._futures.values())))
 
     def cancel(self) -> None:
         self._client.cancel(list(self._futures.values()))
@@ -191,6 +228,8 @@ def run_on_workers(
         raise TypeError(f"client must be a dask.distributed.Client, not {type(client).__name__}")
     if client.asynchronous:
         raise TypeError("client must not be asynchronous")
+    if client.status != "running":
+        raise RuntimeError(f"the client is {client.status}")
     import cloudpickle
 
     prepare(arrays, *arguments)  # Raises for wrong arguments before any worker has begun.
@@ -203,6 +242,8 @@ def run_on_workers(
             job.start(payload)
             result = call(_core.Cluster(transport, True, None, None, None))
         except BaseException as error:
+            if isinstance(error, Exception) and not job.stopped:
+                job.wait()  # All know of it, and a stop could overtake their last messages.
             job.stop()
             # The engine passes on only the text of an exception from the user's own code.
             for original in job.errors():

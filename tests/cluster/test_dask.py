@@ -71,8 +71,9 @@ def test_two_jobs_at_once(client, stored, tmp_path):
 
 def test_an_exception_on_a_worker_reaches_the_caller(client, stored, tmp_path):
     failing = cw.map_blocks(lambda block, window: block + 1 // (window.start[0] - 44), stored)
-    with pytest.raises(ZeroDivisionError):
+    with pytest.raises(ZeroDivisionError) as caught:
         in_time(lambda: failing.save(tmp_path / "out", client=client, **LAYOUT))
+    assert "in <lambda>" in "".join(caught.value.__notes__)
     assert not list(tmp_path.iterdir())
 
 
@@ -119,6 +120,10 @@ def test_wrong_arguments(client, stored):
         stored.compute(client="scheduler")
     with pytest.raises(TypeError, match="mpi4py"):
         stored.compute(comm=client)
+    closed = Client(client.scheduler.address, set_as_default=False)
+    closed.close()
+    with pytest.raises(RuntimeError, match="client is closed"):
+        stored.compute(client=closed)
     with pytest.raises(ValueError, match="not both"):
         stored.compute(client=client, comm=client)
 
