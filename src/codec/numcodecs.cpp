@@ -25,8 +25,13 @@ StoredType filtered_type(const std::string& text) {
 Restoration between_types(const Json& config, DType& dtype, const char* plain_key = "dtype",
                           const char* stored_key = "astype") {
   const std::string plain = string_member(config, plain_key, dtype.name());
-  const Restoration how{filtered_type(string_member(config, stored_key, plain)),
-                        filtered_type(plain)};
+  const std::string stored = string_member(config, stored_key, plain);
+  const DType from = parse_type_string(stored).dtype;
+  const DType to = parse_type_string(plain).dtype;
+  if (from.is_time() && to.is_time() && from != to) {
+    fail<DataError>("a filter from {} to {} is unsupported", from.name(), to.name());
+  }
+  const Restoration how{filtered_type(stored), filtered_type(plain)};
   dtype = how.stored.dtype;
   return how;
 }

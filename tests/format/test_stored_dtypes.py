@@ -161,6 +161,26 @@ def test_filters_of_numcodecs(name, filter, tmp_path):
     assert_equal(cw.open(tmp_path), values)
 
 
+def test_a_filter_between_units_of_time_is_refused(tmp_path):
+    filters = [numcodecs.AsType("<M8[s]", "<M8[ms]")]
+    zarr.create_array(tmp_path, shape=3, dtype="M8[ms]", zarr_format=2, filters=filters)
+    with pytest.raises(cw.DataError, match=r"from datetime64\[s\] to datetime64\[ms\]"):
+        cw.open(tmp_path)
+
+
+@each_dtype
+@each_version
+def test_zarr_python_sees_changes_of_shape(values, fill, version, tmp_path):
+    layout = {"chunk_shape": (4, 4), "format": f"zarr{version}"}
+    array = cw.create(tmp_path / "a", (0, 7), values.dtype, fill, **layout)
+    array.append(values)
+    array.delete(1)
+    array.resize((2, 7))
+    array.resize((5, 7))
+    array.insert(1, values[1:2])
+    assert_equal(zarr.open_array(tmp_path / "a")[:5], partly_filled(values, fill))
+
+
 @each_version
 def test_xarray_reads_coordinates_of_every_kind(version, tmp_path):
     arrays = {name: cw.asarray(values) for name, (values, _) in CASES.items()}
