@@ -22,8 +22,9 @@ VALUES = np.arange(6).reshape(2, 3)
 def ncdump():
     prefix = netcdf_prefix()
 
-    def dump(path):
-        command = [prefix / "bin/ncdump", f"{path.as_uri()}#mode=nczarr,file"]
+    def dump(path, *flags):
+        url = path if path.suffix == ".nc" else f"{path.as_uri()}#mode=nczarr,file"
+        command = [prefix / "bin/ncdump", *flags, url]
         text = run(command, env={"HDF5_PLUGIN_PATH": str(prefix / "lib/hdf5/plugin")}).stdout
         return " ".join(text.split())
 
@@ -181,3 +182,18 @@ def test_strings_and_bools_of_a_netcdf_file_convert(tmp_path, ncdump):
     assert cw.open(tmp_path / "g/name").astype("T").tolist() == names.tolist()
     copy = xr.open_zarr(tmp_path / "g", consolidated=False, chunks=None)
     assert (copy.wet.dtype, copy.wet.values.tolist()) == (bool, [True, False, True])
+
+
+@pytest.mark.parametrize(
+    "name", ["SOI_Darwin", "atlantic_profiles", "mesh_C4_synthetic_float", "vlstr_type"]
+)
+def test_netcdf_prints_the_same_values_for_a_real_file_and_its_copy(name, tmp_path, ncdump):
+    def variables(path):
+        data = ncdump(path, "-p", "9,17").partition(" data: ")[2]
+        return sorted(data.removesuffix(" ; }").split(" ; "))
+
+    source = shared_data(f"netcdf/iris-sample-data/{name}.nc")
+    cw.convert(source, tmp_path / "g", format="nczarr")
+    expected = variables(source)
+    assert len(expected) == len(cw.open(source))
+    assert variables(tmp_path / "g") == expected
