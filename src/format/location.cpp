@@ -21,7 +21,8 @@ namespace fs = std::filesystem;
 Location locate_url(const std::string& url) {
   auto [store, key] = open_url(url);
   const Location location{std::move(store), std::move(key)};
-  const bool names_metadata = std::ranges::count(kZarrFiles, fs::path(location.key).filename()) != 0;
+  const bool names_metadata =
+      std::ranges::count(kZarrFiles, fs::path(location.key).filename()) != 0;
   return names_metadata ? location.parent() : location;
 }
 
@@ -31,6 +32,11 @@ Location locate(const std::string& path) {
   if (path.empty()) fail<ValueError>("the path is empty");
   if (path.find('\0') != std::string::npos) fail<ValueError>("a path cannot hold a NUL");
   if (is_url(path)) return locate_url(path);
+  for (const char* start : {"s3:/", "http:/", "https:/"}) {
+    if (!path.starts_with(start)) continue;
+    fail<ValueError>("a URL starts with {}/; pass it as text, since a path object drops a slash",
+                     start);
+  }
   const char* home = std::getenv("HOME");
   const bool at_home = home != nullptr && (path == "~" || path.starts_with("~/"));
   std::error_code error;

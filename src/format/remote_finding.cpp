@@ -26,10 +26,18 @@ std::unique_ptr<Value> open_if_served(const Location& file) {
 std::optional<Finding> inspect_folder(const Location& location) {
   const auto some = location.store->list_all(location.key, 100);
   if (!some || some->empty()) return std::nullopt;
-  if (std::ranges::any_of(*some, [](const ListedKey& one) {
-        return one.key.starts_with(kTemporaryPrefix) && parent_key(one.key).empty();
-      })) {
-    return Finding{Zarr, "a save that has not finished"};
+  const auto is_claim = [](const ListedKey& one) {
+    return one.key.starts_with(kTemporaryPrefix) && parent_key(one.key).empty();
+  };
+  if (std::ranges::any_of(*some, is_claim)) {
+    std::string words = "a save that has not finished";
+    for (const ListedKey& one : *some) {
+      if (!is_claim(one)) continue;
+      if (const Location result = location.child(one.key + ".new"); has_document(result)) {
+        words += " (" + result.path() + " holds all of its result)";
+      }
+    }
+    return Finding{Zarr, std::move(words)};
   }
   if (const Format* format = format_of_folder(location.store->list(location.key))) {
     return Finding{Other, std::string(format->words), format, location.key};

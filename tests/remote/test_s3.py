@@ -13,7 +13,7 @@ import tensorstore
 import chunkwise as cw
 from support.compare import assert_same
 from support.programs import run_cli
-from support.proxy import Answer, s3_error
+from support.proxy import Answer, for_tensorstore, s3_error
 
 VALUES = np.random.default_rng(0).integers(0, 2**31, (40, 30), dtype="i4")
 SHARDS = {"chunk_shape": (20, 30), "block_shape": (5, 10)}
@@ -25,7 +25,7 @@ def peer(s3, url, driver="zarr3", **spec):
         "driver": "s3",
         "bucket": bucket,
         "path": path,
-        "endpoint": s3.server.url,
+        "endpoint": s3.proxy.url,
         "aws_region": "us-east-1",
         "aws_credentials": {"type": "environment"},
     }
@@ -40,6 +40,7 @@ def assert_stored(s3, url, expected, driver="zarr3"):
 
 @pytest.mark.parametrize("driver", ["zarr3", "zarr"])
 def test_reads_what_tensorstore_wrote(s3, driver):
+    s3.proxy.rule = for_tensorstore
     schema = {"dtype": "int32", "domain": {"shape": [60, 30]}, "fill_value": 7}
     schema["chunk_layout"] = {"write_chunk": {"shape": [20, 30]}}
     if driver == "zarr3":
@@ -70,7 +71,7 @@ def test_each_kind_of_change(s3, form, driver):
     assert_stored(s3, s3.url, np.insert(expected, 2, VALUES[0], axis=0), driver)
     assert cw.open(s3.url).attrs["units"] == "m"
     chunks = [key for key in s3.server.keys(s3.url) if key[-1].isdigit()]
-    assert array.stored_bytes == sum(len(s3.server.get(f"{s3.url}/{key}")) for key in chunks)
+    assert array.nbytes_stored == sum(len(s3.server.get(f"{s3.url}/{key}")) for key in chunks)
 
 
 @pytest.mark.parametrize("form", ["zarr3", "zarr2", "nczarr"])
@@ -82,7 +83,9 @@ def test_groups(s3, tmp_path, form):
     del group["gone"]
     assert list(group) == ["inner", "y"]
     assert s3.server.keys(f"{s3.url}/gone") == []
-    listed = json.loads(s3.server.get(f"{s3.url}/{'zarr.json' if form == 'zarr3' else '.zmetadata'}"))
+    listed = json.loads(
+        s3.server.get(f"{s3.url}/{'zarr.json' if form == 'zarr3' else '.zmetadata'}")
+    )
     names = listed.get("consolidated_metadata", listed)["metadata"]
     assert {name.split("/")[0] for name in names if name[0] != "."} == {"inner", "y"}
     run_cli("convert", s3.url, f"{s3.url}-copy")
@@ -114,7 +117,9 @@ def test_single_files(s3):
     cw.asarray(VALUES).save(f"{s3.url}/a.npy")
     with pytest.raises(FileExistsError, match="overwrite"):
         cw.asarray(VALUES).save(f"{s3.url}/a.npy")
-    (cw.open(f"{s3.url}/a.zip") + cw.open(f"{s3.url}/a.npy")).save(f"{s3.url}/a.npy", overwrite=True)
+    (cw.open(f"{s3.url}/a.zip") + cw.open(f"{s3.url}/a.npy")).save(
+        f"{s3.url}/a.npy", overwrite=True
+    )
     np.testing.assert_array_equal(np.load(io.BytesIO(s3.server.get(f"{s3.url}/a.npy"))), VALUES * 2)
 
 
@@ -205,7 +210,11 @@ def test_of_two_saves_at_once_at_most_one_succeeds(s3):
     both_looked = threading.Barrier(2, timeout=60)
 
     def claim_together(request):
-        if request.method == "PUT" and "/.chunkwise-" in request.path and ".new" not in request.path:
+        if (
+            request.method == "PUT"
+            and "/.chunkwise-" in request.path
+            and ".new" not in request.path
+        ):
             both_looked.wait()
 
     def save(number):
@@ -235,7 +244,9 @@ def test_other_things_are_never_overwritten(s3):
 
 
 def test_uploads_outlast_passing_faults(s3):
-    faults = itertools.cycle([s3_error(503, "SlowDown"), Answer(0, cut=-1), s3_error(400, "RequestTimeout")])
+    faults = itertools.cycle(
+        [s3_error(503, "SlowDown"), Answer(0, cut=-1), s3_error(400, "RequestTimeout")]
+    )
     failed = set()
 
     def fail_once(request):

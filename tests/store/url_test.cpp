@@ -8,7 +8,9 @@ namespace chunkwise::internal {
 namespace {
 
 TEST(Url, MessagesShowNoSecrets) {
-  EXPECT_EQ(without_secrets("HTTPS://me:pw@host:8/a@b?token=1#x"), "https://host:8/a@b");
+  EXPECT_EQ(without_secrets("HTTPS://me:pw@host:8/a?token=1@2#x"), "https://host:8/a");
+  EXPECT_EQ(without_secrets("https://host:8/a@b"), "https://host:8/a@b");
+  EXPECT_EQ(without_secrets("http://me:p@ss/word@host/a"), "http://host/a");
   EXPECT_EQ(without_secrets("http://me:p/w?@host/a"), "http://host/a");
   EXPECT_EQ(without_secrets("http://[::1]/a@b"), "http://[::1]/a@b");
   EXPECT_EQ(without_secrets("s3://bucket/what?#"), "s3://bucket/what?#");

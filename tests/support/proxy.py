@@ -42,6 +42,12 @@ class Request:
         return Answer(response.status, response.read(), headers)
 
 
+def for_tensorstore(request):
+    """A rule: SeaweedFS answers its look at an absent key with 412, and it would try for ever."""
+    answer = request.forward()
+    return Answer(404) if request.method == "HEAD" and answer.status == 412 else answer
+
+
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -125,5 +131,6 @@ class Proxy(ThreadingHTTPServer):
 if __name__ == "__main__":
     # For the benchmark: S3 with this delay, until the input ends. Prints the settings for it.
     with seaweedfs() as s3, Proxy(s3.port, float(sys.argv[1])) as slow:
+        slow.rule = for_tensorstore
         print(*(f"{name}={value}" for name, value in s3_environment(slow.url).items()), flush=True)
         sys.stdin.read()

@@ -193,7 +193,7 @@ def seaweedfs():
             "ip.bind": HOST,
             "master.telemetry": "false",
             "master.volumeSizeLimitMB": 256,
-            "master.electionTimeout": "100ms",
+            "master.peers": "none",
             "volume.max": 100,
             "volume.minFreeSpace": "0",
             "filer.localSocket": folder / "filer.sock",
@@ -207,7 +207,14 @@ def seaweedfs():
         def is_ready():
             for bucket in ("data", "public"):
                 server.request("PUT", bucket)
-            return server.request("PUT", "data/ready", body=b"yes")[0] == 200
+            # After the first write, its master holds up others until it has been running for 15 s.
+            keys = ("data/ready", "public/ready")
+            return all(server.request("PUT", key, body=b"yes")[0] == 200 for key in keys)
 
-        with _running(command, folder / "log", is_ready):
-            yield server
+        try:
+            with _running(command, folder / "log", is_ready):
+                yield server
+        finally:
+            for part in parts:
+                port = ports[f"{part}.port.grpc"]
+                Path(f"/tmp/seaweedfs-{part}-grpc-{port}.sock").unlink(missing_ok=True)
