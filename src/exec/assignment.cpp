@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "array/patching.hpp"
 #include "exec/planner.hpp"
 #include "exec/restaging.hpp"
 
@@ -82,9 +83,9 @@ class AssignmentPass final : public Pass {
         old_(std::move(old)),
         old_input_(make_input(old_)),
         writer_(writer),
+        patches_(dynamic_cast<PatchingWriter*>(&writer)),
         grid_(grid_of(writer.geometry())),
         chunks_(writer) {
-    if (old_input_->is_remote()) old_values_.emplace(formula_of(leaf(old_input_)), 0);
     for (const AxisSegments& axis : segments_) {
       chunk_counts_.push_back(std::ssize(axis));
       most_per_chunk_.push_back(
@@ -101,9 +102,12 @@ class AssignmentPass final : public Pass {
                                       old_->reader_bytes() + writer_.open_chunk_bytes(),
                       .max_batch = 64,
                       .bytes = byte_size(selection_.shape, old_->dtype())};
-    if (old_values_) workload.unforeseen = {&*old_values_};
+    if (patches_ != nullptr) {
+      workload.worker_bytes +=
+          product(most_per_chunk_) * (kPatchBytes + byte_size(grid_.block_shape, old_->dtype()));
+    }
     workload.foresee = [this](std::int64_t task, std::int64_t /*step*/, const Foresight& tell) {
-      foresee(task, tell);
+      if (const auto part = part_of(task)) tell(values_, part->box);
     };
     return workload;
   }
@@ -115,6 +119,9 @@ class AssignmentPass final : public Pass {
   }
 
  private:
+  /// What a patch takes besides its values.
+  static constexpr std::int64_t kPatchBytes = sizeof(Patch) + sizeof(Projection) + sizeof(Strided);
+
   /// The part of the selection that lies in one block.
   struct Part {
     Box box{};
@@ -142,15 +149,16 @@ class AssignmentPass final : public Pass {
     return is_direct_ && product(box.shape) == product(all.shape);
   }
 
-  void foresee(std::int64_t task, const Foresight& tell) const {
-    const std::optional<Part> part = part_of(task);
-    if (!part) return;
-    tell(values_, part->box);
-    Projection projection;
-    projection.project(selection_, part->box, grid_);
-    const Coords block = unravel(projection.block(), grid_.blocks);
-    const Box kept = cell_box(block, grid_.block_shape, old_->shape());
-    if (old_values_ && !replaces(part->box, block) && product(kept.shape) != 0) tell(*old_values_, kept);
+  Patch patch_of(Worker& worker, const Box& box, const Projection& projection) const {
+    const std::size_t itemsize = old_->dtype().itemsize();
+    const std::int64_t size = byte_size(box.shape, old_->dtype());
+    const auto bytes = std::make_shared<Bytes>(size);
+    const Strided values{bytes->data(), dense_strides(box.shape, itemsize)};
+    values_.evaluate(worker, box, values);
+    const auto apply = [projection, bytes, values, itemsize](MutableBytes block) {
+      projection.scatter(block.data(), values, itemsize);
+    };
+    return {unravel(projection.block(), grid_.blocks), apply, size + kPatchBytes};
   }
 
   void write_block(Worker& worker, const Box& box, std::int64_t blocks_in_chunk) {
@@ -158,6 +166,11 @@ class AssignmentPass final : public Pass {
     Projection& projection = worker.take_projection();
     projection.project(selection_, box, grid_);
     const Coords block = unravel(projection.block(), grid_.blocks);
+    if (patches_ != nullptr && !replaces(box, block)) {
+      patches_->add_patch(patch_of(worker, box, projection));
+      chunks_.put(block, {}, worker.scratch(), blocks_in_chunk);
+      return;
+    }
     const MutableBytes bytes = worker.scratch().take(
         static_cast<std::size_t>(byte_size(geometry.block_shape, geometry.dtype)));
 
@@ -183,9 +196,10 @@ class AssignmentPass final : public Pass {
   Expression values_;
   BlockArrayPtr old_;
   InputPtr old_input_;
-  /// If they are remote, so that they are fetched ahead.
-  std::optional<Expression> old_values_;
+
   BlockWriter& writer_;
+  /// Null for an array in memory.
+  PatchingWriter* patches_;
   BlockGrid grid_;
   OpenChunks chunks_;
   Coords chunk_counts_;

@@ -7,10 +7,13 @@
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
+#include <map>
 #include <utility>
 
 #include "store/file.hpp"
+#include "store/hidden_path.hpp"
 #include "store/local_path.hpp"
+#include "store/revision.hpp"
 
 namespace chunkwise::internal {
 
@@ -18,23 +21,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path temporary_in(const fs::path& folder) {
-  return folder / (std::string(kTemporaryPrefix) + unique_suffix());
-}
-
 void sync_path(const fs::path& path) { File::open(path, O_RDONLY).sync(); }
 
 void make_folders(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
   if (error) fail_io("create", folder.native(), error.value());
-}
-
-/// The folder itself, or its nearest ancestor that exists.
-fs::path nearest_folder(fs::path folder) {
-  std::error_code error;
-  while (!fs::exists(folder, error) && folder.has_relative_path()) folder = folder.parent_path();
-  return folder;
 }
 
 /// Makes the entry of `path` durable, and those of its new folders below `existing`.
@@ -57,12 +49,19 @@ void move_path(const fs::path& from, const fs::path& to) {
   if (std::rename(from.c_str(), to.c_str()) != 0) fail_io("replace", to.native(), errno);
 }
 
-fs::path make_hidden_folder(const fs::path& target) {
-  fs::path folder = temporary_in(nearest_folder(target.parent_path()));
-  std::error_code error;
-  fs::create_directory(folder, error);
-  if (error) fail_io("create", target.native(), error.value());
-  return folder;
+/// Returns 0 or an errno value, which is EEXIST if something is at `to`.
+int move_to_vacant(const char* from, const char* to) {
+  if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0) return 0;
+  // NFS and Lustre lack that flag, but a link does not replace either.
+  if (errno == EINVAL && link(from, to) == 0) return 0;
+  // Some have no links.
+  return errno == EPERM && access(to, F_OK) != 0 && std::rename(from, to) == 0 ? 0 : errno;
+}
+
+/// Makes the folders above `path`.
+const fs::path& with_folders(const fs::path& path) {
+  make_folders(path.parent_path());
+  return path;
 }
 
 class FileValue final : public Value {
@@ -85,17 +84,14 @@ class FileValue final : public Value {
 class FileUpload final : public Upload {
  public:
   /// A staged file only starts to sync: its stage waits for all files together.
-  FileUpload(fs::path path, bool staged)
+  /// `guard` is null, or the lock on the old file.
+  FileUpload(fs::path path, bool staged, std::shared_ptr<const PathLock> guard)
       : path_(std::move(path)),
         existing_(nearest_folder(path_.parent_path())),
-        temporary_(temporary_in(path_.parent_path())),
-        file_(create(temporary_)),
-        staged_(staged) {}
-  FileUpload(const FileUpload&) = delete;
-  FileUpload& operator=(const FileUpload&) = delete;
-  ~FileUpload() override {
-    if (!temporary_.empty()) unlink(temporary_.c_str());
-  }
+        temporary_(with_folders(path_), HiddenPath::Kind::File),
+        file_(File::open(temporary_.path(), O_WRONLY | O_TRUNC)),
+        staged_(staged),
+        guard_(std::move(guard)) {}
 
   void append(std::span<const ByteView> parts) override {
     file_.write(size_, parts);
@@ -108,26 +104,35 @@ class FileUpload final : public Upload {
     } else {
       file_.sync();
     }
-    move_path(temporary_, path_);
-    temporary_.clear();
+    move_into_place();
     if (!staged_) sync_entries(path_, existing_);
   }
 
  private:
-  static File create(const fs::path& path) {
-    make_folders(path.parent_path());
-    return File::open(path, O_WRONLY | O_CREAT | O_EXCL);
+  void move_into_place() const {
+    if (guard_ && !guard_->is_in_place()) throw Conflict{};
+    temporary_.check_in_place();
+    std::error_code ignored;
+    // What is absent cannot be locked. A link that leads nowhere counts as absent.
+    if (guard_ && guard_->state() == PathLock::State::Absent && !fs::is_symlink(path_, ignored)) {
+      const int code = move_to_vacant(temporary_.path().c_str(), path_.c_str());
+      if (code == EEXIST) throw Conflict{};
+      if (code != 0) fail_io("create", path_.native(), code);
+    } else {
+      move_path(temporary_.path(), path_);
+    }
   }
 
   fs::path path_;
   fs::path existing_;
-  fs::path temporary_;
+  HiddenPath temporary_;
   File file_;
   bool staged_;
+  std::shared_ptr<const PathLock> guard_;
   std::uint64_t size_ = 0;
 };
 
-class DirectoryStore final : public Store {
+class DirectoryStore final : public Store, public SharedStore {
  public:
   /// A stage's messages name the place where its files are to be.
   DirectoryStore(std::string root, std::string shown_root)
@@ -139,7 +144,9 @@ class DirectoryStore final : public Store {
   }
 
   [[nodiscard]] std::unique_ptr<Upload> upload(const std::string& key) override {
-    return std::make_unique<FileUpload>(path_of(key), root_ != shown_root_);
+    const auto guard = guards_.find(key);
+    return std::make_unique<FileUpload>(path_of(key), root_ != shown_root_,
+                                        guard != guards_.end() ? guard->second : nullptr);
   }
 
   [[nodiscard]] std::unique_ptr<Stage> stage(const std::string& prefix) override;
@@ -161,15 +168,7 @@ class DirectoryStore final : public Store {
 
   void erase(const std::string& key) override {
     const fs::path path = path_of(key);
-    // Out of sight first, so that a half-removed array never opens.
-    const fs::path hidden = temporary_in(path.parent_path());
-    if (std::rename(path.c_str(), hidden.c_str()) != 0) {
-      if (errno == ENOENT) return;
-      fail_io("remove", path.native(), errno);
-    }
-    std::error_code error;
-    fs::remove_all(hidden, error);
-    if (error) fail_io("remove", hidden.native(), error.value());
+    if (discard_path(path)) sync_path(path.parent_path());
   }
 
   [[nodiscard]] std::string describe(const std::string& key) const override {
@@ -180,6 +179,18 @@ class DirectoryStore final : public Store {
     return resolved(join_key(root_, key));
   }
 
+  [[nodiscard]] StorePtr guarding(const std::vector<std::string>& keys) override {
+    const auto store = std::make_shared<DirectoryStore>(root_, shown_root_);
+    for (const std::string& key : keys) {
+      store->guards_[key] = std::make_shared<PathLock>(PathLock::await(path_of(key)));
+    }
+    return store;
+  }
+
+  [[nodiscard]] std::shared_ptr<void> hold(const std::string& prefix) override {
+    return std::make_shared<PathLock>(PathLock::await(join_key(root_, prefix)));
+  }
+
  private:
   [[nodiscard]] std::string path_of(const std::string& key) const {
     check_key(key);
@@ -188,18 +199,16 @@ class DirectoryStore final : public Store {
 
   std::string root_;
   std::string shown_root_;
+  std::map<std::string, std::shared_ptr<const PathLock>> guards_;
 };
 
 class DirectoryStage final : public Stage {
  public:
   explicit DirectoryStage(fs::path target)
-      : target_(std::move(target)), folder_(make_hidden_folder(target_)) {}
-  DirectoryStage(const DirectoryStage&) = delete;
-  DirectoryStage& operator=(const DirectoryStage&) = delete;
-  /// After an exchange, the folder holds what was replaced.
-  ~DirectoryStage() override {
-    std::error_code ignored;
-    fs::remove_all(folder_, ignored);
+      : target_(std::move(target)),
+        hidden_(target_, HiddenPath::Kind::Folder),
+        folder_(hidden_.path() + "/new") {
+    make_folders(folder_);
   }
 
   [[nodiscard]] StorePtr store() const override {
@@ -207,6 +216,7 @@ class DirectoryStage final : public Stage {
   }
 
   void commit(bool replace) override {
+    hidden_.check_in_place();
     std::error_code error;
     for (fs::recursive_directory_iterator at(folder_, error), end; !error && at != end;
          at.increment(error)) {
@@ -221,7 +231,7 @@ class DirectoryStage final : public Stage {
       if (code != EEXIST || !replace) fail_io("create", target_.native(), code);
       exchange();
     }
-    sync_entries(target_, folder_.parent_path());
+    sync_entries(target_, fs::path(hidden_.path()).parent_path());
   }
 
  private:
@@ -230,7 +240,8 @@ class DirectoryStage final : public Stage {
       return;
     if (errno != EINVAL) fail_io("replace", target_.native(), errno);
     // NFS and Lustre cannot exchange, so there the path is absent for a moment.
-    const fs::path old = temporary_in(target_.parent_path());
+    // After a crash then, the old folder has a name that nothing takes for a leftover.
+    const fs::path old = target_.parent_path() / (std::string(kTemporaryPrefix) + unique_suffix());
     move_path(target_, old);
     try {
       move_path(folder_, target_);
@@ -238,10 +249,12 @@ class DirectoryStage final : public Stage {
       move_path(old, target_);
       throw;
     }
-    folder_ = old;
+    move_path(old, folder_);
   }
 
   fs::path target_;
+  HiddenPath hidden_;
+  /// After an exchange, it holds what was replaced.
   fs::path folder_;
 };
 
@@ -256,21 +269,21 @@ StorePtr make_directory_store(const std::string& root) {
 }
 
 FileStage::FileStage(std::string target)
-    : target_(std::move(target)), folder_(make_hidden_folder(target_)) {}
+    : target_(std::move(target)),
+      hidden_(std::make_unique<HiddenPath>(target_, HiddenPath::Kind::Folder)),
+      folder_(hidden_->path()) {}
 
 FileStage::FileStage(const StorePtr& store, const std::string& key)
     : remote_(store->is_remote() ? store : nullptr),
       key_(key),
       temporary_(remote_ ? make_temporary_folder() : nullptr),
       target_(store->describe(key)),
-      folder_(remote_ ? *temporary_ : make_hidden_folder(target_).native()) {
+      hidden_(remote_ ? nullptr : std::make_unique<HiddenPath>(target_, HiddenPath::Kind::Folder)),
+      folder_(remote_ ? *temporary_ : hidden_->path()) {
   store->check_writable();
 }
 
-FileStage::~FileStage() {
-  std::error_code ignored;
-  fs::remove_all(folder_, ignored);
-}
+FileStage::~FileStage() = default;
 
 StorePtr FileStage::parts() const {
   return std::make_shared<DirectoryStore>(parts_folder(), target_);
@@ -283,14 +296,13 @@ void FileStage::commit(bool replace) const {
     remote_->put(key_, {whole.map(false).get(), whole.size()});
     return;
   }
+  hidden_->check_in_place();
   sync_path(file());
   make_folders(fs::path(target_).parent_path());
-  const unsigned flags = replace ? 0 : RENAME_NOREPLACE;
-  if (renameat2(AT_FDCWD, file().c_str(), AT_FDCWD, target_.c_str(), flags) != 0) {
-    // NFS and Lustre lack that flag, but a link does not replace either.
-    if (errno != EINVAL || link(file().c_str(), target_.c_str()) != 0) {
-      fail_io("create", target_, errno);
-    }
+  if (replace) {
+    move_path(file(), target_);
+  } else if (const int code = move_to_vacant(file().c_str(), target_.c_str()); code != 0) {
+    fail_io("create", target_, code);
   }
   sync_entries(target_, fs::path(folder_).parent_path());
 }

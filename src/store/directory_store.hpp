@@ -6,6 +6,8 @@
 
 namespace chunkwise::internal {
 
+class HiddenPath;
+
 /// The files below the folder at the absolute path `root`. Uploads and stages are written beside
 /// their place under a hidden name, synced, and renamed. Folders are made as needed.
 StorePtr make_directory_store(const std::string& root);
@@ -36,6 +38,7 @@ class FileStage {
   std::string key_;
   std::shared_ptr<const std::string> temporary_;
   std::string target_;
+  std::unique_ptr<HiddenPath> hidden_;
   std::string folder_;
 };
 

@@ -8,6 +8,7 @@
 #include "base/fail.hpp"
 #include "codec/rounding.hpp"
 #include "codec/spelling.hpp"
+#include "format/attribute_edits.hpp"
 #include "format/cf.hpp"
 #include "format/changes.hpp"
 #include "format/zarr/consolidated.hpp"
@@ -17,12 +18,15 @@
 #include "format/zarr/writer.hpp"
 #include "format/zarr/zarr.hpp"
 #include "store/background.hpp"
+#include "store/revision.hpp"
 
 namespace chunkwise::internal {
 
 namespace {
 
-class ZarrArray final : public StoredArray, public std::enable_shared_from_this<ZarrArray> {
+class ZarrArray final : public StoredArray,
+                        public AttrsEditor,
+                        public std::enable_shared_from_this<ZarrArray> {
  public:
   ZarrArray(Location location, const Json& document, const ChangesSeen& seen, bool writable,
             std::optional<int> keep_bits)
@@ -90,6 +94,15 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
 
   void set_attrs(const std::string& json) override {
     edit([&](Json& document) { set_attrs_of(document, json); });
+  }
+
+  void edit_attrs(const AttrsEdit& change) override {
+    edit([&](Json& document) { set_attrs_of(document, change(attrs_of(document))); });
+  }
+
+  [[nodiscard]] std::shared_ptr<const Chunks> chunks() const {
+    const std::scoped_lock lock(mutex_);
+    return current_chunks();
   }
 
  private:
@@ -223,7 +236,11 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
     if (changes_->resizing.exchange(true)) {
       fail<StaleError>("{} is being resized through another handle; try the write again", path());
     }
-    return {nullptr, [changes = changes_](void*) { changes->resizing = false; }};
+    using Claims = std::array<std::shared_ptr<void>, 2>;
+    const auto claims = std::make_shared<Claims>();
+    claims->front() = {nullptr, [changes = changes_](void*) { changes->resizing = false; }};
+    claims->back() = hold_prefix(*location_.store, location_.key);
+    return claims;
   }
 
   [[nodiscard]] std::unique_ptr<BlockWriter> update(const Chunks& old, const Coords& shape) const {
@@ -241,7 +258,7 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
       }
       return self->blocks();
     };
-    return make_updating_writer(chunks, changes_, finish);
+    return make_updating_writer(old, shape, changes_, finish);
   }
 
   [[nodiscard]] std::unique_ptr<BlockWriter> replace(const Chunks& old, const Coords& shape) const {
@@ -251,11 +268,13 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
     const std::shared_ptr<Stage> stage = location_.store->stage(location_.key);
     const Location staged{stage->store(), ""};
     const auto finish = [old, shape, claim, stage, staged, self = shared_from_this()] {
-      self->check_stored_as(old);
-      Json document = existing_document(self->location_);
-      set_shape_of(document, shape);
-      write_document(staged, document);
-      stage->commit(true);
+      revise_document(self->location_, [&](const Location& guarded) {
+        self->check_stored_as(old);
+        Json document = existing_document(guarded);
+        set_shape_of(document, shape);
+        write_document(staged, document);
+        stage->commit(true);
+      });
       if (self->changes_->replacements == self->replacements_) ++self->replacements_;
       note_replaced(self->location_);
       refresh_consolidated(self->location_);
@@ -294,6 +313,11 @@ Chunks chunks_for(const Location& location, const Json& document, std::optional<
     codec = with_rounding(codec, geometry.dtype, *keep_bits, std::move(markers));
   }
   return {location, std::move(metadata)};
+}
+
+std::shared_ptr<const Chunks> zarr_chunks_of(const StoredArray& array) {
+  const auto* zarr = dynamic_cast<const ZarrArray*>(&array);
+  return zarr != nullptr ? zarr->chunks() : nullptr;
 }
 
 std::shared_ptr<StoredArray> open_zarr_array(const Location& location, const Json& document,

@@ -92,13 +92,18 @@ std::size_t Chunks::entry_of(const Coords& block) const {
 }
 
 OpenChunk Chunks::open(const Coords& chunk, Scratch& scratch, bool whole) const {
+  return open(*location_.store, chunk, scratch, whole);
+}
+
+OpenChunk Chunks::open(const Store& store, const Coords& chunk, Scratch& scratch,
+                       bool whole) const {
   const std::optional<ShardIndex>& index = metadata_.encoding.index;
   FirstRead first{largest_block_};
   if (index) {
     first = {index->encoded_size(), !index->at_start()};
     if (whole) first.size += entries_per_chunk() * largest_block_;
   }
-  OpenChunk opened{chunk, location_.store->open_for(key(chunk), first), {}};
+  OpenChunk opened{chunk, store.open_for(key(chunk), first), {}};
   if (!opened.value) return opened;
   const std::uint64_t size = opened.value->size();
   opened.entries.assign(entries_per_chunk(), {0, size});
@@ -164,6 +169,11 @@ EncodedBlock Chunks::encode(ByteView values, BlockHeap& heap, Scratch& scratch) 
 }
 
 void Chunks::write(const OpenChunk& old, const BlockEdits& edits, Scratch& scratch) const {
+  write(*location_.store, old, edits, scratch);
+}
+
+void Chunks::write(Store& store, const OpenChunk& old, const BlockEdits& edits,
+                   Scratch& scratch) const {
   const std::optional<ShardIndex>& index = metadata_.encoding.index;
   const bool index_first = index && index->at_start();
   const Scratch::Frame frame(scratch);
@@ -179,7 +189,7 @@ void Chunks::write(const OpenChunk& old, const BlockEdits& edits, Scratch& scrat
   }
   if (index) index->encode(entries, encoded_index, scratch);
 
-  const std::unique_ptr<Upload> upload = location_.store->upload(key(old.position));
+  const std::unique_ptr<Upload> upload = store.upload(key(old.position));
   Splicer splicer(*upload, old.value.get(), scratch);
   if (index_first) splicer.add(encoded_index);
   for (std::size_t i = 0; i < edits.size(); ++i) {

@@ -48,6 +48,9 @@ class Chunks {
 
   /// Fetches the index, if the chunk has one. A remote store fetches all of it if `whole` is set.
   [[nodiscard]] OpenChunk open(const Coords& chunk, Scratch& scratch, bool whole = false) const;
+  /// The same, through a guard of the array's store.
+  [[nodiscard]] OpenChunk open(const Store& store, const Coords& chunk, Scratch& scratch,
+                               bool whole) const;
   void read(const OpenChunk& chunk, const Coords& block, MutableBytes out, Scratch& scratch) const;
 
   // The two steps of `read`.
@@ -59,6 +62,7 @@ class Chunks {
   [[nodiscard]] EncodedBlock encode(ByteView values, BlockHeap& heap, Scratch& scratch) const;
   /// Replaces the chunk. Blocks lie in the order of their entries, with no gaps.
   void write(const OpenChunk& old, const BlockEdits& edits, Scratch& scratch) const;
+  void write(Store& store, const OpenChunk& old, const BlockEdits& edits, Scratch& scratch) const;
 
   /// Finds the chunks in the store by listing it. Some may lie beyond the array's edge.
   void for_each_stored(const std::function<void(const Coords& chunk)>& visit) const;

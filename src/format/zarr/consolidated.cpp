@@ -1,7 +1,5 @@
 #include "format/zarr/consolidated.hpp"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <map>
@@ -11,7 +9,6 @@
 
 #include "chunkwise/error.hpp"
 #include "format/zarr/documents.hpp"
-#include "store/file.hpp"
 
 namespace chunkwise::internal {
 
@@ -105,22 +102,8 @@ std::optional<Json> consolidated_file(const Location& group, const Json& documen
   return file;
 }
 
-/// Processes that change different members of a local group take turns at its metadata.
-std::optional<File> lock_folder(const Location& group) {
-  if (group.store->is_remote()) return std::nullopt;
-  try {
-    if (!has_document(group)) return std::nullopt;
-    std::optional<File> folder = File::open_if_present(group.path(), O_RDONLY | O_DIRECTORY);
-    if (folder) folder->lock();
-    return folder;
-  } catch (const IoError&) {
-    return std::nullopt;
-  }
-}
-
 /// Returns whether there is a group.
-bool refresh_in(const Location& group, const std::string& name) {
-  const std::optional<File> lock = lock_folder(group);
+bool refresh_guarded(const Location& group, const std::string& name) {
   const std::optional<Json> document = readable_document(group);
   if (!document || !is_group(*document)) return false;
   const bool v2 = is_v2(*document);
@@ -133,16 +116,13 @@ bool refresh_in(const Location& group, const std::string& name) {
   return true;
 }
 
-}  // namespace
-
-std::recursive_mutex& metadata_editing() {
-  static std::recursive_mutex mutex;
-  return mutex;
+bool refresh_in(const Location& group, const std::string& name) {
+  bool found = false;
+  revise_document(group, [&](const Location& guarded) { found = refresh_guarded(guarded, name); });
+  return found;
 }
 
-void consolidate(const Location& group) {
-  const std::scoped_lock lock(metadata_editing());
-  const std::optional<File> folder = lock_folder(group);
+void consolidate_guarded(const Location& group) {
   Json file = existing_document(group);
   const bool v2 = is_v2(file);
   if (v2) {
@@ -154,6 +134,10 @@ void consolidate(const Location& group) {
   Listing(group, v2).refresh(entries, "", true);
   write_json_file(group, v2 ? kV2ConsolidatedName : kDocumentName, file);
 }
+
+}  // namespace
+
+void consolidate(const Location& group) { revise_document(group, consolidate_guarded); }
 
 std::optional<std::vector<std::string>> consolidated_names(const Location& group) {
   std::string inner;
@@ -167,7 +151,8 @@ std::optional<std::vector<std::string>> consolidated_names(const Location& group
       for (const auto& entry : file->at(entries_in_file(v2)).items()) {
         const std::string node = v2 ? parent_key(entry.key()) : entry.key();
         lists_group = lists_group || node == inner;
-        if (is_key(node) && parent_key(node) == inner) names.insert(node.substr(node.rfind('/') + 1));
+        if (is_key(node) && parent_key(node) == inner)
+          names.insert(node.substr(node.rfind('/') + 1));
       }
       if (lists_group) return {{names.begin(), names.end()}};
     }
@@ -177,7 +162,6 @@ std::optional<std::vector<std::string>> consolidated_names(const Location& group
 }
 
 void refresh_consolidated(const Location& node) {
-  const std::scoped_lock lock(metadata_editing());
   refresh_in(node, "");
   for (Location group = node; !group.key.empty();) {
     group = group.parent();

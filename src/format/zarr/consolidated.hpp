@@ -1,6 +1,5 @@
 #pragma once
 
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -8,9 +7,6 @@
 #include "format/location.hpp"
 
 namespace chunkwise::internal {
-
-/// Threads hold this from reading a metadata file until they have rewritten it.
-std::recursive_mutex& metadata_editing();
 
 /// Gives a group consolidated metadata of all that is below it.
 void consolidate(const Location& group);

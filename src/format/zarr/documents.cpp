@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <mutex>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -13,6 +14,7 @@
 #include "store/background.hpp"
 #include "store/fetched_store.hpp"
 #include "store/file.hpp"
+#include "store/revision.hpp"
 
 namespace chunkwise::internal {
 
@@ -190,16 +192,25 @@ void write_document(const Location& node, const Json& document) {
   write_files(node, document, nullptr);
 }
 
+void revise_document(const Location& node, const std::function<void(const Location&)>& change) {
+  static std::mutex threads;
+  const std::scoped_lock lock(threads);
+  std::vector<std::string> keys;
+  for (const char* name : kZarrFiles) keys.push_back(node.child(name).key);
+  revise(node.store, keys, [&](const StorePtr& store) { change({store, node.key}); });
+}
+
 void edit_document(const Location& node, const std::function<void(Json&)>& edit) {
-  const std::scoped_lock lock(metadata_editing());
-  const Json old = existing_document(node);
-  Json document = old;
-  edit(document);
-  // Others write these nulls, which the specification does not allow.
-  for (const char* key : {kConsolidatedField, "dimension_names"}) {
-    if (find_member(document, key) == nullptr) document.erase(key);
-  }
-  write_files(node, document, old);
+  revise_document(node, [&](const Location& guarded) {
+    const Json old = existing_document(guarded);
+    Json document = old;
+    edit(document);
+    // Others write these nulls, which the specification does not allow.
+    for (const char* key : {kConsolidatedField, "dimension_names"}) {
+      if (find_member(document, key) == nullptr) document.erase(key);
+    }
+    write_files(guarded, document, old);
+  });
   refresh_consolidated(node);
 }
 
@@ -214,7 +225,8 @@ std::vector<std::string> member_names(const Location& group) {
     }
   };
   if (group.store->is_remote()) {
-    std::erase_if(names, [](const std::string& name) { return std::ranges::count(kZarrFiles, name); });
+    std::erase_if(names,
+                  [](const std::string& name) { return std::ranges::count(kZarrFiles, name); });
     for_each_concurrently(names.size(), check);
   } else {
     for (std::size_t i = 0; i < names.size(); ++i) check(i);

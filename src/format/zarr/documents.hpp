@@ -42,7 +42,11 @@ const char* main_file_of(const Json& document);
 
 void write_document(const Location& node, const Json& document);
 
-/// Rewrites the stored document, in turns with other threads, and refreshes consolidated metadata.
+/// Has `change` read and write the node's metadata files at the location that it is given, in turns
+/// with other threads and processes. It may be called again, and must not call this function.
+void revise_document(const Location& node, const std::function<void(const Location&)>& change);
+
+/// Rewrites the stored document in that way, and refreshes consolidated metadata.
 void edit_document(const Location& node, const std::function<void(Json&)>& edit);
 
 /// The names of the nodes directly below, sorted.

@@ -1,4 +1,4 @@
-#include <mutex>
+
 #include <nlohmann/json.hpp>
 
 #include "base/fail.hpp"
@@ -18,8 +18,10 @@ bool lacks_group(const Location& location) {
     return false;
   }
   const Finding found = inspect(location);
-  if (!found.is_vacant()) fail_exists(location, found.words + ", not a Zarr group");
-  return true;
+  if (found.is_vacant()) return true;
+  // Another process may have made the group just now.
+  if (const auto document = read_document(location); document && is_group(*document)) return false;
+  fail_exists(location, found.words + ", not a Zarr group");
 }
 
 /// Null unless there is an array or a group that can be read.
@@ -105,10 +107,13 @@ class FolderDraft final : public TreeDraft {
  private:
   void make_groups_above() const {
     for (const Location& group : groups_above_) {
-      const std::scoped_lock lock(metadata_editing());
-      if (!lacks_group(group)) continue;
-      write_document(group, group_document("", dialect()));
-      if (consolidates_ && &group == groups_above_.data()) consolidate(group);
+      bool made = false;
+      revise_document(group, [&](const Location& guarded) {
+        if (!lacks_group(guarded)) return;
+        made = true;
+        write_document(guarded, group_document("", dialect()));
+      });
+      if (made && consolidates_ && &group == groups_above_.data()) consolidate(group);
     }
   }
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "format/attribute_edits.hpp"
 #include "format/changes.hpp"
 #include "format/remote_finding.hpp"
 #include "format/zarr/array.hpp"
@@ -24,7 +25,7 @@ Json committed_members(const Json& document) {
   return is_series && document.contains(entries) ? document.at(entries) : Json();
 }
 
-class ZarrGroup final : public StoredGroup {
+class ZarrGroup final : public StoredGroup, public AttrsEditor {
  public:
   ZarrGroup(Location location, NodeAccess access, const Json& document)
       : location_(std::move(location)),
@@ -79,8 +80,13 @@ class ZarrGroup final : public StoredGroup {
   }
 
   void set_attrs(const std::string& json) override {
+    edit_attrs([&](const std::string& /*old*/) { return json; });
+  }
+
+  void edit_attrs(const AttrsEdit& change) override {
     check_writable(access_.writable, location_);
-    edit_document(location_, [&](Json& document) { set_attrs_of(document, json); });
+    edit_document(location_,
+                  [&](Json& document) { set_attrs_of(document, change(attrs_of(document))); });
   }
 
   void erase(const std::string& name) override {

@@ -2,21 +2,34 @@
 
 #include <algorithm>
 #include <atomic>
+#include <map>
 #include <utility>
 
 #include "array/block_grid.hpp"
+#include "array/patching.hpp"
 #include "base/fail.hpp"
+#include "store/background.hpp"
+#include "store/revision.hpp"
 #include "store/upload_queue.hpp"
 
 namespace chunkwise::internal {
 
 namespace {
 
-class Writer final : public BlockWriter {
+/// Has `change` rewrite a chunk, in turns with other threads and processes.
+void revise_chunk(const Chunks& chunks, const Coords& chunk, Changes& changes,
+                  const std::function<void(Store&)>& change) {
+  const std::scoped_lock lock(changes.chunk_lock(chunks.metadata().keys.key(chunk)));
+  revise(chunks.location().store, {chunks.key(chunk)},
+         [&](const StorePtr& store) { change(*store); });
+}
+
+class Writer final : public BlockWriter, public PatchingWriter {
  public:
-  /// `changes` is null for staged chunks.
-  Writer(Chunks chunks, std::shared_ptr<Changes> changes, Finish finish)
+  /// `old` and `changes` are null for staged chunks.
+  Writer(Chunks chunks, std::optional<Chunks> old, std::shared_ptr<Changes> changes, Finish finish)
       : chunks_(std::move(chunks)),
+        old_(std::move(old)),
         changes_(std::move(changes)),
         replacements_(changes_ ? changes_->replacements.load() : 0),
         finish_(std::move(finish)) {
@@ -48,6 +61,11 @@ class Writer final : public BlockWriter {
     return std::make_unique<Chunk>(*this, chunk);
   }
 
+  void add_patch(Patch patch) override {
+    const std::scoped_lock lock(mutex_);
+    patches_[chunks_.chunk_of(patch.block).to_shape()].push_back(std::move(patch));
+  }
+
   BlockArrayPtr commit() override {
     if (uploads_) uploads_->finish();
     uploads_.reset();
@@ -64,15 +82,18 @@ class Writer final : public BlockWriter {
         : writer_(writer), position_(position), edits_(writer.chunks_.entries_per_chunk()) {}
 
     void put(const Coords& block, ByteView values, Scratch& scratch) override {
+      if (values.empty()) return;  // It has a patch.
       const Chunks& chunks = writer_.chunks_;
       edits_.at(chunks.entry_of(block)) = chunks.encode(values, *heap_, scratch);
     }
 
     void commit(Scratch& scratch) override {
+      std::vector<Patch> patches = writer_.take_patches(position_);
       if (writer_.uploads_) {
-        writer_.write_later(position_, std::move(edits_), heap_->allocated_bytes());
+        writer_.write_later(position_, std::move(edits_), std::move(patches),
+                            heap_->allocated_bytes());
       } else {
-        writer_.write(position_, edits_, scratch);
+        writer_.write(position_, edits_, patches, scratch);
       }
       edits_.clear();
       heap_.reset();
@@ -85,8 +106,15 @@ class Writer final : public BlockWriter {
     BlockEdits edits_;
   };
 
+  std::vector<Patch> take_patches(const Coords& chunk) {
+    const std::scoped_lock lock(mutex_);
+    auto found = patches_.extract(chunk.to_shape());
+    return found ? std::move(found.mapped()) : std::vector<Patch>();
+  }
+
   /// The edits hold `held` bytes of memory.
-  void write_later(const Coords& chunk, BlockEdits edits, std::int64_t held) {
+  void write_later(const Coords& chunk, BlockEdits edits, std::vector<Patch> patches,
+                   std::int64_t held) {
     // The upload has its own copy of the new blocks, and of those that it keeps.
     const auto kept = static_cast<std::int64_t>(block_layout(geometry()).bytes());
     std::int64_t bytes = held;
@@ -94,31 +122,53 @@ class Writer final : public BlockWriter {
       bytes += edit ? std::ssize(edit->bytes) : (changes_ ? 2 * kept : 0);
       bytes += sizeof(edit) + 3 * sizeof(ShardEntry);
     }
-    uploads_->add(bytes, [this, chunk, moved = std::move(edits)] {
-      Scratch scratch;
-      write(chunk, moved, scratch);
-    });
+    for (const Patch& patch : patches) bytes += patch.bytes + 3 * kept;
+    uploads_->add(bytes,
+                  [this, chunk, whole = std::move(edits), parts = std::move(patches)]() mutable {
+                    Scratch scratch;
+                    write(chunk, whole, parts, scratch);
+                  });
   }
 
-  void write(const Coords& chunk, const BlockEdits& edits, Scratch& scratch) {
+  void write(const Coords& chunk, BlockEdits& edits, const std::vector<Patch>& patches,
+             Scratch& scratch) {
     const auto put =
         std::ranges::count_if(edits, [](const auto& edit) { return edit.has_value(); });
-    if (put == 0 && (changes_ || !chunks_.metadata().encoding.index)) return;
+    if (put == 0 && patches.empty() && (changes_ || !chunks_.metadata().encoding.index)) return;
     if (!changes_) {
       chunks_.write({chunk, nullptr, {}}, edits, scratch);
       return;
     }
-    const std::scoped_lock lock(changes_->chunk_lock(chunks_.metadata().keys.key(chunk)));
-    check_not_replaced();
-    OpenChunk old{chunk, nullptr, {}};
-    try {
-      if (put < std::ssize(edits)) old = chunks_.open(chunk, scratch, true);
-    } catch (const DataError&) {
-      // Writing all of a damaged chunk mends it.
-      if (put < product(blocks_of_chunk(geometry(), chunk).shape)) throw;
-    }
-    changed_ = true;
-    chunks_.write(old, edits, scratch);
+    const bool is_whole = put == product(blocks_of_chunk(geometry(), chunk).shape);
+    revise_chunk(chunks_, chunk, *changes_, [&](Store& store) {
+      check_not_replaced();
+      OpenChunk old{chunk, nullptr, {}};
+      try {
+        if (put < std::ssize(edits)) old = chunks_.open(store, chunk, scratch, true);
+      } catch (const DataError&) {
+        // Writing all of a damaged chunk mends it.
+        if (!is_whole) throw;
+      }
+      BlockHeap heap;
+      for (const Patch& patch : patches) {
+        edits[chunks_.entry_of(patch.block)] = patched(old, patch, heap, scratch);
+      }
+      changed_ = true;
+      chunks_.write(store, old, edits, scratch);
+    });
+  }
+
+  EncodedBlock patched(const OpenChunk& chunk, const Patch& patch, BlockHeap& heap,
+                       Scratch& scratch) const {
+    check_stop();
+    const ArrayGeometry& array = old_->geometry();
+    const Scratch::Frame frame(scratch);
+    const MutableBytes values = scratch.take(block_layout(array).bytes());
+    const Coords kept = cell_box(patch.block, array.block_shape, array.shape).shape;
+    if (product(kept) != 0) old_->read(chunk, patch.block, values, scratch);
+    fill_outside(values.data(), array.block_shape, kept, array.fill_value);
+    patch.apply(values);
+    return chunks_.encode(values, heap, scratch);
   }
 
   void check_not_replaced() const {
@@ -133,10 +183,14 @@ class Writer final : public BlockWriter {
   }
 
   Chunks chunks_;
+  std::optional<Chunks> old_;
   std::shared_ptr<Changes> changes_;
   std::uint64_t replacements_;
   Finish finish_;
   std::atomic<bool> changed_ = false;
+  std::mutex mutex_;
+  /// By their chunks, until those commit.
+  std::map<Shape, std::vector<Patch>> patches_;
   /// For a remote store, until the commit.
   std::optional<UploadQueue> uploads_;
 };
@@ -150,13 +204,14 @@ bool reaches_gap(const Coords& cell, const Coords& cell_shape, const Coords& sha
   return false;
 }
 
-void blank_chunk(const Chunks& chunks, const Coords& chunk, const Coords& wider, Scratch& scratch) {
+void blank_chunk(const Chunks& chunks, Store& store, const Coords& chunk, const Coords& wider,
+                 Scratch& scratch) {
   const ArrayGeometry& array = chunks.geometry();
   if (overlap(chunk, array.chunk_shape, array.shape) == Overlap::None) {
-    chunks.location().store->erase(chunks.key(chunk));
+    store.erase(chunks.key(chunk));
     return;
   }
-  const OpenChunk old = chunks.open(chunk, scratch, true);
+  const OpenChunk old = chunks.open(store, chunk, scratch, true);
   if (!old.value) return;
   const Scratch::Frame frame(scratch);
   const MutableBytes values = scratch.take(block_layout(array).bytes());
@@ -179,19 +234,20 @@ void blank_chunk(const Chunks& chunks, const Coords& chunk, const Coords& wider,
     }
   }
   if (std::ranges::any_of(edits, [](const auto& edit) { return edit.has_value(); })) {
-    chunks.write(old, edits, scratch);
+    chunks.write(store, old, edits, scratch);
   }
 }
 
 }  // namespace
 
 std::unique_ptr<BlockWriter> make_staged_writer(Chunks chunks, Finish finish) {
-  return std::make_unique<Writer>(std::move(chunks), nullptr, std::move(finish));
+  return std::make_unique<Writer>(std::move(chunks), std::nullopt, nullptr, std::move(finish));
 }
 
-std::unique_ptr<BlockWriter> make_updating_writer(Chunks chunks, std::shared_ptr<Changes> changes,
-                                                  Finish finish) {
-  return std::make_unique<Writer>(std::move(chunks), std::move(changes), std::move(finish));
+std::unique_ptr<BlockWriter> make_updating_writer(const Chunks& old, const Coords& shape,
+                                                  std::shared_ptr<Changes> changes, Finish finish) {
+  return std::make_unique<Writer>(old.resized(old.location(), shape), old, std::move(changes),
+                                  std::move(finish));
 }
 
 void blank_beyond_edge(const Chunks& chunks, const Coords& wider, Changes& changes) {
@@ -200,8 +256,8 @@ void blank_beyond_edge(const Chunks& chunks, const Coords& wider, Changes& chang
   if (chunks.location().store->is_remote()) uploads.emplace();
   Scratch scratch;
   const auto blank_now = [&chunks, &wider, &changes](const Coords& chunk, Scratch& room) {
-    const std::scoped_lock lock(changes.chunk_lock(chunks.metadata().keys.key(chunk)));
-    blank_chunk(chunks, chunk, wider, room);
+    revise_chunk(chunks, chunk, changes,
+                 [&](Store& store) { blank_chunk(chunks, store, chunk, wider, room); });
   };
   const auto blank = [&](const Coords& chunk) {
     if (!reaches_gap(chunk, array.chunk_shape, array.shape, wider)) return;

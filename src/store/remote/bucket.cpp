@@ -9,6 +9,7 @@
 #include "store/remote/ranged_value.hpp"
 #include "store/remote/text.hpp"
 #include "store/remote/xml.hpp"
+#include "store/revision.hpp"
 
 namespace chunkwise::internal {
 
@@ -122,6 +123,24 @@ HttpResponse Bucket::call(const HttpRequest& request, const std::string& key, co
   HttpResponse response = send(request, key, query, purpose);
   if (!response.succeeded() || failed_late(request, response)) fail_answer(response, purpose);
   return response;
+}
+
+void Bucket::call_if(const std::string& condition, const HttpRequest& request,
+                     const std::string& key, const Query& query, const Purpose& purpose) const {
+  if (!condition.empty()) {
+    HttpRequest conditional = request;
+    conditional.headers.push_back(condition);
+    const HttpResponse response = send(conditional, key, query, purpose);
+    if (response.succeeded() && !failed_late(request, response)) return;
+    const std::string code = error_code(response);
+    if (response.status == 412 || code == "PreconditionFailed" ||
+        code == "ConditionalRequestConflict" || code == "NoSuchKey") {
+      throw Conflict{};
+    }
+    // Some servers have no conditions. One writer at a time is still safe there.
+    if (response.status != 501) fail_answer(response, purpose);
+  }
+  call(request, key, query, purpose);
 }
 
 HttpResponse Bucket::send(const HttpRequest& request, const std::string& key, const Query& query,

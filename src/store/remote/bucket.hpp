@@ -30,8 +30,9 @@ class Bucket : public std::enable_shared_from_this<Bucket> {
 
   [[nodiscard]] std::unique_ptr<Value> open(const std::string& key, FirstRead first) const;
   void put(const std::string& key, ByteView bytes) const;
-  /// Sends a long value in parts, as it comes.
-  [[nodiscard]] std::unique_ptr<Upload> upload(const std::string& key) const;
+  /// Sends a long value in parts, as it comes. `condition` is as for `call_if`.
+  [[nodiscard]] std::unique_ptr<Upload> upload(const std::string& key,
+                                               std::string condition = "") const;
   void copy(const ListedKey& from, const std::string& to) const;
   void remove(const std::string& key) const;
 
@@ -43,6 +44,10 @@ class Bucket : public std::enable_shared_from_this<Bucket> {
   /// Throws unless the request succeeds.
   HttpResponse call(const HttpRequest& request, const std::string& key, const Query& query,
                     const Purpose& purpose) const;
+
+  /// The same, and throws Conflict unless the header `condition` holds or is empty.
+  void call_if(const std::string& condition, const HttpRequest& request, const std::string& key,
+               const Query& query, const Purpose& purpose) const;
 
  private:
   HttpResponse send(const HttpRequest& request, const std::string& key, const Query& query,

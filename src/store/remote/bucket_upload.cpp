@@ -16,8 +16,11 @@ constexpr std::size_t kPartsAtOnce = 4;
 
 class BucketUpload final : public Upload {
  public:
-  BucketUpload(BucketPtr bucket, std::string key)
-      : bucket_(std::move(bucket)), key_(std::move(key)), purpose_{"write", bucket_->describe(key_)} {}
+  BucketUpload(BucketPtr bucket, std::string key, std::string condition)
+      : bucket_(std::move(bucket)),
+        key_(std::move(key)),
+        condition_(std::move(condition)),
+        purpose_{"write", bucket_->describe(key_)} {}
   BucketUpload(const BucketUpload&) = delete;
   BucketUpload& operator=(const BucketUpload&) = delete;
   /// S3 would keep the parts, and charge for them.
@@ -42,28 +45,32 @@ class BucketUpload final : public Upload {
 
   void commit() override {
     if (id_.empty()) {
-      bucket_->put(key_, buffer_);
+      bucket_->call_if(condition_, {.method = "PUT", .body = buffer_}, key_, {}, purpose_);
       return;
     }
     send_parts();
     std::string list = "<CompleteMultipartUpload>";
     for (std::size_t i = 0; i < tags_.size(); ++i) {
-      list += fmt::format("<Part><PartNumber>{}</PartNumber><ETag>{}</ETag></Part>", i + 1, tags_[i]);
+      list +=
+          fmt::format("<Part><PartNumber>{}</PartNumber><ETag>{}</ETag></Part>", i + 1, tags_[i]);
     }
     list += "</CompleteMultipartUpload>";
-    bucket_->call({.method = "POST", .body = std::as_bytes(std::span(list))}, key_,
-                  {{"uploadId", id_}}, purpose_);
+    bucket_->call_if(condition_, {.method = "POST", .body = std::as_bytes(std::span(list))}, key_,
+                     {{"uploadId", id_}}, purpose_);
     id_.clear();
   }
 
  private:
   /// It grows, since an upload has at most 10,000 parts.
-  [[nodiscard]] std::size_t part_size() const { return std::size_t{8 * kMiB} << tags_.size() / 1000; }
+  [[nodiscard]] std::size_t part_size() const {
+    return std::size_t{8 * kMiB} << tags_.size() / 1000;
+  }
   [[nodiscard]] std::size_t room() const { return kPartsAtOnce * part_size(); }
 
   void send_parts() {
     if (id_.empty()) {
-      const HttpResponse begun = bucket_->call({.method = "POST"}, key_, {{"uploads", ""}}, purpose_);
+      const HttpResponse begun =
+          bucket_->call({.method = "POST"}, key_, {{"uploads", ""}}, purpose_);
       id_ = XmlTexts(begun.text()).first("/InitiateMultipartUploadResult/UploadId");
       if (id_.empty()) fail_io("write", purpose_.shown, EPROTO);
     }
@@ -81,6 +88,7 @@ class BucketUpload final : public Upload {
 
   BucketPtr bucket_;
   std::string key_;
+  std::string condition_;
   Purpose purpose_;
   Bytes buffer_;
   /// Set while an upload in parts is open.
@@ -90,8 +98,8 @@ class BucketUpload final : public Upload {
 
 }  // namespace
 
-std::unique_ptr<Upload> Bucket::upload(const std::string& key) const {
-  return std::make_unique<BucketUpload>(shared_from_this(), key);
+std::unique_ptr<Upload> Bucket::upload(const std::string& key, std::string condition) const {
+  return std::make_unique<BucketUpload>(shared_from_this(), key, std::move(condition));
 }
 
 }  // namespace chunkwise::internal

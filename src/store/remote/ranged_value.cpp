@@ -41,8 +41,8 @@ struct Extract {
 };
 
 [[noreturn]] void fail_wrong_range(const std::string& shown) {
-  throw IoError(fmt::format("cannot read {}: the server sent a range that was not asked for", shown),
-                EPROTO);
+  throw IoError(
+      fmt::format("cannot read {}: the server sent a range that was not asked for", shown), EPROTO);
 }
 
 std::shared_ptr<const Extract> extract_of(HttpResponse answer, const std::string& shown) {
@@ -74,6 +74,7 @@ class RangedValue final : public Value {
         kept_(std::move(first)) {}
 
   [[nodiscard]] std::uint64_t size() const override { return size_; }
+  [[nodiscard]] const std::string& version() const { return version_; }
 
   void read(std::uint64_t offset, MutableBytes out) const override {
     if (offset > size_ || out.size() > size_ - offset) {
@@ -139,6 +140,10 @@ std::unique_ptr<Value> open_ranged_value(GetRange get, std::string shown, FirstR
     return std::make_unique<RangedValue>(std::move(get), std::move(shown), std::move(extract));
   }
   return nullptr;
+}
+
+std::string version_of(const Value& value) {
+  return dynamic_cast<const RangedValue&>(value).version();
 }
 
 }  // namespace chunkwise::internal

@@ -20,4 +20,7 @@ using GetRange = std::function<std::optional<HttpResponse>(HttpRequest)>;
 /// A value that is read by range requests. Null if it is absent.
 std::unique_ptr<Value> open_ranged_value(GetRange get, std::string shown, FirstRead first);
 
+/// The ETag of such a value, or else its time of change.
+std::string version_of(const Value& value);
+
 }  // namespace chunkwise::internal

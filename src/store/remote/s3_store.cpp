@@ -2,9 +2,11 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "store/remote/guarded_store.hpp"
 #include "store/remote/ranged_value.hpp"
 #include "store/remote/s3_stage.hpp"
 #include "store/remote/stores.hpp"
+#include "store/revision.hpp"
 
 namespace chunkwise::internal {
 
@@ -14,7 +16,7 @@ void check_prefix(const std::string& prefix) {
   if (!prefix.empty()) check_key(prefix);
 }
 
-class S3Store final : public Store {
+class S3Store final : public Store, public SharedStore {
  public:
   explicit S3Store(BucketPtr bucket) : bucket_(std::move(bucket)) {}
 
@@ -43,7 +45,8 @@ class S3Store final : public Store {
     const Bucket::Listing listing = bucket_->list(prefix, false);
     std::set<std::string> names(listing.folders.begin(), listing.folders.end());
     for (const ListedKey& one : listing.keys) names.insert(one.key);
-    std::erase_if(names, [](const std::string& name) { return name.starts_with(kTemporaryPrefix); });
+    std::erase_if(names,
+                  [](const std::string& name) { return name.starts_with(kTemporaryPrefix); });
     return {names.begin(), names.end()};
   }
 
@@ -68,6 +71,10 @@ class S3Store final : public Store {
     return bucket_->identify(key);
   }
   [[nodiscard]] bool is_remote() const override { return true; }
+
+  [[nodiscard]] StorePtr guarding(const std::vector<std::string>& keys) override {
+    return make_guarded_store(std::make_shared<S3Store>(bucket_), bucket_, keys);
+  }
 
  private:
   BucketPtr bucket_;
