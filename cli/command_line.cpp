@@ -159,6 +159,15 @@ void add_convert(CLI::App& app, Request& request) {
   add_resource_options(convert, request);
 }
 
+void add_verify(CLI::App& app, Request& request) {
+  CLI::App& verify = add_command(app, request, Command::Verify, "verify",
+                                 "Decode all of an array or a group, and list what is damaged");
+  non_empty(verify.add_option("path", request.source, "A path or URL")->required());
+  verify.add_option("--missing", request.reading.missing, "With error, absent chunks are damage")
+      ->check(CLI::IsMember({"fill", "error"}));
+  add_resource_options(verify, request);
+}
+
 void add_plot(CLI::App& app, Request& request) {
   CLI::App& plot = add_command(app, request, Command::Plot, "plot",
                                "Draw a slice as a map with a colour bar, or as a line");
@@ -193,6 +202,7 @@ Request parse_command_line(std::vector<std::string> words) {
   add_eval(app, request);
   add_info(app, request);
   add_convert(app, request);
+  add_verify(app, request);
   add_plot(app, request);
   app.footer(kExamples);
 
@@ -202,7 +212,7 @@ Request parse_command_line(std::vector<std::string> words) {
   try {
     app.parse(words);
     if (request.command == Command::Print)
-      throw UsageError("give a command: eval, info, convert or plot");
+      throw UsageError("give a command: eval, info, convert, verify or plot");
   } catch (const CLI::Success& success) {
     std::ostringstream text;
     app.exit(success, text);

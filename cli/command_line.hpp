@@ -13,7 +13,7 @@ namespace cli {
 
 /// What the user asked for.
 struct Request {
-  enum class Command : std::uint8_t { Print, Eval, Info, Convert, Plot };
+  enum class Command : std::uint8_t { Print, Eval, Info, Convert, Verify, Plot };
 
   Command command = Command::Print;
   /// For Print: the help or the version.

@@ -15,6 +15,7 @@
 #include "signals.hpp"
 #include "terminal.hpp"
 #include "values.hpp"
+#include "verify.hpp"
 
 namespace cli {
 
@@ -54,8 +55,8 @@ std::string evaluate(const Request& request) {
   return "";
 }
 
-/// Returns what to print.
-std::string run(const Request& request) {
+/// Returns what to print, and sets the exit status if that tells of a failure.
+std::string run(const Request& request, int& status) {
   if (request.command == Request::Command::Print) return request.text;
   ProgressLine line;
   configure(request, line);
@@ -65,6 +66,11 @@ std::string run(const Request& request) {
     return describe(request.source, request.reading.concat, request.json);
   }
   if (request.command == Request::Command::Eval) return evaluate(request);
+  if (request.command == Request::Command::Verify) {
+    const cw::Verification found = cw::verify(request.source, {request.reading.missing});
+    if (!found.damage.empty()) status = kFailed;
+    return format_verification(found);
+  }
   if (request.command == Request::Command::Plot) {
     plot(request.source, open_options(request), request.output, request.plot);
     return "";
@@ -93,8 +99,9 @@ int main(int argc, char** argv) {
   using cli::complain;
   using cli::kFailed;
   try {
-    cli::print(cli::run(cli::parse_command_line({argv + 1, argv + argc})));
-    return 0;
+    int status = 0;
+    cli::print(cli::run(cli::parse_command_line({argv + 1, argv + argc}), status));
+    return status;
   } catch (const cli::Interrupted& interruption) {
     complain(kFailed, "interrupted");
     cli::die_of(interruption);

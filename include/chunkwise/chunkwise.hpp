@@ -2,6 +2,7 @@
 
 #include "chunkwise/adapters.hpp"
 #include "chunkwise/array.hpp"
+#include "chunkwise/attributes.hpp"
 #include "chunkwise/axes.hpp"
 #include "chunkwise/bytes.hpp"
 #include "chunkwise/cluster.hpp"
@@ -25,3 +26,4 @@
 #include "chunkwise/sets.hpp"
 #include "chunkwise/sorting.hpp"
 #include "chunkwise/storage.hpp"
+#include "chunkwise/verify.hpp"

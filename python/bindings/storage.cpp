@@ -2,9 +2,12 @@
 
 #include "chunkwise/storage.hpp"
 
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/variant.h>
 
 #include "bindings.hpp"
+#include "chunkwise/attributes.hpp"
+#include "chunkwise/verify.hpp"
 
 namespace bindings {
 
@@ -12,6 +15,7 @@ namespace {
 
 using std::optional;
 using std::string;
+using Names = std::vector<string>;
 
 optional<cw::Favor> to_favor(const optional<string>& name) {
   if (!name) return {};
@@ -58,6 +62,8 @@ void bind_group(nb::module_& module) {
       .def("member", &Group::member, kWithoutGil)
       .def("attrs", &Group::attrs, kWithoutGil)
       .def("set_attrs", &Group::set_attrs, kWithoutGil)
+      .def("update_attrs", nb::overload_cast<Group&, const string&, const Names&>(cw::update_attrs),
+           kWithoutGil)
       .def("create", &Group::create, kWithoutGil)
       .def("create_group", &Group::create_group, kWithoutGil)
       .def("set", &Group::set, kWithoutGil)
@@ -126,6 +132,14 @@ void convert(const Paths& source, const Path& destination, const cw::SaveOptions
   });
 }
 
+auto verify(const Path& path, const string& missing) {
+  const cw::Verification found = cw::verify(path.bytes, {missing});
+  // A message holds a path, so it need not be UTF-8 either.
+  std::vector<std::pair<Path, Path>> damage;
+  for (const cw::Damage& one : found.damage) damage.emplace_back(Path{one.path}, Path{one.message});
+  return std::tuple(found.arrays, found.chunks, found.absent_chunks, damage);
+}
+
 }  // namespace
 
 void bind_storage(nb::module_& module) {
@@ -140,6 +154,10 @@ void bind_storage(nb::module_& module) {
   module.def("save", save, kWithoutGil);
   module.def("save_all", save_all, kWithoutGil);
   module.def("convert", convert, kWithoutGil);
+  module.def("update_attrs",
+             nb::overload_cast<cw::Array&, const string&, const Names&>(cw::update_attrs),
+             kWithoutGil);
+  module.def("verify", verify, kWithoutGil);
 }
 
 }  // namespace bindings

@@ -27,6 +27,7 @@ from ._sorting import *
 from ._statistics import *
 from ._storage import *
 from ._udf import *
+from ._verify import *
 from ._wrap import asarray as asarray
 from ._wrap import wrap as wrap
 

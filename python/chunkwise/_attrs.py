@@ -42,9 +42,9 @@ class Attributes(MutableMapping[str, Any]):
     Values are copies: after changing a nested list or dict, assign it again.
     """
 
-    def __init__(self, read: Callable[[], str], write: Callable[[str], None]) -> None:
+    def __init__(self, read: Callable[[], str], update: Callable[[str, list[str]], None]) -> None:
         self._read = read
-        self._write = write
+        self._update = update
 
     def copy(self) -> dict[str, Any]:
         """Return the attributes as a plain dict."""
@@ -57,13 +57,13 @@ class Attributes(MutableMapping[str, Any]):
         self.update({name: value})
 
     def __delitem__(self, name: str) -> None:
-        attrs = self.copy()
-        del attrs[name]
-        self._write(to_json(attrs))
+        if name not in self:
+            raise KeyError(name)
+        self._update("{}", [name])
 
     def update(self, other: Any = (), /, **more: Any) -> None:
         """Set several attributes in one write."""
-        self._write(to_json(self.copy() | dict(other, **more)))
+        self._update(to_json(dict(other, **more)), [])
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.copy())

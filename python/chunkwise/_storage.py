@@ -93,7 +93,7 @@ class Group(Mapping[str, Any]):
     @property
     def attrs(self) -> Attributes:
         """The attributes. Changes are written through."""
-        return Attributes(self._handle.attrs, self._handle.set_attrs)
+        return Attributes(self._handle.attrs, self._handle.update_attrs)
 
     @attrs.setter
     def attrs(self, attrs: Mapping[str, Any]) -> None:

@@ -5,6 +5,7 @@ import errno
 import os
 import shutil
 import zipfile
+from pathlib import Path
 from urllib.parse import quote
 
 import numpy as np
@@ -45,7 +46,7 @@ def test_reads_what_zarr_python_wrote(web, options, server):
     for key in (..., np.s_[30:170:3, ::-7], np.s_[[5, 333, 120], 17]):
         assert_same(array[key], peer[...][key])
     chunks = [path for path in (web.folder / "a").rglob("[0-9]*") if path.is_file()]
-    assert array.stored_bytes == sum(path.stat().st_size for path in chunks)
+    assert array.nbytes_stored == sum(path.stat().st_size for path in chunks)
 
 
 def test_an_old_nested_store_does_not_read_as_fill(web):
@@ -58,6 +59,7 @@ def test_an_old_nested_store_does_not_read_as_fill(web):
     assert_same(cw.open(f"{web.url}/a"), VALUES)
 
 
+@pytest.mark.filterwarnings("ignore:Consolidated metadata")
 @pytest.mark.parametrize("version", [2, 3])
 def test_groups_are_listed_by_consolidated_metadata(web, version):
     root = zarr.open_group(web.folder / "g", zarr_format=version)
@@ -93,7 +95,7 @@ def test_names_stay_text(web, name):
     group = cw.open(f"{web.url}/{quote(name)}/")
     assert list(group) == [name]
     assert_same(group[name], VALUES[0])
-    assert_same(cw.open(group[name].path), VALUES[0])
+    assert_same(cw.open(group.path)[name], VALUES[0])
 
 
 @pytest.mark.parametrize("name", ["a b", "été", "a+b", "100%"])
@@ -129,13 +131,31 @@ def test_a_npy_file_is_read_in_parts(web, order, dtype):
     assert_same(array, values.astype(dtype[1:]))
 
 
+@pytest.mark.parametrize("name", ["a.nc", "a.b2nd"])
+def test_other_formats_open_and_verify(web, s3, name):
+    member = "x" if name == "a.nc" else None
+    inner = "/x" if member else ""
+    cw.asarray(VALUES).save(web.folder / name, name=member)
+    cw.asarray(VALUES).save(f"{s3.url}/{name}", name=member)
+    for url in (f"{web.url}/{name}", f"{s3.url}/{name}"):
+        assert_same(cw.open(url + inner), VALUES)
+        assert cw.verify(url).arrays == 1 and cw.verify(url)
+
+
+def test_verify_needs_no_listing(web):
+    cw.save({"x": cw.asarray(VALUES)}, web.folder / "g", **SHARDS)
+    (web.folder / "g/x/c/0/0").unlink()
+    assert cw.verify(f"{web.url}/g") == cw.Verification(1, 1, 1, ())
+    assert len(web.proxy.seen("GET", "c/1/0")) == 1
+
+
 def test_the_query_goes_with_each_request_and_into_no_message(web):
     url = publish(web)
     query = "?sig=s3cret%2F+x&sv=1"
     web.proxy.rule = lambda request: None if request.path.endswith(query) else Answer(403)
     array = cw.open(url + query)
     assert_same(array, VALUES)
-    assert array.path == url
+    assert "s3cret" not in repr(array) + array.explain()
     assert "s3cret" not in run_cli("info", url + query).stdout
     for wrong in (f"{url}-not{query}", f"{url}?sig=s3cret"):
         with pytest.raises(OSError, match=r"a\.zarr") as caught:
@@ -159,8 +179,9 @@ def test_a_password_is_sent_to_its_own_server_only(web, nginx):
     url = f"http://ann:p%40ss%2Fword@{origin}/private/{web.name}/a.zarr"
     array = cw.open(url)
     assert_same(array, VALUES)
-    assert "word" not in array.path
-    for wrong, error in (("p%40ss%2Fwor", PermissionError), ("p@ss/wor", ValueError)):
+    assert "word" not in repr(array) + array.explain()
+    # However the last is taken apart, its host is our own server.
+    for wrong, error in (("p%40ss%2Fwor", PermissionError), (f"p@{origin}/wor", ValueError)):
         with pytest.raises(error) as caught:
             cw.open(url.replace("p%40ss%2Fword", wrong))
         assert "wor" not in str(caught.value)
@@ -280,6 +301,8 @@ def test_mistakes_are_named(web, monkeypatch):
             cw.asarray(VALUES).save(f"{web.url}/{name}")
     with pytest.raises(ValueError, match="http://, https:// and s3://"):
         cw.open("gs://bucket/a.zarr")
+    with pytest.raises(ValueError, match="pass it as text"):
+        cw.open(Path(url))
     with pytest.raises(OSError) as caught:
         cw.open(f"http://{HOST}:{free_ports(1)[0]}/a.zarr")
     assert caught.value.errno == errno.ECONNREFUSED
