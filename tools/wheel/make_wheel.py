@@ -3,7 +3,10 @@
 usage: make_wheel.py BUILD_FOLDER OUTPUT_FOLDER
 """
 
+import hashlib
 import os
+import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -14,18 +17,29 @@ from notices import write_notices
 HERE = Path(__file__).resolve().parent
 
 
-def _run(module: str, *arguments: object) -> None:
-    # auditwheel looks for patchelf, which is beside this Python.
+def _run(*command: object) -> str:
+    # The tools are beside this Python.
     path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
-    command = [sys.executable, "-m", module, *map(str, arguments)]
-    done = subprocess.run(command, env=os.environ | {"PATH": path}, capture_output=True, text=True)
+    words = list(map(str, command))
+    done = subprocess.run(words, env=os.environ | {"PATH": path}, capture_output=True, text=True)
     if done.returncode != 0:
-        sys.exit(f"{module} failed:\n{done.stdout}{done.stderr}")
+        sys.exit(f"{command[0]} failed:\n{done.stdout}{done.stderr}")
+    return done.stdout
 
 
 def _only(folder: Path, pattern: str = "*") -> Path:
     (found,) = folder.glob(pattern)
     return found
+
+
+def _graft_expat(wheel: Path) -> None:
+    """auditwheel leaves Expat to the system, but small containers lack it."""
+    library = _only(wheel, "chunkwise/**/libchunkwise.so*")
+    if found := re.search(r"(libexpat\.(\S+)) => (\S+)", _run("ldd", library)):
+        old_name, suffix, path = found.groups()
+        name = f"libexpat-{hashlib.sha256(Path(path).read_bytes()).hexdigest()[:8]}.{suffix}"
+        _run("patchelf", "--set-soname", name, shutil.copy(path, wheel / "chunkwise.libs" / name))
+        _run("patchelf", "--replace-needed", old_name, name, library)
 
 
 def make_wheel(build: Path, output: Path, scratch: Path) -> Path:
@@ -38,6 +52,7 @@ def make_wheel(build: Path, output: Path, scratch: Path) -> Path:
     )
     _run("auditwheel", "repair", _only(plain), "--zip-compression-level=0", "--wheel-dir", repaired)
     _run("wheel", "unpack", _only(repaired), "--dest", unpacked)
+    _graft_expat(_only(unpacked))
     write_notices(_only(unpacked))
     output.mkdir(parents=True, exist_ok=True)
     for old in output.glob("chunkwise-*.whl"):
