@@ -19,7 +19,7 @@
 namespace chunkwise::internal {
 
 /// The transport's tags.
-enum TeamTag : std::uint8_t { kEveryoneTag, kServersTag, kPullTag, kValuesTag };
+enum TeamTag : std::uint8_t { kEveryoneTag, kServersTag, kPullTag, kValuesTag, kLeavingTag };
 
 /// What one rank brings to an exchange.
 struct Station {
@@ -39,8 +39,8 @@ struct Station {
   /// This rank's chunks: none unless it serves.
   [[nodiscard]] PieceWalk walk(const std::vector<ArrayCut>& arrays) const {
     const int server = roles.server_number(mailbox.rank());
-    return {arrays, server < 0 ? std::vector<DealtChunk>() : deal_chunks(arrays, roles, server),
-            budget.piece};
+    if (server < 0) return {arrays, {}, budget.piece};
+    return {arrays, deal_chunks(arrays, roles)[static_cast<std::size_t>(server)], budget.piece};
   }
 };
 

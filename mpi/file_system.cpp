@@ -10,7 +10,7 @@
 #include <filesystem>
 
 #include "base/fail.hpp"
-#include "format/location.hpp"
+#include "format/formats.hpp"
 #include "store/file.hpp"
 
 namespace chunkwise::internal {
@@ -103,6 +103,10 @@ std::string resolved_local_path(const std::string& path) {
   if (location.store->is_remote()) {
     fail<ValueError>("{} is a URL, and collective writes need a file system that the servers share",
                      location.path());
+  }
+  if (const Format& format = format_to_write(location, ""); !format.suffix.empty()) {
+    fail<ValueError>("{} names {}, and ranks write only Zarr v3; convert that afterwards",
+                     location.path(), format.words);
   }
   return location.path();
 }

@@ -53,7 +53,7 @@ std::optional<std::string> file_text(const std::string& path);
 
 std::string parent_path(const std::string& path);
 
-/// Absolute, with links followed. Throws ValueError for what is no path in a file system.
+/// Absolute, with links followed. Throws ValueError for a URL, or the suffix of another format.
 std::string resolved_local_path(const std::string& path);
 
 }  // namespace chunkwise::internal

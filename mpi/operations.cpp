@@ -44,17 +44,19 @@ std::string dtype_term(const std::string& name) { return "the dtype of " + buffe
 Strided checked_buffer(const Buffer& buffer, const Coords& shape, Traffic traffic,
                        const std::string& words) {
   if (Coords(buffer.shape) != shape) {
-    fail<ValueError>("{} has the shape {}, and must have the distribution's padded shape {}", words,
-                     to_string(buffer.shape), to_string(shape));
+    fail<ValueError>(
+        "{} has the shape {}, and must have the distribution's padded shape {}, ghost cells "
+        "included",
+        words, to_string(buffer.shape), to_string(shape));
   }
   if (!buffer.strides.empty() && buffer.strides.size() != buffer.shape.size()) {
     fail<ValueError>("{} has {} strides for {} axes", words, buffer.strides.size(), shape.size());
   }
   if (buffer.data == nullptr) fail<ValueError>("{} is a null pointer", words);
   if (traffic == Traffic::Read && !buffer.writable) fail<ValueError>("{} is read-only", words);
-  return {static_cast<std::byte*>(buffer.data),
-          buffer.strides.empty() ? dense_strides(shape, buffer.dtype.itemsize())
-                                 : Coords(buffer.strides)};
+  return {static_cast<std::byte*>(buffer.data), buffer.strides.empty()
+                                                    ? dense_strides(shape, buffer.dtype.itemsize())
+                                                    : Coords(buffer.strides)};
 }
 
 }  // namespace

@@ -72,7 +72,8 @@ Coords aligned_chunk(const ArrayGeometry& usual, Coords tile, int servers) {
   Coords chunk = multiple_of(block, tile);
   for (int axis = 0; axis < shape.size(); ++axis) {
     if (tile[axis] >= shape[axis]) continue;
-    chunk[axis] = block[axis] * nearest_divisor(tile[axis] / block[axis], chunk[axis] / block[axis]);
+    chunk[axis] =
+        block[axis] * nearest_divisor(tile[axis] / block[axis], chunk[axis] / block[axis]);
   }
   return chunk;
 }
@@ -109,19 +110,19 @@ Box ArrayCut::elements(const Box& blocks) const {
   return box;
 }
 
-std::vector<DealtChunk> deal_chunks(const std::vector<ArrayCut>& arrays, const Roles& roles,
-                                    int server) {
+std::vector<std::vector<DealtChunk>> deal_chunks(const std::vector<ArrayCut>& arrays,
+                                                 const Roles& roles) {
   std::int64_t total = 0;
   for (const ArrayCut& array : arrays) total += product(array.chunk_grid());
   const std::int64_t share = total / roles.server_count();
   std::int64_t spare = total % roles.server_count();
-  std::vector<std::int64_t> counts(roles.servers().size());
-  std::vector<DealtChunk> mine;
+  std::vector<std::vector<DealtChunk>> hands(roles.servers().size());
   const auto give = [&](int to, const DealtChunk& chunk) {
-    std::int64_t& count = counts[static_cast<std::size_t>(to)];
+    std::vector<DealtChunk>& hand = hands[static_cast<std::size_t>(to)];
+    const std::int64_t count = std::ssize(hand);
     if (count > share || (count == share && spare == 0)) return false;
-    if (count++ == share) --spare;
-    if (to == server) mine.push_back(chunk);
+    if (count == share) --spare;
+    hand.push_back(chunk);
     return true;
   };
 
@@ -140,8 +141,8 @@ std::vector<DealtChunk> deal_chunks(const std::vector<ArrayCut>& arrays, const R
   for (const DealtChunk& chunk : left_over) {
     while (!give(to, chunk)) ++to;
   }
-  std::ranges::sort(mine, {}, [](const DealtChunk& at) { return std::pair(at.array, at.number); });
-  return mine;
+  for (std::vector<DealtChunk>& hand : hands) std::ranges::sort(hand);
+  return hands;
 }
 
 PieceWalk::PieceWalk(const std::vector<ArrayCut>& arrays, std::vector<DealtChunk> chunks,

@@ -33,12 +33,14 @@ struct ArrayCut {
 struct DealtChunk {
   std::size_t array = 0;
   std::int64_t number = 0;
+
+  auto operator<=>(const DealtChunk&) const = default;
 };
 
-/// The chunks of `server`, in order. No server has two more than another; within that, a chunk
+/// The chunks of each server, in order. No server has two more than another; within that, a chunk
 /// goes to the server nearest to the rank that holds its first element.
-std::vector<DealtChunk> deal_chunks(const std::vector<ArrayCut>& arrays, const Roles& roles,
-                                    int server);
+std::vector<std::vector<DealtChunk>> deal_chunks(const std::vector<ArrayCut>& arrays,
+                                                 const Roles& roles);
 
 /// Consecutive blocks of one chunk.
 struct Piece {

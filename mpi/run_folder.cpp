@@ -18,6 +18,15 @@ constexpr const char* kCheckpoints = "checkpoints";
 constexpr const char* kMark = "chunkwise_run";
 constexpr int kVersion = 1;
 
+TimeSeries series_to_rewind(const RunFiles& files) {
+  try {
+    return TimeSeries(files);
+  } catch (const DataError& error) {
+    fail<DataError>("{}; to restart with an empty series, move {} away", error.what(),
+                    files.path(TimeSeries::kKey));
+  }
+}
+
 }  // namespace
 
 RunFolder::RunFolder(std::shared_ptr<FileSystem> system, const std::string& path)
@@ -41,7 +50,8 @@ bool RunFolder::exists() const {
     const Json attrs = parse_json(attrs_of(existing_document(location)));
     const Json* version = find_member(attrs, kMark);
     if (version != nullptr && *version == kVersion) return true;
-    if (version != nullptr) fail<ValueError>("{} needs a later release of chunkwise", files_.path());
+    if (version != nullptr)
+      fail<ValueError>("{} needs a later release of chunkwise", files_.path());
   } else if (const std::vector<std::string> names = location.store->list(location.key);
              !names.empty() && std::ranges::all_of(names, [](const std::string& name) {
                return name == RunFiles::kLock || name == RunFiles::kWork;
@@ -71,14 +81,17 @@ void RunFolder::lay_out() const {
   system.remove(files_.path(RunFiles::kWork));
   system.make_folder(files_.path(RunFiles::kWork));
   if (!exists()) {
-    files_.replace({{{kDocumentName, group_text(fmt::format(R"({{"{}": {}}})", kMark, kVersion))}}});
+    files_.replace(
+        {{{kDocumentName, group_text(fmt::format(R"({{"{}": {}}})", kMark, kVersion))}}});
   }
   system.make_folder(files_.path(kCheckpoints));
   if (const std::string key = join_key(kCheckpoints, kDocumentName); !file_text(files_.path(key))) {
     files_.replace({{{key, group_text("{}")}}});
   }
+  TimeSeries::lay_out(files_);
   // What a killed job renamed is there to be seen, but may not be durable yet.
   system.sync_folder(files_.path(kCheckpoints));
+  system.sync_folder(files_.path(TimeSeries::kKey));
   system.sync_folder(files_.path());
 }
 
@@ -88,7 +101,7 @@ void RunFolder::begin_restart() {
 }
 
 std::string RunFolder::finish_restart(std::optional<std::int64_t> step) {
-  TimeSeries series(files_);
+  TimeSeries series = series_to_rewind(files_);
   may_write_ = false;
   series_.reset();
   // Checkpoints first: were a later one still there after a crash, its steps would be gone.

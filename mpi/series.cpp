@@ -15,6 +15,9 @@ namespace chunkwise::internal {
 
 namespace {
 
+constexpr const char* kMark = "chunkwise_series";
+constexpr int kVersion = 1;
+
 /// `step` and `time` have longer chunks than the other arrays, and the last is replaced each time.
 constexpr std::int64_t kLabelsPerChunk = 1024;
 
@@ -23,7 +26,8 @@ std::string label_document(const Scalar& fill_value) {
       {0}, fill_value.dtype(), {kLabelsPerChunk}, {kLabelsPerChunk}, fill_value};
   const Layout layout{
       .codec = R"([{"name": "bytes", "configuration": {"endian": "little"}}, {"name": "crc32c"}])"};
-  const ArraySpec spec{geometry, choose_codec(geometry, layout, Place::Storage, {}), {"step"}, "{}"};
+  const ArraySpec spec{
+      geometry, choose_codec(geometry, layout, Place::Storage, {}), {"step"}, "{}"};
   return dump_json(array_document(spec, Dialect::Zarr3, false), JsonStyle::Stored);
 }
 
@@ -33,7 +37,8 @@ ArrayMetadata metadata_in(const std::string& document) {
 
 /// The key and the bytes of the chunk that gets `next` after `values`.
 template <class T>
-std::pair<std::string, std::string> label_chunk(const std::string& name, const std::string& document,
+std::pair<std::string, std::string> label_chunk(const std::string& name,
+                                                const std::string& document,
                                                 const std::vector<T>& values, T next) {
   const ArrayMetadata metadata = metadata_in(document);
   const std::int64_t chunk = std::ssize(values) / kLabelsPerChunk;
@@ -57,10 +62,40 @@ std::vector<T> read_labels(const std::string& path, std::int64_t length) {
 
 bool is_label(const std::string& name) { return name == "step" || name == "time"; }
 
+struct SeriesOnDisk {
+  explicit SeriesOnDisk(const std::string& path) {
+    const Location location = locate(path);
+    const std::optional<Json> group = read_document(location);
+    if (!group || !is_group(*group)) fail<DataError>("{} is no longer a Zarr group", path);
+    attrs = attrs_of(*group);
+    if (parse_json(attrs).value(kMark, Json(kVersion)) != kVersion) {
+      fail<ValueError>("{} needs a later release of chunkwise", path);
+    }
+    const Json::json_pointer listed("/consolidated_metadata/metadata/step/shape/0");
+    if (group->contains(listed) && group->at(listed).is_number_unsigned()) {
+      committed = group->at(listed).get<std::int64_t>();
+    }
+    for (const std::string& name : member_names(location)) {
+      const Json document = existing_document(location.child(name));
+      const Dims dims = is_group(document) ? Dims() : parse_array_document(document).dims;
+      const bool grows = !dims.empty() && dims.front() == "step";
+      (grows ? growing : fixed)[name] = dump_json(document, JsonStyle::Stored);
+    }
+  }
+
+  std::string attrs;
+  /// The steps that the consolidated metadata counts.
+  std::optional<std::int64_t> committed;
+  /// The arrays whose first axis is the steps.
+  ArrayDocuments growing;
+  /// What else the user has put there, such as coordinates.
+  ArrayDocuments fixed;
+};
+
 /// Another program may have stored it anew, in a way that cannot be appended to.
 bool can_grow(const std::string& name, const ArrayMetadata& metadata) {
   const ArrayGeometry& geometry = metadata.geometry;
-  if (geometry.shape.empty() || metadata.keys.key({0}) != "c/0") return false;
+  if (metadata.keys.key({0}) != "c/0") return false;
   if (!is_label(name)) return geometry.chunk_shape[0] == 1;
   return geometry.chunk_shape == Coords{kLabelsPerChunk} && !metadata.encoding.index &&
          geometry.dtype == (name == "step" ? int64 : float64);
@@ -74,8 +109,8 @@ void check_dims(const ArrayDocuments& arrays) {
       const std::string& dim = metadata.dims[static_cast<std::size_t>(axis)];
       const std::int64_t extent = metadata.geometry.shape[axis];
       if (const std::int64_t known = extents.emplace(dim, extent).first->second; known != extent) {
-        fail<ValueError>("the dimension '{}' has the length {} in '{}', and {} in another array", dim,
-                         extent, name, known);
+        fail<ValueError>("the dimension '{}' has the length {} in '{}', and {} in another array",
+                         dim, extent, name, known);
       }
     }
   }
@@ -100,25 +135,34 @@ std::vector<std::int64_t> numbered_entries(const std::string& folder) {
   return numbers;
 }
 
+void TimeSeries::lay_out(const RunFiles& files) {
+  if (!folder_names(files.path(kKey)).empty()) return;
+  const std::string stage = files.fresh_stage(kKey);
+  FileBatch batch(files.system(), files.path(stage));
+  batch.put(kDocumentName, group_text(fmt::format(R"({{"{}": {}}})", kMark, kVersion)));
+  batch.sync();
+  files.install(stage, kKey);
+}
+
 TimeSeries::TimeSeries(RunFiles files) : files_(std::move(files)) {
   const std::string path = files_.path(kKey);
   if (folder_names(path).empty()) return;
-  const Location location = locate(path);
-  const std::optional<Json> group = read_document(location);
-  if (!group || !is_group(*group)) fail<DataError>("{} is no longer a Zarr group", path);
-  attrs_ = attrs_of(*group);
+  const SeriesOnDisk stored(path);
 
   // Whichever metadata counts fewest steps: a crash may have come between any two files.
-  std::int64_t length = std::numeric_limits<std::int64_t>::max();
-  const Json::json_pointer listed("/consolidated_metadata/metadata/step/shape/0");
-  if (group->contains(listed) && group->at(listed).is_number_unsigned()) length = group->at(listed);
-  for (const std::string& name : member_names(location)) {
-    const Json document = existing_document(location.child(name));
-    const ArrayMetadata metadata = parse_array_document(document);
-    if (!can_grow(name, metadata)) fail<DataError>("{}/{} is no array of a series", path, name);
-    length = std::min(length, metadata.geometry.shape[0]);
-    (is_label(name) ? labels_ : arrays_)[name] = dump_json(document, JsonStyle::Stored);
+  std::int64_t length = stored.committed.value_or(std::numeric_limits<std::int64_t>::max());
+  std::int64_t longest = 0;
+  for (const auto& [name, document] : stored.growing) {
+    const ArrayMetadata metadata = metadata_in(document);
+    const std::int64_t own = metadata.geometry.shape[0];
+    if (!can_grow(name, metadata) || own + 1 < stored.committed.value_or(0)) {
+      fail<DataError>("{}/{} has an axis of steps, but is not as the run wrote it", path, name);
+    }
+    length = std::min(length, own);
+    longest = std::max(longest, own);
+    (is_label(name) ? labels_ : arrays_)[name] = document;
   }
+  if (longest == 0) return;
   if (labels_.size() != 2) fail<DataError>("{} has lost its array of steps or of times", path);
   steps_ = read_labels<std::int64_t>(path + "/step", length);
   times_ = read_labels<double>(path + "/time", length);
@@ -129,9 +173,9 @@ std::int64_t TimeSeries::row_of(std::int64_t step) const {
   const auto found = std::ranges::lower_bound(steps_, step);
   if (found != steps_.end() && *found == step) return found - steps_.begin();
   fail<KeyError>("{} has no step {}; it has {}", files_.path(kKey), step,
-                 steps_.empty() ? "none"
-                                : fmt::format("{} from {} to {}", length(), steps_.front(),
-                                              steps_.back()));
+                 steps_.empty()
+                     ? "none"
+                     : fmt::format("{} from {} to {}", length(), steps_.front(), steps_.back()));
 }
 
 double TimeSeries::time_at(std::int64_t row) const {
@@ -146,12 +190,15 @@ ArrayDocuments TimeSeries::members(std::int64_t length) const {
 }
 
 std::pair<RunFiles::Texts, RunFiles::Texts> TimeSeries::metadata(std::int64_t length) const {
-  const ArrayDocuments all = members(length);
+  ArrayDocuments all = members(length);
   RunFiles::Texts own;
   for (const auto& [name, document] : all) {
     own[fmt::format("{}/{}/{}", kKey, name, kDocumentName)] = document;
   }
-  return {own, {{join_key(kKey, kDocumentName), group_text(attrs_, all)}}};
+  // Read anew, since the user may add arrays and attributes between any two steps.
+  SeriesOnDisk stored(files_.path(kKey));
+  all.merge(stored.fixed);
+  return {own, {{join_key(kKey, kDocumentName), group_text(stored.attrs, all)}}};
 }
 
 void TimeSeries::retract() {
@@ -163,11 +210,19 @@ void TimeSeries::retract() {
 
 void TimeSeries::create(const ArrayDocuments& arrays) {
   check_dims(arrays);
-  if (!folder_names(files_.path(kKey)).empty()) files_.discard(kKey);
-  labels_ = {{"step", label_document(Scalar::zero(int64))},
-             {"time", label_document(Scalar(std::numeric_limits<double>::quiet_NaN()).cast(float64))}};
+  const SeriesOnDisk stored(files_.path(kKey));
+  for (const auto& [name, document] : stored.fixed) {
+    if (!arrays.contains(name) && !is_label(name)) continue;
+    fail<ValueError>("{}/{} is there already, and has no axis of steps", files_.path(kKey), name);
+  }
+  if (!stored.growing.empty()) {
+    files_.replace({{{join_key(kKey, kDocumentName), group_text(stored.attrs, stored.fixed)}}});
+  }
+  for (const auto& [name, document] : stored.growing) files_.discard(join_key(kKey, name));
+  labels_ = {
+      {"step", label_document(Scalar::zero(int64))},
+      {"time", label_document(Scalar(std::numeric_limits<double>::quiet_NaN()).cast(float64))}};
   arrays_ = arrays;
-  attrs_ = R"({"chunkwise_series": 1})";
   overlong_ = false;
 
   const std::string stage = files_.fresh_stage(kKey);
@@ -177,15 +232,18 @@ void TimeSeries::create(const ArrayDocuments& arrays) {
     files_.system()->make_folder(files_.path(fmt::format("{}/{}/c", stage, name)));
     batch.put(join_key(name, kDocumentName), document);
   }
-  batch.put(kDocumentName, group_text(attrs_, all));
   batch.sync();
-  files_.install(stage, kKey);
+  for (const auto& [name, document] : all) {
+    files_.install(join_key(stage, name), join_key(kKey, name));
+  }
+  files_.replace({metadata(0).second});
 }
 
 void TimeSeries::check_like(const ArrayDocuments& wanted) const {
   if (names_in(wanted) != names_in(arrays_)) {
-    fail<ValueError>("each step of {} holds {}, and this one has {}", files_.path(kKey),
-                     names_in(arrays_), names_in(wanted));
+    fail<ValueError>(
+        "each step of {} holds {}, and this one has {}; other arrays need a run of their own",
+        files_.path(kKey), names_in(arrays_), names_in(wanted));
   }
   for (const auto& [name, document] : wanted) {
     const auto words = [](const std::string& text) {
@@ -205,6 +263,7 @@ void TimeSeries::check_like(const ArrayDocuments& wanted) const {
 }
 
 void TimeSeries::prepare(std::int64_t step, const ArrayDocuments& wanted) {
+  retract();
   if (steps_.empty()) {
     create(wanted);
     return;
@@ -214,7 +273,6 @@ void TimeSeries::prepare(std::int64_t step, const ArrayDocuments& wanted) {
                      files_.path(kKey), steps_.back(), step);
   }
   check_like(wanted);
-  retract();
 }
 
 void TimeSeries::commit(std::int64_t step, double time) {

@@ -18,6 +18,9 @@ class TimeSeries {
  public:
   static constexpr const char* kKey = "series";
 
+  /// Makes the group, with no members, if it is absent.
+  static void lay_out(const RunFiles& files);
+
   /// Reads what is committed, if anything is. Throws DataError if that is damaged.
   explicit TimeSeries(RunFiles files);
 
@@ -49,10 +52,8 @@ class TimeSeries {
   void retract();
 
   RunFiles files_;
-  /// Empty if there is no series yet.
   ArrayDocuments labels_;
   ArrayDocuments arrays_;
-  std::string attrs_;
   std::vector<std::int64_t> steps_;
   std::vector<double> times_;
   /// Set while stored metadata may count more steps than this object does.

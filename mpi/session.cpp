@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::int64_t kLeastMessageBytes = 64;
 constexpr std::size_t kLongestReason = 1000;
+constexpr std::chrono::seconds kLongestWaitToLeave{2};
 
 Roles agreed_roles(Mailbox& mailbox, const mpi::TeamOptions& options) {
   Opening mine{.terms = Terms(mailbox.rank())};
@@ -112,6 +113,7 @@ void Session::absorb_disk_failure() { background_.keep_first(everyone_.blame(dis
 
 Opening Session::open(Opening mine) {
   absorb_disk_failure();
+  step_under_way_ = false;
   mine.background = std::exchange(background_, {});
   try {
     config_ = config();
@@ -164,6 +166,36 @@ void Session::end() {
   pending_commit_ = nullptr;
   runs_.clear();
   kept_parts_.clear();
+}
+
+bool Session::meet_briefly() {
+  const auto deadline = std::chrono::steady_clock::now() + kLongestWaitToLeave;
+  const int host = roles_.computing().front();
+  const bool is_host = mailbox_.rank() == host;
+  const Packet word = Packet::copy_of("leaving");
+  if (!is_host) mailbox_.post(host, kLeavingTag, word);
+  Mailbox::Patience patience(mailbox_);
+  for (int awaited = is_host ? roles_.compute_count() - 1 : 1; awaited > 0;) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    const bool arrived = mailbox_.poll(Transport::kAnyRank, kLeavingTag).has_value();
+    if (arrived) --awaited;
+    patience.after_round(arrived);
+  }
+  for (const int rank : roles_.computing()) {
+    if (is_host && rank != host) mailbox_.post(rank, kLeavingTag, word);
+  }
+  return true;
+}
+
+void Session::save_last_step() noexcept {
+  if (std::this_thread::get_id() != thread_ || busy_ || mailbox_.broken()) return;
+  try {
+    // A rank that has given up waiting leaves, which ends this call too.
+    if (!ended_ && step_under_way_ && compute_number() >= 0 && meet_briefly()) {
+      call("Team.agree", [](TeamCall&) {});
+    }
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the caller has an error of its own to report
+  }
 }
 
 void Session::leave(const std::string& reason) noexcept {
@@ -229,6 +261,7 @@ void Session::finish_write(RankFailure failure) {
 
 void Session::defer_write(const RankFailure& failure, std::function<void()> commit,
                           std::string context) {
+  step_under_way_ = true;
   background_ = failure;
   background_context_ = std::move(context);
   if (roles_.server_count() > 1 && !roles_.dedicated()) {

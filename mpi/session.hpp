@@ -72,6 +72,8 @@ class Session {
   TeamCall call(const std::string& name, const std::function<void(TeamCall&)>& describe);
   void serve();
   void close();
+  /// If a time step is under way and all compute ranks call this within moments, it is committed.
+  void save_last_step() noexcept;
   void leave(const std::string& reason) noexcept;
   /// Any thread may call this, at any time.
   void drop_run(std::int64_t id) noexcept;
@@ -103,6 +105,8 @@ class Session {
   Opening open(Opening mine);
   void perform(const Opening& opening, TeamCall& call);
   void absorb_disk_failure();
+  /// False if it takes too long. Ranks may then differ in what they return.
+  bool meet_briefly();
   void end();
 
   Mailbox mailbox_;
@@ -121,6 +125,7 @@ class Session {
   std::map<std::int64_t, DecompositionPtr> kept_parts_;
   std::map<std::int64_t, OpenRun> runs_;
 
+  bool step_under_way_ = false;
   RankFailure background_;
   std::string background_context_;
   /// Waits for the next opening, at which part-time servers first hear from each other.

@@ -66,7 +66,8 @@ Shape Distribution::start(int box) const {
 
 Shape Distribution::local_shape(int box) const {
   Shape extents;
-  for (const internal::Stripes& axis : own_patch(*state_, box).axes) extents.push_back(axis.count());
+  for (const internal::Stripes& axis : own_patch(*state_, box).axes)
+    extents.push_back(axis.count());
   return extents;
 }
 
@@ -75,7 +76,8 @@ Shape Distribution::padded_shape(int box) const {
 }
 
 std::vector<std::int64_t> Distribution::indices(int axis, int box) const {
-  const auto number = static_cast<std::size_t>(internal::normalize_axis(axis, state_->shape().size()));
+  const auto number =
+      static_cast<std::size_t>(internal::normalize_axis(axis, state_->shape().size()));
   const internal::Stripes& stripes = own_patch(*state_, box).axes[number];
   std::vector<std::int64_t> positions(static_cast<std::size_t>(stripes.count()));
   for (std::int64_t i = 0; std::int64_t& position : positions) position = stripes.position_of(i++);
@@ -85,11 +87,13 @@ std::vector<std::int64_t> Distribution::indices(int axis, int box) const {
 Team::Team() : Team(nullptr) {}
 
 Team::Team(TransportPtr transport, const TeamOptions& options)
-    : session_(
-          std::make_shared<Session>(std::move(transport), options, internal::local_file_system())) {}
+    : session_(std::make_shared<Session>(std::move(transport), options,
+                                         internal::local_file_system())) {}
 
 Team::~Team() {
-  leave(std::uncaught_exceptions() > 0 ? "an exception was thrown there" : "it was never closed");
+  if (!session_) return;
+  session_->leave(std::uncaught_exceptions() > 0 ? "an exception was thrown there"
+                                                 : "it was never closed");
 }
 
 bool Team::is_server() const { return rank() < 0; }
@@ -149,7 +153,9 @@ void Team::agree(const std::exception_ptr& error) {
 void Team::close() { session_->close(); }
 
 void Team::leave(const std::string& reason) noexcept {
-  if (session_) session_->leave(reason);
+  if (!session_) return;
+  session_->save_last_step();
+  session_->leave(reason);
 }
 
 }  // namespace chunkwise::mpi

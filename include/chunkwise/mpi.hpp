@@ -141,7 +141,7 @@ class Team {
   explicit Team(TransportPtr transport, const TeamOptions& options = {});
   Team(Team&&) noexcept = default;
   Team& operator=(Team&&) = delete;
-  /// Leaves the team, unless it is closed.
+  /// Leaves the team at once, unless it is closed.
   ~Team();
 
   /// True on dedicated servers only. They call `serve` and nothing else.
@@ -173,7 +173,8 @@ class Team {
 
   /// Finishes what runs in the background, and lets the servers go.
   void close();
-  /// Ends the team without waiting for any rank. The others' next call throws, with the reason.
+  /// Ends the team. The others' next call throws, with the reason. It waits for no rank, except for
+  /// two seconds if a time step is under way, which is saved if all leave in that time.
   void leave(const std::string& reason) noexcept;
 
  private:

@@ -98,7 +98,8 @@ class Team:
         each divided one.
         """
         with self._checking():
-            spreads = list(map(_distribution.as_spread, [axes] if isinstance(axes, str) else axes))
+            given: Any = [axes] if isinstance(axes, str) else axes
+            spreads = [_distribution.as_spread(axis) for axis in given]
             extents = _arguments.as_shape(shape)
             widths = _arguments.as_shape(ghosts, "ghosts")
             ranks = _arguments.optional_shape(grid) or []
