@@ -35,13 +35,13 @@ def kill_job(job):
 
 
 @contextlib.contextmanager
-def mpi_job(ranks, command, env=None, cwd=None):
+def mpi_job(ranks, command, env=None, cwd=None, mpiexec="mpiexec"):
     """Start `command` and give the `Popen` of mpiexec, with all output in its `stdout`."""
     path = os.pathsep.join(filter(None, [str(ROOT / "tests"), os.environ.get("PYTHONPATH")]))
     # A killed job leaves its files behind, and jobs that start together race for a shared folder.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         own = {"OMPI_MCA_orte_tmpdir_base": folder, "OMPI_MCA_btl_vader_backing_directory": folder}
-        launch = ["mpiexec", "--oversubscribe", "--bind-to", "none", "-n", ranks]
+        launch = [mpiexec, "--oversubscribe", "--bind-to", "none", "-n", ranks]
         with subprocess.Popen(
             [str(word) for word in (*launch, *command)],
             stdin=subprocess.DEVNULL,
