@@ -15,3 +15,6 @@ foreach(layer IN ITEMS base index codec store array format graph jit exec api mp
     add_dependencies(cpp_tests ${layer}_tests)
   endif()
 endforeach()
+
+# These make and delete thousands of small runs, and model the disk themselves.
+set_tests_properties(mpi PROPERTIES ENVIRONMENT TMPDIR=/dev/shm TIMEOUT 600)
