@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Callable, Sequence
+from importlib.util import find_spec
 from operator import methodcaller
 from typing import TYPE_CHECKING, Any
 
@@ -61,15 +62,22 @@ def _from_anywhere(path: PathLike) -> str:
     )
 
 
+def _require(keyword: str, package: str, extra: str) -> None:
+    if find_spec(package) is None:
+        raise ImportError(f"{keyword}= needs {package}: pip install 'chunkwise[{extra}]'")
+
+
 def together(
     comm: Any, client: Any, prepare: Prepare, arrays: Sequence[ArrayLike], *arguments: Any
 ) -> Any:
     """Make the call that `prepare` gives on the ranks of `comm`, or on the workers of `client`."""
     if client is None:
+        _require("comm", "mpi4py", "mpi")
         cluster = _core.Cluster(MpiTransport(comm), False, None, None, None)
         return take_part(cluster, lambda: prepare([as_array(x) for x in arrays], *arguments))
     if comm is not None:
         raise ValueError("give comm or client, not both")
+    _require("client", "distributed", "dask")
     from ._dask_ranks import run_on_workers
 
     if prepare is not compute:

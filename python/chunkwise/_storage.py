@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
-from . import _cluster, _core, _pickling
+from . import _cluster, _core, _display, _pickling
 from ._arguments import DimsLike, Ints, PathLike, as_path, as_shape, as_text, optional_dims
 from ._array import Array
 from ._attrs import Attributes, attrs_json, optional_json
@@ -117,11 +117,8 @@ class Group(Mapping[str, Any]):
     def __len__(self) -> int:
         return len(self._handle.names())
 
-    def __repr__(self) -> str:
-        try:
-            return f"<chunkwise.Group {self.path!r} members={list(self)}>"
-        except OSError:  # A web server lists nothing.
-            return f"<chunkwise.Group {self.path!r}>"
+    __repr__ = _display.group_text
+    _repr_html_ = _display.group_html
 
     def create(
         self,

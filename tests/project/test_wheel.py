@@ -87,8 +87,14 @@ def check_extras(python):
         "import importlib.metadata as m; print(*m.metadata('chunkwise').get_all('Provides-Extra'))"
     )
     extras = run([python, "-c", listing]).stdout.split()
-    failure = run([python, "-c", "import chunkwise as cw; cw.udf(lambda x: x)"], status=1).stderr
-    assert re.search(r"pip install 'chunkwise\[(\w+)\]'", failure)[1] == "numba" in extras
+    uses = {
+        "numba": "udf(lambda x: x)",
+        "mpi": "compute(1, comm=1)",
+        "dask": "compute(1, client=1)",
+    }
+    for extra, use in uses.items():
+        failure = run([python, "-c", f"import chunkwise as cw; cw.{use}"], status=1).stderr
+        assert f"pip install 'chunkwise[{extra}]'" in failure and extra in extras
 
 
 # One test, so that no second worker packs the wheel again.
