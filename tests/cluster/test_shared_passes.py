@@ -47,6 +47,16 @@ def test_a_reduction_merges_its_parts_in_the_order_of_one_process(name):
         assert sum(bool(counter.reads) for counter in counters) >= min(size, 3)
 
 
+@pytest.mark.parametrize("name", ["sort", "argsort"])
+def test_ranks_share_the_merging_of_one_long_lane(name, stored):
+    array = getattr(cw, name)(stored, axis=None)
+    with cw.config(memory="2MiB"):
+        assert "merge" in array.explain()
+        results = on_ranks(3, lambda comm: array.compute(comm=comm))
+    for result in results:
+        assert_same(result, getattr(np, name)(X, axis=None))
+
+
 def test_random_values_do_not_depend_on_the_ranks():
     array = draws(cw.random.default_rng(3))
     results = on_ranks(3, lambda comm: array.compute(comm=comm, chunk_shape=(1, 20, 30)))

@@ -46,6 +46,11 @@ void check_against_sorting(std::int64_t length, std::mt19937& random) {
     std::vector<Key> found(length);
     EXPECT_EQ(std::ssize(kernels.keep_between(keys, 0, coding.infinity, spare.data())),
               std::ranges::count_if(numbers, [](T value) { return value >= 0; }));
+    std::vector<Key> spoiled = keys;
+    std::vector<Key> expected = keys;
+    std::ranges::sort(expected);
+    kernels.sort(spoiled, spare.data(), found.data());
+    EXPECT_EQ(found, expected);
     kernels.select(keys, spare.data(), ranks, found.data());
     for (std::size_t rank = 0; rank < numbers.size(); ++rank) {
       ASSERT_EQ(std::bit_cast<T>(coding.bits_of(found[rank])), numbers[rank]);

@@ -1,5 +1,7 @@
 #include "exec/algorithms/keys.hpp"
 
+#include <hwy/contrib/sort/vqsort.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -164,6 +166,30 @@ void select_ranks(std::span<Key> keys, Key* spare, std::span<const std::int64_t>
   select_from(keys, spare, 0, ranks, found, 2 * static_cast<int>(std::bit_width(keys.size())));
 }
 
+/// Highway's own splits compress straight to memory, which takes AMD's Zen 4 ten times as long. So
+/// it gets only as many keys as its sorting network takes, unless our pivots have been too poor.
+template <class Key>
+void sort_from(std::span<Key> keys, Key* spare, Key* sorted, int splits_left) {
+  constexpr std::size_t kNetworkRows = 16;
+  if (keys.size() <= kNetworkRows * hn::Lanes(Tag<Key>()) || splits_left == 0) {
+    thread_local const hwy::Sorter sorter;
+    std::ranges::copy(keys, sorted);
+    sorter(sorted, keys.size(), hwy::SortAscending());
+    return;
+  }
+  const Key pivot = choose_pivot<Key>(keys);
+  const auto [below, above] = split(keys, pivot, spare);
+  Key* greater = sorted + keys.size() - above;
+  std::fill(sorted + below, greater, pivot);
+  if (below != 0) sort_from<Key>({spare, below}, keys.data() + above, sorted, splits_left - 1);
+  if (above != 0) sort_from(keys.first(above), spare, greater, splits_left - 1);
+}
+
+template <class Key>
+void sort_keys(std::span<Key> keys, Key* spare, Key* sorted) {
+  sort_from(keys, spare, sorted, 2 * static_cast<int>(std::bit_width(keys.size())));
+}
+
 template <class Key>
 std::span<Key> keep_between(std::span<const Key> keys, Key low, Key high, Key* room) {
   const Tag<Key> d;
@@ -184,7 +210,7 @@ std::span<Key> keep_between(std::span<const Key> keys, Key low, Key high, Key* r
 
 template <class Key>
 KeyKernels<Key> key_kernels() {
-  return {encode<Key>, sort_columns<Key>, select_ranks<Key>, keep_between<Key>};
+  return {encode<Key>, sort_columns<Key>, select_ranks<Key>, sort_keys<Key>, keep_between<Key>};
 }
 
 void narrow_key_kernels(KeyKernels<std::int32_t>* out) { *out = key_kernels<std::int32_t>(); }

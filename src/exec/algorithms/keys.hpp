@@ -46,6 +46,9 @@ struct KeyKernels {
   /// and as many at `spare`.
   void (*select)(std::span<Key> keys, Key* spare, std::span<const std::int64_t> ranks, Key* found);
 
+  /// Writes `keys` to `sorted` in increasing order. Spoils `keys` and as many at `spare`.
+  void (*sort)(std::span<Key> keys, Key* spare, Key* sorted);
+
   /// The keys from `low` to `high`, both included, in `room` for as many as there are in all.
   std::span<Key> (*keep_between)(std::span<const Key> keys, Key low, Key high, Key* room);
 

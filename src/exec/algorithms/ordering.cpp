@@ -10,6 +10,7 @@
 
 #include "base/dtypes.hpp"
 #include "base/text.hpp"
+#include "exec/algorithms/keys.hpp"
 
 namespace chunkwise::internal {
 
@@ -156,29 +157,37 @@ class CodedOrdering : public Ordering {
   bool descending_;
 };
 
-/// For keys that are unsigned integers, which Highway sorts with vector instructions.
+/// For keys that are unsigned integers, which are sorted with vector instructions.
 template <class Coding>
 class WordOrdering final : public CodedOrdering<Coding> {
  public:
   using CodedOrdering<Coding>::CodedOrdering;
 
   void sort(const Lanes& lanes, std::byte* sorted, Scratch& scratch) const override {
+    if (lanes.length <= kShortLane) {
+      place_by_counting(lanes, [&](std::int64_t first, std::int64_t from, std::int64_t to) {
+        std::memcpy(sorted + (first + to) * sizeof(Word),
+                    lanes.values + (first + from) * sizeof(Word), sizeof(Word));
+      });
+      return;
+    }
     const Scratch::Frame frame(scratch);
-    const hwy::Sorter sorter;
     const Coding coding = this->coding();
     const Word reverse = reversal();
-    const auto keys = scratch.take_array<WideWord>(lanes.length);
+    const auto unsorted = scratch.take_array<Signed>(lanes.length);
+    const auto spare = scratch.take_array<Signed>(lanes.length);
+    const auto keys = scratch.take_array<Signed>(lanes.length);
     for (std::int64_t lane = 0; lane < lanes.count; ++lane) {
       const std::byte* values = lanes.values + lane * lanes.length * sizeof(Word);
       Word* out = reinterpret_cast<Word*>(sorted) + lane * lanes.length;
 #pragma omp simd
       for (std::size_t i = 0; i < keys.size(); ++i) {
-        keys[i] = static_cast<Word>(coding.key(values + i * sizeof(Word)) ^ reverse);
+        unsorted[i] = to_signed(coding.key(values + i * sizeof(Word)) ^ reverse);
       }
-      sorter(keys.data(), keys.size(), hwy::SortAscending());
+      kernels_.sort(unsorted, spare.data(), keys.data());
 #pragma omp simd
       for (std::size_t i = 0; i < keys.size(); ++i) {
-        out[i] = coding.bits(static_cast<Word>(keys[i] ^ reverse));
+        out[i] = coding.bits(static_cast<Word>(keys[i] ^ kLeast ^ reverse));
       }
       if constexpr (std::is_same_v<Coding, FloatCoding<Word>>) {
         for (const Word key : {Coding::kZero, Coding::kNan}) restore(key, values, keys, out);
@@ -187,6 +196,12 @@ class WordOrdering final : public CodedOrdering<Coding> {
   }
 
   void argsort(const Lanes& lanes, std::int64_t* order, Scratch& scratch) const override {
+    if (lanes.length <= kShortLane) {
+      place_by_counting(lanes, [order](std::int64_t first, std::int64_t from, std::int64_t to) {
+        order[first + to] = from;
+      });
+      return;
+    }
     // A position in the low half breaks ties, which makes any sort stable.
     constexpr int kHalf = 32;
     using Entry = std::conditional_t<sizeof(Word) == 8, hwy::uint128_t, std::uint64_t>;
@@ -216,19 +231,46 @@ class WordOrdering final : public CodedOrdering<Coding> {
 
  private:
   using Word = CodedOrdering<Coding>::Key;
-  using WideWord = std::conditional_t<sizeof(Word) == 8, std::uint64_t, std::uint32_t>;
+  using Signed = std::conditional_t<sizeof(Word) == 8, std::int64_t, std::int32_t>;
+
+  static constexpr Signed kLeast = std::numeric_limits<Signed>::min();
+  /// Up to this length, comparing all pairs costs less than starting a vectorised sort.
+  static constexpr std::int64_t kShortLane = 16;
+
+  static Signed to_signed(Word key) { return static_cast<Signed>(key) ^ kLeast; }
 
   [[nodiscard]] Word reversal() const { return this->is_descending() ? kAllBits<Word> : 0; }
 
+  /// Calls `place(first of the lane, position, sorted position)` for each element.
+  template <class Place>
+  void place_by_counting(const Lanes& lanes, Place place) const {
+    const std::int64_t length = lanes.length;
+    const Word reverse = reversal();
+    std::array<Word, kShortLane> keys{};
+    for (std::int64_t first = 0; first < lanes.count * length; first += length) {
+      for (std::int64_t i = 0; i < length; ++i) {
+        keys[i] = this->key_at(lanes.values, first + i) ^ reverse;
+      }
+      for (std::int64_t i = 0; i < length; ++i) {
+        std::int64_t before = 0;
+        for (std::int64_t j = 0; j < i; ++j) before += keys[j] <= keys[i] ? 1 : 0;
+        for (std::int64_t j = i + 1; j < length; ++j) before += keys[j] < keys[i] ? 1 : 0;
+        place(first, i, before);
+      }
+    }
+  }
+
   /// Gives the sorted elements that share `key` their own bits back, in their first order.
-  void restore(Word key, const std::byte* values, std::span<const WideWord> keys, Word* out) const {
-    const auto equal = std::ranges::equal_range(keys, static_cast<Word>(key ^ reversal()));
+  void restore(Word key, const std::byte* values, std::span<const Signed> keys, Word* out) const {
+    const auto equal = std::ranges::equal_range(keys, to_signed(key ^ reversal()));
     Word* next = out + (equal.begin() - keys.begin());
     for (const Word* end = next + equal.size(); next != end; values += sizeof(Word)) {
       *next = read_as<Word>(values);
       next += this->key_at(values, 0) == key ? 1 : 0;
     }
   }
+
+  KeyKernels<Signed> kernels_ = KeyKernels<Signed>::best();
 };
 
 template <class Coding>
