@@ -19,6 +19,11 @@ struct ReduceOptions {
   std::optional<DType> dtype{};
   /// NumPy's `ddof`, for variances and standard deviations.
   double correction = 0;
+  /// A mask of the elements that count, which broadcasts to the array. Not for medians, positions
+  /// and counts; the extremes need `initial` with it.
+  std::optional<Array> where{};
+  /// One more value for each sum, product or extreme.
+  std::optional<Scalar> initial{};
 };
 
 /// The names that `reduce` knows: "sum", "nanmean", "argmax" and so on.

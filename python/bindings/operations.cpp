@@ -34,8 +34,9 @@ Array expr(std::string_view text, const vector<std::pair<string, cw::Operand>>& 
 }
 
 Array reduce(std::string_view name, const Array& a, const cw::Axes& axis, bool keepdims,
-             optional<cw::DType> dtype, double correction) {
-  return cw::reduce(name, a, {axis, keepdims, dtype, correction});
+             optional<cw::DType> dtype, double correction, const optional<Array>& where,
+             const optional<cw::Scalar>& initial) {
+  return cw::reduce(name, a, {axis, keepdims, dtype, correction, where, initial});
 }
 
 Array quantile(const Array& a, const cw::Operand& q, const cw::Axes& axis, bool keepdims,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from . import _core
 from ._arguments import Ints, as_correction, optional_axes
 from ._dtypes import optional_dtype
-from ._operands import ArrayLike, as_array, as_operand, deliver
+from ._operands import ArrayLike, as_array, as_operand, as_scalar, deliver
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -48,14 +48,50 @@ def _reduction(name: str) -> Function:
         keepdims: bool,
         dtype: DTypeLike | None = None,
         correction: float = 0,
+        where: ArrayLike = True,
+        initial: ArrayLike | None = None,
     ) -> Array:
         axes, wanted = optional_axes(axis), optional_dtype(dtype)
-        return _core.reduce(name, as_array(a), axes, bool(keepdims), wanted, float(correction))
+        mask = None if where is True else as_array(where)
+        first = None if initial is None else as_scalar(initial, "initial")
+        lost = float(correction)
+        return _core.reduce(name, as_array(a), axes, bool(keepdims), wanted, lost, mask, first)
 
     def plain(
         a: ArrayLike, axis: Ints | None = None, out: Any = None, keepdims: bool = False
     ) -> Any:
         return deliver(reduce(a, axis, keepdims), out)
+
+    def truth(
+        a: ArrayLike,
+        axis: Ints | None = None,
+        out: Any = None,
+        keepdims: bool = False,
+        *,
+        where: ArrayLike = True,
+    ) -> Any:
+        return deliver(reduce(a, axis, keepdims, where=where), out)
+
+    def extreme(
+        a: ArrayLike,
+        axis: Ints | None = None,
+        out: Any = None,
+        keepdims: bool = False,
+        initial: ArrayLike | None = None,
+        where: ArrayLike = True,
+    ) -> Any:
+        return deliver(reduce(a, axis, keepdims, where=where, initial=initial), out)
+
+    def total(
+        a: ArrayLike,
+        axis: Ints | None = None,
+        dtype: DTypeLike | None = None,
+        out: Any = None,
+        keepdims: bool = False,
+        initial: ArrayLike | None = None,
+        where: ArrayLike = True,
+    ) -> Any:
+        return deliver(reduce(a, axis, keepdims, dtype, where=where, initial=initial), out)
 
     def count(a: ArrayLike, axis: Ints | None = None, *, keepdims: bool = False) -> Array:
         return reduce(a, axis, keepdims)
@@ -69,14 +105,16 @@ def _reduction(name: str) -> Function:
     ) -> Any:
         return plain(a, axis, out, keepdims)
 
-    def typed(
+    def mean(
         a: ArrayLike,
         axis: Ints | None = None,
         dtype: DTypeLike | None = None,
         out: Any = None,
         keepdims: bool = False,
+        *,
+        where: ArrayLike = True,
     ) -> Any:
-        return deliver(reduce(a, axis, keepdims, dtype), out)
+        return deliver(reduce(a, axis, keepdims, dtype, where=where), out)
 
     def spread(
         a: ArrayLike,
@@ -86,12 +124,15 @@ def _reduction(name: str) -> Function:
         ddof: float = 0,
         keepdims: bool = False,
         *,
+        where: ArrayLike = True,
         correction: float | None = None,
     ) -> Any:
-        return deliver(reduce(a, axis, keepdims, dtype, as_correction(ddof, correction)), out)
+        lost = as_correction(ddof, correction)
+        return deliver(reduce(a, axis, keepdims, dtype, lost, where), out)
 
-    special: dict[str, Function] = {"count_nonzero": count, "median": median}
-    special |= dict.fromkeys(["sum", "prod", "mean"], typed) | dict.fromkeys(["var", "std"], spread)
+    special: dict[str, Function] = {"count_nonzero": count, "mean": mean, "median": median}
+    special |= {"all": truth, "any": truth, "max": extreme, "min": extreme}
+    special |= {"prod": total, "sum": total, "std": spread, "var": spread}
     return special.get(name.removeprefix("nan"), plain)
 
 

@@ -102,14 +102,97 @@ def remainder(x1: ArrayLike, x2: ArrayLike, /) -> Array: ...
 def right_shift(x1: ArrayLike, x2: ArrayLike, /) -> Array: ...
 def subtract(x1: ArrayLike, x2: ArrayLike, /) -> Array: ...
 def true_divide(x1: ArrayLike, x2: ArrayLike, /) -> Array: ...
-def all(a: ArrayLike, axis: _Axes = None, out: Any = None, keepdims: bool = False) -> Array: ...
-def amax(a: ArrayLike, axis: _Axes = None, out: Any = None, keepdims: bool = False) -> Array: ...
-def amin(a: ArrayLike, axis: _Axes = None, out: Any = None, keepdims: bool = False) -> Array: ...
-def any(a: ArrayLike, axis: _Axes = None, out: Any = None, keepdims: bool = False) -> Array: ...
+def all(
+    a: ArrayLike,
+    axis: _Axes = None,
+    out: Any = None,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+) -> Array: ...
+def any(
+    a: ArrayLike,
+    axis: _Axes = None,
+    out: Any = None,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+) -> Array: ...
+def amax(
+    a: ArrayLike,
+    axis: _Axes = None,
+    out: Any = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
+) -> Array: ...
+def amin(
+    a: ArrayLike,
+    axis: _Axes = None,
+    out: Any = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
+) -> Array: ...
+def max(
+    a: ArrayLike,
+    axis: _Axes = None,
+    out: Any = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
+) -> Array: ...
+def min(
+    a: ArrayLike,
+    axis: _Axes = None,
+    out: Any = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
+) -> Array: ...
+def nanmax(
+    a: ArrayLike,
+    axis: _Axes = None,
+    out: Any = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
+) -> Array: ...
+def nanmin(
+    a: ArrayLike,
+    axis: _Axes = None,
+    out: Any = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
+) -> Array: ...
 def argmax(a: ArrayLike, axis: _Axes = None, out: Any = None, keepdims: bool = False) -> Array: ...
 def argmin(a: ArrayLike, axis: _Axes = None, out: Any = None, keepdims: bool = False) -> Array: ...
+def nanargmax(
+    a: ArrayLike, axis: _Axes = None, out: Any = None, keepdims: bool = False
+) -> Array: ...
+def nanargmin(
+    a: ArrayLike, axis: _Axes = None, out: Any = None, keepdims: bool = False
+) -> Array: ...
 def count_nonzero(a: ArrayLike, axis: _Axes = None, *, keepdims: bool = False) -> Array: ...
-def max(a: ArrayLike, axis: _Axes = None, out: Any = None, keepdims: bool = False) -> Array: ...
+def mean(
+    a: ArrayLike,
+    axis: _Axes = None,
+    dtype: _Type = None,
+    out: Any = None,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+) -> Array: ...
+def nanmean(
+    a: ArrayLike,
+    axis: _Axes = None,
+    dtype: _Type = None,
+    out: Any = None,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+) -> Array: ...
 def median(
     a: ArrayLike,
     axis: _Axes = None,
@@ -117,34 +200,11 @@ def median(
     overwrite_input: bool = False,
     keepdims: bool = False,
 ) -> Array: ...
-def min(a: ArrayLike, axis: _Axes = None, out: Any = None, keepdims: bool = False) -> Array: ...
-def nanargmax(
-    a: ArrayLike, axis: _Axes = None, out: Any = None, keepdims: bool = False
-) -> Array: ...
-def nanargmin(
-    a: ArrayLike, axis: _Axes = None, out: Any = None, keepdims: bool = False
-) -> Array: ...
-def nanmax(a: ArrayLike, axis: _Axes = None, out: Any = None, keepdims: bool = False) -> Array: ...
 def nanmedian(
     a: ArrayLike,
     axis: _Axes = None,
     out: Any = None,
     overwrite_input: bool = False,
-    keepdims: bool = False,
-) -> Array: ...
-def nanmin(a: ArrayLike, axis: _Axes = None, out: Any = None, keepdims: bool = False) -> Array: ...
-def mean(
-    a: ArrayLike,
-    axis: _Axes = None,
-    dtype: _Type = None,
-    out: Any = None,
-    keepdims: bool = False,
-) -> Array: ...
-def nanmean(
-    a: ArrayLike,
-    axis: _Axes = None,
-    dtype: _Type = None,
-    out: Any = None,
     keepdims: bool = False,
 ) -> Array: ...
 def nanprod(
@@ -153,6 +213,8 @@ def nanprod(
     dtype: _Type = None,
     out: Any = None,
     keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
 ) -> Array: ...
 def nansum(
     a: ArrayLike,
@@ -160,6 +222,8 @@ def nansum(
     dtype: _Type = None,
     out: Any = None,
     keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
 ) -> Array: ...
 def prod(
     a: ArrayLike,
@@ -167,6 +231,8 @@ def prod(
     dtype: _Type = None,
     out: Any = None,
     keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
 ) -> Array: ...
 def sum(
     a: ArrayLike,
@@ -174,6 +240,8 @@ def sum(
     dtype: _Type = None,
     out: Any = None,
     keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
 ) -> Array: ...
 def nanstd(
     a: ArrayLike,
@@ -183,6 +251,7 @@ def nanstd(
     ddof: float = 0,
     keepdims: bool = False,
     *,
+    where: ArrayLike = True,
     correction: float | None = None,
 ) -> Array: ...
 def nanvar(
@@ -193,6 +262,7 @@ def nanvar(
     ddof: float = 0,
     keepdims: bool = False,
     *,
+    where: ArrayLike = True,
     correction: float | None = None,
 ) -> Array: ...
 def std(
@@ -203,6 +273,7 @@ def std(
     ddof: float = 0,
     keepdims: bool = False,
     *,
+    where: ArrayLike = True,
     correction: float | None = None,
 ) -> Array: ...
 def var(
@@ -213,5 +284,6 @@ def var(
     ddof: float = 0,
     keepdims: bool = False,
     *,
+    where: ArrayLike = True,
     correction: float | None = None,
 ) -> Array: ...

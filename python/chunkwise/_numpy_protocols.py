@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -123,14 +123,15 @@ def array_ufunc(self: Array, ufunc: np.ufunc, method: str, *inputs: Any, **kwarg
 
 
 def array_function(
-    self: Array, func: Any, types: Iterable[type], args: Iterable[Any], kwargs: Mapping[str, Any]
+    self: Array, func: Any, types: Iterable[type], args: Sequence[Any], kwargs: Mapping[str, Any]
 ) -> Any:
     if any(_is_foreign(kind, "__array_function__") for kind in types):
         return NotImplemented
     numpys = getattr(func, "_implementation", func)  # Does not dispatch back to here.
     if func in _METADATA_ONLY:
         return numpys(*args, **kwargs)
-    function = _counterparts().get(func)
+    is_search = func is np.where and len(args) == 1
+    function = _sorting.nonzero if is_search else _counterparts().get(func)
     if function is None or not _accepts(function, args, kwargs):
         return _call_on_values(numpys, args, kwargs)
     return function(*args, **kwargs)

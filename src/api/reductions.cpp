@@ -7,6 +7,7 @@
 
 #include "api/axes.hpp"
 #include "api/evaluation.hpp"
+#include "api/partial_reductions.hpp"
 #include "api/reductions.hpp"
 #include "api/state.hpp"
 #include "base/dtypes.hpp"
@@ -149,8 +150,10 @@ Array reduce(std::string_view name, const Array& a, const ReduceOptions& options
   const int rank = input->rank();
   const std::vector<bool> axes =
       axis_flags(names_absent_axis(name, options.axis, rank) ? Axes() : options.axis, rank);
-  return with_axes_of(a, reduced(name, input, {axes, options.dtype, options.correction}), axes,
-                      options.keepdims);
+  const NodePtr result =
+      reduced_partly(name, input, {axes, options.dtype, options.correction},
+                     options.where ? node_of(*options.where) : nullptr, options.initial);
+  return with_axes_of(a, result, axes, options.keepdims);
 }
 
 Array quantile(const Array& a, const Operand& q, const QuantileOptions& options) {

@@ -51,6 +51,10 @@ def python_result(text):
     a[a > 0]
     a.T.reshape(2, -1) + reshape(a.mT, (2, 12)) / a.shape[0] * a.size
     concatenate([a, roll(a, 1, axis=1)], axis=1)[:, :5] + diff(flip(a, 0))
+    sort(a, axis=0) + take_along_axis(a, a.argsort(stable=True), 1) + sort(i, None)[3]
+    searchsorted([-1, 0, 2.5], a, side="right") + isin(i, unique(i)[::2], invert=True)
+    tile(b, (2, 1)).repeat([1, 3], axis=0) + flatnonzero(i)[1]
+    i.sum(axis=0, where=a > 0) + max(i, where=a > 0, initial=-20)
     stack((b, b), -1).transpose(1, 0) + take(a, [0, -1], axis=0)
     pad(i, ((1, 0), (2, 3)), mode="edge") + pad(i, [(0, 1), (5, 0)], constant_values=7)
     sliding_window_view(i, 3, axis=1).max(-1)

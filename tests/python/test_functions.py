@@ -1,6 +1,7 @@
 """Each function takes NumPy's arguments, and NumPy's own function stays lazy on an array."""
 
 import ast
+import inspect
 import types
 
 import numpy as np
@@ -154,7 +155,7 @@ def test_what_chunkwise_lacks_runs_in_numpy():
         np.gradient(-a, axis=1), np.gradient(-VALUES, axis=1), strict=True
     )
     np.testing.assert_array_equal(np.heaviside(a - 3, 0.5), np.heaviside(VALUES - 3, 0.5))
-    assert np.sum(a, where=a > 22) == 47
+    assert np.std(a, mean=0) == np.std(VALUES, mean=0)
 
 
 def test_a_write_by_numpy_is_never_lost_in_silence():
@@ -225,6 +226,18 @@ def test_the_stubs_list_exactly_what_exists(module):
     declared = {node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)}
     existing = getattr(module, "__all__", [name for name in dir(module) if name[0] != "_"])
     assert declared == set(existing)
+
+
+def test_the_stubs_of_made_functions_have_their_signatures():
+    def untyped(function):
+        parameters = inspect.signature(function).parameters.values()
+        return [(each.name, each.kind, each.default) for each in parameters]
+
+    stubs = {"__package__": "chunkwise"}
+    text = (ROOT / "python" / "chunkwise" / "_functions.pyi").read_text()
+    exec("from __future__ import annotations\n" + text, stubs)
+    for name in cw._functions.__all__:
+        assert untyped(stubs[name]) == untyped(getattr(cw, name)), name
 
 
 @pytest.mark.parametrize(

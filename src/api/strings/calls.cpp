@@ -38,7 +38,9 @@ Array reduction(Args args) {
        .keepdims = flag(args, "keepdims"),
        .dtype = unless_none(args.keyword("dtype"), &TextValue::dtype),
        .correction =
-           args.keyword("ddof", args.keyword("correction", number(0))).scalar().as<double>()});
+           args.keyword("ddof", args.keyword("correction", number(0))).scalar().as<double>(),
+       .where = unless_none(args.keyword("where"), &TextValue::array),
+       .initial = unless_none(args.keyword("initial"), &TextValue::scalar)});
 }
 
 Array quantiles(Args args) {
@@ -180,6 +182,12 @@ void add_rearrangements(Functions& f) {
     const Array indices = args.required("indices").array();
     return take(a, indices, unless_none(args.optional("axis"), &TextValue::small_integer));
   });
+  add(f, {"repeat"}, [](const Array& a, Args args) {
+    const Array repeats = args.required("repeats").array();
+    return repeat(a, repeats, unless_none(args.optional("axis"), &TextValue::small_integer));
+  });
+  add(f, {"tile"},
+      [](const Array& a, Args args) { return tile(a, args.required("reps").integers()); });
   add(f, {"diff"}, [](const Array& a, Args args) {
     const int order = args.optional("n", number(1)).small_integer();
     return diff(a, order, args.optional("axis", number(-1)).small_integer(),
@@ -191,6 +199,33 @@ void add_rearrangements(Functions& f) {
     return pad(a, widths, args.optional("mode", {"constant"}).text(),
                pairs_of(args.keyword("constant_values"), &TextValue::scalar));
   });
+}
+
+void add_sorting(Functions& f) {
+  add(f, {"sort", "argsort"}, [](const Array& a, Args args) {
+    const SortOptions options{
+        .axis = unless_none(args.optional("axis", number(-1)), &TextValue::small_integer),
+        .descending = flag(args, "descending")};
+    flag(args, "stable");  // Every sort is.
+    return args.function() == "sort" ? sort(a, options) : argsort(a, options);
+  });
+  add(f, {"searchsorted"}, [](const Array& a, Args args) {
+    const Array values = args.required("v").array();
+    return searchsorted(a, values,
+                        {.side = args.optional("side", {"left"}).text(),
+                         .sorter = unless_none(args.optional("sorter"), &TextValue::array)});
+  });
+  add(f, {"take_along_axis"}, [](const Array& a, Args args) {
+    const Array indices = args.required("indices").array();
+    return take_along_axis(
+        a, indices, unless_none(args.optional("axis", number(-1)), &TextValue::small_integer));
+  });
+  add(f, {"isin"}, [](const Array& a, Args args) {
+    return isin(a, args.required("test_elements").array(), flag(args, "invert"));
+  });
+  add(f, {"flatnonzero"}, [](const Array& a, Args) { return nonzero(reshape(a, {-1})).front(); });
+  add(f, {"unique"}, [](const Array& a, Args) { return unique(a).values; });
+  add(f, {"unique_values"}, [](const Array& a, Args) { return unique_values(a); });
 }
 
 void add_products(Functions& f) {
@@ -245,7 +280,7 @@ const Functions& functions() {
   static const Functions all = [] {
     Functions table;
     for (const auto add_some : {add_elementwise, add_reductions, add_views, add_rearrangements,
-                                add_products, add_generators}) {
+                                add_sorting, add_products, add_generators}) {
       add_some(table);
     }
     return table;
