@@ -1,4 +1,5 @@
 # Collective I/O. It lies on top of all layers of src/, goes into the same library, and links no MPI.
+# Its inline namespace keeps the linker from taking its types for those of the same name in src/.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 

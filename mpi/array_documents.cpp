@@ -11,7 +11,7 @@
 #include "format/zarr/documents.hpp"
 #include "store/directory_store.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 namespace {
 
@@ -103,8 +103,8 @@ std::string with_length(const std::string& document, std::int64_t length) {
 std::string group_text(const std::string& attrs, const ArrayDocuments& members) {
   Json group = group_document(attrs, Dialect::Zarr3);
   if (!members.empty()) {
-    Json& consolidated = group[kConsolidatedField] = {{"kind", "inline"},
-                                                      {"must_understand", false}};
+    Json& consolidated =
+        group[kConsolidatedField] = {{"kind", "inline"}, {"must_understand", false}};
     for (const auto& [name, text] : members) consolidated["metadata"][name] = parse_json(text);
   }
   return dump_json(group, JsonStyle::Stored);
@@ -117,4 +117,4 @@ WrittenArray written_array(HeldArray held, const std::string& document,
           std::make_shared<Chunks>(chunks_for(location, parse_json(document), keep_bits))};
 }
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

@@ -9,7 +9,7 @@
 #include "codec/json.hpp"
 #include "exchange.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 /// The text of each array's zarr.json, by name.
 using ArrayDocuments = std::map<std::string, std::string>;
@@ -39,4 +39,4 @@ std::string group_text(const std::string& attrs, const ArrayDocuments& members =
 WrittenArray written_array(HeldArray held, const std::string& document,
                            std::optional<int> keep_bits, const std::string& path, std::string key);
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 void BoxTree::add(const Box& box) {
   for (int axis = 0; axis < rank_; ++axis) {
@@ -83,4 +83,4 @@ std::vector<std::size_t> BoxTree::meeting(const Box& query) const {
   return found;
 }
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

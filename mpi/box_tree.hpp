@@ -5,7 +5,7 @@
 
 #include "base/coords.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 /// Finds which of many boxes meet a given one, in about logarithmic time.
 class BoxTree {
@@ -41,4 +41,4 @@ class BoxTree {
   Bounds hulls_;
 };
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

@@ -7,7 +7,7 @@
 #include "base/fail.hpp"
 #include "base/half.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 namespace {
 
@@ -34,7 +34,8 @@ To converted(From value) {
 }  // namespace
 
 void check_storable(DType from, DType to, std::string_view what) {
-  if (from == string_) fail<TypeError>("{}: strings need a fixed length to pass between ranks", what);
+  if (from == string_)
+    fail<TypeError>("{}: strings need a fixed length to pass between ranks", what);
   const bool possible = (from.is_integer() && to.is_integer()) ||
                         (from.is_complex() && to.is_complex()) ||
                         (is_plain(from) && to.is_real() && can_cast_same_kind(from, to));
@@ -65,4 +66,4 @@ void check_readable(DType from, DType to, std::string_view what) {
   }
 }
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

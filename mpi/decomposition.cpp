@@ -4,7 +4,7 @@
 
 #include "base/fail.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 Coords Decomposition::padded_shape(const Patch& patch) const {
   Coords padded;
@@ -66,4 +66,4 @@ Coords ghosts_for(const Coords& shape, const Coords& given) {
   return given.size() == shape.size() ? given : Coords(shape.size(), given.empty() ? 0 : given[0]);
 }
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

@@ -8,7 +8,7 @@
 #include "chunkwise/mpi.hpp"
 #include "patch.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 /// A write takes each element from one rank. A read gives it to all that hold it or its ghost.
 enum class Traffic : std::uint8_t { Write, Read };
@@ -79,4 +79,4 @@ std::string encode_boxes(const Coords& shape, const std::vector<mpi::Region>& bo
 DecompositionPtr irregular_decomposition(const Coords& shape, const std::vector<std::string>& boxes,
                                          const Coords& ghosts, int rank);
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 DiskThread::~DiskThread() {
   if (!thread_.joinable()) return;
@@ -64,4 +64,4 @@ void DiskThread::work() {
   }
 }
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <thread>
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 /// Runs a server's work on files in order, while the caller goes on. It never uses the transport.
 /// After a task has thrown, the others are dropped until the next `drain`.
@@ -37,4 +37,4 @@ class DiskThread {
   std::thread thread_;
 };
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

@@ -16,7 +16,7 @@
 #include "packet_pool.hpp"
 #include "plan.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 /// The transport's tags.
 enum TeamTag : std::uint8_t { kEveryoneTag, kServersTag, kPullTag, kValuesTag, kLeavingTag };
@@ -81,4 +81,4 @@ struct ReadArray {
 /// Returns once this rank's buffers are filled, or known to be beyond filling.
 RankFailure read_arrays(const Station& station, const std::vector<ReadArray>& arrays);
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

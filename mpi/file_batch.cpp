@@ -2,7 +2,7 @@
 
 #include "store/store.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 void FileBatch::begin(const std::string& key) {
   constexpr std::size_t kMostOpen = 32;
@@ -44,4 +44,4 @@ void FileBatch::sync() {
   folders_.clear();
 }
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

@@ -9,7 +9,7 @@
 #include "file_system.hpp"
 #include "manifest.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 /// New files below a folder, written one after another, front to back, and made durable together.
 class FileBatch {
@@ -41,4 +41,4 @@ class FileBatch {
   std::set<std::string> folders_;
 };
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

@@ -13,7 +13,7 @@
 #include "format/formats.hpp"
 #include "store/file.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 namespace {
 
@@ -111,4 +111,4 @@ std::string resolved_local_path(const std::string& path) {
   return location.path();
 }
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

@@ -9,7 +9,7 @@
 
 #include "base/bytes.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 class OutputFile {
  public:
@@ -56,4 +56,4 @@ std::string parent_path(const std::string& path);
 /// Absolute, with links followed. Throws ValueError for a URL, or the suffix of another format.
 std::string resolved_local_path(const std::string& path);
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

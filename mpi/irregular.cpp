@@ -8,7 +8,7 @@
 #include "box_tree.hpp"
 #include "decomposition.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 namespace {
 
@@ -134,4 +134,4 @@ DecompositionPtr irregular_decomposition(const Coords& shape, const std::vector<
   return std::make_shared<IrregularDecomposition>(shape, boxes, ghosts, rank);
 }
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

@@ -10,7 +10,7 @@
 #include "store/file.hpp"
 #include "store/store.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 namespace {
 
@@ -98,4 +98,4 @@ Manifest Manifest::parse(std::string_view text, const std::string& path) {
   return manifest;
 }
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

@@ -7,7 +7,7 @@
 
 #include "base/bytes.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 /// What a file held when it was written.
 struct FileRecord {
@@ -38,4 +38,4 @@ struct Manifest {
 
 inline constexpr const char* kManifestName = "manifest";
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

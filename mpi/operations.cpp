@@ -8,7 +8,7 @@
 #include "base/fail.hpp"
 #include "conversion.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 namespace {
 
@@ -127,4 +127,4 @@ HeldArray held_array(const TeamCall& call, const std::string& name, Decompositio
           buffers != call.buffers.end() ? buffers->second : std::vector<Strided>()};
 }
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

@@ -9,7 +9,7 @@
 
 #include "session.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 inline constexpr const char* kCloseTeam = "Team.close";
 
@@ -52,4 +52,4 @@ struct ReadRequest {
 
 void read_stored(Session& session, const std::vector<ReadRequest>& requests);
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

@@ -6,7 +6,7 @@
 
 #include "base/scratch.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 namespace {
 
@@ -86,4 +86,4 @@ std::int64_t PacketPool::peak_bytes() const {
   return state_->peak;
 }
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

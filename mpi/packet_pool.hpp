@@ -5,7 +5,7 @@
 
 #include "base/mailbox.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 /// Counts the memory of a rank's packets, and reuses large ones, whose fresh pages would cost as
 /// much as filling them. Packets may end on any thread, and after the pool.
@@ -27,4 +27,4 @@ class PacketPool {
   std::shared_ptr<State> state_;
 };
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

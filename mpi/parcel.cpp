@@ -10,7 +10,7 @@
 #include "base/workers.hpp"
 #include "conversion.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 namespace {
 
@@ -174,7 +174,8 @@ Packet pack_parcel(const Station& station, const WrittenArray& array, const Box&
 
   parcel.size = kParcelHead;
   for (const ParcelItem& item : items) {
-    if (item.offset != parcel.size) std::memmove(start + parcel.size, start + item.offset, item.size);
+    if (item.offset != parcel.size)
+      std::memmove(start + parcel.size, start + item.offset, item.size);
     parcel.size += item.size;
   }
   return parcel;
@@ -235,4 +236,4 @@ EncodedPiece assemble_piece(const Station& station, const WrittenArray& array, c
   return piece;
 }
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

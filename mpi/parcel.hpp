@@ -8,7 +8,7 @@
 
 #include "exchange.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 /// `to_send` closes the gaps that encoding leaves.
 Packet pack_parcel(const Station& station, const WrittenArray& array, const Box& blocks,
@@ -29,4 +29,4 @@ EncodedPiece assemble_piece(const Station& station, const WrittenArray& array, c
                             const std::vector<Patch>& holders,
                             const std::map<int, Packet>& parcels);
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

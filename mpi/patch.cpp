@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 namespace {
 
@@ -103,4 +103,4 @@ void Patch::insert(const Strided& whole, const Strided& packed, const Box& box,
   const StripedCopy copy(*this, box, itemsize, true, whole, packed);
 }
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

@@ -6,7 +6,7 @@
 #include "base/coords.hpp"
 #include "base/strided.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 /// Positions along one axis: from `start` and short of `end`, the first `run` of every `period`.
 /// A buffer holds them side by side, from `offset` on.
@@ -42,4 +42,4 @@ struct Patch {
               std::size_t itemsize) const;
 };
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

@@ -9,7 +9,7 @@
 #include "codec/spelling.hpp"
 #include "codec/zarr_codecs.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 namespace {
 
@@ -189,4 +189,4 @@ BufferBudget::BufferBudget(std::int64_t memory, bool dedicated_server)
       piece(std::min(total / 16, 4 * kMiB)),
       unsent(2 * piece) {}
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

@@ -11,7 +11,7 @@
 #include "decomposition.hpp"
 #include "roles.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 /// Completes `layout` so that, where it can be, a block lies within one rank and a chunk within
 /// one or over whole ones. Throws ValueError.
@@ -84,4 +84,4 @@ struct BufferBudget {
   std::int64_t unsent;
 };
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

@@ -7,7 +7,7 @@
 // A server reads piece after piece, and sends each rank its share: the piece's place, and the
 // values for each buffer that reaches into it. After a failure it sends the place alone.
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 namespace {
 
@@ -175,4 +175,4 @@ RankFailure read_arrays(const Station& station, const std::vector<ReadArray>& ar
   return ReadExchange(station, arrays).run();
 }
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

@@ -6,7 +6,7 @@
 #include "base/fail.hpp"
 #include "decomposition.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 namespace {
 
@@ -96,8 +96,8 @@ class RegularDecomposition final : public Decomposition {
     for (int axis = 0; axis < shape.size(); ++axis) {
       const Spread& spread = axes[static_cast<std::size_t>(axis)];
       if (spread.kind == Spread::Kind::Cyclic && ghosts[axis] != 0) {
-        fail<ValueError>("axis {} is cyclic, and can have no ghost cells; give a width for each axis",
-                         axis);
+        fail<ValueError>(
+            "axis {} is cyclic, and can have no ghost cells; give a width for each axis", axis);
       }
       runs_.push_back(run_length(shape[axis], spread, grid[axis]));
     }
@@ -193,4 +193,4 @@ DecompositionPtr regular_decomposition(const Coords& shape, const std::vector<Sp
   return std::make_shared<RegularDecomposition>(shape, axes, grid, ghosts, ranks, rank);
 }
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

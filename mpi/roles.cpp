@@ -5,7 +5,7 @@
 
 #include "base/fail.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 namespace {
 
@@ -43,11 +43,12 @@ int Roles::server_near(int compute_number) const {
 }
 
 std::vector<int> Roles::leader_first() const {
-  std::vector<int> ranks(static_cast<std::size_t>(std::max(servers_.back(), computing_.back())) + 1);
+  std::vector<int> ranks(static_cast<std::size_t>(std::max(servers_.back(), computing_.back())) +
+                         1);
   std::iota(ranks.begin(), ranks.end(), 0);
   const auto leader = ranks.begin() + servers_.front();
   std::rotate(ranks.begin(), leader, leader + 1);
   return ranks;
 }
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

@@ -4,7 +4,7 @@
 
 #include "chunkwise/mpi.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 /// Which ranks of the transport compute and which serve. Servers are spaced evenly, so that they
 /// fall on different nodes. The first server leads: it alone writes metadata and holds locks.
@@ -38,4 +38,4 @@ class Roles {
   std::vector<int> computing_;
 };
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

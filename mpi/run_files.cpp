@@ -7,7 +7,7 @@
 #include "format/changes.hpp"
 #include "store/store.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 std::string RunFiles::path(const std::string& key) const { return join_key(root_, key); }
 
@@ -75,4 +75,4 @@ std::string RunFiles::put_aside(const std::vector<std::string>& keys) const {
   return path(aside);
 }
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

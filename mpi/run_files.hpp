@@ -7,7 +7,7 @@
 
 #include "file_system.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 /// The changes to a run's folder that a crash must find done or not begun. Keys lie below it.
 class RunFiles {
@@ -35,7 +35,8 @@ class RunFiles {
 
   /// Deletes a folder, which vanishes whole first.
   void discard(const std::string& key) const;
-  /// Moves these, in order, into a new folder below `aside`, which it returns. Nothing deletes that.
+  /// Moves these, in order, into a new folder below `aside`, which it returns. Nothing deletes
+  /// that.
   std::string put_aside(const std::vector<std::string>& keys) const;  // NOLINT(*nodiscard)
 
  private:
@@ -43,4 +44,4 @@ class RunFiles {
   std::string root_;
 };
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

@@ -10,7 +10,7 @@
 #include "format/changes.hpp"
 #include "format/zarr/documents.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 namespace {
 
@@ -164,4 +164,4 @@ void RunFolder::prune(std::int64_t keep) const {
   }
 }
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

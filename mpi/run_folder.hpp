@@ -8,7 +8,7 @@
 
 #include "series.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 /// A run on disk, as its leader sees it. It takes the lock at the first change.
 class RunFolder {
@@ -50,4 +50,4 @@ class RunFolder {
   std::optional<TimeSeries> series_;
 };
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

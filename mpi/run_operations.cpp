@@ -13,7 +13,7 @@
 #include "run_folder.hpp"
 
 // NOLINTBEGIN(bugprone-unchecked-optional-access): every compute rank states these terms
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 namespace {
 
@@ -90,7 +90,8 @@ void load_checkpoint(Session& session, const std::string& folder, const Manifest
     if (std::ranges::count(manifest.files, key, &FileRecord::key) == 0) {
       fail<KeyError>("{} has no array '{}'", folder, field.name);
     }
-    requests.push_back({.held = field.held, .path = join_key(folder, field.name), .exact_dtype = true});
+    requests.push_back(
+        {.held = field.held, .path = join_key(folder, field.name), .exact_dtype = true});
   }
   read_stored(session, requests);
 }
@@ -111,7 +112,8 @@ void define_in_run(Session& session, TeamCall& call) {
   const DecompositionPtr part = session.part(*call.terms.number("which distribution"));
   const mpi::ArrayOptions options = call.terms.options();
   // The buffers' dtype is yet to come, but most bad options show with any.
-  const RunField field{*call.terms.text("the name"), {part, options.dtype.value_or(float64), {}}, options};
+  const RunField field{
+      *call.terms.text("the name"), {part, options.dtype.value_or(float64), {}}, options};
   session.everyone().lead([&] {
     series_document(session, field);
     return "";
@@ -192,7 +194,10 @@ void read_timestep(Session& session, TeamCall& call) {
       if (series.arrays().contains(field.name)) continue;
       fail<KeyError>("{} has no array '{}'", folder, field.name);
     }
-    return WireWriter().number(row).number(std::bit_cast<std::int64_t>(series.time_at(row))).bytes();
+    return WireWriter()
+        .number(row)
+        .number(std::bit_cast<std::int64_t>(series.time_at(row)))
+        .bytes();
   });
   WireReader reader(found);
   const std::int64_t row = reader.number();
@@ -215,7 +220,10 @@ void write_checkpoint(Session& session, TeamCall& call) {
       documents[field.name] = document_for(field.held, lossless(field.options),
                                            session.roles().server_count(), field.name);
     }
-    return WireWriter().text(run.folder->stage_checkpoint(step)).text(encode_documents(documents)).bytes();
+    return WireWriter()
+        .text(run.folder->stage_checkpoint(step))
+        .text(encode_documents(documents))
+        .bytes();
   });
   WireReader reader(prepared);
   const std::string stage(reader.text());
@@ -254,5 +262,5 @@ void close_run(Session& session, TeamCall& call) {
   session.everyone().broadcast({});
 }
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective
 // NOLINTEND(bugprone-unchecked-optional-access)

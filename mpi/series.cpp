@@ -11,7 +11,7 @@
 #include "format/changes.hpp"
 #include "format/zarr/documents.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 namespace {
 
@@ -303,4 +303,4 @@ std::vector<std::string> TimeSeries::rewind(std::optional<std::int64_t> last) {
   return beyond;
 }
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

@@ -8,7 +8,7 @@
 #include "array_documents.hpp"
 #include "run_files.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 /// The numbers in the names that are nothing but a number, sorted.
 std::vector<std::int64_t> numbered_entries(const std::string& folder);
@@ -60,4 +60,4 @@ class TimeSeries {
   bool overlong_ = false;
 };
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

@@ -7,7 +7,7 @@
 #include "base/fail.hpp"
 #include "operations.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 namespace {
 
@@ -275,4 +275,4 @@ void Session::defer_write(const RankFailure& failure, std::function<void()> comm
   if (server_number() == 0 && !background_) disk_.push(std::move(commit));
 }
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

@@ -15,7 +15,7 @@
 #include "exchange.hpp"
 #include "terms.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 class RunFolder;
 
@@ -139,4 +139,4 @@ class Session {
   DiskThread disk_;
 };
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

@@ -5,7 +5,7 @@
 #include "base/fail.hpp"
 #include "operations.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 mpi::Team Session::team_of(std::shared_ptr<Session> session) {
   mpi::Team team;
@@ -21,7 +21,7 @@ const DecompositionPtr& Session::part_of(const mpi::Distribution& distribution) 
   return distribution.state_;
 }
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective
 
 namespace chunkwise::mpi {
 

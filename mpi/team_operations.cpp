@@ -15,7 +15,7 @@
 #include "operations.hpp"
 
 // NOLINTBEGIN(bugprone-unchecked-optional-access): every compute rank states these terms
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 namespace {
 
@@ -36,8 +36,8 @@ bool check_target(const Location& target, bool overwrite) {
 }
 
 Array open_source(const ReadRequest& request) {
-  Array array = open_array(request.path, {.decode = request.as_opened,
-                                          .missing = request.as_opened ? "fill" : "error"});
+  Array array = open_array(
+      request.path, {.decode = request.as_opened, .missing = request.as_opened ? "fill" : "error"});
   if (request.row) array = array[{*request.row}];
   const HeldArray& held = request.held;
   if (Coords(array.shape()) != held.part->shape()) {
@@ -108,7 +108,8 @@ void write_one_array(Session& session, TeamCall& call) {
   const std::string path = *call.terms.text("the path");
   const bool overwrite = call.terms.text("overwrite") == "true";
   const mpi::ArrayOptions options = call.terms.options();
-  const HeldArray held = held_array(call, "", session.part(*call.terms.number("which distribution")));
+  const HeldArray held =
+      held_array(call, "", session.part(*call.terms.number("which distribution")));
 
   Location target;
   std::unique_ptr<Stage> stage;
@@ -164,5 +165,5 @@ void read_one_array(Session& session, TeamCall& call) {
   read_stored(session, {{held_array(call, "", part), *call.terms.text("the path"), true}});
 }
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective
 // NOLINTEND(bugprone-unchecked-optional-access)

@@ -10,7 +10,7 @@
 #include "codec/json.hpp"
 #include "format/attributes.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 namespace {
 
@@ -155,4 +155,4 @@ void Opening::check() const {
   if (!disagreement.empty()) throw ValueError(disagreement);
 }
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

@@ -11,7 +11,7 @@
 #include "base/rank_failure.hpp"
 #include "chunkwise/mpi.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 /// The arguments of a collective call, as text under the names that a message gives them. A rank
 /// leaves out what it cannot know, as a dedicated server does everything, and learns it.
@@ -74,4 +74,4 @@ struct Opening {
   void check() const;
 };
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

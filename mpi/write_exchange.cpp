@@ -7,7 +7,7 @@
 #include "exchange.hpp"
 #include "parcel.hpp"
 
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 
 namespace {
 
@@ -197,8 +197,9 @@ class WriteExchange {
 
   bool collect_parcel() {
     if (window_.empty()) return false;
-    const std::optional<Mailbox::Letter> letter = mailbox_.poll(
-        Transport::kAnyRank, kValuesTag, [&](std::size_t size) { return station_.pool.take(size); });
+    const std::optional<Mailbox::Letter> letter =
+        mailbox_.poll(Transport::kAnyRank, kValuesTag,
+                      [&](std::size_t size) { return station_.pool.take(size); });
     if (!letter) return false;
     // A rank answers in the order in which it was asked.
     const int sender = station_.roles.compute_number(letter->from);
@@ -286,4 +287,4 @@ RankFailure write_arrays(const Station& station, const std::vector<WrittenArray>
   return failure;
 }
 
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective

@@ -20,10 +20,10 @@
 #include "chunkwise/transport.hpp"
 
 #pragma GCC visibility push(default)
-namespace chunkwise::internal {
+namespace chunkwise::internal::inline collective {
 class Decomposition;
 class Session;
-}  // namespace chunkwise::internal
+}  // namespace chunkwise::internal::inline collective
 
 namespace chunkwise::mpi {
 
