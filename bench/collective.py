@@ -67,7 +67,7 @@ def _job(
     env = {"CHUNKWISE_THREADS": str(threads)}
     with contextlib.ExitStack() as stack:
         server = stack.enter_context(socket.create_server(address, family=socket.AF_UNIX))
-        server.settimeout(60)
+        server.settimeout(20)
         launcher = stack.enter_context(_support("mpi").mpi_job(_RANKS, command, env, None, mpiexec))
         try:
             ranks = [stack.enter_context(server.accept()[0]) for _ in range(_RANKS)]
