@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
-#include "base/wire.hpp"
+#include "base/packing.hpp"
 #include "conversion.hpp"
 #include "format/attributes.hpp"
 #include "format/zarr/array.hpp"
@@ -37,16 +37,16 @@ void add_first_axis(Json& codecs) {  // NOLINT(misc-no-recursion)
 }  // namespace
 
 std::string encode_documents(const ArrayDocuments& documents) {
-  WireWriter writer;
-  for (const auto& [name, text] : documents) writer.text(name).text(text);
-  return writer.bytes();
+  Packer writer;
+  for (const auto& [name, text] : documents) writer.put(name, text);
+  return writer.text();
 }
 
 ArrayDocuments decode_documents(std::string_view bytes) {
   ArrayDocuments documents;
-  for (WireReader reader(bytes); !reader.at_end();) {
-    const std::string name(reader.text());
-    documents[name] = reader.text();
+  for (Unpacker reader(bytes); !reader.at_end();) {
+    const auto name = reader.take<std::string>();
+    documents[name] = reader.take<std::string_view>();
   }
   return documents;
 }

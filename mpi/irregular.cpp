@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "base/fail.hpp"
-#include "base/wire.hpp"
+#include "base/packing.hpp"
 #include "box_tree.hpp"
 #include "decomposition.hpp"
 
@@ -24,8 +24,8 @@ class IrregularDecomposition final : public Decomposition {
     std::size_t count = 0;
     for (const std::string& encoded : boxes) {
       firsts_.push_back(count);
-      for (WireReader reader(encoded); !reader.at_end(); ++count) {
-        add({reader.coords(), reader.coords()});
+      for (Unpacker reader(encoded); !reader.at_end(); ++count) {
+        add(reader.take<Box>());
       }
     }
     firsts_.push_back(count);
@@ -112,7 +112,7 @@ class IrregularDecomposition final : public Decomposition {
 }  // namespace
 
 std::string encode_boxes(const Coords& shape, const std::vector<mpi::Region>& boxes) {
-  WireWriter writer;
+  Packer writer;
   for (const mpi::Region& region : boxes) {
     const Box box{region.start, region.shape};
     bool inside = box.start.size() == shape.size() && box.shape.size() == shape.size();
@@ -124,9 +124,9 @@ std::string encode_boxes(const Coords& shape, const std::vector<mpi::Region>& bo
       fail<ValueError>("the box {} does not lie inside the shape {}", box_words(box),
                        to_string(shape));
     }
-    writer.coords(box.start).coords(box.shape);
+    writer.put(box);
   }
-  return writer.bytes();
+  return writer.text();
 }
 
 DecompositionPtr irregular_decomposition(const Coords& shape, const std::vector<std::string>& boxes,

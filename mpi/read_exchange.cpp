@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <new>
 
-#include "base/wire.hpp"
+#include "base/packing.hpp"
 #include "exchange.hpp"
 
 // A server reads piece after piece, and sends each rank its share: the piece's place, and the
@@ -121,9 +121,9 @@ class ReadExchange {
         next += static_cast<std::size_t>(product(shape)) * itemsize;
       }
     });
-    WireWriter place;
-    place.number(static_cast<std::int64_t>(array)).coords(box.start).coords(box.shape);
-    mailbox_.post(to, kPullTag, Packet::copy_of(place.number(failure_ ? 0 : 1).bytes()));
+    Packer place;
+    place.put(array, box);
+    mailbox_.post(to, kPullTag, Packet::copy_of(place.put(!failure_).text()));
     if (!failure_) mailbox_.post(to, kValuesTag, share);
   }
 
@@ -132,12 +132,12 @@ class ReadExchange {
     const std::optional<Mailbox::Letter> place = mailbox_.poll(Transport::kAnyRank, kPullTag);
     if (!place) return false;
     if (!place->packet) throw std::bad_alloc();
-    WireReader reader(place->packet->text());
-    const auto array = static_cast<std::size_t>(reader.number());
-    const Box box{reader.coords(), reader.coords()};
+    Unpacker reader(place->packet->text());
+    const auto array = reader.take<std::size_t>();
+    const auto box = reader.take<Box>();
     const std::vector<Patch> patches = cuts_[array].part->own_in(box, Traffic::Read);
     for (const Patch& patch : patches) missing_ -= patch.count_in(box);
-    if (reader.number() == 0) return true;
+    if (!reader.take<bool>()) return true;
 
     const auto allocate = [&](std::size_t size) { return station_.pool.take(size); };
     std::optional<Mailbox::Letter> share;

@@ -7,7 +7,7 @@
 #include <ranges>
 
 #include "base/fail.hpp"
-#include "base/wire.hpp"
+#include "base/packing.hpp"
 #include "format/zarr/documents.hpp"
 #include "operations.hpp"
 #include "run_folder.hpp"
@@ -71,14 +71,14 @@ Shape restart_candidates(Session& session, const OpenRun& run, std::optional<std
       fail<KeyError>("{} has no checkpoint of step {}; it has {}", run.path, *wanted,
                      steps.empty() ? "none" : excerpt(steps));
     }
-    WireWriter writer;
+    Packer writer;
     for (const std::int64_t step : std::views::reverse(steps)) {
-      if (step == wanted.value_or(step)) writer.number(step);
+      if (step == wanted.value_or(step)) writer.put(step);
     }
-    return writer.bytes();
+    return writer.text();
   });
   Shape steps;
-  for (WireReader reader(bytes); !reader.at_end();) steps.push_back(reader.number());
+  for (Unpacker reader(bytes); !reader.at_end();) steps.push_back(reader.take<std::int64_t>());
   return steps;
 }
 
@@ -159,11 +159,11 @@ void write_timestep(Session& session, TeamCall& call) {
     for (const RunField& field : fields) wanted[field.name] = series_document(session, field);
     TimeSeries& series = run.folder->series_to_write();
     series.prepare(step, wanted);
-    return WireWriter().number(series.length()).text(encode_documents(series.arrays())).bytes();
+    return packed_text(series.length(), encode_documents(series.arrays()));
   });
-  WireReader reader(prepared);
-  const std::int64_t row = reader.number();
-  const ArrayDocuments documents = decode_documents(reader.text());
+  Unpacker reader(prepared);
+  const auto row = reader.take<std::int64_t>();
+  const ArrayDocuments documents = decode_documents(reader.take<std::string_view>());
 
   const std::string folder = join_key(run.path, TimeSeries::kKey);
   std::vector<WrittenArray> arrays;
@@ -194,14 +194,11 @@ void read_timestep(Session& session, TeamCall& call) {
       if (series.arrays().contains(field.name)) continue;
       fail<KeyError>("{} has no array '{}'", folder, field.name);
     }
-    return WireWriter()
-        .number(row)
-        .number(std::bit_cast<std::int64_t>(series.time_at(row)))
-        .bytes();
+    return packed_text(row, series.time_at(row));
   });
-  WireReader reader(found);
-  const std::int64_t row = reader.number();
-  if (const auto time = std::bit_cast<double>(reader.number()); !std::isnan(time)) call.time = time;
+  Unpacker reader(found);
+  const auto row = reader.take<std::int64_t>();
+  if (const auto time = reader.take<double>(); !std::isnan(time)) call.time = time;
   std::vector<ReadRequest> requests;
   requests.reserve(fields.size());
   for (const RunField& field : fields) {
@@ -220,14 +217,11 @@ void write_checkpoint(Session& session, TeamCall& call) {
       documents[field.name] = document_for(field.held, lossless(field.options),
                                            session.roles().server_count(), field.name);
     }
-    return WireWriter()
-        .text(run.folder->stage_checkpoint(step))
-        .text(encode_documents(documents))
-        .bytes();
+    return packed_text(run.folder->stage_checkpoint(step), encode_documents(documents));
   });
-  WireReader reader(prepared);
-  const std::string stage(reader.text());
-  const ArrayDocuments documents = decode_documents(reader.text());
+  Unpacker reader(prepared);
+  const auto stage = reader.take<std::string>();
+  const ArrayDocuments documents = decode_documents(reader.take<std::string_view>());
 
   const std::string folder = join_key(run.path, RunFolder::checkpoint_key(step));
   std::vector<WrittenArray> arrays;

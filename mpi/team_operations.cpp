@@ -6,7 +6,7 @@
 #include "array/box_fit.hpp"
 #include "array_documents.hpp"
 #include "base/fail.hpp"
-#include "base/wire.hpp"
+#include "base/packing.hpp"
 #include "chunkwise/storage.hpp"
 #include "conversion.hpp"
 #include "format/changes.hpp"
@@ -54,14 +54,14 @@ Array open_source(const ReadRequest& request) {
 }
 
 /// The chunks to deal out, and their blocks. Small chunks go together, to save messages.
-void write_grid(WireWriter& writer, const ReadRequest& request, int servers) {
+void write_grid(Packer& writer, const ReadRequest& request, int servers) {
   const Array stored = open_array(request.path, {.decode = false});
   const Decomposition& part = *request.held.part;
   std::optional<Shape> chunk = stored.chunk_shape();
   std::optional<Shape> block = stored.block_shape();
   if (!chunk || !block) {
     const ArrayGeometry geometry = aligned_geometry(part, request.held.dtype, {}, servers);
-    writer.coords(geometry.chunk_shape).coords(geometry.block_shape);
+    writer.put(geometry.chunk_shape, geometry.block_shape);
     return;
   }
   if (request.row) {
@@ -70,9 +70,9 @@ void write_grid(WireWriter& writer, const ReadRequest& request, int servers) {
   }
   const std::int64_t together = std::min(kMiB, byte_size(part.shape(), stored.dtype()) / servers) /
                                 byte_size(*chunk, stored.dtype());
-  writer.coords(together > 1 ? fit_chunk(part.shape(), *chunk, {0, together, 2 * together})
-                             : Coords(*chunk));
-  writer.coords(*block);
+  writer.put(together > 1 ? fit_chunk(part.shape(), *chunk, {0, together, 2 * together})
+                          : Coords(*chunk));
+  writer.put(*block);
 }
 
 }  // namespace
@@ -119,12 +119,12 @@ void write_one_array(Session& session, TeamCall& call) {
     check_target(target, overwrite);
     stage = target.store->stage(target.key);
     stage->store()->put(kDocumentName, std::as_bytes(std::span(document)));
-    return WireWriter().text(stage->store()->identify("")).text(document).bytes();
+    return packed_text(stage->store()->identify(""), document);
   });
-  WireReader reader(begun);
-  const auto batch = std::make_shared<FileBatch>(session.files(), std::string(reader.text()));
+  Unpacker reader(begun);
+  const auto batch = std::make_shared<FileBatch>(session.files(), reader.take<std::string>());
   const WrittenArray array =
-      written_array(held, std::string(reader.text()), options.layout.keep_bits, path, "");
+      written_array(held, reader.take<std::string>(), options.layout.keep_bits, path, "");
   session.finish_write(write_arrays(session.station(), {array}, batch));
   session.everyone().lead([&] {
     stage->commit(check_target(target, overwrite));
@@ -146,16 +146,16 @@ void read_stored(Session& session, const std::vector<ReadRequest>& requests) {
     }
   });
   const std::string grids = session.everyone().lead([&] {
-    WireWriter writer;
+    Packer writer;
     for (const ReadRequest& request : requests) {
       write_grid(writer, request, session.roles().server_count());
     }
-    return writer.bytes();
+    return writer.text();
   });
-  WireReader reader(grids);
+  Unpacker reader(grids);
   for (ReadArray& array : arrays) {
-    array.chunk_shape = reader.coords();
-    array.block_shape = reader.coords();
+    array.chunk_shape = reader.take<Coords>();
+    array.block_shape = reader.take<Coords>();
   }
   session.everyone().first_failure(read_arrays(session.station(), arrays)).raise();
 }

@@ -6,7 +6,8 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
-#include "base/wire.hpp"
+#include "base/packing.hpp"
+#include "chunkwise/error.hpp"
 #include "codec/json.hpp"
 #include "format/attributes.hpp"
 
@@ -97,38 +98,41 @@ std::string Terms::merge(const Terms& other) {
 }
 
 std::string Terms::encoded() const {
-  WireWriter writer;
+  Packer writer;
   for (const auto& [name, statement] : statements_) {
-    writer.text(name).number(statement.rank).number(statement.value ? 1 : 0);
-    if (statement.value) writer.text(*statement.value);
+    writer.put(name, statement.rank, statement.value.has_value());
+    if (statement.value) writer.put(*statement.value);
   }
-  return writer.bytes();
+  return writer.text();
 }
 
 Terms Terms::decode(std::string_view bytes) {
   Terms terms;
-  for (WireReader reader(bytes); !reader.at_end();) {
-    Statement& statement = terms.statements_[std::string(reader.text())];
-    statement.rank = static_cast<int>(reader.number());
-    if (reader.number() != 0) statement.value = reader.text();
+  for (Unpacker reader(bytes); !reader.at_end();) {
+    Statement& statement = terms.statements_[reader.take<std::string>()];
+    statement.rank = reader.take<int>();
+    if (reader.take<bool>()) statement.value = reader.take<std::string_view>();
   }
   return terms;
 }
 
 std::string Opening::encoded() const {
-  WireWriter writer;
-  writer.text(departure.encoded()).text(background.encoded()).text(refusal.encoded());
-  writer.text(disagreement).text(terms.encoded()).number(closing ? 1 : 0);
-  for (const std::int64_t id : dropped) writer.number(id);
-  return writer.bytes();
+  Packer writer;
+  writer.put(departure.encoded(), background.encoded(), refusal.encoded());
+  writer.put(disagreement, terms.encoded(), closing);
+  for (const std::int64_t id : dropped) writer.put(id);
+  return writer.text();
 }
 
 Opening Opening::decode(std::string_view bytes) {
-  WireReader reader(bytes);
-  Opening opening{RankFailure::decode(reader.text()), RankFailure::decode(reader.text()),
-                  RankFailure::decode(reader.text()), std::string(reader.text()),
-                  Terms::decode(reader.text()),       reader.number() != 0};
-  while (!reader.at_end()) opening.dropped.insert(reader.number());
+  Unpacker reader(bytes);
+  Opening opening{RankFailure::decode(reader.take<std::string_view>()),
+                  RankFailure::decode(reader.take<std::string_view>()),
+                  RankFailure::decode(reader.take<std::string_view>()),
+                  reader.take<std::string>(),
+                  Terms::decode(reader.take<std::string_view>()),
+                  reader.take<bool>()};
+  while (!reader.at_end()) opening.dropped.insert(reader.take<std::int64_t>());
   return opening;
 }
 

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "array/block_grid.hpp"
-#include "base/wire.hpp"
+#include "base/packing.hpp"
 #include "exchange.hpp"
 #include "parcel.hpp"
 
@@ -139,12 +139,7 @@ class WriteExchange {
     Awaited awaited{*piece, cut.part->holders(cut.elements(piece->blocks), Traffic::Write)};
     // After a failure the ranks are still told of each piece, since they count what they owe.
     const bool wanted = !failed();
-    const Packet pull = Packet::copy_of(WireWriter()
-                                            .number(static_cast<std::int64_t>(piece->array))
-                                            .coords(piece->blocks.start)
-                                            .coords(piece->blocks.shape)
-                                            .number(wanted ? 1 : 0)
-                                            .bytes());
+    const Packet pull = Packet::copy_of(packed_text(piece->array, piece->blocks, wanted));
     for (const Patch& patch : awaited.holders) {
       if (patch.rank == me_) {
         awaited.needs_mine = true;
@@ -172,11 +167,11 @@ class WriteExchange {
     const std::optional<Mailbox::Letter> letter = mailbox_.poll(Transport::kAnyRank, kPullTag);
     if (!letter) return false;
     if (!letter->packet) throw std::bad_alloc();
-    WireReader reader(letter->packet->text());
-    const auto array = static_cast<std::size_t>(reader.number());
-    const Box blocks{reader.coords(), reader.coords()};
+    Unpacker reader(letter->packet->text());
+    const auto array = reader.take<std::size_t>();
+    const auto blocks = reader.take<Box>();
     count_as_given(array, blocks);
-    if (reader.number() == 0) return true;
+    if (!reader.take<bool>()) return true;
     const Packet parcel = pack(array, blocks, true);
     sent_.emplace_back(parcel.data, memory_for({array, {}, blocks}) / 2);
     mailbox_.post(letter->from, kValuesTag, parcel);

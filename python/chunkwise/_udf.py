@@ -56,7 +56,7 @@ class Udf:
         """Go by name, as a function does, if a module has this one; else as Numba's code does."""
         home = None if self.__module__ == "__main__" else sys.modules.get(self.__module__)
         if getattr(home, self._name, None) is self:
-            return self._name
+            return str(self._name)
         return udf, (self._dispatcher,)
 
     def __call__(self, /, *args: ArrayLike, **kwargs: ArrayLike) -> Array:

@@ -6,7 +6,8 @@
 #include <ranges>
 #include <utility>
 
-#include "base/wire.hpp"
+#include "base/packing.hpp"
+#include "chunkwise/error.hpp"
 
 namespace chunkwise::internal {
 
@@ -22,7 +23,8 @@ void concatenate(std::string& left, std::string_view right) { left += right; }
 
 std::vector<std::string> split_texts(std::string_view bytes) {
   std::vector<std::string> texts;
-  for (WireReader reader(bytes); !reader.at_end();) texts.emplace_back(reader.text());
+  for (Unpacker reader(bytes); !reader.at_end();)
+    texts.emplace_back(reader.take<std::string_view>());
   return texts;
 }
 
@@ -101,11 +103,11 @@ std::string Collectives::all_reduce(std::string value, const Merge& merge) {
 }
 
 std::vector<std::string> Collectives::gather(std::string_view value) {
-  return split_texts(reduce(WireWriter().text(value).bytes(), concatenate));
+  return split_texts(reduce(packed_text(value), concatenate));
 }
 
 std::vector<std::string> Collectives::all_gather(std::string_view value) {
-  return split_texts(all_reduce(WireWriter().text(value).bytes(), concatenate));
+  return split_texts(all_reduce(packed_text(value), concatenate));
 }
 
 void Collectives::walk_out(std::string_view value) {
@@ -137,11 +139,10 @@ std::string Collectives::lead(const std::function<std::string()>& work) {
   const Thrown thrown([&] {
     if (member_ == 0) result = work();
   });
-  const std::string outcome =
-      broadcast(WireWriter().text(blame(thrown.error).encoded()).text(result).bytes());
-  WireReader reader(outcome);
-  thrown.raise(RankFailure::decode(reader.text()));
-  return std::string(reader.text());
+  const std::string outcome = broadcast(packed_text(blame(thrown.error).encoded(), result));
+  Unpacker reader(outcome);
+  thrown.raise(RankFailure::decode(reader.take<std::string_view>()));
+  return reader.take<std::string>();
 }
 
 }  // namespace chunkwise::internal

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
-#include "base/wire.hpp"
+#include "base/packing.hpp"
 
 // A message that fits the limit is sent as it is. Any other, and an empty one, is announced by an
 // empty part and a part with its length, and follows in as many parts as it takes.
@@ -84,8 +84,7 @@ void Mailbox::send_part(int to, int tag, const Packet& packet, std::size_t offse
 
 void Mailbox::post(int to, int tag, const Packet& packet) {
   if (packet.size == 0 || packet.size > max_part_) {
-    const Packet length =
-        Packet::copy_of(WireWriter().number(static_cast<std::int64_t>(packet.size)).bytes());
+    const Packet length = Packet::copy_of(packed_text(packet.size));
     send_part(to, tag, length, 0, 0);
     send_part(to, tag, length, 0, length.size);
   }
@@ -140,10 +139,10 @@ std::optional<Mailbox::Letter> Mailbox::poll(int from, int tag, const Allocator&
     Letter letter{first->from, std::nullopt};
     std::size_t size = first->size;
     if (size == 0) {
-      const Packet length = Packet::uninitialized(sizeof(std::int64_t));
+      const Packet length = Packet::uninitialized(Packer::kMaxIntegerBytes);
       receive_part(letter.from, tag, length, 0, 0);
       receive_part(letter.from, tag, length, 0, await_part(letter.from, tag));
-      size = static_cast<std::size_t>(WireReader(length.text()).number());
+      size = Unpacker(length.text()).take<std::size_t>();
     }
     try {
       letter.packet = allocate(size);

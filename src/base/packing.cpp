@@ -63,9 +63,9 @@ void Unpacker::take_into(ByteView& bytes) {
   rest_ = rest_.subspan(size);
 }
 
-void Unpacker::take_into(std::string& text) {
+void Unpacker::take_into(std::string_view& text) {
   const auto bytes = take<ByteView>();
-  text.assign(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  text = {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
 void Unpacker::take_into(Coords& coords) { coords = take<Shape>(); }

@@ -15,11 +15,13 @@
 
 namespace chunkwise::internal {
 
-/// Appends values to bytes. Serialised expressions are stored in this form, so it never changes:
-/// an integer is a zigzag varint, a float is the integer of its bits, a dtype is its name, and a
-/// list or a text follows its length.
+/// Appends values to bytes, for another rank or for a file. Users store this form, so it never
+/// changes: an integer is a zigzag varint, a float is the integer of its bits, a dtype is its name,
+/// and a list or a text follows its length.
 class Packer {
  public:
+  static constexpr std::size_t kMaxIntegerBytes = 10;
+
   template <class... Values>
   Packer& put(const Values&... values) {
     (put_one(values), ...);
@@ -27,6 +29,9 @@ class Packer {
   }
 
   [[nodiscard]] ByteView bytes() const { return bytes_; }
+  [[nodiscard]] std::string text() const {
+    return {reinterpret_cast<const char*>(bytes_.data()), bytes_.size()};
+  }
   [[nodiscard]] Bytes release() { return std::move(bytes_); }
 
  private:
@@ -69,6 +74,7 @@ class Packer {
 class Unpacker {
  public:
   explicit Unpacker(ByteView bytes) : rest_(bytes) {}
+  explicit Unpacker(std::string_view bytes) : rest_(std::as_bytes(std::span(bytes))) {}
 
   [[nodiscard]] bool at_end() const { return rest_.empty(); }
 
@@ -85,7 +91,8 @@ class Unpacker {
  private:
   std::int64_t take_integer();
   void take_into(ByteView& bytes);
-  void take_into(std::string& text);
+  void take_into(std::string_view& text);
+  void take_into(std::string& text) { text = take<std::string_view>(); }
   void take_into(Coords& coords);
   void take_into(Box& box) { box = {take<Coords>(), take<Coords>()}; }
   void take_into(DType& dtype) { dtype = DType::parse(take<std::string>()); }
@@ -117,6 +124,11 @@ class Unpacker {
 template <class... Values>
 Bytes packed(const Values&... values) {
   return Packer().put(values...).release();
+}
+
+template <class... Values>
+std::string packed_text(const Values&... values) {
+  return Packer().put(values...).text();
 }
 
 }  // namespace chunkwise::internal

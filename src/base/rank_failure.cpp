@@ -5,7 +5,7 @@
 #include <new>
 
 #include "base/fail.hpp"
-#include "base/wire.hpp"
+#include "base/packing.hpp"
 
 namespace chunkwise::internal {
 
@@ -30,21 +30,18 @@ constexpr ErrorClass error_class() {
 }
 
 /// A class stands before its base.
-constexpr std::array kErrorClasses = {
-    error_class<IoError>(),    error_class<DataError>(),  error_class<StaleError>(),
-    error_class<AxisError>(),  error_class<ValueError>(), error_class<TypeError>(),
-    error_class<IndexError>(), error_class<KeyError>(),   error_class<OverflowError>(),
-    error_class<Error>()};
+constexpr std::array kErrorClasses = {error_class<IoError>(),       error_class<DataError>(),
+                                      error_class<StaleError>(),    error_class<AxisError>(),
+                                      error_class<ValueError>(),    error_class<TypeError>(),
+                                      error_class<IndexError>(),    error_class<KeyError>(),
+                                      error_class<OverflowError>(), error_class<Error>()};
 
 std::string encode(const std::exception& error, int rank) {
   std::size_t kind = 0;
   while (kind + 1 < kErrorClasses.size() && !kErrorClasses[kind].matches(error)) ++kind;
   const auto* io = dynamic_cast<const IoError*>(&error);
-  return WireWriter()
-      .number(static_cast<std::int64_t>(kind))
-      .number(io != nullptr ? io->code() : 0)
-      .text(rank < 0 ? error.what() : fmt::format("rank {}: {}", rank, error.what()))
-      .bytes();
+  return packed_text(kind, io != nullptr ? io->code() : 0,
+                     rank < 0 ? error.what() : fmt::format("rank {}: {}", rank, error.what()));
 }
 
 }  // namespace
@@ -70,19 +67,19 @@ RankFailure RankFailure::decode(std::string_view bytes) {
 
 RankFailure RankFailure::within(std::string_view context) const {
   if (!*this || context.empty()) return *this;
-  WireReader reader(encoded_);
-  WireWriter writer;
-  writer.number(reader.number());
-  writer.number(reader.number());
-  return decode(writer.text(fmt::format("{}: {}", context, reader.text())).bytes());
+  Unpacker reader(encoded_);
+  Packer writer;
+  writer.put(reader.take<std::int64_t>());
+  writer.put(reader.take<std::int64_t>());
+  return decode(writer.put(fmt::format("{}: {}", context, reader.take<std::string_view>())).text());
 }
 
 void RankFailure::raise() const {
   if (!*this) return;
-  WireReader reader(encoded_);
-  const auto kind = static_cast<std::size_t>(reader.number());
-  const auto code = static_cast<int>(reader.number());
-  kErrorClasses.at(kind).raise(std::string(reader.text()), code);
+  Unpacker reader(encoded_);
+  const auto kind = reader.take<std::size_t>();
+  const auto code = reader.take<int>();
+  kErrorClasses.at(kind).raise(reader.take<std::string>(), code);
 }
 
 }  // namespace chunkwise::internal

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
-#include "base/wire.hpp"
+#include "base/packing.hpp"
 #include "codec/digest.hpp"
 #include "store/file.hpp"
 
@@ -35,18 +35,13 @@ struct Minutes {
   std::string subject;
 
   static Minutes decode(std::string_view bytes) {
-    WireReader in(bytes);
-    return {std::string(in.text()), in.number(), in.number(), in.number(), std::string(in.text())};
+    Unpacker in(bytes);
+    return {in.take<std::string>(), in.take<std::int64_t>(), in.take<std::int64_t>(),
+            in.take<std::int64_t>(), in.take<std::string>()};
   }
 
   [[nodiscard]] std::string encoded() const {
-    return WireWriter()
-        .text(failure)
-        .number(first_rank)
-        .number(digest)
-        .number(dissenter)
-        .text(subject)
-        .bytes();
+    return packed_text(failure, first_rank, digest, dissenter, subject);
   }
 
   static void merge(std::string& left, std::string_view right) {
