@@ -236,6 +236,11 @@ def small_expressions(xp, x):
         xp.histogram(x, [0, 5, 30])[0],
         x[0, 0][xp.arange(70_000) // 30_000][::10_000],
         xp.arange(300_000)[flags][5:9],
+        xp.take_along_axis(xp.sort(-x, axis=1), xp.argsort(-x, axis=2), axis=2),
+        xp.searchsorted(x[0, 0], x[0] / 2, side="right") + xp.isin(x[0], x[0, 1]),
+        xp.imag(xp.conj(x * (1 + 2j))).astype("float16"),
+        x.astype("int64").astype("M8[s]") + np.timedelta64(1, "m"),
+        xp.concatenate([xp.asarray(np.array(["a", "bc"])), np.array(["één"])]),
         cw.map_blocks(np.negative, x, halo=1) if xp is cw else -x,
     ]
 
@@ -244,7 +249,10 @@ def test_the_frozen_pickle_of_version_1(tmp_path, monkeypatch):
     x = np.arange(24.0).reshape(2, 3, 4)
     arrays, random, of_a_store = pickle.loads(FROZEN.read_bytes())
     for array, expected in zip(arrays, small_expressions(np, x), strict=True):
-        assert_close(array, expected)
+        if expected.dtype.kind == "f":
+            assert_close(array, expected)
+        else:
+            np.testing.assert_array_equal(np.asarray(array), expected, strict=True)
     assert_identical(random, np.asarray(draws(cw.random.default_rng(1))))
     monkeypatch.chdir(tmp_path)
     cw.wrap(x).save("x.zarr")
