@@ -29,6 +29,9 @@ struct BoxStream {
 /// Evaluates the arrays, sharing their reads. Each thread holds one box at a time.
 void for_each_box(const std::vector<BoxStream>& streams);
 
+/// `target.assign(key, values)` that does not wait for the disk, for a store whose owner does not.
+void assign_unsynced(Array& target, const Key& key, const Array& values);
+
 /// Chunks that line up with those of the array's main operand, or else a default for its shape.
 Shape natural_chunk_shape(const Array& array);
 

@@ -54,6 +54,7 @@ void bind_adapters(nb::module_& module) {
   module.def("read_all_into", read_all_into);
   module.def("for_each_box", for_each_box);
   module.def("natural_chunk_shape", cw::natural_chunk_shape, kWithoutGil);
+  module.def("assign_unsynced", cw::assign_unsynced, kWithoutGil);
   module.def("lazy_copy", cw::lazy_copy, kWithoutGil);
   module.def("attr_dtypes", [](const cw::Array& x) { return cw::attr_dtypes(x); }, kWithoutGil);
   module.def("attr_dtypes", [](const cw::Group& x) { return cw::attr_dtypes(x); }, kWithoutGil);

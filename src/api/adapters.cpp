@@ -9,6 +9,7 @@
 #include "base/fail.hpp"
 #include "exec/algorithms/concat.hpp"
 #include "exec/rewriting.hpp"
+#include "store/unsynced.hpp"
 
 namespace chunkwise {
 
@@ -71,6 +72,14 @@ void for_each_box(const std::vector<BoxStream>& streams) {
     requests.push_back({node, visiting_target(node->dtype(), {shape, shape}, visit)});
   }
   evaluate(requests);
+}
+
+void assign_unsynced(Array& target, const Key& key, const Array& values) {
+  std::optional<UnsyncedFolder> folder;
+  if (const StoredArray* stored = ArrayState::of(target).contents().stored()) {
+    folder.emplace(stored->path());
+  }
+  target.assign(key, values);
 }
 
 Shape natural_chunk_shape(const Array& array) {

@@ -14,6 +14,7 @@
 #include "store/hidden_path.hpp"
 #include "store/local_path.hpp"
 #include "store/revision.hpp"
+#include "store/unsynced.hpp"
 
 namespace chunkwise::internal {
 
@@ -99,13 +100,11 @@ class FileUpload final : public Upload {
   }
 
   void commit() override {
-    if (staged_) {
-      file_.start_sync();
-    } else {
-      file_.sync();
-    }
+    const bool syncs = !staged_ && !UnsyncedFolder::holds(path_.native());
+    if (staged_) file_.start_sync();
+    if (syncs) file_.sync();
     move_into_place();
-    if (!staged_) sync_entries(path_, existing_);
+    if (syncs) sync_entries(path_, existing_);
   }
 
  private:
