@@ -24,6 +24,7 @@ from . import (
     _pickling,
     _sorting,
     _statistics,
+    _xarray_hooks,
 )
 from ._arguments import DimsLike, Ints, PathLike, as_axis, as_path, as_shape, optional_dims
 from ._attrs import Attributes, attrs_json
@@ -58,7 +59,8 @@ class Array(_core.Handle):
     """
 
     __module__ = "chunkwise"
-    __slots__ = ("__weakref__",)
+    __slots__ = ("__weakref__", "_asked_chunks")
+    _asked_chunks: _xarray_hooks.Chunks
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         raise TypeError("an Array comes from asarray, wrap, open, create or a generator")
@@ -104,6 +106,14 @@ class Array(_core.Handle):
         return _optional_tuple(_core.block_shape(self))
 
     @property
+    def chunks(self) -> _xarray_hooks.Chunks:
+        """The sizes of chunks along each axis, as in Dask. They never affect an evaluation.
+
+        They follow the main operand's, and are what xarray's `to_zarr` stores by default.
+        """
+        return _xarray_hooks.chunks(self)
+
+    @property
     def codec(self) -> str | None:
         """How the blocks are compressed. None for views and expressions."""
         return _core.codec(self)
@@ -118,7 +128,8 @@ class Array(_core.Handle):
     def dims(self) -> tuple[str | None, ...] | None:
         """The name of each axis, or None if no axis has one."""
         names = _core.dims(self)
-        return tuple(name or None for name in names) if any(names) else None
+        dims = tuple(name or None for name in names) if any(names) else None
+        return _xarray_hooks.shown_dims(dims)
 
     @dims.setter
     def dims(self, names: DimsLike | None) -> None:
@@ -236,9 +247,7 @@ class Array(_core.Handle):
     def __copy__(self) -> Array:
         return self.copy()
 
-    def __deepcopy__(self, memo: object) -> Array:
-        return self.copy()
-
+    __deepcopy__ = _xarray_hooks.deep_copy
     __reduce__ = _pickling.reduce_array
     to_bytes = _pickling.to_bytes
 
@@ -306,6 +315,7 @@ class Array(_core.Handle):
 
     # The array API standard
 
+    @_xarray_hooks.NamespaceMethod
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         if api_version is not None and api_version not in API_VERSIONS:
             known = ", ".join(API_VERSIONS)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
@@ -231,7 +232,7 @@ def create_group(
 
 
 def save(
-    arrays: Mapping[str, ArrayLike],
+    arrays: Mapping[str, ArrayLike] | Any,
     path: PathLike,
     attrs: Mapping[str, Any] | None = None,
     format: str | None = None,
@@ -243,8 +244,15 @@ def save(
 ) -> Group:
     """Save several arrays into one new group, sharing their reads. `attrs` are the group's.
 
+    `arrays` may also be an xarray Dataset or DataArray, which is saved with its coordinates.
     `comm` and `client` are as for `Array.save`.
     """
+    xarray = sys.modules.get("xarray")
+    if xarray and isinstance(arrays, xarray.Dataset | xarray.DataArray | xarray.DataTree):
+        from ._xarray_saving import members_of
+
+        arrays, own_attrs = members_of(arrays)
+        attrs = own_attrs if attrs is None else attrs
     if isinstance(arrays, Group):
         return arrays.save(path, attrs, format, overwrite, comm=comm, client=client, **layout)
     if not isinstance(arrays, Mapping):

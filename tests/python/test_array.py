@@ -29,7 +29,8 @@ def test_attributes(a):
     assert (a.chunk_shape, a.block_shape, a.codec) == ((2, 2, 4), (1, 2, 2), "lz4")
     assert a.nbytes_stored > 0
     assert (a + 1).chunk_shape is (a + 1).codec is (a + 1).nbytes_stored is None
-    assert not hasattr(a, "chunks")
+    assert a.chunks == ((2,), (2, 1), (4,))
+    assert (a + 1).T[::2].chunks == ((2,), (2, 1), (2,))
 
 
 def test_describing_computes_nothing():

@@ -1,0 +1,215 @@
+"""`xarray.open_dataset(path, engine="chunkwise")`."""
+
+from __future__ import annotations
+
+import base64
+import os
+import struct
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from xarray import conventions
+from xarray.backends import BackendArray, BackendEntrypoint
+from xarray.core import indexing
+from xarray.namedarray.parallelcompat import guess_chunkmanager
+
+from . import _core, _storage
+from ._array import Array
+from ._storage import Group, Missing
+from ._xarray_chunks import is_number, unlabelled
+
+_PACKING = {"_FillValue", "missing_value", "scale_factor", "add_offset", "_Unsigned"}
+
+
+class _Values(BackendArray):  # type: ignore[misc]
+    """An array that xarray itself indexes lazily, and reads into NumPy."""
+
+    def __init__(self, array: Array) -> None:
+        self.array, self.shape, self.dtype = array, array.shape, array.dtype
+
+    def __getitem__(self, key: Any) -> Any:
+        return indexing.explicit_indexing_adapter(
+            key, self.shape, indexing.IndexingSupport.OUTER, self._read
+        )
+
+    def _read(self, key: tuple[Any, ...]) -> Any:
+        return np.asarray(self.array.oindex[key])
+
+
+class _OpenedVariable(xr.Variable):  # type: ignore[misc]
+    """A variable on its way out of `open_dataset`.
+
+    That wraps the data of each in a cache, through which `load` and `compute` do not reach.
+    """
+
+    __slots__ = ()
+
+    def _set_data(self, data: Any) -> None:
+        if isinstance(data, indexing.MemoryCachedArray):
+            self.__class__ = xr.Variable  # It caches only when it will not go on to call `chunk`.
+        elif not isinstance(data, indexing.CopyOnWriteArray):
+            xr.Variable.data.fset(self, data)
+
+    data = property(xr.Variable.data.fget, _set_data)
+
+    def chunk(self, chunks: Any = None, *args: Any, **options: Any) -> Any:
+        data = self._data
+        manager = guess_chunkmanager(options.get("chunked_array_type"))
+        if isinstance(data, Array) and not manager.is_chunked_array(data):
+            data = indexing.LazilyIndexedArray(_Values(data))  # Dask would copy an Array whole.
+        plain = xr.Variable(self.dims, data, self.attrs, self.encoding)
+        return plain.chunk({} if chunks is None else chunks, *args, **options)
+
+
+def _float(value: Any) -> Any:
+    """Read a float as Zarr's attributes hold it."""
+    if not isinstance(value, str):
+        return value
+    if value in ("NaN", "Infinity", "-Infinity"):
+        return float(value)
+    return struct.unpack("<d", base64.standard_b64decode(value))[0]
+
+
+def _attributes(stored: Array | Group) -> dict[str, Any]:
+    attrs = stored.attrs.copy()
+    handle = stored if isinstance(stored, Array) else stored._handle
+    for name, dtype in _core.attr_dtypes(handle).items():
+        if name in attrs:
+            attrs[name] = np.array(attrs[name], dtype)[()]
+    if isinstance(stored, Group) or (fill := attrs.get("_FillValue")) is None:
+        return attrs
+    if stored.dtype.kind == "f" and np.ndim(fill) == 0:
+        attrs["_FillValue"] = stored.dtype.type(_float(fill))
+    elif stored.dtype.kind == "c" and isinstance(fill, list):
+        attrs["_FillValue"] = complex(*map(_float, fill))
+    elif stored.dtype.kind == "S" and isinstance(fill, str):
+        attrs["_FillValue"] = fill.encode()
+    return attrs
+
+
+def _dimensions(array: Array) -> Iterator[str]:
+    """Axes with no name share a dimension if they have one length."""
+    seen: Counter[int] = Counter()
+    for name, length in zip(array.dims or [None] * array.ndim, array.shape):
+        if name is None:
+            name = f"dim_{length}" + (f"_{seen[length]}" if seen[length] else "")
+            seen[length] += 1
+        yield name
+
+
+class _Place:
+    """A group, or an array that stands alone, with and without CF decoding."""
+
+    def __init__(self, raw: Array | Group, decoded: Array | Group) -> None:
+        self.attrs = _attributes(raw) if isinstance(raw, Group) else {}
+        self.raw: Mapping[str, Any] = raw if isinstance(raw, Group) else {"data": raw}
+        self.decoded: Mapping[str, Any] = (
+            decoded if isinstance(decoded, Group) else {"data": decoded}
+        )
+
+    @staticmethod
+    def open(path: Any, group: str | None, missing: Missing) -> _Place:
+        if not isinstance(path, str | os.PathLike):
+            raise TypeError(
+                f"the engine chunkwise opens a path or URL, not a {type(path).__name__}"
+            )
+        both = [_storage.open(path, decode=decode, missing=missing) for decode in (False, True)]
+        if inner := (group or "").strip("/"):
+            if not isinstance(both[0], Group):
+                raise ValueError(f"{path} is an array, so it has no group {group!r}")
+            both = [root[inner] for root in both]
+        return _Place(*both)
+
+    def members(self, dropped: str | Iterable[str] | None) -> dict[str, Array | Group]:
+        names = {dropped} if isinstance(dropped, str) else set(dropped or ())
+        return {name: self.raw[name] for name in self.raw if name not in names}
+
+    def dataset(self, members: Mapping[str, Array | Group], **decoders: Any) -> Any:
+        arrays = {name: array for name, array in members.items() if isinstance(array, Array)}
+        stored = {
+            name: xr.Variable(
+                tuple(_dimensions(array)),
+                indexing.LazilyIndexedArray(_Values(array)),
+                _attributes(array),
+            )
+            for name, array in arrays.items()
+        }
+        # xarray decides on dtypes, attributes and encodings. It reads nothing but a few times.
+        variables, attrs, named = conventions.decode_cf_variables(stored, self.attrs, **decoders)
+        data_vars: dict[str, Any] = {}
+        coords: dict[str, Any] = {}
+        for name, variable in variables.items():
+            is_coordinate = name in named or variable.dims == (name,)
+            # Coordinates are compared and grouped by, for which xarray wants their values.
+            if is_number(variable.dtype) and variable.ndim > 0 and not is_coordinate:
+                variable = self._lazy(name, arrays[name], variable)
+            (coords if is_coordinate else data_vars)[name] = variable
+        return xr.Dataset(data_vars, xr.Coordinates(coords, indexes={}), attrs)
+
+    def _lazy(self, name: str, raw: Array, variable: Any) -> Any:
+        is_packed = _PACKING & variable.encoding.keys()
+        values = unlabelled((self.decoded[name] if is_packed else raw).astype(variable.dtype))
+        preferred = dict(zip(variable.dims, _core.natural_chunk_shape(values)))
+        encoding = variable.encoding | {"preferred_chunks": preferred}
+        return _OpenedVariable(variable.dims, values, variable.attrs, encoding)
+
+
+class Backend(BackendEntrypoint):  # type: ignore[misc]
+    """Takes xarray's options for decoding, `group`, and `missing` as in `chunkwise.open`."""
+
+    description = "Open Zarr, netCDF, HDF5, Blosc2 and .npy files as lazy chunkwise arrays"
+    supports_groups = True
+
+    def open_dataset(
+        self,
+        filename_or_obj: Any,
+        *,
+        drop_variables: str | Iterable[str] | None = None,
+        mask_and_scale: Any = True,
+        decode_times: Any = True,
+        concat_characters: Any = True,
+        decode_coords: Any = True,
+        use_cftime: Any = None,
+        decode_timedelta: Any = None,
+        group: str | None = None,
+        missing: Missing = "fill",
+        consolidated: bool | None = None,  # xarray.open_zarr's; the engine finds that out itself.
+    ) -> Any:
+        place = _Place.open(filename_or_obj, group, missing)
+        return place.dataset(
+            place.members(drop_variables),
+            mask_and_scale=mask_and_scale,
+            decode_times=decode_times,
+            concat_characters=concat_characters,
+            decode_coords=decode_coords,
+            use_cftime=use_cftime,
+            decode_timedelta=decode_timedelta,
+        )
+
+    def open_groups_as_dict(
+        self,
+        filename_or_obj: Any,
+        *,
+        drop_variables: str | Iterable[str] | None = None,
+        group: str | None = None,
+        missing: Missing = "fill",
+        consolidated: bool | None = None,
+        **decoders: Any,
+    ) -> dict[str, Any]:
+        datasets = {}
+        waiting = [("", _Place.open(filename_or_obj, group, missing))]
+        for path, place in waiting:
+            members = place.members(drop_variables)
+            datasets[path or "/"] = place.dataset(members, **decoders)
+            waiting += [
+                (f"{path}/{name}", _Place(member, place.decoded[name]))
+                for name, member in members.items()
+                if isinstance(member, Group)
+            ]
+        return datasets
+
+    def open_datatree(self, filename_or_obj: Any, **options: Any) -> Any:
+        return xr.DataTree.from_dict(self.open_groups_as_dict(filename_or_obj, **options))
