@@ -17,6 +17,7 @@ import chunkwise as cw
 from . import (
     blosc2_files,
     budget,
+    climatology,
     compression,
     in_memory,
     netcdf,
@@ -41,6 +42,7 @@ RACES: dict[str, Callable[[Settings], None]] = {
     "threads": in_memory.threads,
     "zarr-io": on_disk.zarr_io,
     "disk": on_disk.disk,
+    "xarray": climatology.climatology,
     "blosc2-io": blosc2_files.blosc2_io,
     "netcdf": netcdf.netcdf,
     "s3": remote.s3,
