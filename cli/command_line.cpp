@@ -37,6 +37,10 @@ constexpr const char* kConvertExamples = R"x(Examples:
   chunkwise convert era.zarr/t series.zarr --chunk-shape 8760,16,16 --memory 256MiB
   chunkwise convert "era_*.nc" all.zarr --concat time --favor size)x";
 
+constexpr const char* kVerifyExamples = R"x(Examples:
+  chunkwise verify era.zarr
+  chunkwise verify era.zarr/t --missing error)x";
+
 constexpr const char* kPlotExamples = R"x(Examples:
   chunkwise plot era.zarr/t --slice "0,:,:" -o map.png
   chunkwise plot era.zarr/t --slice ":,45,90" -o series.png
@@ -162,6 +166,7 @@ void add_convert(CLI::App& app, Request& request) {
 void add_verify(CLI::App& app, Request& request) {
   CLI::App& verify = add_command(app, request, Command::Verify, "verify",
                                  "Decode all of an array or a group, and list what is damaged");
+  verify.footer(kVerifyExamples);
   non_empty(verify.add_option("path", request.source, "A path or URL")->required());
   verify.add_option("--missing", request.reading.missing, "With error, absent chunks are damage")
       ->check(CLI::IsMember({"fill", "error"}));
