@@ -15,7 +15,7 @@ import numpy as np
 
 import chunkwise as cw
 
-from .harness import OURS, Row, Settings, Values, matches, race, report, timed
+from .harness import OURS, Row, Settings, Values, Work, matches, race, report, timed
 
 _DELAY = 0.05
 _CHUNKS = 1000
@@ -86,7 +86,10 @@ def s3(settings: Settings) -> None:
             OURS: partial(_read, model),
             "TensorStore": partial(_read_with_tensorstore, model),
         }
-        writers = {OURS: write, "TensorStore": partial(write_with_tensorstore, metadata)}
+        writers: dict[str, Work] = {
+            OURS: write,
+            "TensorStore": partial(write_with_tensorstore, metadata),
+        }
         rows = [
             Row("read", readers, matches(values)),
             Row("write", writers, matches(values, read=_read_with_tensorstore)),

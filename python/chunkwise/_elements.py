@@ -1,4 +1,4 @@
-"""Elements as the engine holds them: as NumPy does, except that a string of any length is a handle."""
+"""Elements as the engine holds them: as NumPy does, but a string of any length is a handle."""
 
 from __future__ import annotations
 
