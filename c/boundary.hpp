@@ -52,11 +52,13 @@ cw::Shape shape_of(const std::int64_t* extents, std::int32_t ndim);
 std::string name_of(const chunkwise_buffer& buffer);
 cw::Buffer buffer_of(const chunkwise_buffer& buffer);
 
+inline constexpr const char* kResultPlace = "the place for the result";
+
 /// Makes a handle of what `make` returns. It is null after a failure.
 template <class Handle, class Make>
 int making(Handle** handle, Make make) noexcept {
   return guarded([&] {
-    given(handle, "the place for the result") = nullptr;
+    given(handle, kResultPlace) = nullptr;
     *handle = new Handle{make()};
   });
 }

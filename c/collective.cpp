@@ -43,6 +43,14 @@ auto arguments_for(const Handle* handle, const char* options, Convert convert) {
   }
 }
 
+/// `making`, for a collective call: if a rank has no place for the result, it fails on all.
+template <class Handle, class Make>
+int making_together(const chunkwise_team* team, Handle** handle, Make make) noexcept {
+  if (handle != nullptr) return making(handle, make);
+  return guarded(
+      [&] { arguments_for(team, nullptr, [&](Options&) { return given(handle, kResultPlace); }); });
+}
+
 const mpi::Distribution& part_of(const chunkwise_part* part) {
   return given(part, "the part").value;
 }
@@ -82,10 +90,12 @@ void copy_out(const cw::Shape& numbers, std::int64_t* out) {
 }  // namespace
 
 int chunkwise_team_create(int comm, const char* options, chunkwise_team** team, int* compute_comm) {
-  return making(team, [&] {
+  chunkwise_team* unwanted = nullptr;
+  return making(team != nullptr ? team : &unwanted, [&] {
     mpi::TeamOptions how;
-    // There is no team yet to spread an error in the options, so a cluster does.
+    // There is no team yet to spread an error in the arguments, so a cluster does.
     together(comm, [&] {
+      given(team, kResultPlace);
       Options taken(options);
       how = {taken.small_integer("servers"), taken.flag("dedicated").value_or(false),
              taken.integer("max_message_bytes").value_or(how.max_message_bytes)};
@@ -115,7 +125,7 @@ int chunkwise_team_serve(chunkwise_team* team) {
 
 int chunkwise_team_distribute(chunkwise_team* team, int32_t ndim, const int64_t* shape,
                               const int64_t* spread, const char* options, chunkwise_part** part) {
-  return making(part, [&] {
+  return making_together(team, part, [&] {
     const auto [extents, axes, how] = arguments_for(team, options, [&](Options& taken) {
       std::vector<mpi::Spread> spreads;
       for (const std::int64_t code : shape_of(spread, ndim)) spreads.push_back(spread_of(code));
@@ -130,7 +140,7 @@ int chunkwise_team_distribute(chunkwise_team* team, int32_t ndim, const int64_t*
 int chunkwise_team_boxes(chunkwise_team* team, int32_t ndim, const int64_t* shape, int32_t count,
                          const int64_t* starts, const int64_t* shapes, const char* options,
                          chunkwise_part** part) {
-  return making(part, [&] {
+  return making_together(team, part, [&] {
     const auto [extents, mine, ghosts] = arguments_for(team, options, [&](Options& taken) {
       const cw::Shape whole = shape_of(shape, ndim);
       const std::int64_t numbers = std::int64_t{count} * ndim;
@@ -201,7 +211,7 @@ void chunkwise_team_leave(chunkwise_team* team, const char* reason) {
 
 int chunkwise_run_open(chunkwise_team* team, const char* path, const char* options,
                        chunkwise_run** run) {
-  return making(run, [&] {
+  return making_together(team, run, [&] {
     const auto [place, keep] = arguments_for(team, options, [&](Options& taken) {
       return std::tuple(text_of(path, "the path"), taken.small_integer("keep"));
     });

@@ -69,6 +69,8 @@ static void simulate(chunkwise_team* team) {
   const int64_t shape[] = {ROWS, COLUMNS};
   const int64_t spread[] = {CHUNKWISE_BLOCK, CHUNKWISE_WHOLE};
   chunkwise_part* part;
+  FAILS(chunkwise_team_distribute(team, 2, shape, spread, NULL, rank == 1 ? NULL : &part),
+        CHUNKWISE_VALUE_ERROR, "rank 1: the place for the result");
   OK(chunkwise_team_distribute(team, 2, shape, spread, NULL, &part));
   float values[ROWS * COLUMNS];
   chunkwise_buffer t = {"t", values, "float32", CHUNKWISE_C_ORDER, 2, {0}};
@@ -142,6 +144,8 @@ int main(int argc, char** argv) {
   int32_t members;
   FAILS(chunkwise_team_create(world, rank == 2 ? "{" : NULL, &team, NULL), CHUNKWISE_VALUE_ERROR,
         "rank 2");
+  FAILS(chunkwise_team_create(world, NULL, rank == 2 ? NULL : &team, NULL), CHUNKWISE_VALUE_ERROR,
+        "rank 2: the place for the result");
   OK(chunkwise_team_create(world, "{\"dedicated\": true}", &team, &compute));
   OK(chunkwise_team_rank(team, &member, &members));
   CHECK((member < 0) == (MPI_Comm_f2c(compute) == MPI_COMM_NULL));
