@@ -49,7 +49,7 @@ std::optional<Shape> aligned_block(const ArrayGeometry& usual, Coords tile, cons
     }
   }
   const std::int64_t elements = product(usual.block_shape);
-  if (product(block) < elements / 8 || product(block) > elements * 8 ||
+  if (product(block) < elements / 16 || product(block) > elements * 4 ||
       block.back() < std::min(usual.block_shape.back(), kShortestRow)) {
     return std::nullopt;
   }
@@ -84,6 +84,7 @@ ArrayGeometry aligned_geometry(const Decomposition& part, DType dtype, const Lay
                                int servers) {
   const Coords& shape = part.shape();
   Layout chosen = layout;
+  chosen.favor = Favor::Size;  // Its larger blocks also encode faster, and no kernel runs on them.
   const auto geometry = [&] {
     return choose_geometry(shape, dtype, Scalar::zero(dtype), chosen, std::nullopt);
   };
@@ -91,7 +92,7 @@ ArrayGeometry aligned_geometry(const Decomposition& part, DType dtype, const Lay
   if (shape.empty() || product(shape) == 0) return usual;
   if (!layout.block_shape &&
       !(is_codec_list(layout.codec) && sharded_block_shape(layout.codec, shape.size()))) {
-    chosen.block_shape = aligned_block(usual, part.tile(), layout);
+    chosen.block_shape = aligned_block(usual, part.tile(), chosen);
   }
   if (layout.chunk_shape) return geometry();
   const ArrayGeometry with_block = geometry();
