@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <iostream>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -198,10 +199,23 @@ void Session::save_last_step() noexcept {
   }
 }
 
+void Session::report_lost_step() {
+  absorb_disk_failure();
+  if (pending_commit_ && server_number() == 0) {
+    background_.keep_first({std::make_exception_ptr(Error("the team was not closed")), -1});
+  }
+  try {
+    background_.within(background_context_).raise();
+  } catch (const Error& error) {
+    std::cerr << fmt::format("chunkwise: {}\n", error.what());
+  }
+}
+
 void Session::leave(const std::string& reason) noexcept {
   const Turn turn(busy_);
   if (!turn.taken() || ended_) return;
   try {
+    report_lost_step();
     end();
     if (mailbox_.broken() || std::this_thread::get_id() != thread_) return;
     const Error error(fmt::format("rank {} has left the team: {}", mailbox_.rank(),

@@ -105,6 +105,8 @@ class Session {
   Opening open(Opening mine);
   void perform(const Opening& opening, TeamCall& call);
   void absorb_disk_failure();
+  /// On stderr, for when no call is left that could throw.
+  void report_lost_step();
   /// False if it takes too long. Ranks may then differ in what they return.
   bool meet_briefly();
   void end();

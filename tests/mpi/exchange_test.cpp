@@ -172,6 +172,26 @@ TEST_F(Exchange, AViewMayBeInFortranOrder) {
   EXPECT_THROW(team.read(path(), mpi::view(columns.data(), {2, 3}), part), ValueError);
 }
 
+TEST_F(Exchange, AStepThatAnUnclosedTeamCannotCommitIsReported) {
+  testing::internal::CaptureStderr();
+  {
+    ThreadNetwork network(2);
+    std::vector<std::jthread> threads;
+    threads.reserve(2);
+    for (int rank = 0; rank < 2; ++rank) {
+      threads.emplace_back([&, rank] {
+        mpi::Team team(network.transport(rank));
+        const auto part = team.distribute({90}, {mpi::block});
+        mpi::Run run(team, path());
+        run.define("u", part);
+        run.timestep(3, Share(part, 0).fields());
+      });
+    }
+  }
+  EXPECT_EQ(testing::internal::GetCapturedStderr(),
+            "chunkwise: time step 3 was not saved: the team was not closed\n");
+}
+
 TEST_F(Exchange, ADestructorTellsTheOthersAndWaitsForNone) {
   for (int quitter = 0; quitter < 5; ++quitter) {
     ThreadNetwork network(5);
