@@ -1,5 +1,6 @@
 #include "array_documents.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -100,12 +101,23 @@ std::string with_length(const std::string& document, std::int64_t length) {
   return dump_json(array, JsonStyle::Stored);
 }
 
+std::string with_attrs_of(const std::string& document, const std::string& other) {
+  Json array = parse_json(document);
+  array["attributes"] = parse_json(other).value("attributes", Json::object());
+  return dump_json(array, JsonStyle::Stored);
+}
+
 std::string group_text(const std::string& attrs, const ArrayDocuments& members) {
   Json group = group_document(attrs, Dialect::Zarr3);
   if (!members.empty()) {
     Json& consolidated =
         group[kConsolidatedField] = {{"kind", "inline"}, {"must_understand", false}};
-    for (const auto& [name, text] : members) consolidated["metadata"][name] = parse_json(text);
+    // zarr-python needs each member after those of less depth.
+    std::multimap<std::ptrdiff_t, std::string> by_depth;
+    for (const auto& [name, text] : members) by_depth.emplace(std::ranges::count(name, '/'), name);
+    for (const auto& [depth, name] : by_depth) {
+      consolidated["metadata"][name] = parse_json(members.at(name));
+    }
   }
   return dump_json(group, JsonStyle::Stored);
 }

@@ -31,6 +31,7 @@ mpi::ArrayOptions lossless(mpi::ArrayOptions options);
 std::string with_step_axis(const std::string& document, const std::string& name);
 
 std::string with_length(const std::string& document, std::int64_t length);
+std::string with_attrs_of(const std::string& document, const std::string& other);
 
 /// A group, with the consolidated metadata of its members if there are any.
 std::string group_text(const std::string& attrs, const ArrayDocuments& members = {});

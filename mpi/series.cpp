@@ -75,11 +75,23 @@ struct SeriesOnDisk {
     if (group->contains(listed) && group->at(listed).is_number_unsigned()) {
       committed = group->at(listed).get<std::int64_t>();
     }
-    for (const std::string& name : member_names(location)) {
-      const Json document = existing_document(location.child(name));
-      const Dims dims = is_group(document) ? Dims() : parse_array_document(document).dims;
-      const bool grows = !dims.empty() && dims.front() == "step";
-      (grows ? growing : fixed)[name] = dump_json(document, JsonStyle::Stored);
+    add_members(location, "");
+  }
+
+  void add_members(const Location& group, const std::string& key) {  // NOLINT(misc-no-recursion)
+    const Json::json_pointer first_dim("/dimension_names/0");
+    for (const std::string& name : member_names(group)) {
+      Json document = existing_document(group.child(name));
+      if (is_v2(document)) continue;
+      if (is_group(document)) {
+        // As zarr-python lists a group, whose members follow under their paths.
+        document[kConsolidatedField] = {
+            {"kind", "inline"}, {"must_understand", false}, {"metadata", Json::object()}};
+        add_members(group.child(name), join_key(key, name));
+      }
+      const bool grows =
+          key.empty() && document.contains(first_dim) && document.at(first_dim) == "step";
+      (grows ? growing : fixed)[join_key(key, name)] = dump_json(document, JsonStyle::Stored);
     }
   }
 
@@ -88,7 +100,7 @@ struct SeriesOnDisk {
   std::optional<std::int64_t> committed;
   /// The arrays whose first axis is the steps.
   ArrayDocuments growing;
-  /// What else the user has put there, such as coordinates.
+  /// What else the user has put there, such as coordinates, at any depth.
   ArrayDocuments fixed;
 };
 
@@ -190,13 +202,16 @@ ArrayDocuments TimeSeries::members(std::int64_t length) const {
 }
 
 std::pair<RunFiles::Texts, RunFiles::Texts> TimeSeries::metadata(std::int64_t length) const {
-  ArrayDocuments all = members(length);
-  RunFiles::Texts own;
-  for (const auto& [name, document] : all) {
-    own[fmt::format("{}/{}/{}", kKey, name, kDocumentName)] = document;
-  }
   // Read anew, since the user may add arrays and attributes between any two steps.
   SeriesOnDisk stored(files_.path(kKey));
+  ArrayDocuments all = members(length);
+  RunFiles::Texts own;
+  for (auto& [name, document] : all) {
+    if (const auto found = stored.growing.find(name); found != stored.growing.end()) {
+      document = with_attrs_of(document, found->second);
+    }
+    own[fmt::format("{}/{}/{}", kKey, name, kDocumentName)] = document;
+  }
   all.merge(stored.fixed);
   return {own, {{join_key(kKey, kDocumentName), group_text(stored.attrs, all)}}};
 }
@@ -214,6 +229,12 @@ void TimeSeries::create(const ArrayDocuments& arrays) {
   for (const auto& [name, document] : stored.fixed) {
     if (!arrays.contains(name) && !is_label(name)) continue;
     fail<ValueError>("{}/{} is there already, and has no axis of steps", files_.path(kKey), name);
+  }
+  for (const auto& [name, document] : stored.growing) {
+    // The run's own are empty by now, so this one is the user's.
+    if (metadata_in(document).geometry.shape[0] == 0) continue;
+    fail<ValueError>("{}/{} has an axis of steps, but the run did not write it; move it away",
+                     files_.path(kKey), name);
   }
   if (!stored.growing.empty()) {
     files_.replace({{{join_key(kKey, kDocumentName), group_text(stored.attrs, stored.fixed)}}});

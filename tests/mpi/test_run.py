@@ -293,11 +293,51 @@ def test_coordinates_and_attrs_that_the_user_adds_to_the_series_stay(open_run, t
     assert_equal(stored["u"].sel(z=1.5, y=0.5).values, np.stack([field(1)[3, 1], field(2)[3, 1]]))
 
 
+def test_attrs_and_groups_that_the_user_adds_outlast_steps_and_restarts(open_run, path):
+    with open_run() as run:
+        run.timestep(0, {"u": field()}, time=1)
+        run.checkpoint(0, {})
+        cw.open(path / "series/time", mode="r+").attrs["units"] = "days since 2000-01-01"
+        zarr.open_array(path / "series/u").attrs["units"] = "K"
+        cw.save({"mask": np.ones(2), "fine/mask": np.arange(3)}, path / "series/grid")
+        run.timestep(1, {"u": field()}, time=9)
+        run.restart({})
+        run.timestep(2, {"u": field()}, time=2)
+    assert series(path)["time"].dt.day.values.tolist() == [2, 3]
+    assert series(path)["u"].attrs["units"] == "K"
+    grid = zarr.open_group(path / "series", use_consolidated=True)["grid"]
+    assert sorted(grid) == ["fine", "mask"]
+    assert grid["fine/mask"][...].tolist() == [0, 1, 2]
+
+
 @pytest.mark.usefixtures("saved")
 def test_a_short_array_with_an_axis_of_steps_does_not_cut_the_series(open_run, path):
     cw.ones(2).save(path / "series/mean", dims="step", chunk_shape=1)
     with open_run() as run, pytest.raises(cw.DataError, match="series/mean has an axis of steps"):
         run.restart({})
+
+
+def test_the_first_step_does_not_delete_the_users_array_with_an_axis_of_steps(open_run, path):
+    with open_run() as run:
+        run.restart({})
+        cw.arange(5).save(path / "series/forcing", dims="step")
+        with pytest.raises(ValueError, match="series/forcing has an axis of steps.*move it away"):
+            run.timestep(0, {"u": field()})
+    assert zarr.open_array(path / "series/forcing")[...].tolist() == [0, 1, 2, 3, 4]
+
+
+def test_a_last_step_that_fails_is_reported_though_nothing_is_closed(path, capfd):
+    team = Team()
+    run = Run(team, path)
+    run.define("u", team.distribute(3, "block"))
+    run.timestep(0, {"u": np.ones(3)})
+    run.wait()
+    (path / "series/u/c/1").mkdir()
+    (path / "series/u/c/1/0").symlink_to("/dev/full")
+    run.timestep(4, {"u": np.ones(3)})
+    del run, team
+    assert re.search("time step 4 was not saved: .*No space left", capfd.readouterr().err)
+    assert series(path)["step"].values.tolist() == [0]
 
 
 def flip_a_bit(file):
@@ -429,6 +469,7 @@ def test_an_exception_unlocks_the_run_and_keeps_its_steps(path):
         assert run.restart({}) is None
 
 
+ROUNDING = {"name": "numcodecs.bitround", "configuration": {"keepbits": 3}}
 BAD_CALLS = [
     ("Team(servers=2)", ValueError, "needs at least 2 ranks"),
     ("Team(dedicated=True)", ValueError, "needs at least 2 ranks"),
@@ -471,6 +512,7 @@ BAD_CALLS = [
     ("run.define('zarr.json', part)", ValueError, "name"),
     ("run.define('v', part, dims=('step', 'y', 'x'))", ValueError, "adds that axis"),
     ("run.define('v', part, codec='lzma2')", ValueError, "codec"),
+    ("run.define('v', part, codec=[ROUNDING, BYTES])", ValueError, "bitround"),
     ("run.timestep(-1, {'u': u})", ValueError, "negative"),
     ("run.timestep(0.5, {'u': u})", TypeError, "integer"),
     ("run.timestep(0, u)", TypeError, "map names to buffers"),
