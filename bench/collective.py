@@ -2,14 +2,16 @@
 
 import contextlib
 import importlib
+import json
 import os
 import shutil
 import socket
 import sys
 from collections.abc import Iterator
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,17 +20,19 @@ from .harness import MIB, OURS, Row, Settings, Values, measure, report
 
 _RANKS = 2
 _PLAIN = "plain write"
-# conda-forge's ADIOS2 2.12 is built without Blosc.
+# conda-forge's ADIOS2 2.12 is built without Blosc, and its parallel h5py only for HDF5 1.14.
 _PEER_PACKAGES = (
     "adios2=2.11=mpi_openmpi*",
     "hdf5=*=mpi_openmpi*",
     "h5py=*=mpi_openmpi*",
     "mpi4py",
 )
+_GOALS = {_PLAIN: 0.85, "HDF5": 1.5, "ADIOS2": 1}
 #: For each of our codecs, the peers and their settings: the fastest, and last the defaults.
 _ROWS = {
     "none": {_PLAIN: ""},
     "lz4": {"HDF5": "1", "ADIOS2": "lz4:5"},
+    "lz4,bitshuffle": {"ADIOS2": "lz4:5:bitshuffle"},
     "zstd:1": {"HDF5": "1", "ADIOS2": "zstd:1"},
     "zstd": {"HDF5": "4", "ADIOS2": "zstd:5"},
 }
@@ -39,6 +43,16 @@ def _support(name: str) -> Any:
     if (tests := str(Path(__file__).parents[1] / "tests")) not in sys.path:
         sys.path.append(tests)
     return importlib.import_module(f"support.{name}")
+
+
+class _Result(NamedTuple):
+    library: str
+    setting: str
+    seconds: float
+    ratio: float
+
+    def __str__(self) -> str:
+        return f"{self.library} {'deflate:' * (self.library == 'HDF5')}{self.setting}".strip()
 
 
 class _Job:
@@ -92,7 +106,14 @@ def _bytes_in(path: Path) -> int:
     return sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file())
 
 
-def _race(codec: str, values: Values, jobs: dict[str, _Job], settings: Settings) -> None:
+def _print_versions(prefix: Path) -> None:
+    records = (json.loads(file.read_text()) for file in prefix.glob("conda-meta/*.json"))
+    versions = {record["name"]: record["version"] for record in records}
+    names = ("hdf5", "h5py", "adios2", "c-blosc2", "openmpi")
+    print("  " + ", ".join(f"{name} {versions[name]}" for name in names))
+
+
+def _race(codec: str, values: Values, jobs: dict[str, _Job], settings: Settings) -> list[_Result]:
     folder = settings.scratch / "written"
     contenders = {OURS: codec, **_ROWS[codec]}
     sizes = {}
@@ -117,16 +138,33 @@ def _race(codec: str, values: Values, jobs: dict[str, _Job], settings: Settings)
 
     row = Row(codec, {name: partial(write, name) for name in contenders}, is_right, clear)
     outcome = measure(row, settings.repeats)
-    for name, setting in contenders.items():
-        label = f"  {name} {'deflate:' * (name == 'HDF5')}{setting}"
-        if seconds := outcome.seconds.get(name):
-            print(f"{label:<22}{1000 * seconds:8.0f} ms   ratio {values.nbytes / sizes[name]:.2f}")
+    results = [
+        _Result(name, contenders[name], seconds, values.nbytes / sizes[name])
+        for name, seconds in outcome.seconds.items()
+    ]
+    for result in results:
+        print(f"  {result!s:<26}{1000 * result.seconds:8.0f} ms   ratio {result.ratio:.2f}")
+    for name, reason in outcome.absent.items():
+        print(f"  {name:<26}{reason:>8}")
+    for peer in results:
+        if peer.library != OURS:
+            speed = peer.seconds / outcome.seconds[OURS]
+            report(f"{codec} against {peer}", speed, least=_GOALS[peer.library])
+    return results
+
+
+def _report_like_ratios(results: list[_Result]) -> None:
+    """The same setting need not give the same ratio, which could flatter either side."""
+    print("  Each peer's setting, against our fastest that compresses at least as well")
+    peers = [result for result in results if result.library not in (OURS, _PLAIN)]
+    for name in dict.fromkeys(map(str, peers)):
+        peer = min((result for result in peers if str(result) == name), key=attrgetter("seconds"))
+        alike = [ours for ours in results if ours.library == OURS and ours.ratio >= peer.ratio]
+        if ours := min(alike, key=attrgetter("seconds"), default=None):
+            speed = peer.seconds / ours.seconds
+            report(f"{ours.setting} against {peer}", speed, least=_GOALS[peer.library])
         else:
-            print(f"{label:<22}{outcome.absent[name]:>8}")
-    for name, goal in ((_PLAIN, 0.85), ("HDF5", 1.5), ("ADIOS2", 1)):
-        if name in outcome.seconds:
-            speed = outcome.seconds[name] / outcome.seconds[OURS]
-            report(f"{codec} against {name}", speed, least=goal)
+            print(f"  => none of ours reaches the ratio of {peer}")
 
 
 def collective(settings: Settings) -> None:
@@ -135,17 +173,20 @@ def collective(settings: Settings) -> None:
     source = settings.scratch / "values.npy"
     np.save(source, values)
     threads = max(settings.threads // _RANKS, 1)
-    codecs = [codec for codec in _ROWS if settings.wants(codec)]
+    # A row goes by its codec, and `--rows` splits at commas.
+    codecs = [codec for codec in _ROWS if settings.wants(codec.split(",")[0])]
     print(f"\nCollective writes: float32 of {values.shape} on {_RANKS} ranks, synced")
     with contextlib.ExitStack() as stack:
         jobs = {OURS: stack.enter_context(_job("mpiexec", sys.executable, source, [OURS], threads))}
         if not shutil.which("micromamba"):
             print("  HDF5 and ADIOS2 are left out: micromamba is needed to install them")
             codecs = [codec for codec in codecs if codec == "none"]
-        elif codecs != ["none"]:
-            programs = _support("conda").conda_prefix("parallel-io", *_PEER_PACKAGES) / "bin"
-            peers = ["HDF5", "ADIOS2"]
+        elif set(codecs) - {"none"}:
+            prefix = _support("conda").conda_prefix("parallel-io", *_PEER_PACKAGES)
+            _print_versions(prefix)
+            programs, peers = prefix / "bin", ["HDF5", "ADIOS2"]
             job = _job(programs / "mpiexec", programs / "python", source, peers, threads)
             jobs |= dict.fromkeys(peers, stack.enter_context(job))
-        for codec in codecs:
-            _race(codec, values, jobs, settings)
+        results = [result for codec in codecs for result in _race(codec, values, jobs, settings)]
+    if len(jobs) > 1:
+        _report_like_ratios(results)

@@ -81,13 +81,15 @@ class Adios2:
     def __init__(self, slab: Slab) -> None:
         self.slab = slab
         self.adios2 = importlib.import_module("adios2")
+        self.library = self.adios2.Adios(comm=WORLD)
 
     def write(self, setting: str, path: Path) -> None:
-        compressor, level = setting.split(":")
-        blosc = {"compressor": compressor, "clevel": level, "doshuffle": "BLOSC_SHUFFLE"}
+        compressor, level, shuffle = f"{setting}:shuffle".split(":")[:3]
+        blosc = {"compressor": compressor, "clevel": level, "doshuffle": f"BLOSC_{shuffle.upper()}"}
+        blosc["nthreads"] = os.environ["CHUNKWISE_THREADS"]  # As many as ours.
         slab = self.slab
-        library = self.adios2.Adios(comm=WORLD)
-        io = library.declare_io("race")
+        self.library.remove_all_ios()
+        io = self.library.declare_io("race")
         io.set_parameters({"AggregationType": "EveryoneWrites", "NumAggregators": str(WORLD.size)})
         with self.adios2.Stream(io, str(path), "w", WORLD) as stream:
             count = list(slab.values.shape)
