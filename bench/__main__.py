@@ -27,6 +27,7 @@ from . import (
     remote,
     startup,
     user_functions,
+    variety,
 )
 from .data import NoSamples
 from .harness import Settings
@@ -36,7 +37,12 @@ RACES: dict[str, Callable[[Settings], None]] = {
     "import": startup.import_time,
     "numpy": in_memory.numpy,
     "numpy-float64": in_memory.numpy_float64,
-    "numpy-partitions": in_memory.numpy_partitions,
+    "numpy-formulas": variety.expressions,
+    "numpy-shapes": variety.shapes,
+    "numpy-int16": variety.int16,
+    "numpy-avx2": variety.avx2,
+    "partitions": variety.partitions,
+    "scaling": variety.scaling,
     "numba": in_memory.numba,
     "blosc2": in_memory.blosc2,
     "same-codec": in_memory.same_codec,

@@ -10,7 +10,7 @@ import chunkwise as cw
 
 from . import data
 from .harness import OURS, Row, Settings, Values, Work, matches, race, report, report_mean
-from .jobs import AXIS_JOBS, JOBS
+from .jobs import AXIS_JOBS, JOBS, Job
 
 Peers: TypeAlias = Mapping[str, Mapping[str, Work]]
 
@@ -33,32 +33,37 @@ def _compute_rows(
     arrays: Sequence[cw.Array],
     peers: Peers,
     settings: Settings,
+    jobs: Sequence[Job] = JOBS,
     **layout: Any,
 ) -> Iterator[Row]:
     print(f"  compression ratio with {arrays[0].codec}: {compression_ratio(arrays[0]):.2f}")
-    for job in JOBS:
+    for job in jobs:
         if settings.wants(job.name):
             yield _row(
                 job.name, partial(job.evaluate, arrays, **layout), peers, job.check(operands)
             )
 
 
-def _against_numpy(
-    title: str, operands: Sequence[Values], settings: Settings, arrays: Sequence[cw.Array] = ()
+def against_numpy(
+    title: str,
+    operands: Sequence[Values],
+    settings: Settings,
+    jobs: Sequence[Job] = JOBS,
+    arrays: Sequence[cw.Array] = (),
 ) -> dict[str, float]:
     from . import peer_numexpr
 
     peers: Peers = {
-        "NumPy": {job.name: partial(job.formula, np, *operands) for job in JOBS},
+        "NumPy": {job.name: partial(job.formula, np, *operands) for job in jobs},
         "numexpr": peer_numexpr.contenders(operands, settings.threads),
     }
-    rows = _compute_rows(operands, arrays or _compress(operands), peers, settings)
+    rows = _compute_rows(operands, arrays or _compress(operands), peers, settings, jobs)
     return race(f"Against NumPy and numexpr: {title}", rows, settings)
 
 
 def numpy(settings: Settings) -> None:
     """against NumPy and numexpr on plain arrays"""
-    ratios = _against_numpy("float32 rounded to 10 bits", data.synthetic(), settings)
+    ratios = against_numpy("float32 rounded to 10 bits", data.synthetic(), settings)
     report_mean(ratios, least=3)
     for name in AXIS_JOBS:
         report(name, ratios.get(name), least=1)
@@ -67,14 +72,14 @@ def numpy(settings: Settings) -> None:
 
 def numpy_unrounded(settings: Settings) -> None:
     """the same on unrounded data"""
-    report_mean(_against_numpy("unrounded float32", data.synthetic(23), settings), least=2)
+    report_mean(against_numpy("unrounded float32", data.synthetic(23), settings), least=2)
 
 
 def numpy_real(settings: Settings) -> None:
     """the same on real air and sea temperatures"""
     ratios: dict[str, float] = {}
     for store, array in (("temperature.zarr", "TREFHT"), ("sst.zarr", "surface_temperature")):
-        found = _against_numpy(store, data.repeated(f"real/{store}", array), settings)
+        found = against_numpy(store, data.repeated(f"real/{store}", array), settings)
         report_mean(found)
         ratios |= {f"{store} {name}": ratio for name, ratio in found.items()}
     report_mean(ratios, least=1.5)
@@ -83,18 +88,7 @@ def numpy_real(settings: Settings) -> None:
 def numpy_float64(settings: Settings) -> None:
     """the same on 256 MiB of float64"""
     operands = [values[:128].astype(np.float64) for values in data.synthetic()]
-    report_mean(_against_numpy("float64", operands, settings))
-
-
-def numpy_partitions(settings: Settings) -> None:
-    """the same on operands whose blocks do not line up"""
-    a, b, c = operands = data.synthetic()
-    arrays = [
-        cw.asarray(a),
-        cw.asarray(b, block_shape=(1, 64, 512)),
-        cw.asarray(c, block_shape=(50, 25, 25)),
-    ]
-    report_mean(_against_numpy("different partitions", operands, settings, arrays))
+    report_mean(against_numpy("float64", operands, settings))
 
 
 def numba(settings: Settings) -> None:
@@ -104,7 +98,7 @@ def numba(settings: Settings) -> None:
     operands = data.synthetic()
     peers = {"Numba": peer_numba.contenders(operands, settings.threads)}
     rows = _compute_rows(operands, _compress(operands), peers, settings)
-    report_mean(race("Against Numba", rows, settings))
+    report_mean(race("Against Numba", rows, settings), least=1)
 
 
 def _blosc2_rows(settings: Settings, **layout: Any) -> Iterator[Row]:
@@ -129,7 +123,7 @@ def blosc2(settings: Settings) -> None:
 def same_codec(settings: Settings) -> None:
     """against python-blosc2, both with LZ4"""
     rows = _blosc2_rows(settings, codec="lz4")
-    report_mean(race("Against python-blosc2, both with LZ4", rows, settings), least=1.5)
+    report_mean(race("Against python-blosc2, both with LZ4", rows, settings), least=2)
 
 
 def _on_threads(count: int, work: Work) -> Any:

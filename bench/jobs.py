@@ -12,9 +12,8 @@ from .harness import Values, matches
 
 
 def _stencil(xp: Any, a: Any, b: Any, c: Any) -> Any:
-    return (
-        a[:, :-2, 1:-1] + a[:, 2:, 1:-1] + a[:, 1:-1, :-2] + a[:, 1:-1, 2:] - 4 * a[:, 1:-1, 1:-1]
-    )
+    around = a[..., :-2, 1:-1] + a[..., 2:, 1:-1] + a[..., 1:-1, :-2] + a[..., 1:-1, 2:]
+    return around - 4 * a[..., 1:-1, 1:-1]
 
 
 @dataclass(frozen=True)
@@ -54,3 +53,26 @@ JOBS = (
 
 #: The rows that reduce along the first axis.
 AXIS_JOBS = ("mean0", "std0", "anomaly")
+
+OTHER_JOBS = (
+    Job("select", "array", "exact", lambda xp, a, b, c: xp.where(a > b, a - c, b + c)),
+    Job("humidity", "array", "math", lambda xp, a, b, c: 6.1 * xp.exp(17.6 * a / (b + 243))),
+    Job("bearing", "array", "math", lambda xp, a, b, c: xp.atan2(a, b)),
+    Job("tendency", "array", "exact", lambda xp, a, b, c: a[1:] - a[:-1]),
+    Job("rmse", "scalar", "sums", lambda xp, a, b, c: xp.sqrt(xp.mean((a - b) ** 2))),
+    Job("max2", "plane", "exact", lambda xp, a, b, c: xp.max(a, axis=2)),
+    Job("nanmean1", "plane", "sums", lambda xp, a, b, c: xp.nanmean(a, axis=1)),
+    Job("zscore", "array", "sums", lambda xp, a, b, c: (a - xp.mean(a)) / xp.std(a)),
+)
+
+INTEGER_JOBS = (
+    Job("add3", "array", "exact", lambda xp, a, b, c: a + b - c),
+    Job("select", "array", "exact", lambda xp, a, b, c: xp.where(a > b, a - c, b + c)),
+    Job("count", "scalar", "exact", lambda xp, a, b, c: xp.count_nonzero(a > b)),
+    Job("total", "scalar", "exact", lambda xp, a, b, c: xp.sum(a)),
+    *(job for job in JOBS if job.name in ("mean0", "std0", "stencil")),
+)
+
+
+def named(*names: str) -> tuple[Job, ...]:
+    return tuple(job for job in JOBS if job.name in names)

@@ -35,7 +35,7 @@ def compile_time(settings: Settings) -> None:
     small = cw.asarray(values)
     require(np.array_equal(np.asarray(small * 2 + 1), values * 2 + 1), "a * 2 + 1")
     calls = timeit.repeat(lambda: np.asarray(small * 2 + 1), number=1000, repeat=settings.repeats)
-    report("np.asarray(a * 2 + 1) on 1,000 elements", 1000 * min(calls), " us")
+    report("np.asarray(a * 2 + 1) on 1,000 elements", 1000 * min(calls), " us", most=50)
 
 
 def median(settings: Settings) -> None:
