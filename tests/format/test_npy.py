@@ -75,3 +75,12 @@ def test_a_damaged_file_is_refused(tmp_path):
         path.write_bytes(damaged)
         with pytest.raises(cw.DataError, match=r"a\.npy"):
             cw.open(path)
+
+
+def test_a_file_that_numpy_rewrites_in_place_is_stale(tmp_path):
+    np.save(tmp_path / "a.npy", VALUES)
+    array = cw.open(tmp_path / "a.npy")
+    np.save(tmp_path / "a.npy", VALUES[0, 0, :3])
+    for read in (np.asarray, lambda a: a.sum().item(), lambda a: a[-1, -1, -1].item()):
+        with pytest.raises(cw.StaleError, match="open it again"):
+            read(array)

@@ -1,10 +1,7 @@
 #include "format/netcdf/input_file.hpp"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <cerrno>
-#include <filesystem>
 #include <list>
 #include <mutex>
 #include <utility>
@@ -69,17 +66,12 @@ InputFile::InputFile(const Location& location)
       stamp_(stamp()),
       size_(value()->size()) {}
 
-InputFile::Stamp InputFile::stamp() const {
-  std::filesystem::path file = path_;
+FileStamp InputFile::stamp() const {
   // What is remote or in memory has no such path.
-  if (!file.is_absolute()) return {};
-  struct stat status{};
-  // In a zip file, it is the zip file that counts.
-  for (; stat(file.c_str(), &status) != 0; file = file.parent_path()) {
-    if (errno != ENOTDIR) fail_io("read", path_, errno);
-  }
-  return {static_cast<std::int64_t>(status.st_ino), status.st_size, status.st_mtim.tv_sec,
-          status.st_mtim.tv_nsec};
+  if (!path_.starts_with('/')) return {};
+  const std::optional<FileStamp> found = stamp_of(path_);
+  if (!found) fail_io("read", path_, ENOENT);
+  return *found;
 }
 
 void InputFile::check_current() const {

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <memory>
 #include <string>
 
 #include "format/location.hpp"
 #include "format/netcdf/kept_open.hpp"
+#include "store/file_stamp.hpp"
 
 namespace chunkwise::internal {
 
@@ -30,17 +30,14 @@ class InputFile final : public Value {
   void check_current() const;
 
  private:
-  /// The inode, the size, and the time of the last change.
-  using Stamp = std::array<std::int64_t, 4>;
-
-  [[nodiscard]] Stamp stamp() const;
+  [[nodiscard]] FileStamp stamp() const;
   [[nodiscard]] std::shared_ptr<Value> open() const;
   [[nodiscard]] std::shared_ptr<Value> value() const;
 
   Location location_;
   std::string path_;
   std::shared_ptr<const Value> remote_;
-  Stamp stamp_;
+  FileStamp stamp_;
   KeptOpen<Value> kept_;
   std::uint64_t size_;
 };

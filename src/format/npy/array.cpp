@@ -9,6 +9,7 @@
 #include "format/npy/npy.hpp"
 #include "format/npy/remote.hpp"
 #include "store/file.hpp"
+#include "store/file_stamp.hpp"
 
 namespace chunkwise::internal {
 
@@ -20,6 +21,7 @@ class MappedValues final : public BlockArray {
       : BlockArray(choose_geometry(header.shape, header.type.dtype, Scalar::zero(header.type.dtype),
                                    {}, std::nullopt)),
         path_(std::move(path)),
+        stamp_(stamp_of(path_)),
         header_(header),
         mapping_(file.map(false)),
         values_{mapping_.get() + header.size, npy_strides(header)} {}
@@ -32,6 +34,15 @@ class MappedValues final : public BlockArray {
   [[nodiscard]] const Strided* memory() const override {
     const bool as_they_are = !header_.type.big_endian && !dtype().is_bool();
     return as_they_are && header_.size % swap_size(dtype()) == 0 ? &values_ : nullptr;
+  }
+
+  /// `np.save` writes in place, and touching what it has cut off would kill the process. The
+  /// mapping outlasts a file that is replaced or removed.
+  void check_current() const override {
+    const std::optional<FileStamp> now = stamp_of(path_);
+    if (now && stamp_ && now->inode == stamp_->inode && now != stamp_) {
+      fail<StaleError>("{} has changed since it was opened; open it again", path_);
+    }
   }
 
   [[nodiscard]] std::string description() const override { return path_; }
@@ -64,6 +75,7 @@ class MappedValues final : public BlockArray {
   };
 
   std::string path_;
+  std::optional<FileStamp> stamp_;
   NpyHeader header_;
   std::shared_ptr<std::byte> mapping_;
   Strided values_;

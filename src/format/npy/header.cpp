@@ -1,7 +1,6 @@
 #include "format/npy/header.hpp"
 
 #include <algorithm>
-#include <algorithm>
 #include <array>
 #include <cctype>
 #include <nlohmann/json.hpp>
