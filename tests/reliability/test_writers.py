@@ -3,6 +3,7 @@
 import fcntl
 import signal
 
+import h5py
 import numpy as np
 import pytest
 import zarr
@@ -89,3 +90,19 @@ def test_an_interrupt_ends_the_wait_for_a_chunk(tmp_path):
         fcntl.flock(chunk, fcntl.LOCK_EX)
         run_python(code, tmp_path / "a", status=-signal.SIGINT)
     assert_same(cw.open(tmp_path / "a"), np.arange(4))
+
+
+def test_variables_that_are_added_to_one_netcdf_file(tmp_path):
+    cw.arange(3).save(tmp_path / "a.nc", name="first")
+    code = """if True:
+        todo = list(range(me, 30, count))
+        while todo:
+            try:
+                cw.arange(3).save(path, name="v%d" % todo[-1])
+                todo.pop()
+            except cw.StaleError:
+                pass
+    """
+    with h5py.File(tmp_path / "a.nc"):  # A reader's lock keeps nobody waiting.
+        run_together(code, tmp_path / "a.nc")
+    assert set(cw.open(tmp_path / "a.nc")) == {"first", *(f"v{i}" for i in range(30))}

@@ -17,6 +17,7 @@
 #include "format/new_file.hpp"
 #include "store/file.hpp"
 #include "store/local_path.hpp"
+#include "store/revision.hpp"
 
 namespace chunkwise::internal {
 
@@ -40,7 +41,8 @@ InputFilePtr file_to_extend(const Location& target, const DraftOptions& options)
 class NetcdfDraft final : public Draft {
  public:
   NetcdfDraft(const Location& target, const DraftOptions& options)
-      : root_(options.member),
+      : folder_(target.parent()),
+        root_(options.member),
         original_(file_to_extend(target, options)),
         place_(target, ".nc",
                original_ ? DraftOptions{.overwrite = true, .starts_empty = options.starts_empty}
@@ -101,10 +103,13 @@ class NetcdfDraft final : public Draft {
         fail<DataError>("{}: {}", file_->path(), error.what());
       }
     }
-    // Of two threads that add to one file, the second would drop what the first has added.
+    if (!original_) return place_.commit(root_);
+    // Of two that add to one file, the second would drop what the first has added. Processes lock
+    // the folder, since HDF5 locks the file for as long as any program reads it.
     static std::mutex replacing;
     const std::scoped_lock lock(replacing);
-    if (original_) original_->check_current();
+    const std::shared_ptr<void> turn = hold_prefix(*folder_.store, folder_.key);
+    original_->check_current();
     return place_.commit(root_);
   }
 
@@ -131,6 +136,7 @@ class NetcdfDraft final : public Draft {
     return key;
   }
 
+  Location folder_;
   std::string root_;
   InputFilePtr original_;
   NewFile place_;
