@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import xarray as xr
 import zarr
+from zarr.codecs import ZstdCodec
 
 import chunkwise as cw
 from support.peers import assert_peers_read
@@ -221,3 +222,19 @@ def test_missing_strings_stay_missing_for_xarray(format, tmp_path):
     engine = "netcdf4" if format == "netcdf" else "zarr"
     with xr.open_dataset(tmp_path / "copy", engine=engine) as copy:
         xr.testing.assert_identical(copy, dataset)
+
+
+def test_the_text_of_a_block_has_a_limit(tmp_path):
+    long = "x" * 2**20
+    many = cw.broadcast_to(cw.asarray(np.array([long], "T")), (256,))
+    with pytest.raises(ValueError, match=f"limit of {2**28}; use smaller blocks"):
+        many.save(tmp_path / "ours", block_shape=(256,))
+    assert not list(tmp_path.iterdir())
+
+    zarr.create_array(tmp_path, shape=256, chunks=256, dtype=str, compressors=ZstdCodec())
+    (tmp_path / "c").mkdir()
+    zstd = numcodecs.Zstd()
+    frame = zstd.encode(len(long).to_bytes(4, "little") + long.encode())
+    (tmp_path / "c/0").write_bytes(zstd.encode((256).to_bytes(4, "little")) + 256 * frame)
+    with pytest.raises(cw.DataError, match=f"limit of {2**28} bytes"):
+        cw.open(tmp_path)[0].item()

@@ -31,7 +31,13 @@ def faults(tmp_path_factory):
         ("kill", "zarr3"),
         ("kill", "zarr2"),
         ("kill", "zip"),
+        ("full", "zip"),
         ("full", "npy"),
+        ("error", "nc"),
+        ("full", "nc"),
+        ("kill", "nc"),
+        ("error", "b2nd"),
+        ("kill", "b2nd"),
     ],
 )
 def test_a_fault_at_each_call_in_turn(tmp_path, faults, fault, form):

@@ -16,6 +16,11 @@ def _writable(path):
     return cw.open(path, mode="r+")
 
 
+def _array_in(path):
+    """netCDF has arrays only in groups."""
+    return f"{path}/data" if str(path).endswith(".nc") else path
+
+
 class Change(NamedTuple):
     run: Callable
     new: np.ndarray
@@ -34,7 +39,7 @@ CHANGES = {
     "convert": Change(
         lambda path: cw.convert(f"{path.rpartition('/')[0]}/source", path), OLD, makes_array=True
     ),
-    "overwrite": Change(lambda path: cw.open(path).T.save(path, overwrite=True), OLD.T),
+    "overwrite": Change(lambda path: cw.open(_array_in(path)).T.save(path, overwrite=True), OLD.T),
     "assign": Change(lambda path: _writable(path).__setitem__(np.s_[1:6, 1:], -1), _assigned()),
     "append": Change(lambda path: _writable(path).append(-OLD[:3]), np.vstack([OLD, -OLD[:3]])),
     "shrink": Change(lambda path: _writable(path).resize((3, 4)), OLD[:3]),
@@ -46,7 +51,7 @@ CHANGES = {
 def outcome(path, name):
     """Return "none", "old", "new" or, for an assignment, "some chunks". Anything else fails."""
     try:
-        array = cw.open(path, missing="error")
+        array = cw.open(_array_in(path), missing="error")
     except FileNotFoundError:
         return "none"
     except cw.DataError as error:
