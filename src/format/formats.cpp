@@ -46,6 +46,23 @@ const Format* format_at(const Value& file, std::uint64_t offset) {
   });
 }
 
+const Format* format_of_suffix(const Location& location) {
+  return find_format(
+      [&](const Format& row) { return !row.suffix.empty() && location.key.ends_with(row.suffix); });
+}
+
+/// Such a path can be opened, but saving to it would make a folder that is called like a file.
+void check_not_inside_file(const Location& target) {
+  for (Location above = target; !above.key.empty();) {
+    above = above.parent();
+    if (format_of_suffix(above) == nullptr) continue;
+    const Finding found = inspect(above);
+    if (found.kind != Finding::Kind::Nothing && found.format == nullptr) continue;
+    fail<ValueError>("{} goes on into a file; save to {} with name=\"{}\" (--name)", target.path(),
+                     above.path(), target.key.substr(above.key.size() + 1));
+  }
+}
+
 }  // namespace
 
 const Format* format_of_file(const Value& file) {
@@ -64,8 +81,8 @@ const Format* format_of_folder(const std::vector<std::string>& names) {
 }
 
 const Format& format_to_write(const Location& target, const std::string& name) {
-  const Format* by_suffix = find_format(
-      [&](const Format& row) { return !row.suffix.empty() && target.key.ends_with(row.suffix); });
+  check_not_inside_file(target);
+  const Format* by_suffix = format_of_suffix(target);
   // A folder that is there stays one, whatever it is called.
   if (by_suffix != nullptr && inspect(target).kind == Finding::Kind::Zarr) by_suffix = nullptr;
   const Format* format = by_suffix != nullptr ? by_suffix : kFormats.data();

@@ -185,3 +185,12 @@ cw.config(threads=2)
 print(int(sum(cw.open(sys.argv[1]) for _ in range(50)).sum()))
 """
     assert int(run_python(code, saved).stdout) == 50 * VALUES.sum()
+
+
+@pytest.mark.parametrize("name", ["a.nc", "a.zip"])
+def test_a_path_into_a_new_file_makes_no_folder_of_that_name(tmp_path, name):
+    with pytest.raises(ValueError, match=f'{name} with name="run/t"'):
+        cw.wrap(VALUES).save(tmp_path / name / "run/t")
+    assert not list(tmp_path.iterdir())
+    (tmp_path / name).mkdir()
+    assert_same(cw.wrap(VALUES).save(tmp_path / name / "run/t"), VALUES)
