@@ -25,14 +25,38 @@ NodePtr decoded(NodePtr stored, const CfDecoding& decoding) {
 
 }  // namespace
 
+Contents::Contents(std::shared_ptr<StoredArray> stored, bool decode)
+    : stored_(std::move(stored)), decodes_(decode) {
+  if (!decode) return;
+  follow_stored();
+  decodes_ = decoding_ || !stored_->writable();
+}
+
+void Contents::follow_stored() const {
+  BlockArrayPtr newest = stored_->blocks();
+  std::string attrs = decodes_ ? stored_->attrs() : "";
+  if (newest == blocks_ && (!decodes_ || attrs == decoded_attrs_)) return;
+  try {
+    if (decodes_) decoding_ = cf_decoding(attrs, newest->dtype(), stored_->attr_types());
+  } catch (const DataError& error) {
+    fail<DataError>("{}: {}", stored_->path(), error.what());
+  }
+  node_ = decoding_ ? decoded(load(newest), *decoding_) : load(newest);
+  blocks_ = std::move(newest);
+  decoded_attrs_ = std::move(attrs);
+}
+
 NodePtr Contents::node() const {
   const std::scoped_lock lock(mutex_);
-  if (!stored_) return node_;
-  if (BlockArrayPtr newest = stored_->blocks(); newest != blocks_) {
-    node_ = decoding_ ? decoded(load(newest), *decoding_) : load(newest);
-    blocks_ = std::move(newest);
-  }
+  if (stored_) follow_stored();
   return node_;
+}
+
+std::optional<CfDecoding> Contents::decoding() const {
+  if (!decodes_) return std::nullopt;
+  const std::scoped_lock lock(mutex_);
+  follow_stored();
+  return decoding_;
 }
 
 BlockArrayPtr Contents::blocks() const {
@@ -42,13 +66,15 @@ BlockArrayPtr Contents::blocks() const {
 }
 
 Scalar Contents::fill_value() const {
-  if (decoding_) return Scalar(decoding_->dtype.is_float() ? kNan : 0).cast(decoding_->dtype);
+  if (const std::optional<CfDecoding> now = decoding()) {
+    return Scalar(now->dtype.is_float() ? kNan : 0).cast(now->dtype);
+  }
   const BlockArrayPtr own = blocks();
   return own ? own->geometry().fill_value : Scalar::zero(node()->dtype());
 }
 
 std::unique_lock<std::recursive_mutex> Contents::lock_for_writing() {
-  if (decoding_) {
+  if (decodes_ && (stored_->writable() || decoding())) {
     fail<ValueError>(
         "{} is read-only because its values are decoded by CF attributes; open it with "
         "decode=False to write",

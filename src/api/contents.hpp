@@ -21,8 +21,9 @@ class Contents {
   /// An expression, which moves into compressed memory when it is first written.
   explicit Contents(NodePtr expression) : node_(std::move(expression)) {}
   explicit Contents(BlockArrayPtr memory) : node_(load(memory)), blocks_(std::move(memory)) {}
-  Contents(std::shared_ptr<StoredArray> stored, std::optional<CfDecoding> decoding)
-      : stored_(std::move(stored)), decoding_(std::move(decoding)) {}
+  /// With `decode`, the CF attributes apply as they are at each moment, since an overwrite may pack
+  /// the values in another way. An array that can be written when it is opened stays so.
+  Contents(std::shared_ptr<StoredArray> stored, bool decode);
   /// Memory or another library's array, which is not ours to resize.
   Contents(const SourcePtr& wrapped, bool writable)
       : node_(load(wrapped)), wrapped_(wrapped), wrapped_writable_(writable) {}
@@ -32,7 +33,7 @@ class Contents {
   /// Null for an expression and for what is wrapped.
   [[nodiscard]] BlockArrayPtr blocks() const;
   [[nodiscard]] StoredArray* stored() const { return stored_.get(); }
-  [[nodiscard]] const std::optional<CfDecoding>& decoding() const { return decoding_; }
+  [[nodiscard]] std::optional<CfDecoding> decoding() const;
   [[nodiscard]] bool is_expression() const { return !wrapped_ && !blocks(); }
   /// What a copy should have as its fill value.
   [[nodiscard]] Scalar fill_value() const;
@@ -49,6 +50,8 @@ class Contents {
   void replace(const NodePtr& values);
 
  private:
+  /// Needs `mutex_`.
+  void follow_stored() const;
   BlockArrayPtr own_blocks();
   void adopt(BlockArrayPtr blocks);
 
@@ -57,7 +60,10 @@ class Contents {
   mutable NodePtr node_;
   mutable BlockArrayPtr blocks_;
   std::shared_ptr<StoredArray> stored_;
-  std::optional<CfDecoding> decoding_;
+  bool decodes_ = false;
+  /// The attributes that `decoding_` comes from.
+  mutable std::string decoded_attrs_;
+  mutable std::optional<CfDecoding> decoding_;
   SourcePtr wrapped_;
   bool wrapped_writable_ = false;
 };

@@ -55,15 +55,7 @@ bool internal::refuses_absent(const std::string& missing) {
 Group::Member GroupState::present(const StoredNode& node, bool decode, bool refuse_absent) {
   if (const auto* array = std::get_if<std::shared_ptr<StoredArray>>(&node)) {
     if (refuse_absent) (*array)->refuse_absent_chunks();
-    std::optional<CfDecoding> decoding;
-    try {
-      if (decode)
-        decoding =
-            cf_decoding((*array)->attrs(), (*array)->blocks()->dtype(), (*array)->attr_types());
-    } catch (const DataError& error) {
-      fail<DataError>("{}: {}", (*array)->path(), error.what());
-    }
-    return ArrayState::whole(std::make_shared<Contents>(*array, std::move(decoding)));
+    return ArrayState::whole(std::make_shared<Contents>(*array, decode));
   }
   return Group(std::make_shared<GroupState>(std::get<std::shared_ptr<StoredGroup>>(node), decode,
                                             refuse_absent));

@@ -93,7 +93,7 @@ Dims ArrayState::dims() const {
 
 std::string ArrayState::attrs() const {
   if (const StoredArray* stored = metadata_store()) {
-    const auto& decoding = contents_->decoding();
+    const std::optional<CfDecoding> decoding = contents_->decoding();
     return decoding ? decoding->remaining_attrs : stored->attrs();
   }
   const std::scoped_lock lock(mutex_);

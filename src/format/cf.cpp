@@ -1,6 +1,7 @@
 #include "format/cf.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <sstream>
@@ -19,6 +20,7 @@ constexpr const char* kMissing = "missing_value";
 constexpr const char* kScale = "scale_factor";
 constexpr const char* kOffset = "add_offset";
 constexpr const char* kUnsigned = "_Unsigned";
+constexpr std::array kPacking = {kFill, kMissing, kScale, kOffset, kUnsigned};
 
 /// Empty unless the attribute is a string.
 std::string text_in(const Json& attrs, const char* key) {
@@ -123,9 +125,35 @@ std::optional<CfDecoding> cf_decoding(const std::string& attrs, DType stored,
   }
   if (decoding.scale) decoding.scale = decoding.scale->cast(decoding.dtype);
   if (decoding.offset) decoding.offset = decoding.offset->cast(decoding.dtype);
-  for (const char* key : {kFill, kMissing, kScale, kOffset, kUnsigned}) object.erase(key);
+  for (const char* key : kPacking) object.erase(key);
   decoding.remaining_attrs = dump_json(object);
   return decoding;
+}
+
+bool cf_same_packing(const std::string& attrs, const std::string& other) {
+  if (attrs == other) return true;
+  const Json first = parse_json(attrs);
+  const Json second = parse_json(other);
+  // As text, so that NaN equals NaN.
+  return std::ranges::all_of(kPacking, [&](const char* key) {
+    return dump_json(first.value(key, Json())) == dump_json(second.value(key, Json()));
+  });
+}
+
+std::string with_cf_numbers(const std::string& attrs) {
+  Json object = parse_json(attrs);
+  for (const char* key :
+       {kFill, kMissing, "valid_min", "valid_max", "valid_range", "actual_range"}) {
+    if (!object.contains(key)) continue;
+    // Iterating over a single value gives that value.
+    for (Json& item : object[key]) {
+      if (!item.is_string()) continue;
+      const auto number =
+          std::string_view(key) == kFill ? read_fill_attribute(item) : json_number(item);
+      if (number) item = number->as<double>();
+    }
+  }
+  return dump_json(object);
 }
 
 std::vector<Scalar> cf_missing_values(const std::string& attrs, DType stored) {

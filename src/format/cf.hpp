@@ -30,6 +30,12 @@ struct CfDecoding {
 std::optional<CfDecoding> cf_decoding(const std::string& attrs, DType stored,
                                       const std::map<std::string, DType>& attr_types = {});
 
+/// Whether two objects of attributes agree in all that decoding goes by.
+bool cf_same_packing(const std::string& attrs, const std::string& other);
+
+/// Where CF wants numbers, turns the strings that stand for them in JSON back into numbers.
+std::string with_cf_numbers(const std::string& attrs);
+
 /// The stored values that `_FillValue` and `missing_value` mark as missing; never NaN.
 std::vector<Scalar> cf_missing_values(const std::string& attrs, DType stored);
 

@@ -1,6 +1,7 @@
 #include "store/directory_store.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <cstdio>
 #include <filesystem>
 #include <map>
+#include <tuple>
 #include <utility>
 
 #include "store/file.hpp"
@@ -59,6 +61,16 @@ int move_to_vacant(const char* from, const char* to) {
   return errno == EPERM && access(to, F_OK) != 0 && std::rename(from, to) == 0 ? 0 : errno;
 }
 
+/// So that what is private or shared stays so. Some file systems have no owners, and refuse.
+void inherit_permissions(const fs::path& fresh, const fs::path& replaced) {
+  struct stat old{};
+  if (stat(replaced.c_str(), &old) != 0) return;
+  std::ignore = chown(fresh.c_str(), static_cast<uid_t>(-1), old.st_gid);
+  // A folder that its owner cannot change could be neither renamed nor removed.
+  const mode_t needed = S_ISDIR(old.st_mode) ? S_IRWXU : 0;
+  chmod(fresh.c_str(), (old.st_mode & (ACCESSPERMS | S_ISGID | S_ISVTX)) | needed);
+}
+
 /// Makes the folders above `path`.
 const fs::path& with_folders(const fs::path& path) {
   make_folders(path.parent_path());
@@ -102,6 +114,7 @@ class FileUpload final : public Upload {
   void commit() override {
     const bool syncs = !staged_ && !UnsyncedFolder::holds(path_.native());
     if (staged_) file_.start_sync();
+    if (!staged_) inherit_permissions(temporary_.path(), path_);
     if (syncs) file_.sync();
     move_into_place();
     if (syncs) sync_entries(path_, existing_);
@@ -222,6 +235,7 @@ class DirectoryStage final : public Stage {
       sync_path(at->path());
     }
     if (error) fail_io("list", folder_.native(), error.value());
+    inherit_permissions(folder_, target_);
     sync_path(folder_);
     make_folders(target_.parent_path());
     // A plain rename replaces an empty folder and nothing else, on every file system.
@@ -296,6 +310,7 @@ void FileStage::commit(bool replace) const {
     return;
   }
   hidden_->check_in_place();
+  inherit_permissions(file(), target_);
   sync_path(file());
   make_folders(fs::path(target_).parent_path());
   if (replace) {

@@ -58,3 +58,22 @@ def test_the_types_of_the_packing_decide_the_dtype_also_in_a_copy(stored, scale,
     with xr.open_dataset(tmp_path / "x.nc") as expected:
         assert_same(cw.open(tmp_path / "x.nc/t"), expected.t.values)
         assert_same(cw.open(tmp_path / "copy.nc/t"), expected.t.values)
+
+
+@pytest.mark.parametrize("format", ["zarr3", "zarr2"])
+def test_numbers_that_json_lacks_come_back_where_cf_wants_numbers(format, tmp_path):
+    attrs = {"_FillValue": -9, "missing_value": np.nan, "valid_range": [0, np.inf], "note": "NaN"}
+    cw.arange(3.0).save(tmp_path / "x.nc", name="t", dims=["x"], attrs=attrs)
+    cw.convert(tmp_path / "x.nc", tmp_path / "x.zarr", format=format)
+    np.testing.assert_equal(dict(cw.open(tmp_path / "x.zarr/t", decode=False).attrs), attrs)
+    cw.convert(tmp_path / "x.zarr", tmp_path / "back.nc")
+    np.testing.assert_equal(xr.load_dataset(tmp_path / "back.nc", decode_cf=False).t.attrs, attrs)
+
+
+@pytest.mark.parametrize("first", ["x.nc", "x.zarr"])
+def test_encoded_characters_stay_text_for_xarray(first, tmp_path):
+    dataset = xr.Dataset({"name": ("x", np.array(["Zürich", "", "Oslo"], object))})
+    write = dataset.to_netcdf if first == "x.nc" else dataset.to_zarr
+    write(tmp_path / first, encoding={"name": {"dtype": "S1"}})
+    cw.convert(tmp_path / first, tmp_path / "copy.nc")
+    xr.testing.assert_identical(xr.load_dataset(tmp_path / "copy.nc"), dataset)

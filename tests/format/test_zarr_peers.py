@@ -218,3 +218,16 @@ def test_xarray_opens_a_save_with_a_plain_fill_attribute(tmp_path):
     expected = np.array([1, np.nan, 3], "float32")
     np.testing.assert_array_equal(xr.open_zarr(tmp_path, consolidated=False)["v"], expected)
     assert_same(cw.open(tmp_path / "v"), expected)
+
+
+@pytest.mark.parametrize(("dtype", "marker"), [("f4", -999), ("f4", np.nan), ("T", "-999")])
+def test_xarray_opens_an_array_whose_fill_attribute_was_set_later(tmp_path, dtype, marker):
+    values = np.array([1, marker], dtype)
+    cw.asarray(values).save(tmp_path, name="t", dims=["x"]).attrs["_FillValue"] = marker
+    assert xr.open_zarr(tmp_path, chunks=None)["t"].isnull().values.tolist() == [False, True]
+
+
+def test_a_fill_attribute_that_another_wrote_keeps_its_spelling(tmp_path):
+    zarr.create_array(tmp_path, shape=1, dtype="f4", attributes={"_FillValue": -9.0})
+    cw.open(tmp_path, "r+", decode=False).attrs["units"] = "K"
+    assert zarr.open_array(tmp_path).attrs["_FillValue"] == -9.0

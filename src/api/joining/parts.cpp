@@ -33,7 +33,8 @@ std::vector<Array> presented(const FileParts& parts, bool decode, const JoinOpti
 bool packed_alike(const Array& decoded, const Array& other) {
   const Contents& a = ArrayState::of(decoded).contents();
   const Contents& b = ArrayState::of(other).contents();
-  const auto &first = a.decoding(), &second = b.decoding();
+  const std::optional<CfDecoding> first = a.decoding();
+  const std::optional<CfDecoding> second = b.decoding();
   if (!first || !second) return !first && !second;
   return a.blocks()->dtype() == b.blocks()->dtype() && first->missing == second->missing &&
          first->scale == second->scale && first->offset == second->offset &&

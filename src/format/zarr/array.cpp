@@ -218,11 +218,12 @@ class ZarrArray final : public StoredArray,
   }
 
   /// Another program may have removed the array, whose chunks would then all read as fill, or put
-  /// one of another kind in its place. Appending does no harm.
+  /// one of another kind or packing in its place. Appending does no harm.
   void check_still_holds(const Chunks& known) const {
     const Chunks stored = chunks_for(location_, existing_document(location_), std::nullopt);
     if (stored.metadata().signature == known.metadata().signature &&
-        !exceeds(known.geometry().shape, stored.geometry().shape)) {
+        !exceeds(known.geometry().shape, stored.geometry().shape) &&
+        cf_same_packing(stored.metadata().attrs, attrs())) {
       return;
     }
     ++changes_->metadata;

@@ -5,6 +5,8 @@
 
 #include "base/fail.hpp"
 #include "format/attributes.hpp"
+#include "format/cf.hpp"
+#include "format/fill_attribute.hpp"
 #include "format/zarr/documents.hpp"
 #include "format/zarr/elements.hpp"
 #include "format/zarr/nczarr.hpp"
@@ -77,6 +79,7 @@ ArrayMetadata parse_fields(const Json& document) {
   metadata.dims = parse_dims(v2 ? v2_dims(document) : document.value("dimension_names", Json()),
                              geometry.shape.size());
   metadata.attrs = attrs_of(document);
+  if (geometry.dtype.is_real()) metadata.attrs = with_cf_numbers(metadata.attrs);
   metadata.attr_types = nczarr_attr_types(document);
   metadata.signature = fmt::format("{} {} {} {} {}", geometry.dtype.name(), codecs,
                                    metadata.keys.key(geometry.chunk_shape),
@@ -91,6 +94,21 @@ std::string stored_codecs(const ArraySpec& spec) {
                                                 sharded_block_shape(codecs, geometry.shape.size()));
   // A scalar is one block for ever, so an index would add nothing.
   return as_given || geometry.shape.empty() ? codecs : sharded_json(codecs, geometry.block_shape);
+}
+
+/// xarray refuses a whole v3 dataset in which strings have a _FillValue, or floats a plain one.
+void respell_new_fill_attribute(Json& attrs, const Json& document) {
+  constexpr const char* kFill = "_FillValue";
+  if (!attrs.contains(kFill)) return;
+  const Json* old = find_member(document, "attributes");
+  if (old != nullptr && old->contains(kFill) && old->at(kFill) == attrs[kFill]) return;
+  const DType dtype = parse_data_type(required_member(document, "data_type"));
+  if (dtype.is_text()) {
+    attrs.emplace("missing_value", Json(attrs[kFill]));
+    attrs.erase(kFill);
+  } else if (const auto number = read_fill_attribute(attrs[kFill]); number && dtype.is_float()) {
+    attrs[kFill] = base64_fill_attribute(number->cast(dtype).as<double>());
+  }
 }
 
 }  // namespace
@@ -135,6 +153,7 @@ void set_attrs_of(Json& document, const std::string& attrs) {
   if (is_v2(document)) {
     set_v2_attrs(document, std::move(object));
   } else {
+    if (!is_group(document)) respell_new_fill_attribute(object, document);
     document["attributes"] = std::move(object);
   }
 }
@@ -175,12 +194,6 @@ Json array_document(const ArraySpec& spec, Dialect dialect, bool starts_empty) {
   document["codecs"] = parse_json(stored_codecs(spec));
   set_dims_of(document, spec.dims);
   set_attrs_of(document, spec.attrs);
-  // xarray refuses a whole dataset in which strings have a _FillValue.
-  if (Json& attrs = document["attributes"];
-      geometry.dtype.is_text() && attrs.contains("_FillValue")) {
-    attrs.emplace("missing_value", Json(attrs["_FillValue"]));
-    attrs.erase("_FillValue");
-  }
   return document;
 }
 
