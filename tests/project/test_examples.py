@@ -1,8 +1,8 @@
 """Runs the examples in README.md, docs/ and examples/.
 
-Blocks marked `python`, `sh` or `bash` run in the order of their page, in a folder that holds
-era.zarr, and a page's Python blocks share their variables. Shell blocks that call `./dev` or
-`pip install` are left out, since they would rebuild the project.
+Blocks marked `python` or `sh` run in the order of their page, in a folder that holds era.zarr, and a
+page's Python blocks share their variables. Shell blocks that call `./dev` or `pip install` are left
+out, since they would rebuild the project.
 """
 
 import os
@@ -16,7 +16,10 @@ import zarr
 from support import BUILD, ROOT, mpi, run_python
 from support.programs import run
 
-PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md")])
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+WITH_EXAMPLES = [page for page in PAGES if re.search("```(python|sh)", page.read_text())]
+# tests/c builds the first two, and test_installed.py a project with the third.
+BUILT_ELSEWHERE = {("c.md", "c"), ("c.md", "fortran"), ("installing.md", "cmake")}
 PATH = {
     "PATH": os.pathsep.join(
         [str(BUILD / "bin"), os.path.dirname(sys.executable), os.environ["PATH"]]
@@ -32,7 +35,7 @@ def as_program(page):
         if language == "python":
             padded = "\n" * page.count("\n", 0, block.start(2)) + code  # Keeps the line numbers.
             steps.append(f"exec({padded!r}, names)")
-        elif language in ("sh", "bash") and not re.search(r"\./dev\b|pip install", code):
+        elif language == "sh" and not re.search(r"\./dev\b|pip install", code):
             steps.append(
                 f"subprocess.run(['bash', '-euo', 'pipefail', '-c', {code!r}], check=True)"
             )
@@ -54,9 +57,16 @@ def era(tmp_path):
     return group
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
 def test_the_examples_of_a_page_run(page, era, tmp_path):
     run_python(as_program(page.read_text()), cwd=tmp_path, env=PATH | mpi.ENVIRONMENT)
+
+
+def test_no_example_is_passed_over():
+    for page in PAGES:
+        for indent, language in re.findall(r"^( *)```(\w+)", page.read_text(), re.MULTILINE):
+            runs = not indent and language in ("python", "sh")
+            assert runs or language == "text" or (page.name, language) in BUILT_ELSEWHERE, page
 
 
 @pytest.mark.parametrize("block", ["python\nassert False", "sh\nfalse | cat\ntrue"])

@@ -36,6 +36,11 @@ def test_every_command_and_flag_is_in_the_manual():
         assert set(re.findall(r"--[\w-]+", options)) <= set(re.findall(r"--[\w-]+", page))
 
 
+def test_the_readme_lists_every_page():
+    table = (ROOT / "README.md").read_text().partition("## Manual")[2]
+    assert set(re.findall(r"\(docs/(.*?)\)", table)) == {page.name for page in DOCS.glob("*.md")}
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}

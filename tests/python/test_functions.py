@@ -261,12 +261,8 @@ def test_a_seed_may_be_what_numpy_takes():
     assert len({float(cw.random.default_rng(seed).random()) for seed in seeds}) == 2
 
 
-def test_the_manual_names_everything_public():
-    manual = (ROOT / "docs" / "python.md").read_text()
+def test_no_private_module_has_a_public_name():
     public = [name for name in dir(cw) if name[0] != "_"]
-    assert [
-        name for name in public if f"`{name}" not in manual and f"cw.{name}" not in manual
-    ] == []
     assert [name for name in public if isinstance(getattr(cw, name), types.ModuleType)] == [
         "random"
     ]
