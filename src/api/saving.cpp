@@ -19,12 +19,6 @@ using namespace internal;  // NOLINT(google-build-using-namespace)
 
 namespace {
 
-template <class Options>
-Layout layout_of(const Options& options) {
-  return {options.chunk_shape, options.block_shape, options.codec, options.favor,
-          options.keep_bits};
-}
-
 using Members = std::vector<std::pair<std::string, Array>>;
 
 /// A tree of groups and arrays on its way into storage. Its arrays share their reads.
@@ -227,35 +221,6 @@ void copy_member(const Group::Member& member, const std::string& path, const Sav
   }
 }
 
-Array create_array(const std::string& path, const std::string& name, const Shape& shape,
-                   DType dtype, const CreateOptions& options) {
-  check_shape(shape, dtype);
-  const auto draft = begin_draft(path, {name, options.format, options.overwrite, true});
-  const Layout layout = draft->adapt(layout_of(options), shape, dtype);
-  const ArrayGeometry geometry = choose_geometry(
-      shape, dtype, options.fill_value.value_or(Scalar::zero(dtype)).cast(dtype), layout, {});
-  const ArraySpec spec{geometry, choose_codec(geometry, layout, Place::Storage, {}),
-                       checked_dims(options.dims.value_or(Dims()), geometry.shape.size()),
-                       attrs_for_dtype(checked_attrs(options.attrs.value_or("{}")), dtype)};
-  draft->add_array("", spec)->commit();
-  return std::get<Array>(GroupState::present(draft->commit(), false));
-}
-
-Group create_empty_group(const std::string& path, const std::string& name,
-                         const GroupOptions& options, bool decode) {
-  const std::string attrs = checked_attrs(options.attrs.value_or("{}"));
-  const auto draft = begin_draft(path, {name, options.format, options.overwrite, true});
-  draft->add_group("", attrs);
-  return std::get<Group>(GroupState::present(draft->commit(), decode));
-}
-
-void check_can_add(const Group& group, const std::string& name) {
-  if (!GroupState::of(group).stored->writable()) {
-    fail<ValueError>("{} is read-only; open it with mode=\"r+\" to write", group.path());
-  }
-  if (name.empty()) throw ValueError("a member needs a name");
-}
-
 }  // namespace
 
 Array internal::save_with(const Executor& executor, const Array& array, const std::string& path,
@@ -312,42 +277,6 @@ void convert(const std::vector<std::string>& sources, const std::string& destina
 void convert(std::initializer_list<std::string> sources, const std::string& destination,
              const SaveOptions& options, const SourceOptions& reading) {
   convert(std::vector(sources), destination, options, reading);
-}
-
-Array create(const std::string& path, const Shape& shape, DType dtype,
-             const CreateOptions& options) {
-  return create_array(path, "", shape, dtype, options);
-}
-
-Group create_group(const std::string& path, const GroupOptions& options) {
-  return create_empty_group(path, "", options, false);
-}
-
-Array Group::create(const std::string& name, const Shape& shape, DType dtype,
-                    const CreateOptions& options) {
-  check_can_add(*this, name);
-  return create_array(path(), name, shape, dtype, options);
-}
-
-Group Group::create_group(const std::string& name, const GroupOptions& options) {
-  check_can_add(*this, name);
-  return create_empty_group(path(), name, options, state_->decode);
-}
-
-void Group::set(const std::string& name, const Array& array) {
-  check_can_add(*this, name);
-  if (contains(name)) {
-    const Member old = member(name);
-    if (std::holds_alternative<Group>(old)) {
-      fail<ValueError>("{}/{} is a group; remove it first to put an array there", path(), name);
-    }
-    // Python's `group[name] += x` ends by assigning the array that it has changed to its own name.
-    const ArrayState& state = ArrayState::of(array);
-    const StoredArray* stored = state.is_view() ? nullptr : state.contents().stored();
-    const BlockArrayPtr blocks = ArrayState::of(std::get<Array>(old)).contents().blocks();
-    if (stored != nullptr && stored->is_read_by(*blocks)) return;
-  }
-  array.save(path(), {.name = name, .overwrite = true});
 }
 
 }  // namespace chunkwise

@@ -22,6 +22,13 @@ struct Executor {
   bool tries_codecs = true;
 };
 
+/// The layout in SaveOptions or CreateOptions.
+template <class Options>
+Layout layout_of(const Options& options) {
+  return {options.chunk_shape, options.block_shape, options.codec, options.favor,
+          options.keep_bits};
+}
+
 Array save_with(const Executor& executor, const Array& array, const std::string& path,
                 const SaveOptions& options);
 Group save_with(const Executor& executor, const Group& group, const std::string& path,
