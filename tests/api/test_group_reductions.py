@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 import chunkwise as cw
 from support import strategies as cws
-from support.reducing import Counted, assert_equal, assert_same_on_any_threads, noise, quietly
+from support.counting import CountedElements
+from support.reducing import assert_equal, assert_same_on_any_threads, noise, quietly
 
 NAMES = st.sampled_from(
     [
@@ -41,7 +42,7 @@ def test_groups_agree_with_numpy(case, name, data):
 @pytest.mark.parametrize("name", ["nanmean", "nanmedian"])
 @pytest.mark.parametrize("months", [2, 12])
 def test_a_climatology_takes_one_pass(name, months):
-    source = Counted(noise((1500, 9, 30), "float64", holes=0.1), (100, 5, 16))
+    source = CountedElements(noise((1500, 9, 30), "float64", holes=0.1), (100, 5, 16))
     labels = np.arange(1500) // 30 % months
     result = cw.group_reduce(cw.wrap(source), labels, name)
     assert_equal(result, by_label(name, source.values, labels, 0), 1e-11)

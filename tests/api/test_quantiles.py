@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 import chunkwise as cw
 from support import assert_same
 from support import strategies as cws
-from support.reducing import Counted, assert_equal, axes, noise, quietly
+from support.counting import CountedElements
+from support.reducing import assert_equal, axes, noise, quietly
 
 METHODS = ["linear", "lower", "higher", "nearest", "midpoint"]
 SHARES = st.sampled_from([0.5, 0.25, 0.0, 1.0]) | st.floats(0, 1)
@@ -83,7 +84,7 @@ def test_blocks_that_cut_across_the_lanes(block, axis):
 
 
 def test_several_quantiles_share_one_read():
-    source = Counted(noise((300, 400)), (100, 100))
+    source = CountedElements(noise((300, 400)), (100, 100))
     q = [0.1, 0.5, 0.9]
     assert_same(cw.quantile(cw.wrap(source), q, axis=0), np.quantile(source.values, q, axis=0))
     assert (source.reads == 1).all()
@@ -98,7 +99,7 @@ def test_the_distance_between_integers_does_not_wrap():
 
 
 def test_values_that_change_between_rounds_are_an_error():
-    class Drifting(Counted):
+    class Drifting(CountedElements):
         def __getitem__(self, key):
             return super().__getitem__(key) + 1e4 * self.reads[key]
 

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 import chunkwise as cw
 from support import assert_same
 from support import strategies as cws
-from support.reducing import Counted, assert_equal, assert_same_on_any_threads, axes, noise, quietly
+from support.counting import CountedElements
+from support.reducing import assert_equal, assert_same_on_any_threads, axes, noise, quietly
 
 EXACT = ["min", "max", "any", "all", "count_nonzero", "nanmin", "nanmax"]
 POSITIONS = ["argmin", "argmax", "nanargmin", "nanargmax"]
@@ -155,7 +156,7 @@ def test_the_thread_count_changes_no_bit(name, axis):
 
 
 def test_results_that_are_asked_for_together_read_once(tmp_path):
-    source = Counted(noise((300, 400), "float64"), (100, 100))
+    source = CountedElements(noise((300, 400), "float64"), (100, 100))
     a, values = cw.wrap(source), source.values
     results = cw.compute(a.mean(), a.std(), a.max())
     np.testing.assert_allclose([*map(float, results)], [values.mean(), values.std(), values.max()])
@@ -166,7 +167,7 @@ def test_results_that_are_asked_for_together_read_once(tmp_path):
 
 @pytest.mark.parametrize("name", ["max", "median"])
 def test_a_slice_of_a_reduction_reads_only_its_part(name):
-    source = Counted(noise((300, 400)), (100, 100))
+    source = CountedElements(noise((300, 400)), (100, 100))
     result = getattr(cw, name)(cw.wrap(source), axis=0)[110:190]
     assert_same(result, getattr(np, name)(source.values, axis=0)[110:190])
     assert source.reads.sum() == source.reads[:, 100:200].sum() <= 300 * 100

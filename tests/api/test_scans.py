@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 import chunkwise as cw
 from support import assert_same
 from support import strategies as cws
-from support.reducing import Counted, noise, quietly
+from support.counting import CountedElements
+from support.reducing import noise, quietly
 
 
 @pytest.mark.parametrize("name", ["cumulative_sum", "cumulative_prod"])
@@ -37,7 +38,7 @@ def test_additions_keep_their_order_across_blocks(memory, block, axis):
 
 
 def test_a_slice_reads_only_what_comes_before_it():
-    source = Counted(noise((300, 400)), (100, 100))
+    source = CountedElements(noise((300, 400)), (100, 100))
     result = cw.cumsum(cw.wrap(source), axis=0)[150, :100]
     assert_same(result, np.cumsum(source.values, axis=0)[150, :100])
     assert source.reads.sum() == source.reads[:200, :100].sum()

@@ -1,6 +1,8 @@
-"""An array that counts how often each of its blocks is read."""
+"""Objects to wrap, which count how often their parts are read."""
 
 from collections import Counter
+
+import numpy as np
 
 import chunkwise as cw
 
@@ -20,3 +22,16 @@ class Counted:
     @property
     def array(self):
         return cw.wrap(self)
+
+
+class CountedElements:
+    """`reads` has the shape of `values`, and counts the reads of each element."""
+
+    def __init__(self, values, chunks):
+        self.values, self.chunks = values, chunks
+        self.shape, self.dtype = values.shape, values.dtype
+        self.reads = np.zeros(values.shape, int)
+
+    def __getitem__(self, key):
+        self.reads[key] += 1
+        return self.values[key]

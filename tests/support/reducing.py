@@ -47,16 +47,3 @@ def noise(shape, dtype="float32", holes=0.0):
     if holes:
         values[rng.random(shape) < holes] = np.nan
     return values
-
-
-class Counted:
-    """An object to wrap, which counts how often each element is read."""
-
-    def __init__(self, values, chunks):
-        self.values, self.chunks = values, chunks
-        self.shape, self.dtype = values.shape, values.dtype
-        self.reads = np.zeros(values.shape, int)
-
-    def __getitem__(self, key):
-        self.reads[key] += 1
-        return self.values[key]
