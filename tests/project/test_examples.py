@@ -1,8 +1,8 @@
 """Runs the examples in README.md, docs/ and examples/.
 
-Blocks marked `python` or `sh` run in the order of their page, in a folder that holds era.zarr, and a
-page's Python blocks share their variables. Shell blocks that call `./dev` or `pip install` are left
-out, since they would rebuild the project.
+Blocks marked `python` or `sh` run in the order of their page, in a folder that holds era.zarr,
+and a page's Python blocks share their variables. Shell blocks that call `./dev` or `pip install`
+are left out, since they would rebuild the project.
 """
 
 import os

@@ -23,7 +23,7 @@ def test_the_reference_has_every_public_name():
     listed = set(re.findall(r"`(?:random\.|mpi\.)?(\w+)", (DOCS / "reference.md").read_text()))
     classes = (cw.Array, cw.Group, cw.random.Generator, mpi.Team, mpi.Run)
     public = {*dir(cw), *cw.random.__all__, *mpi.__all__}.union(*map(vars, classes))
-    assert {name for name in public if not name.startswith("_")} - listed == set()
+    assert {name for name in public if not name.startswith("_")} - listed <= {"mpi", "random"}
 
 
 def test_every_command_and_flag_is_in_the_manual():

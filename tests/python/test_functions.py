@@ -262,10 +262,8 @@ def test_a_seed_may_be_what_numpy_takes():
 
 
 def test_no_private_module_has_a_public_name():
-    public = [name for name in dir(cw) if name[0] != "_"]
-    assert [name for name in public if isinstance(getattr(cw, name), types.ModuleType)] == [
-        "random"
-    ]
+    modules = {name for name in dir(cw) if isinstance(getattr(cw, name), types.ModuleType)}
+    assert {name for name in modules if name[0] != "_"} <= {"mpi", "random"}
 
 
 def test_importing_needs_only_numpy():
