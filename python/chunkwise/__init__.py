@@ -17,6 +17,7 @@ from ._errors import StaleError as StaleError
 from ._functions import *
 from ._inspection import *
 from ._inspection import __array_namespace_info__ as __array_namespace_info__
+from ._layout import Partition as Partition
 from ._layout import partition as partition
 from ._libraries import *
 from ._linalg import *
@@ -33,6 +34,11 @@ from ._wrap import wrap as wrap
 
 __version__ = _core.version()
 __array_api_version__ = _inspection.API_VERSIONS[-1]
+
+# Users' pickles name a class by its module, and private modules may be renamed.
+for _thing in list(globals().values()):
+    if isinstance(_thing, type) and _thing.__module__.startswith("chunkwise."):
+        _thing.__module__ = __name__
 
 e = 2.718281828459045
 inf = float("inf")

@@ -58,7 +58,6 @@ class Array(_core.Handle):
     `np.asarray(a)`, `a.item()`, `a.compute()` and `a.save(path)` evaluate it.
     """
 
-    __module__ = "chunkwise"
     __slots__ = ("__weakref__", "_asked_chunks")
     _asked_chunks: _xarray_hooks.Chunks
 

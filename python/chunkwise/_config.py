@@ -41,8 +41,6 @@ class config:
     their values, and the result has them all as attributes.
     """
 
-    __module__ = "chunkwise"
-
     def __init__(
         self,
         *,

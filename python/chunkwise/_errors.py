@@ -4,19 +4,13 @@
 class DataError(Exception):
     """Stored data is damaged, unsupported or past a limit. The message names the path and cause."""
 
-    __module__ = "chunkwise"
-
 
 class StaleError(RuntimeError):
     """An expression was run after this process wrote to one of its stored operands."""
 
-    __module__ = "chunkwise"
-
 
 class ExpressionError(ValueError, SyntaxError):
     """An expression string cannot be understood. `column` counts characters from 1."""
-
-    __module__ = "chunkwise"
 
     def __init__(self, message: str, column: int) -> None:
         self.args = (message, column)

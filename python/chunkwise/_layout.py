@@ -95,6 +95,8 @@ def _byte_range(sizes: ByteRange | None) -> tuple[int, int] | None:
 
 
 class Partition(NamedTuple):
+    """What `partition` has chosen."""
+
     chunk_shape: tuple[int, ...]
     block_shape: tuple[int, ...]
 

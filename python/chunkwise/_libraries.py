@@ -53,8 +53,6 @@ class LibraryFunction:
 class Library:
     """Has each function as an attribute, and `dir` lists them. It never changes."""
 
-    __module__ = "chunkwise"
-
     def __init__(self, handle: _core.Library) -> None:
         self.__handle = handle
 

@@ -75,8 +75,6 @@ class Group(Mapping[str, Any]):
     Get one from `open`, `create_group` or `save`.
     """
 
-    __module__ = "chunkwise"
-
     # A mapping compares its values, which for arrays has no one answer.
     __eq__ = object.__eq__
     __hash__ = object.__hash__

@@ -30,8 +30,6 @@ def _type_of(operand: Operand) -> DType:
 class Udf:
     """A scalar function that applies to arrays lazily. `cw.udf` makes one."""
 
-    __module__ = "chunkwise"
-
     def __init__(self, function: Callable[..., Any]) -> None:
         from ._numba_loops import jit
 

@@ -26,6 +26,10 @@ if TYPE_CHECKING:
 __all__ = ["Checkpoint", "Distribution", "Run", "Team"]
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 def _words(error: BaseException) -> str:
     return str(error).encode(errors="backslashreplace").decode()
 

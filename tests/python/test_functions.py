@@ -261,9 +261,11 @@ def test_a_seed_may_be_what_numpy_takes():
     assert len({float(cw.random.default_rng(seed).random()) for seed in seeds}) == 2
 
 
-def test_no_private_module_has_a_public_name():
-    modules = {name for name in dir(cw) if isinstance(getattr(cw, name), types.ModuleType)}
-    assert {name for name in modules if name[0] != "_"} <= {"mpi", "random"}
+def test_nothing_public_shows_a_private_module():
+    public = {name: getattr(cw, name) for name in dir(cw) if name[0] != "_"}
+    modules = {name for name, thing in public.items() if isinstance(thing, types.ModuleType)}
+    assert modules <= {"mpi", "random"}
+    assert {t.__module__ for t in public.values() if isinstance(t, type)} == {"chunkwise"}
 
 
 def test_importing_needs_only_numpy():
