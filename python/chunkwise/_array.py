@@ -195,8 +195,8 @@ class Array(_core.Handle):
         """Evaluate into storage, where the result appears whole or not at all, and return it.
 
         With `name`, the array goes into a group at `path`, which is what xarray opens.
-        `format` is "zarr3" (the default), "zarr2", "nczarr" or "npy"; the suffix .npy chooses
-        that, and .zip puts Zarr into a zip file.
+        `format` is "zarr3" (the default), "zarr2", "nczarr", "netcdf", "b2nd", "b2nd-directory"
+        or "npy". The suffixes .nc, .b2nd and .npy choose too, and .zip puts Zarr into a zip file.
 
         The work is shared among the ranks of `comm`, an mpi4py communicator, which all make this
         call; or among the workers of `client`, a Dask client.
