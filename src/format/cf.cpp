@@ -106,6 +106,40 @@ DType decoded_dtype(const CfDecoding& decoding, const Markers& markers, DType x,
   return integers && !markers.masks ? int64 : float64;
 }
 
+/// Rounds at each step, as the values do, so that a value on a bound stays on it.
+Json decoded_bound(Scalar bound, const CfDecoding& decoding, DType stored) {
+  const std::optional<Scalar> as_stored = exactly_as(bound, stored);
+  if (as_stored) bound = as_stored->cast(decoding.reinterpret_as.value_or(stored));
+  const auto rounded = [&](double x) {
+    return decoding.dtype.is_float() ? Scalar(x).cast(decoding.dtype).as<double>() : x;
+  };
+  double value = rounded(bound.as<double>());
+  if (decoding.scale) value = rounded(value * decoding.scale->as<double>());
+  if (decoding.offset) value = rounded(value + decoding.offset->as<double>());
+  return value;
+}
+
+/// CF states the valid range in stored values. By that, netCDF would mask the decoded ones.
+void decode_valid_range(Json& attrs, const CfDecoding& decoding, DType stored) {
+  if (!decoding.scale && !decoding.offset && !decoding.reinterpret_as) return;
+  const bool flips = decoding.scale && decoding.scale->as<double>() < 0;
+  // Against the conventions, some files give packed integers a range of decoded floats.
+  const auto is_stored = [&](const Json& item) {
+    return stored.is_float() ? item.is_number() : item.is_number_integer();
+  };
+  constexpr std::array kKeys = {"valid_min", "valid_range", "valid_max"};
+  Json bounds = Json::object();
+  for (std::size_t i = 0; i < kKeys.size(); ++i) {
+    const auto found = attrs.find(kKeys.at(i));
+    if (found == attrs.end() || !std::all_of(found->begin(), found->end(), is_stored)) continue;
+    Json& value = bounds[kKeys.at(flips ? kKeys.size() - 1 - i : i)] = *found;
+    for (Json& item : value) item = decoded_bound(json_number(item).value_or(0), decoding, stored);
+    if (flips && value.is_array()) std::reverse(value.begin(), value.end());
+    if (flips) attrs.erase(found);
+  }
+  attrs.update(bounds);
+}
+
 }  // namespace
 
 std::optional<CfDecoding> cf_decoding(const std::string& attrs, DType stored,
@@ -126,6 +160,7 @@ std::optional<CfDecoding> cf_decoding(const std::string& attrs, DType stored,
   if (decoding.scale) decoding.scale = decoding.scale->cast(decoding.dtype);
   if (decoding.offset) decoding.offset = decoding.offset->cast(decoding.dtype);
   for (const char* key : kPacking) object.erase(key);
+  decode_valid_range(object, decoding, stored);
   decoding.remaining_attrs = dump_json(object);
   return decoding;
 }

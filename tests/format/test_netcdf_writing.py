@@ -273,3 +273,36 @@ def test_a_full_disk_is_an_error_that_leaves_nothing(tmp_path):
     done = run_python(code, cwd=tmp_path)
     assert (done.stdout.count("x.nc: File too large"), done.stderr) == (2, "")
     assert [entry.name for entry in tmp_path.iterdir()] == ["x.zarr"]
+
+
+@pytest.mark.parametrize("dtype", ["U", "T"])
+def test_strings_lose_the_encoding_of_the_bytes_that_they_were(path, dtype):
+    cw.asarray(np.array(["Zürich"], dtype)).save(path, attrs={"_Encoding": "latin-1"})
+    assert xr.load_dataset(path)["data"].values.tolist() == ["Zürich"]
+
+
+@pytest.mark.parametrize(
+    "attrs",
+    [
+        {"scale_factor": 0.01, "add_offset": 273.15, "valid_range": np.int16([-3, 77])},
+        {"scale_factor": np.float32(0.1), "valid_min": np.int16(-3), "valid_max": np.int16(77)},
+        {"scale_factor": -0.3, "valid_range": np.int16([-3, 77])},
+        {"scale_factor": -0.3, "valid_min": np.int16(-3)},
+        {"_Unsigned": "true", "_FillValue": np.int16(-1), "valid_range": np.int16([77, -4])},
+    ],
+)
+def test_netcdf_finds_the_same_values_valid_in_a_decoded_copy(path, attrs):
+    with open_raw(path, "w") as dataset:
+        dataset.createDimension("x", 5)
+        variable = dataset.createVariable("t", "i2", "x", fill_value=attrs.get("_FillValue"))
+        variable[:] = [-4, -3, 0, 77, 78]
+        variable.setncatts({name: value for name, value in attrs.items() if name != "_FillValue"})
+    cw.open(path).save(path.with_name("decoded.nc"))
+    with netCDF4.Dataset(path) as packed, netCDF4.Dataset(path.with_name("decoded.nc")) as copy:
+        assert 0 < packed["t"][:].count() < 5
+        assert copy["t"][:].tolist() == packed["t"][:].tolist()
+
+
+def test_a_valid_range_that_is_decoded_already_stays(path):
+    cw.wrap(np.int16([1])).save(path, attrs={"scale_factor": 0.1, "valid_range": [0.5, 9.5]})
+    assert cw.open(path / "data").attrs == {"valid_range": [0.5, 9.5]}

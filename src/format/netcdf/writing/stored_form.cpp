@@ -58,6 +58,8 @@ Box StoredForm::box_for(Box box) const {
 void StoredForm::describe(Json& attrs) const {
   // It would be that of one character.
   if (adds_axis()) attrs.erase("_FillValue");
+  // Strings are UTF-8 whatever it says, and xarray fails on those that have it.
+  if (stored_ == string_) attrs.erase("_Encoding");
   if (given_.is_bool()) {
     attrs.erase("_FillValue");
     attrs["dtype"] = "bool";
