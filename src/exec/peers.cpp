@@ -165,6 +165,8 @@ void Peers::conclude(std::exception_ptr thrown) {
       thrown = std::current_exception();
     }
   }
+  // A folder cannot be removed while others still remove their files from it, or have them open.
+  if (!mailbox_.broken()) tree_.reduce({}, append);
   kept_.clear();
   // No rank returns while the leader is still clearing up.
   if (!mailbox_.broken()) tree_.broadcast({});

@@ -236,6 +236,18 @@ def test_when_one_rank_fails_all_raise_and_the_old_array_stands(failing, in_pass
     assert [path.name for path in tmp_path.iterdir()] == [name]
 
 
+def test_rank_0_clears_up_only_once_the_others_have_removed_their_files(stored, tmp_path):
+    at_each_message = []
+
+    def save(comm):
+        if comm.rank == 1:
+            comm.on_send(b"", lambda: at_each_message.append(any(tmp_path.glob(".*/1-1"))))
+        stored.save(tmp_path / "out.npy", comm=comm)
+
+    on_ranks(2, save)
+    assert any(at_each_message) and not at_each_message[-1]
+
+
 def test_a_damaged_chunk_is_the_same_error_on_all_ranks(tmp_path):
     source = cw.wrap(X).save(tmp_path / "in", **LAYOUT)
     (tmp_path / "in/c/5/1/0").write_bytes(b"junk")

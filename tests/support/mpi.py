@@ -22,6 +22,8 @@ ENVIRONMENT = {
     "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
     "OMPI_MCA_mpi_yield_when_idle": "1",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    # hwloc's plugins look for GPUs, which takes a third of a short job's time.
+    "HWLOC_PLUGINS_PATH": os.devnull,
     "OPENBLAS_NUM_THREADS": "1",
 }
 
