@@ -165,7 +165,8 @@ def logspace(
     dtype: DTypeLike | None = None,
 ) -> Array:
     """Return `base` to the powers `linspace(start, stop, num, endpoint)`."""
-    count, wanted = as_int(num, "num"), as_dtype(dtype)
+    count = as_int(num, "num")
+    wanted = _type_between(start, stop, base) if dtype is None else as_dtype(dtype)
     return _core.logspace(float(start), float(stop), count, bool(endpoint), float(base), wanted)
 
 

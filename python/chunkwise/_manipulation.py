@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, SupportsIndex
+
+from numpy.lib.array_utils import normalize_axis_index
 
 from . import _core
 from ._arguments import (
@@ -89,18 +91,22 @@ def expand_dims(a: ArrayLike, axis: Ints = 0) -> Array:
     return _core.expand_dims(as_array(a), as_axes(axis))
 
 
-def reshape(a: ArrayLike, /, shape: Ints, *, copy: bool | None = None) -> Array:
-    """Return a view with another shape, in C order. One extent may be -1.
+def reshape(a: ArrayLike, /, shape: Ints, order: str = "C", *, copy: bool | None = None) -> Array:
+    """Return a view with another shape, in the order "C" or "F". One extent may be -1.
 
     With `copy=True` the result is an independent lazy value.
     """
+    if order == "F":
+        return permute_dims(reshape(permute_dims(a), as_shape(shape)[::-1], copy=copy))
+    if order != "C":
+        raise ValueError(f"order must be 'C' or 'F', not {order!r}")
     view = _core.reshape(as_array(a), as_shape(shape))
     return _core.astype(view, view.dtype) if copy else view
 
 
-def ravel(a: ArrayLike) -> Array:
-    """Return a view with one axis, in C order."""
-    return reshape(a, -1)
+def ravel(a: ArrayLike, order: str = "C") -> Array:
+    """Return a view with one axis, in the order "C" or "F"."""
+    return reshape(a, -1, order)
 
 
 def broadcast_to(array: ArrayLike, shape: Ints) -> Array:
@@ -194,6 +200,10 @@ def pad(
     array: ArrayLike, pad_width: Any, mode: str = "constant", *, constant_values: Any = None
 ) -> Array:
     """Grow an array at its edges. `mode` is "constant", "edge", "reflect", "symmetric", "wrap"."""
+    array = as_array(array)
+    if isinstance(pad_width, Mapping):
+        by_axis = {normalize_axis_index(axis, array.ndim): n for axis, n in pad_width.items()}
+        pad_width = [as_list(by_axis.get(axis, 0)) for axis in range(array.ndim)]
     widths = [
         (as_int(before, "a width"), as_int(after, "a width"))
         for before, after in _pairs(pad_width, "pad_width")
@@ -202,4 +212,4 @@ def pad(
     values = [
         (as_scalar(before, "a constant"), as_scalar(after, "a constant")) for before, after in given
     ]
-    return _core.pad(as_array(array), widths, as_text(mode, "mode"), values)
+    return _core.pad(array, widths, as_text(mode, "mode"), values)

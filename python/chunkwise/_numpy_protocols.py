@@ -9,7 +9,17 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from . import _core, _creation, _functions, _linalg, _manipulation, _math, _sorting, _statistics
+from . import (
+    _core,
+    _creation,
+    _functions,
+    _linalg,
+    _manipulation,
+    _math,
+    _numpy_compositions,
+    _sorting,
+    _statistics,
+)
 from ._operands import deliver, is_array
 
 if TYPE_CHECKING:
@@ -46,7 +56,8 @@ def _counterparts() -> dict[Function, Function]:
     table: dict[Function, Function] = {
         np.lib.stride_tricks.sliding_window_view: _manipulation.sliding_window_view
     }
-    for module in (_creation, _functions, _linalg, _manipulation, _math, _sorting, _statistics):
+    public = (_creation, _functions, _linalg, _manipulation, _math, _sorting, _statistics)
+    for module in (*public, _numpy_compositions):
         for name in module.__all__:
             if hasattr(np, name):
                 table[getattr(np, name)] = getattr(module, name)
@@ -71,6 +82,7 @@ _NARROWER: dict[str, Callable[[Any], bool]] = {
     "fill_value": _is_number,
     "method": _one_of("linear", "lower", "higher", "nearest", "midpoint"),
     "mode": _one_of("constant", "edge", "reflect", "symmetric", "wrap"),
+    "order": _one_of("C", "F"),
     "start": _is_number,
     "stop": _is_number,
     "subscripts": lambda subscripts: isinstance(subscripts, str),
@@ -112,14 +124,17 @@ def array_ufunc(self: Array, ufunc: np.ufunc, method: str, *inputs: Any, **kwarg
         # NumPy lets `at` write to a read-only array, so the write to a copy would be lost.
         return NotImplemented
     options = {name: value for name, value in kwargs.items() if name != "out"}
+    mask = True
     if method == "__call__":
         function = _counterparts().get(ufunc)
+        if outputs and is_array(outputs[0]):
+            mask = options.pop("where", True)
     else:
         function = _UFUNC_METHODS.get((ufunc, method))
         options.setdefault("axis", 0)
     if function is None or len(outputs) > 1 or not _accepts(function, inputs, options):
         return _call_on_values(getattr(ufunc, method), inputs, kwargs)
-    return deliver(function(*inputs, **options), outputs[0] if outputs else None)
+    return deliver(function(*inputs, **options), outputs[0] if outputs else None, mask)
 
 
 def array_function(

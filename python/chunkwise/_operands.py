@@ -96,11 +96,13 @@ def as_new_values(x: ArrayLike, target: Array) -> Operand:
     return as_operand(x)
 
 
-def deliver(result: Array, out: Any) -> Any:
+def deliver(result: Array, out: Any, where: ArrayLike = True) -> Any:
     """Return `result`, or write it into NumPy's `out` argument and return that."""
     if out is None:
         return result
     if not np.can_cast(result.dtype, out.dtype, "same_kind"):
         raise TypeError(f"cannot cast the result from {result.dtype} to the output's {out.dtype}")
+    if where is not True:
+        result = _core.where(as_operand(where), result.astype(out.dtype), as_operand(out))
     out[...] = result
     return out

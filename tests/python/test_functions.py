@@ -62,6 +62,8 @@ xp.squeeze(a[:1])
 xp.expand_dims(a, (0, 2))
 xp.reshape(a, (4, -1))
 xp.ravel(a)
+xp.reshape(a, (4, -1), "F")
+a.reshape(6, 4, order="F").flatten("F") + a.ravel(order="F")
 xp.broadcast_to(a, (2, 2, 3, 4))
 xp.concatenate([a, VALUES], axis=2)
 xp.stack((a, a), axis=-1)
@@ -69,6 +71,7 @@ xp.roll(a, (1, -1), axis=(1, 2))
 xp.take(a, [2, 0], axis=1)
 xp.diff(a, 2, prepend=0)
 xp.pad(a, 1)
+xp.pad(a, {0: 1, -1: (2, 3)})
 xp.pad(a, (1, 2), constant_values=(-1, -2))
 xp.pad(a, [(0, 1), (2, 0), (1, 1)], mode="edge")
 xp.matmul(a, a[0].T)
@@ -99,6 +102,7 @@ xp.arange(stop=3)
 xp.arange(1, 2, 0.25, dtype="float32")
 xp.linspace(0, 1, 7, endpoint=False)
 xp.logspace(0, 3, 4, base=2)
+xp.logspace(np.float32(0), np.float32(3), 4)
 xp.eye(2, 3, k=1, dtype=bool)
 xp.tri(3, k=-1)
 xp.fromfunction(lambda i, j, step: i * step + j, (2, 3), dtype=int, step=10)
@@ -119,6 +123,28 @@ def test_a_call_means_what_it_means_in_numpy(call):
 @pytest.mark.parametrize("call", GENERATORS)
 def test_a_generator_means_what_it_means_in_numpy(call):
     assert_close(evaluate(call, cw), evaluate(call, np))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "np.flipud(a) + 2 * np.fliplr(a)",
+        "np.hstack([a, VALUES])",
+        "np.hstack([a[0, 0], a[0, 0, 0]])",
+        "np.vstack([a[0], a[0, 0]])",
+        "np.nan_to_num(np.log(abs(a - 9) / (a - 2)).astype('float32'))",
+        "np.nan_to_num(np.log(abs(a - 9) / (a - 2)), nan=1, posinf=2, neginf=3)",
+        "np.nan_to_num(a > 3)",
+        "np.ptp(a, axis=(0, 2), keepdims=True)",
+        "np.clip(a, 2, 7, out=a * 0)",
+        "np.divide(1, a - 3, out=np.ones_like(a, 'float32'), where=a != 3)",
+    ],
+)
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_call_that_only_numpy_has_stays_lazy(call):
+    result = evaluate(call, np, cw.asarray(VALUES))
+    assert isinstance(result, cw.Array)
+    assert_close(result, evaluate(call, np, VALUES))
 
 
 def test_functions_that_numpy_lacks_or_keeps_elsewhere():
