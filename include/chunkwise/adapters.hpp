@@ -12,7 +12,8 @@
 #pragma GCC visibility push(default)
 namespace chunkwise {
 
-// What another library needs to keep its values in lazy arrays.
+// What another library needs to keep its values in lazy arrays. These serve the adapter for
+// xarray, and unlike the rest of the interface they may change in any release.
 
 /// Evaluates each array into plain memory in C order, sharing their reads.
 void read_into(const std::vector<std::pair<Array, void*>>& destinations);
@@ -38,6 +39,16 @@ Shape natural_chunk_shape(const Array& array);
 /// A lazy array with the same values, dims and attributes. Wrapped memory is copied, so that later
 /// writes to it do not show, and nothing else is read.
 Array lazy_copy(const Array& array);
+
+/// What evaluating an array reads, other than memory.
+struct Reads {
+  /// The stored arrays, each by its absolute path or URL.
+  std::vector<std::string> paths;
+  /// The `read` of each ForeignArray.
+  std::vector<std::function<void(const Window&, void*)>> foreign;
+};
+
+Reads reads_of(const Array& array);
 
 /// The dtypes of numeric attributes, by name, in formats that have more of them than JSON.
 std::map<std::string, DType> attr_dtypes(const Group::Member& stored);

@@ -9,6 +9,7 @@
 
 #include "adapters.hpp"
 #include "chunkwise/error.hpp"
+#include "recipes.hpp"
 
 namespace bindings {
 
@@ -48,11 +49,29 @@ void for_each_box(const std::vector<std::tuple<cw::Array, cw::Shape, nb::callabl
   cw::for_each_box(streams);
 }
 
+/// The paths of the stored operands, and the recipes of the wrapped Python objects.
+nb::tuple reads_of(const cw::Array& array) {
+  cw::Reads reads;
+  {
+    const nb::gil_scoped_release released;
+    reads = cw::reads_of(array);
+  }
+  nb::list paths;
+  for (const std::string& path : reads.paths) paths.append(nb::bytes(path.data(), path.size()));
+  nb::list recipes;
+  for (const auto& read : reads.foreign) {
+    const auto* known = read.target<WithRecipe<decltype(cw::ForeignArray::read)>>();
+    if (known != nullptr) recipes.append(*known->recipe);
+  }
+  return nb::make_tuple(paths, recipes);
+}
+
 }  // namespace
 
 void bind_adapters(nb::module_& module) {
   module.def("read_all_into", read_all_into);
   module.def("for_each_box", for_each_box);
+  module.def("reads_of", reads_of);
   module.def("natural_chunk_shape", cw::natural_chunk_shape, kWithoutGil);
   module.def("assign_unsynced", cw::assign_unsynced, kWithoutGil);
   module.def("lazy_copy", cw::lazy_copy, kWithoutGil);

@@ -58,8 +58,9 @@ class Array(_core.Handle):
     `np.asarray(a)`, `a.item()`, `a.compute()` and `a.save(path)` evaluate it.
     """
 
-    __slots__ = ("__weakref__", "_asked_chunks")
+    __slots__ = ("__weakref__", "_asked_chunks", "_is_opened")
     _asked_chunks: _xarray_hooks.Chunks
+    _is_opened: bool
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         raise TypeError("an Array comes from asarray, wrap, open, create or a generator")
@@ -256,7 +257,7 @@ class Array(_core.Handle):
     # Selecting
 
     def __getitem__(self, key: Any) -> Array:
-        return _core.select(self, as_key(key))
+        return _xarray_hooks.selection_of(self, _core.select(self, as_key(key)))
 
     @property
     def oindex(self) -> OuterIndexer:
@@ -339,17 +340,18 @@ class Array(_core.Handle):
 
     # NumPy's methods
 
-    def reshape(self, *shape: Ints) -> Array:
-        """Return a view with another shape, in C order. One extent may be -1."""
-        return _manipulation.reshape(self, _unpacked(shape))
+    def reshape(self, *shape: Ints, order: str = "C") -> Array:
+        """Return a view with another shape, in the order "C" or "F". One extent may be -1."""
+        return _manipulation.reshape(self, _unpacked(shape), order)
 
     def transpose(self, *axes: Ints | None) -> Array:
         """Return a view with the axes in the given order, or reversed."""
-        return _manipulation.permute_dims(self, _unpacked(axes) if axes else None)
+        order = _unpacked(axes) if axes else None
+        return _xarray_hooks.selection_of(self, _manipulation.permute_dims(self, order))
 
-    def flatten(self) -> Array:
-        """Return an independent lazy value with one axis, in C order."""
-        return _manipulation.concat([self], axis=None)
+    def flatten(self, order: str = "C") -> Array:
+        """Return an independent lazy value with one axis, in the order "C" or "F"."""
+        return _manipulation.concat([self.ravel(order)])
 
     @property
     def T(self) -> Array:

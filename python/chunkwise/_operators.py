@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from . import _core
+from . import _core, _xarray_hooks
 from ._operands import ArrayLike, as_operand
 
 if TYPE_CHECKING:
@@ -61,7 +61,8 @@ def method_triple(function: Callable[[Any, Any], Array]) -> tuple[Method, Method
     """Return the operator of an element-wise function, its reflection and its in-place form."""
 
     def in_place(self: Array, other: ArrayLike) -> Array:
-        _core.update(self, function.__name__, as_operand(other))
-        return self
+        target = _xarray_hooks.updated_in_place(self)
+        _core.update(target, function.__name__, as_operand(other))
+        return target
 
     return *method_pair(function), in_place

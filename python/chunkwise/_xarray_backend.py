@@ -20,6 +20,7 @@ from . import _core, _storage
 from ._array import Array
 from ._storage import Group, Missing
 from ._xarray_chunks import is_number, unlabelled
+from ._xarray_overwriting import guard_writers
 
 _PACKING = {"_FillValue", "missing_value", "scale_factor", "add_offset", "_Unsigned"}
 
@@ -116,6 +117,7 @@ class _Place:
             raise TypeError(
                 f"the engine chunkwise opens a path or URL, not a {type(path).__name__}"
             )
+        guard_writers()
         both = [_storage.open(path, decode=decode, missing=missing) for decode in (False, True)]
         if inner := (group or "").strip("/"):
             if not isinstance(both[0], Group):
@@ -152,6 +154,7 @@ class _Place:
     def _lazy(self, name: str, raw: Array, variable: Any) -> Any:
         is_packed = _PACKING & variable.encoding.keys()
         values = unlabelled((self.decoded[name] if is_packed else raw).astype(variable.dtype))
+        values._is_opened = True
         preferred = dict(zip(variable.dims, _core.natural_chunk_shape(values)))
         encoding = variable.encoding | {"preferred_chunks": preferred}
         return _OpenedVariable(variable.dims, values, variable.attrs, encoding)

@@ -143,6 +143,10 @@ class ChunkManager(ChunkManagerEntrypoint):  # type: ignore[misc]
         allow_rechunk: bool = True,
         meta: Any = None,
     ) -> Any:
+        if getattr(getattr(func, "func", func), "__module__", None) == "xarray.groupers":
+            return func(*map(np.asarray, args))  # The labels of a groupby, which it needs at once.
+        if output_dtypes is not None and not isinstance(output_dtypes, list | tuple):
+            output_dtypes = [output_dtypes]
         if vectorize:
             func = np.vectorize(func, otypes=output_dtypes, signature=signature)
         return _xarray_gufuncs.apply(func, signature, args, output_dtypes, output_sizes or {})

@@ -58,7 +58,7 @@ class _Call:
         return shrunk(whole, [1] * len(whole), room // max(sum(lanes), 8))
 
 
-class _Output:
+class Output:
     """One result of a call, for the engine to slice."""
 
     def __init__(self, call: _Call, number: int, core: tuple[int, ...], dtype: Any) -> None:
@@ -93,7 +93,7 @@ def apply(
         results = call.results([slice(None)] * len(call.shape))
     else:
         results = tuple(
-            wrap_sliceable(_Output(call, number, tuple(known[name] for name in names), dtype))
+            wrap_sliceable(Output(call, number, tuple(known[name] for name in names), dtype))
             for number, (names, dtype) in enumerate(zip(outputs, dtypes, strict=True))
         )
     return results if len(outputs) > 1 else results[0]

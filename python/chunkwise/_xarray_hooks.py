@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from types import FrameType
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from . import _core, _xarray_namespace
@@ -17,6 +18,21 @@ if TYPE_CHECKING:
 
 Chunks: TypeAlias = tuple[tuple[int, ...], ...]
 Dims: TypeAlias = tuple[str | None, ...] | None
+
+_RELAYS = {"chunks", "chunksizes", "get_chunksizes", "is_chunked_array", "<genexpr>"}
+#: These modules ask whether there are chunks, and not which.
+_TESTERS = {"xarray.namedarray.pycompat", "xarray.core.common"}
+_BETTER_UNCHUNKED = {
+    "xarray.core.indexing",  # It refuses a chunked index, as in `idxmax`.
+    "xarray.core.groupby",  # These two refuse to group by a chunked variable.
+    "xarray.groupers",
+    "xarray.core.utils",  # It hands a groupby to flox, which cannot reduce these arrays.
+}
+#: These would refuse chunks that do not line up, or chunk another operand with Dask.
+_WANTING_ALIGNMENT = {
+    ("xarray.backends.zarr", "set_variables"),
+    ("xarray.core.groupby", "_binary_op"),
+}
 
 
 def _asker(depth: int = 2) -> str:
@@ -35,15 +51,29 @@ def cut(length: int, size: int) -> tuple[int, ...]:
     return (size,) * whole + ((rest,) if rest or not whole else ())
 
 
-def chunks(self: Array) -> Chunks:
-    """For the getter of `chunks`."""
-    shape = self.shape
-    # It asks only to refuse core dimensions in several chunks, which are no obstacle here.
-    if _asker(3) == "xarray.computation.apply_ufunc":
-        return tuple((length,) for length in shape)
-    # It would refuse an index that has chunks, as in `idxmax`.
-    if _asker(3) == "xarray.namedarray.pycompat" and _asker(4) == "xarray.core.indexing":
+def _frame_that_wants_chunks() -> FrameType:
+    """Return the caller of `Array.chunks`, or the one on whose behalf xarray's helpers call it."""
+    frame = sys._getframe(1)
+    while frame.f_back is not None and frame.f_code.co_name in _RELAYS:
+        frame = frame.f_back
+    return frame
+
+
+def chunks(self: Array) -> Any:
+    """For the getter of `chunks`. Hides them where xarray would impose a limit of Dask's."""
+    shape, frame = self.shape, _frame_that_wants_chunks()
+    module, is_test = frame.f_globals.get("__name__"), _asker(3) in _TESTERS
+    place = (module, frame.f_code.co_name)
+    if module in _BETTER_UNCHUNKED and is_test:
         raise AttributeError("chunks")
+    if place in _WANTING_ALIGNMENT:
+        return None
+    if module == "xarray.computation.apply_ufunc":
+        # A function that is not meant for Dask gets the lazy array, which acts as NumPy's.
+        if is_test and frame.f_locals.get("dask") == "forbidden":
+            raise AttributeError("chunks")
+        # Core dimensions in several chunks would be refused, and are no obstacle here.
+        return tuple((length,) for length in shape)
     asked: Chunks | None = getattr(self, "_asked_chunks", None)
     if asked is not None and tuple(map(sum, asked)) == shape:
         return asked
@@ -55,6 +85,20 @@ def shown_dims(dims: Dims) -> Dims:
     if (dims is None or None in dims) and _asker(3).startswith("xarray."):
         raise AttributeError("dims")
     return dims
+
+
+def selection_of(array: Array, view: Array) -> Array:
+    """Under xarray, writing to a selection of a file's variable leaves that variable alone."""
+    if not hasattr(array, "_is_opened") or _asker(3) != "xarray.core.indexing":
+        return view
+    independent = _core.astype(view, view.dtype)
+    independent._is_opened = True
+    return independent
+
+
+def updated_in_place(array: Array) -> Array:
+    """Return what `+=` is to change. xarray keeps the result, and its shallow copies must not."""
+    return _core.astype(array, array.dtype) if _asker(3) == "xarray.core.variable" else array
 
 
 def deep_copy(self: Array, memo: object) -> Array:

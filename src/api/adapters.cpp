@@ -6,6 +6,8 @@
 #include "api/evaluation.hpp"
 #include "api/group_state.hpp"
 #include "api/state.hpp"
+#include "api/wrapping.hpp"
+#include "array/memory_array.hpp"
 #include "base/fail.hpp"
 #include "exec/algorithms/concat.hpp"
 #include "exec/rewriting.hpp"
@@ -116,6 +118,21 @@ Array lazy_copy(const Array& array) {
     return is_wrapped ? node_of(make_array(node).compute()) : node;
   };
   return make_array(rewritten({&root, 1}, copy_if_wrapped).front(), array.dims(), array.attrs());
+}
+
+Reads reads_of(const Array& array) {
+  const NodePtr root = node_of(array);
+  Reads reads;
+  rewritten({&root, 1}, [&reads](const NodePtr& node) {
+    if (const auto* loaded = node->as<Load>()) {
+      const auto* blocks = dynamic_cast<const BlockArray*>(loaded->source.get());
+      if (blocks != nullptr && !is_in_memory(*blocks)) reads.paths.push_back(blocks->description());
+      if (const ForeignRead* read = foreign_read_of(*loaded->source))
+        reads.foreign.push_back(*read);
+    }
+    return node;
+  });
+  return reads;
 }
 
 std::map<std::string, DType> attr_dtypes(const Group::Member& stored) {

@@ -1,7 +1,10 @@
 """xarray on chunkwise's arrays, against xarray on NumPy's."""
 
+import os
 import pickle
+import sys
 
+import numcodecs
 import numpy as np
 import pytest
 import xarray as xr
@@ -28,6 +31,7 @@ DATASET = xr.Dataset(
     {"title": "a test"},
 )
 PACKED = {"t": {"dtype": "int16", "scale_factor": 0.01, "add_offset": 280.0, "_FillValue": -9999}}
+ENGINES = ["chunkwise", "netcdf4"]
 POINTS = xr.DataArray([4, 0, 4], dims="point")
 
 
@@ -133,13 +137,57 @@ def test_the_anomaly_reads_the_data_twice_even_with_its_climatology():
         lambda t: t.isel(lat=t.fillna(0).argmax("lat")) + t.idxmin("lon"),
         lambda t: months(t) - months(t).mean().compute(),
         lambda t: pickle.loads(pickle.dumps(t)),
+        lambda t: t.isel(time=t[:, 1].mean("lon").drop_vars("lat").argmax("time")),
+        lambda t: t.sel(time=t.mean(["lat", "lon"]).idxmin()),
+        lambda t: t.groupby(t[1] > 280).mean(),
+        lambda t: t.groupby_bins(t[:, 1, 1], 3).mean(),
+        lambda t: xr.apply_ufunc(lambda x: x - x.mean(), t[:, 1]),
+        lambda t: xr.apply_ufunc(np.ptp, t, input_core_dims=[["time"]], vectorize=True),
+        lambda t: xr.apply_ufunc(np.sinc, t, dask="parallelized", output_dtypes="float32"),
     ],
 )
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_other_operations_equal_the_default(operation):
-    with xr.set_options(chunk_manager="chunkwise"):
-        result = operation(counted()[0]).compute()
+    result = operation(counted()[0]).compute()
     xr.testing.assert_allclose(result, operation(PLAIN), rtol=1e-4, atol=1e-3)
+
+
+def test_a_dataset_whose_variables_have_other_chunks_has_an_anomaly():
+    lazy = xr.Dataset({"t": counted()[0], "u": PLAIN.copy(data=Counted(VALUES, (7, 6, 2)).array)})
+    for climatology in (months(lazy).mean(), months(lazy).mean().compute()):
+        anomaly = months(lazy) - climatology
+        assert isinstance(anomaly["u"].data, cw.Array)
+        expected = months(PLAIN) - months(PLAIN).mean()
+        xr.testing.assert_allclose(anomaly["u"].compute(), expected, atol=1e-4)
+
+
+def test_a_groupby_is_kept_from_flox(monkeypatch):
+    monkeypatch.setattr("xarray.core._aggregations.flox_available", True)
+    monkeypatch.setitem(sys.modules, "flox.xarray", None)
+    with pytest.raises(ImportError):
+        months(PLAIN).mean()
+    assert isinstance(months(counted()[0]).mean().data, cw.Array)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "x = d.t.isel(time=0); x -= 273",
+        "x = d.copy(); x['t'] -= 273",
+        "x = d.t; x -= 273",
+        "x = d.t[:9][1:]; x[0] = 0",
+        "x = d.t; x.loc[:, -50] = 0",
+        "x = d.t; x.data[x.data > 280] = 0",
+        "x = xr.zeros_like(d.t); x[0][1] = 5; x[2] += 1",
+    ],
+)
+def test_a_change_in_place_reaches_what_it_does_with_the_default_engine(script):
+    write(DATASET, "a.nc")
+    ours, theirs = ({"xr": xr, "d": xr.open_dataset("a.nc", engine=e)} for e in ENGINES)
+    for names in (ours, theirs):
+        exec(script, names)
+    for name in "dx":
+        xr.testing.assert_equal(ours[name].compute(), theirs[name])
 
 
 def test_a_deep_copy_does_not_follow_writes():
@@ -272,13 +320,55 @@ def test_xarray_writes_what_it_would_from_numpy(path, encoding):
 def test_to_zarr_appends_and_writes_regions_across_chunks(store):
     lazy = counted()[0].to_dataset()
     lazy.isel(time=slice(23)).chunk(time=7, chunked_array_type="chunkwise").to_zarr(store)
-    lazy.isel(time=slice(23, 50)).to_zarr(store, append_dim="time", safe_chunks=False)
-    (-lazy.isel(time=slice(5, 9))).to_zarr(store, region="auto", safe_chunks=False)
+    lazy.isel(time=slice(23, 50)).to_zarr(store, append_dim="time")
+    (-lazy.isel(time=slice(5, 9))).to_zarr(store, region="auto")
     expected = PLAIN.copy()
     expected[5:9] *= -1
     written = xr.open_zarr(store, chunks=None)["t"]
     assert written.encoding["chunks"] == (7, 3, 8)
     xr.testing.assert_equal(written, expected)
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        lambda d: d[["t"]] * 2,
+        lambda d: spread(d.t),
+        lambda d: xr.DataTree(d[["t"]] * 2),
+        lambda d: d.t.copy(data=VALUES),
+    ],
+    ids=["arithmetic", "apply_ufunc", "tree", "coordinate"],
+)
+@pytest.mark.parametrize("path", ["a.nc", "a.zarr"])
+def test_a_result_is_not_written_over_what_it_has_yet_to_read(path, result):
+    original = DATASET.drop_vars("station")
+    lazy = result(xr.open_dataset(write(original, path), engine="chunkwise"))
+    os.symlink(path, "link" + path)
+    for name in (path, "link" + path):
+        with pytest.raises(ValueError, match="has yet to be read"):
+            write(lazy, name, mode="w")
+    xr.testing.assert_identical(xr.load_dataset(path), original)
+    write(lazy, path[0] + path, mode="w")
+    write(lazy.load(), path, mode="w")
+    xr.testing.assert_identical(xr.load_dataset(path), xr.load_dataset(path[0] + path))
+
+
+def test_a_zarr_group_is_written_beside_its_source():
+    PLAIN.to_zarr("a.zarr", group="in")
+    lazy = xr.open_dataset("a.zarr", engine="chunkwise", group="in") * 2
+    lazy.to_zarr("a.zarr", group="out", mode="w")
+    np.testing.assert_array_equal(zarr.open_array("a.zarr/out/t"), VALUES * 2)
+
+
+@pytest.mark.parametrize("filters", [None, [numcodecs.Shuffle(4)]], ids=["assigned", "streamed"])
+def test_variables_that_replace_each_other_read_the_old_values(filters):
+    def changed(d):
+        return d.assign(a=d.b + d.a.roll(time=7), b=d.a - d.b)
+
+    original = xr.Dataset({"a": PLAIN, "b": PLAIN * 3})
+    write(original, "a2.zarr", encoding={n: {"chunks": 5, "filters": filters} for n in "ab"})
+    write(changed(xr.open_dataset("a2.zarr", engine="chunkwise")), "a2.zarr", mode="a")
+    xr.testing.assert_equal(xr.load_dataset("a2.zarr"), changed(original))
 
 
 @pytest.mark.parametrize("writing", ["to_netcdf('a.nc')", "to_zarr('a.zarr')", "to_zarr(store)"])
@@ -301,7 +391,7 @@ print(peak() - before)
 
 
 @pytest.mark.filterwarnings("ignore:The data type")
-@pytest.mark.parametrize("engine", ["chunkwise", "netcdf4"])
+@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize(
     ("path", "format"), [("b.nc", None), ("b.zarr", None), ("b.zarr", "zarr2")]
 )
