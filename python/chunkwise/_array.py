@@ -111,7 +111,8 @@ class Array(_core.Handle):
 
         They follow the main operand's, and are what xarray's `to_zarr` stores by default.
         """
-        return _xarray_hooks.chunks(self)
+        sizes: _xarray_hooks.Chunks = _xarray_hooks.chunks(self)
+        return sizes
 
     @property
     def codec(self) -> str | None:
