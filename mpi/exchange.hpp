@@ -67,8 +67,9 @@ struct WrittenArray {
 
 /// Returns once this rank's buffers are free. What a server has still to write and sync then waits
 /// on its disk thread. A compute rank's failure comes out on the server that it was answering.
+/// `node` is a Zarr node of the leader's, with the batch's folder in it.
 RankFailure write_arrays(const Station& station, const std::vector<WrittenArray>& arrays,
-                         const std::shared_ptr<FileBatch>& batch);
+                         const std::shared_ptr<FileBatch>& batch, const std::string& node);
 
 struct ReadArray {
   HeldArray held;

@@ -1,8 +1,26 @@
 #include "file_batch.hpp"
 
+#include <fmt/core.h>
+
+#include <cerrno>
+
+#include "chunkwise/error.hpp"
+#include "format/zarr/documents.hpp"
 #include "store/store.hpp"
 
 namespace chunkwise::internal::inline collective {
+
+void FileBatch::require_shared(const std::string& node) const {
+  const std::string document = join_key(node, kDocumentName);
+  if (file_text(document)) return;
+  // NFS may remember the folder as absent, until it is asked to make it.
+  files_->make_folder(node);
+  if (file_text(document)) return;
+  throw IoError(fmt::format("cannot see {}, which the first server has made; all servers must "
+                            "share that folder",
+                            document),
+                ENOENT);
+}
 
 void FileBatch::begin(const std::string& key) {
   constexpr std::size_t kMostOpen = 32;

@@ -17,6 +17,9 @@ class FileBatch {
   FileBatch(std::shared_ptr<FileSystem> files, std::string folder)
       : files_(std::move(files)), folder_(std::move(folder)) {}
 
+  /// Throws IoError unless this machine sees the Zarr node that the leader has made at `node`.
+  void require_shared(const std::string& node) const;
+
   void begin(const std::string& key);
   void append(std::span<const ByteView> parts);
   void end();

@@ -9,6 +9,7 @@
 #include "base/fail.hpp"
 #include "format/changes.hpp"
 #include "format/zarr/documents.hpp"
+#include "store/file.hpp"
 
 namespace chunkwise::internal::inline collective {
 
@@ -142,7 +143,8 @@ std::string RunFolder::stage_checkpoint(std::int64_t step) {
     fail<ValueError>("steps must increase, and {} has step {} already, so {} cannot follow",
                      files_.path(kCheckpoints), all.back(), step);
   }
-  return files_.fresh_stage("checkpoint");
+  // Never the same name twice: on NFS, it could still lead another machine to the last checkpoint.
+  return files_.fresh_stage(unique_suffix() + "-checkpoint");
 }
 
 void RunFolder::commit_checkpoint(std::int64_t step, const std::string& stage,

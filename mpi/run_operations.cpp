@@ -175,7 +175,8 @@ void write_timestep(Session& session, TeamCall& call) {
   }
   const std::optional<std::string> time = call.terms.text("the time");
   session.defer_write(
-      write_arrays(session.station(), arrays, std::make_shared<FileBatch>(session.files(), folder)),
+      write_arrays(session.station(), arrays, std::make_shared<FileBatch>(session.files(), folder),
+                   run.path),
       [leader = run.folder, step,
        time = time ? parse_json(*time).get<double>() : std::numeric_limits<double>::quiet_NaN()] {
         leader->series_to_write().commit(step, time);
@@ -232,7 +233,7 @@ void write_checkpoint(Session& session, TeamCall& call) {
   }
   const auto batch = std::make_shared<FileBatch>(session.files(), join_key(run.path, stage));
   try {
-    session.finish_write(write_arrays(session.station(), arrays, batch));
+    session.finish_write(write_arrays(session.station(), arrays, batch, run.path));
     const std::string lines = session.everyone().reduce(
         batch->record_lines(), [](std::string& left, std::string_view right) { left += right; });
     session.everyone().lead([&] {

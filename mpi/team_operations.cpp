@@ -122,10 +122,11 @@ void write_one_array(Session& session, TeamCall& call) {
     return packed_text(stage->store()->identify(""), document);
   });
   Unpacker reader(begun);
-  const auto batch = std::make_shared<FileBatch>(session.files(), reader.take<std::string>());
+  const auto staged = reader.take<std::string>();
+  const auto batch = std::make_shared<FileBatch>(session.files(), staged);
   const WrittenArray array =
       written_array(held, reader.take<std::string>(), options.layout.keep_bits, path, "");
-  session.finish_write(write_arrays(session.station(), {array}, batch));
+  session.finish_write(write_arrays(session.station(), {array}, batch, staged));
   session.everyone().lead([&] {
     stage->commit(check_target(target, overwrite));
     stage.reset();

@@ -274,11 +274,12 @@ Coords WrittenArray::in_storage(const Coords& position) const {
 }
 
 RankFailure write_arrays(const Station& station, const std::vector<WrittenArray>& arrays,
-                         const std::shared_ptr<FileBatch>& batch) {
+                         const std::shared_ptr<FileBatch>& batch, const std::string& node) {
+  const int server = station.roles.server_number(station.mailbox.rank());
+  // Chunks that went to a machine's own disk would read as fill values, unnoticed.
+  if (server > 0) station.disk.push([batch, node] { batch->require_shared(node); });
   RankFailure failure = WriteExchange(station, arrays, batch).run();
-  if (!failure && station.roles.server_number(station.mailbox.rank()) >= 0) {
-    station.disk.push([batch] { batch->sync(); });
-  }
+  if (!failure && server >= 0) station.disk.push([batch] { batch->sync(); });
   return failure;
 }
 

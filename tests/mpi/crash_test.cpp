@@ -176,7 +176,7 @@ TEST(PowerCut, AtEachCallOfPartTimeServers) { EXPECT_EQ(fault_after_power_cuts(p
 TEST(PowerCut, AtEachCallOfDedicatedServers) { EXPECT_EQ(fault_after_power_cuts(dedicated()), ""); }
 
 TEST(PowerCut, ShowsAMissingSync) {
-  for (const char* path : {"/checkpoints", "/manifest", "/checkpoint/u/c/1", "/series/u/c/0"}) {
+  for (const char* path : {"/checkpoints", "/manifest", "-checkpoint/u/c/1", "/series/u/c/0"}) {
     EXPECT_NE(fault_after_power_cuts({}, path), "") << path;
   }
 }

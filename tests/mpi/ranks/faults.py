@@ -143,6 +143,20 @@ def one_server_cannot_write_its_part_of_a_checkpoint(team, folder):
 
 
 @scenario
+def a_server_that_does_not_see_the_run_fails_the_write(team, folder):
+    if team.size < WORLD.size:
+        return  # There is only one server.
+    with checkpointed(team, folder) as (run, part):
+        on_one_rank(team, lambda: (folder / "zarr.json").rename(folder / "hidden"))
+        with all_raise(team, FileNotFoundError, "rank 1: cannot see .* must share that folder"):
+            run.checkpoint(2, fields(2, part))
+        run.timestep(2, fields(2, part))
+        with all_raise(team, FileNotFoundError, "time step 2 was not saved: rank 1: cannot see"):
+            run.wait()
+        on_one_rank(team, lambda: (folder / "hidden").rename(folder / "zarr.json"))
+
+
+@scenario
 def one_rank_cannot_encode(team, folder):
     part = team.distribute(team.size, "block")
     with all_raise(team, OverflowError, "rank 1: .*300 does not fit int8"):
