@@ -114,7 +114,9 @@ BorrowedBlockBytes::~BorrowedBlockBytes() { borrowed_block_bytes = before_; }
 
 std::int64_t default_block_bytes() {
   if (borrowed_block_bytes != 0) return borrowed_block_bytes;
-  const std::int64_t eighth = std::clamp(topology().l2_bytes / 8, 64 * kKiB, 256 * kKiB);
+  // Below 128 KiB, the work for each block costs more than the misses in a cache of 512 KiB.
+  const std::int64_t least = topology().l2_bytes < 512 * kKiB ? 64 * kKiB : 128 * kKiB;
+  const std::int64_t eighth = std::clamp(topology().l2_bytes / 8, least, 256 * kKiB);
   return static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(eighth)));
 }
 

@@ -17,8 +17,26 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+/// For rows of `kBytes` to twice that, as two moves that may overlap.
+template <std::size_t kBytes>
+void copy_short_rows(std::uint8_t* to, std::int64_t to_stride, const std::uint8_t* from,
+                     std::int64_t from_stride, std::int64_t rows, std::size_t row_bytes) {
+  const std::size_t last = row_bytes - kBytes;
+  for (std::int64_t row = 0; row < rows; ++row, to += to_stride, from += from_stride) {
+    std::memcpy(to, from, kBytes);
+    std::memcpy(to + last, from + last, kBytes);
+  }
+}
+
 void copy_rows_simd(std::uint8_t* to, std::int64_t to_stride, const std::uint8_t* from,
                     std::int64_t from_stride, std::int64_t rows, std::size_t row_bytes) {
+  if (row_bytes >= 8 && row_bytes < 64) {
+    auto* copy = copy_short_rows<32>;
+    if (row_bytes < 32) copy = copy_short_rows<16>;
+    if (row_bytes < 16) copy = copy_short_rows<8>;
+    copy(to, to_stride, from, from_stride, rows, row_bytes);
+    return;
+  }
   // memcpy's set-up costs as much as a short row, and it is the best there is for a long one.
   constexpr std::size_t kLongRow = 2048;
   const hn::ScalableTag<std::uint8_t> d;

@@ -101,7 +101,7 @@ void copy_plane(std::byte* to, const std::byte* from, Axis rows, Axis columns,
     copy_elements(to, from, {1, 0, 0}, rows, row_bytes);
     return;
   }
-  if (long_dense_rows && columns.from == item) {
+  if (columns.to == item && columns.from == item && row_bytes > sizeof(std::uint64_t)) {
     copy_rows(to, rows.to, from, rows.from, rows.extent, row_bytes);
   } else if (long_dense_rows && rows.from == item && rows.extent > 1 && columns.from != 0 &&
              is_word_size(itemsize)) {

@@ -262,6 +262,20 @@ Values Emitter::fold_merge(const Output& output, const Values& a, const Values& 
   return {apply({combining_op(output.fold)}, dtype, dtype, {a[0], b[0]})};
 }
 
+bool Emitter::fold_resumes(const Output& output) {
+  return output.action == Output::Action::Update && is_variance(output) && output.folded != float64;
+}
+
+Value Emitter::fold_is_due(const Values& before, const Values& after) const {
+  // A merge moves the shift to the mean, so that a stray first value does no lasting harm.
+  constexpr double kValuesPerMerge = 256;
+  const auto merges = [&](Value count) {
+    return ir.CreateUnaryIntrinsic(llvm::Intrinsic::floor,
+                                   ir.CreateFMul(count, real(count, 1 / kValuesPerMerge)));
+  };
+  return ir.CreateFCmpONE(merges(before[kCount]), merges(after[kCount]));
+}
+
 Value Emitter::fold_finish(const Output& output, const Values& state, Value parameter) const {
   if (output.folded.is_complex()) {
     const Values parts = for_both_parts([&](Op which) {

@@ -12,7 +12,10 @@ namespace chunkwise::internal {
 namespace {
 
 /// At least 16 whatever the CPU, so that a sum's bits do not depend on its vector width.
-unsigned choose_lanes(const Program& program) {
+unsigned choose_lanes(const Program& program, const KernelForm& form, const TargetCpu& cpu) {
+  // Unless columns fold apart, where the width changes no bit and the states should fit registers.
+  const bool folds_rows = program.folds() && !form.folds_columns;
+  if (folds_rows && cpu.math_bits < 512 && program.output_types().size() > 2) return 8;
   std::size_t widest = 1;
   for (const Instruction& instruction : program.instructions) {
     widest = std::max(widest, instruction.dtype.itemsize());
@@ -30,7 +33,7 @@ class KernelWriter {
                llvm::Function* function)
       : program_(program),
         form_(form),
-        lanes_(choose_lanes(program)),
+        lanes_(choose_lanes(program, form, cpu)),
         ir_(llvm::BasicBlock::Create(function->getContext(), "", function)),
         emitter_{ir_, cpu},
         rows_(function->getArg(0)),
@@ -96,11 +99,34 @@ class KernelWriter {
 
   void write_row_fold() {
     each_vector({}, [&](Value column, const Values&) {
-      const Values state = each_row(initial_states(), [&](Value row, const Values& before) {
+      Value top = ir_.getInt64(0);
+      const Values empty = initial_states();
+      const Values first = each_fold([&](const Output& output, auto own) {
+        return own(Emitter::fold_resumes(output) ? load_outputs(top, column) : empty);
+      });
+      const Values last = each_row(first, [&](Value row, const Values& before) {
         return fold_in(before, compute(row, column));
       });
-      merge_into_outputs(state, ir_.getInt64(0), column);
+      const Values stored = load_outputs(top, column);
+      const Values next = each_fold([&](const Output& output, auto own) {
+        return Emitter::fold_resumes(output)
+                   ? merge_where(emitter_.fold_is_due(own(stored), own(last)), output, own(last),
+                                 own(empty))
+                   : emitter_.fold_merge(output, own(stored), own(last));
+      });
+      store_outputs(next, top, column);
       return Values{};
+    });
+  }
+
+  /// `a`, merged with `b` in the given lanes. It costs little if there are none.
+  Values merge_where(Value lanes, const Output& output, const Values& a, const Values& b) {
+    Value turns = ir_.CreateZExt(ir_.CreateOrReduce(lanes), ir_.getInt64Ty());
+    return loop(ir_.getInt64(0), turns, 1, a, [&](Value, const Values&) {
+      Values merged = emitter_.fold_merge(output, a, b);
+      for (std::size_t i = 0; i < a.size(); ++i)
+        merged[i] = ir_.CreateSelect(lanes, merged[i], a[i]);
+      return merged;
     });
   }
 
@@ -116,7 +142,7 @@ class KernelWriter {
       for (unsigned half = lanes_ / 2; half != 0; half /= 2) {
         state = merge(some_lanes(state, 0, half), some_lanes(state, half, half));
       }
-      merge_into_outputs(state, row, ir_.getInt64(0));
+      store_outputs(merge(load_outputs(row, ir_.getInt64(0)), state), row, ir_.getInt64(0));
       return Values{};
     });
   }
@@ -324,13 +350,13 @@ class KernelWriter {
     return fields;
   }
 
-  void merge_into_outputs(const Values& state, Value row, Value column) {
+  Values load_outputs(Value row, Value column) {
     const unsigned lanes = form_.folds_columns ? 1 : lanes_;
     Values stored;
     for (const ArrayArgument& array : outputs_) {
       stored.push_back(load_vector(array.dtype, address(array, row, column), lanes));
     }
-    store_outputs(merge(stored, state), row, column);
+    return stored;
   }
 
   const Program& program_;

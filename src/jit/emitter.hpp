@@ -49,6 +49,10 @@ struct Emitter {
   [[nodiscard]] Values fold_update(const Output& output, const Values& state,
                                    const Values& values) const;
   [[nodiscard]] Values fold_merge(const Output& output, const Values& a, const Values& b) const;
+  /// Whether updates may go on from a stored state, which spares a costly merge with a fresh one.
+  static bool fold_resumes(const Output& output);
+  /// The lanes in which a resumed state must be merged with an empty one, to stay accurate.
+  [[nodiscard]] Value fold_is_due(const Values& before, const Values& after) const;
   [[nodiscard]] Value fold_finish(const Output& output, const Values& state, Value parameter) const;
 
   /// `number` in each lane of a vector like `like`.

@@ -127,6 +127,16 @@ def test_the_variance_of_a_large_offset(axis):
     np.testing.assert_allclose(cw.asarray(values).var(axis), (values - 1e8).var(axis), rtol=1e-6)
 
 
+@pytest.mark.parametrize("name", ["var", "nanvar"])
+def test_a_stray_first_value_does_not_spoil_a_variance_over_many_blocks(name):
+    steps = 2_000_000
+    values = np.full((steps, 8), 1e6 + 0.0625, np.float32)
+    values[0] = np.linspace(0.1, 0.9, 8)
+    gaps = values[1].astype(float) - values[0]
+    result = getattr(cw, name)(cw.asarray(values, block_shape=(8, 8)), axis=0)
+    np.testing.assert_allclose(result, gaps**2 * (steps - 1) / steps**2, rtol=1e-7)
+
+
 def test_a_cast_comes_before_the_square_and_the_sum():
     a = cw.asarray(np.full(100_000, 255, np.uint8))
     assert (a.astype("int64") ** 2).sum().item() == 6_502_500_000
