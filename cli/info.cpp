@@ -90,7 +90,7 @@ void append_tree(std::string& text, const std::string& name, const Json& node,
   } else {
     line(fmt::format("{}: {} {}", name, plain(node["dtype"]), plain(node["shape"])));
     for (const char* key : {"dims", "chunk_shape", "block_shape", "codec", "fill_value"}) {
-      if (node[key] == "") {
+      if (node[key].is_string() && plain(node[key]).empty()) {
         detail(key, R"("")");
       } else if (!node[key].is_null()) {
         detail(key, plain(node[key]));

@@ -106,7 +106,7 @@ TEST(Codecs, DamageWithoutAChecksumIsADataErrorOrWrongValues) {
   std::mt19937 random(3);
   const BlockLayout layout{{10, 70}, float32};
   std::vector<float> values(700);
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(i / 9);
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = std::floor(static_cast<float>(i) / 9);
   for (const char* name : {"lz4", "zstd:1", "lz4,bitshuffle", "gzip", "zfp:precision=20"}) {
     const CodecPtr codec = codec_from_json(codec_list_for(name, float32, false), layout.shape,
                                            Scalar(0).cast(float32));

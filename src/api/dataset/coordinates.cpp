@@ -204,7 +204,9 @@ bool same_coordinate(const Array& a, const Array& b) {
   for (const char* key : {"units", "calendar", "scale_factor", "add_offset"}) {
     if (ours.value(key, Json()) != theirs.value(key, Json())) return false;
   }
-  return reduce("all", logical_or(a == b, logical_and(a != a, b != b)), {}).item<bool>();
+  const auto is_missing = [](const Array& x) { return elementwise("not_equal", {x, x}); };
+  const Array same = logical_or(a == b, logical_and(is_missing(a), is_missing(b)));
+  return reduce("all", same, {}).item<bool>();
 }
 
 }  // namespace chunkwise::internal
