@@ -4,6 +4,7 @@
 
 #include "api/group_state.hpp"
 #include "api/state.hpp"
+#include "base/mutexes.hpp"
 #include "format/attribute_edits.hpp"
 
 namespace chunkwise {
@@ -19,7 +20,7 @@ void update_attrs(Array& array, const std::string& json, const std::vector<std::
     editor->edit_attrs(edit);
     return;
   }
-  static std::mutex mutex;
+  static BriefMutex mutex;
   const std::scoped_lock lock(mutex);
   array.set_attrs(edit(array.attrs()));
 }

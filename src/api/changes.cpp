@@ -62,7 +62,7 @@ void write(const ArrayState& state, const Selection& selection, const Operand& v
 }
 
 /// Locks an array whose shape is about to change.
-std::unique_lock<std::recursive_mutex> lock_to_resize(const ArrayState& state) {
+std::unique_lock<TurnMutex> lock_to_resize(const ArrayState& state) {
   if (state.is_view()) throw ValueError("cannot resize a view; resize the array that it shows");
   return state.lock_for_writing();
 }

@@ -73,7 +73,7 @@ Scalar Contents::fill_value() const {
   return own ? own->geometry().fill_value : Scalar::zero(node()->dtype());
 }
 
-std::unique_lock<std::recursive_mutex> Contents::lock_for_writing() {
+std::unique_lock<TurnMutex> Contents::lock_for_writing() {
   if (decodes_ && (stored_->writable() || decoding())) {
     fail<ValueError>(
         "{} is read-only because its values are decoded by CF attributes; open it with "

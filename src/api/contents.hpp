@@ -7,6 +7,7 @@
 #include <string>
 
 #include "array/block_array.hpp"
+#include "base/mutexes.hpp"
 #include "chunkwise/layout.hpp"
 #include "exec/assignment.hpp"
 #include "format/cf.hpp"
@@ -40,7 +41,7 @@ class Contents {
 
   /// Throws ValueError, with the reason, if the values cannot be changed. Otherwise keeps other
   /// writers out. The functions below need this lock.
-  [[nodiscard]] std::unique_lock<std::recursive_mutex> lock_for_writing();
+  [[nodiscard]] std::unique_lock<TurnMutex> lock_for_writing();
 
   void redefine(NodePtr expression);
   void assign(const Assignment& assignment);
@@ -55,8 +56,8 @@ class Contents {
   BlockArrayPtr own_blocks();
   void adopt(BlockArrayPtr blocks);
 
-  std::recursive_mutex writer_;
-  mutable std::mutex mutex_;
+  TurnMutex writer_;
+  mutable BriefMutex mutex_;
   mutable NodePtr node_;
   mutable BlockArrayPtr blocks_;
   std::shared_ptr<StoredArray> stored_;

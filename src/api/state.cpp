@@ -121,7 +121,7 @@ void ArrayState::set_attrs(const std::string& json) {
   attrs_ = std::move(checked);
 }
 
-std::unique_lock<std::recursive_mutex> ArrayState::lock_for_writing() const {
+std::unique_lock<TurnMutex> ArrayState::lock_for_writing() const {
   if (read_only_) {
     fail<ValueError>(
         "assignment destination is read-only: it repeats its elements, or joins files");

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "api/contents.hpp"
+#include "base/mutexes.hpp"
 #include "chunkwise/array.hpp"
 #include "graph/elementwise.hpp"
 
@@ -42,7 +43,7 @@ class ArrayState {
   void set_attrs(const std::string& json);
 
   /// Throws ValueError if the array is read-only.
-  [[nodiscard]] std::unique_lock<std::recursive_mutex> lock_for_writing() const;
+  [[nodiscard]] std::unique_lock<TurnMutex> lock_for_writing() const;
   /// The same assignment in terms of the contents.
   [[nodiscard]] Assignment to_contents(Assignment assignment) const;
 
@@ -56,7 +57,7 @@ class ArrayState {
   Coords contents_shape_;  // when the first step was taken
   bool read_only_ = false;
 
-  mutable std::mutex mutex_;
+  mutable BriefMutex mutex_;
   Dims dims_;
   std::string attrs_;
   // The last result of `node`, so that two uses of one view are one node.

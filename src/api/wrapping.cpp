@@ -6,6 +6,7 @@
 #include "array/layout_choice.hpp"
 #include "array/plain_source.hpp"
 #include "base/fail.hpp"
+#include "base/mutexes.hpp"
 #include "chunkwise/creation.hpp"
 
 namespace chunkwise {
@@ -47,7 +48,7 @@ class ForeignSource final : public Source {
   };
 
   ForeignRead read_;
-  mutable std::mutex mutex_;
+  mutable TurnMutex mutex_;
 };
 
 Coords block_shape_of(const ForeignArray& foreign) {

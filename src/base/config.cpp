@@ -10,6 +10,7 @@
 
 #include "base/bytes.hpp"
 #include "base/fail.hpp"
+#include "base/mutexes.hpp"
 #include "base/topology.hpp"
 
 namespace chunkwise {
@@ -21,7 +22,7 @@ using internal::fail;
 constexpr int kMaxThreads = 4096;
 constexpr std::int64_t kMinMemory = internal::kMiB;
 
-std::mutex config_mutex;
+internal::BriefMutex config_mutex;
 
 /// Never destroyed, since its callbacks may belong to an interpreter that has already gone.
 std::optional<Config>& current() {

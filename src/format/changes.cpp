@@ -3,12 +3,14 @@
 #include <map>
 #include <string>
 
+#include "base/mutexes.hpp"
+
 namespace chunkwise::internal {
 
 namespace {
 
 struct Registry {
-  std::mutex mutex;
+  BriefMutex mutex;
   std::map<std::string, std::weak_ptr<Changes>> arrays;
   std::size_t sweep_at = 0;
 };

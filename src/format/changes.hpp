@@ -7,6 +7,7 @@
 #include <mutex>
 #include <string>
 
+#include "base/mutexes.hpp"
 #include "format/location.hpp"
 
 namespace chunkwise::internal {
@@ -19,15 +20,15 @@ struct Changes {
   std::atomic<std::uint64_t> replacements = 0;
   /// Set while a writer is changing the shape.
   std::atomic<bool> resizing = false;
-  std::recursive_mutex writer_lock;
+  TurnMutex writer_lock;
 
   /// The lock by which writers of the chunk with this key take turns.
-  std::mutex& chunk_lock(const std::string& key) {
+  TurnMutex& chunk_lock(const std::string& key) {
     return chunk_locks_[std::hash<std::string>()(key) % chunk_locks_.size()];
   }
 
  private:
-  std::array<std::mutex, 256> chunk_locks_;
+  std::array<TurnMutex, 256> chunk_locks_;
 };
 
 std::shared_ptr<Changes> changes_at(const Location& location);

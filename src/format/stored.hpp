@@ -10,6 +10,7 @@
 
 #include "array/block_array.hpp"
 #include "array/layout_choice.hpp"
+#include "base/mutexes.hpp"
 #include "store/store.hpp"
 
 namespace chunkwise::internal {
@@ -34,7 +35,7 @@ class StoredArray {
 
   /// The lock by which this process's writers take turns, whichever handle they use. A write to
   /// part of a block reads the rest of it, and would undo what another wrote meanwhile.
-  [[nodiscard]] virtual std::recursive_mutex& writer_lock() const = 0;
+  [[nodiscard]] virtual TurnMutex& writer_lock() const = 0;
 
   /// From now on, reading an absent chunk through this handle throws DataError. A format in which
   /// no chunk can be absent has nothing to do.

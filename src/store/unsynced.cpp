@@ -4,12 +4,14 @@
 #include <mutex>
 #include <set>
 
+#include "base/mutexes.hpp"
+
 namespace chunkwise::internal {
 
 namespace {
 
 struct Folders {
-  std::mutex mutex;
+  BriefMutex mutex;
   std::multiset<std::string> prefixes;
 };
 

@@ -95,6 +95,36 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
     assert run_python(code).stdout == "[2000000.0, 3000000.0]\n"
 
 
+def test_a_child_can_use_the_arrays_that_other_threads_were_using(tmp_path):
+    code = f"""
+import os, signal, threading, numpy as np, chunkwise as cw
+in_memory = cw.zeros(1000).compute()
+stored = cw.create({str(tmp_path / "a.zarr")!r}, shape=(1000,), dtype="float64")
+def use(array, place):
+    array[place] = place
+    assert array[place].item() == place
+def keep_using(array):
+    while not done:
+        use(array, 1)
+done = False
+threads = [threading.Thread(target=keep_using, args=(a,)) for a in (in_memory, stored)]
+for thread in threads:
+    thread.start()
+status = 0
+for place in range(2, 30):
+    if os.fork() == 0:
+        signal.alarm(60)
+        use(in_memory, place)
+        use(stored, place)
+        os._exit(0)
+    if status := os.wait()[1]:
+        break
+done = True
+print(status, stored[:30].sum().item(), in_memory[2:].sum().item())
+"""
+    assert run_python(code).stdout == f"0 {float(sum(range(30)))} 0.0\n"
+
+
 def test_exit_is_clean_with_python_objects_still_in_the_engine():
     code = """
 import numpy as np, chunkwise as cw

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "api/serial/form.hpp"
+#include "base/mutexes.hpp"
 #include "codec/digest.hpp"
 #include "exec/narrowing.hpp"
 
@@ -11,7 +12,7 @@ namespace {
 
 /// An Apply's text must last as long as the process.
 std::string_view kept_for_ever(std::string text) {
-  static std::mutex mutex;
+  static BriefMutex mutex;
   static auto* const texts = new std::set<std::string>;
   const std::scoped_lock lock(mutex);
   return *texts->insert(std::move(text)).first;

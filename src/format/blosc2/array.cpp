@@ -29,9 +29,7 @@ class Blosc2Array final : public StoredArray {
   [[nodiscard]] bool is_read_by(const Source& source) const override {
     return &source == values_.get();
   }
-  [[nodiscard]] std::recursive_mutex& writer_lock() const override {
-    fail_blosc2_read_only(path());
-  }
+  [[nodiscard]] TurnMutex& writer_lock() const override { fail_blosc2_read_only(path()); }
   [[nodiscard]] std::vector<std::string> dims() const override { return labels_.dims; }
   [[nodiscard]] std::string attrs() const override { return labels_.attrs; }
   void set_dims(const std::vector<std::string>& /*dims*/) override {

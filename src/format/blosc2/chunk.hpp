@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "base/mutexes.hpp"
 #include "base/scratch.hpp"
 #include "format/blosc2/coder.hpp"
 #include "format/range_fetcher.hpp"
@@ -101,7 +102,7 @@ class Blosc2Chunk {
   Bytes dictionary_;
   /// All values of a chunk that cannot be read by blocks.
   mutable Bytes whole_;
-  mutable std::mutex whole_mutex_;
+  mutable BriefMutex whole_mutex_;
 };
 
 }  // namespace chunkwise::internal

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/mutexes.hpp"
 #include "store/file.hpp"
 
 namespace chunkwise::internal {
@@ -52,7 +53,7 @@ class PagedValue final : public Value {
   }
 
   std::shared_ptr<const Value> file_;
-  mutable std::mutex mutex_;
+  mutable BriefMutex mutex_;
   /// The most recently used first.
   mutable std::list<Page> pages_;
 };

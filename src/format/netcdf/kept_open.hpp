@@ -6,6 +6,8 @@
 #include <mutex>
 #include <utility>
 
+#include "base/mutexes.hpp"
+
 namespace chunkwise::internal {
 
 /// Something costly to hold, which is opened again when it is needed. Of all the `T` in the
@@ -47,7 +49,7 @@ class KeptOpen {
   using Entries = std::list<std::pair<const KeptOpen*, std::shared_ptr<T>>>;
 
   struct Pool {
-    std::mutex mutex;
+    BriefMutex mutex;
     Entries entries;
   };
 

@@ -139,7 +139,7 @@ class VariableArray final : public StoredArray {
   [[nodiscard]] bool is_read_by(const Source& source) const override {
     return &source == filling_.get() || &source == refusing_.get();
   }
-  [[nodiscard]] std::recursive_mutex& writer_lock() const override { fail_read_only(path()); }
+  [[nodiscard]] TurnMutex& writer_lock() const override { fail_read_only(path()); }
   void refuse_absent_chunks() override { refuses_absent_ = true; }
   [[nodiscard]] bool refuses_absent_chunks() const override { return refuses_absent_; }
   [[nodiscard]] std::vector<std::string> dims() const override { return variable_->dims; }

@@ -91,7 +91,7 @@ class NpyArray final : public StoredArray {
   [[nodiscard]] bool is_read_by(const Source& source) const override {
     return &source == values_.get();
   }
-  [[nodiscard]] std::recursive_mutex& writer_lock() const override { fail_npy_read_only(path()); }
+  [[nodiscard]] TurnMutex& writer_lock() const override { fail_npy_read_only(path()); }
   [[nodiscard]] std::vector<std::string> dims() const override { return {}; }
   [[nodiscard]] std::string attrs() const override { return "{}"; }
   void set_dims(const std::vector<std::string>& /*dims*/) override { fail_npy_read_only(path()); }

@@ -6,6 +6,7 @@
 
 #include "array/block_grid.hpp"
 #include "base/fail.hpp"
+#include "base/mutexes.hpp"
 #include "codec/rounding.hpp"
 #include "codec/spelling.hpp"
 #include "format/attribute_edits.hpp"
@@ -57,7 +58,7 @@ class ZarrArray final : public StoredArray,
     return version != nullptr && version->array->changes_ == changes_;
   }
 
-  [[nodiscard]] std::recursive_mutex& writer_lock() const override { return changes_->writer_lock; }
+  [[nodiscard]] TurnMutex& writer_lock() const override { return changes_->writer_lock; }
 
   void refuse_absent_chunks() override {
     const std::scoped_lock lock(mutex_);
@@ -290,7 +291,7 @@ class ZarrArray final : public StoredArray,
   std::shared_ptr<Changes> changes_;
   mutable std::atomic<std::uint64_t> replacements_;
 
-  mutable std::mutex mutex_;
+  mutable BriefMutex mutex_;
   bool refuses_absent_ = false;
   mutable std::shared_ptr<const Chunks> chunks_;
   mutable std::uint64_t metadata_;

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/mutexes.hpp"
 #include "format/remote_finding.hpp"
 #include "format/zarr/consolidated.hpp"
 #include "format/zarr/nczarr.hpp"
@@ -193,7 +194,7 @@ void write_document(const Location& node, const Json& document) {
 }
 
 void revise_document(const Location& node, const std::function<void(const Location&)>& change) {
-  static std::mutex threads;
+  static TurnMutex threads;
   const std::scoped_lock lock(threads);
   std::vector<std::string> keys;
   for (const char* name : kZarrFiles) keys.push_back(node.child(name).key);

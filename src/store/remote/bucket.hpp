@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/mutexes.hpp"
 #include "store/remote/aws_settings.hpp"
 #include "store/remote/http.hpp"
 #include "store/store.hpp"
@@ -59,7 +60,7 @@ class Bucket : public std::enable_shared_from_this<Bucket> {
   std::string name_;
   AwsSettings settings_;
   HttpClient client_;
-  mutable std::mutex mutex_;
+  mutable BriefMutex mutex_;
   /// The bucket's own, once S3 has named it.
   mutable std::string region_;
 };

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/mutexes.hpp"
 #include "store/background.hpp"
 #include "store/remote/text.hpp"
 
@@ -119,7 +120,7 @@ class RangedValue final : public Value {
   std::string shown_;
   std::uint64_t size_;
   std::string version_;
-  mutable std::mutex mutex_;
+  mutable BriefMutex mutex_;
   mutable std::shared_ptr<const Extract> kept_;
 };
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/fail.hpp"
+#include "base/mutexes.hpp"
 #include "format/formats.hpp"
 #include "format/netcdf/hdf5/links.hpp"
 #include "format/netcdf/hdf5/scales.hpp"
@@ -106,7 +107,7 @@ class NetcdfDraft final : public Draft {
     if (!original_) return place_.commit(root_);
     // Of two that add to one file, the second would drop what the first has added. Processes lock
     // the folder, since HDF5 locks the file for as long as any program reads it.
-    static std::mutex replacing;
+    static TurnMutex replacing;
     const std::scoped_lock lock(replacing);
     const std::shared_ptr<void> turn = hold_prefix(*folder_.store, folder_.key);
     original_->check_current();
