@@ -51,6 +51,11 @@ def _unpacked(arguments: tuple[Any, ...]) -> Any:
     return arguments[0] if len(arguments) == 1 else arguments
 
 
+def _read_only(part: Array) -> Array:
+    """NumPy's `z.imag[0] = 1` changes `z`. Here it could not, so it must not pass in silence."""
+    return _manipulation.broadcast_to(part, part.shape)
+
+
 class Array(_core.Handle):
     """A stored array, a view or a lazy expression.
 
@@ -364,11 +369,11 @@ class Array(_core.Handle):
 
     @property
     def real(self) -> Array:
-        return _functions.real(self) if self.dtype.kind == "c" else self
+        return _read_only(_functions.real(self)) if self.dtype.kind == "c" else self
 
     @property
     def imag(self) -> Array:
-        return _functions.imag(self)
+        return _read_only(_functions.imag(self))
 
     all = _functions.all
     any = _functions.any

@@ -124,7 +124,8 @@ void ArrayState::set_attrs(const std::string& json) {
 std::unique_lock<TurnMutex> ArrayState::lock_for_writing() const {
   if (read_only_) {
     fail<ValueError>(
-        "assignment destination is read-only: it repeats its elements, or joins files");
+        "assignment destination is read-only: it repeats its elements, joins files, or is the "
+        "real or imaginary part of an array");
   }
   return contents_->lock_for_writing();
 }

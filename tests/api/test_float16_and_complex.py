@@ -237,3 +237,11 @@ def test_a_udf_takes_complex_numbers_and_names_what_it_cannot_take():
     assert_equal(turned(values, 1j), np.where(values.real > 0, values * 1j, values))
     with pytest.raises(TypeError, match="float16"):
         turned(values, np.float16(2))
+
+
+@pytest.mark.parametrize("part", ["real", "imag"])
+def test_a_write_to_a_part_is_refused_and_not_lost(part):
+    z = cw.asarray(np.array([1 + 2j, 3 + 4j]))
+    with pytest.raises(ValueError, match="real or imaginary part"):
+        getattr(z, part)[0] = 7
+    assert np.asarray(z).tolist() == [1 + 2j, 3 + 4j]
