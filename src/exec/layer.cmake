@@ -18,4 +18,4 @@ target_sources(chunkwise_exec PRIVATE ${own_openblas})
 target_include_directories(chunkwise_exec SYSTEM PRIVATE ${openblas_INCLUDE_DIRS})
 target_link_libraries(chunkwise_exec PRIVATE ${own_openblas})
 set_source_files_properties(exec/algorithms/gemm_loops.cpp exec/algorithms/ordering.cpp
-  PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
+  PROPERTIES COMPILE_OPTIONS -fopenmp-simd SKIP_PRECOMPILE_HEADERS ON)
