@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/mutexes.hpp"
 #include "base/packing.hpp"
 
 // A message that fits the limit is sent as it is. Any other, and an empty one, is announced by an
@@ -17,8 +18,11 @@ namespace {
 
 /// For bytes that the transport may still touch at any later time.
 void keep_for_ever(const Packet& packet) {
-  static_cast<void>(std::make_unique<Packet>(packet).release());  // NOLINT(*-return-value)
-}  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks)
+  static BriefMutex mutex;
+  static auto* const kept = new std::vector<Packet>;
+  const std::scoped_lock lock(mutex);
+  kept->push_back(packet);
+}
 
 template <class Call>
 auto noting_failure(bool& broken, Call call) {

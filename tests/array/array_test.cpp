@@ -148,9 +148,9 @@ TEST(MemoryArray, ThreadsMayPutBlocksOfOneChunk) {
 }
 
 TEST(MemoryArray, WritesThatLeaveABlockInEachSlabDoNotPileUp) {
-#ifdef __SANITIZE_ADDRESS__
-  GTEST_SKIP() << "AddressSanitizer holds on to freed memory";
-#endif
+  if (dlsym(RTLD_DEFAULT, "__sanitizer_get_heap_size") != nullptr) {
+    GTEST_SKIP() << "a sanitizer holds on to freed memory";
+  }
   constexpr std::int64_t kBlocks = 160;
   BlockArrayPtr array =
       in_memory({kBlocks, 16384}, {.block_shape = Shape{1, 16384}, .codec = "none"});
