@@ -95,7 +95,7 @@ TEST_F(Exchange, AnyLayoutInAnyPartitionComesBackInAnother) {
 TEST_F(Exchange, BuffersStayInsideTheBudgetWhileTheDiskIsSlow) {
   limit_memory(kMiB);
   const auto files = std::make_shared<UnsyncedFiles>();
-  files->before_write = [] { std::this_thread::sleep_for(std::chrono::milliseconds(1)); };
+  files->before_write = [] { std::this_thread::sleep_for(std::chrono::milliseconds(8)); };
   const Regular cyclic{{1024, 1024}, {mpi::cyclic(3), mpi::block}};
   const Regular slabs{{1024, 1024}, {mpi::block, mpi::whole}};
   for (const bool dedicated : {false, true}) {
