@@ -29,6 +29,12 @@ IndexList padded_indices(const std::string& mode, std::int64_t extent, std::int6
     builder.add({extent - 1, 0, count + first - extent});
     return builder.build();
   }
+  constexpr std::int64_t kMostRepeats = 1 << 20;  // Each takes a run of its own.
+  if (count / extent > kMostRepeats) {
+    fail<ValueError>(
+        "pad would repeat an axis of {} positions {} times, past the limit of {}; use tile", extent,
+        count / extent, kMostRepeats);
+  }
   // One period goes up through all indices, and then down through `back` of them.
   const std::int64_t skipped_ends = mode == "reflect" ? 1 : 0;
   const std::int64_t back = mode == "wrap" ? 0 : extent - 2 * skipped_ends;

@@ -224,3 +224,9 @@ def test_misused_views_raise_what_numpy_raises(misuse):
         misuse(np, np.zeros((4, 5)))
     with pytest.raises(expected.type):
         misuse(cw, cw.zeros((4, 5)))
+
+
+@pytest.mark.parametrize("mode", ["wrap", "reflect", "symmetric"])
+def test_a_padding_of_too_many_repeats_is_refused(mode):
+    with pytest.raises(ValueError, match="past the limit of 1048576"):
+        cw.pad(cw.arange(3), 10**15, mode=mode)
