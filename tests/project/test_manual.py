@@ -13,10 +13,13 @@ from support.programs import run
 DOCS = ROOT / "docs"
 
 
-def test_the_reference_is_up_to_date():
-    written = run([sys.executable, ROOT / "tools/write_reference.py"]).stdout
-    remedy = "run: .venv/bin/python tools/write_reference.py > docs/reference.md"
-    assert (DOCS / "reference.md").read_text() == written, remedy
+@pytest.mark.parametrize(
+    ("tool", "made"), [("write_reference.py", "reference.md"), ("draw_chart.py", "speed.svg")]
+)
+def test_what_a_tool_makes_is_up_to_date(tool, made):
+    written = run([sys.executable, ROOT / "tools" / tool]).stdout
+    remedy = f"run: .venv/bin/python tools/{tool} > docs/{made}"
+    assert (DOCS / made).read_text() == written, remedy
 
 
 def test_the_reference_has_every_public_name():
