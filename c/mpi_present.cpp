@@ -9,7 +9,8 @@ cw::TransportPtr transport_for(int comm) {
   MPI_Initialized(&started);
   MPI_Finalized(&ended);
   if (started == 0 || ended != 0) throw cw::ValueError("MPI is not running; call MPI_Init first");
-  if (MPI_Comm_f2c(comm) == MPI_COMM_NULL) throw cw::ValueError("the communicator is MPI_COMM_NULL");
+  if (MPI_Comm_f2c(comm) == MPI_COMM_NULL)
+    throw cw::ValueError("the communicator is MPI_COMM_NULL");
   return cw::mpi::transport(MPI_Comm_f2c(comm));
 }
 

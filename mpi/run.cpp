@@ -22,7 +22,8 @@ namespace {
 
 void check_name(const std::string& name, const ArrayOptions& options) {
   const auto is_label = [](const std::string& text) { return text == "step" || text == "time"; };
-  if (name.empty() || std::ranges::any_of(name, [](unsigned char c) { return c == '/' || c < ' '; })) {
+  if (name.empty() ||
+      std::ranges::any_of(name, [](unsigned char c) { return c == '/' || c < ' '; })) {
     fail<ValueError>("an array's name cannot be empty, nor hold a slash or a control character");
   }
   internal::check_member_name(name);
@@ -37,7 +38,8 @@ void check_name(const std::string& name, const ArrayOptions& options) {
 
 void state_fields(TeamCall& call, Session& session, std::int64_t run,
                   std::optional<std::int64_t> step, const Fields& fields, Traffic traffic) {
-  if (step.value_or(0) < 0) fail<ValueError>("a step cannot be negative, as {} is", step.value_or(0));
+  if (step.value_or(0) < 0)
+    fail<ValueError>("a step cannot be negative, as {} is", step.value_or(0));
   call.terms.set_number("which run", run);
   call.terms.set_number("the step", step);
   const auto& definitions = session.run(run).definitions;
@@ -94,7 +96,8 @@ std::optional<Checkpoint> Run::restart(const Fields& fields, std::optional<std::
 void Run::timestep(std::int64_t step, const Fields& fields, std::optional<double> time) {
   session_->call("Run.timestep", [&](TeamCall& call) {
     state_fields(call, *session_, id_, step, fields, Traffic::Write);
-    call.terms.set_text("the time", time ? std::optional(internal::dump_json(*time)) : std::nullopt);
+    call.terms.set_text("the time",
+                        time ? std::optional(internal::dump_json(*time)) : std::nullopt);
   });
 }
 

@@ -14,7 +14,8 @@ namespace chunkwise {
 
 /// Code of your own program that an expression calls, and that bytes cannot hold: the loop of a
 /// `udf`, a block function, or what reads a ForeignArray.
-using Callback = std::variant<ElementLoop, BlockFunction, std::function<void(const Window&, void*)>>;
+using Callback =
+    std::variant<ElementLoop, BlockFunction, std::function<void(const Window&, void*)>>;
 
 /// The arrays as bytes, without evaluating them. Stored operands go by path; those in memory, and
 /// libraries of bitcode, by value. Each callback is appended to `callbacks`, for you to send by

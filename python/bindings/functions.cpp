@@ -33,8 +33,9 @@ std::size_t bytes_of(const cw::Block& block) {
 
 /// `function(window, dtype, [(dtype, bytes), ...])` returns the output as a C-ordered buffer.
 BlockFunction python_block_function(const nb::callable& function, const nb::object& recipe) {
-  auto call = [shared = share<nb::object>(function)](
-              const cw::Block& out, std::span<const cw::Block> inputs, const cw::Window& window) {
+  auto call = [shared = share<nb::object>(function)](const cw::Block& out,
+                                                     std::span<const cw::Block> inputs,
+                                                     const cw::Window& window) {
     const WithGil gil;
     nb::list copies;
     for (const cw::Block& input : inputs) {

@@ -54,8 +54,8 @@ class BoundFunction {
     if (const char* error =
             function(blocks.data(), blocks.data() + 1, static_cast<std::int32_t>(inputs.size()),
                      &place, params_.data())) {
-      fail<ValueError>("{} failed on the block at {}: {}", origin_.name, to_string(Coords(window.start)),
-                       error);
+      fail<ValueError>("{} failed on the block at {}: {}", origin_.name,
+                       to_string(Coords(window.start)), error);
     }
   }
 

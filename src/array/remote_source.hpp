@@ -22,8 +22,8 @@ class Fetcher {
  public:
   virtual ~Fetcher() = default;
 
-  /// Returns at once, with one for each of `blocks`, which differ. Those that are asked for together
-  /// may share a request. None may outlive this object. One thread at a time may call it.
+  /// Returns at once, with one for each of `blocks`, which differ. Those that are asked for
+  /// together may share a request. None may outlive this object. One thread at a time may call it.
   [[nodiscard]] virtual std::vector<std::unique_ptr<FetchedBlock>> fetch(
       std::span<const Coords> blocks) = 0;
 };

@@ -149,7 +149,8 @@ void Folding::bring_to_leader(const Evaluation& evaluation) {
     for (const auto& [result, groups] : std::exchange(partial_, {})) {
       for (const auto& [start, states] : groups) {
         own.put(states.group);
-        for (std::size_t i = 0; i < states.fields.size(); ++i) own.put(ByteView(bytes_of(states, i)));
+        for (std::size_t i = 0; i < states.fields.size(); ++i)
+          own.put(ByteView(bytes_of(states, i)));
       }
     }
   }

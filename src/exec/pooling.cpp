@@ -88,7 +88,8 @@ class PooledArray final : public BlockArray {
 
    private:
     ByteView fetch(const Place& place, Scratch& scratch) {
-      if (array_.files_.empty()) return std::span(array_.entries_).subspan(place.offset, place.size);
+      if (array_.files_.empty())
+        return std::span(array_.entries_).subspan(place.offset, place.size);
       if (!file_ || place.rank != rank_) {
         file_.emplace(File::open(array_.files_ + std::to_string(place.rank), O_RDONLY));
         rank_ = place.rank;

@@ -79,7 +79,8 @@ std::vector<std::int64_t> Read::blocks_in(const Box& box) const {
   Projection projection;
   projection.project(hull_.map, fetched_box(box), input()->grid());
   std::vector<std::int64_t> blocks{projection.block()};
-  while (blocks.size() < kMostBlocks && projection.next_block()) blocks.push_back(projection.block());
+  while (blocks.size() < kMostBlocks && projection.next_block())
+    blocks.push_back(projection.block());
   return blocks;
 }
 

@@ -125,10 +125,9 @@ void ReadAhead::extend(Lane& lane) {
 
 bool ReadAhead::foresee_step(Lane& lane) {
   if (!workload_.foresee || lane.next_task == lane.end_task) return false;
-  workload_.foresee(lane.next_task, lane.next_step,
-                    [&](const Expression& expression, const Box& box) {
-                      foresee_box(expression, box, lane, 0);
-                    });
+  workload_.foresee(
+      lane.next_task, lane.next_step,
+      [&](const Expression& expression, const Box& box) { foresee_box(expression, box, lane, 0); });
   if (++lane.next_step == workload_.steps) {
     lane.next_step = 0;
     ++lane.next_task;

@@ -4,7 +4,8 @@ namespace chunkwise::internal {
 
 std::vector<std::int64_t> numbers_of(const IndexList& list) {
   std::vector<std::int64_t> numbers;
-  for (const Run& run : list.runs()) numbers.insert(numbers.end(), {run.start, run.step, run.count});
+  for (const Run& run : list.runs())
+    numbers.insert(numbers.end(), {run.start, run.step, run.count});
   return numbers;
 }
 

@@ -57,8 +57,7 @@ class Progression {
     std::int64_t count = 0;
     do {
       const std::int64_t left = workload_.tasks - first;
-      const std::int64_t share =
-          std::clamp<std::int64_t>(left / (4 * workers_), 1, max_batch_);
+      const std::int64_t share = std::clamp<std::int64_t>(left / (4 * workers_), 1, max_batch_);
       count = std::min(left, keeps_affinity_ ? workload_.affinity : share);
     } while (!next_.compare_exchange_weak(first, first + count));
     return {first, count};

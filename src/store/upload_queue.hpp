@@ -19,7 +19,8 @@ class UploadQueue {
   /// Breaks off what is still under way.
   ~UploadQueue();
 
-  /// Waits until there is room for the `bytes` that `upload` holds. Throws if an earlier one failed.
+  /// Waits until there is room for the `bytes` that `upload` holds. Throws if an earlier one
+  /// failed.
   void add(std::int64_t bytes, std::function<void()> upload);
   /// Waits for all, and throws the first failure.
   void finish();

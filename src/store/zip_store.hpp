@@ -6,9 +6,9 @@
 
 namespace chunkwise::internal {
 
-/// The entries of the zip file with that key, as it is now, for reading only. Of entries with one name
-/// the last counts, and those whose names are no keys are left out. Throws DataError if the file
-/// is damaged.
+/// The entries of the zip file with that key, as it is now, for reading only. Of entries with one
+/// name the last counts, and those whose names are no keys are left out. Throws DataError if the
+/// file is damaged.
 StorePtr open_zip_store(const Store& store, const std::string& key);
 
 /// Makes a zip file of the files below `folder`, without compressing them. Errors name `shown`.

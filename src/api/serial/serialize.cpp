@@ -62,10 +62,10 @@ BlockArrayPtr blocks_behind(const ArrayState& state) {
 Array read_blocks_and_steps(GraphReader& reader) {
   const GraphReader::Opened opened = reader.read_source();
   const auto decode = reader.in().take<bool>();
-  const Array whole =
-      opened.stored ? std::get<Array>(GroupState::present(opened.stored, decode))
-                    : ArrayState::whole(std::make_shared<Contents>(
-                          std::dynamic_pointer_cast<const BlockArray>(opened.source)));
+  const Array whole = opened.stored
+                          ? std::get<Array>(GroupState::present(opened.stored, decode))
+                          : ArrayState::whole(std::make_shared<Contents>(
+                                std::dynamic_pointer_cast<const BlockArray>(opened.source)));
   return read_steps(reader, whole, opened.shape);
 }
 
@@ -142,7 +142,8 @@ std::vector<Array> deserialize(std::span<const std::byte> bytes,
   std::vector<Array> arrays;
   std::size_t next = 0;
   for (const Entry& entry : entries) {
-    Array& array = arrays.emplace_back(entry.array ? *entry.array : make_array(expressions.at(next++)));
+    Array& array =
+        arrays.emplace_back(entry.array ? *entry.array : make_array(expressions.at(next++)));
     // A whole stored array has the metadata that its storage has now.
     const ArrayState& state = ArrayState::of(array);
     if (!state.is_view() && state.contents().stored() != nullptr) continue;

@@ -110,11 +110,13 @@ void GraphWriter::write_values(const BlockLayout& layout, ByteView values) {
   if (purpose_ == Purpose::Restoring) {
     out_.put(encode_portable(layout, values, scratch_));
   } else {
-    out_.put(digest_of(layout.dtype == string_ ? encode_portable(layout, values, scratch_) : values));
+    out_.put(
+        digest_of(layout.dtype == string_ ? encode_portable(layout, values, scratch_) : values));
   }
 }
 
-// Each block that is needed and holds more than the fill value follows its number, and -1 ends them.
+// Each block that is needed and holds more than the fill value follows its number, and -1 ends
+// them.
 
 void GraphWriter::write_blocks(const BlockArray& array) {
   const ArrayGeometry& geometry = array.geometry();
@@ -205,8 +207,9 @@ SourcePtr GraphReader::read_plain(const Coords& shape, DType dtype) {
     const Scratch::Frame frame(scratch_);
     const MutableBytes values = scratch_.take(layout.bytes());
     decode_portable(layout, in_.take<ByteView>(), values, scratch_);
-    copy_strided(memory.at(part.start), {values.data(), dense_strides(part.shape, dtype.itemsize())},
-                 part.shape, dtype.itemsize());
+    copy_strided(memory.at(part.start),
+                 {values.data(), dense_strides(part.shape, dtype.itemsize())}, part.shape,
+                 dtype.itemsize());
   }
   return std::make_shared<PlainSource>(shape, dtype, memory, owner);
 }

@@ -68,9 +68,7 @@ class LookUp final : public Algorithm {
     return {needed, {whole_region(node.inputs().front()->shape()), needed}};
   }
 
-  [[nodiscard]] Recipe recipe() const override {
-    return {"lookup"};
-  }
+  [[nodiscard]] Recipe recipe() const override { return {"lookup"}; }
 
   [[nodiscard]] NodePtr plan(const Node& node, Plan& plan) const override {
     Coords block_shape;

@@ -270,12 +270,13 @@ class Counting final : public Pass {
       }
     }
     result_->open(evaluation, {});
-    run_on_leader(evaluation, {.tasks = 1, .bytes = walk_.bytes}, [&](Worker& worker, std::int64_t) {
-      const Box whole{Coords(result_->shape().size(), 0), result_->shape()};
-      const Strided out = result_->begin(worker, whole);
-      rule_.interpolate(keys, dtype_, result_->dtype(), out.data);
-      result_->end(worker, whole, out);
-    });
+    run_on_leader(evaluation, {.tasks = 1, .bytes = walk_.bytes},
+                  [&](Worker& worker, std::int64_t) {
+                    const Box whole{Coords(result_->shape().size(), 0), result_->shape()};
+                    const Strided out = result_->begin(worker, whole);
+                    rule_.interpolate(keys, dtype_, result_->dtype(), out.data);
+                    result_->end(worker, whole, out);
+                  });
     result_->close();
   }
 

@@ -137,9 +137,7 @@ class Reshape final : public Algorithm {
     return narrowed;
   }
 
-  [[nodiscard]] Recipe recipe() const override {
-    return {"reshape"};
-  }
+  [[nodiscard]] Recipe recipe() const override { return {"reshape"}; }
 
   [[nodiscard]] NodePtr plan(const Node& node, Plan& plan) const override {
     const NodePtr& input = node.inputs().front();

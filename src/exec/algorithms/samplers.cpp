@@ -1,9 +1,9 @@
 #include "exec/algorithms/samplers.hpp"
 
 #include <cmath>
-#include <stdexcept>
 #include <cstring>
 #include <numbers>
+#include <stdexcept>
 
 namespace chunkwise::internal {
 

@@ -98,7 +98,7 @@ class HeaderParser {
 
   DType type() {
     const std::array types = {int8,  DType::bytes(1), int16,  int32, float32, float64,
-                              uint8, uint16,       uint32, int64, uint64};
+                              uint8, uint16,          uint32, int64, uint64};
     const std::uint64_t code = number(4);
     if (code == 0 || code > types.size()) fail_damaged("{} is no type", code);
     return types.at(code - 1);

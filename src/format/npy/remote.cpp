@@ -61,7 +61,8 @@ class RemoteValues final : public BlockArray, public RemoteSource {
     Slab(const RemoteValues& array, const Coords& block, const Errands& errands)
         : array_(array), box_(cell_box(block, array.block_shape(), array.shape())) {
       std::uint64_t offset = array.header_.size;
-      for (int axis = 0; axis < block.size(); ++axis) offset += box_.start[axis] * array.strides_[axis];
+      for (int axis = 0; axis < block.size(); ++axis)
+        offset += box_.start[axis] * array.strides_[axis];
       const auto size = static_cast<std::size_t>(byte_size(box_.shape, array.dtype()));
       done_ = errands.start([file = array.file_, offset, size, bytes = bytes_] {
         bytes->resize(size);

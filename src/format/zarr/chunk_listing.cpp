@@ -45,7 +45,8 @@ void Chunks::for_each_stored(const std::function<void(const Coords& chunk)>& vis
     }
     return;
   }
-  const auto folders = std::ranges::count(metadata_.keys.key(Coords(geometry().shape.size(), 0)), '/');
+  const auto folders =
+      std::ranges::count(metadata_.keys.key(Coords(geometry().shape.size(), 0)), '/');
   std::vector<std::string> waiting{""};
   while (!waiting.empty()) {
     const std::string folder = std::move(waiting.back());

@@ -46,7 +46,8 @@ std::vector<std::span<const std::shared_ptr<Delivery>>> merged(const Deliveries&
     const std::uint64_t start = blocks[first]->entry.offset;
     for (std::uint64_t reach = start; end < blocks.size(); ++end) {
       const auto [offset, size] = blocks[end]->entry;
-      if (end > first && (offset > reach + kWidestGap || offset + size - start > kLongestRange)) break;
+      if (end > first && (offset > reach + kWidestGap || offset + size - start > kLongestRange))
+        break;
       reach = std::max(reach, offset + size);
     }
     runs.push_back(std::span(blocks).subspan(first, end - first));
@@ -105,7 +106,8 @@ class ChunkFetcher final : public Fetcher {
     std::vector<std::unique_ptr<FetchedBlock>> fetched(blocks.size());
     for (const std::vector<std::size_t>& numbers : by_chunk) {
       Deliveries deliveries;
-      for (const std::size_t i : numbers) deliveries.push_back(std::make_shared<Delivery>(blocks[i]));
+      for (const std::size_t i : numbers)
+        deliveries.push_back(std::make_shared<Delivery>(blocks[i]));
       const std::shared_future<void> done = start(deliveries);
       for (std::size_t k = 0; k < numbers.size(); ++k) {
         fetched[numbers[k]] = std::make_unique<Block>(*this, deliveries[k], done);

@@ -8,8 +8,8 @@
 
 namespace chunkwise::internal {
 
-/// Fetches neighbours in a shard with one request. `check` runs in the background, and if it throws,
-/// so does reading any block.
+/// Fetches neighbours in a shard with one request. `check` runs in the background, and if it
+/// throws, so does reading any block.
 std::unique_ptr<Fetcher> make_chunk_fetcher(std::shared_ptr<const Chunks> chunks,
                                             std::function<void()> check);
 

@@ -95,7 +95,8 @@ void take_keys(AwsSettings& settings, const std::string& name, Profile& profile)
     settings.access_key = profile["aws_access_key_id"];
     settings.secret_key = profile["aws_secret_access_key"];
     settings.session_token = profile["aws_session_token"];
-    for (const std::string way : {"role_arn", "sso_session", "sso_start_url", "credential_process"}) {
+    for (const std::string way :
+         {"role_arn", "sso_session", "sso_start_url", "credential_process"}) {
       if (!profile.contains(way) || (way != "role_arn" && !settings.access_key.empty())) continue;
       fail<ValueError>(
           "{} gets its keys by '{}', which is not supported; set them with `aws configure "
@@ -134,7 +135,8 @@ AwsSettings read_aws_settings() {
   if (!read_profile(text_of_file("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials"), name,
                     profile) &&
       !configured && name != "default") {
-    fail<ValueError>("the AWS profile '{}' is in neither the credentials nor the config file", name);
+    fail<ValueError>("the AWS profile '{}' is in neither the credentials nor the config file",
+                     name);
   }
   AwsSettings settings;
   const std::string anonymous = lower_case(environment_text("AWS_NO_SIGN_REQUEST"));

@@ -29,7 +29,8 @@ class HttpStore final : public Store, public std::enable_shared_from_this<HttpSt
  public:
   explicit HttpStore(const std::string& url) {
     const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parsed(curl_url(), curl_url_cleanup);
-    const CURLUcode code = curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), CURLU_ALLOW_SPACE);
+    const CURLUcode code =
+        curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), CURLU_ALLOW_SPACE);
     if (code != CURLUE_OK) {
       fail<ValueError>("{} is not a valid URL: {}", without_secrets(url), curl_url_strerror(code));
     }

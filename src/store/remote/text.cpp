@@ -44,8 +44,9 @@ std::string percent_decoded(std::string_view text) {
   std::string decoded;
   for (; !text.empty(); text.remove_prefix(1)) {
     auto byte = static_cast<std::uint8_t>(text.front());
-    if (std::uint8_t coded = 0; byte == '%' && text.size() >= 3 &&
-                                std::from_chars(&text[1], &text[1] + 2, coded, 16).ptr == &text[1] + 2) {
+    if (std::uint8_t coded = 0;
+        byte == '%' && text.size() >= 3 &&
+        std::from_chars(&text[1], &text[1] + 2, coded, 16).ptr == &text[1] + 2) {
       byte = coded;
       text.remove_prefix(2);
     }

@@ -42,7 +42,8 @@ std::optional<std::vector<FilterChoice>> filters_like(const Json& codec) {
     const std::string shuffle = string_member(config, "shuffle", "noshuffle");
     if ((compressor != "zlib" && compressor != "zstd") || shuffle == "bitshuffle") return {};
     if (shuffle == "shuffle") filters.push_back({H5Z_FILTER_SHUFFLE});
-    filters.push_back({compressor == "zlib" ? H5Z_FILTER_DEFLATE : kZstdFilter, level("clevel", 9)});
+    filters.push_back(
+        {compressor == "zlib" ? H5Z_FILTER_DEFLATE : kZstdFilter, level("clevel", 9)});
   } else if (name != "bytes" && name != "crc32c" && name != "vlen-utf8") {
     return {};
   }
