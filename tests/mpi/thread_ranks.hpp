@@ -100,7 +100,7 @@ class ThreadNetwork {
     std::unique_ptr<Request> receive(int from, int tag, std::span<std::byte> bytes) override {
       const auto lock = enter();
       const auto found = inbox(rank_).find(from, tag);
-      const std::shared_ptr<Message> message = *found;
+      const std::shared_ptr<Message> message = std::move(*found);
       inbox(rank_).messages.erase(found);
       EXPECT_EQ(bytes.size(), message->bytes.size());
       std::ranges::copy(message->bytes, bytes.begin());
