@@ -54,6 +54,11 @@ JOBS = (
 #: The rows that reduce along the first axis.
 AXIS_JOBS = ("mean0", "std0", "anomaly")
 
+
+def named(*names: str) -> tuple[Job, ...]:
+    return tuple(job for job in JOBS if job.name in names)
+
+
 OTHER_JOBS = (
     Job("select", "array", "exact", lambda xp, a, b, c: xp.where(a > b, a - c, b + c)),
     Job("humidity", "array", "math", lambda xp, a, b, c: 6.1 * xp.exp(17.6 * a / (b + 243))),
@@ -70,9 +75,5 @@ INTEGER_JOBS = (
     Job("select", "array", "exact", lambda xp, a, b, c: xp.where(a > b, a - c, b + c)),
     Job("count", "scalar", "exact", lambda xp, a, b, c: xp.count_nonzero(a > b)),
     Job("total", "scalar", "exact", lambda xp, a, b, c: xp.sum(a)),
-    *(job for job in JOBS if job.name in ("mean0", "std0", "stencil")),
+    *named("mean0", "std0", "stencil"),
 )
-
-
-def named(*names: str) -> tuple[Job, ...]:
-    return tuple(job for job in JOBS if job.name in names)
