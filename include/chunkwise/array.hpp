@@ -79,6 +79,8 @@ class Array {
   [[nodiscard]] std::string attrs() const;
   /// Both are written through if the array is stored, which needs mode "r+".
   void set_dims(const Dims& dims);
+  /// Wherever attributes are given, the member "_chunkwise_dtypes" may name the dtypes of others,
+  /// for formats that keep them: {"scale_factor": "float32"}. It is no attribute itself.
   void set_attrs(const std::string& json);
 
   /// A view for a basic index, and an independent lazy value for index arrays and masks.
@@ -87,7 +89,8 @@ class Array {
   [[nodiscard]] Array oindex(const Key& key) const;
   [[nodiscard]] Array astype(DType dtype) const;
 
-  /// Evaluates into `nbytes()` of plain memory, in C order.
+  /// Evaluates into `nbytes()` of plain memory, in C order. If another thread may resize the array,
+  /// ask both of `astype(dtype())`, whose shape is fixed.
   void read_into(void* destination) const;
   /// The one element. Throws ValueError if there are more or none.
   [[nodiscard]] Scalar item() const;
@@ -99,8 +102,10 @@ class Array {
   template <class T>
     requires(!std::is_same_v<T, bool>)
   [[nodiscard]] std::vector<T> to_vector() const {
-    std::vector<T> values(static_cast<std::size_t>(size()));
-    astype(DType::of<T>()).read_into(values.data());
+    // An independent value, which no other thread can resize.
+    const Array fixed = astype(DType::of<T>());
+    std::vector<T> values(static_cast<std::size_t>(fixed.size()));
+    fixed.read_into(values.data());
     return values;
   }
   /// All elements as `Scalar::to_string` gives them, in C order.

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <thread>
 
 #include "chunkwise/chunkwise.hpp"
@@ -49,6 +50,20 @@ TEST(Threads, LoseNoChangeInMemory) {
 TEST(Threads, LoseNoChangeOnDisk) {
   const internal::TemporaryFolder folder;
   write_and_append_at_once(create(folder.path() + "/a.zarr", {kThreads, kSide}, float64));
+}
+
+TEST(Threads, ReadAVectorOfOneVersionWhileAnotherResizes) {
+  const Array a = ones({1}).compute();
+  const std::jthread resizing([b = a](const std::stop_token& stop) mutable {
+    while (!stop.stop_requested()) {
+      b.append(ones({kSide * kSide}));
+      b.resize({1});
+    }
+  });
+  for (int round = 0; round < 500; ++round) {
+    const std::vector<double> values = a.to_vector<double>();
+    ASSERT_EQ(std::ranges::count(values, 1.0), std::ssize(values));
+  }
 }
 
 TEST(Threads, ReadOneStoredArrayAtOnce) {
