@@ -1,7 +1,5 @@
 #include "base/text.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <bit>
 #include <cstring>
@@ -11,24 +9,21 @@
 #include <unordered_map>
 
 #include "base/fail.hpp"
+#include "base/mutexes.hpp"
 
 namespace chunkwise::internal {
 
 namespace {
 
 struct StringTable {
-  std::mutex mutex;
+  BriefMutex mutex;
   std::deque<std::string> strings{""};
   std::unordered_map<std::string_view, StringHandle> handles;
 };
 
 StringTable& string_table() {
   // Never destroyed: workers may outlive static objects.
-  static StringTable* const table = [] {
-    const auto unlock = [] { string_table().mutex.unlock(); };
-    pthread_atfork([] { string_table().mutex.lock(); }, unlock, unlock);
-    return new StringTable;
-  }();
+  static auto* const table = new StringTable;
   return *table;
 }
 

@@ -14,6 +14,8 @@
 #include <thread>
 #include <vector>
 
+#include "base/per_process.hpp"
+
 namespace chunkwise::internal {
 
 namespace {
@@ -50,15 +52,6 @@ void run_with_scratch(const Job& job, int number) {
 
 class Pool {
  public:
-  /// Never destroyed. The child of a fork has none of the threads, and starts a new pool.
-  static Pool& instance() {
-    static Pool* pool = [] {
-      pthread_atfork(nullptr, nullptr, [] { pool = new Pool; });
-      return new Pool;
-    }();
-    return *pool;
-  }
-
   void run(Job& job, const std::function<void()>& while_waiting) {
     std::unique_lock lock(mutex_);
     grow_to(job.count - 1);
@@ -135,7 +128,7 @@ void run_workers(int count, const std::function<void(int, Scratch&)>& work,
   if (count <= 1) {
     run_with_scratch(job, 0);
   } else {
-    Pool::instance().run(job, while_waiting);
+    per_process<Pool>().run(job, while_waiting);
   }
 }
 

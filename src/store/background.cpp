@@ -13,6 +13,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/per_process.hpp"
 #include "chunkwise/config.hpp"
 
 namespace chunkwise::internal {
@@ -25,15 +26,6 @@ thread_local const std::function<void()>* current_check = nullptr;
 
 class Waiters {
  public:
-  /// Never destroyed. The child of a fork has none of the threads, and starts anew.
-  static Waiters& instance() {
-    static Waiters* waiters = [] {
-      pthread_atfork(nullptr, nullptr, [] { waiters = new Waiters; });
-      return new Waiters;
-    }();
-    return *waiters;
-  }
-
   void post(std::function<void()> job) {
     std::unique_lock lock(mutex_);
     if (jobs_.size() >= idle_ && threads_ < kMostThreads) {
@@ -142,7 +134,7 @@ void start_service_thread(std::function<void()> body) {
   std::thread(std::move(body)).detach();
 }
 
-void run_in_background(std::function<void()> job) { Waiters::instance().post(std::move(job)); }
+void run_in_background(std::function<void()> job) { per_process<Waiters>().post(std::move(job)); }
 
 std::shared_future<void> Errands::start(std::function<void()> job) const {
   const auto task = std::make_shared<std::packaged_task<void()>>(

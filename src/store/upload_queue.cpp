@@ -1,13 +1,12 @@
 #include "store/upload_queue.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <condition_variable>
 #include <mutex>
 #include <utility>
 
 #include "base/bytes.hpp"
+#include "base/per_process.hpp"
 #include "chunkwise/config.hpp"
 #include "store/background.hpp"
 
@@ -26,13 +25,7 @@ struct AllUploads {
   std::int64_t bytes = 0;
 };
 
-AllUploads& all_uploads() {
-  static AllUploads* all = [] {
-    pthread_atfork(nullptr, nullptr, [] { all = new AllUploads; });
-    return new AllUploads;
-  }();
-  return *all;
-}
+AllUploads& all_uploads() { return per_process<AllUploads>(); }
 
 }  // namespace
 

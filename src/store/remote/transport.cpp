@@ -1,13 +1,12 @@
 #include "store/remote/transport.hpp"
 
-#include <pthread.h>
-
 #include <future>
 #include <map>
 #include <mutex>
 #include <utility>
 #include <vector>
 
+#include "base/per_process.hpp"
 #include "chunkwise/error.hpp"
 #include "store/background.hpp"
 
@@ -17,15 +16,6 @@ namespace {
 
 class Transport {
  public:
-  /// Never destroyed. The child of a fork must not use its parent's connections.
-  static Transport& instance() {
-    static Transport* transport = [] {
-      pthread_atfork(nullptr, nullptr, [] { transport = new Transport; });
-      return new Transport;
-    }();
-    return *transport;
-  }
-
   std::future<CURLcode> add(CURL* transfer) {
     const std::scoped_lock lock(mutex_);
     if (multi_ == nullptr) start();
@@ -98,7 +88,7 @@ void start_curl() {
 }
 
 CURLcode run_transfer(CURL* transfer) {
-  Transport& transport = Transport::instance();
+  auto& transport = per_process<Transport>();
   std::future<CURLcode> result = transport.add(transfer);
   try {
     wait_or_stop(result);
