@@ -97,7 +97,6 @@ class IndexList::Builder {
  public:
   void add(const Run& run);
   void add(std::int64_t index) { add(Run{index, 1, 1}); }
-  [[nodiscard]] std::size_t run_count() const { return runs_.size(); }
   [[nodiscard]] IndexList build();
 
  private:
