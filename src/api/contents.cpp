@@ -33,17 +33,18 @@ Contents::Contents(std::shared_ptr<StoredArray> stored, bool decode)
 }
 
 void Contents::follow_stored() const {
+  // Counted first, so that a change from here on is seen by the next call.
+  const std::uint64_t changes = decodes_ ? stored_->metadata_changes() : 0;
   BlockArrayPtr newest = stored_->blocks();
-  std::string attrs = decodes_ ? stored_->attrs() : "";
-  if (newest == blocks_ && (!decodes_ || attrs == decoded_attrs_)) return;
+  if (newest == blocks_ && (!decodes_ || changes == decoded_changes_)) return;
   try {
-    if (decodes_) decoding_ = cf_decoding(attrs, newest->dtype(), stored_->attr_types());
+    if (decodes_) decoding_ = cf_decoding(stored_->attrs(), newest->dtype(), stored_->attr_types());
   } catch (const DataError& error) {
     fail<DataError>("{}: {}", stored_->path(), error.what());
   }
   node_ = decoding_ ? decoded(load(newest), *decoding_) : load(newest);
   blocks_ = std::move(newest);
-  decoded_attrs_ = std::move(attrs);
+  decoded_changes_ = changes;
 }
 
 NodePtr Contents::node() const {

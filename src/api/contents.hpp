@@ -62,8 +62,8 @@ class Contents {
   mutable BlockArrayPtr blocks_;
   std::shared_ptr<StoredArray> stored_;
   bool decodes_ = false;
-  /// The attributes that `decoding_` comes from.
-  mutable std::string decoded_attrs_;
+  /// The count of changes to the metadata at which `decoding_` was worked out.
+  mutable std::uint64_t decoded_changes_ = 0;
   mutable std::optional<CfDecoding> decoding_;
   SourcePtr wrapped_;
   bool wrapped_writable_ = false;

@@ -50,6 +50,8 @@ class StoredArray {
   /// The JSON text of an object.
   [[nodiscard]] virtual std::string attrs() const = 0;
   [[nodiscard]] virtual AttrTypes attr_types() const { return {}; }
+  /// Goes up whenever the dims or the attributes may have changed.
+  [[nodiscard]] virtual std::uint64_t metadata_changes() const { return 0; }
   virtual void set_dims(const std::vector<std::string>& dims) = 0;
   virtual void set_attrs(const std::string& json) = 0;
 };

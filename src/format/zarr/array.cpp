@@ -89,6 +89,8 @@ class ZarrArray final : public StoredArray,
     return current_chunks()->metadata().attr_types;
   }
 
+  [[nodiscard]] std::uint64_t metadata_changes() const override { return changes_->metadata; }
+
   void set_dims(const std::vector<std::string>& dims) override {
     edit([&](Json& document) { set_dims_of(document, dims); });
   }
