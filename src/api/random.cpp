@@ -210,6 +210,18 @@ NodePtr scaled_normal(Drawing& draw, const Operand& mean, const NodePtr& deviati
   return call("add", {real(mean, dtype), spread});
 }
 
+/// Moves values that rounding has taken out of [low, high) to the nearest one inside, if there is
+/// one. The bounds are compared as NumPy compares them with the values.
+NodePtr kept_inside(const NodePtr& values, const Term& low, const Term& high) {
+  const NodePtr from = low.to(values->dtype());
+  const NodePtr to = high.to(values->dtype());
+  const NodePtr least =
+      select(call("less", {from, low}), call("nextafter", {from, kInfinity}), from);
+  const NodePtr greatest =
+      select(call("less", {to, high}), to, call("nextafter", {to, -kInfinity}));
+  return select(call("less_equal", {least, greatest}), clamp(values, least, greatest), values);
+}
+
 }  // namespace
 
 Generator::Generator(std::uint64_t seed)
@@ -230,7 +242,8 @@ Array Generator::uniform(const Operand& low, const Operand& high, const DrawOpti
                                "high - low range exceeds valid bounds");
   span = within(span, kNotNegative, "high - low < 0");
   const NodePtr offset = call("multiply", {span, draw.uniform(dtype)});
-  return draw.result(cast(call("add", {real(low), offset}), dtype));
+  const NodePtr values = cast(call("add", {real(low), offset}), dtype);
+  return draw.result(kept_inside(values, term_of(low), term_of(high)));
 }
 
 Array Generator::integers(const Operand& low, const Operand& high, const DrawOptions& options,
