@@ -83,8 +83,9 @@ Array cumulative_prod(const Array& a, const ScanOptions& options = {});
 struct HistogramOptions {
   /// A number of equal bins, or an array of their edges.
   Operand bins = 10;
-  /// If it is left out with equal bins, the array's range is computed at once.
-  std::optional<std::pair<double, double>> range{};
+  /// If it is left out with equal bins, the array's range is computed at once. Bounds that keep
+  /// their type decide that of the edges, as in NumPy.
+  std::optional<std::pair<Scalar, Scalar>> range{};
   std::optional<Array> weights{};
   bool density = false;
 };

@@ -52,7 +52,7 @@ Array scan(const Array& a, optional<int> axis, optional<cw::DType> dtype, bool i
 }
 
 std::pair<Array, Array> histogram(const Array& a, const cw::Operand& bins,
-                                  optional<std::pair<double, double>> range,
+                                  const optional<std::pair<cw::Scalar, cw::Scalar>>& range,
                                   const optional<Array>& weights, bool density) {
   const cw::Histogram result = cw::histogram(a, {bins, range, weights, density});
   return {result.counts, result.edges};

@@ -218,7 +218,7 @@ def scan(
 def histogram(
     a: Handle,
     bins: Operand,
-    range: tuple[float, float] | None,
+    range: tuple[Scalar, Scalar] | None,
     weights: Handle | None,
     density: bool,
     /,

@@ -18,7 +18,7 @@ from ._arguments import (
 )
 from ._dtypes import optional_dtype
 from ._manipulation import ravel
-from ._operands import ArrayLike, as_array, as_operand, deliver
+from ._operands import ArrayLike, as_array, as_operand, as_scalar, deliver
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -168,7 +168,7 @@ def nancumprod(
 def histogram(
     a: ArrayLike,
     bins: ArrayLike = 10,
-    range: tuple[float, float] | None = None,
+    range: tuple[ArrayLike, ArrayLike] | None = None,
     density: bool | None = None,
     weights: ArrayLike | None = None,
 ) -> tuple[Array, Array]:
@@ -176,11 +176,12 @@ def histogram(
 
     With a number of `bins` and no `range`, the array's range is computed at once.
     """
+    bounds = None
     if range is not None:
-        low, high = range
-        range = float(low), float(high)
+        low, high = (as_scalar(bound, "a bound of the range") for bound in range)
+        bounds = low, high
     weighting = None if weights is None else as_array(weights)
-    return _core.histogram(as_array(a), as_operand(bins), range, weighting, bool(density))
+    return _core.histogram(as_array(a), as_operand(bins), bounds, weighting, bool(density))
 
 
 def group_reduce(

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 
@@ -34,28 +35,39 @@ std::int64_t bin_count(const Term& bins) {
   return static_cast<std::int64_t>(count);
 }
 
-std::pair<double, double> range_of(const NodePtr& values) {
+using Range = std::pair<Scalar, Scalar>;
+
+Range range_of(const NodePtr& values) {
   const ReductionRequest whole{std::vector(values->rank(), true)};
-  std::pair<double, double> range;
-  const auto request = [&](std::string_view name, double& out) {
-    return Request{cast(fold(name, values, whole), float64),
+  std::array<std::uint64_t, 2> ends{};
+  const auto request = [&](std::string_view name, std::uint64_t& out) {
+    return Request{fold(name, values, whole),
                    memory_target({reinterpret_cast<std::byte*>(&out), Coords(values->rank(), 0)})};
   };
-  evaluate({request("min", range.first), request("max", range.second)});
-  return range;
+  evaluate({request("min", ends[0]), request("max", ends[1])});
+  return {Scalar::from_bytes(values->dtype(), ends.data()),
+          Scalar::from_bytes(values->dtype(), &ends[1])};
+}
+
+/// Whether NumPy's common type is float32, or float16, which is binned as that.
+bool is_narrow(const std::vector<Term>& terms) {
+  const DType common = common_type(terms);
+  return common == float32 || common == float16;
 }
 
 /// NumPy's `linspace` for the edges, worked out as `Work` and rounded to `Edge`.
 template <class Edge, class Work>
-std::vector<Edge> equal_edges(std::pair<double, double> range, std::int64_t bins) {
-  if (!std::isfinite(range.first) || !std::isfinite(range.second) || range.first > range.second) {
+std::vector<Edge> equal_edges(const Range& range, std::int64_t bins) {
+  auto low = range.first.as<Work>();
+  auto high = range.second.as<Work>();
+  if (!std::isfinite(low) || !std::isfinite(high) || low > high) {
     fail<ValueError>(
-        "the range of a histogram must be finite and must not decrease, but is [{}, {}]",
-        range.first, range.second);
+        "the range of a histogram must be finite and must not decrease, but is [{}, {}]", low,
+        high);
   }
-  const Work margin = range.first == range.second ? 0.5 : 0;
-  const Work low = static_cast<Work>(range.first) - margin;
-  const Work high = static_cast<Work>(range.second) + margin;
+  const Work margin = low == high ? 0.5 : 0;
+  low -= margin;
+  high += margin;
   const Work step = (high - low) / static_cast<Work>(bins);
   std::vector<Edge> edges(bins + 1, static_cast<Edge>(high));
   for (std::int64_t i = 0; i < bins; ++i) {
@@ -133,13 +145,24 @@ struct Sample {
     return common == uint64 ? between<std::uint64_t>(edges) : between<std::int64_t>(edges);
   }
 
+  template <class Edge>
+  [[nodiscard]] Histogram across(const Range& range, std::int64_t bins) const {
+    return between(is_narrow({range.first, range.second}) ? equal_edges<Edge, float>(range, bins)
+                                                          : equal_edges<Edge, double>(range, bins));
+  }
+
   [[nodiscard]] Histogram with_equal_bins(std::int64_t bins,
-                                          std::optional<std::pair<double, double>> range) const {
-    const bool has_own_range = !range && values->size() != 0;
-    if (!range) range = has_own_range ? range_of(values) : std::pair(0.0, 1.0);
-    if (values->dtype() != float32) return between(equal_edges<double, double>(*range, bins));
-    return between(has_own_range ? equal_edges<float, float>(*range, bins)
-                                 : equal_edges<float, double>(*range, bins));
+                                          const std::optional<Range>& given) const {
+    Range range = given.value_or(Range(0, 1));
+    if (!given && values->size() != 0) range = range_of(values);
+    const bool is_empty = range.first.cast(float64) == range.second.cast(float64);
+    for (Scalar* bound : {&range.first, &range.second}) {
+      // An empty range grows by a half each way, which makes floats of integers.
+      if (is_empty && !bound->is_weak() && !bound->dtype().is_float())
+        *bound = bound->cast(float64);
+    }
+    return is_narrow({range.first, range.second, values}) ? across<float>(range, bins)
+                                                          : across<double>(range, bins);
   }
 };
 
@@ -147,7 +170,9 @@ struct Sample {
 
 Histogram histogram(const Array& a, const HistogramOptions& options) {
   const Term bins = term_of(options.bins);
-  for (const DType dtype : {a.dtype(), bins.node()->dtype(), options.weights.value_or(a).dtype()}) {
+  const auto [low, high] = options.range.value_or(Range());
+  for (const DType dtype : {a.dtype(), bins.node()->dtype(), options.weights.value_or(a).dtype(),
+                            low.dtype(), high.dtype()}) {
     if (!dtype.is_real()) refuse_dtype("histogram", dtype);
   }
   const Sample sample{node_of(a.dtype() == float16 ? a.astype(float32) : a),

@@ -33,6 +33,36 @@ def test_equal_bins_over_a_given_range(case, bins, limits):
     check(case.array, case.values, bins=bins, range=limits)
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "int32", "float32", "float64"])
+@pytest.mark.parametrize(
+    "limits",
+    [
+        (np.float32(0.1), np.float32(7.7)),
+        (np.float32(0.1), 9),
+        (np.float32(0.1), np.float64(7.7)),
+        (np.float64(0.1), np.float64(7.7)),
+        (np.int16(1), np.int16(8)),
+        (np.int64(1), np.int64(8)),
+        (np.int16(3), np.int16(3)),
+        (np.float32(3), np.float32(3)),
+        np.array([0.1, 7.7], "float32"),
+    ],
+    ids=repr,
+)
+def test_the_type_of_the_range_decides_the_edges(dtype, limits):
+    values = np.linspace(0, 10, 701).astype(dtype)
+    check(values, values, bins=38, range=limits)
+
+
+def test_a_range_of_lazy_extremes_keeps_their_type():
+    values = noise((500,)).astype("float32")
+    array = cw.asarray(values)
+    counts, edges = cw.histogram(array, 37, (array.min(), array.max()))
+    expected = np.histogram(values, 37, (values.min(), values.max()))
+    assert_same(counts, expected[0])
+    assert_same(edges, expected[1])
+
+
 @given(cws.arrays(dtype=NUMBERS), cws.values(cws.shapes(1, 1, min_side=1), NUMBERS))
 def test_given_edges(case, edges):
     check(case.array, case.values, bins=np.sort(edges[~np.isnan(edges)]))
@@ -72,6 +102,7 @@ def test_weights(dtype, density):
         (ValueError, {"bins": [1, 3, 2]}),
         (ValueError, {"bins": [[1, 2]]}),
         (ValueError, {"range": (2, 1)}),
+        (TypeError, {"range": (0, 1j)}),
         (ValueError, {"range": (0, np.inf)}),
         (ValueError, {"range": (1, 1 + 1e-15), "bins": 100}),
         (ValueError, {"weights": [1, 2], "range": (0, 1)}),
