@@ -50,7 +50,7 @@ struct Reads {
 
 Reads reads_of(const Array& array);
 
-/// The dtypes of numeric attributes, by name, in formats that have more of them than JSON.
+/// The dtypes of numeric attributes, by name, as far as they were stored or given.
 std::map<std::string, DType> attr_dtypes(const Group::Member& stored);
 
 }  // namespace chunkwise

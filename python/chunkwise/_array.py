@@ -144,7 +144,11 @@ class Array(_core.Handle):
     @property
     def attrs(self) -> Attributes:
         """The attributes. Changes are written through."""
-        return Attributes(partial(_core.attrs, self), partial(_core.update_attrs, self))
+        return Attributes(
+            partial(_core.attrs, self),
+            partial(_core.attr_dtypes, self),
+            partial(_core.update_attrs, self),
+        )
 
     @attrs.setter
     def attrs(self, attrs: Mapping[str, Any]) -> None:

@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 
+#: The member of the JSON text that tells the engine the dtypes of the others.
+_DTYPES = "_chunkwise_dtypes"
+
 
 def _plain(value: Any) -> Any:
     """Return `value` with only JSON's types in it."""
@@ -26,10 +29,31 @@ def to_json(value: Any) -> str:
     return json.dumps(_plain(value))
 
 
+def _dtype_of(value: Any) -> np.dtype[Any] | None:
+    """Return the dtype of NumPy's numbers, which netCDF keeps."""
+    items = value if isinstance(value, list | tuple) else [value]
+    if not items or not all(isinstance(item, np.ndarray | np.generic) for item in items):
+        return None
+    dtypes = {item.dtype for item in items}
+    return np.result_type(*dtypes) if all(dtype.kind in "iuf" for dtype in dtypes) else None
+
+
+def with_dtypes(attrs: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a copy from which `attrs_json` can tell the attributes' dtypes."""
+    if isinstance(attrs, Attributes):
+        values, dtypes = attrs.copy(), attrs._dtypes()
+    else:
+        values = dict(attrs)
+        dtypes = {name: dtype for name in values if (dtype := _dtype_of(values[name])) is not None}
+    return (
+        values | {_DTYPES: {key: dtype.name for key, dtype in dtypes.items()}} if dtypes else values
+    )
+
+
 def attrs_json(attrs: Mapping[str, Any]) -> str:
     if not isinstance(attrs, Mapping):
         raise TypeError(f"attrs must be a mapping, not {type(attrs).__name__}")
-    return to_json(attrs)
+    return to_json(with_dtypes(attrs))
 
 
 def optional_json(attrs: Mapping[str, Any] | None) -> str | None:
@@ -42,8 +66,14 @@ class Attributes(MutableMapping[str, Any]):
     Values are copies: after changing a nested list or dict, assign it again.
     """
 
-    def __init__(self, read: Callable[[], str], update: Callable[[str, list[str]], None]) -> None:
+    def __init__(
+        self,
+        read: Callable[[], str],
+        dtypes: Callable[[], dict[str, np.dtype[Any]]],
+        update: Callable[[str, list[str]], None],
+    ) -> None:
         self._read = read
+        self._dtypes = dtypes
         self._update = update
 
     def copy(self) -> dict[str, Any]:
@@ -63,7 +93,8 @@ class Attributes(MutableMapping[str, Any]):
 
     def update(self, other: Any = (), /, **more: Any) -> None:
         """Set several attributes in one write."""
-        self._update(to_json(dict(other, **more)), [])
+        given = dict(other, **more) if more or not isinstance(other, Attributes) else other
+        self._update(attrs_json(given), [])
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.copy())

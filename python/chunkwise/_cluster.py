@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _core
 from ._arguments import PathLike, as_path, as_text
-from ._attrs import Attributes
+from ._attrs import Attributes, with_dtypes
 from ._layout import Layout, as_layout, save_options
 from ._operands import ArrayLike, as_array
 from ._transport import MpiTransport
@@ -82,5 +82,5 @@ def together(
 
     if prepare is not compute:
         arguments = (_from_anywhere(arguments[0]), *arguments[1:])
-    arguments = tuple(x.copy() if isinstance(x, Attributes) else x for x in arguments)
+    arguments = tuple(with_dtypes(x) if isinstance(x, Attributes) else x for x in arguments)
     return run_on_workers(client, prepare, [as_array(x) for x in arrays], arguments)

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 from . import _core
+from ._attrs import attrs_json
 from ._layout import Layout, as_layout, format_text
 
 if TYPE_CHECKING:
@@ -69,7 +70,7 @@ def reduce_array(self: Array) -> Recipe:
     array = _core.copy(self)
     codec = array.codec or ""
     # Zarr would turn NaN into text, and rewrite _FillValue.
-    attrs = _core.attrs(array)
+    attrs = attrs_json(array.attrs)
     array.attrs = {}
     # A second round of ZFP would change the values, and no file has the delta filter.
     is_lossy = "zfp" in codec

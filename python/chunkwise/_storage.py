@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from . import _cluster, _core, _display, _pickling
@@ -92,7 +93,8 @@ class Group(Mapping[str, Any]):
     @property
     def attrs(self) -> Attributes:
         """The attributes. Changes are written through."""
-        return Attributes(self._handle.attrs, self._handle.update_attrs)
+        handle = self._handle
+        return Attributes(handle.attrs, partial(_core.attr_dtypes, handle), handle.update_attrs)
 
     @attrs.setter
     def attrs(self, attrs: Mapping[str, Any]) -> None:

@@ -76,8 +76,7 @@ def _float(value: Any) -> Any:
 
 def _attributes(stored: Array | Group) -> dict[str, Any]:
     attrs = stored.attrs.copy()
-    handle = stored if isinstance(stored, Array) else stored._handle
-    for name, dtype in _core.attr_dtypes(handle).items():
+    for name, dtype in stored.attrs._dtypes().items():
         if name in attrs:
             attrs[name] = np.array(attrs[name], dtype)[()]
     if isinstance(stored, Group) or (fill := attrs.get("_FillValue")) is None:

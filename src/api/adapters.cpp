@@ -117,7 +117,8 @@ Array lazy_copy(const Array& array) {
                             dynamic_cast<const BlockArray*>(loaded->source.get()) == nullptr;
     return is_wrapped ? node_of(make_array(node).compute()) : node;
   };
-  return make_array(rewritten({&root, 1}, copy_if_wrapped).front(), array.dims(), array.attrs());
+  return make_array(rewritten({&root, 1}, copy_if_wrapped).front(), array.dims(),
+                    typed_attrs(array));
 }
 
 Reads reads_of(const Array& array) {
@@ -136,11 +137,7 @@ Reads reads_of(const Array& array) {
 }
 
 std::map<std::string, DType> attr_dtypes(const Group::Member& stored) {
-  if (const auto* group = std::get_if<Group>(&stored)) {
-    return GroupState::of(*group).stored->attr_types();
-  }
-  const StoredArray* array = ArrayState::of(std::get<Array>(stored)).contents().stored();
-  return array != nullptr ? array->attr_types() : AttrTypes();
+  return std::visit([](const auto& member) { return typed_attrs(member).types; }, stored);
 }
 
 }  // namespace chunkwise

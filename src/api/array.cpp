@@ -50,7 +50,7 @@ std::optional<Array> looked_up(const Array& table, const Key& key) {
   for (const Array& end : ends) resolve_key({end.item<std::int64_t>()}, table.shape());
   const bool keeps_name = codes->ndim() == 1;
   return make_array(look_up(node_of(table), indices), keeps_name ? table.dims() : Dims(),
-                    table.attrs());
+                    typed_attrs(table));
 }
 
 }  // namespace
@@ -86,15 +86,16 @@ std::optional<Scalar> Array::fill_value() const {
 }
 
 Dims Array::dims() const { return state_->dims(); }
-std::string Array::attrs() const { return state_->attrs(); }
+std::string Array::attrs() const { return state_->attrs().json; }
 void Array::set_dims(const Dims& dims) { state_->set_dims(dims); }
-void Array::set_attrs(const std::string& json) { state_->set_attrs(json); }
+void Array::set_attrs(const std::string& json) { state_->set_attrs(Attrs::parse(json)); }
 
 Array Array::operator[](const Key& key) const {
   if (std::optional<Array> values = looked_up(*this, key)) return std::move(*values);
   Key evaluated = key;
   if (const auto mask = LargeMask::take_from(evaluated, state_->shape())) {
-    return make_array(mask->select_from(state_->node()), ndim() == 1 ? dims() : Dims(), attrs());
+    return make_array(mask->select_from(state_->node()), ndim() == 1 ? dims() : Dims(),
+                      state_->attrs());
   }
   return selected(*state_, resolve_key(evaluated, state_->shape()));
 }
@@ -104,7 +105,7 @@ Array Array::oindex(const Key& key) const {
 }
 
 Array Array::astype(DType dtype) const {
-  return make_array(cast(state_->node(), dtype), dims(), attrs());
+  return make_array(cast(state_->node(), dtype), dims(), state_->attrs());
 }
 
 void Array::read_into(void* destination) const { evaluate_into(state_->node(), destination); }
@@ -155,8 +156,8 @@ std::vector<Array> compute(const std::vector<Array>& arrays, const Layout& layou
   results.reserve(arrays.size());
   for (std::size_t i = 0; i < arrays.size(); ++i) {
     const BlockArrayPtr& blocks = dynamic_cast<ArrayTarget&>(*requests[i].target).result();
-    results.push_back(
-        ArrayState::whole(std::make_shared<Contents>(blocks), arrays[i].dims(), arrays[i].attrs()));
+    results.push_back(ArrayState::whole(std::make_shared<Contents>(blocks), arrays[i].dims(),
+                                        typed_attrs(arrays[i])));
   }
   return results;
 }

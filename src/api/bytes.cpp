@@ -103,7 +103,7 @@ Array copy(const Array& array) {
   BlockArrayPtr blocks = is_whole ? state.contents().blocks() : nullptr;
   if (!blocks) return array.compute();
   return ArrayState::whole(std::make_shared<Contents>(std::move(blocks)), array.dims(),
-                           array.attrs());
+                           typed_attrs(array));
 }
 
 std::optional<Origin> origin(const Array& array) {

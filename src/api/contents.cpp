@@ -38,7 +38,8 @@ void Contents::follow_stored() const {
   BlockArrayPtr newest = stored_->blocks();
   if (newest == blocks_ && (!decodes_ || changes == decoded_changes_)) return;
   try {
-    if (decodes_) decoding_ = cf_decoding(stored_->attrs(), newest->dtype(), stored_->attr_types());
+    if (decodes_)
+      decoding_ = cf_decoding({stored_->attrs(), stored_->attr_types()}, newest->dtype());
   } catch (const DataError& error) {
     fail<DataError>("{}: {}", stored_->path(), error.what());
   }

@@ -52,6 +52,10 @@ bool internal::refuses_absent(const std::string& missing) {
   return missing == "error";
 }
 
+Attrs internal::typed_attrs(const Group& group) {
+  return {group.attrs(), GroupState::of(group).stored->attr_types()};
+}
+
 Group::Member GroupState::present(const StoredNode& node, bool decode, bool refuse_absent) {
   if (const auto* array = std::get_if<std::shared_ptr<StoredArray>>(&node)) {
     if (refuse_absent) (*array)->refuse_absent_chunks();
@@ -79,7 +83,9 @@ std::string Group::attrs() const {
   return state_->joined ? state_->joined->attrs() : state_->stored->attrs();
 }
 
-void Group::set_attrs(const std::string& json) { state_->stored->set_attrs(checked_attrs(json)); }
+void Group::set_attrs(const std::string& json) {
+  state_->stored->set_attrs(Attrs::parse(json).text());
+}
 
 bool Group::contains(const std::string& name) const {
   try {

@@ -25,6 +25,9 @@ class GroupState {
   std::shared_ptr<const JoinedGroups> joined{};
 };
 
+/// Joined groups have the types of the first.
+Attrs typed_attrs(const Group& group);
+
 /// Whether the option `missing` makes an absent chunk an error. Throws ValueError for a bad one.
 bool refuses_absent(const std::string& missing);
 

@@ -78,7 +78,7 @@ Array concat(const std::vector<Array>& arrays, std::optional<int> axis) {
   if (arrays.empty()) throw ValueError("need at least one array to concatenate");
   std::vector<Term> terms;
   Dims dims;
-  std::string attrs = arrays.front().attrs();
+  Attrs attrs = typed_attrs(arrays.front());
   const int rank = axis ? arrays.front().ndim() : 1;
   if (rank == 0) throw ValueError("zero-dimensional arrays cannot be concatenated");
   const int along = normalize_axis(axis.value_or(0), rank);
@@ -92,7 +92,7 @@ Array concat(const std::vector<Array>& arrays, std::optional<int> axis) {
                        to_string(terms.front().node()->shape()), to_string(shape), along);
     }
     dims = merge_dims(dims, array.dims(), rank);
-    if (array.attrs() != attrs) attrs = "{}";
+    if (array.attrs() != attrs.json) attrs = {};
   }
   const DType dtype = common_type(terms);
   std::vector<NodePtr> parts;
@@ -113,7 +113,7 @@ Array stack(const std::vector<Array>& arrays, int axis) {
   }
   // Joined along a first axis, each part fills whole blocks.
   const Array moved = moveaxis(concat(parts, 0), {0}, {axis});
-  return make_array(node_of(moved), moved.dims(), moved.attrs());
+  return make_array(node_of(moved), moved.dims(), typed_attrs(moved));
 }
 
 Array roll(const Array& a, const Shape& shift, const Axes& axis) {
@@ -132,7 +132,7 @@ Array roll(const Array& a, const Shape& shift, const Axes& axis) {
         padded_indices("wrap", extent, -(shift[i % shift.size()] % extent), extent);
     node = view(node, IndexMap::along(node->shape(), along, indices));
   }
-  return make_array(node_of(reshape(make_array(node), a.shape())), a.dims(), a.attrs());
+  return make_array(node_of(reshape(make_array(node), a.shape())), a.dims(), typed_attrs(a));
 }
 
 Array take(const Array& a, const Array& indices, std::optional<int> axis) {
@@ -216,7 +216,7 @@ Array pad(const Array& a, const std::vector<PadWidth>& widths, const std::string
       node = view(node, IndexMap::along(node->shape(), axis, indices));
     }
   }
-  return make_array(std::move(node), a.dims(), a.attrs());
+  return make_array(std::move(node), a.dims(), typed_attrs(a));
 }
 
 }  // namespace chunkwise

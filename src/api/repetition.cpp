@@ -78,7 +78,7 @@ Array repeat(const Array& a, const Operand& repeats, std::optional<int> axis) {
   } else if (extent != 0) {
     node = node_of(take(from, repeated_positions(counts), along));
   }
-  return make_array(std::move(node), from.dims(), from.attrs());
+  return make_array(std::move(node), from.dims(), typed_attrs(from));
 }
 
 Array tile(const Array& a, const Shape& repetitions) {
@@ -90,7 +90,7 @@ Array tile(const Array& a, const Shape& repetitions) {
   for (int i = 0; i < count; ++i) {
     node = stretched(node, from.ndim() - count + i, repetitions[i], Repeated::WholeAxis);
   }
-  return make_array(std::move(node), from.dims(), from.attrs());
+  return make_array(std::move(node), from.dims(), typed_attrs(from));
 }
 
 std::vector<Array> unstack(const Array& a, int axis) {

@@ -31,21 +31,20 @@ class Saving {
         is_nczarr_(options.format == "nczarr"),
         draft_(executor_.begin_draft(path, {options.name, options.format, options.overwrite})) {}
 
-  void add_group(const std::string& name, const std::string& attrs) {
-    draft_->add_group(name, checked_attrs(attrs));
+  void add_group(const std::string& name, const Attrs& attrs) {
+    draft_->set_attr_types(name, attrs.types);
+    draft_->add_group(name, checked_attrs(attrs.json));
   }
 
   void add_array(const std::string& name, const Array& array, const Layout& asked, const Dims& dims,
-                 const std::string& attrs) {
+                 const Attrs& attrs) {
     SavedValues values{node_of(array), ArrayState::of(array).contents().fill_value(),
-                       checked_attrs(attrs)};
+                       checked_attrs(attrs.json)};
     if (is_nczarr_) values = in_nczarr_form(std::move(values));
     const NodePtr& node = values.node;
     const Scalar& fill_value = values.fill_value;
     const Layout layout = draft_->adapt(asked, node->shape(), node->dtype());
-    if (const StoredArray* stored = ArrayState::of(array).contents().stored()) {
-      draft_->set_attr_types(name, stored->attr_types());
-    }
+    draft_->set_attr_types(name, attrs.types);
     ArraySpec spec{.geometry = {},
                    .codec = {},
                    .dims = checked_dims(dims, node->rank()),
@@ -84,12 +83,11 @@ class Saving {
       if (stays_exact && layout.codec.starts_with("zfp")) layout.codec.clear();
       shape_was_used_ = shape_was_used_ || layout.chunk_shape || layout.block_shape;
       add_array(prefix + name, array, keep_partitions ? with_partition_of(array, layout) : layout,
-                array.dims(), array.attrs());
+                array.dims(), typed_attrs(array));
     }
   }
 
-  void add_tree(const Group& root, const std::string& attrs, bool keep_partitions) {
-    draft_->set_attr_types("", GroupState::of(root).stored->attr_types());
+  void add_tree(const Group& root, const Attrs& attrs, bool keep_partitions) {
     add_group("", attrs);
     std::vector<std::pair<std::string, Group>> waiting{{"", root}};
     while (!waiting.empty()) {
@@ -101,25 +99,14 @@ class Saving {
         const Group::Member member = group.member(name);
         if (const auto* array = std::get_if<Array>(&member)) {
           arrays.emplace_back(name, *array);
-          if (const GroupState& state = GroupState::of(group); state.joined) {
-            take_attr_types(prefix + name, state.stored->member(name));
-          }
         } else {
           const auto& inner = std::get<Group>(member);
-          draft_->set_attr_types(prefix + name, GroupState::of(inner).stored->attr_types());
-          add_group(prefix + name, inner.attrs());
+          add_group(prefix + name, typed_attrs(inner));
           waiting.emplace_back(prefix + name + "/", inner);
         }
       }
       add_members(prefix, arrays, keep_partitions);
     }
-  }
-
-  /// A joined array has those of its first file, where they decide how it decodes.
-  void take_attr_types(const std::string& name, const std::optional<StoredNode>& source) {
-    if (!source) return;
-    std::visit([&](const auto& stored) { draft_->set_attr_types(name, stored->attr_types()); },
-               *source);
   }
 
   Array commit_array() { return std::get<Array>(commit()); }
@@ -188,15 +175,17 @@ class Saving {
   bool shape_was_used_ = false;
 };
 
+Attrs attrs_to_save(const Attrs& own, const SaveOptions& options) {
+  return options.attrs ? own.replaced_by(Attrs::parse(*options.attrs)) : own;
+}
+
 Array save_array(const Array& array, const std::string& path, const SaveOptions& options,
-                 bool keep_partition, const Executor& executor = {},
-                 const std::optional<StoredNode>& first_file = {}) {
+                 bool keep_partition, const Executor& executor = {}) {
   Saving saving(path, options, executor);
-  saving.take_attr_types("", first_file);
   Layout layout = layout_of(options);
   if (keep_partition) layout = saving.with_partition_of(array, layout);
   saving.add_array("", array, layout, options.dims.value_or(array.dims()),
-                   options.attrs.value_or(array.attrs()));
+                   attrs_to_save(typed_attrs(array), options));
   return saving.commit_array();
 }
 
@@ -208,14 +197,13 @@ Group save_group(const Group& group, const std::string& path, const SaveOptions&
                  bool keep_partitions, const Executor& executor = {}) {
   refuse_dims(options);
   Saving saving(path, options, executor);
-  saving.add_tree(group, options.attrs.value_or(group.attrs()), keep_partitions);
+  saving.add_tree(group, attrs_to_save(typed_attrs(group), options), keep_partitions);
   return saving.commit_group();
 }
 
-void copy_member(const Group::Member& member, const std::string& path, const SaveOptions& options,
-                 const std::optional<StoredNode>& first_file = {}) {
+void copy_member(const Group::Member& member, const std::string& path, const SaveOptions& options) {
   if (const auto* array = std::get_if<Array>(&member)) {
-    save_array(*array, path, options, true, {}, first_file);
+    save_array(*array, path, options, true);
   } else {
     save_group(std::get<Group>(member), path, options, true);
   }
@@ -237,7 +225,7 @@ Group internal::save_with(const Executor& executor, const Members& arrays, const
                           const SaveOptions& options) {
   refuse_dims(options);
   Saving saving(path, options, executor);
-  saving.add_group("", options.attrs.value_or("{}"));
+  saving.add_group("", attrs_to_save({}, options));
   for (const auto& [name, array] : arrays) {
     if (name.empty()) throw ValueError("a member needs a name");
   }
@@ -270,8 +258,7 @@ void convert(const std::string& source, const std::string& destination, const Sa
 void convert(const std::vector<std::string>& sources, const std::string& destination,
              const SaveOptions& options, const SourceOptions& reading) {
   const JoinOptions joining{reading.concat, Unpack::IfUnlike, refuses_absent(reading.missing)};
-  const Group::Member joined = open_joined(sources, joining);
-  copy_member(joined, destination, options, open_stored(sources.front(), false));
+  copy_member(open_joined(sources, joining), destination, options);
 }
 
 void convert(std::initializer_list<std::string> sources, const std::string& destination,

@@ -19,7 +19,7 @@ Array sort_giving(SortRule::Gives gives, const Array& a, const SortOptions& opti
   const Array keys = options.axis ? a : reshape(a, {-1});
   const int axis = normalize_axis(options.axis.value_or(0), keys.ndim());
   return make_array(sorted({node_of(keys)}, {axis, options.descending, gives}), keys.dims(),
-                    gives == SortRule::Gives::Keys ? keys.attrs() : "{}");
+                    gives == SortRule::Gives::Keys ? typed_attrs(keys) : Attrs());
 }
 
 }  // namespace
@@ -81,7 +81,7 @@ Array take_along_axis(const Array& a, const Array& indices, std::optional<int> a
   return make_array(picked(broadcast(node_of(from), values_shape),
                            broadcast(cast(node_of(indices), int64), shape), along),
                     checked_dims(merge_dims(from.dims(), index_dims, shape.size()), shape.size()),
-                    from.attrs());
+                    typed_attrs(from));
 }
 
 std::vector<Array> nonzero(const Array& a) {

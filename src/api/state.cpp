@@ -5,11 +5,10 @@
 #include "api/axes.hpp"
 #include "base/fail.hpp"
 #include "exec/algorithms/reshape.hpp"
-#include "format/attributes.hpp"
 
 namespace chunkwise::internal {
 
-Array ArrayState::whole(std::shared_ptr<Contents> contents, Dims dims, std::string attrs) {
+Array ArrayState::whole(std::shared_ptr<Contents> contents, Dims dims, Attrs attrs) {
   auto state = std::make_shared<ArrayState>();
   state->contents_ = std::move(contents);
   state->dims_ = std::move(dims);
@@ -91,10 +90,11 @@ Dims ArrayState::dims() const {
   return dims_;
 }
 
-std::string ArrayState::attrs() const {
+Attrs ArrayState::attrs() const {
   if (const StoredArray* stored = metadata_store()) {
-    const std::optional<CfDecoding> decoding = contents_->decoding();
-    return decoding ? decoding->remaining_attrs : stored->attrs();
+    std::optional<CfDecoding> decoding = contents_->decoding();
+    return decoding ? std::move(decoding->remaining_attrs)
+                    : Attrs{stored->attrs(), stored->attr_types()};
   }
   const std::scoped_lock lock(mutex_);
   return attrs_;
@@ -110,15 +110,14 @@ void ArrayState::set_dims(const Dims& dims) {
   dims_ = std::move(checked);
 }
 
-void ArrayState::set_attrs(const std::string& json) {
-  std::string checked = checked_attrs(json);
+void ArrayState::set_attrs(Attrs attrs) {
   if (StoredArray* stored = metadata_store()) {
     const auto lock = contents_->lock_for_writing();
-    stored->set_attrs(checked);
+    stored->set_attrs(attrs.text());
     return;
   }
   const std::scoped_lock lock(mutex_);
-  attrs_ = std::move(checked);
+  attrs_ = attrs_.replaced_by(std::move(attrs));
 }
 
 std::unique_lock<TurnMutex> ArrayState::lock_for_writing() const {
@@ -152,7 +151,7 @@ Term term_of(const Operand& operand) {
   return node_of(*operand.array());
 }
 
-Array make_array(NodePtr node, Dims dims, std::string attrs) {
+Array make_array(NodePtr node, Dims dims, Attrs attrs) {
   check_shape(node->shape(), node->dtype());
   return ArrayState::whole(std::make_shared<Contents>(std::move(node)), std::move(dims),
                            std::move(attrs));

@@ -9,6 +9,7 @@
 #include "api/contents.hpp"
 #include "base/mutexes.hpp"
 #include "chunkwise/array.hpp"
+#include "format/attributes.hpp"
 #include "graph/elementwise.hpp"
 
 namespace chunkwise::internal {
@@ -25,7 +26,7 @@ class ArrayState {
   using ViewStep = std::variant<IndexMap, Coords, Derivation>;
 
   static ArrayState& of(const Array& array) { return *array.state_; }
-  static Array whole(std::shared_ptr<Contents> contents, Dims dims = {}, std::string attrs = "{}");
+  static Array whole(std::shared_ptr<Contents> contents, Dims dims = {}, Attrs attrs = {});
 
   /// A view that shares the contents and starts with the same attributes.
   [[nodiscard]] Array view(const ViewStep& step, Dims dims, bool read_only = false) const;
@@ -38,9 +39,10 @@ class ArrayState {
   [[nodiscard]] Coords shape() const;
 
   [[nodiscard]] Dims dims() const;
-  [[nodiscard]] std::string attrs() const;
+  [[nodiscard]] Attrs attrs() const;
   void set_dims(const Dims& dims);
-  void set_attrs(const std::string& json);
+  /// Attributes that keep their value keep their type.
+  void set_attrs(Attrs attrs);
 
   /// Throws ValueError if the array is read-only.
   [[nodiscard]] std::unique_lock<TurnMutex> lock_for_writing() const;
@@ -59,7 +61,7 @@ class ArrayState {
 
   mutable BriefMutex mutex_;
   Dims dims_;
-  std::string attrs_;
+  Attrs attrs_;
   // The last result of `node`, so that two uses of one view are one node.
   mutable std::weak_ptr<const Node> seen_whole_;
   mutable std::weak_ptr<const Node> seen_node_;
@@ -67,10 +69,11 @@ class ArrayState {
 
 /// The array's values as they are now.
 inline NodePtr node_of(const Array& array) { return ArrayState::of(array).node(); }
+inline Attrs typed_attrs(const Array& array) { return ArrayState::of(array).attrs(); }
 Term term_of(const Operand& operand);
 
 /// A new, independent lazy array. Throws ValueError if it has too many axes.
-Array make_array(NodePtr node, Dims dims = {}, std::string attrs = "{}");
+Array make_array(NodePtr node, Dims dims = {}, Attrs attrs = {});
 
 /// `node`, with the dimension names of the operands that it was made of.
 Array result_of(NodePtr node, const std::vector<Operand>& operands);

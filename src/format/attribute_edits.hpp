@@ -6,7 +6,7 @@
 
 namespace chunkwise::internal {
 
-/// From the JSON text of attributes to that of new ones. It may be called again on its own result.
+/// From the JSON text of attributes to the `Attrs::text` of new ones. It may be called again.
 using AttrsEdit = std::function<std::string(const std::string&)>;
 
 /// Sets the members of the object `json`, and removes those named. Throws ValueError for bad text.

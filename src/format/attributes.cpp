@@ -1,7 +1,9 @@
 #include "format/attributes.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/dtypes.hpp"
 #include "base/fail.hpp"
 #include "codec/json.hpp"
 #include "format/fill_attribute.hpp"
@@ -9,6 +11,8 @@
 namespace chunkwise::internal {
 
 namespace {
+
+constexpr const char* kTypes = "_chunkwise_dtypes";
 
 Json parse_attrs(const std::string& json) {
   // Attributes lie this far down in a group's consolidated metadata.
@@ -25,12 +29,54 @@ Json parse_attrs(const std::string& json) {
   return attrs;
 }
 
+AttrTypes take_types(Json& attrs) {
+  const Json names = attrs.value(kTypes, Json::object());
+  attrs.erase(kTypes);
+  AttrTypes types;
+  for (const auto& [key, name] : names.items()) {
+    const auto* dtype =
+        std::ranges::find_if(kNumberDTypes, [&](DType known) { return name == known.name(); });
+    if (!names.is_object() || dtype == kNumberDTypes.end()) {
+      fail<ValueError>("{} must map attributes to dtypes of numbers, but is {}", kTypes,
+                       excerpt(names));
+    }
+    if (attrs.contains(key)) types[key] = *dtype;
+  }
+  return types;
+}
+
 }  // namespace
 
-std::string checked_attrs(const std::string& json) { return dump_json(parse_attrs(json)); }
+Attrs Attrs::parse(const std::string& text) {
+  Json attrs = parse_attrs(text);
+  AttrTypes types = take_types(attrs);
+  return {dump_json(attrs), std::move(types)};
+}
+
+std::string Attrs::text() const {
+  if (types.empty()) return json;
+  Json attrs = parse_json(json);
+  for (const auto& [name, dtype] : types) attrs[kTypes][name] = dtype.name();
+  return dump_json(attrs);
+}
+
+Attrs Attrs::replaced_by(Attrs others) const {
+  if (types.empty()) return others;
+  const Json before = parse_json(json);
+  const Json after = parse_json(others.json);
+  for (const auto& [name, dtype] : types) {
+    if (!before.contains(name) || !after.contains(name)) continue;
+    // As text, so that NaN equals NaN.
+    if (dump_json(before[name]) == dump_json(after[name])) others.types.emplace(name, dtype);
+  }
+  return others;
+}
+
+std::string checked_attrs(const std::string& json) { return Attrs::parse(json).json; }
 
 std::string attrs_for_dtype(const std::string& json, DType dtype) {
   Json attrs = parse_attrs(json);
+  attrs.erase(kTypes);
   const auto fill = attrs.find("_FillValue");
   if (fill == attrs.end() || !dtype.is_real()) return dump_json(attrs);
   std::optional<Scalar> value = read_fill_attribute(*fill);

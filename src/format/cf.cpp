@@ -88,7 +88,7 @@ Markers find_markers(const Json& attrs, DType stored, DType seen_as) {
 
 /// xarray goes by the types of the scale and the offset, of which JSON has only 64-bit ones.
 DType decoded_dtype(const CfDecoding& decoding, const Markers& markers, DType x,
-                    const std::map<std::string, DType>& attr_types) {
+                    const AttrTypes& attr_types) {
   if (!decoding.scale && !decoding.offset) {
     if (!markers.masks || x.is_float()) return x;
     return x.itemsize() <= 2 ? float32 : float64;
@@ -142,10 +142,9 @@ void decode_valid_range(Json& attrs, const CfDecoding& decoding, DType stored) {
 
 }  // namespace
 
-std::optional<CfDecoding> cf_decoding(const std::string& attrs, DType stored,
-                                      const std::map<std::string, DType>& attr_types) {
+std::optional<CfDecoding> cf_decoding(const Attrs& attrs, DType stored) {
   if (!stored.is_real()) return std::nullopt;
-  Json object = attrs.empty() ? Json::object() : parse_json(attrs);
+  Json object = parse_json(attrs.json);
   CfDecoding decoding;
   decoding.scale = one_number(object, kScale);
   decoding.offset = one_number(object, kOffset);
@@ -153,7 +152,7 @@ std::optional<CfDecoding> cf_decoding(const std::string& attrs, DType stored,
   const DType x = decoding.reinterpret_as.value_or(stored);
   const Markers markers = find_markers(object, stored, x);
   decoding.missing = markers.values;
-  decoding.dtype = decoded_dtype(decoding, markers, x, attr_types);
+  decoding.dtype = decoded_dtype(decoding, markers, x, attrs.types);
   if (decoding.dtype == stored && decoding.missing.empty() && !decoding.scale && !decoding.offset) {
     return std::nullopt;
   }
@@ -161,7 +160,7 @@ std::optional<CfDecoding> cf_decoding(const std::string& attrs, DType stored,
   if (decoding.offset) decoding.offset = decoding.offset->cast(decoding.dtype);
   for (const char* key : kPacking) object.erase(key);
   decode_valid_range(object, decoding, stored);
-  decoding.remaining_attrs = dump_json(object);
+  decoding.remaining_attrs = attrs.replaced_by({dump_json(object)});
   return decoding;
 }
 

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "chunkwise/scalar.hpp"
+#include "format/attributes.hpp"
 
 namespace chunkwise::internal {
 
@@ -21,14 +21,13 @@ struct CfDecoding {
   std::optional<Scalar> offset;
   /// From `_Unsigned`: the integer type of the same size and the other signedness.
   std::optional<DType> reinterpret_as;
-  /// The JSON text of the attributes that decoding does not use up.
-  std::string remaining_attrs;
+  /// The attributes that decoding does not use up.
+  Attrs remaining_attrs;
 };
 
 /// Empty if decoding changes nothing, as for all but real numbers. Throws DataError if a scale
 /// or an offset is no number.
-std::optional<CfDecoding> cf_decoding(const std::string& attrs, DType stored,
-                                      const std::map<std::string, DType>& attr_types = {});
+std::optional<CfDecoding> cf_decoding(const Attrs& attrs, DType stored);
 
 /// Whether two objects of attributes agree in all that decoding goes by.
 bool cf_same_packing(const std::string& attrs, const std::string& other);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -11,12 +10,10 @@
 #include "array/block_array.hpp"
 #include "array/layout_choice.hpp"
 #include "base/mutexes.hpp"
+#include "format/attributes.hpp"
 #include "store/store.hpp"
 
 namespace chunkwise::internal {
-
-/// The dtypes of numeric attributes, by name, in a format that has more of them than JSON.
-using AttrTypes = std::map<std::string, DType>;
 
 /// An array in some format. Thread-safe. Changes throw ValueError unless it was opened writable.
 class StoredArray {
@@ -53,6 +50,7 @@ class StoredArray {
   /// Goes up whenever the dims or the attributes may have changed.
   [[nodiscard]] virtual std::uint64_t metadata_changes() const { return 0; }
   virtual void set_dims(const std::vector<std::string>& dims) = 0;
+  /// Takes `Attrs::text`.
   virtual void set_attrs(const std::string& json) = 0;
 };
 
@@ -72,6 +70,7 @@ class StoredGroup {
   [[nodiscard]] virtual std::optional<StoredNode> member(const std::string& name) const = 0;
   [[nodiscard]] virtual std::string attrs() const = 0;
   [[nodiscard]] virtual AttrTypes attr_types() const { return {}; }
+  /// Takes `Attrs::text`.
   virtual void set_attrs(const std::string& json) = 0;
   virtual void erase(const std::string& name) = 0;
   /// A file below the group that belongs to no array. Null if there is none.
@@ -101,7 +100,7 @@ class Draft {
   [[nodiscard]] virtual bool chunks_are_files() const { return false; }
 
   virtual void add_group(const std::string& name, const std::string& attrs) = 0;
-  /// Tells the types that the attributes of a group or an array had where they come from.
+  /// Tells the types of the attributes of a group or an array, before it is added.
   virtual void set_attr_types(const std::string& /*name*/, const AttrTypes& /*types*/) {}
   /// The writer must commit before the draft does. The version that it returns is not to be read.
   virtual std::unique_ptr<BlockWriter> add_array(const std::string& name,

@@ -133,7 +133,7 @@ std::vector<Array> Cluster::compute(const std::vector<Array>& arrays, const Layo
     for (std::size_t i = 0; i < arrays.size(); ++i) {
       if (const BlockArrayPtr& blocks = dynamic_cast<ArrayTarget&>(*requests[i].target).result()) {
         results.push_back(ArrayState::whole(std::make_shared<Contents>(blocks), arrays[i].dims(),
-                                            arrays[i].attrs()));
+                                            typed_attrs(arrays[i])));
       }
     }
     return results;

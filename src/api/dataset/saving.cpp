@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/dataset/coordinates.hpp"
+#include "api/group_state.hpp"
 #include "api/state.hpp"
 #include "base/fail.hpp"
 #include "codec/json.hpp"
@@ -18,7 +19,7 @@ namespace {
 
 /// `result` with attributes that name its coordinates.
 Array labelled(const Array& result, const Coordinates& coordinates, const SaveOptions& options) {
-  Json attrs = parse_json(checked_attrs(options.attrs.value_or(result.attrs())));
+  Json attrs = parse_json(Attrs::parse(options.attrs.value_or(result.attrs())).text());
   if (!coordinates.arrays.empty()) {
     attrs.erase("coordinates");
     if (!coordinates.auxiliary.empty()) {
@@ -99,7 +100,7 @@ class DatasetSaving {
           "the coordinate '{}' in {} is not that of the result; save to another path{}", differing,
           group.path(), has_others ? "" : ", or overwrite it");
     }
-    save_new(group.attrs());
+    save_new(typed_attrs(group).text());
   }
 
   Array array_;

@@ -115,7 +115,8 @@ Array join_parts(const FileParts& parts, const JoinOptions& options) {
        {"units", "calendar", "_FillValue", "missing_value", "scale_factor", "add_offset"}) {
     if (first.contains(key)) agreed[key] = first[key];
   }
-  const Array result = make_array(node_of(joined), dims, dump_json(agreed));
+  const Array result = make_array(node_of(joined), dims,
+                                  typed_attrs(arrays.front()).replaced_by({dump_json(agreed)}));
   // A write to an expression would load all the files, and reach none of them.
   return ArrayState::of(result).view(IndexMap::identity(result.shape()), std::move(dims), true);
 }

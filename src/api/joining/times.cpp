@@ -139,7 +139,8 @@ std::vector<Array> in_common_units(const FileParts& parts, const std::vector<Arr
       attrs["units"] = text;
       if (!parts.front().calendar.empty()) attrs["calendar"] = parts.front().calendar;
     }
-    arrays.push_back(make_array(values, decoded[i].dims(), dump_json(attrs)));
+    arrays.push_back(make_array(values, decoded[i].dims(),
+                                typed_attrs(decoded[i]).replaced_by({dump_json(attrs)})));
   }
   return arrays;
 }

@@ -98,7 +98,7 @@ std::vector<std::byte> serialize(const std::vector<Array>& arrays,
   for (std::size_t i = 0; i < arrays.size(); ++i) {
     const ArrayState& state = ArrayState::of(arrays[i]);
     const BlockArrayPtr blocks = kept.emplace_back(blocks_behind(state));
-    writer.out().put(state.dims(), state.attrs(), blocks != nullptr);
+    writer.out().put(state.dims(), state.attrs().text(), blocks != nullptr);
     if (!blocks) {
       expressions.push_back(results[i]);
       continue;

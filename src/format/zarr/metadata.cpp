@@ -149,9 +149,11 @@ std::string attrs_of(const Json& document) {
 }
 
 void set_attrs_of(Json& document, const std::string& attrs) {
-  Json object = parse_json(checked_attrs(attrs));
+  const Attrs given = Attrs::parse(attrs);
+  Json object = parse_json(given.json);
   if (is_v2(document)) {
     set_v2_attrs(document, std::move(object));
+    if (is_nczarr(document)) set_nczarr_attr_types(document, given.types);
   } else {
     if (!is_group(document)) respell_new_fill_attribute(object, document);
     document["attributes"] = std::move(object);
