@@ -13,7 +13,10 @@ _DTYPES = "_chunkwise_dtypes"
 def _plain(value: Any) -> Any:
     """Return `value` with only JSON's types in it."""
     if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
+        # These would turn into bare counts, or None.
+        if value.dtype.kind in "mMV":
+            raise TypeError(f"an attribute cannot be {value.dtype}; give it as text or as numbers")
+        return _plain(value.tolist()) if value.dtype.kind == "O" else value.tolist()
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     if isinstance(value, Mapping):
