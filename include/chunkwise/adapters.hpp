@@ -50,6 +50,10 @@ struct Reads {
 
 Reads reads_of(const Array& array);
 
+/// What the CF attributes of `stored` make of its values, as `dtype`, with no dims or attributes.
+/// Missing values are NaN, or in int64 the count of NaT.
+Array cf_decoded(const Array& stored, DType dtype);
+
 /// The dtypes of numeric attributes, by name, as far as they were stored or given.
 std::map<std::string, DType> attr_dtypes(const Group::Member& stored);
 

@@ -74,6 +74,7 @@ void bind_adapters(nb::module_& module) {
   module.def("reads_of", reads_of);
   module.def("natural_chunk_shape", cw::natural_chunk_shape, kWithoutGil);
   module.def("assign_unsynced", cw::assign_unsynced, kWithoutGil);
+  module.def("cf_decoded", cw::cf_decoded, kWithoutGil);
   module.def("lazy_copy", cw::lazy_copy, kWithoutGil);
   module.def("attr_dtypes", [](const cw::Array& x) { return cw::attr_dtypes(x); }, kWithoutGil);
   module.def("attr_dtypes", [](const cw::Group& x) { return cw::attr_dtypes(x); }, kWithoutGil);

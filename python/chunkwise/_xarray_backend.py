@@ -18,11 +18,10 @@ from xarray.namedarray.parallelcompat import guess_chunkmanager
 
 from . import _core, _storage
 from ._array import Array
+from ._dtypes import as_dtype
 from ._storage import Group, Missing
 from ._xarray_chunks import is_number, unlabelled
 from ._xarray_overwriting import guard_writers
-
-_PACKING = {"_FillValue", "missing_value", "scale_factor", "add_offset", "_Unsigned"}
 
 
 class _Values(BackendArray):  # type: ignore[misc]
@@ -100,15 +99,22 @@ def _dimensions(array: Array) -> Iterator[str]:
         yield name
 
 
-class _Place:
-    """A group, or an array that stands alone, with and without CF decoding."""
+def _lazy(raw: Array, variable: Any, decodes: bool) -> Any:
+    """Return xarray's decoded `variable` with the engine's values."""
+    dtype = as_dtype(variable.dtype)
+    values = _core.cf_decoded(raw, dtype) if decodes else unlabelled(raw.astype(dtype))
+    values._is_opened = True
+    preferred = dict(zip(variable.dims, _core.natural_chunk_shape(values)))
+    encoding = variable.encoding | {"preferred_chunks": preferred}
+    return _OpenedVariable(variable.dims, values, variable.attrs, encoding)
 
-    def __init__(self, raw: Array | Group, decoded: Array | Group) -> None:
+
+class _Place:
+    """A group, or an array that stands alone, without CF decoding."""
+
+    def __init__(self, raw: Array | Group) -> None:
         self.attrs = _attributes(raw) if isinstance(raw, Group) else {}
         self.raw: Mapping[str, Any] = raw if isinstance(raw, Group) else {"data": raw}
-        self.decoded: Mapping[str, Any] = (
-            decoded if isinstance(decoded, Group) else {"data": decoded}
-        )
 
     @staticmethod
     def open(path: Any, group: str | None, missing: Missing) -> _Place:
@@ -117,12 +123,12 @@ class _Place:
                 f"the engine chunkwise opens a path or URL, not a {type(path).__name__}"
             )
         guard_writers()
-        both = [_storage.open(path, decode=decode, missing=missing) for decode in (False, True)]
+        raw = _storage.open(path, decode=False, missing=missing)
         if inner := (group or "").strip("/"):
-            if not isinstance(both[0], Group):
+            if not isinstance(raw, Group):
                 raise ValueError(f"{path} is an array, so it has no group {group!r}")
-            both = [root[inner] for root in both]
-        return _Place(*both)
+            raw = raw[inner]
+        return _Place(raw)
 
     def members(self, dropped: str | Iterable[str] | None) -> dict[str, Array | Group]:
         names = {dropped} if isinstance(dropped, str) else set(dropped or ())
@@ -140,23 +146,17 @@ class _Place:
         }
         # xarray decides on dtypes, attributes and encodings. It reads nothing but a few times.
         variables, attrs, named = conventions.decode_cf_variables(stored, self.attrs, **decoders)
+        unpack = decoders.get("mask_and_scale", True)
         data_vars: dict[str, Any] = {}
         coords: dict[str, Any] = {}
         for name, variable in variables.items():
             is_coordinate = name in named or variable.dims == (name,)
             # Coordinates are compared and grouped by, for which xarray wants their values.
             if is_number(variable.dtype) and variable.ndim > 0 and not is_coordinate:
-                variable = self._lazy(name, arrays[name], variable)
+                decodes = unpack.get(name, True) if isinstance(unpack, Mapping) else unpack
+                variable = _lazy(arrays[name], variable, decodes)
             (coords if is_coordinate else data_vars)[name] = variable
         return xr.Dataset(data_vars, xr.Coordinates(coords, indexes={}), attrs)
-
-    def _lazy(self, name: str, raw: Array, variable: Any) -> Any:
-        is_packed = _PACKING & variable.encoding.keys()
-        values = unlabelled((self.decoded[name] if is_packed else raw).astype(variable.dtype))
-        values._is_opened = True
-        preferred = dict(zip(variable.dims, _core.natural_chunk_shape(values)))
-        encoding = variable.encoding | {"preferred_chunks": preferred}
-        return _OpenedVariable(variable.dims, values, variable.attrs, encoding)
 
 
 class Backend(BackendEntrypoint):  # type: ignore[misc]
@@ -207,7 +207,7 @@ class Backend(BackendEntrypoint):  # type: ignore[misc]
             members = place.members(drop_variables)
             datasets[path or "/"] = place.dataset(members, **decoders)
             waiting += [
-                (f"{path}/{name}", _Place(member, place.decoded[name]))
+                (f"{path}/{name}", _Place(member))
                 for name, member in members.items()
                 if isinstance(member, Group)
             ]

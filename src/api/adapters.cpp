@@ -136,6 +136,11 @@ Reads reads_of(const Array& array) {
   return reads;
 }
 
+Array cf_decoded(const Array& stored, DType dtype) {
+  const NodePtr values = node_of(stored);
+  return make_array(decoded_as(values, cf_decoding(typed_attrs(stored), values->dtype()), dtype));
+}
+
 std::map<std::string, DType> attr_dtypes(const Group::Member& stored) {
   return std::visit([](const auto& member) { return typed_attrs(member).types; }, stored);
 }

@@ -1,7 +1,5 @@
 #include "api/contents.hpp"
 
-#include <limits>
-
 #include "api/evaluation.hpp"
 #include "base/fail.hpp"
 #include "graph/elementwise.hpp"
@@ -10,13 +8,11 @@ namespace chunkwise::internal {
 
 namespace {
 
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-
 NodePtr decoded(NodePtr stored, const CfDecoding& decoding) {
   if (decoding.reinterpret_as) stored = cast(stored, *decoding.reinterpret_as);
   NodePtr values = cast(stored, decoding.dtype);
   for (const Scalar& missing : decoding.missing) {
-    values = select(call("equal", {stored, missing}), kNan, values);
+    values = select(call("equal", {stored, missing}), decoding.gap(), values);
   }
   if (decoding.scale) values = call("multiply", {values, *decoding.scale});
   if (decoding.offset) values = call("add", {values, *decoding.offset});
@@ -24,6 +20,12 @@ NodePtr decoded(NodePtr stored, const CfDecoding& decoding) {
 }
 
 }  // namespace
+
+NodePtr decoded_as(const NodePtr& stored, std::optional<CfDecoding> decoding, DType dtype) {
+  if (!decoding) return cast(stored, dtype);
+  if (decoding->only_masks() && (dtype.is_float() || dtype == int64)) decoding->dtype = dtype;
+  return cast(decoded(stored, *decoding), dtype);
+}
 
 Contents::Contents(std::shared_ptr<StoredArray> stored, bool decode)
     : stored_(std::move(stored)), decodes_(decode) {
@@ -68,9 +70,7 @@ BlockArrayPtr Contents::blocks() const {
 }
 
 Scalar Contents::fill_value() const {
-  if (const std::optional<CfDecoding> now = decoding()) {
-    return Scalar(now->dtype.is_float() ? kNan : 0).cast(now->dtype);
-  }
+  if (const std::optional<CfDecoding> now = decoding()) return now->gap();
   const BlockArrayPtr own = blocks();
   return own ? own->geometry().fill_value : Scalar::zero(node()->dtype());
 }

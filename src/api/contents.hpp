@@ -16,6 +16,9 @@
 
 namespace chunkwise::internal {
 
+/// Stored values, decoded into `dtype`. If that only masks them, they pass through no other type.
+NodePtr decoded_as(const NodePtr& stored, std::optional<CfDecoding> decoding, DType dtype);
+
 /// The values that an array and its views share. Thread-safe.
 class Contents {
  public:

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 #include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
 #include "codec/json.hpp"
+#include "format/cf_time.hpp"
 #include "format/fill_attribute.hpp"
 
 namespace chunkwise::internal {
@@ -142,6 +144,11 @@ void decode_valid_range(Json& attrs, const CfDecoding& decoding, DType stored) {
 
 }  // namespace
 
+Scalar CfDecoding::gap() const {
+  if (dtype.is_float()) return Scalar(std::numeric_limits<double>::quiet_NaN()).cast(dtype);
+  return Scalar(missing.empty() ? 0 : kNotATime).cast(dtype);
+}
+
 std::optional<CfDecoding> cf_decoding(const Attrs& attrs, DType stored) {
   if (!stored.is_real()) return std::nullopt;
   Json object = parse_json(attrs.json);
@@ -153,12 +160,16 @@ std::optional<CfDecoding> cf_decoding(const Attrs& attrs, DType stored) {
   const Markers markers = find_markers(object, stored, x);
   decoding.missing = markers.values;
   decoding.dtype = decoded_dtype(decoding, markers, x, attrs.types);
+  const bool stays_whole =
+      x.is_integer() && decoding.only_masks() && counts_fine_steps(text_in(object, "units"));
+  if (stays_whole) decoding.dtype = int64;
   if (decoding.dtype == stored && decoding.missing.empty() && !decoding.scale && !decoding.offset) {
     return std::nullopt;
   }
   if (decoding.scale) decoding.scale = decoding.scale->cast(decoding.dtype);
   if (decoding.offset) decoding.offset = decoding.offset->cast(decoding.dtype);
   for (const char* key : kPacking) object.erase(key);
+  if (stays_whole) object[kFill] = kNotATime;
   decode_valid_range(object, decoding, stored);
   decoding.remaining_attrs = attrs.replaced_by({dump_json(object)});
   return decoding;

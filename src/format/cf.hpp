@@ -10,9 +10,10 @@
 namespace chunkwise::internal {
 
 /// The CF conventions as xarray applies them. With `x` the stored values, cast to `reinterpret_as`
-/// if that is set: `where(x is missing, NaN, x.astype(dtype)) * scale + offset`.
+/// if that is set: `where(x is missing, gap, x.astype(dtype)) * scale + offset`.
 struct CfDecoding {
-  /// A float, unless nothing is missing and there is only `_Unsigned` or an integer scale.
+  /// A float, unless nothing is missing and there is only `_Unsigned` or an integer scale, or the
+  /// values are times that a float would round.
   DType dtype;
   /// Of the type of `x`; never NaN.
   std::vector<Scalar> missing;
@@ -23,6 +24,10 @@ struct CfDecoding {
   std::optional<DType> reinterpret_as;
   /// The attributes that decoding does not use up.
   Attrs remaining_attrs;
+
+  [[nodiscard]] bool only_masks() const { return !missing.empty() && !scale && !offset; }
+  /// What a missing value becomes: NaN, or in int64 the count of NaT. Zero if none can be missing.
+  [[nodiscard]] Scalar gap() const;
 };
 
 /// Empty if decoding changes nothing, as for all but real numbers. Throws DataError if a scale

@@ -17,6 +17,8 @@ constexpr std::int64_t kMinute = 60 * kSecond;
 constexpr std::int64_t kHour = 60 * kMinute;
 constexpr std::int64_t kDay = 24 * kHour;
 
+constexpr std::string_view kSince = " since ";
+
 struct TimeStep {
   std::int64_t length;
   /// In the singular. The first is the one that is written.
@@ -183,7 +185,6 @@ std::string calendar_name(std::string_view attribute) {
 }
 
 std::optional<TimeUnits> parse_time_units(std::string_view units, const std::string& calendar) {
-  constexpr std::string_view kSince = " since ";
   const std::string lower = lowered(units);
   const std::size_t at = lower.find(kSince);
   const std::string word(trimmed(std::string_view(lower).substr(0, at)));
@@ -199,6 +200,15 @@ std::optional<TimeUnits> parse_time_units(std::string_view units, const std::str
   const std::optional<Nanoseconds> epoch = ReferenceTime(lowered(since)).read(calendar);
   if (!epoch) fail<ValueError>("'{}' is no date of the {} calendar", since, calendar);
   return TimeUnits{*step, *epoch, since};
+}
+
+bool counts_fine_steps(std::string_view units) {
+  const std::string lower = lowered(trimmed(units));
+  const std::size_t at = lower.find(kSince);
+  // As to xarray, a number of "ns" is a measurement like any other.
+  if (at == std::string::npos) return lower == "microseconds" || lower == "nanoseconds";
+  const std::string word(trimmed(std::string_view(lower).substr(0, at)));
+  return step_named(word, "").value_or(kDay) <= 1'000;
 }
 
 Nanoseconds common_time_step(Nanoseconds a, Nanoseconds b) {

@@ -27,6 +27,10 @@ std::string calendar_name(std::string_view attribute);
 /// malformed or not in the calendar, and for steps of no fixed length, such as months.
 std::optional<TimeUnits> parse_time_units(std::string_view units, const std::string& calendar);
 
+/// Whether the units are those of a date or a duration in microseconds or nanoseconds, whose counts
+/// outgrow the 53 bits of a float64.
+bool counts_fine_steps(std::string_view units);
+
 /// The longest of days, hours, minutes, seconds and its thousandths that divides both spans.
 Nanoseconds common_time_step(Nanoseconds a, Nanoseconds b);
 

@@ -44,12 +44,13 @@ bool packed_alike(const Array& decoded, const Array& other) {
 /// The parts in terms that make their values comparable.
 std::vector<Array> in_common_terms(const FileParts& parts, const JoinOptions& options) {
   std::vector<Array> decoded = presented(parts, true, options);
-  if (!have_same_units(parts)) return in_common_units(parts, decoded);
-  if (options.unpack == Unpack::Always) return decoded;
+  if (!have_same_units(parts)) return in_common_units(parts, std::move(decoded));
+  const std::string& units = parts.front().units;
+  if (options.unpack == Unpack::Always) return in_common_type(parts, std::move(decoded), units);
   const auto unlike = std::ranges::find_if(
       decoded, [&](const Array& array) { return !packed_alike(decoded.front(), array); });
   if (unlike == decoded.end()) return presented(parts, false, options);
-  if (options.unpack == Unpack::IfUnlike) return decoded;
+  if (options.unpack == Unpack::IfUnlike) return in_common_type(parts, std::move(decoded), units);
   fail<ValueError>(
       "{} and {} differ in their scale, offset or missing values, so their stored values cannot "
       "be joined; open them decoded",

@@ -82,6 +82,22 @@ NodePtr rescaled(const NodePtr& values, Nanoseconds factor, Nanoseconds shift) {
                  "the joined times do not fit 64 bits in the unit that all files have in common");
 }
 
+bool was_stored_whole(const Array& decoded) {
+  const Contents& contents = ArrayState::of(decoded).contents();
+  const std::optional<CfDecoding> decoding = contents.decoding();
+  return decoded.dtype().is_integer() || (contents.blocks()->dtype().is_integer() && decoding &&
+                                          !decoding->scale && !decoding->offset);
+}
+
+/// `values` with the labels of `part`. Integers state that NaT is missing.
+Array with_values(const Array& part, const NodePtr& values) {
+  const Attrs own = typed_attrs(part);
+  Json attrs = parse_json(own.json);
+  attrs.erase("_FillValue");
+  if (values->dtype().is_integer()) attrs["_FillValue"] = kNotATime;
+  return make_array(values, part.dims(), own.replaced_by({dump_json(attrs)}));
+}
+
 /// Wide enough for every int64 and float64. Missing values are NaN.
 std::vector<long double> numbers_of(const Array& array) {
   const NodePtr node = node_of(array);
@@ -116,7 +132,27 @@ bool have_same_units(const FileParts& parts) {
          });
 }
 
-std::vector<Array> in_common_units(const FileParts& parts, const std::vector<Array>& decoded) {
+std::vector<Array> in_common_type(const FileParts& parts, std::vector<Array> decoded,
+                                  const std::string& units) {
+  const auto is_float = [](const Array& part) { return part.dtype().is_float(); };
+  const bool is_fine = counts_fine_steps(units);
+  if (!(is_fine || is_date(parts.front())) || std::ranges::none_of(decoded, is_float))
+    return decoded;
+  const bool stays_whole = is_fine && std::ranges::all_of(decoded, was_stored_whole);
+  for (Array& part : decoded) {
+    if (stays_whole && is_float(part)) {
+      const Contents& contents = ArrayState::of(part).contents();
+      part = with_values(part, decoded_as(load(contents.blocks()), contents.decoding(), int64));
+    } else if (!stays_whole && part.dtype() == int64) {
+      const NodePtr counts = node_of(part);
+      part = with_values(part, select(call("equal", {counts, kNotATime}),
+                                      std::numeric_limits<double>::quiet_NaN(), counts));
+    }
+  }
+  return decoded;
+}
+
+std::vector<Array> in_common_units(const FileParts& parts, std::vector<Array> decoded) {
   const std::vector<TimeUnits> units = comparable_units(parts);
   TimeUnits common = units.front();
   for (const TimeUnits& own : units) {
@@ -125,6 +161,7 @@ std::vector<Array> in_common_units(const FileParts& parts, const std::vector<Arr
   }
   const std::string text =
       common.step == units.front().step ? parts.front().units : time_units_text(common);
+  decoded = in_common_type(parts, std::move(decoded), text);
   std::vector<Array> arrays;
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const Nanoseconds factor = units[i].step / common.step;
