@@ -210,16 +210,29 @@ NodePtr scaled_normal(Drawing& draw, const Operand& mean, const NodePtr& deviati
   return call("add", {real(mean, dtype), spread});
 }
 
+/// A number is stepped now, to spare the kernel the work.
+NodePtr next_after(const NodePtr& value, double toward) {
+  const auto* known = value->as<Constant>();
+  if (known == nullptr) return call("nextafter", {value, toward});
+  const double next = value->dtype() == float32
+                          ? std::nextafter(known->value.as<float>(), static_cast<float>(toward))
+                          : std::nextafter(known->value.as<double>(), toward);
+  return constant(Scalar(next).cast(value->dtype()));
+}
+
 /// Moves values that rounding has taken out of [low, high) to the nearest one inside, if there is
 /// one. The bounds are compared as NumPy compares them with the values.
 NodePtr kept_inside(const NodePtr& values, const Term& low, const Term& high) {
   const NodePtr from = low.to(values->dtype());
   const NodePtr to = high.to(values->dtype());
-  const NodePtr least =
-      select(call("less", {from, low}), call("nextafter", {from, kInfinity}), from);
-  const NodePtr greatest =
-      select(call("less", {to, high}), to, call("nextafter", {to, -kInfinity}));
-  return select(call("less_equal", {least, greatest}), clamp(values, least, greatest), values);
+  const NodePtr least = select(call("less", {from, low}), next_after(from, kInfinity), from);
+  const NodePtr greatest = select(call("less", {to, high}), to, next_after(to, -kInfinity));
+  const NodePtr has_values = call("less_equal", {least, greatest});
+  const NodePtr lower = select(has_values, least, -kInfinity);
+  const NodePtr upper = select(has_values, greatest, kInfinity);
+  // No value is NaN, so this can be cheaper than clamp.
+  const NodePtr raised = select(call("less", {values, lower}), lower, values);
+  return select(call("less", {upper, raised}), upper, raised);
 }
 
 }  // namespace

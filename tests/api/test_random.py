@@ -121,6 +121,23 @@ def test_integers_have_no_bias_in_a_range_near_64_bits():
 
 
 @pytest.mark.parametrize(
+    ("dtype", "low", "high", "inside"),
+    [
+        ("float32", 2**24, 2**24 + 8, 2**24 + np.arange(0, 8, 2)),
+        ("float32", -(2.0**24) - 4, -(2.0**24), [-(2**24) - 4, -(2**24) - 2]),
+        ("float32", np.float64(2**24 + 0.5), np.float64(2**24 + 5.5), [2**24 + 2, 2**24 + 4]),
+        ("float32", np.full(999, 2.0**24), np.full(999, 2.0**24 + 4), [2**24, 2**24 + 2]),
+        ("float64", 1.0, 1 + 2.0**-51, [1, 1 + 2.0**-52]),
+    ],
+)
+def test_uniform_gives_each_float_from_low_to_below_high(dtype, low, high, inside):
+    values = cw.random.default_rng(0).uniform(low, high, 999, dtype=dtype)
+    np.testing.assert_array_equal(
+        np.unique(np.asarray(values)), np.array(inside, dtype), strict=True
+    )
+
+
+@pytest.mark.parametrize(
     ("name", "parameters", "value"),
     [
         ("uniform", (2, 2), 2.0),
