@@ -160,8 +160,9 @@ std::optional<CfDecoding> cf_decoding(const Attrs& attrs, DType stored) {
   const Markers markers = find_markers(object, stored, x);
   decoding.missing = markers.values;
   decoding.dtype = decoded_dtype(decoding, markers, x, attrs.types);
-  const bool stays_whole =
-      x.is_integer() && decoding.only_masks() && counts_fine_steps(text_in(object, "units"));
+  const bool stays_whole = x.is_integer() && x.itemsize() == 8 && markers.masks &&
+                           !decoding.scale && !decoding.offset &&
+                           counts_fine_steps(text_in(object, "units"));
   if (stays_whole) decoding.dtype = int64;
   if (decoding.dtype == stored && decoding.missing.empty() && !decoding.scale && !decoding.offset) {
     return std::nullopt;

@@ -138,7 +138,11 @@ std::vector<Array> in_common_type(const FileParts& parts, std::vector<Array> dec
   const bool is_fine = counts_fine_steps(units);
   if (!(is_fine || is_date(parts.front())) || std::ranges::none_of(decoded, is_float))
     return decoded;
-  const bool stays_whole = is_fine && std::ranges::all_of(decoded, was_stored_whole);
+  const auto is_wide = [](const FilePart& part) {
+    return part.stored->blocks()->dtype().itemsize() == 8;
+  };
+  const bool may_round = !have_same_units(parts) || std::ranges::any_of(parts, is_wide);
+  const bool stays_whole = is_fine && may_round && std::ranges::all_of(decoded, was_stored_whole);
   for (Array& part : decoded) {
     if (stays_whole && is_float(part)) {
       const Contents& contents = ArrayState::of(part).contents();
