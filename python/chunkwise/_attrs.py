@@ -13,9 +13,8 @@ _DTYPES = "_chunkwise_dtypes"
 def _plain(value: Any) -> Any:
     """Return `value` with only JSON's types in it."""
     if isinstance(value, np.ndarray | np.generic):
-        # These would turn into bare counts, or None.
-        if value.dtype.kind in "mMV":
-            raise TypeError(f"an attribute cannot be {value.dtype}; give it as text or as numbers")
+        if value.dtype.kind in "mM":  # `tolist` would give bare counts, and None for NaT.
+            return [_plain(item) for item in np.asarray(value)] if value.ndim else str(value[()])
         return _plain(value.tolist()) if value.dtype.kind == "O" else value.tolist()
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
