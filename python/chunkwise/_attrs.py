@@ -1,5 +1,6 @@
 """Attributes: JSON text in the engine, a mapping in Python."""
 
+import contextlib
 import json
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from typing import Any
@@ -52,10 +53,28 @@ def with_dtypes(attrs: Mapping[str, Any]) -> dict[str, Any]:
     )
 
 
+def _fill_attribute(fill: Any) -> Any:
+    """Spell the markers that JSON has no type for, as the engine shows them."""
+    if isinstance(fill, complex | np.complexfloating):
+        return [fill.real, fill.imag]
+    if isinstance(fill, np.datetime64 | np.timedelta64):
+        return fill.item()  # netCDF compares it with the stored counts.
+    if not isinstance(fill, bytes):
+        return fill
+    fill = fill.rstrip(b"\0")
+    with contextlib.suppress(UnicodeDecodeError):
+        if b"\0" not in fill:
+            return fill.decode()
+    return list(fill)
+
+
 def attrs_json(attrs: Mapping[str, Any]) -> str:
     if not isinstance(attrs, Mapping):
         raise TypeError(f"attrs must be a mapping, not {type(attrs).__name__}")
-    return to_json(with_dtypes(attrs))
+    values = with_dtypes(attrs)
+    if "_FillValue" in values:
+        values["_FillValue"] = _fill_attribute(values["_FillValue"])
+    return to_json(values)
 
 
 def optional_json(attrs: Mapping[str, Any] | None) -> str | None:

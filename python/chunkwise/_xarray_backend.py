@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import base64
 import os
-import struct
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -19,6 +17,7 @@ from xarray.namedarray.parallelcompat import guess_chunkmanager
 from . import _core, _storage
 from ._array import Array
 from ._dtypes import as_dtype
+from ._operands import as_operand
 from ._storage import Group, Missing
 from ._xarray_chunks import is_number, unlabelled
 from ._xarray_overwriting import guard_writers
@@ -64,15 +63,6 @@ class _OpenedVariable(xr.Variable):  # type: ignore[misc]
         return plain.chunk({} if chunks is None else chunks, *args, **options)
 
 
-def _float(value: Any) -> Any:
-    """Read a float as Zarr's attributes hold it."""
-    if not isinstance(value, str):
-        return value
-    if value in ("NaN", "Infinity", "-Infinity"):
-        return float(value)
-    return struct.unpack("<d", base64.standard_b64decode(value))[0]
-
-
 def _attributes(stored: Array | Group) -> dict[str, Any]:
     attrs = stored.attrs.copy()
     for name, dtype in stored.attrs._dtypes().items():
@@ -81,11 +71,13 @@ def _attributes(stored: Array | Group) -> dict[str, Any]:
     if isinstance(stored, Group) or (fill := attrs.get("_FillValue")) is None:
         return attrs
     if stored.dtype.kind == "f" and np.ndim(fill) == 0:
-        attrs["_FillValue"] = stored.dtype.type(_float(fill))
+        attrs["_FillValue"] = stored.dtype.type(fill)
     elif stored.dtype.kind == "c" and isinstance(fill, list):
-        attrs["_FillValue"] = complex(*map(_float, fill))
+        attrs["_FillValue"] = complex(*map(float, fill))
     elif stored.dtype.kind == "S" and isinstance(fill, str):
         attrs["_FillValue"] = fill.encode()
+    elif stored.dtype.kind == "S" and isinstance(fill, list) and all(x in range(256) for x in fill):
+        attrs["_FillValue"] = bytes(fill)
     return attrs
 
 
@@ -103,6 +95,9 @@ def _lazy(raw: Array, variable: Any, decodes: bool) -> Any:
     """Return xarray's decoded `variable` with the engine's values."""
     dtype = as_dtype(variable.dtype)
     values = _core.cf_decoded(raw, dtype) if decodes else unlabelled(raw.astype(dtype))
+    if dtype.kind == "c" and (fill := variable.encoding.get("_FillValue")) is not None:
+        # The engine decodes only real numbers.
+        values = _core.where(as_operand(values == fill), complex(np.nan, np.nan), values)
     values._is_opened = True
     preferred = dict(zip(variable.dims, _core.natural_chunk_shape(values)))
     encoding = variable.encoding | {"preferred_chunks": preferred}

@@ -1,9 +1,12 @@
 #include "format/fill_attribute.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <nlohmann/json.hpp>
 #include <string_view>
+#include <vector>
 
+#include "base/text.hpp"
 #include "chunkwise/error.hpp"
 
 namespace chunkwise::internal {
@@ -54,6 +57,32 @@ std::optional<Scalar> read_fill_attribute(const Json& value) {
 
 std::string base64_fill_attribute(double value) {
   return to_base64({reinterpret_cast<const char*>(&value), sizeof(value)});
+}
+
+Json bytes_fill_attribute(const std::string& bytes) {
+  const bool is_text = is_utf8(bytes) && bytes.find('\0') == std::string::npos;
+  return is_text ? Json(bytes) : Json(std::vector<std::uint8_t>(bytes.begin(), bytes.end()));
+}
+
+std::optional<Scalar> read_bytes_fill_attribute(const Json& value, DType dtype) {
+  const auto is_byte = [](const Json& item) {
+    return item.is_number_integer() && item >= 0 && item <= UINT8_MAX;
+  };
+  std::string bytes;
+  if (value.is_string()) {
+    bytes = value.get<std::string>();
+  } else if (value.is_array() && std::all_of(value.begin(), value.end(), is_byte)) {
+    for (const Json& item : value) bytes += static_cast<char>(item.get<int>());
+  } else {
+    return std::nullopt;
+  }
+  if (bytes.size() > dtype.itemsize()) return std::nullopt;
+  return Scalar::from_text(bytes, dtype);
+}
+
+void demote_fill_attribute(Json& attrs) {
+  attrs.emplace("missing_value", Json(attrs["_FillValue"]));
+  attrs.erase("_FillValue");
 }
 
 std::optional<Scalar> exactly_as(const Scalar& number, DType dtype) {

@@ -32,6 +32,7 @@ class ClassicGroup final : public FileGroup {
     }
     TypedAttributes attributes = stored.attributes;
     const DType dtype = take_dtype_attribute(attributes.values, stored.dtype);
+    attributes.keep_fill_bytes_for(dtype);
     const Scalar fill_value = netcdf_fill_value(attributes.values, dtype);
     const ArrayGeometry geometry = geometry_of_runs(stored.shape, fill_value);
     const std::uint64_t stride = stored.in_records ? header_.record_bytes : 0;

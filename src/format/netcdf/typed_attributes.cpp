@@ -39,9 +39,16 @@ void TypedAttributes::add_numbers(const std::string& name, DType dtype, ByteView
 }
 
 void TypedAttributes::add_text(const std::string& name, std::string text) {
+  if (name == "_FillValue") fill_bytes = text.substr(0, text.find_last_not_of('\0') + 1);
   // C programs often count the terminator, or a whole buffer.
   std::erase(text, '\0');
   values[name] = as_utf8(text);
+}
+
+void TypedAttributes::keep_fill_bytes_for(DType dtype) {
+  if (fill_bytes && dtype.kind() == DType::Kind::Bytes) {
+    values["_FillValue"] = bytes_fill_attribute(*fill_bytes);
+  }
 }
 
 Scalar netcdf_fill_value(const Json& attrs, DType dtype) {
@@ -64,6 +71,10 @@ Scalar netcdf_fill_value(const Json& attrs, DType dtype) {
     std::optional<Scalar> fill = attribute != nullptr ? read_fill_attribute(*attribute) : usual;
     if (fill && !dtype.is_float()) fill = exactly_as(*fill, dtype);
     return fill.value_or(usual).cast(dtype);
+  }
+  if (dtype.kind() == DType::Kind::Bytes && attribute != nullptr) {
+    if (const std::optional<Scalar> fill = read_bytes_fill_attribute(*attribute, dtype))
+      return *fill;
   }
   const bool has_text = dtype.is_text() && attribute != nullptr && attribute->is_string();
   return has_text ? Scalar::from_text(attribute->get<std::string>(), dtype) : Scalar::zero(dtype);

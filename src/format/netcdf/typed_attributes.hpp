@@ -1,6 +1,7 @@
 #pragma once
 
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -16,10 +17,14 @@ std::string as_utf8(std::string_view text);
 struct TypedAttributes {
   Json values = Json::object();
   AttrTypes types;
+  /// A `_FillValue` of text, as it is stored.
+  std::optional<std::string> fill_bytes{};
 
   /// One number stands alone, and any other count makes a list.
   void add_numbers(const std::string& name, DType dtype, ByteView numbers);
   void add_text(const std::string& name, std::string text);
+  /// In an array of bytes, recoding the `_FillValue` would make it mark other values.
+  void keep_fill_bytes_for(DType dtype);
 };
 
 /// What netCDF reads where nothing was written: the `_FillValue`, or else the type's default.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/dtypes.hpp"
 #include "base/fail.hpp"
 #include "format/attributes.hpp"
 #include "format/cf.hpp"
@@ -15,6 +16,8 @@
 namespace chunkwise::internal {
 
 namespace {
+
+constexpr const char* kFill = "_FillValue";
 
 Coords parse_chunk_shape(const Json& grid) {
   if (const std::string name = extension_name(grid); name != "regular") {
@@ -58,6 +61,24 @@ std::string parse_v3_fields(const Json& document, ArrayMetadata& metadata) {
   return dump_json(required_member(document, "codecs"));
 }
 
+/// In v3, xarray stores the `_FillValue` of bytes in base64.
+Json shown_fill_attribute(const Json& stored, DType dtype) {
+  if (dtype.kind() != DType::Kind::Bytes || !stored.is_string()) return stored;
+  const std::optional<std::string> bytes = from_base64(stored.get<std::string>());
+  if (!bytes || bytes->size() > dtype.itemsize()) return stored;
+  return bytes_fill_attribute(Scalar::from_text(*bytes, dtype).to_string());
+}
+
+std::string shown_attrs(const Json& document, DType dtype) {
+  const std::string stored = attrs_of(document);
+  if (dtype.is_number()) return with_cf_numbers(stored);
+  Json attrs = parse_json(stored);
+  if (!is_v2(document) && attrs.contains(kFill)) {
+    attrs[kFill] = shown_fill_attribute(attrs[kFill], dtype);
+  }
+  return dump_json(attrs);
+}
+
 ArrayMetadata parse_fields(const Json& document) {
   if (is_group(document)) fail<DataError>("it is a group now, and no longer an array");
   const bool v2 = is_v2(document);
@@ -78,8 +99,7 @@ ArrayMetadata parse_fields(const Json& document) {
   geometry.block_shape = metadata.encoding.block_shape;
   metadata.dims = parse_dims(v2 ? v2_dims(document) : document.value("dimension_names", Json()),
                              geometry.shape.size());
-  metadata.attrs = attrs_of(document);
-  if (geometry.dtype.is_real()) metadata.attrs = with_cf_numbers(metadata.attrs);
+  metadata.attrs = shown_attrs(document, geometry.dtype);
   metadata.attr_types = nczarr_attr_types(document);
   metadata.signature = fmt::format("{} {} {} {} {}", geometry.dtype.name(), codecs,
                                    metadata.keys.key(geometry.chunk_shape),
@@ -98,16 +118,23 @@ std::string stored_codecs(const ArraySpec& spec) {
 
 /// xarray refuses a whole v3 dataset in which strings have a _FillValue, or floats a plain one.
 void respell_new_fill_attribute(Json& attrs, const Json& document) {
-  constexpr const char* kFill = "_FillValue";
   if (!attrs.contains(kFill)) return;
-  const Json* old = find_member(document, "attributes");
-  if (old != nullptr && old->contains(kFill) && old->at(kFill) == attrs[kFill]) return;
   const DType dtype = parse_data_type(required_member(document, "data_type"));
-  if (dtype.is_text()) {
-    attrs.emplace("missing_value", Json(attrs[kFill]));
-    attrs.erase(kFill);
-  } else if (const auto number = read_fill_attribute(attrs[kFill]); number && dtype.is_float()) {
-    attrs[kFill] = base64_fill_attribute(number->cast(dtype).as<double>());
+  Json& fill = attrs[kFill];
+  const Json* before = find_member(document, "attributes");
+  const Json* old = before != nullptr ? find_member(*before, kFill) : nullptr;
+  if (old != nullptr && (fill == *old || fill == shown_fill_attribute(*old, dtype))) {
+    fill = *old;
+  } else if (dtype.is_text()) {
+    demote_fill_attribute(attrs);
+  } else if (is_inexact(dtype)) {
+    if (dtype.is_complex() && fill.is_number()) fill = Json::array({fill, 0});
+    // Iterating over a single value gives that value, and a complex number is a pair.
+    for (Json& part : fill) {
+      if (const std::optional<Scalar> number = read_fill_attribute(part)) {
+        part = base64_fill_attribute(number->cast(part_type(dtype)).as<double>());
+      }
+    }
   }
 }
 

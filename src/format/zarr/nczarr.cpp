@@ -10,6 +10,7 @@
 #include "base/fail.hpp"
 #include "codec/type_string.hpp"
 #include "codec/v2_codecs.hpp"
+#include "format/attributes.hpp"
 #include "format/fill_attribute.hpp"
 #include "format/zarr/documents.hpp"
 
@@ -185,6 +186,12 @@ void set_nczarr_attr_types(Json& document, const AttrTypes& types) {
 
 void set_nczarr_attrs(Json& document, Json attrs) {
   check_nczarr_editable(document);
+  // netCDF takes a fill value only in the array's own type, and JSON's text is UTF-8.
+  if (const Json* fill = find_member(attrs, "_FillValue");
+      fill != nullptr && fill->is_array() && each_item(*fill, std::mem_fn(&Json::is_number)) &&
+      !is_group(document) && v2_type(document).dtype.is_text()) {
+    demote_fill_attribute(attrs);
+  }
   const Json old = nczarr_attrs(document);
   const Json old_types = types_of(document);
   Json types = Json::object();
@@ -213,6 +220,13 @@ ArraySpec nczarr_spec(ArraySpec spec) {
     fail<ValueError>(R"(netCDF has no {}; save {}, or use format="zarr2")",
                      dtype == string_ ? "strings of unbounded length in NCZarr" : dtype.name(),
                      other);
+  }
+  if (spec.geometry.dtype.is_text()) {
+    // netCDF would take the base64 of a fill value for the text itself, so the attribute must not
+    // become one.
+    Json attrs = parse_json(checked_attrs(spec.attrs));
+    attrs.erase("_FillValue");
+    spec.attrs = dump_json(attrs);
   }
   // netCDF refuses a whole dataset in which a scalar has a filter.
   if (shape.empty()) spec.codec.zarr_json = R"(["bytes"])";

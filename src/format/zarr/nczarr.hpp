@@ -42,7 +42,8 @@ void set_nczarr_attr_types(Json& document, const AttrTypes& types);
 /// Attributes keep their type as long as they keep their value.
 void set_nczarr_attrs(Json& document, Json attrs);
 
-/// The same with a name for each axis. Throws ValueError for what netCDF cannot hold.
+/// What the v2 fields are made from, with a name for each axis. Throws ValueError for what netCDF
+/// cannot hold.
 ArraySpec nczarr_spec(ArraySpec spec);
 
 /// Marks a new v2 document as NCZarr. `NczarrIndex` completes it.

@@ -57,14 +57,25 @@ std::optional<Scalar> missing_fill(const Json& document) {
   return dtype_of(document).is_real() ? stored_fill(document) : std::nullopt;
 }
 
-/// The same for strings, which only xarray decodes. Bytes have no form as an attribute.
-std::optional<std::string> missing_text(const Json& document) {
+/// The same as an attribute, for strings and complex numbers, which only xarray decodes.
+std::optional<Json> undecoded_fill(const Json& document) {
   if (is_group(document) || !names_axes(document)) return std::nullopt;
   const DType dtype = dtype_of(document);
-  if (!dtype.is_text() || dtype.kind() == DType::Kind::Bytes) return std::nullopt;
   const Json* fill = find_member(document, "fill_value");
-  return fill != nullptr && fill->is_string() ? std::optional(fill->get<std::string>())
-                                              : std::nullopt;
+  if (fill == nullptr) return std::nullopt;
+  if (dtype.is_complex()) return number_json(parse_fill_value(*fill, dtype));
+  if (!dtype.is_text() || !fill->is_string()) return std::nullopt;
+  if (dtype.kind() != DType::Kind::Bytes) return *fill;
+  // netCDF gives all text a fill value, which only the attribute makes a marker.
+  if (is_nczarr(document)) return std::nullopt;
+  return bytes_fill_attribute(parse_fill_value(*fill, dtype).to_string());
+}
+
+std::optional<Scalar> complex_fill_attribute(const Json& value, DType dtype) {
+  const Json parts = value.is_array() ? value : Json::array({value, 0});
+  const auto is_number = [](const Json& part) { return json_number(part).has_value(); };
+  if (parts.size() != 2 || !std::all_of(parts.begin(), parts.end(), is_number)) return std::nullopt;
+  return parse_fill_value(parts, dtype);
 }
 
 std::optional<Scalar> fill_attribute(const Json& attrs, DType dtype) {
@@ -75,11 +86,19 @@ std::optional<Scalar> fill_attribute(const Json& attrs, DType dtype) {
   return dtype.is_float() ? number->cast(dtype) : exactly_as(*number, dtype);
 }
 
+/// Also for bytes and complex numbers. xarray misreads their attribute, and goes by a fill value.
+std::optional<Scalar> any_fill_attribute(const Json& attrs, DType dtype) {
+  const Json* value = find_member(attrs, kFill);
+  if (value == nullptr) return std::nullopt;
+  if (dtype.kind() == DType::Kind::Bytes) return read_bytes_fill_attribute(*value, dtype);
+  return dtype.is_complex() ? complex_fill_attribute(*value, dtype) : fill_attribute(attrs, dtype);
+}
+
 /// Null reads as zero, and marks nothing as missing.
 std::optional<Scalar> fill_for_named_axes(const ArraySpec& spec, bool starts_empty) {
   const Scalar& fill = spec.geometry.fill_value;
   const std::optional<Scalar> marker =
-      fill_attribute(parse_json(checked_attrs(spec.attrs)), fill.dtype());
+      any_fill_attribute(parse_json(checked_attrs(spec.attrs)), fill.dtype());
   if (marker && (!starts_empty || same_number(*marker, fill))) return marker;
   if (is_nan(fill) || (starts_empty && fill != unstated_fill(fill.dtype()))) return fill;
   return std::nullopt;
@@ -111,7 +130,8 @@ Json v2_dims(const Json& document) {
 Json v2_attrs(const Json& document) {
   Json attrs = is_nczarr(document) ? nczarr_attrs(document) : document["attributes"];
   if (!is_group(document)) attrs.erase(kDims);
-  if (const std::optional<std::string> text = missing_text(document)) attrs.emplace(kFill, *text);
+  if (const std::optional<Json> marker = undecoded_fill(document))
+    attrs.emplace(kFill, Json(*marker));
   const std::optional<Scalar> fill = missing_fill(document);
   if (!fill) return attrs;
   if (const auto marker = fill_attribute(attrs, fill->dtype());
@@ -156,7 +176,7 @@ void set_v2_dims(Json& document, const std::vector<std::string>& dims) {
   }
   const std::optional<Scalar> fill = stored_fill(document);
   if (fill && !is_nan(*fill) && !names_axes(document) && !fill->dtype().is_time() &&
-      fill_attribute(document["attributes"], fill->dtype()) != fill) {
+      any_fill_attribute(document["attributes"], fill->dtype()) != fill) {
     if (!is_zero(*fill)) {
       fail<ValueError>(
           "naming the axes of this Zarr v2 array would make its fill value {} mean \"missing\"; "

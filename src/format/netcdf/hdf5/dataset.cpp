@@ -105,6 +105,7 @@ FileVariable describe_dataset(const ReadFilePtr& file, hid_t dataset, const std:
   check_self_contained(dataset, properties);
   TypedAttributes attributes = read_attributes(dataset);
   type.dtype = take_dtype_attribute(attributes.values, type.dtype);
+  attributes.keep_fill_bytes_for(type.dtype);
 
   FileVariable variable{};
   variable.file = file->bytes();

@@ -8,6 +8,7 @@
 #include "base/fail.hpp"
 #include "base/half.hpp"
 #include "base/times.hpp"
+#include "format/fill_attribute.hpp"
 
 namespace chunkwise::internal::hdf5 {
 
@@ -56,8 +57,11 @@ Box StoredForm::box_for(Box box) const {
 }
 
 void StoredForm::describe(Json& attrs) const {
-  // It would be that of one character.
-  if (adds_axis()) attrs.erase("_FillValue");
+  // That of `char` is one character.
+  if (stored_ == DType::bytes(1) && attrs.contains("_FillValue") &&
+      !read_bytes_fill_attribute(attrs["_FillValue"], stored_)) {
+    demote_fill_attribute(attrs);
+  }
   // Strings are UTF-8 whatever it says, and xarray fails on those that have it.
   if (stored_ == string_) attrs.erase("_Encoding");
   if (given_.is_bool()) {
