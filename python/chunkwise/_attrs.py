@@ -15,7 +15,9 @@ def _plain(value: Any) -> Any:
     """Return `value` with only JSON's types in it."""
     if isinstance(value, np.ndarray | np.generic):
         if value.dtype.kind in "mM":  # `tolist` would give bare counts, and None for NaT.
-            return [_plain(item) for item in np.asarray(value)] if value.ndim else str(value[()])
+            return (
+                [_plain(item) for item in np.asarray(value)] if value.ndim else str(value.flat[0])
+            )
         return _plain(value.tolist()) if value.dtype.kind == "O" else value.tolist()
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
