@@ -120,6 +120,8 @@ for place in range(2, 30):
     if status := os.wait()[1]:
         break
 done = True
+for thread in threads:
+    thread.join()
 print(status, stored[:30].sum().item(), in_memory[2:].sum().item())
 """
     assert run_python(code).stdout == f"0 {float(sum(range(30)))} 0.0\n"
