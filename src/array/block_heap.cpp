@@ -114,13 +114,14 @@ EncodedBlock BlockHeap::encode(const Codec& codec, const BlockLayout& layout, By
     std::memcpy(own->bytes().data(), encoded.data(), size);
     return {own, own->bytes()};
   }
-  if (lane.room.size() < bound) {
+  if (lane.room.size() < kCacheLine + bound) {
     lane.slab = lane.new_slab(Slab::kPooledSize);
     lane.room = lane.slab->bytes();
   }
+  const auto body = reinterpret_cast<std::uintptr_t>(lane.room.data()) + codec.header_bytes(layout);
+  lane.room = lane.room.subspan(-body % kCacheLine);
   const ByteView encoded = lane.room.first(codec.encode(layout, values, lane.room, scratch));
-  lane.room =
-      lane.room.subspan(static_cast<std::size_t>(round_up(std::ssize(encoded), kCacheLine)));
+  lane.room = lane.room.subspan(encoded.size());
   return {lane.slab, encoded};
 }
 

@@ -41,6 +41,9 @@ class Codec {
   virtual void decode(const BlockLayout& layout, ByteView encoded, MutableBytes block,
                       Scratch& scratch) const = 0;
 
+  /// A block is coded fastest if what follows this many of its bytes starts on a cache line.
+  [[nodiscard]] virtual std::size_t header_bytes(const BlockLayout& /*layout*/) const { return 0; }
+
   /// About the most memory that `decode` takes from its scratch.
   [[nodiscard]] virtual std::size_t scratch_bytes(const BlockLayout& layout) const {
     return layout.bytes();

@@ -39,6 +39,11 @@ class Chain final : public Codec {
     return bound_before(stages_.byte_codecs.size(), layout_before(stages_.filters.size(), layout));
   }
 
+  [[nodiscard]] std::size_t header_bytes(const BlockLayout& layout) const override {
+    if (!stages_.serializer || compressors_ != 0) return 0;
+    return stages_.serializer->header_bytes(layout_before(stages_.filters.size(), layout));
+  }
+
   [[nodiscard]] std::size_t scratch_bytes(const BlockLayout& layout) const override {
     const BlockLayout serial = layout_before(stages_.filters.size(), layout);
     std::size_t bytes = stages_.filters.size() * layout.bytes();

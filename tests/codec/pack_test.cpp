@@ -174,14 +174,27 @@ TEST(Pack, ASpecialValueAmongScalableFloatsKeepsItsBits) {
 }
 
 TEST(Pack, BuffersNeedNoAlignment) {
-  const BlockLayout layout{{16, 64}, float64};
-  const Bytes block = make_block(layout, [](std::int64_t i) { return std::sqrt(i); });
-  Bytes shifted(block.size() + 1);
-  const MutableBytes odd = MutableBytes(shifted).subspan(1);
-  Scratch scratch;
-  make_pack_codec()->decode(layout, encode(layout, block), odd, scratch);
-  EXPECT_TRUE(std::ranges::equal(odd, block));
-  EXPECT_TRUE(encode(layout, odd) == encode(layout, block));
+  for (const DType dtype : kDTypes) {
+    const BlockLayout layout{{16, 64}, dtype};
+    const Bytes block = make_block(layout, [](std::int64_t i) { return std::sqrt(i) - 9; });
+    Bytes shifted(block.size() + 1);
+    const MutableBytes odd = MutableBytes(shifted).subspan(1);
+    Scratch scratch;
+    make_pack_codec()->decode(layout, encode(layout, block), odd, scratch);
+    EXPECT_TRUE(std::ranges::equal(odd, block));
+    EXPECT_TRUE(encode(layout, odd) == encode(layout, block));
+  }
+}
+
+TEST(Pack, TheHeaderEndsWhereTheRowsBegin) {
+  for (const DType dtype : {int16, int32, int64}) {
+    const BlockLayout layout{{512}, dtype};
+    std::mt19937 random(0);
+    const Bytes encoded = encode(layout, make_block(layout, [&](auto) { return random() % 8; }));
+    const std::size_t header = make_pack_codec()->header_bytes(layout);
+    // Three bits for each value, a descriptor for each group, and the count of patches.
+    EXPECT_EQ(encoded.size() - header, 512 * 3 / 8 + 8 * 2 + 4);
+  }
 }
 
 TEST(Pack, EachKindOfDataTakesFewBits) {
@@ -314,6 +327,33 @@ TEST(Pack, ChecksStreamsThatTheEncoderNeverWrites) {
                   ThrowsMessage<DataError>(HasSubstr(bad.second)));
     }
   });
+}
+
+TEST(Pack, NarrowItemsAreTheLowBytesOfWordsWithAnyLags) {
+  RandomBlocks random(3);
+  for (int round = 0; round < 300; ++round) {
+    const BlockLayout words{{1 + random.below(4), 4 + random.below(20), 1 + random.below(70)},
+                            int32};
+    const Bytes block = random.values(words);
+    const Bytes encoded = encode(words, block);
+    constexpr std::byte kPacked{2};
+    if (encoded[1] < kPacked) continue;
+    for (const DType dtype : {uint8, uint16}) {
+      Bytes expected;
+      for (std::size_t i = 0; i < block.size(); ++i) {
+        if (i % sizeof(std::int32_t) < dtype.itemsize()) expected.push_back(block[i]);
+      }
+      for_each_target([&] { EXPECT_TRUE(decode({words.shape, dtype}, encoded) == expected); });
+    }
+  }
+}
+
+TEST(Pack, RefusesScalingOfNarrowItems) {
+  const Bytes encoded = encode({{512}, float32}, make_block({{512}, float32}, [](std::int64_t i) {
+                                 return static_cast<double>(i % 97 - 40);
+                               }));
+  EXPECT_THAT([&] { decode({{512}, uint16}, encoded); },
+              ThrowsMessage<DataError>(HasSubstr("header is invalid")));
 }
 
 TEST(Pack, AnAlteredBlockIsRefusedOrDecodedAlikeOnAllTargets) {

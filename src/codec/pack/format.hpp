@@ -24,6 +24,8 @@ inline constexpr std::size_t kRowBytes = 64;
 inline constexpr std::size_t kLongLag = 16;
 
 /// Values are computed on as words, `std::uint32_t` or `std::uint64_t`.
+template <class Item>
+using WordFor = std::conditional_t<sizeof(Item) == 8, std::uint64_t, std::uint32_t>;
 template <class Word>
 inline constexpr unsigned kBits = 8 * sizeof(Word);
 template <class Word>
@@ -93,6 +95,12 @@ struct Lags {
   }
 };
 
+/// A packed page's kind, its header, and the sizes of its stream.
+constexpr std::size_t bytes_before_rows(std::size_t itemsize) {
+  return sizeof(PageKind) + sizeof(Scaling::Kind) + 5 * sizeof(std::uint16_t) +
+         std::max(itemsize, sizeof(std::uint32_t));
+}
+
 /// How one group, or a run of groups with no fields, is stored.
 struct Descriptor {
   static constexpr unsigned kFlips = 1U << 14;
@@ -121,7 +129,7 @@ class Reader {
   explicit Reader(ByteView bytes) : next_(bytes.data()), end_(next_ + bytes.size()) {}
 
   ByteView take(std::size_t size) {
-    if (size > static_cast<std::size_t>(end_ - next_)) fail_damaged("it ends too early");
+    if (size > this->size()) fail_damaged("it ends too early");
     next_ += size;
     return {next_ - size, size};
   }
@@ -133,6 +141,8 @@ class Reader {
     return value;
   }
 
+  /// The bytes that are left.
+  [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(end_ - next_); }
   [[nodiscard]] bool at_end() const { return next_ == end_; }
 
  private:

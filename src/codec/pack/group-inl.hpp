@@ -9,6 +9,7 @@
 #include <hwy/highway.h>
 
 #include <array>
+#include <span>
 
 #include "codec/pack/format.hpp"
 
@@ -46,6 +47,29 @@ HWY_INLINE void store(Vec<Word> vector, Word* to) {
   hn::StoreU(vector, Tag<Word>(), to);
 }
 
+/// As many items as a vector has words, each widened to one.
+template <class Item>
+HWY_INLINE Vec<WordFor<Item>> load_words(const Item* from) {
+  using Word = WordFor<Item>;
+  const auto items = hn::LoadU(hn::Rebind<Item, Tag<Word>>(), from);
+  if constexpr (sizeof(Item) == sizeof(Word)) {
+    return items;
+  } else {
+    return hn::BitCast(Tag<Word>(), hn::PromoteTo(hn::RebindToSigned<Tag<Word>>(), items));
+  }
+}
+
+/// The inverse of `load_words`.
+template <class Item>
+HWY_INLINE void store_words(Vec<WordFor<Item>> words, Item* to) {
+  if constexpr (sizeof(Item) == sizeof(WordFor<Item>)) {
+    store(words, to);
+  } else {
+    const hn::Rebind<Item, Tag<WordFor<Item>>> items;
+    hn::StoreU(hn::TruncateTo(items, words), items, to);
+  }
+}
+
 template <class Word>
 HWY_INLINE void load_group(const Word* from, Group<Word>& group) {
   CHUNKWISE_UNROLL
@@ -56,6 +80,19 @@ template <class Word>
 HWY_INLINE void store_group(const Group<Word>& group, Word* to) {
   CHUNKWISE_UNROLL
   for (std::size_t v = 0; v < kVectors<Word>; ++v) store(group[v], to + v * kLanes<Word>);
+}
+
+/// Calls `edit` with the group of `items` at `start`: in place, or in a copy if it is cut short.
+template <class Item, class Edit>
+HWY_INLINE void edit_group(std::span<Item> items, std::size_t start, Edit edit) {
+  if (HWY_LIKELY(start + kGroupSize <= items.size())) {
+    edit(&items[start]);
+    return;
+  }
+  std::array<Item, kGroupSize> padded{};
+  std::ranges::copy(items.subspan(start), padded.begin());
+  edit(padded.data());
+  std::copy_n(padded.begin(), items.size() - start, &items[start]);
 }
 
 template <class Word>

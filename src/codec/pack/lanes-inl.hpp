@@ -20,10 +20,6 @@ inline constexpr std::size_t kParts = kRowBytes / sizeof(Word) / kLanes<Word>;
 template <class Word>
 inline constexpr unsigned kSlots = kGroupSize * sizeof(Word) / kRowBytes;
 
-/// Fields this narrow move four at a time.
-template <class Word>
-inline constexpr unsigned kNarrow = kBits<Word> / 4;
-
 /// Encoded bytes usually lie in main memory, in pieces too short for the processor to see ahead.
 inline constexpr std::size_t kPrefetchBytes = 4096;
 
@@ -33,64 +29,127 @@ HWY_INLINE void prefetch(const void* from, std::size_t offset) {
       reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(from) + offset));
 }
 
+/// Words that depend on a number of bits. The loops here are bound by their count of instructions,
+/// and filling a vector from a table takes one.
+template <class Word>
+struct BitTables {
+  using Table = std::array<Word, kBits<Word> + 1>;
+
+  constexpr BitTables() {
+    for (unsigned bits = 0; bits <= kBits<Word>; ++bits) {
+      count[bits] = bits;
+      rest[bits] = kBits<Word> - bits;
+      if (bits > 0) ones[bits] = 2 * ones[bits - 1] + 1;
+      if (bits < kBits<Word>) power[bits] = Word{1} << bits;
+    }
+  }
+
+  Table count{};
+  Table rest{};
+  Table ones{};
+  Table power{};
+  /// What stays of a row that is open, and of one that is full.
+  std::array<Word, 2> stays{~Word{0}, 0};
+};
+
+template <class Word>
+inline constexpr BitTables<Word> kTables;
+
+/// A shift by no more than the whole word. `bits` is an entry of a table.
+template <class Word>
+class Shift {
+ public:
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  // These are `vpsllv` and `vpsrlv`, which give zero for a shift by the whole word.
+  HWY_INLINE explicit Shift(Word bits) : bits_(splat(bits)) {}
+  [[nodiscard]] HWY_INLINE Vec<Word> left(Vec<Word> words) const { return words << bits_; }
+  [[nodiscard]] HWY_INLINE Vec<Word> right(Vec<Word> words) const { return words >> bits_; }
+
+ private:
+  Vec<Word> bits_;
+#else
+  HWY_INLINE explicit Shift(Word bits) : bits_(static_cast<int>(bits)) {}
+  [[nodiscard]] HWY_INLINE Vec<Word> left(Vec<Word> words) const {
+    return bits_ == kBits<Word> ? splat(Word{0}) : hn::ShiftLeftSame(words, bits_);
+  }
+  [[nodiscard]] HWY_INLINE Vec<Word> right(Vec<Word> words) const {
+    return bits_ == kBits<Word> ? splat(Word{0}) : hn::ShiftRightSame(words, bits_);
+  }
+
+ private:
+  int bits_;
+#endif
+};
+
+/// Where the row that holds bit `position` of each lane begins.
+template <class Word>
+constexpr std::size_t row_offset(std::size_t position) {
+  return (position & ~std::size_t{kBits<Word> - 1}) * (kRowBytes / kBits<Word>);
+}
+
 template <class Word>
 class LaneWriter {
  public:
   explicit LaneWriter(std::byte* rows) : rows_(rows) { open_row_.fill(splat(Word{0})); }
 
   /// Appends bits `low` to `high` of each residual. May write one row past `size()`.
-  HWY_INLINE void write(const Group<Word>& residuals, unsigned low, unsigned high) {
-    const unsigned width = high - low + 1;
-    const auto bias = splat(Word{1} << high);
-    if (width <= kNarrow<Word>) {
-      write_joined<4>(residuals, bias, low, width);
+  HWY_INLINE void write(const Group<Word>& residuals, std::size_t low, std::size_t high) {
+    const std::size_t width = high - low + 1;
+    const auto bias = splat(kTables<Word>.power[high]);
+    const Shift<Word> by_low(kTables<Word>.count[low]);
+    if (width <= kBits<Word> / 4) {
+      write_joined<4>(residuals, bias, by_low, width);
+    } else if (width <= kBits<Word> / 2) {
+      write_joined<2>(residuals, bias, by_low, width);
     } else {
-      write_joined<1>(residuals, bias, low, width);
+      write_joined<1>(residuals, bias, by_low, width);
     }
   }
 
   /// The bytes in all rows that were begun.
   [[nodiscard]] HWY_INLINE std::size_t size() const {
-    return (position_ + kBits<Word> - 1) / kBits<Word> * kRowBytes;
+    return row_offset<Word>(position_ + kBits<Word> - 1);
   }
 
   HWY_INLINE void flush() {
     CHUNKWISE_UNROLL
-    for (std::size_t part = 0; part < kParts<Word>; ++part) store_part(open_row_[part], part);
+    for (std::size_t part = 0; part < kParts<Word>; ++part) {
+      store(open_row_[part], row() + part * kLanes<Word>);
+    }
   }
 
  private:
+  /// Narrow fields move `kJoined` at a time.
   template <unsigned kJoined>
-  HWY_INLINE void write_joined(const Group<Word>& residuals, Vec<Word> bias, unsigned low,
-                               unsigned width) {
+  HWY_INLINE void write_joined(const Group<Word>& residuals, Vec<Word> bias, Shift<Word> by_low,
+                               std::size_t width) {
+    const Shift<Word> by_width(kTables<Word>.count[width]);
     CHUNKWISE_UNROLL
     for (unsigned slot = 0; slot < kSlots<Word>; slot += kJoined) {
-      const unsigned offset = position_ % kBits<Word>;
-      const bool fills_row = offset + kJoined * width >= kBits<Word>;
-      const auto stays = splat(Word{fills_row} - 1);
-      prefetch(rows_, position_ / kBits<Word> * kRowBytes + kPrefetchBytes);
+      const std::size_t offset = position_ % kBits<Word>;
+      const Shift<Word> by_offset(kTables<Word>.count[offset]);
+      const Shift<Word> by_rest(kTables<Word>.rest[offset]);
+      const auto stays = splat(kTables<Word>.stays[(offset + kJoined * width) / kBits<Word>]);
+      prefetch(row(), kPrefetchBytes);
       CHUNKWISE_UNROLL
       for (std::size_t part = 0; part < kParts<Word>; ++part) {
         auto bits = splat(Word{0});
         CHUNKWISE_UNROLL
         for (unsigned i = 1; i <= kJoined; ++i) {
-          const auto field = residuals[(slot + kJoined - i) * kParts<Word> + part] + bias;
-          if (i > 1) bits = hn::ShiftLeftSame(bits, width);
-          bits = bits | hn::ShiftRightSame(field, low);
+          const auto field =
+              by_low.right(residuals[(slot + kJoined - i) * kParts<Word> + part] + bias);
+          bits = i == 1 ? field : by_width.left(bits) | field;
         }
-        const auto row = open_row_[part] | hn::ShiftLeftSame(bits, offset);
-        store_part(row, part);
-        // Two steps, since a shift by the whole word is undefined.
-        const auto spilled = hn::ShiftRightSame(hn::ShiftRight<1>(bits), kBits<Word> - 1 - offset);
-        open_row_[part] = hn::OrAnd(spilled, row, stays);
+        const auto filled = open_row_[part] | by_offset.left(bits);
+        store(filled, row() + part * kLanes<Word>);
+        open_row_[part] = hn::OrAnd(by_rest.right(bits), filled, stays);
       }
       position_ += kJoined * width;
     }
   }
 
-  HWY_INLINE void store_part(Vec<Word> vector, std::size_t part) {
-    std::byte* row = rows_ + position_ / kBits<Word> * kRowBytes;
-    store(vector, reinterpret_cast<Word*>(row) + part * kLanes<Word>);
+  [[nodiscard]] HWY_INLINE Word* row() const {
+    return reinterpret_cast<Word*>(rows_ + row_offset<Word>(position_));
   }
 
   std::byte* rows_;
@@ -101,21 +160,22 @@ class LaneWriter {
 template <class Word>
 class LaneReader {
  public:
+  /// One more row must be readable after `rows`.
   explicit LaneReader(ByteView rows)
       : rows_(rows.data()), end_(rows.size() / kRowBytes * kBits<Word>) {}
 
-  /// The inverse of `LaneWriter::write`.
-  HWY_INLINE void read(Group<Word>& residuals, unsigned low, unsigned high) {
-    const unsigned width = high - low + 1;
-    if (high >= kBits<Word> || position_ + width * kSlots<Word> > end_) {
-      fail_damaged("a group's fields do not fit");
-    }
-    const Word bias = Word{1} << high;
-    const auto wanted = splat<Word>(2 * bias - (Word{1} << low));
-    if (width <= kNarrow<Word>) {
-      read_joined<4>(residuals, splat(bias), wanted, low, width);
+  /// The inverse of `LaneWriter::write`. `high` is at least `low` and less than the word's bits.
+  HWY_INLINE void read(Group<Word>& residuals, std::size_t low, std::size_t high) {
+    const std::size_t width = high - low + 1;
+    if (position_ + width * kSlots<Word> > end_) fail_damaged("a group's fields do not fit");
+    const auto bias = splat(kTables<Word>.power[high]);
+    const Shift<Word> by_low(kTables<Word>.count[low]);
+    if (width <= kBits<Word> / 4) {
+      read_joined<4>(residuals, bias, by_low, width);
+    } else if (width <= kBits<Word> / 2) {
+      read_joined<2>(residuals, bias, by_low, width);
     } else {
-      read_joined<1>(residuals, splat(bias), wanted, low, width);
+      read_joined<1>(residuals, bias, by_low, width);
     }
   }
 
@@ -123,32 +183,28 @@ class LaneReader {
 
  private:
   template <unsigned kJoined>
-  HWY_INLINE void read_joined(Group<Word>& residuals, Vec<Word> bias, Vec<Word> wanted,
-                              unsigned low, unsigned width) {
+  HWY_INLINE void read_joined(Group<Word>& residuals, Vec<Word> bias, Shift<Word> by_low,
+                              std::size_t width) {
+    const Shift<Word> by_width(kTables<Word>.count[width]);
+    const auto wanted = splat(kTables<Word>.ones[width]);
     CHUNKWISE_UNROLL
     for (unsigned slot = 0; slot < kSlots<Word>; slot += kJoined) {
-      const unsigned offset = position_ % kBits<Word>;
-      const Word* first = row_at(position_);
-      prefetch(first, kPrefetchBytes);
+      const std::size_t offset = position_ % kBits<Word>;
+      const Shift<Word> by_offset(kTables<Word>.count[offset]);
+      const Shift<Word> by_rest(kTables<Word>.rest[offset]);
+      const auto* row = reinterpret_cast<const Word*>(rows_ + row_offset<Word>(position_));
+      prefetch(row, kPrefetchBytes);
       position_ += kJoined * width;
-      // If this is the same row, its bits land above the fields and are masked away.
-      const Word* last = row_at(position_ - 1);
       CHUNKWISE_UNROLL
-      for (std::size_t part = 0; part < kParts<Word>; ++part) {
-        auto bits = hn::ShiftRightSame(load(first + part * kLanes<Word>), offset) |
-                    hn::ShiftLeftSame(load(last + part * kLanes<Word>), -offset % kBits<Word>);
+      for (std::size_t part = 0; part < kParts<Word>; ++part, row += kLanes<Word>) {
+        auto bits = by_offset.right(load(row)) | by_rest.left(load(row + kRowBytes / sizeof(Word)));
         CHUNKWISE_UNROLL
         for (unsigned i = 0; i < kJoined; ++i) {
-          if (i > 0) bits = hn::ShiftRightSame(bits, width);
-          residuals[(slot + i) * kParts<Word> + part] =
-              (hn::ShiftLeftSame(bits, low) & wanted) - bias;
+          if (i > 0) bits = by_width.right(bits);
+          residuals[(slot + i) * kParts<Word> + part] = by_low.left(bits & wanted) - bias;
         }
       }
     }
-  }
-
-  [[nodiscard]] HWY_INLINE const Word* row_at(std::size_t position) const {
-    return reinterpret_cast<const Word*>(rows_ + position / kBits<Word> * kRowBytes);
   }
 
   const std::byte* rows_;

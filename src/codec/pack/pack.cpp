@@ -65,6 +65,10 @@ class PackCodec final : public Codec {
     return sizeof(kVersion) + pages * sizeof(PageKind) + layout.bytes() + kEncodeSlack;
   }
 
+  [[nodiscard]] std::size_t header_bytes(const BlockLayout& layout) const override {
+    return sizeof(kVersion) + bytes_before_rows(swap_size(layout.dtype));
+  }
+
   std::size_t encode(const BlockLayout& layout, ByteView block, MutableBytes encoded,
                      Scratch& scratch) const override {
     const BlockLayout items = as_items(layout);

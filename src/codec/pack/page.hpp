@@ -18,11 +18,9 @@ struct Strides {
   std::size_t size = 0;
 };
 
-/// Whether `values` can serve as a page's words where they lie.
-template <class Item, class Word>
-bool is_whole_groups(ByteView values) {
-  return sizeof(Item) == sizeof(Word) && values.size() % (kGroupSize * sizeof(Word)) == 0 &&
-         reinterpret_cast<std::uintptr_t>(values.data()) % alignof(Word) == 0;
+template <class Item>
+bool is_aligned(ByteView values) {
+  return reinterpret_cast<std::uintptr_t>(values.data()) % alignof(Item) == 0;
 }
 
 /// How far past the size of its values `encode_page` may write before it settles for a raw page.

@@ -21,18 +21,18 @@ std::span<const Word> read_patches(Reader& reader, std::size_t limit, Scratch& s
   const std::size_t grouped = count / kGroupSize * kGroupSize;
   if (grouped > 0) {
     // It has no patches of its own, but a mask of no bits still makes it read where they would be.
-    decode_stream<Word>(Stream(reader), Lags{}, 0, patches.first(0), patches.first(grouped));
+    decode_stream<Word>(Stream(reader, scratch), {}, 0, patches.first(0), patches.first(grouped));
   }
   const ByteView rest = reader.take((count - grouped) * sizeof(Word));
   std::memcpy(&patches[grouped], rest.data(), rest.size());
   return patches.first(count);
 }
 
-template <class Word>
-void restore_holes(Reader& reader, std::span<Word> words, Scratch& scratch) {
-  const auto hole = splat(reader.read<Word>());
+template <class Item>
+void restore_holes(Reader& reader, std::span<Item> items, Scratch& scratch) {
+  const auto hole = splat(static_cast<Item>(reader.read<WordFor<Item>>()));
   const std::size_t period = reader.read<std::uint16_t>();
-  const auto masks = scratch.take_array<GroupMask>(words.size() / kGroupSize);
+  const auto masks = scratch.take_array<GroupMask>(count_groups(items.size()));
   const ByteView codes = reader.take((masks.size() + 3) / 4);
   for (std::size_t group = 0; group < masks.size(); ++group) {
     const auto code = HoleCode(std::to_integer<unsigned>(codes[group / 4]) >> group % 4 * 2 & 3U);
@@ -44,51 +44,45 @@ void restore_holes(Reader& reader, std::span<Word> words, Scratch& scratch) {
     }
     masks[group] = mask;
     if (mask == 0) continue;
-    Word* at = &words[group * kGroupSize];
-    CHUNKWISE_UNROLL
-    for (std::size_t v = 0; v < kVectors<Word>; ++v, at += kLanes<Word>) {
-      store(hn::IfThenElse(lanes_of<Word>(mask, v), hole, load(at)), at);
-    }
+    edit_group(items, group * kGroupSize, [&](Item* at) HWY_ATTR {
+      CHUNKWISE_UNROLL
+      for (std::size_t v = 0; v < kVectors<Item>; ++v, at += kLanes<Item>) {
+        store(hn::IfThenElse(lanes_of<Item>(mask, v), hole, load(at)), at);
+      }
+    });
   }
 }
 
-template <class Word>
-void decode_words(Reader& reader, PageKind kind, std::span<Word> words, Scratch& scratch) {
+template <class Item>
+void decode_items(Reader& reader, PageKind kind, std::span<Item> items, Scratch& scratch) {
+  using Word = WordFor<Item>;
+  constexpr bool kIsWord = sizeof(Item) == sizeof(Word);
   const Scaling scaling{reader.read<Scaling::Kind>(), reader.read<std::int16_t>()};
   const Lags lags{reader.read<std::uint16_t>(), reader.read<std::uint16_t>()};
-  const auto base = reader.read<Word>();
-  if (!is_valid<Word>(scaling) || lags.near == 0 || lags.far < kLongLag) {
+  const auto base = static_cast<Item>(reader.read<Word>());
+  if (!is_valid<Word>(scaling) || (!kIsWord && scaling.kind != Scaling::Kind::None) ||
+      lags.near == 0 || lags.far < kLongLag) {
     fail_damaged("a page's header is invalid");
   }
-  const Stream stream(reader);
-  decode_stream(stream, lags, base, read_patches<Word>(reader, words.size(), scratch), words);
-  if (scaling.kind == Scaling::Kind::Binary) unscale(BinaryScale<Word>(scaling.exponent), words);
-  if (scaling.kind == Scaling::Kind::Decimal) unscale(DecimalScale<Word>(scaling.exponent), words);
-  if (kind == PageKind::PackedWithHoles) restore_holes(reader, words, scratch);
+  const Stream stream(reader, scratch);
+  const auto patches = read_patches<Word>(reader, count_groups(items.size()) * kGroupSize, scratch);
+  decode_stream(stream, lags, base, patches, items);
+  if constexpr (kIsWord) {
+    const int exponent = scaling.exponent;
+    if (scaling.kind == Scaling::Kind::Binary) unscale(BinaryScale<Word>(exponent), items);
+    if (scaling.kind == Scaling::Kind::Decimal) unscale(DecimalScale<Word>(exponent), items);
+  }
+  if (kind == PageKind::PackedWithHoles) restore_holes(reader, items, scratch);
 }
 
-template <class Item, class Word>
+template <class Item>
 void decode_packed(Reader& reader, PageKind kind, MutableBytes values, Scratch& scratch) {
-  const std::size_t count = values.size() / sizeof(Item);
   const Scratch::Frame frame(scratch);
-  if (is_whole_groups<Item, Word>(values)) {
-    decode_words<Word>(reader, kind, {reinterpret_cast<Word*>(values.data()), count}, scratch);
-    return;
-  }
-  const auto words = scratch.take_array<Word>(count_groups(count) * kGroupSize);
-  decode_words(reader, kind, words, scratch);
-  if constexpr (sizeof(Item) == sizeof(Word)) {
-    std::memcpy(values.data(), words.data(), values.size());
-  } else {
-    const hn::Rebind<Item, Tag<Word>> items;
-    std::size_t i = 0;
-    for (; i + kLanes<Word> <= count; i += kLanes<Word>) {
-      std::array<Item, kLanes<Word>> narrow;
-      hn::StoreU(hn::TruncateTo(items, load(&words[i])), items, narrow.data());
-      std::memcpy(&values[i * sizeof(Item)], narrow.data(), sizeof(narrow));
-    }
-    for (; i < count; ++i) std::memcpy(&values[i * sizeof(Item)], &words[i], sizeof(Item));
-  }
+  const MutableBytes aligned = is_aligned<Item>(values) ? values : scratch.take(values.size());
+  decode_items<Item>(reader, kind,
+                     {reinterpret_cast<Item*>(aligned.data()), values.size() / sizeof(Item)},
+                     scratch);
+  if (aligned.data() != values.data()) std::ranges::copy(aligned, values.begin());
 }
 
 void repeat_item(ByteView item, MutableBytes values) {
@@ -112,10 +106,10 @@ void decode_page_simd(Reader& reader, MutableBytes values, std::size_t itemsize,
   } else if (kind == PageKind::Constant) {
     repeat_item(reader.take(itemsize), values);
   } else if (kind == PageKind::Packed || kind == PageKind::PackedWithHoles) {
-    auto* decode = decode_packed<std::uint64_t, std::uint64_t>;
-    if (itemsize == 1) decode = decode_packed<std::uint8_t, std::uint32_t>;
-    if (itemsize == 2) decode = decode_packed<std::uint16_t, std::uint32_t>;
-    if (itemsize == 4) decode = decode_packed<std::uint32_t, std::uint32_t>;
+    auto* decode = decode_packed<std::uint64_t>;
+    if (itemsize == 1) decode = decode_packed<std::uint8_t>;
+    if (itemsize == 2) decode = decode_packed<std::uint16_t>;
+    if (itemsize == 4) decode = decode_packed<std::uint32_t>;
     decode(reader, kind, values, scratch);
   } else {
     fail_damaged("a page is of an unknown kind");

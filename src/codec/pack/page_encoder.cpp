@@ -22,25 +22,23 @@ namespace {
 template <class Item, class Word>
 std::span<const Word> as_words(ByteView values, Scratch& scratch) {
   const std::size_t count = values.size() / sizeof(Item);
-  if (is_whole_groups<Item, Word>(values)) {
+  if (sizeof(Item) == sizeof(Word) && count % kGroupSize == 0 && is_aligned<Word>(values)) {
     return {reinterpret_cast<const Word*>(values.data()), count};
   }
   const auto words = scratch.take_array<Word>(count_groups(count) * kGroupSize);
   if constexpr (sizeof(Item) == sizeof(Word)) {
     std::memcpy(words.data(), values.data(), values.size());
   } else {
-    const hn::Rebind<Item, Tag<Word>> items;
-    const hn::RebindToSigned<Tag<Word>> wide;
-    std::array<Item, kLanes<Word>> narrow{};
-    for (std::size_t i = 0; i < count; i += kLanes<Word>) {
-      if (HWY_LIKELY(i + kLanes<Word> <= count)) {
-        std::memcpy(narrow.data(), &values[i * sizeof(Item)], sizeof(narrow));
-      } else {
-        std::memcpy(narrow.data(), &values[i * sizeof(Item)], (count - i) * sizeof(Item));
+    const auto* items = reinterpret_cast<const Item*>(values.data());
+    const std::size_t grouped = is_aligned<Item>(values) ? count / kGroupSize * kGroupSize : 0;
+    for (std::size_t start = 0; start < grouped; start += kGroupSize) {
+      CHUNKWISE_UNROLL
+      for (std::size_t i = 0; i < kGroupSize; i += kLanes<Word>) {
+        store(load_words(items + start + i), words.data() + start + i);
       }
-      store(hn::BitCast(Tag<Word>(), hn::PromoteTo(wide, hn::LoadU(items, narrow.data()))),
-            &words[i]);
     }
+    Reader rest(values.subspan(grouped * sizeof(Item)));
+    for (std::size_t i = grouped; i < count; ++i) words[i] = static_cast<Word>(rest.read<Item>());
   }
   std::fill(words.begin() + count, words.end(), words[count - 1]);
   return words;
@@ -52,8 +50,8 @@ std::optional<Page<Word>> scale_page(const Page<Word>& page, Scaling scaling, Sc
   const auto integers = scratch.take_array<Word>(page.words.size());
   const bool exact =
       scaling.kind == Scaling::Kind::Binary
-          ? scale(BinaryScale<Word>(scaling.exponent), page.words, page.holes, integers)
-          : scale(DecimalScale<Word>(scaling.exponent), page.words, page.holes, integers);
+          ? scale(BinaryScale<Word>(scaling.exponent), page.words, page.holes, integers.data())
+          : scale(DecimalScale<Word>(scaling.exponent), page.words, page.holes, integers.data());
   return exact ? std::optional(Page<Word>{integers, page.holes, kScaledHole<Word>}) : std::nullopt;
 }
 

@@ -68,11 +68,16 @@ HWY_INLINE hn::TFromD<D> or_of_lanes(D d, hn::Vec<D> vector) {
 }
 
 template <class Word>
-HWY_INLINE Word group_edges(const Group<Word>& residuals) {
+HWY_INLINE Vec<Word> edges_by_lane(const Group<Word>& residuals) {
   auto all = edges(residuals[0]);
   CHUNKWISE_UNROLL
   for (std::size_t v = 1; v < kVectors<Word>; ++v) all = all | edges(residuals[v]);
-  return or_of_lanes(Tag<Word>(), all);
+  return all;
+}
+
+template <class Word>
+HWY_INLINE Word group_edges(const Group<Word>& residuals) {
+  return or_of_lanes(Tag<Word>(), edges_by_lane<Word>(residuals));
 }
 
 /// The residuals that have an edge among `bits`.

@@ -48,11 +48,18 @@ HWY_INLINE Vec<Word> spread_sign(Vec<Word> words) {
 template <class Word>
 class BinaryScale {
  public:
-  explicit BinaryScale(int exponent) : unit_(std::ldexp(FloatOf<Word>{1}, exponent)) {}
+  explicit BinaryScale(int exponent)
+      : unit_(std::ldexp(FloatOf<Word>{1}, exponent)), inverse_(1 / unit_) {}
 
   [[nodiscard]] HWY_INLINE Vec<Word> to_integers(Vec<Word> bits) const {
-    return float_to_word<Word>(hn::BitCast(FloatTag<Word>(), bits) *
-                               hn::Set(FloatTag<Word>(), 1 / unit_));
+    const auto units = hn::BitCast(FloatTag<Word>(), bits) * hn::Set(FloatTag<Word>(), inverse_);
+    if constexpr (sizeof(Word) == 4) {
+      // What needs rounding does not come back anyway, and large values saturate on every CPU.
+      const auto numbers = hn::IfThenZeroElse(hn::IsNaN(units), units);
+      return hn::BitCast(Tag<Word>(), hn::ConvertTo(SignedTag<Word>(), numbers));
+    } else {
+      return float_to_word<Word>(units);
+    }
   }
 
   [[nodiscard]] HWY_INLINE Vec<Word> to_floats(Vec<Word> integers) const {
@@ -62,6 +69,7 @@ class BinaryScale {
 
  private:
   FloatOf<Word> unit_;
+  FloatOf<Word> inverse_;
 };
 
 /// Negative values are in ones' complement, since rounding to decimals often leaves -0.0.
@@ -86,16 +94,16 @@ class DecimalScale {
   FloatOf<Word> power_;
 };
 
-/// Stands in the holes of a scaled page. No float is scaled to it.
+/// Stands in the holes of a scaled page, far from its values.
 template <class Word>
 inline constexpr Word kScaledHole = kTopBit<Word>;
 
 /// Fills `integers` and returns true, unless some float would not come back bit for bit.
 /// `holes` has a mask for each group or is null.
 template <class Scale, class Word>
-bool scale(const Scale factor, std::span<const Word> floats, const GroupMask* holes,
-           std::span<Word> integers) {
-  constexpr std::size_t kCheckedEvery = 16 * kGroupSize;
+HWY_NOINLINE bool scale(const Scale factor, std::span<const Word> floats, const GroupMask* holes,
+                        Word* integers) {
+  constexpr std::size_t kCheckedEvery = 16;
   auto changed = splat(Word{0});
   const auto scaled = [&](Vec<Word> bits) HWY_ATTR {
     const auto result = factor.to_integers(bits);
@@ -104,28 +112,35 @@ bool scale(const Scale factor, std::span<const Word> floats, const GroupMask* ho
   };
   const auto is_zero = [](Vec<Word> bits)
                            HWY_ATTR { return hn::AllTrue(Tag<Word>(), bits == splat(Word{0})); };
-  for (std::size_t start = 0; start < floats.size(); start += kGroupSize) {
-    const GroupMask mask = holes != nullptr ? holes[start / kGroupSize] : 0;
-    CHUNKWISE_UNROLL
-    for (std::size_t v = 0; v < kVectors<Word>; ++v) {
-      const std::size_t i = start + v * kLanes<Word>;
-      if (mask == 0) {
-        store(scaled(load(&floats[i])), &integers[i]);
-        continue;
+  for (std::size_t number = 0; number < floats.size() / kGroupSize; ++number) {
+    Group<Word> group;
+    load_group(&floats[number * kGroupSize], group);
+    if (holes == nullptr || holes[number] == 0) {
+      CHUNKWISE_UNROLL
+      for (auto& vector : group) vector = scaled(vector);
+    } else {
+      CHUNKWISE_UNROLL
+      for (std::size_t v = 0; v < kVectors<Word>; ++v) {
+        const auto is_hole = lanes_of<Word>(holes[number], v);
+        group[v] = hn::IfThenElse(is_hole, splat(kScaledHole<Word>),
+                                  scaled(hn::IfThenZeroElse(is_hole, group[v])));
       }
-      const auto is_hole = lanes_of<Word>(mask, v);
-      const auto values = scaled(hn::IfThenZeroElse(is_hole, load(&floats[i])));
-      store(hn::IfThenElse(is_hole, splat(kScaledHole<Word>), values), &integers[i]);
     }
-    if (start % kCheckedEvery == 0 && !is_zero(changed)) return false;
+    store_group(group, integers + number * kGroupSize);
+    if (number % kCheckedEvery == 0 && !is_zero(changed)) return false;
   }
   return is_zero(changed);
 }
 
 template <class Scale, class Word>
 void unscale(const Scale factor, std::span<Word> words) {
-  for (std::size_t i = 0; i < words.size(); i += kLanes<Word>) {
-    store(factor.to_floats(load(&words[i])), &words[i]);
+  for (std::size_t start = 0; start < words.size(); start += kGroupSize) {
+    edit_group(words, start, [&](Word* at) HWY_ATTR {
+      CHUNKWISE_UNROLL
+      for (std::size_t v = 0; v < kVectors<Word>; ++v, at += kLanes<Word>) {
+        store(factor.to_floats(load(at)), at);
+      }
+    });
   }
 }
 

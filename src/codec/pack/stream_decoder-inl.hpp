@@ -8,74 +8,25 @@
 
 #include <span>
 
+#include "base/scratch.hpp"
 #include "codec/pack/lanes-inl.hpp"
 #include "codec/pack/patches-inl.hpp"
+#include "codec/pack/restorers-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace chunkwise::internal::pack::HWY_NAMESPACE {
 
-/// Undoes a lag shorter than a vector, where a value depends on others in its own vector.
-template <class Word>
-class RunningSum {
- public:
-  explicit RunningSum(std::size_t lag) {
-    if (lag >= kN) return;
-    for (std::size_t lane = 0; lane < kN; ++lane) {
-      carried_[lane] = static_cast<Word>(kN - lag + lane % lag);
-      for (std::size_t step = 0; step < kSteps; ++step) {
-        const bool inside = lane >= lag << step;
-        sources_[step][lane] = inside ? static_cast<Word>(lane - (lag << step)) : 0;
-        inside_[step][lane] = inside ? ~Word{0} : 0;
-      }
-    }
-  }
-
-  /// Each value is its difference plus the value one lag earlier.
-  HWY_INLINE Vec<Word> operator()(Vec<Word> differences, Vec<Word> previous) const {
-    CHUNKWISE_UNROLL
-    for (std::size_t step = 0; step < kSteps; ++step) {
-      differences += pick(differences, sources_[step]) & load(inside_[step].data());
-    }
-    return differences + pick(previous, carried_);
-  }
-
- private:
-  static constexpr std::size_t kN = kLanes<Word>;
-  static constexpr std::size_t kSteps = std::countr_zero(kN);
-  using Table = LaneTable<Word>;
-
-  Table carried_{};
-  std::array<Table, kSteps> sources_{};
-  std::array<Table, kSteps> inside_{};
-};
-
-template <Predictor kPredictor, class Word>
-HWY_INLINE void add_prediction(const Group<Word>& residuals, Lags lags, Word base, Word* to) {
-  CHUNKWISE_UNROLL
-  for (std::size_t v = 0; v < kVectors<Word>; ++v, to += kLanes<Word>) {
-    store(residuals[v] + predict<kPredictor>(to, lags, base), to);
-  }
-}
-
-template <class Word>
-HWY_INLINE void add_short_prediction(const Group<Word>& residuals, bool with_far, Lags lags,
-                                     const RunningSum<Word>& running_sum, Word* to) {
-  auto values = load(to - kLanes<Word>);
-  CHUNKWISE_UNROLL
-  for (std::size_t v = 0; v < kVectors<Word>; ++v, to += kLanes<Word>) {
-    auto differences = residuals[v];
-    if (with_far) differences += load(to - lags.far) - load(to - lags.far - lags.near);
-    values = running_sum(differences, values);
-    store(values, to);
-  }
-}
-
 /// A stream's two parts, found but not decoded.
 struct Stream {
-  explicit Stream(Reader& reader) {
+  Stream(Reader& reader, Scratch& scratch) {
     const std::size_t row_count = reader.read<std::uint16_t>();
     const std::size_t control_size = reader.read<std::uint16_t>();
     rows = reader.take(row_count * kRowBytes);
+    if (reader.size() < kRowBytes) {
+      const MutableBytes padded = scratch.take(rows.size() + kRowBytes);
+      std::fill(std::ranges::copy(rows, padded.begin()).out, padded.end(), std::byte{0});
+      rows = padded.first(rows.size());
+    }
     control = reader.take(control_size);
     for (const ByteView part : {control, rows}) {
       const std::size_t size = std::min(part.size(), kPrefetchBytes);
@@ -83,68 +34,139 @@ struct Stream {
     }
   }
 
+  /// One more row is readable after these.
   ByteView rows;
   ByteView control;
 };
 
-/// Fills `words`, a whole number of groups. A vector past the end of `patches` must be readable.
+/// Whether a group has fields, no masks, and this predictor.
 template <class Word>
-HWY_NOINLINE void decode_stream(const Stream& stream, const Lags lags, const Word base,
-                                std::span<const Word> patches, const std::span<Word> words) {
-  Reader control(stream.control);
-  LaneReader<Word> lanes(stream.rows);
-  const RunningSum<Word> running_sum(lags.near);
-  const bool near_is_short = lags.near < kLanes<Word>;
-  Descriptor descriptor;
-  unsigned repeats = 0;
+HWY_INLINE bool is_plain(Descriptor descriptor, Predictor predictor) {
+  // Flags and another predictor show as more bits of `high`.
+  const std::size_t high = (descriptor.bits ^ Descriptor::of(0, 0, predictor, 0).bits) >> 6;
+  return high < kBits<Word> && high >= descriptor.low();
+}
 
-  for (std::size_t start = 0; start < words.size(); start += kGroupSize) {
+/// Decodes groups while they are plain, at most `most` of them, and returns how many.
+/// Most groups are plain. With a loop of their own, all that they need stays in registers.
+template <class Item, class Restorer>
+HWY_NOINLINE std::size_t decode_plain_groups(const std::byte* descriptors, std::size_t most,
+                                             Predictor predictor, const Restorer restore,
+                                             LaneReader<WordFor<Item>>& shared_lanes, Item* to) {
+  using Word = WordFor<Item>;
+  LaneReader<Word> lanes = shared_lanes;
+  std::size_t done = 0;
+  for (; done < most; ++done, to += kGroupSize) {
+    Descriptor descriptor;
+    std::memcpy(&descriptor, descriptors + done * sizeof(descriptor), sizeof(descriptor));
+    if (HWY_UNLIKELY(!is_plain<Word>(descriptor, predictor))) break;
     Group<Word> residuals;
-    if (HWY_LIKELY(repeats == 0)) descriptor = control.read<Descriptor>();
-    if (HWY_LIKELY(descriptor.high() >= descriptor.low())) {
-      lanes.read(residuals, descriptor.low(), descriptor.high());
+    lanes.read(residuals, descriptor.low(), descriptor.high());
+    restore(residuals, to);
+  }
+  shared_lanes = lanes;
+  return done;
+}
+
+/// Gives the residuals of one group after another.
+template <class Word>
+class ResidualReader {
+ public:
+  /// A vector past the end of `patches` must be readable.
+  ResidualReader(const Stream& stream, std::span<const Word> patches)
+      : control_(stream.control), lanes_(stream.rows), patches_(patches) {}
+
+  HWY_INLINE Predictor read(Group<Word>& residuals) {
+    if (repeats_ == 0) descriptor_ = control_.read<Descriptor>();
+    const unsigned low = descriptor_.low();
+    const unsigned high = descriptor_.high();
+    if (high >= low) {
+      if (high >= kBits<Word>) fail_damaged("a group's fields do not fit");
+      lanes_.read(residuals, low, high);
     } else {
-      repeats = (repeats == 0 ? descriptor.low() - descriptor.high() : repeats) - 1;
+      repeats_ = (repeats_ == 0 ? low - high : repeats_) - 1;
       CHUNKWISE_UNROLL
       for (auto& vector : residuals) vector = splat(Word{0});
     }
-
-    if (HWY_UNLIKELY(descriptor.has(Descriptor::kPatches))) {
-      const auto mask = control.read<GroupMask>();
+    if (descriptor_.has(Descriptor::kPatches)) {
+      const auto mask = control_.read<GroupMask>();
       const std::size_t count = hwy::PopCount(mask);
-      if (count > patches.size()) fail_damaged("it has too few patches");
-      apply_patches(residuals, mask, patches.data());
-      patches = patches.subspan(count);
+      if (count > patches_.size()) fail_damaged("it has too few patches");
+      apply_patches(residuals, mask, patches_.data());
+      patches_ = patches_.subspan(count);
     }
-    if (HWY_UNLIKELY(descriptor.has(Descriptor::kFlips))) {
-      const auto mask = control.read<GroupMask>();
+    if (descriptor_.has(Descriptor::kFlips)) {
+      const auto mask = control_.read<GroupMask>();
       CHUNKWISE_UNROLL
       for (std::size_t v = 0; v < kVectors<Word>; ++v) {
         const auto flipped = residuals[v] ^ splat(kTopBit<Word>);
         residuals[v] = hn::IfThenElse(lanes_of<Word>(mask, v), flipped, residuals[v]);
       }
     }
+    return descriptor_.predictor();
+  }
 
-    const Predictor predictor = descriptor.predictor();
-    if (HWY_UNLIKELY(start < lags.near + lags.far) && start < lags.reach(predictor)) {
-      fail_damaged("a prediction reaches before its page");
-    }
-    Word* to = words.data() + start;
-    if (predictor == Predictor::Base) {
-      add_prediction<Predictor::Base>(residuals, lags, base, to);
-    } else if (predictor == Predictor::Far) {
-      add_prediction<Predictor::Far>(residuals, lags, base, to);
-    } else if (near_is_short) {
-      add_short_prediction(residuals, predictor == Predictor::Both, lags, running_sum, to);
-    } else if (predictor == Predictor::Near) {
-      add_prediction<Predictor::Near>(residuals, lags, base, to);
+  /// If the last group was plain, restores up to `most` like it that follow, and returns how many.
+  template <class Item, class Restorer>
+  HWY_INLINE std::size_t restore_plain(std::size_t most, const Restorer& restore, Item* to) {
+    if (!is_plain<Word>(descriptor_, descriptor_.predictor())) return 0;
+    most = std::min(most, control_.size() / sizeof(Descriptor));
+    LaneReader<Word> lanes = lanes_;
+    const std::size_t done = decode_plain_groups(control_.take(0).data(), most,
+                                                 descriptor_.predictor(), restore, lanes, to);
+    lanes_ = lanes;
+    control_.take(done * sizeof(Descriptor));
+    return done;
+  }
+
+  [[nodiscard]] HWY_INLINE bool at_end() const {
+    return repeats_ == 0 && control_.at_end() && lanes_.in_last_row() && patches_.empty();
+  }
+
+ private:
+  Reader control_;
+  LaneReader<Word> lanes_;
+  std::span<const Word> patches_;
+  Descriptor descriptor_;
+  unsigned repeats_ = 0;
+};
+
+/// Fills `items` with the low bytes of the stream's words, which may be up to 63 more.
+template <class Item>
+HWY_NOINLINE void decode_stream(const Stream& stream, const Lags lags, const Item base,
+                                const std::span<const WordFor<Item>> patches,
+                                const std::span<Item> items) {
+  using Word = WordFor<Item>;
+  ResidualReader<Word> reader(stream, patches);
+  const RunningSum<Word> running_sum(lags.near);
+  for (std::size_t start = 0; start < items.size();) {
+    Group<Word> residuals;
+    const Predictor predictor = reader.read(residuals);
+    const std::size_t reach = lags.reach(predictor);
+    if (start < reach) fail_damaged("a prediction reaches before its page");
+    Item* const to = items.data() + start;
+    const std::size_t left = items.size() - start;
+    start += kGroupSize;
+    const auto restore_with = [&](const auto& restore) HWY_ATTR __attribute__((always_inline)) {
+      restore(residuals, to);
+      start += kGroupSize * reader.restore_plain(left / kGroupSize - 1, restore, to + kGroupSize);
+    };
+    if (HWY_UNLIKELY(left < kGroupSize)) {
+      restore_some(Group<Word>(residuals), left, predictor, lags, base, to);
+    } else if (predictor == Predictor::Base) {
+      restore_with(LongLagRestorer<Predictor::Base, Item>{{}, base});
+    } else if (predictor != Predictor::Both && reach >= kLanes<Item>) {
+      restore_with(LongLagRestorer<Predictor::Near, Item>{{.near = reach}});
+    } else if (predictor != Predictor::Both) {
+      // A far lag is never shorter than a vector of words, so it needs no running sum.
+      restore_with(ShortLagRestorer<Predictor::Near, Item>{{.near = reach}, running_sum});
+    } else if (std::min(lags.near, lags.far) >= kLanes<Item>) {
+      restore_with(LongLagRestorer<Predictor::Both, Item>{lags});
     } else {
-      add_prediction<Predictor::Both>(residuals, lags, base, to);
+      restore_with(ShortLagRestorer<Predictor::Both, Item>{lags, running_sum});
     }
   }
-  if (repeats != 0 || !control.at_end() || !lanes.in_last_row() || !patches.empty()) {
-    fail_damaged("a page holds more than its values need");
-  }
+  if (!reader.at_end()) fail_damaged("a page holds more than its values need");
 }
 
 }  // namespace chunkwise::internal::pack::HWY_NAMESPACE

@@ -9,9 +9,9 @@
 #include <span>
 
 #include "base/scratch.hpp"
+#include "codec/pack/batch-inl.hpp"
 #include "codec/pack/lanes-inl.hpp"
 #include "codec/pack/patches-inl.hpp"
-#include "codec/pack/residuals-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace chunkwise::internal::pack::HWY_NAMESPACE {
@@ -86,37 +86,95 @@ class ControlWriter {
   std::byte* run_ = nullptr;
 };
 
-/// The residuals of some consecutive groups. Finding a batch's widths before packing any of it
-/// keeps the long path from a group's values to its shift counts from stalling the processor.
+/// Writes one group after another.
 template <class Word>
-struct Batch {
-  static constexpr std::size_t kGroups = 16;
+class GroupWriter {
+ public:
+  /// Patches are appended at `patches` unless it is null.
+  GroupWriter(std::byte* rows, std::byte* control, Word*& patches)
+      : lanes_(rows), control_(control), patches_(patches) {}
 
-  HWY_ALIGN_MAX std::array<std::array<Word, kGroupSize>, kGroups> residuals;
-  std::array<Word, kGroups> edge_bits;
-  std::array<Predictor, kGroups> predictors;
-};
-
-template <class Word>
-HWY_NOINLINE void fill_batch(const Word* words, std::size_t first, std::size_t count,
-                             const Plan<Word>& page_plan, const GroupMask* holes,
-                             Batch<Word>& batch) {
-  const Plan<Word> plan = page_plan;
-  for (std::size_t i = 0; i < count; ++i) {
-    if (holes != nullptr && holes[first + i] == kWholeGroup) {
-      batch.edge_bits[i] = 0;
-      batch.predictors[i] = Predictor::Base;
-      continue;
+  /// Writes group `i`. It is `sparse` if many of its residuals are likely to be zero.
+  HWY_INLINE void write(const Batch<Word>& batch, std::size_t i, bool sparse) {
+    Word edge_bits = batch.edge_bits(i);
+    if (edge_bits == 0) {
+      control_.add_empty(batch.predictor(i), 0);
+      return;
     }
-    const std::size_t start = (first + i) * kGroupSize;
-    const Predictor predictor = plan.predictor_at(start);
     Group<Word> residuals;
-    find_residuals(words + start, predictor, plan.lags, plan.base, residuals);
-    store_group(residuals, batch.residuals[i].data());
-    batch.edge_bits[i] = group_edges<Word>(residuals);
-    batch.predictors[i] = predictor;
+    batch.load_residuals(i, residuals);
+
+    GroupMask flips = 0;
+    if (wants_flips(edge_bits)) {
+      flips = with_edges(residuals, kTopBit<Word>);
+      CHUNKWISE_UNROLL
+      for (auto& vector : residuals) vector = vector ^ (edges(vector) & splat(kTopBit<Word>));
+      edge_bits ^= kTopBit<Word>;
+    }
+
+    GroupMask patched = 0;
+    const unsigned width = field_width(edge_bits);
+    const bool outliers = width >= usual_width_ + kSuspiciousJump;
+    if ((outliers || sparse) && width > 1 && patches_ != nullptr) {
+      patched = choose_patches(residuals, edge_bits, outliers);
+      if (patched != 0) {
+        extract_patches(residuals, patched, patches_);
+        patches_ += hwy::PopCount(patched);
+        edge_bits = group_edges<Word>(residuals);
+      }
+      // Halfway, so that outliers in several groups in a row are all found.
+      usual_width_ = (usual_width_ + (edge_bits != 0 ? field_width(edge_bits) : width) + 1) / 2;
+    } else {
+      usual_width_ = width;
+    }
+
+    const unsigned flags =
+        (flips != 0 ? Descriptor::kFlips : 0) | (patched != 0 ? Descriptor::kPatches : 0);
+    if (HWY_LIKELY(edge_bits != 0)) {
+      const unsigned low = std::countr_zero(edge_bits);
+      const unsigned high = std::bit_width(edge_bits) - 1;
+      control_.add_fields(Descriptor::of(low, high, batch.predictor(i), flags));
+      lanes_.write(residuals, low, high);
+    } else {
+      control_.add_empty(batch.predictor(i), flags);
+    }
+    if (patched != 0) control_.add_mask(patched);
+    if (flips != 0) control_.add_mask(flips);
   }
-}
+
+  /// Does what `write` does from group `i` to `end`, none of them sparse, until one needs more than
+  /// fields. Returns where it stopped. Most groups go this way, with all state in registers.
+  HWY_NOINLINE std::size_t write_plain(const Batch<Word>& batch, std::size_t i, std::size_t end) {
+    LaneWriter<Word> lanes = lanes_;
+    ControlWriter control = control_;
+    std::size_t usual_width = usual_width_;
+    for (; i < end; ++i) {
+      const Word edge_bits = batch.edge_bits(i);
+      if (HWY_UNLIKELY(edge_bits == 0 || wants_flips(edge_bits))) break;
+      const std::size_t low = hwy::Num0BitsBelowLS1Bit_Nonzero64(edge_bits);
+      const std::size_t high = 63 - hwy::Num0BitsAboveMS1Bit_Nonzero64(edge_bits);
+      if (HWY_UNLIKELY(high - low + 1 >= usual_width + kSuspiciousJump)) break;
+      usual_width = high - low + 1;
+      control.add_fields(Descriptor::of(low, high, batch.predictor(i), 0));
+      Group<Word> residuals;
+      batch.load_residuals(i, residuals);
+      lanes.write(residuals, low, high);
+    }
+    lanes_ = lanes;
+    control_ = control;
+    usual_width_ = static_cast<unsigned>(usual_width);
+    return i;
+  }
+
+  [[nodiscard]] HWY_INLINE LaneWriter<Word>& lanes() { return lanes_; }
+  [[nodiscard]] HWY_INLINE ByteView control() const { return control_.bytes(); }
+
+ private:
+  LaneWriter<Word> lanes_;
+  ControlWriter control_;
+  Word*& patches_;
+  unsigned usual_width_ = 0;
+};
 
 /// Writes `words`, a whole number of groups, at `to` and returns the stream's end, or null if that
 /// would pass `limit`. May write a group and a row past `limit`. `holes` has a mask for each group
@@ -129,71 +187,35 @@ HWY_NOINLINE std::byte* encode_stream(const std::span<const Word> words, const P
   if (rows > limit) return nullptr;
   const auto room = static_cast<std::size_t>(limit - rows);
   const std::size_t groups = words.size() / kGroupSize;
-  ControlWriter control(scratch.take(groups * ControlWriter::kMostPerGroup).data());
-  LaneWriter<Word> lanes(rows);
+  GroupWriter<Word> writer(rows, scratch.take(groups * ControlWriter::kMostPerGroup).data(),
+                           patches);
   Batch<Word> batch;
-  unsigned usual_width = 0;
 
   for (std::size_t first = 0; first < groups; first += Batch<Word>::kGroups) {
     const std::size_t count = std::min(groups - first, Batch<Word>::kGroups);
-    fill_batch(words.data(), first, count, plan, holes, batch);
+    batch.fill(words.data(), first, count, plan, holes);
+    // A bit for each group, and one that ends the batch.
+    unsigned sparse = plan.sparse ? ~0U : 1U << count;
+    for (std::size_t i = 0; holes != nullptr && i < count; ++i) {
+      sparse |= unsigned{hwy::PopCount(holes[first + i]) >= kFewHoles} << i;
+    }
+    const bool fits = writer.lanes().size() + count * kGroupSize * sizeof(Word) <= room;
     for (std::size_t i = 0; i < count; ++i) {
-      Word edge_bits = batch.edge_bits[i];
-      if (HWY_UNLIKELY(edge_bits == 0)) {
-        control.add_empty(batch.predictors[i], 0);
-        continue;
-      }
-      Group<Word> residuals;
-      load_group(batch.residuals[i].data(), residuals);
-
-      GroupMask flips = 0;
-      if (HWY_UNLIKELY(wants_flips(edge_bits))) {
-        flips = with_edges(residuals, kTopBit<Word>);
-        CHUNKWISE_UNROLL
-        for (auto& vector : residuals) vector = vector ^ (edges(vector) & splat(kTopBit<Word>));
-        edge_bits ^= kTopBit<Word>;
-      }
-
-      GroupMask patched = 0;
-      const unsigned width = field_width(edge_bits);
-      const bool sparse =
-          plan.sparse || (holes != nullptr && hwy::PopCount(holes[first + i]) >= kFewHoles);
-      const bool outliers = width >= usual_width + kSuspiciousJump;
-      if (HWY_UNLIKELY(outliers || sparse) && width > 1 && patches != nullptr) {
-        patched = choose_patches(residuals, edge_bits, outliers);
-        if (patched != 0) {
-          extract_patches(residuals, patched, patches);
-          patches += hwy::PopCount(patched);
-          edge_bits = group_edges<Word>(residuals);
-        }
-        // Halfway, so that outliers in several groups in a row are all found.
-        usual_width = (usual_width + (edge_bits != 0 ? field_width(edge_bits) : width) + 1) / 2;
-      } else {
-        usual_width = width;
-      }
-
-      const unsigned flags =
-          (flips != 0 ? Descriptor::kFlips : 0) | (patched != 0 ? Descriptor::kPatches : 0);
-      if (HWY_LIKELY(edge_bits != 0)) {
-        const unsigned low = std::countr_zero(edge_bits);
-        const unsigned high = std::bit_width(edge_bits) - 1;
-        control.add_fields(Descriptor::of(low, high, batch.predictors[i], flags));
-        lanes.write(residuals, low, high);
-        if (HWY_UNLIKELY(lanes.size() > room)) return nullptr;
-      } else {
-        control.add_empty(batch.predictors[i], flags);
-      }
-      if (patched != 0) control.add_mask(patched);
-      if (flips != 0) control.add_mask(flips);
+      const std::size_t dense = std::countr_zero(sparse >> i);
+      if (fits && dense > 1) i = writer.write_plain(batch, i, i + dense);
+      if (i == count) break;
+      writer.write(batch, i, (sparse >> i & 1U) != 0);
+      if (HWY_UNLIKELY(writer.lanes().size() > room)) return nullptr;
     }
   }
 
-  lanes.flush();
-  const ByteView control_bytes = control.bytes();
-  if (lanes.size() + control_bytes.size() > room) return nullptr;
-  put(to, static_cast<std::uint16_t>(lanes.size() / kRowBytes));
-  put(to, static_cast<std::uint16_t>(control_bytes.size()));
-  return std::copy(control_bytes.begin(), control_bytes.end(), rows + lanes.size());
+  writer.lanes().flush();
+  const std::size_t size = writer.lanes().size();
+  const ByteView control = writer.control();
+  if (size + control.size() > room) return nullptr;
+  put(to, static_cast<std::uint16_t>(size / kRowBytes));
+  put(to, static_cast<std::uint16_t>(control.size()));
+  return std::copy(control.begin(), control.end(), rows + size);
 }
 
 }  // namespace chunkwise::internal::pack::HWY_NAMESPACE
