@@ -17,6 +17,9 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+/// memcpy's set-up costs as much as a short row, and it is the best there is for a longer one.
+constexpr std::size_t kLongRow = 2048;
+
 /// For rows of `kBytes` to twice that, as two moves that may overlap.
 template <std::size_t kBytes>
 void copy_short_rows(std::uint8_t* to, std::int64_t to_stride, const std::uint8_t* from,
@@ -28,28 +31,56 @@ void copy_short_rows(std::uint8_t* to, std::int64_t to_stride, const std::uint8_
   }
 }
 
-void copy_rows_simd(std::uint8_t* to, std::int64_t to_stride, const std::uint8_t* from,
-                    std::int64_t from_stride, std::int64_t rows, std::size_t row_bytes) {
+/// The CPU does not foresee short rows that lie far apart, as a block's do in a large array.
+class RowPrefetcher {
+ public:
+  RowPrefetcher(const std::uint8_t* plane, RowSteps steps, std::int64_t rows, std::size_t row_bytes)
+      : plane_(reinterpret_cast<std::uintptr_t>(plane)),
+        steps_(steps),
+        rows_(rows),
+        row_bytes_(row_bytes),
+        needed_(row_bytes <= kLongRow && steps.row >= kFarApart &&
+                steps.row >= 2 * static_cast<std::int64_t>(row_bytes)) {}
+
+  HWY_INLINE void look_ahead_of(std::int64_t row) const {
+    if (!needed_) return;
+    row += std::min(kRowsAhead, rows_);
+    const std::uintptr_t first =
+        plane_ + (row < rows_ ? row * steps_.row : steps_.next_plane + (row - rows_) * steps_.row);
+    for (std::uintptr_t line = first & -kCacheLine; line < first + row_bytes_; line += kCacheLine) {
+      __builtin_prefetch(reinterpret_cast<const void*>(line), 0, 2);
+    }
+  }
+
+ private:
+  static constexpr std::int64_t kRowsAhead = 16;
+  static constexpr std::int64_t kFarApart = 1024;
+  static constexpr std::uintptr_t kCacheLine = 64;
+
+  std::uintptr_t plane_;
+  RowSteps steps_;
+  std::int64_t rows_;
+  std::size_t row_bytes_;
+  bool needed_;
+};
+
+void copy_rows_simd(std::uint8_t* to, RowSteps to_steps, const std::uint8_t* from,
+                    RowSteps from_steps, std::int64_t rows, std::size_t row_bytes) {
   if (row_bytes >= 8 && row_bytes < 64) {
     auto* copy = copy_short_rows<32>;
     if (row_bytes < 32) copy = copy_short_rows<16>;
     if (row_bytes < 16) copy = copy_short_rows<8>;
-    copy(to, to_stride, from, from_stride, rows, row_bytes);
+    copy(to, to_steps.row, from, from_steps.row, rows, row_bytes);
     return;
   }
-  // memcpy's set-up costs as much as a short row, and it is the best there is for a long one.
-  constexpr std::size_t kLongRow = 2048;
   const hn::ScalableTag<std::uint8_t> d;
   const std::size_t lanes = hn::Lanes(d);
   const bool use_memcpy = row_bytes < lanes || row_bytes > kLongRow;
-  // The CPU does not foresee short rows that lie far apart, as a block's do in a large array.
-  constexpr std::int64_t kRowsAhead = 16;
-  constexpr std::int64_t kFarApart = 1024;
-  const bool prefetch = row_bytes <= kLongRow && from_stride >= kFarApart;
-  for (std::int64_t row = 0; row < rows; ++row, to += to_stride, from += from_stride) {
-    for (std::size_t i = 0; prefetch && row + kRowsAhead < rows && i < row_bytes; i += 64) {
-      __builtin_prefetch(from + kRowsAhead * from_stride + i, 0, 2);
-    }
+  const RowPrefetcher written(to, to_steps, rows, row_bytes);
+  const RowPrefetcher read(from, from_steps, rows, row_bytes);
+  for (std::int64_t row = 0; row < rows; ++row, to += to_steps.row, from += from_steps.row) {
+    written.look_ahead_of(row);
+    read.look_ahead_of(row);
     if (use_memcpy) {
       std::memcpy(to, from, row_bytes);
       continue;
@@ -139,10 +170,10 @@ namespace chunkwise::internal {
 HWY_EXPORT(copy_rows_simd);
 HWY_EXPORT(transpose_simd);
 
-void copy_rows(std::byte* to, std::int64_t to_stride, const std::byte* from,
-               std::int64_t from_stride, std::int64_t rows, std::size_t row_bytes) {
-  HWY_DYNAMIC_DISPATCH(copy_rows_simd)(reinterpret_cast<std::uint8_t*>(to), to_stride,
-                                       reinterpret_cast<const std::uint8_t*>(from), from_stride,
+void copy_rows(std::byte* to, RowSteps to_steps, const std::byte* from, RowSteps from_steps,
+               std::int64_t rows, std::size_t row_bytes) {
+  HWY_DYNAMIC_DISPATCH(copy_rows_simd)(reinterpret_cast<std::uint8_t*>(to), to_steps,
+                                       reinterpret_cast<const std::uint8_t*>(from), from_steps,
                                        rows, row_bytes);
 }
 

@@ -89,7 +89,8 @@ void repeat_element(std::byte* to, const void* element, std::size_t itemsize, st
   }
 }
 
-void copy_plane(std::byte* to, const std::byte* from, Axis rows, Axis columns,
+/// `next` leads to the plane that follows, or nowhere.
+void copy_plane(std::byte* to, const std::byte* from, Axis next, Axis rows, Axis columns,
                 std::size_t itemsize) {
   constexpr std::int64_t kShortRow = 8;
   const auto item = static_cast<std::int64_t>(itemsize);
@@ -102,7 +103,7 @@ void copy_plane(std::byte* to, const std::byte* from, Axis rows, Axis columns,
     return;
   }
   if (columns.to == item && columns.from == item && row_bytes > sizeof(std::uint64_t)) {
-    copy_rows(to, rows.to, from, rows.from, rows.extent, row_bytes);
+    copy_rows(to, {rows.to, next.to}, from, {rows.from, next.from}, rows.extent, row_bytes);
   } else if (long_dense_rows && rows.from == item && rows.extent > 1 && columns.from != 0 &&
              is_word_size(itemsize)) {
     transpose_plane(to, rows.to, from, columns.from, rows.extent, columns.extent, itemsize);
@@ -110,6 +111,9 @@ void copy_plane(std::byte* to, const std::byte* from, Axis rows, Axis columns,
     for (std::int64_t row = 0; row < rows.extent; ++row) {
       repeat_element(to + row * rows.to, from + row * rows.from, itemsize, row_bytes);
     }
+  } else if (long_dense_rows && columns.from == 0 && rows.from == 0) {
+    repeat_element(to, from, itemsize, row_bytes);
+    copy_rows(to + rows.to, {rows.to, 0}, to, {0, 0}, rows.extent - 1, row_bytes);
   } else {
     if (columns.extent < kShortRow && rows.extent > columns.extent) std::swap(rows, columns);
     copy_elements(to, from, rows, columns, itemsize);
@@ -130,11 +134,16 @@ void copy_strided(const Strided& to, const Strided& from, const Coords& shape,
     if (columns.from != item && axes.from[axis] == item) row_axis = axis;
   }
   const Axis rows = take_axis(axes, row_axis, item);
+  const Axis planes = take_axis(axes, axes.shape.size() - 1, item);
 
   Coords position(axes.shape.size(), 0);
   do {
-    copy_plane(to.data + dot(position, axes.to), from.data + dot(position, axes.from), rows,
-               columns, itemsize);
+    std::byte* const to_first = to.data + dot(position, axes.to);
+    const std::byte* const from_first = from.data + dot(position, axes.from);
+    for (std::int64_t i = 0; i < planes.extent; ++i) {
+      copy_plane(to_first + i * planes.to, from_first + i * planes.from,
+                 i + 1 < planes.extent ? planes : Axis{}, rows, columns, itemsize);
+    }
   } while (advance(position, axes.shape));
 }
 
