@@ -121,6 +121,12 @@ def test_the_float32_mean_of_a_billion_values(shape, axis):
     np.testing.assert_allclose(means, 0.1, rtol=1e-6)
 
 
+@pytest.mark.parametrize("count", [2**31 - 1, 2**31 + 1])
+def test_the_mean_of_integers_whose_sum_nears_or_passes_int64(count):
+    largest = np.iinfo("uint32").max
+    assert cw.full(count, largest, dtype="uint32").mean().item() == pytest.approx(largest, 1e-15)
+
+
 @pytest.mark.parametrize("axis", [None, 0, 1])
 def test_the_variance_of_a_large_offset(axis):
     values = 1e8 + noise((700, 600), "float64") / 1000
