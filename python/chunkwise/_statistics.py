@@ -165,6 +165,12 @@ def nancumprod(
     return cumprod(_nan_as(a, True), axis, dtype, out)
 
 
+def _engine_number(x: Any) -> ArrayLike:
+    """Return `x`, or its float if the engine lacks its type, as for a Fraction."""
+    is_known = isinstance(x, int | complex) or hasattr(x, "dtype")
+    return x if is_known and not isinstance(x, np.longdouble) else float(x)
+
+
 def histogram(
     a: ArrayLike,
     bins: ArrayLike = 10,
@@ -178,7 +184,7 @@ def histogram(
     """
     bounds = None
     if range is not None:
-        low, high = (as_scalar(bound, "a bound of the range") for bound in range)
+        low, high = (as_scalar(_engine_number(bound), "a bound of the range") for bound in range)
         bounds = low, high
     weighting = None if weights is None else as_array(weights)
     return _core.histogram(as_array(a), as_operand(bins), bounds, weighting, bool(density))

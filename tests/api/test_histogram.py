@@ -1,5 +1,7 @@
 """Histograms."""
 
+from fractions import Fraction
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -52,6 +54,12 @@ def test_equal_bins_over_a_given_range(case, bins, limits):
 def test_the_type_of_the_range_decides_the_edges(dtype, limits):
     values = np.linspace(0, 10, 701).astype(dtype)
     check(values, values, bins=38, range=limits)
+
+
+@pytest.mark.parametrize("kind", [np.longdouble, Fraction])
+def test_a_range_of_a_type_that_arrays_cannot_have(kind):
+    counts, _ = cw.histogram(np.arange(10.0), 3, (kind(0.5), kind(5)))
+    assert_same(counts, np.histogram(np.arange(10.0), 3, (0.5, 5))[0])
 
 
 def test_a_range_of_lazy_extremes_keeps_their_type():
