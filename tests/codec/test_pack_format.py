@@ -4,10 +4,13 @@ Each NAME.pack in tests/data/pack has its values in NAME.bin. Names end in the d
 They stand for what users have stored: add files, but never change one.
 """
 
+import struct
 from pathlib import Path
 
 import numpy as np
 import pytest
+
+from chunkwise import _core
 
 FROZEN = sorted((Path(__file__).parents[1] / "data" / "pack").glob("*.pack"))
 
@@ -168,3 +171,33 @@ def test_the_frozen_blocks_use_the_whole_format(bits):
     expected |= {"run", "short lag", "patched", "patch stream", "flips"}
     # Pages do not depend on the word, and two pages of 8-byte values would be a large file.
     assert seen == expected | ({"pages"} if bits == 32 else set())
+
+
+def random_page(rng, bits, count):
+    """Return a valid page with lags, widths and predictors that no encoder would choose."""
+    near, far = int(rng.integers(1, 141)), int(rng.integers(16, 156))
+    reaches = [0, near, far, near + far]
+    control, position, usual = b"", 0, rng.integers(4)
+    for start in range(0, count, 64):
+        predictor = int(usual if rng.random() < 0.8 else rng.integers(4))
+        predictor *= start >= reaches[predictor]
+        low, high = sorted(rng.integers(bits, size=2).tolist())
+        flips = rng.random() < 0.1
+        control += (low | high << 6 | predictor << 12 | flips << 14).to_bytes(2, "little")
+        control += rng.bytes(8) * flips
+        position += (high - low + 1) * bits // 8
+    rows = -(-position // bits)
+    header = struct.pack("<BBhHH", 2, 0, 0, near, far) + rng.bytes(bits // 8)
+    stream = struct.pack("<HH", rows, len(control)) + rng.bytes(64 * rows) + control
+    return header + stream + bytes(4)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "uint32", "uint64"])
+def test_the_engine_decodes_any_valid_page_as_the_specification_does(dtype):
+    rng = np.random.default_rng(0)
+    for _ in range(150):
+        values = np.empty(rng.integers(1, 900), dtype)
+        decoder = Decoder(values.itemsize)
+        block = b"\1" + random_page(rng, decoder.bits, values.size)
+        _core.pack_decode(np.frombuffer(block, "u1"), values, values.shape, values.dtype)
+        assert values.tobytes() == decoder.block(block, values.size)
