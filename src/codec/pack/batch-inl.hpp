@@ -59,7 +59,7 @@ class Batch {
                                   const Plan<Word>& plan, const GroupMask* holes) {
     for (std::size_t i = 0; i < kGroups; ++i) {
       if (i >= count || (holes != nullptr && holes[first + i] == kWholeGroup)) {
-        edges_[i] = splat(Word{0});
+        edges_[i].fill(0);
         predictors_[i] = Predictor::Base;
         continue;
       }
@@ -73,7 +73,7 @@ class Batch {
 
   HWY_INLINE void keep(std::size_t i, const Group<Word>& residuals) {
     store_group(residuals, residuals_[i].data());
-    edges_[i] = edges_by_lane<Word>(residuals);
+    store(edges_by_lane<Word>(residuals), edges_[i].data());
   }
 
   /// The edges of `kCount` groups from number `first`, each folded into its share of one vector.
@@ -87,11 +87,11 @@ class Batch {
       return hn::ConcatEven(Tag<Word>(), upper, lower) | hn::ConcatOdd(Tag<Word>(), upper, lower);
     }
 #endif
-    return edges_[first];
+    return load(edges_[first].data());
   }
 
   HWY_ALIGN_MAX std::array<std::array<Word, kGroupSize>, kGroups> residuals_;
-  std::array<Vec<Word>, kGroups> edges_;
+  std::array<LaneTable<Word>, kGroups> edges_;
   std::array<Word, kGroups> edge_bits_;
   std::array<Predictor, kGroups> predictors_;
 };

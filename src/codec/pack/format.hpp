@@ -51,7 +51,7 @@ struct Scaling {
   int exponent = 0;
 };
 
-/// The encoder scales floats only to magnitudes of at most this many bits.
+/// The encoder scales floats only to magnitudes of at most two to this power.
 template <class Word>
 inline constexpr int kScaledBits = sizeof(Word) == 4 ? 31 : 51;
 template <class Word>
@@ -142,6 +142,7 @@ class Reader {
   }
 
   /// The bytes that are left.
+  [[nodiscard]] const std::byte* data() const { return next_; }
   [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(end_ - next_); }
   [[nodiscard]] bool at_end() const { return next_ == end_; }
 

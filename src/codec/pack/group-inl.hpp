@@ -29,8 +29,16 @@ inline constexpr std::size_t kLanes = hn::MaxLanes(Tag<Word>());
 template <class Word>
 inline constexpr std::size_t kVectors = kGroupSize / kLanes<Word>;
 
+/// On ARM, the constructor of a plain array is compiled for no target and cannot make vectors.
+template <class Word, std::size_t kCount>
+struct Vectors : std::array<Vec<Word>, kCount> {
+#if HWY_ARCH_ARM
+  HWY_INLINE Vectors() : std::array<Vec<Word>, kCount>{} {}
+#endif
+};
+
 template <class Word>
-using Group = std::array<Vec<Word>, kVectors<Word>>;
+using Group = Vectors<Word, kVectors<Word>>;
 
 template <class Word>
 HWY_INLINE Vec<Word> splat(Word word) {

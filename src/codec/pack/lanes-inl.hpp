@@ -12,7 +12,7 @@ HWY_BEFORE_NAMESPACE();
 namespace chunkwise::internal::pack::HWY_NAMESPACE {
 
 // Each lane of the 64-byte rows is a stream of bits. All lanes advance together, so one scalar
-// position serves them all, and no width needs a branch or a routine of its own.
+// position serves them all, and no width needs a routine of its own.
 
 /// The vectors in a row, and the fields that a group adds to each lane.
 template <class Word>
@@ -154,7 +154,7 @@ class LaneWriter {
 
   std::byte* rows_;
   std::size_t position_ = 0;
-  std::array<Vec<Word>, kParts<Word>> open_row_;
+  Vectors<Word, kParts<Word>> open_row_;
 };
 
 template <class Word>

@@ -86,7 +86,8 @@ class RunningSum {
   std::array<Table, kSteps> inside_{};
 };
 
-/// For the predictors Near and Both with any lags, a vector of words at a time.
+/// For Near and Both with a lag that is shorter than a vector of items. It goes by vectors of
+/// words.
 template <Predictor kPredictor, class Item>
 struct ShortLagRestorer {
   using Word = WordFor<Item>;
@@ -110,18 +111,17 @@ struct ShortLagRestorer {
   }
 };
 
-/// Restores only the first `count` values of a group, one by one.
+/// Restores a group that is cut short, value by value.
 template <class Item>
-void restore_some(const Group<WordFor<Item>>& residuals, std::size_t count, Predictor predictor,
-                  Lags lags, Item base, Item* to) {
-  std::array<WordFor<Item>, kGroupSize> words;
-  store_group(residuals, words.data());
+void restore_some(std::span<const WordFor<Item>> residuals, Predictor predictor, Lags lags,
+                  Item base, Item* to) {
   const std::size_t reach = lags.reach(predictor);
-  for (std::size_t i = 0; i < count; ++i, ++to) {
+  for (const WordFor<Item> residual : residuals) {
     WordFor<Item> prediction = predictor == Predictor::Base ? base : *(to - reach);
-    if (predictor == Predictor::Both)
+    if (predictor == Predictor::Both) {
       prediction = *(to - lags.near) - prediction + *(to - lags.far);
-    *to = static_cast<Item>(words[i] + prediction);
+    }
+    *to++ = static_cast<Item>(residual + prediction);
   }
 }
 

@@ -94,7 +94,7 @@ class DecimalScale {
   FloatOf<Word> power_;
 };
 
-/// Stands in the holes of a scaled page, far from its values.
+/// Stands in the holes of a scaled page. A value that equals it only misleads the planner.
 template <class Word>
 inline constexpr Word kScaledHole = kTopBit<Word>;
 

@@ -111,9 +111,10 @@ class ResidualReader {
   HWY_INLINE std::size_t restore_plain(std::size_t most, const Restorer& restore, Item* to) {
     if (!is_plain<Word>(descriptor_, descriptor_.predictor())) return 0;
     most = std::min(most, control_.size() / sizeof(Descriptor));
+    // A copy, since this reader would leave the registers if its address were known outside.
     LaneReader<Word> lanes = lanes_;
-    const std::size_t done = decode_plain_groups(control_.take(0).data(), most,
-                                                 descriptor_.predictor(), restore, lanes, to);
+    const std::size_t done =
+        decode_plain_groups(control_.data(), most, descriptor_.predictor(), restore, lanes, to);
     lanes_ = lanes;
     control_.take(done * sizeof(Descriptor));
     return done;
@@ -152,7 +153,9 @@ HWY_NOINLINE void decode_stream(const Stream& stream, const Lags lags, const Ite
       start += kGroupSize * reader.restore_plain(left / kGroupSize - 1, restore, to + kGroupSize);
     };
     if (HWY_UNLIKELY(left < kGroupSize)) {
-      restore_some(Group<Word>(residuals), left, predictor, lags, base, to);
+      std::array<Word, kGroupSize> words;
+      store_group(residuals, words.data());
+      restore_some<Item>(std::span(words).first(left), predictor, lags, base, to);
     } else if (predictor == Predictor::Base) {
       restore_with(LongLagRestorer<Predictor::Base, Item>{{}, base});
     } else if (predictor != Predictor::Both && reach >= kLanes<Item>) {
