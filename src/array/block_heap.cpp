@@ -11,7 +11,6 @@ namespace chunkwise::internal {
 
 namespace {
 
-constexpr std::size_t kCacheLine = 64;
 constexpr std::size_t kBytesBeforeSlabs = 256 * kKiB;
 
 /// Released slabs, which spare the next array the clearing of fresh pages. A loop that replaces an

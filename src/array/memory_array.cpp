@@ -62,7 +62,6 @@ class MemoryArray final : public BlockArray {
     /// Decoding starts with headers at both ends. Those of the likely next block load meanwhile.
     void prefetch(std::int64_t number) const {
       constexpr std::size_t kBytes = 1536;
-      constexpr std::size_t kCacheLine = 64;
       if (number < 0 || number >= blocks_) return;
       const ByteView encoded = array_.contents_.table.find(number);
       for (std::size_t i = 0; i < std::min(kBytes, encoded.size()); i += kCacheLine) {

@@ -4,6 +4,8 @@
 #include <array>
 #include <cstring>
 
+#include "base/bytes.hpp"
+
 // clang-format off
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "base/planes.cpp"
@@ -55,7 +57,6 @@ class RowPrefetcher {
  private:
   static constexpr std::int64_t kRowsAhead = 16;
   static constexpr std::int64_t kFarApart = 1024;
-  static constexpr std::uintptr_t kCacheLine = 64;
 
   std::uintptr_t plane_;
   RowSteps steps_;
@@ -106,7 +107,7 @@ HWY_INLINE void transpose_square(std::uint8_t* to, std::int64_t to_stride, const
 #else
   const hn::Full128<T> d;
   const hn::Full128<std::uint8_t> bytes;
-  std::array<hn::Vec<decltype(d)>, kSide> rows;
+  std::array<hn::Vec<decltype(d)>, kSide> rows{};
 #pragma GCC unroll 16
   for (int r = 0; r < kSide; ++r)
     rows[r] = hn::BitCast(d, hn::LoadU(bytes, from + r * from_stride));

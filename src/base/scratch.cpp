@@ -10,7 +10,6 @@ namespace chunkwise::internal {
 
 namespace {
 
-constexpr std::size_t kCacheLine = 64;
 constexpr std::size_t kHugePage = 2 * kMiB;
 constexpr std::size_t kSmallPage = 4 * kKiB;
 // Mapped directly from this size on, since malloc may keep what it is given back.

@@ -111,7 +111,8 @@ void copy_plane(std::byte* to, const std::byte* from, Axis next, Axis rows, Axis
     for (std::int64_t row = 0; row < rows.extent; ++row) {
       repeat_element(to + row * rows.to, from + row * rows.from, itemsize, row_bytes);
     }
-  } else if (long_dense_rows && columns.from == 0 && rows.from == 0) {
+  } else if (long_dense_rows && columns.from == 0 && rows.from == 0 &&
+             rows.to >= columns.extent * item) {
     repeat_element(to, from, itemsize, row_bytes);
     copy_rows(to + rows.to, {rows.to, 0}, to, {0, 0}, rows.extent - 1, row_bytes);
   } else {

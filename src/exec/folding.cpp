@@ -77,11 +77,10 @@ Folding::Folding(FoldSpec spec, const Coords& group_shape, std::int64_t cache_by
 }
 
 Folding::States Folding::begin_group(Worker& worker, const Box& group) const {
-  constexpr std::int64_t kCacheLine = 64;
   const Coords shape = spec_.result_box(group).shape;
   const auto room = [&](const Scalar& field) {
-    return static_cast<std::size_t>(round_up(byte_size(shape, field.dtype()), kCacheLine) +
-                                    kCacheLine);
+    const std::int64_t lines = ceil_div(byte_size(shape, field.dtype()), kCacheLine) + 1;
+    return static_cast<std::size_t>(lines) * kCacheLine;
   };
   std::size_t size = 0;
   for (const Scalar& field : initial_fields_) size += room(field);
