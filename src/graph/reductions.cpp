@@ -99,19 +99,9 @@ NodePtr extreme_position(const Folder& f) {
   return require(any_number, position, "All-NaN slice encountered");
 }
 
-/// Whether int64 holds any sum of `count` such values. It adds far faster than compensated floats.
-bool sums_exactly(DType dtype, std::int64_t count) {
-  return (dtype.is_integer() || dtype.is_bool()) && dtype.itemsize() < sizeof(std::int64_t) &&
-         count < std::int64_t{1} << (63 - 8 * dtype.itemsize());
-}
-
 NodePtr mean(const Folder& f) {
   const DType dtype = f.moment_type();
   const auto count = static_cast<double>(f.count());
-  if (!f.request.labels && dtype == float64 && sums_exactly(f.input->dtype(), f.count())) {
-    const NodePtr sum = f.reduce(Fold::Sum, int64, {cast(f.input, int64)}, 0);
-    return call("divide", {cast(sum, float64), count});
-  }
   if (!f.skip_nan && !f.request.labels && is_inexact(dtype)) {
     return f.reduce(Fold::Sum, dtype, {f.as_floats(f.input, dtype)}, kNan, count);
   }
