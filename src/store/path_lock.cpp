@@ -14,7 +14,7 @@
 
 namespace chunkwise::internal {
 
-PathLock::PathLock(std::string path, int access)
+PathLock::PathLock(std::string path, int access, int operation)
     : path_(std::move(path)), descriptor_(open(path_.c_str(), access | O_CLOEXEC | O_NONBLOCK)) {
   if (descriptor_ < 0) {
     failure_ = errno;
@@ -23,7 +23,7 @@ PathLock::PathLock(std::string path, int access)
     } else if (failure_ != EACCES && failure_ != EISDIR) {
       fail_io("open", path_, failure_);
     }
-  } else if (flock(descriptor_, LOCK_EX | LOCK_NB) == 0) {
+  } else if (flock(descriptor_, operation | LOCK_NB) == 0) {
     state_ = State::Held;
   } else {
     failure_ = errno;
@@ -45,7 +45,7 @@ PathLock::~PathLock() {
 
 PathLock PathLock::attempt(const std::string& path) {
   for (int access = O_RDONLY;;) {
-    PathLock lock(path, access);
+    PathLock lock(path, access, LOCK_EX);
     if (lock.failure_ == EBADF && access == O_RDONLY) {
       access = O_RDWR;  // NFS locks only what is open for writing.
     } else if (lock.state_ != State::Held || lock.is_in_place()) {
@@ -53,6 +53,8 @@ PathLock PathLock::attempt(const std::string& path) {
     }
   }
 }
+
+PathLock PathLock::attempt_shared(const std::string& path) { return {path, O_RDONLY, LOCK_SH}; }
 
 PathLock PathLock::await(const std::string& path) {
   using std::chrono::milliseconds;

@@ -19,6 +19,8 @@ class PathLock {
 
   /// Returns at once.
   static PathLock attempt(const std::string& path);
+  /// The same for a lock that others of its kind may hold too.
+  static PathLock attempt_shared(const std::string& path);
   /// Waits while it is busy, or until `check_stop` throws.
   static PathLock await(const std::string& path);
 
@@ -31,7 +33,7 @@ class PathLock {
   [[nodiscard]] bool is_in_place() const;
 
  private:
-  PathLock(std::string path, int access);
+  PathLock(std::string path, int access, int operation);
 
   std::string path_;
   int descriptor_;

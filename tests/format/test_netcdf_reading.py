@@ -272,3 +272,14 @@ def test_it_is_silent_beside_other_copies_of_hdf5(tmp_path, order):
     """
     done = run_python(code, cwd=tmp_path)
     assert (done.stdout, done.stderr) == ("3.0 3.0 3.0\n", "")
+
+
+def test_a_coordinate_variable_of_two_axes_lengthens_an_unlimited_dimension(tmp_path):
+    with open_raw(tmp_path / "x.nc", "w") as dataset:
+        dataset.createDimension("level", 2)
+        dataset.createDimension("time", None)
+        dataset.createVariable("t", "f4", "time")[:2] = 2
+        dataset.createVariable("level", "f4", ("level", "time"))[:, :5] = 1
+    with open_raw(tmp_path / "x.nc") as peer:
+        assert peer["t"].shape == (5,)
+        assert_same_group(cw.open(tmp_path / "x.nc", decode=False), peer)

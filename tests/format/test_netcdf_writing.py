@@ -306,3 +306,58 @@ def test_netcdf_finds_the_same_values_valid_in_a_decoded_copy(path, attrs):
 def test_a_valid_range_that_is_decoded_already_stays(path):
     cw.wrap(np.int16([1])).save(path, attrs={"scale_factor": 0.1, "valid_range": [0.5, 9.5]})
     assert cw.open(path / "data").attrs == {"valid_range": [0.5, 9.5]}
+
+
+def test_text_that_is_not_ascii_reads_the_same_in_h5netcdf(path):
+    cw.save({"t": labelled([1], "x", units="°C")}, path, attrs={"place": "Zürich"})
+    dataset = xr.load_dataset(path, engine="h5netcdf")
+    assert (dataset["t"].attrs, dataset.attrs) == ({"units": "°C"}, {"place": "Zürich"})
+
+
+def test_a_file_that_does_not_read_back_never_takes_the_old_ones_place(path):
+    def spoil_the_draft(out, window):
+        (draft,) = path.parent.glob(".chunkwise-*/file")
+        # Past the headers lie only the first variable's chunks and their index, most of which has
+        # left HDF5's cache by now.
+        with open(draft, "r+b") as file:
+            file.seek(100_000)
+            file.write(bytes(500_000))
+
+    cw.wrap(VALUES).save(path)
+    before = path.read_bytes()
+    arrays = {"a": cw.arange(60_000), "b": cw.generate(spoil_the_draft, (1,), "int8")}
+    with cw.config(threads=1), pytest.raises(cw.DataError, match="does not read back"):
+        cw.save(arrays, path, chunk_shape=(1,), codec="none", overwrite=True)
+    assert (list(path.parent.iterdir()), path.read_bytes()) == ([path], before)
+
+
+@pytest.mark.parametrize("options", [{"name": "u"}, {"overwrite": True}])
+def test_a_file_that_is_being_written_is_left_to_its_writer(path, options):
+    cw.wrap(VALUES).save(path, name="t")
+    with h5py.File(path, "a", locking=True) as file:
+        with pytest.raises(BlockingIOError, match="x.nc is open for writing"):
+            cw.wrap(VALUES).save(path, **options)
+        file["t"][0] = 7
+    with h5py.File(path, "r", locking=True):
+        assert cw.open(path / "t").tolist() == [[7, 7, 7], [3, 4, 5]]
+        assert_same(cw.wrap(VALUES).save(path, **options), VALUES)
+
+
+def test_no_writer_gets_in_while_the_file_is_being_replaced(path):
+    def write_to_the_old_file(out, window):
+        with pytest.raises(BlockingIOError):
+            h5py.File(path, "a", locking=True)
+        out[...] = 1
+
+    cw.wrap(VALUES).save(path, name="t")
+    assert cw.generate(write_to_the_old_file, (1,), "int8").save(path, name="u").tolist() == [1]
+
+
+def test_a_file_that_is_being_written_is_read_only_if_locking_is_off(path, monkeypatch):
+    monkeypatch.delenv("HDF5_USE_FILE_LOCKING", raising=False)
+    cw.wrap(VALUES).save(path, name="t")
+    with h5py.File(path, "a", locking=True):
+        with pytest.raises(BlockingIOError, match="x.nc is open for writing"):
+            cw.open(path / "t")
+        monkeypatch.setenv("HDF5_USE_FILE_LOCKING", "FALSE")
+        assert_same(cw.open(path / "t"), VALUES)

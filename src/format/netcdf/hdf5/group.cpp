@@ -4,6 +4,7 @@
 #include "base/fail.hpp"
 #include "format/netcdf/hdf5/attributes.hpp"
 #include "format/netcdf/hdf5/dataset.hpp"
+#include "format/netcdf/hdf5/file_lock.hpp"
 #include "format/netcdf/hdf5/links.hpp"
 #include "format/netcdf/hdf5/scales.hpp"
 #include "format/netcdf/netcdf.hpp"
@@ -89,6 +90,7 @@ class Hdf5Group final : public FileGroup {
 }  // namespace hdf5
 
 std::optional<StoredNode> open_hdf5(const Location& file, const std::string& inner) {
+  hdf5::check_no_writer(file);
   const std::shared_ptr<StoredGroup> root = naming_path(file.path(), [&] {
     const auto opened = std::make_shared<hdf5::ReadFile>(file);
     return std::make_shared<hdf5::Hdf5Group>(opened, file.path(), std::vector{opened->root()});

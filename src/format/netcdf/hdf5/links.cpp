@@ -44,4 +44,16 @@ Id follow_link(hid_t group, const std::string& link) {
   }
 }
 
+std::vector<haddr_t> datasets_in(hid_t object) {
+  const auto note = [](hid_t, const char*, const H5O_info_t* info, void* found) {
+    if (info->type == H5O_TYPE_DATASET) {
+      static_cast<std::vector<haddr_t>*>(found)->push_back(info->addr);
+    }
+    return 0;
+  };
+  std::vector<haddr_t> found;
+  check(H5Ovisit2(object, H5_INDEX_NAME, H5_ITER_NATIVE, note, &found, H5O_INFO_BASIC));
+  return found;
+}
+
 }  // namespace chunkwise::internal::hdf5

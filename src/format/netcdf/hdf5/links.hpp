@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "format/netcdf/hdf5/library.hpp"
 
@@ -21,5 +22,8 @@ inline bool has_link(hid_t group, const std::string& link) {
 
 /// Throws DataError for a link that leads out of the file, or nowhere.
 Id follow_link(hid_t group, const std::string& link);
+
+/// The addresses of the datasets at or below an object.
+std::vector<haddr_t> datasets_in(hid_t object);
 
 }  // namespace chunkwise::internal::hdf5

@@ -5,6 +5,7 @@
 
 #include "format/netcdf/conventions.hpp"
 #include "format/netcdf/hdf5/attributes.hpp"
+#include "format/netcdf/hdf5/links.hpp"
 
 // The attributes of dimension scales are read here, and not by H5DS, which trusts their sizes.
 
@@ -28,6 +29,27 @@ std::vector<T> attribute_as(hid_t object, const char* name, hid_t type) {
   return values;
 }
 
+/// The greatest extent along a dimension among the coordinate variables of several axes. They are
+/// scales themselves, which cannot have scales, so they name their other dimensions by number.
+std::int64_t length_in_scales(hid_t scale) {
+  const Json id = read_attribute(scale, kDimensionId);
+  if (!id.is_number_integer()) return 0;
+  std::int64_t length = 0;
+  try {
+    for (const haddr_t address : datasets_in(Id(H5Gopen2(scale, "/", H5P_DEFAULT)))) {
+      const Id dataset(H5Oopen_by_addr(scale, address));
+      const Coords shape = shape_of(dataset);
+      if (shape.size() < 2 || !is_scale(dataset)) continue;
+      const std::vector<int> ids = dimension_ids(dataset);
+      for (int axis = 1; axis < std::min<std::ptrdiff_t>(shape.size(), std::ssize(ids)); ++axis) {
+        if (id == ids[axis]) length = std::max(length, shape[axis]);
+      }
+    }
+  } catch (const DataError&) {  // A damaged member says so when it is opened.
+  }
+  return length;
+}
+
 }  // namespace
 
 bool is_scale(hid_t object) { return text_attribute(object, "CLASS") == "DIMENSION_SCALE"; }
@@ -37,9 +59,8 @@ bool is_bare_dimension(hid_t object) {
 }
 
 std::vector<haddr_t> attached_scales(hid_t dataset) {
-  constexpr const char* kName = "DIMENSION_LIST";
-  if (check(H5Aexists(dataset, kName)) == 0) return {};
-  const Id attribute(H5Aopen(dataset, kName, H5P_DEFAULT));
+  if (check(H5Aexists(dataset, kScaleList)) == 0) return {};
+  const Id attribute(H5Aopen(dataset, kScaleList, H5P_DEFAULT));
   const Id type(H5Aget_type(attribute));
   if (H5Tget_class(type) != H5T_VLEN || H5Tequal(Id(H5Tget_super(type)), H5T_STD_REF_OBJ) <= 0) {
     return {};
@@ -55,16 +76,20 @@ std::vector<int> dimension_ids(hid_t dataset) {
   return attribute_as<int>(dataset, kDimensionIds, H5T_NATIVE_INT);
 }
 
+Id scale_reference_type() {
+  Id type(H5Tcreate(H5T_COMPOUND, sizeof(ScaleReference)));
+  check(H5Tinsert(type, "dataset", offsetof(ScaleReference, dataset), H5T_STD_REF_OBJ));
+  check(H5Tinsert(type, "dimension", offsetof(ScaleReference, axis), H5T_NATIVE_INT));
+  return type;
+}
+
+std::vector<ScaleReference> references_of(hid_t scale) {
+  return attribute_as<ScaleReference>(scale, kReferenceList, scale_reference_type());
+}
+
 std::vector<ScaleUse> uses_of(hid_t scale) {
-  struct Reference {
-    hobj_ref_t dataset;
-    int axis;
-  };
-  const Id type(H5Tcreate(H5T_COMPOUND, sizeof(Reference)));
-  check(H5Tinsert(type, "dataset", offsetof(Reference, dataset), H5T_STD_REF_OBJ));
-  check(H5Tinsert(type, "dimension", offsetof(Reference, axis), H5T_NATIVE_INT));
   std::vector<ScaleUse> uses;
-  for (const auto& [address, axis] : attribute_as<Reference>(scale, "REFERENCE_LIST", type)) {
+  for (const auto& [address, axis] : references_of(scale)) {
     try {
       Id dataset(H5Oopen_by_addr(scale, address));
       if (axis >= 0 && axis < shape_of(dataset).size()) uses.push_back({std::move(dataset), axis});
@@ -83,7 +108,7 @@ bool is_unlimited(hid_t scale) {
 std::int64_t length_of(hid_t scale) {
   const Coords shape = shape_of(scale);
   if (!is_unlimited(scale)) return shape.empty() ? 1 : shape[0];
-  std::int64_t length = is_bare_dimension(scale) ? 0 : shape[0];
+  std::int64_t length = std::max(is_bare_dimension(scale) ? 0 : shape[0], length_in_scales(scale));
   for (const auto& [dataset, axis] : uses_of(scale)) {
     length = std::max(length, shape_of(dataset)[axis]);
   }

@@ -20,6 +20,17 @@ std::vector<haddr_t> attached_scales(hid_t dataset);
 /// netCDF's numbers for the dimensions of a variable, if it has noted them.
 std::vector<int> dimension_ids(hid_t dataset);
 
+/// An entry of a scale's list of uses, as `scale_reference_type` lays it out.
+struct ScaleReference {
+  hobj_ref_t dataset;
+  int axis;
+};
+
+Id scale_reference_type();
+
+/// Some may lead to datasets that were deleted.
+std::vector<ScaleReference> references_of(hid_t scale);
+
 struct ScaleUse {
   Id dataset;
   int axis;

@@ -107,6 +107,10 @@ void write_attributes(hid_t object, const TypedAttributes& attributes,
 void write_text_attribute(hid_t object, const std::string& name, const std::string& text) {
   const Id type(H5Tcopy(H5T_C_S1));
   check(H5Tset_size(type, std::max<std::size_t>(text.size(), 1)));
+  // netCDF takes any bytes for UTF-8, but h5py goes by the type.
+  if (std::ranges::any_of(text, [](unsigned char letter) { return letter > 127; })) {
+    check(H5Tset_cset(type, H5T_CSET_UTF8));
+  }
   write_raw_attribute(object, name, type, make_space({}), text.c_str());
 }
 

@@ -18,19 +18,6 @@ namespace chunkwise::internal::hdf5 {
 
 namespace {
 
-/// Of the datasets at or below an object.
-std::vector<haddr_t> datasets_in(hid_t object) {
-  const auto note = [](hid_t, const char*, const H5O_info_t* info, void* found) {
-    if (info->type == H5O_TYPE_DATASET) {
-      static_cast<std::vector<haddr_t>*>(found)->push_back(info->addr);
-    }
-    return 0;
-  };
-  std::vector<haddr_t> found;
-  check(H5Ovisit2(object, H5_INDEX_NAME, H5_ITER_NATIVE, note, &found, H5O_INFO_BASIC));
-  return found;
-}
-
 /// netCDF numbers the dimensions of the whole file, and those that lack a number as it meets them.
 std::set<int> ids_in_use(hid_t root) {
   std::set<int> ids;
@@ -53,18 +40,31 @@ void mark_bare(hid_t scale, std::int64_t length) {
   check(H5DSset_scale(scale, fmt::format("{}{:10}", kBareDimension, length).c_str()));
 }
 
-Id make_bare_scale(hid_t group, std::int64_t length) {
+Id make_bare_scale(const OutputFile& file, std::int64_t length) {
   const Id properties = creation_properties(H5P_DATASET_CREATE);
   const hsize_t extent = length;
   const hsize_t most = length == 0 ? H5S_UNLIMITED : extent;
   const hsize_t one = 1;
   if (length == 0) check(H5Pset_chunk(properties, 1, &one));
-  return Id(H5Dcreate_anon(group, H5T_IEEE_F32BE, Id(H5Screate_simple(1, &extent, &most)),
-                           properties, H5P_DEFAULT));
+  return file.make_unnamed(H5T_IEEE_F32BE, Id(H5Screate_simple(1, &extent, &most)), properties);
 }
 
-void link(hid_t object, hid_t group, const std::string& name) {
-  check(H5Olink(object, group, name.c_str(), H5P_DEFAULT, H5P_DEFAULT));
+/// The variable's half of its ties to the scales of its axes.
+void write_scales(hid_t dataset, std::vector<haddr_t> scales) {
+  std::vector<hvl_t> lists;
+  lists.reserve(scales.size());
+  for (haddr_t& scale : scales) lists.push_back({1, &scale});
+  write_raw_attribute(dataset, kScaleList, Id(H5Tvlen_create(H5T_STD_REF_OBJ)),
+                      make_space({std::ssize(lists)}), lists.data());
+}
+
+/// The scale's half. H5DSattach_scale would write the whole list again for each variable.
+void add_references(hid_t scale, const std::vector<ScaleReference>& added) {
+  std::vector<ScaleReference> all = references_of(scale);
+  all.insert(all.end(), added.begin(), added.end());
+  if (check(H5Aexists(scale, kReferenceList)) > 0) check(H5Adelete(scale, kReferenceList));
+  write_raw_attribute(scale, kReferenceList, scale_reference_type(), make_space({std::ssize(all)}),
+                      all.data());
 }
 
 }  // namespace
@@ -123,16 +123,15 @@ bool DimensionPlan::want(const Wanted& dimension) {
                      dimension.name, join_key(file_.path(), dimension.group), other,
                      dimension.length);
   };
-  const auto known = std::ranges::find_if(wanted_, [&](const Wanted& other) {
-    return other.name == dimension.name && other.group == dimension.group;
-  });
-  if (known == wanted_.end()) {
-    wanted_.push_back(dimension);
-  } else if (known->length != dimension.length) {
-    refuse(known->length);
-  } else if (dimension.coordinate) {
-    known->coordinate = dimension.coordinate;
+  const auto [place, is_new] =
+      places_.try_emplace(join_key(dimension.group, dimension.name), wanted_.size());
+  if (!is_new) {
+    Wanted& known = wanted_[place->second];
+    if (known.length != dimension.length) refuse(known.length);
+    if (dimension.coordinate) known.coordinate = dimension.coordinate;
+    return known.unlimited;
   }
+  wanted_.push_back(dimension);
   if (const Id group = file_.group(dimension.group); has_link(group, dimension.name)) {
     const Id old = follow_link(group, dimension.name);
     if (!is_scale(old)) {
@@ -145,8 +144,8 @@ bool DimensionPlan::want(const Wanted& dimension) {
     }
   }
   const Id scale = visible_scale(dimension.group, dimension.name);
-  return dimension.length == 0 ||
-         (scale >= 0 && is_unlimited(scale) && length_of(scale) == dimension.length);
+  return wanted_.back().unlimited = dimension.length == 0 || (scale >= 0 && is_unlimited(scale) &&
+                                                              length_of(scale) == dimension.length);
 }
 
 std::vector<bool> DimensionPlan::add(const std::shared_ptr<NewVariable>& variable) {
@@ -159,13 +158,13 @@ std::vector<bool> DimensionPlan::add(const std::shared_ptr<NewVariable>& variabl
   return unlimited;
 }
 
-void DimensionPlan::make(const Wanted& dimension, std::set<int>& ids) const {
+void DimensionPlan::make(const Wanted& dimension, std::set<int>& ids) {
   const Id group = file_.group(dimension.group);
   const Id old = visible_scale(dimension.group, dimension.name);
   if (!dimension.coordinate && old >= 0 && length_of(old) == dimension.length) return;
 
-  int id = 0;
-  while (ids.contains(id)) ++id;
+  while (ids.contains(least_free_id_)) ++least_free_id_;
+  int id = least_free_id_;
   std::vector<ScaleUse> uses;
   // A coordinate variable takes the place of a bare dimension.
   if (has_link(group, dimension.name)) {
@@ -179,10 +178,12 @@ void DimensionPlan::make(const Wanted& dimension, std::set<int>& ids) const {
     for (const auto& [dataset, axis] : uses) check(H5DSdetach_scale(dataset, old, axis));
     check(H5Ldelete(group, dimension.name.c_str(), H5P_DEFAULT));
   }
-  const Id bare = dimension.coordinate ? Id() : make_bare_scale(group, dimension.length);
-  const hid_t scale = dimension.coordinate ? dimension.coordinate->dataset : bare;
-  link(scale, group, dimension.name);
+  const Id scale = dimension.coordinate ? Id(H5Oopen_by_addr(group, dimension.coordinate->address))
+                                        : make_bare_scale(file_, dimension.length);
+  const std::string key = join_key(dimension.group, dimension.name);
+  file_.name(address_of(scale), key);
   if (dimension.coordinate) {
+    dimension.coordinate->key = key;
     check(H5DSset_scale(scale, dimension.name.c_str()));
   } else {
     mark_bare(scale, dimension.length);
@@ -201,18 +202,23 @@ void DimensionPlan::commit() {
   std::set<int> ids = ids_in_use(file_.group(""));
   for (const Wanted& dimension : wanted_) make(dimension, ids);
 
+  std::map<haddr_t, std::vector<ScaleReference>> references;
   for (const std::shared_ptr<NewVariable>& variable : variables_) {
     if (variable->is_coordinate()) continue;
     const Id group = file_.group(variable->group);
     const std::string_view prefix = has_link(group, variable->name) ? kNonCoordinatePrefix : "";
-    link(variable->dataset, group, std::string(prefix) + variable->name);
-    for (unsigned axis = 0; axis < variable->dims.size(); ++axis) {
-      const Id scale = visible_scale(variable->group, variable->dims[axis]);
-      check(H5DSattach_scale(variable->dataset, scale, axis));
+    variable->key = join_key(variable->group, std::string(prefix) + variable->name);
+    file_.name(variable->address, variable->key);
+    std::vector<haddr_t> scales;
+    for (int axis = 0; axis < variable->shape.size(); ++axis) {
+      scales.push_back(address_of(visible_scale(variable->group, variable->dims[axis])));
+      references[scales.back()].push_back({variable->address, axis});
     }
+    if (!scales.empty()) write_scales(Id(H5Oopen_by_addr(group, variable->address)), scales);
   }
-  wanted_.clear();
-  variables_.clear();
+  for (const auto& [scale, added] : references) {
+    add_references(Id(H5Oopen_by_addr(file_.group(""), scale)), added);
+  }
 }
 
 }  // namespace chunkwise::internal::hdf5

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <set>
 #include <string>
@@ -21,22 +22,30 @@ class DimensionPlan {
   /// Makes the dimensions, and gives the variables their names.
   void commit();
 
+  [[nodiscard]] const std::vector<std::shared_ptr<NewVariable>>& variables() const {
+    return variables_;
+  }
+
  private:
   struct Wanted {
     std::string group;
     std::string name;
     std::int64_t length;
     std::shared_ptr<NewVariable> coordinate{};
+    bool unlimited = false;
   };
 
   /// Whether the axis is unlimited.
   bool want(const Wanted& dimension);
-  void make(const Wanted& dimension, std::set<int>& ids) const;
+  void make(const Wanted& dimension, std::set<int>& ids);
   /// The nearest scale of that name, in the group or above. Negative if there is none.
   [[nodiscard]] Id visible_scale(std::string group, const std::string& name) const;
 
   const OutputFile& file_;
   std::vector<Wanted> wanted_;
+  /// The position in `wanted_` of each dimension's key.
+  std::map<std::string, std::size_t> places_;
+  int least_free_id_ = 0;
   std::vector<std::shared_ptr<NewVariable>> variables_;
 };
 

@@ -6,6 +6,7 @@
 #include "base/fail.hpp"
 #include "base/mutexes.hpp"
 #include "format/formats.hpp"
+#include "format/netcdf/hdf5/file_lock.hpp"
 #include "format/netcdf/hdf5/links.hpp"
 #include "format/netcdf/hdf5/scales.hpp"
 #include "format/netcdf/netcdf.hpp"
@@ -13,6 +14,7 @@
 #include "format/netcdf/writing/attributes.hpp"
 #include "format/netcdf/writing/compression.hpp"
 #include "format/netcdf/writing/dimension_plan.hpp"
+#include "format/netcdf/writing/final_check.hpp"
 #include "format/netcdf/writing/names.hpp"
 #include "format/netcdf/writing/stored_form.hpp"
 #include "format/new_file.hpp"
@@ -42,8 +44,9 @@ InputFilePtr file_to_extend(const Location& target, const DraftOptions& options)
 class NetcdfDraft final : public Draft {
  public:
   NetcdfDraft(const Location& target, const DraftOptions& options)
-      : folder_(target.parent()),
+      : target_(target),
         root_(options.member),
+        old_file_lock_(keep_writers_out(target)),
         original_(file_to_extend(target, options)),
         place_(target, ".nc",
                original_ ? DraftOptions{.overwrite = true, .starts_empty = options.starts_empty}
@@ -99,17 +102,20 @@ class NetcdfDraft final : public Draft {
       try {
         dimensions_->commit();
         file_->close();
+        check_finished_file(place_.stage().file(), dimensions_->variables());
       } catch (const DataError& error) {
         file_->check_writes();
         fail<DataError>("{}: {}", file_->path(), error.what());
       }
     }
+    // Another file may have taken the old one's place.
+    const std::optional<PathLock> present_file_lock = keep_writers_out(target_);
     if (!original_) return place_.commit(root_);
     // Of two that add to one file, the second would drop what the first has added. Processes lock
     // the folder, since HDF5 locks the file for as long as any program reads it.
     static TurnMutex replacing;
     const std::scoped_lock lock(replacing);
-    const std::shared_ptr<void> turn = hold_prefix(*folder_.store, folder_.key);
+    const std::shared_ptr<void> turn = hold_prefix(*target_.store, parent_key(target_.key));
     original_->check_current();
     return place_.commit(root_);
   }
@@ -137,8 +143,9 @@ class NetcdfDraft final : public Draft {
     return key;
   }
 
-  Location folder_;
+  Location target_;
   std::string root_;
+  std::optional<PathLock> old_file_lock_;
   InputFilePtr original_;
   NewFile place_;
   std::shared_ptr<OutputFile> file_;

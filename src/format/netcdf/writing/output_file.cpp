@@ -17,6 +17,13 @@
 
 namespace chunkwise::internal::hdf5 {
 
+namespace {
+
+/// No name in netCDF starts with a space.
+constexpr const char* kWaitingRoom = " unnamed";
+
+}  // namespace
+
 /// It notes a failed write, and tells HDF5 nothing: after one, HDF5 cannot close the file, and
 /// crashes when the process ends.
 class OutputFile::Disk final : public Device {
@@ -76,6 +83,7 @@ OutputFile::OutputFile(const std::string& staged, bool exists, std::string path)
       file_(exists ? open_file(disk_, true)
                    : create_file(disk_, creation_properties(H5P_FILE_CREATE))) {
   const Id root = group("");
+  waiting_room_ = Id(H5Gcreate2(root, kWaitingRoom, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
   if (!exists) {
     write_text_attribute(root, kProvenance,
                          fmt::format("version=2,chunkwise=1,hdf5={}.{}.{}", H5_VERS_MAJOR,
@@ -102,11 +110,28 @@ Id OutputFile::group(const std::string& key) const {
   return found;
 }
 
+// H5Dcreate_anon would not do. If the header of such a dataset leaves HDF5's cache before it is
+// linked, HDF5 frees the dataset on closing it, and reports nothing.
+Id OutputFile::make_unnamed(hid_t type, hid_t space, hid_t properties) const {
+  const std::string link = std::to_string(unnamed_.size());
+  Id dataset(
+      H5Dcreate2(waiting_room_, link.c_str(), type, space, H5P_DEFAULT, properties, H5P_DEFAULT));
+  unnamed_.emplace(address_of(dataset), link);
+  return dataset;
+}
+
+void OutputFile::name(haddr_t dataset, const std::string& key) const {
+  check(H5Lmove(waiting_room_, unnamed_.at(dataset).c_str(), file_, key.c_str(), H5P_DEFAULT,
+                H5P_DEFAULT));
+}
+
 void OutputFile::check_writes() const {
   if (disk_->error() != 0) fail_io("write", path_, disk_->error());
 }
 
 void OutputFile::close() {
+  waiting_room_ = {};
+  check(H5Ldelete(file_, kWaitingRoom, H5P_DEFAULT));
   check(H5Fclose(file_.release()));
   check_writes();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 
@@ -18,6 +19,11 @@ class OutputFile {
   /// The group at that key, which is made if it is absent, like those above it.
   [[nodiscard]] Id group(const std::string& key) const;
 
+  /// A dataset whose name is not known yet. Before `close`, it must be given one.
+  [[nodiscard]] Id make_unnamed(hid_t type, hid_t space, hid_t properties) const;
+  /// Gives a name to the dataset that `make_unnamed` made at that address.
+  void name(haddr_t dataset, const std::string& key) const;
+
   /// Throws IoError if a write has failed.
   void check_writes() const;
   void close();
@@ -28,6 +34,9 @@ class OutputFile {
   std::string path_;
   std::shared_ptr<Disk> disk_;
   Id file_;
+  /// The group that holds the unnamed datasets, and their links in it.
+  Id waiting_room_;
+  mutable std::map<haddr_t, std::string> unnamed_;
 };
 
 /// Properties for a new file, group or dataset, with the order of links and attributes kept, as

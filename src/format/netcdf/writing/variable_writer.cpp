@@ -70,10 +70,12 @@ class VariableWriter final : public BlockWriter {
     for (int axis = 0; axis < rank; ++axis) {
       if (unlimited[axis]) most[axis] = H5S_UNLIMITED;
     }
-    variable_->dataset = Id(H5Dcreate_anon(file_->group(""), type_in_file(*file_, dtype),
-                                           Id(H5Screate_simple(rank, extents.data(), most.data())),
-                                           properties, H5P_DEFAULT));
-    write_attributes(variable_->dataset, attributes, dtype);
+    dataset_ =
+        file_->make_unnamed(type_in_file(*file_, dtype),
+                            Id(H5Screate_simple(rank, extents.data(), most.data())), properties);
+    variable_->address = address_of(dataset_);
+    variable_->chunks = product(grid_shape(variable_->shape, chunk_shape_));
+    write_attributes(dataset_, attributes, dtype);
   }
 
   [[nodiscard]] const ArrayGeometry& geometry() const override { return geometry_; }
@@ -87,6 +89,8 @@ class VariableWriter final : public BlockWriter {
   }
 
   BlockArrayPtr commit() override {
+    const Lock lock;
+    finish(H5Dclose(dataset_.release()));
     variable_->complete = true;
     return nullptr;
   }
@@ -120,8 +124,8 @@ class VariableWriter final : public BlockWriter {
     const std::size_t size = codec_->encode(layout, values, encoded, scratch);
     if (box.shape.empty()) return put_through_library(box, encoded.data());
     const Lock lock;
-    finish(H5Dwrite_chunk(variable_->dataset, H5P_DEFAULT, 0, sizes_of(box.start).data(), size,
-                          encoded.data()));
+    finish(
+        H5Dwrite_chunk(dataset_, H5P_DEFAULT, 0, sizes_of(box.start).data(), size, encoded.data()));
   }
 
   void put_strings(const Box& box, ByteView values) const {
@@ -141,9 +145,8 @@ class VariableWriter final : public BlockWriter {
 
   void put_through_library(const Box& box, const void* values) const {
     const Lock lock;
-    const auto [in_file, in_memory] = select_box(variable_->dataset, box, geometry_.block_shape);
-    finish(H5Dwrite(variable_->dataset, type_for(form_.dtype()), in_memory, in_file, H5P_DEFAULT,
-                    values));
+    const auto [in_file, in_memory] = select_box(dataset_, box, geometry_.block_shape);
+    finish(H5Dwrite(dataset_, type_for(form_.dtype()), in_memory, in_file, H5P_DEFAULT, values));
   }
 
   void finish(herr_t status) const {
@@ -158,6 +161,7 @@ class VariableWriter final : public BlockWriter {
   /// netCDF's, in elements as they are stored.
   Coords chunk_shape_;
   CodecPtr codec_;
+  Id dataset_;
 };
 
 }  // namespace

@@ -16,7 +16,10 @@ struct NewVariable {
   /// None is empty.
   std::vector<std::string> dims;
   Coords shape;
-  Id dataset{};
+  haddr_t address = 0;
+  std::int64_t chunks = 0;
+  /// Where it lies in the file, once it has a name.
+  std::string key{};
   bool complete = false;
 
   [[nodiscard]] bool is_coordinate() const { return dims == std::vector{name}; }
