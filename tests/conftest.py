@@ -30,5 +30,25 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+@pytest.fixture
+def roomy_path(tmp_path):
+    """A folder for gigabytes, which goes with the test. pytest keeps `tmp_path` for three runs."""
+    yield tmp_path
+    shutil.rmtree(tmp_path)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--large", action="store_true", help="run only the tests marked large")
+
+
+def pytest_collection_modifyitems(config, items):
+    chosen, others = [], []
+    for item in items:
+        is_large = item.get_closest_marker("large") is not None
+        (chosen if is_large == config.getoption("large") else others).append(item)
+    items[:] = chosen
+    config.hook.pytest_deselected(items=others)
+
+
 def pytest_unconfigure():
     shutil.rmtree(_KERNEL_CACHE, ignore_errors=True)
