@@ -61,6 +61,14 @@ struct SaveOptions {
 /// Any number of threads may use one array at once.
 class Array {
  public:
+  Array(const Array&) = default;
+  Array(Array&&) noexcept = default;
+  ~Array() = default;
+  /// Makes this handle name another array, and writes no values. So `a[key] = x` does not compile:
+  /// write `a.assign(key, x)`.
+  Array& operator=(const Array&) & = default;
+  Array& operator=(Array&&) & noexcept = default;
+
   [[nodiscard]] Shape shape() const;
   [[nodiscard]] DType dtype() const;
   [[nodiscard]] int ndim() const;
