@@ -2,6 +2,7 @@
 #include "api/state.hpp"
 #include "array/spill_array.hpp"
 #include "base/fail.hpp"
+#include "exec/algorithms/reshape.hpp"
 
 namespace chunkwise {
 
@@ -31,6 +32,27 @@ void visit_in_order(const NodePtr& node, const Target::Blocks& blocks,
   const NodePtr planned = plan_requests(plan, {{node, nullptr}}).front();
   plan_in_order(plan, {planned, visiting_target(node->dtype(), blocks, visit)});
   plan.run();
+}
+
+/// The values of `node` after `change`. They wait in a temporary file, so that an exception leaves
+/// the array as it was.
+NodePtr changed_by(const std::function<void(const Window&, void*)>& change, const NodePtr& node,
+                   const Target::Blocks& blocks) {
+  const std::size_t itemsize = node->dtype().itemsize();
+  const auto changed = create_spill(node->shape(), node->dtype(), blocks.block, config().temp_dir);
+  OpenChunks chunks(*changed);
+  Scratch scratch;
+  visit_in_order(node, blocks, [&](const Box& box, std::byte* values) {
+    change(window_of(box, *node), values);
+    const Scratch::Frame frame(scratch);
+    const MutableBytes block =
+        scratch.take(static_cast<std::size_t>(byte_size(blocks.block, node->dtype())));
+    fill_outside(block.data(), blocks.block, box.shape, changed->geometry().fill_value);
+    copy_strided({block.data(), dense_strides(blocks.block, itemsize)},
+                 {values, dense_strides(box.shape, itemsize)}, box.shape, itemsize);
+    chunks.put(grid_shape(box.start, blocks.block), block, scratch);
+  });
+  return load(changed->commit());
 }
 
 }  // namespace
@@ -70,23 +92,11 @@ void Array::update_blocks(const std::function<void(const Window&, void*)>& chang
   const auto lock = state_->lock_for_writing();
   const NodePtr node = state_->node();
   if (node->size() == 0) return;
-  const Target::Blocks blocks = blocks_of(*state_, *node);
-  const std::size_t itemsize = node->dtype().itemsize();
-  // The new values wait in a temporary file, so that an exception leaves the array as it was.
-  const auto changed = create_spill(node->shape(), node->dtype(), blocks.block, config().temp_dir);
-  OpenChunks chunks(*changed);
-  Scratch scratch;
-  visit_in_order(node, blocks, [&](const Box& box, std::byte* values) {
-    change(window_of(box, *node), values);
-    const Scratch::Frame frame(scratch);
-    const MutableBytes block =
-        scratch.take(static_cast<std::size_t>(byte_size(blocks.block, node->dtype())));
-    fill_outside(block.data(), blocks.block, box.shape, changed->geometry().fill_value);
-    copy_strided({block.data(), dense_strides(blocks.block, itemsize)},
-                 {values, dense_strides(box.shape, itemsize)}, box.shape, itemsize);
-    chunks.put(grid_shape(box.start, blocks.block), block, scratch);
+  const IndexMap selection =
+      state_->to_contents({IndexMap::identity(node->shape()), node}).selection;
+  state_->contents().update(selection, [&] {
+    return reshaped(changed_by(change, node, blocks_of(*state_, *node)), selection.shape);
   });
-  assign({ellipsis}, make_array(load(changed->commit())));
 }
 
 }  // namespace chunkwise

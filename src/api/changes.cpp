@@ -125,8 +125,9 @@ void Array::assign(const Key& key, const Operand& value) {
   Key evaluated = key;
   if (term_of(value).node()->rank() == 0) {
     if (const auto mask = LargeMask::take_from(evaluated, node->shape())) {
-      const NodePtr changed = mask->put_into(node, converted(value, node->dtype()));
-      write(*state_, resolve_key({ellipsis}, node->shape()), make_array(changed));
+      const Scalar element = make_array(converted(value, node->dtype())).item();
+      state_->contents().assign(state_->to_contents(
+          {IndexMap::identity(node->shape()), mask->flags(node->shape()), element}));
       return;
     }
   }

@@ -1,6 +1,10 @@
 #include "api/contents.hpp"
 
+#include <algorithm>
+
 #include "api/evaluation.hpp"
+#include "api/wrapping.hpp"
+#include "array/patching.hpp"
 #include "base/fail.hpp"
 #include "graph/elementwise.hpp"
 
@@ -17,6 +21,17 @@ NodePtr decoded(NodePtr stored, const CfDecoding& decoding) {
   if (decoding.scale) values = call("multiply", {values, *decoding.scale});
   if (decoding.offset) values = call("add", {values, *decoding.offset});
   return values;
+}
+
+/// The box of the grid of chunks that holds all of the selection.
+Box chunks_around(const IndexMap& selection, const Coords& chunk_shape) {
+  Box chunks;
+  const Region hull = selection.hull();
+  for (int axis = 0; axis < chunk_shape.size(); ++axis) {
+    chunks.start.push_back(hull[axis].start / chunk_shape[axis]);
+    chunks.shape.push_back(hull[axis].last() / chunk_shape[axis] + 1 - chunks.start[axis]);
+  }
+  return chunks;
 }
 
 }  // namespace
@@ -114,20 +129,66 @@ BlockArrayPtr Contents::own_blocks() {
   return blocks();
 }
 
+Alias Contents::alias_of(const Source& source) const {
+  if (!stored_) return Alias::None;
+  if (stored_->is_read_by(source)) return Alias::Same;
+  return foreign_read_of(source) != nullptr ? Alias::Unknown : Alias::None;
+}
+
 void Contents::assign(const Assignment& assignment) {
   if (wrapped_) {
     assign_memory(config(), assignment, *wrapped_);
+  } else if (stored_) {
+    Alias reads = Alias::None;
+    for (const NodePtr& part : in_dependency_order({&assignment.values, 1})) {
+      const auto* loaded = part->as<Load>();
+      const Alias alias = loaded != nullptr ? alias_of(*loaded->source) : Alias::None;
+      if (alias != Alias::None && reads != Alias::Same) reads = alias;
+    }
+    assign_stored(assignment.selection, reads, [&] { return assignment; });
+  } else if (assignment.masked_value) {
+    // Nobody else writes to compressed memory, so the other elements can be written back.
+    const NodePtr old = view(load(own_blocks()), assignment.selection);
+    assign(
+        {assignment.selection, select(assignment.values, constant(*assignment.masked_value), old)});
   } else {
     resize(node()->shape(), assignment);
   }
+}
+
+void Contents::update(const IndexMap& selection, const std::function<NodePtr()>& compute) {
+  const auto make = [&] { return Assignment{selection, compute()}; };
+  if (stored_) {
+    assign_stored(selection, Alias::Same, make);
+  } else {
+    assign(make());
+  }
+}
+
+void Contents::assign_stored(const IndexMap& selection, Alias reads,
+                             const std::function<Assignment()>& make) {
+  const BlockArrayPtr old = blocks();
+  const auto& shared = dynamic_cast<const SharedArray&>(*old);
+  const Box chunks = chunks_around(selection, old->geometry().chunk_shape);
+  // Cut short, an assignment that reads its target cannot be repeated, and may have lost values. So
+  // it is made in a copy, if that costs at most twice as much. One chunk changes at once anyway.
+  const bool at_once = reads != Alias::None && product(chunks.shape) > 1 &&
+                       product(selection.shape) > product(old->shape()) / 2;
+  const std::unique_ptr<BlockWriter> writer =
+      at_once ? shared.update_at_once() : shared.update_chunks(chunks, reads == Alias::Same);
+  assign_blocks(config(), make(), old, *writer,
+                [&](const Source& source) { return at_once ? Alias::None : alias_of(source); });
+  writer->commit();
 }
 
 void Contents::resize(const Coords& shape, const std::optional<Assignment>& assignment) {
   const BlockArrayPtr old = own_blocks();
   const std::unique_ptr<BlockWriter> writer = old->update(shape);
   if (assignment) {
-    assign_blocks(config(), *assignment, old, *writer,
-                  [&](const Source& source) { return stored_ && stored_->is_read_by(source); });
+    // An append changes none of the values that a wrapped array could show.
+    assign_blocks(config(), *assignment, old, *writer, [&](const Source& source) {
+      return alias_of(source) == Alias::Same ? Alias::Same : Alias::None;
+    });
   }
   adopt(writer->commit());
 }

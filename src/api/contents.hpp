@@ -48,6 +48,9 @@ class Contents {
 
   void redefine(NodePtr expression);
   void assign(const Assignment& assignment);
+  /// Assigns to `selection` the values that `compute` works out from the present ones. No other
+  /// process writes there in between.
+  void update(const IndexMap& selection, const std::function<NodePtr()>& compute);
   /// Changes the shape, with an assignment within the new shape if one is given.
   void resize(const Coords& shape, const std::optional<Assignment>& assignment);
   /// Replaces all values by `values`, which may have another shape and may read the old ones.
@@ -57,6 +60,10 @@ class Contents {
   /// Needs `mutex_`.
   void follow_stored() const;
   BlockArrayPtr own_blocks();
+  [[nodiscard]] Alias alias_of(const Source& source) const;
+  /// `reads` tells how the values that `make` gives bear on the array.
+  void assign_stored(const IndexMap& selection, Alias reads,
+                     const std::function<Assignment()>& make);
   void adopt(BlockArrayPtr blocks);
 
   TurnMutex writer_;

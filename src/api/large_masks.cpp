@@ -41,8 +41,6 @@ NodePtr LargeMask::select_from(const NodePtr& values) const {
   return masked(reshaped(values, {values->size()}), flat_);
 }
 
-NodePtr LargeMask::put_into(const NodePtr& values, const NodePtr& value) const {
-  return select(reshaped(load(flat_.flags), values->shape()), value, values);
-}
+NodePtr LargeMask::flags(const Coords& shape) const { return reshaped(load(flat_.flags), shape); }
 
 }  // namespace chunkwise::internal

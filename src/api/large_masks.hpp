@@ -15,8 +15,8 @@ class LargeMask {
   static std::optional<LargeMask> take_from(Key& key, const Coords& shape);
 
   [[nodiscard]] NodePtr select_from(const NodePtr& values) const;
-  /// `values`, with `value` wherever the mask is true.
-  [[nodiscard]] NodePtr put_into(const NodePtr& values, const NodePtr& value) const;
+  /// The mask's values, in the shape of the array.
+  [[nodiscard]] NodePtr flags(const Coords& shape) const;
 
  private:
   CountedMask flat_;

@@ -138,7 +138,8 @@ Assignment ArrayState::to_contents(Assignment assignment) const {
     }
     // Through a reshape, a selection becomes a list of points, in runs.
     const IndexList flat = ravel_map(assignment.selection, nodes[i + 1]->shape());
-    assignment = {{{flat.size()}, {}}, reshaped(assignment.values, {flat.size()})};
+    assignment.selection = {{flat.size()}, {}};
+    assignment.values = reshaped(assignment.values, {flat.size()});
     for (IndexList& list : unravel_list(flat, nodes[i]->shape())) {
       assignment.selection.axes.push_back({0, std::move(list)});
     }

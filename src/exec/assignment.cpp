@@ -62,21 +62,34 @@ std::vector<AxisSegments> sort_by_block(Assignment& assignment, const ArrayGeome
     }
     order.axes[axis].indices = positions.build();
   }
-  assignment = {selection.then(order), view(assignment.values, order)};
+  assignment.values = view(assignment.values, order);
+  assignment.selection = selection.then(order);
   return segments;
 }
 
 bool has_no_repeats(const IndexMap& selection) {
+  // Along an axis that stands for none of the array's, each position is the same element.
+  for (int axis = 0; axis < selection.shape.size(); ++axis) {
+    if (selection.shape[axis] > 1 && selection.followers(axis) == 0) return false;
+  }
   return selection.is_slice() && std::ranges::none_of(selection.axes, [](const AxisMap& axis) {
            return axis.indices.runs().front().step == 0;
          });
 }
 
+void fill_where(const Projection& projection, std::byte* block, const Strided& mask,
+                const Scalar& value) {
+  Bytes element(value.dtype().itemsize());
+  fill_bytes(element, value);
+  projection.fill_where(block, mask, element);
+}
+
 class AssignmentPass final : public Pass {
  public:
-  AssignmentPass(IndexMap selection, std::vector<AxisSegments> segments, Expression values,
+  AssignmentPass(const Assignment& sorted, std::vector<AxisSegments> segments, Expression values,
                  BlockArrayPtr old, BlockWriter& writer)
-      : selection_(std::move(selection)),
+      : selection_(sorted.selection),
+        masked_value_(sorted.masked_value),
         is_direct_(has_no_repeats(selection_)),
         segments_(std::move(segments)),
         values_(std::move(values)),
@@ -146,19 +159,32 @@ class AssignmentPass final : public Pass {
   /// Whether assigning to `box` of the selection leaves none of the block's values.
   [[nodiscard]] bool replaces(const Box& box, const Coords& block) const {
     const Box all = cell_box(block, grid_.block_shape, writer_.geometry().shape);
-    return is_direct_ && product(box.shape) == product(all.shape);
+    return is_direct_ && !masked_value_ && product(box.shape) == product(all.shape);
   }
 
-  Patch patch_of(Worker& worker, const Box& box, const Projection& projection) const {
-    const std::size_t itemsize = old_->dtype().itemsize();
-    const std::int64_t size = byte_size(box.shape, old_->dtype());
+  [[nodiscard]] bool needs_patch(const Box& box, const Coords& block) const {
+    if (patches_ == nullptr) return false;
+    return !replaces(box, block) ||
+           (patches_->keeps_padding() && product(box.shape) != product(grid_.block_shape));
+  }
+
+  void add_patch(Worker& worker, const Box& box, const Projection& projection) const {
+    const DType dtype = masked_value_ ? bool_ : old_->dtype();
+    const std::int64_t size = byte_size(box.shape, dtype);
     const auto bytes = std::make_shared<Bytes>(size);
-    const Strided values{bytes->data(), dense_strides(box.shape, itemsize)};
+    const Strided values{bytes->data(), dense_strides(box.shape, dtype.itemsize())};
     values_.evaluate(worker, box, values);
-    const auto apply = [projection, bytes, values, itemsize](MutableBytes block) {
-      projection.scatter(block.data(), values, itemsize);
+    if (masked_value_ && std::ranges::find(*bytes, std::byte{1}) == bytes->end()) return;
+    const auto apply = [projection, bytes, values, dtype,
+                        value = masked_value_](MutableBytes block) {
+      if (value) {
+        fill_where(projection, block.data(), values, *value);
+      } else {
+        projection.scatter(block.data(), values, dtype.itemsize());
+      }
     };
-    return {unravel(projection.block(), grid_.blocks), apply, size + kPatchBytes};
+    const Coords block = unravel(projection.block(), grid_.blocks);
+    patches_->add_patch({block, apply, size + kPatchBytes, replaces(box, block)});
   }
 
   void write_block(Worker& worker, const Box& box, std::int64_t blocks_in_chunk) {
@@ -166,8 +192,8 @@ class AssignmentPass final : public Pass {
     Projection& projection = worker.take_projection();
     projection.project(selection_, box, grid_);
     const Coords block = unravel(projection.block(), grid_.blocks);
-    if (patches_ != nullptr && !replaces(box, block)) {
-      patches_->add_patch(patch_of(worker, box, projection));
+    if (needs_patch(box, block)) {
+      add_patch(worker, box, projection);
       chunks_.put(block, {}, worker.scratch(), blocks_in_chunk);
       return;
     }
@@ -191,6 +217,7 @@ class AssignmentPass final : public Pass {
   }
 
   IndexMap selection_;
+  std::optional<Scalar> masked_value_;
   bool is_direct_;
   std::vector<AxisSegments> segments_;
   Expression values_;
@@ -206,15 +233,18 @@ class AssignmentPass final : public Pass {
   Coords most_per_chunk_;
 };
 
-/// Whether the formula reads a changing source anywhere but at the element that is being replaced.
+/// Whether the formula may read a changing source anywhere but at the element that is being
+/// replaced.
 bool reads_ahead(const Formula& formula, const IndexMap& selection,
-                 const std::function<bool(const Source&)>& is_overwritten) {
+                 const std::function<Alias(const Source&)>& alias_of) {
   const auto changes = [&](const Input* input) {
-    return input->source() != nullptr && is_overwritten(*input->source());
+    return input->source() != nullptr && alias_of(*input->source()) != Alias::None;
   };
   return std::ranges::any_of(formula.accesses, [&](const Access& access) {
     if (!access.input) return false;
-    if (changes(access.input.get())) return access.map != selection;
+    if (changes(access.input.get())) {
+      return alias_of(*access.input->source()) == Alias::Unknown || access.map != selection;
+    }
     std::vector<const Expression*> nested;
     for (const Expression& expression : access.input->expressions()) nested.push_back(&expression);
     return std::ranges::any_of(inputs_under(nested), changes);
@@ -237,22 +267,25 @@ Tiling tiling_of(const std::vector<AxisSegments>& segments) {
 }  // namespace
 
 void assign_blocks(const Config& config, const Assignment& assignment, const BlockArrayPtr& old,
-                   BlockWriter& writer, const std::function<bool(const Source&)>& is_overwritten) {
+                   BlockWriter& writer, const std::function<Alias(const Source&)>& alias_of) {
   Assignment sorted = assignment;
   std::vector<AxisSegments> segments = sort_by_block(sorted, writer.geometry());
   Plan plan(config);
   {
     const NodePtr values = plan_requests(plan, {{sorted.values, nullptr}}).front();
     Formula formula = formula_of(values);
-    if (reads_ahead(formula, sorted.selection, is_overwritten)) {
+    // A chunk changes only after all of its values are computed.
+    const bool has_one_chunk =
+        std::ranges::all_of(segments, [](const AxisSegments& axis) { return axis.size() == 1; });
+    if (!has_one_chunk && reads_ahead(formula, sorted.selection, alias_of)) {
       formula = formula_of(leaf(plan.materialize(values)));
     }
     const std::array formulas{&formula};
     const Tiling tiling = tiling_of(segments);
     restage_to_fit(plan, formulas, tiling);
     Expression expression(formula, std::min(cache_bytes(formulas, tiling), plan.budget() / 2));
-    plan.add(std::make_unique<AssignmentPass>(std::move(sorted.selection), std::move(segments),
-                                              std::move(expression), old, writer));
+    plan.add(std::make_unique<AssignmentPass>(sorted, std::move(segments), std::move(expression),
+                                              old, writer));
   }
   plan.run();
 }
@@ -268,13 +301,18 @@ void assign_memory(Config config, const Assignment& assignment, const Source& me
   const Formula formula = formula_of(values);
   if (!formula.accesses.empty()) values = leaf(plan.materialize(values));
   const Coords cell = follow_inputs(std::array{&formula}).cell;
+  const DType dtype = values->dtype();
   const auto scatter = [&](const Box& box, std::byte* data) {
     Projection projection;
     projection.project(selection, box, grid);
-    const std::size_t itemsize = memory.dtype().itemsize();
-    projection.scatter(memory.memory()->data, {data, dense_strides(box.shape, itemsize)}, itemsize);
+    const Strided part{data, dense_strides(box.shape, dtype.itemsize())};
+    if (assignment.masked_value) {
+      fill_where(projection, memory.memory()->data, part, *assignment.masked_value);
+    } else {
+      projection.scatter(memory.memory()->data, part, dtype.itemsize());
+    }
   };
-  plan_sweeps(plan, {{values, visiting_target(memory.dtype(), {cell, cell}, scatter)}}, {});
+  plan_sweeps(plan, {{values, visiting_target(dtype, {cell, cell}, scatter)}}, {});
   plan.run();
 }
 

@@ -18,8 +18,11 @@ struct Changes {
   std::atomic<std::uint64_t> metadata = 0;
   /// Times that the array was removed or had another put in its place.
   std::atomic<std::uint64_t> replacements = 0;
-  /// Set while a writer is changing the shape.
-  std::atomic<bool> resizing = false;
+  /// While such a change is under way, each holds the id of the process. So a forked child does not
+  /// take its parent's changes for its own.
+  std::atomic<int> assigning = 0;
+  std::atomic<int> resizing = 0;
+  std::atomic<int> rewriting = 0;
   TurnMutex writer_lock;
 
   /// The lock by which writers of the chunk with this key take turns.

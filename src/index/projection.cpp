@@ -125,7 +125,45 @@ void copy_part(const Strided& to, const Strided& from, const Coords& shape, bool
   }
 }
 
+/// `Size` is that of the value, or 0 for any size.
+template <std::size_t Size>
+void fill_part_where(const Strided& to, const Strided& mask, const Coords& shape, ByteView value) {
+  const bool has_rows = !shape.empty();
+  const std::int64_t length = has_rows ? shape.back() : 1;
+  const std::int64_t step = has_rows ? to.strides.back() : 0;
+  const std::int64_t mask_step = has_rows ? mask.strides.back() : 0;
+  Coords rows = shape;
+  if (has_rows) rows[rows.size() - 1] = 1;
+  // Choosing an address needs no branch, which a random mask would mispredict.
+  std::array<std::byte, Size> unwanted{};
+  Coords row(rows.size(), 0);
+  do {
+    std::byte* element = to.data + dot(row, to.strides);
+    const std::byte* flags = mask.data + dot(row, mask.strides);
+    for (std::int64_t i = 0; i < length; ++i) {
+      const bool is_set = flags[i * mask_step] != std::byte{0};
+      if constexpr (Size != 0) {
+        std::memcpy(is_set ? element + i * step : unwanted.data(), value.data(), Size);
+      } else if (is_set) {
+        std::memcpy(element + i * step, value.data(), value.size());
+      }
+    }
+  } while (advance(row, rows));
+}
+
 }  // namespace
+
+void Projection::fill_where(std::byte* block, const Strided& mask, ByteView value) const {
+  auto* fill = fill_part_where<0>;
+  if (value.size() == 1) fill = fill_part_where<1>;
+  if (value.size() == 2) fill = fill_part_where<2>;
+  if (value.size() == 4) fill = fill_part_where<4>;
+  if (value.size() == 8) fill = fill_part_where<8>;
+  for_each_part(mask, block,
+                [&](const Strided& in_mask, const Strided& in_block, const Coords& shape, bool) {
+                  fill(in_block, in_mask, shape, value);
+                });
+}
 
 void Projection::gather(const Strided& box, std::byte* block, std::size_t itemsize) const {
   for_each_part(box, block,

@@ -52,6 +52,8 @@ class Projection {
   /// Copy the current block's part of the box. Of repeated indices, the last is written last.
   void gather(const Strided& box, std::byte* block, std::size_t itemsize) const;
   void scatter(std::byte* block, const Strided& box, std::size_t itemsize) const;
+  /// Writes the element `value` wherever the bools of `mask` are true, and touches no other byte.
+  void fill_where(std::byte* block, const Strided& mask, ByteView value) const;
 
  private:
   struct Axis {

@@ -12,7 +12,9 @@
 #include <tuple>
 #include <utility>
 
+#include "base/fail.hpp"
 #include "store/file.hpp"
+#include "store/folder_swap.hpp"
 #include "store/hidden_path.hpp"
 #include "store/local_path.hpp"
 #include "store/revision.hpp"
@@ -32,11 +34,17 @@ void make_folders(const fs::path& folder) {
   if (error) fail_io("create", folder.native(), error.value());
 }
 
-/// Makes the entry of `path` durable, and those of its new folders below `existing`.
-void sync_entries(fs::path path, const fs::path& existing) {
-  while (path != existing && path.has_relative_path()) {
-    path = path.parent_path();
-    sync_path(path);
+/// Makes the entry of `written` durable, and those of its new folders below `existing`.
+void sync_entries(const fs::path& written, const fs::path& existing) {
+  try {
+    for (fs::path path = written; path != existing && path.has_relative_path();) {
+      path = path.parent_path();
+      sync_path(path);
+    }
+  } catch (const IoError& error) {
+    throw IoError(fmt::format("{} has been written, but may not survive a power cut: {}",
+                              written.native(), error.what()),
+                  error.code());
   }
 }
 
@@ -64,7 +72,9 @@ int move_to_vacant(const char* from, const char* to) {
 /// So that what is private or shared stays so. Some file systems have no owners, and refuse.
 void inherit_permissions(const fs::path& fresh, const fs::path& replaced) {
   struct stat old{};
-  if (stat(replaced.c_str(), &old) != 0) return;
+  struct stat own{};
+  if (stat(replaced.c_str(), &old) != 0 || stat(fresh.c_str(), &own) != 0) return;
+  if (S_ISDIR(old.st_mode) != S_ISDIR(own.st_mode)) return;
   std::ignore = chown(fresh.c_str(), static_cast<uid_t>(-1), old.st_gid);
   // A folder that its owner cannot change could be neither renamed nor removed.
   const mode_t needed = S_ISDIR(old.st_mode) ? S_IRWXU : 0;
@@ -165,14 +175,22 @@ class DirectoryStore final : public Store, public SharedStore {
 
   [[nodiscard]] std::vector<std::string> list(const std::string& prefix) const override {
     const std::string folder = prefix.empty() ? root_ : path_of(prefix);
+    restore_if_swapped_out(folder);
     std::vector<std::string> names;
+    std::vector<std::string> swapped;
     std::error_code error;
     for (fs::directory_iterator at(folder, error), end; !error && at != end; at.increment(error)) {
       std::string name = at->path().filename();
+      if (std::string entry = swapped_entry(name); !entry.empty()) swapped.push_back(entry);
       if (!name.starts_with(kTemporaryPrefix)) names.push_back(std::move(name));
     }
     if (error && error.value() != ENOENT && error.value() != ENOTDIR) {
       fail_io("list", folder, error.value());
+    }
+    for (const std::string& name : swapped) {
+      const std::string path = join_key(folder, name);
+      restore_if_swapped_out(path);
+      if (std::ranges::count(names, name) == 0 && fs::exists(path, error)) names.push_back(name);
     }
     std::ranges::sort(names);
     return names;
@@ -201,6 +219,15 @@ class DirectoryStore final : public Store, public SharedStore {
 
   [[nodiscard]] std::shared_ptr<void> hold(const std::string& prefix) override {
     return std::make_shared<PathLock>(PathLock::await(join_key(root_, prefix)));
+  }
+
+  [[nodiscard]] std::unique_ptr<Claim> claim(const std::string& prefix,
+                                             const ClaimRequest& request) override {
+    return claim_in_folder(join_key(root_, prefix), request);
+  }
+
+  void recover(const std::string& prefix) const override {
+    restore_if_swapped_out(join_key(root_, prefix));
   }
 
  private:
@@ -233,6 +260,8 @@ class DirectoryStage final : public Stage {
     for (fs::recursive_directory_iterator at(folder_, error), end; !error && at != end;
          at.increment(error)) {
       sync_path(at->path());
+      if (replace)
+        inherit_permissions(at->path(), target_ / at->path().lexically_relative(folder_));
     }
     if (error) fail_io("list", folder_.native(), error.value());
     inherit_permissions(folder_, target_);
@@ -242,32 +271,14 @@ class DirectoryStage final : public Stage {
     if (std::rename(folder_.c_str(), target_.c_str()) != 0) {
       const int code = errno == ENOTEMPTY ? EEXIST : errno;
       if (code != EEXIST || !replace) fail_io("create", target_.native(), code);
-      exchange();
+      swap_folders(folder_, target_);
     }
-    sync_entries(target_, fs::path(hidden_.path()).parent_path());
+    sync_entries(target_, hidden_.beside());
   }
 
  private:
-  void exchange() {
-    if (renameat2(AT_FDCWD, folder_.c_str(), AT_FDCWD, target_.c_str(), RENAME_EXCHANGE) == 0)
-      return;
-    if (errno != EINVAL) fail_io("replace", target_.native(), errno);
-    // NFS and Lustre cannot exchange, so there the path is absent for a moment.
-    // After a crash then, the old folder has a name that nothing takes for a leftover.
-    const fs::path old = target_.parent_path() / (std::string(kTemporaryPrefix) + unique_suffix());
-    move_path(target_, old);
-    try {
-      move_path(folder_, target_);
-    } catch (const std::exception&) {
-      move_path(old, target_);
-      throw;
-    }
-    move_path(old, folder_);
-  }
-
   fs::path target_;
   HiddenPath hidden_;
-  /// After an exchange, it holds what was replaced.
   fs::path folder_;
 };
 
@@ -318,7 +329,7 @@ void FileStage::commit(bool replace) const {
   } else if (const int code = move_to_vacant(file().c_str(), target_.c_str()); code != 0) {
     fail_io("create", target_, code);
   }
-  sync_entries(target_, fs::path(folder_).parent_path());
+  sync_entries(target_, hidden_->beside());
 }
 
 }  // namespace chunkwise::internal

@@ -11,8 +11,10 @@ namespace chunkwise::internal {
 /// A new file or folder in which `target` is made, in the nearest folder above that which exists.
 /// It goes with this object, unless it has been renamed.
 ///
-/// Its name follows from the target and the machine, and it is locked while it is in use. So the
-/// next one for that target finds what a killed process has left, with no listing, and removes it.
+/// It is locked while it is in use, so what a killed process has left can be told and removed,
+/// without listing a folder that may be large. A file's name follows from the target and the
+/// machine, and the next one for that target finds it. Folders lie together in one workroom for
+/// each machine and user, which the next one for any target beside it clears.
 class HiddenPath {
  public:
   enum class Kind : std::uint8_t { File, Folder };
@@ -23,13 +25,21 @@ class HiddenPath {
   ~HiddenPath();
 
   [[nodiscard]] const std::string& path() const { return path_; }
+  /// The nearest folder above the target that existed.
+  [[nodiscard]] const std::string& beside() const { return beside_; }
   /// Throws StaleError if someone has removed it.
   void check_in_place() const;
 
  private:
-  bool claim(Kind kind);
+  void make_file(const std::string& start);
+  void make_folder();
+  /// Returns false if another process has taken it for a leftover first.
+  bool lock();
 
   std::string target_;
+  std::string beside_;
+  /// Empty for a file.
+  std::string workroom_;
   std::string path_;
   std::optional<PathLock> lock_;
 };

@@ -33,4 +33,14 @@ std::shared_ptr<void> hold_prefix(Store& store, const std::string& prefix) {
   return shared != nullptr ? shared->hold(prefix) : nullptr;
 }
 
+std::unique_ptr<Claim> claim_below(Store& store, const std::string& prefix,
+                                   const ClaimRequest& request) {
+  auto* shared = dynamic_cast<SharedStore*>(&store);
+  return shared != nullptr ? shared->claim(prefix, request) : nullptr;
+}
+
+void recover_prefix(const Store& store, const std::string& prefix) {
+  if (const auto* shared = dynamic_cast<const SharedStore*>(&store)) shared->recover(prefix);
+}
+
 }  // namespace chunkwise::internal

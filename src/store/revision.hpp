@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "store/claim.hpp"
 #include "store/store.hpp"
 
 namespace chunkwise::internal {
@@ -23,6 +24,13 @@ class SharedStore {
 
   /// Keeps other holders of `prefix` waiting for as long as the pointer lasts, if the store can.
   [[nodiscard]] virtual std::shared_ptr<void> hold(const std::string& /*prefix*/) { return {}; }
+
+  /// Waits until the request conflicts with no other claim below `prefix`.
+  [[nodiscard]] virtual std::unique_ptr<Claim> claim(const std::string& prefix,
+                                                     const ClaimRequest& request) = 0;
+
+  /// Puts back what was below `prefix`, if a crash has cut its replacement short and the store can.
+  virtual void recover(const std::string& /*prefix*/) const {}
 };
 
 /// Has `change` read and rewrite some of `keys` through the store that it is given, so that it
@@ -32,5 +40,12 @@ void revise(const StorePtr& store, const std::vector<std::string>& keys,
 
 /// `SharedStore::hold`, for any store.
 std::shared_ptr<void> hold_prefix(Store& store, const std::string& prefix);
+
+/// `SharedStore::claim`, for any store. Null for one that is not shared.
+std::unique_ptr<Claim> claim_below(Store& store, const std::string& prefix,
+                                   const ClaimRequest& request);
+
+/// `SharedStore::recover`, for any store.
+void recover_prefix(const Store& store, const std::string& prefix);
 
 }  // namespace chunkwise::internal

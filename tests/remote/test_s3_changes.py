@@ -52,7 +52,9 @@ def test_a_crash_at_each_write_in_turn(s3, name):
             assert outcome(url, name) == "new"
         elif name in ("append", "shrink"):
             assert_nothing_comes_back(url)
-        elif name != "assign":
+        elif name == "assign":
+            change.run(url)
+        else:
             cw.wrap(OLD).save(url, overwrite=True)
         assert not [key for key in s3.server.keys(url) if ".chunkwise-" in key]
         if len(writes) <= number:

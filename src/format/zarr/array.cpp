@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "array/block_grid.hpp"
+#include "array/patching.hpp"
 #include "base/fail.hpp"
 #include "base/mutexes.hpp"
 #include "codec/rounding.hpp"
@@ -19,7 +20,8 @@
 #include "format/zarr/writer.hpp"
 #include "format/zarr/zarr.hpp"
 #include "store/background.hpp"
-#include "store/revision.hpp"
+#include "store/copying.hpp"
+#include "store/file.hpp"
 
 namespace chunkwise::internal {
 
@@ -109,7 +111,7 @@ class ZarrArray final : public StoredArray,
   }
 
  private:
-  struct Version final : BlockArray, RemoteSource {
+  struct Version final : BlockArray, RemoteSource, SharedArray {
     Version(std::shared_ptr<const ZarrArray> handle, std::shared_ptr<const Chunks> stored,
             std::uint64_t value_changes)
         : BlockArray(stored->geometry()),
@@ -151,10 +153,19 @@ class ZarrArray final : public StoredArray,
     [[nodiscard]] std::int64_t stored_bytes() const override { return chunks->stored_bytes(); }
 
     [[nodiscard]] std::unique_ptr<BlockWriter> update(const Coords& shape) const override {
-      return array->update(*chunks, shape);
+      if (shape != this->shape()) return array->resize(*chunks, shape);
+      return update_chunks({Coords(shape.size(), 0), grid_shape(shape, geometry().chunk_shape)},
+                           false);
+    }
+    [[nodiscard]] std::unique_ptr<BlockWriter> update_chunks(const Box& box,
+                                                             bool reads) const override {
+      return array->assign(*chunks, box, reads);
+    }
+    [[nodiscard]] std::unique_ptr<BlockWriter> update_at_once() const override {
+      return array->rewrite(*chunks, shape(), true);
     }
     [[nodiscard]] std::unique_ptr<BlockWriter> replace(const Coords& shape) const override {
-      return array->replace(*chunks, shape);
+      return array->rewrite(*chunks, shape, false);
     }
 
     std::shared_ptr<const ZarrArray> array;
@@ -180,19 +191,23 @@ class ZarrArray final : public StoredArray,
   }
 
   /// The counts go up even after a failure, which may have come after the change itself.
-  void edit(const std::function<void(Json&)>& change, bool of_values = false) const {
-    check_writable(writable_, location_);
+  void counting(bool of_values, const std::function<void()>& change) const {
     const auto count = [&] {
       ++changes_->metadata;
       if (of_values) ++changes_->values;
     };
     try {
-      edit_document(location_, change);
+      change();
     } catch (const std::exception&) {
       count();
       throw;
     }
     count();
+  }
+
+  void edit(const std::function<void(Json&)>& change, bool of_values = false) const {
+    check_writable(writable_, location_);
+    counting(of_values, [&] { edit_document(location_, change); });
   }
 
   void check_can_write(const Chunks& chunks, bool resizes) const {
@@ -209,7 +224,7 @@ class ZarrArray final : public StoredArray,
 
   /// Going by outdated metadata would destroy what another has written.
   void check_stored_as(const Chunks& known) const {
-    const Chunks stored = chunks_for(location_, existing_document(location_), std::nullopt);
+    const Chunks stored = stored_chunks();
     if (stored.metadata().signature == known.metadata().signature &&
         stored.geometry().shape == known.geometry().shape) {
       return;
@@ -235,63 +250,137 @@ class ZarrArray final : public StoredArray,
                      path());
   }
 
-  /// Lasts as long as the pointer. Two appends at once would write to the same place.
-  [[nodiscard]] std::shared_ptr<void> claim_shape() const {
-    if (changes_->resizing.exchange(true)) {
-      fail<StaleError>("{} is being resized through another handle; try the write again", path());
-    }
-    using Claims = std::array<std::shared_ptr<void>, 2>;
-    const auto claims = std::make_shared<Claims>();
-    claims->front() = {nullptr, [changes = changes_](void*) { changes->resizing = false; }};
-    claims->back() = hold_prefix(*location_.store, location_.key);
-    return claims;
+  [[nodiscard]] Chunks stored_chunks() const {
+    return chunks_for(location_, existing_document(location_), std::nullopt);
   }
 
-  [[nodiscard]] std::unique_ptr<BlockWriter> update(const Chunks& old, const Coords& shape) const {
-    check_can_write(old, shape != old.geometry().shape);
-    const Chunks chunks = old.resized(location_, shape);
-    const Coords old_shape = old.geometry().shape;
-    const std::shared_ptr<void> claim = shape != old_shape ? claim_shape() : nullptr;
+  [[nodiscard]] std::unique_ptr<BlockWriter> assign(const Chunks& old, const Box& box,
+                                                    bool reads) const {
+    check_can_write(old, false);
+    const std::shared_ptr<Turn> turn = Turn::to_assign(location_, changes_, box, reads);
     check_stored_as(old);
-    // Another program's padding, or what a failed append left, must not come into view.
-    blank_beyond_edge(old, shape, *changes_);
-    const auto finish = [chunks, old_shape, claim, self = shared_from_this()] {
-      if (const Coords& new_shape = chunks.geometry().shape; new_shape != old_shape) {
-        self->edit([&](Json& document) { set_shape_of(document, new_shape); }, true);
-        blank_beyond_edge(chunks, old_shape, *self->changes_);
-      }
+    return make_updating_writer(old, old.geometry().shape, turn,
+                                [self = shared_from_this()] { return self->blocks(); });
+  }
+
+  [[nodiscard]] std::unique_ptr<BlockWriter> resize(const Chunks& old, const Coords& shape) const {
+    check_can_write(old, true);
+    const Chunks resized = old.resized(location_, shape);
+    const std::shared_ptr<Turn> turn = Turn::to_resize(location_, changes_);
+    if (turn->follows_crash()) {
+      erase_beyond_edge(stored_chunks(), *turn);
+      refresh_consolidated(location_);
+    }
+    check_stored_as(old);
+    // Another program's padding, or what a killed append left, must not come into view.
+    blank_beyond_edge(old, shape, *turn);
+    const auto self = shared_from_this();
+    const auto finish = [old, resized, turn, self] {
+      self->finish_resize(old, resized, *turn);
       return self->blocks();
     };
-    return make_updating_writer(old, shape, changes_, finish);
+    const auto abandon = [old, shape, turn, self] { self->take_back_growth(old, shape, *turn); };
+    return make_updating_writer(old, shape, turn, finish, abandon);
   }
 
-  [[nodiscard]] std::unique_ptr<BlockWriter> replace(const Chunks& old, const Coords& shape) const {
-    check_can_write(old, true);
-    const std::shared_ptr<void> claim = claim_shape();
+  void store_shape(const Coords& shape, const Turn& turn) const {
+    const auto change = [&](Json& document) {
+      turn.check();
+      set_shape_of(document, shape);
+    };
+    edit(change, true);
+  }
+
+  void finish_resize(const Chunks& old, const Chunks& resized, const Turn& turn) const {
+    const Coords& shape = resized.geometry().shape;
+    // An interrupt would leave it open whether the shape has changed.
+    const StopScope uninterrupted([] {});
+    try {
+      store_shape(shape, turn);
+    } catch (const IoError& error) {
+      if (exceeds(old.geometry().shape, shape) || !take_back_growth(old, shape, turn)) throw;
+      fail_io("extend", path(), error.code());
+    }
+    blank_beyond_edge(resized, old.geometry().shape, turn);
+  }
+
+  /// Undoes what a failed append has written. Returns whether the array is known to have its old
+  /// shape. If this fails too, what stays lies beyond the edge, where it never comes into view.
+  bool take_back_growth(const Chunks& old, const Coords& shape, const Turn& turn) const noexcept {
+    const StopScope uninterrupted([] {});
+    const auto works = [](const auto& step) {
+      try {
+        step();
+        return true;
+      } catch (const std::exception&) {
+        return false;
+      }
+    };
+    const auto has_old_shape = [&] {
+      bool same = false;
+      works([&] { same = stored_chunks().geometry().shape == old.geometry().shape; });
+      return same;
+    };
+    if (!has_old_shape()) {
+      works([&] { store_shape(old.geometry().shape, turn); });
+      if (!has_old_shape()) return false;
+    }
+    works([&] {
+      erase_beyond_edge(old, turn);
+      blank_beyond_edge(old, shape, turn);
+    });
+    return true;
+  }
+
+  /// Writes a copy of the array, which then takes its place. With `keeps_values`, the copy has the
+  /// old values wherever it is given no others.
+  [[nodiscard]] std::unique_ptr<BlockWriter> rewrite(const Chunks& old, const Coords& shape,
+                                                     bool keeps_values) const {
+    check_can_write(old, !keeps_values);
+    std::shared_ptr<Turn> turn = Turn::to_rewrite(location_, changes_);
     check_stored_as(old);
     const std::shared_ptr<Stage> stage = location_.store->stage(location_.key);
-    const Location staged{stage->store(), ""};
-    const auto finish = [old, shape, claim, stage, staged, self = shared_from_this()] {
-      revise_document(self->location_, [&](const Location& guarded) {
-        self->check_stored_as(old);
-        Json document = existing_document(guarded);
-        set_shape_of(document, shape);
-        write_document(staged, document);
-        stage->commit(true);
-      });
-      if (self->changes_->replacements == self->replacements_) ++self->replacements_;
-      note_replaced(self->location_);
-      refresh_consolidated(self->location_);
+    const Chunks copy = old.resized({stage->store(), ""}, shape);
+    auto finish = [old, copy, keeps_values, stage, turn = std::move(turn),
+                   self = shared_from_this()]() mutable {
+      // The turn ends here, and not after the old chunks have been removed with the stage.
+      self->finish_rewrite(old, copy, keeps_values, *stage, *std::exchange(turn, nullptr));
       return self->blocks();
     };
-    return make_staged_writer(old.resized(staged, shape), finish);
+    return keeps_values ? make_copying_writer(old, copy, std::move(finish))
+                        : make_staged_writer(copy, std::move(finish));
+  }
+
+  void finish_rewrite(const Chunks& old, const Chunks& copy, bool keeps_values, Stage& stage,
+                      const Turn& turn) const {
+    const Location& staged = copy.location();
+    // The folder may also hold files that are no part of the array.
+    copy_absent_keys(*location_.store, location_.key, *staged.store, [&](const std::string& key) {
+      return std::ranges::count(kZarrFiles, key) == 0 && (keeps_values || !old.chunk_named(key));
+    });
+    revise_document(location_, [&](const Location& guarded) {
+      turn.check();
+      check_stored_as(old);
+      if (keeps_values) {
+        for (const char* name : {kDocumentName, kV2ArrayName, kV2AttrsName}) {
+          copy_value(*guarded.store, guarded.child(name).key, *staged.store, name);
+        }
+      } else {
+        Json document = existing_document(guarded);
+        set_shape_of(document, copy.geometry().shape);
+        write_document(staged, document);
+      }
+      // It is still the same array, so this is not counted as a replacement.
+      counting(true, [&] { stage.commit(true); });
+    });
+    if (!keeps_values) refresh_consolidated(location_);
   }
 
   Location location_;
   bool writable_;
   std::optional<int> keep_bits_;
   std::shared_ptr<Changes> changes_;
-  mutable std::atomic<std::uint64_t> replacements_;
+  std::uint64_t replacements_;
 
   mutable BriefMutex mutex_;
   bool refuses_absent_ = false;

@@ -172,8 +172,8 @@ void Chunks::write(const OpenChunk& old, const BlockEdits& edits, Scratch& scrat
   write(*location_.store, old, edits, scratch);
 }
 
-void Chunks::write(Store& store, const OpenChunk& old, const BlockEdits& edits,
-                   Scratch& scratch) const {
+void Chunks::write(Store& store, const OpenChunk& old, const BlockEdits& edits, Scratch& scratch,
+                   const std::function<void()>& check) const {
   const std::optional<ShardIndex>& index = metadata_.encoding.index;
   const bool index_first = index && index->at_start();
   const Scratch::Frame frame(scratch);
@@ -202,6 +202,7 @@ void Chunks::write(Store& store, const OpenChunk& old, const BlockEdits& edits,
   }
   if (!index_first) splicer.add(encoded_index);
   splicer.flush();
+  if (check) check();
   upload->commit();
 }
 

@@ -42,6 +42,8 @@ class Chunks {
   [[nodiscard]] std::size_t entries_per_chunk() const;
 
   [[nodiscard]] std::string key(const Coords& chunk) const;
+  /// The chunk with this key below the array's, if there is one.
+  [[nodiscard]] std::optional<Coords> chunk_named(const std::string& name) const;
   /// A block's chunk, and its entry in that chunk.
   [[nodiscard]] Coords chunk_of(const Coords& block) const;
   [[nodiscard]] std::size_t entry_of(const Coords& block) const;
@@ -62,7 +64,9 @@ class Chunks {
   [[nodiscard]] EncodedBlock encode(ByteView values, BlockHeap& heap, Scratch& scratch) const;
   /// Replaces the chunk. Blocks lie in the order of their entries, with no gaps.
   void write(const OpenChunk& old, const BlockEdits& edits, Scratch& scratch) const;
-  void write(Store& store, const OpenChunk& old, const BlockEdits& edits, Scratch& scratch) const;
+  /// `check`, if given, may throw to stop it at the last moment.
+  void write(Store& store, const OpenChunk& old, const BlockEdits& edits, Scratch& scratch,
+             const std::function<void()>& check = {}) const;
 
   /// Finds the chunks in the store by listing it. Some may lie beyond the array's edge.
   void for_each_stored(const std::function<void(const Coords& chunk)>& visit) const;
@@ -71,8 +75,6 @@ class Chunks {
 
  private:
   [[noreturn]] void fail_block(const Coords& block, std::string_view cause) const;
-  /// The chunk with this key below the array's, if there is one.
-  [[nodiscard]] std::optional<Coords> chunk_named(const std::string& name) const;
   [[nodiscard]] std::int64_t sampled_bytes() const;
 
   Location location_;

@@ -7,8 +7,9 @@
 #include <set>
 #include <utility>
 
-#include "chunkwise/error.hpp"
+#include "base/fail.hpp"
 #include "format/zarr/documents.hpp"
+#include "store/background.hpp"
 
 namespace chunkwise::internal {
 
@@ -162,10 +163,17 @@ std::optional<std::vector<std::string>> consolidated_names(const Location& group
 }
 
 void refresh_consolidated(const Location& node) {
-  refresh_in(node, "");
-  for (Location group = node; !group.key.empty();) {
-    group = group.parent();
-    if (!refresh_in(group, node.key.substr(group.key.empty() ? 0 : group.key.size() + 1))) return;
+  const StopScope uninterrupted([] {});
+  try {
+    refresh_in(node, "");
+    for (Location group = node; !group.key.empty();) {
+      group = group.parent();
+      if (!refresh_in(group, node.key.substr(group.key.empty() ? 0 : group.key.size() + 1))) return;
+    }
+  } catch (const IoError& error) {
+    throw IoError(fmt::format("{} has been written, but consolidated metadata may lack that: {}",
+                              node.path(), error.what()),
+                  error.code());
   }
 }
 

@@ -12,6 +12,7 @@
 #include "format/zarr/nczarr.hpp"
 #include "format/zarr/nczarr_index.hpp"
 #include "format/zarr/zarr.hpp"
+#include "store/revision.hpp"
 
 namespace chunkwise::internal {
 
@@ -146,6 +147,7 @@ std::optional<Json> document_unless_file(const Location& location) {
 
 std::optional<StoredNode> open_zarr(const Location& location, const NodeAccess& access) {
   if (access.writable) location.store->check_writable();
+  recover_prefix(*location.store, location.key);
   const ChangesSeen seen{changes_at(location)};
   const std::optional<Json> document = document_unless_file(location);
   if (!document) return std::nullopt;

@@ -7,7 +7,7 @@
 
 #include "array/block_grid.hpp"
 #include "array/patching.hpp"
-#include "base/fail.hpp"
+#include "chunkwise/error.hpp"
 #include "store/background.hpp"
 #include "store/revision.hpp"
 #include "store/upload_queue.hpp"
@@ -17,22 +17,30 @@ namespace chunkwise::internal {
 namespace {
 
 /// Has `change` rewrite a chunk, in turns with other threads and processes.
-void revise_chunk(const Chunks& chunks, const Coords& chunk, Changes& changes,
+void revise_chunk(const Chunks& chunks, const Coords& chunk, const Turn& turn,
                   const std::function<void(Store&)>& change) {
-  const std::scoped_lock lock(changes.chunk_lock(chunks.metadata().keys.key(chunk)));
-  revise(chunks.location().store, {chunks.key(chunk)},
-         [&](const StorePtr& store) { change(*store); });
+  const std::scoped_lock lock(turn.changes().chunk_lock(chunks.metadata().keys.key(chunk)));
+  // A write to a local array that has been removed would make its folders again.
+  if (!chunks.location().store->is_remote()) turn.check();
+  try {
+    revise(chunks.location().store, {chunks.key(chunk)},
+           [&](const StorePtr& store) { change(*store); });
+  } catch (const Error&) {
+    turn.check();  // That the array has been replaced says more.
+    throw;
+  }
 }
 
 class Writer final : public BlockWriter, public PatchingWriter {
  public:
-  /// `old` and `changes` are null for staged chunks.
-  Writer(Chunks chunks, std::optional<Chunks> old, std::shared_ptr<Changes> changes, Finish finish)
+  /// `old` is empty for a new array, and `turn` is null for staged chunks.
+  Writer(Chunks chunks, std::optional<Chunks> old, std::shared_ptr<Turn> turn, Finish finish,
+         std::function<void()> abandon = {})
       : chunks_(std::move(chunks)),
         old_(std::move(old)),
-        changes_(std::move(changes)),
-        replacements_(changes_ ? changes_->replacements.load() : 0),
-        finish_(std::move(finish)) {
+        turn_(std::move(turn)),
+        finish_(std::move(finish)),
+        abandon_(std::move(abandon)) {
     if (chunks_.location().store->is_remote()) uploads_.emplace();
   }
   Writer(const Writer&) = delete;
@@ -40,6 +48,7 @@ class Writer final : public BlockWriter, public PatchingWriter {
   ~Writer() override {
     uploads_.reset();
     count_change();
+    if (abandon_) abandon_();
   }
 
   [[nodiscard]] const ArrayGeometry& geometry() const override { return chunks_.geometry(); }
@@ -66,11 +75,16 @@ class Writer final : public BlockWriter, public PatchingWriter {
     patches_[chunks_.chunk_of(patch.block).to_shape()].push_back(std::move(patch));
   }
 
+  [[nodiscard]] bool keeps_padding() const override {
+    return turn_ && old_ && old_->geometry().shape == geometry().shape;
+  }
+
   BlockArrayPtr commit() override {
     if (uploads_) uploads_->finish();
     uploads_.reset();
-    check_not_replaced();
     count_change();
+    abandon_ = nullptr;
+    const std::shared_ptr<Turn> ending = std::move(turn_);
     // Whatever it holds, such as a stage with the replaced array in it, goes now.
     return std::exchange(finish_, nullptr)();
   }
@@ -119,7 +133,7 @@ class Writer final : public BlockWriter, public PatchingWriter {
     const auto kept = static_cast<std::int64_t>(block_layout(geometry()).bytes());
     std::int64_t bytes = held;
     for (const auto& edit : edits) {
-      bytes += edit ? std::ssize(edit->bytes) : (changes_ ? 2 * kept : 0);
+      bytes += edit ? std::ssize(edit->bytes) : (old_ ? 2 * kept : 0);
       bytes += sizeof(edit) + 3 * sizeof(ShardEntry);
     }
     for (const Patch& patch : patches) bytes += patch.bytes + 3 * kept;
@@ -134,17 +148,17 @@ class Writer final : public BlockWriter, public PatchingWriter {
              Scratch& scratch) {
     const auto put =
         std::ranges::count_if(edits, [](const auto& edit) { return edit.has_value(); });
-    if (put == 0 && patches.empty() && (changes_ || !chunks_.metadata().encoding.index)) return;
-    if (!changes_) {
+    if (put == 0 && patches.empty() && (old_ || !chunks_.metadata().encoding.index)) return;
+    if (!old_) {
       chunks_.write({chunk, nullptr, {}}, edits, scratch);
       return;
     }
-    const bool is_whole = put == product(blocks_of_chunk(geometry(), chunk).shape);
-    revise_chunk(chunks_, chunk, *changes_, [&](Store& store) {
-      check_not_replaced();
+    const bool is_whole = put + std::ranges::count(patches, true, &Patch::covers_block) ==
+                          product(blocks_of_chunk(geometry(), chunk).shape);
+    const auto merge = [&](const Store& from, Store& to) {
       OpenChunk old{chunk, nullptr, {}};
       try {
-        if (put < std::ssize(edits)) old = chunks_.open(store, chunk, scratch, true);
+        if (put < std::ssize(edits)) old = old_->open(from, chunk, scratch, true);
       } catch (const DataError&) {
         // Writing all of a damaged chunk mends it.
         if (!is_whole) throw;
@@ -153,9 +167,17 @@ class Writer final : public BlockWriter, public PatchingWriter {
       for (const Patch& patch : patches) {
         edits[chunks_.entry_of(patch.block)] = patched(old, patch, heap, scratch);
       }
-      changed_ = true;
-      chunks_.write(store, old, edits, scratch);
-    });
+      chunks_.write(to, old, edits, scratch, [&] {
+        if (!turn_) return;
+        turn_->check();
+        changed_ = true;
+      });
+    };
+    if (!turn_) {
+      merge(*old_->location().store, *chunks_.location().store);
+      return;
+    }
+    revise_chunk(chunks_, chunk, *turn_, [&](Store& store) { merge(store, store); });
   }
 
   EncodedBlock patched(const OpenChunk& chunk, const Patch& patch, BlockHeap& heap,
@@ -164,29 +186,28 @@ class Writer final : public BlockWriter, public PatchingWriter {
     const ArrayGeometry& array = old_->geometry();
     const Scratch::Frame frame(scratch);
     const MutableBytes values = scratch.take(block_layout(array).bytes());
-    const Coords kept = cell_box(patch.block, array.block_shape, array.shape).shape;
-    if (product(kept) != 0) old_->read(chunk, patch.block, values, scratch);
+    Coords kept = keeps_padding() ? array.block_shape
+                                  : cell_box(patch.block, array.block_shape, array.shape).shape;
+    try {
+      if (product(kept) != 0) old_->read(chunk, patch.block, values, scratch);
+    } catch (const DataError&) {
+      if (!patch.covers_block) throw;
+      kept = Coords(kept.size(), 0);
+    }
     fill_outside(values.data(), array.block_shape, kept, array.fill_value);
     patch.apply(values);
     return chunks_.encode(values, heap, scratch);
   }
 
-  void check_not_replaced() const {
-    if (changes_ && changes_->replacements != replacements_) {
-      fail<StaleError>("{} was replaced or removed while it was being written",
-                       chunks_.location().path());
-    }
-  }
-
   void count_change() {
-    if (changed_.exchange(false)) ++changes_->values;
+    if (changed_.exchange(false)) ++turn_->changes().values;
   }
 
   Chunks chunks_;
   std::optional<Chunks> old_;
-  std::shared_ptr<Changes> changes_;
-  std::uint64_t replacements_;
+  std::shared_ptr<Turn> turn_;
   Finish finish_;
+  std::function<void()> abandon_;
   std::atomic<bool> changed_ = false;
   std::mutex mutex_;
   /// By their chunks, until those commit.
@@ -205,10 +226,13 @@ bool reaches_gap(const Coords& cell, const Coords& cell_shape, const Coords& sha
 }
 
 void blank_chunk(const Chunks& chunks, Store& store, const Coords& chunk, const Coords& wider,
-                 Scratch& scratch) {
+                 const Turn& turn, Scratch& scratch) {
   const ArrayGeometry& array = chunks.geometry();
   if (overlap(chunk, array.chunk_shape, array.shape) == Overlap::None) {
-    store.erase(chunks.key(chunk));
+    if (!store.is_remote() || store.open_for(chunks.key(chunk), {1})) {
+      turn.check();
+      store.erase(chunks.key(chunk));
+    }
     return;
   }
   const OpenChunk old = chunks.open(store, chunk, scratch, true);
@@ -234,7 +258,7 @@ void blank_chunk(const Chunks& chunks, Store& store, const Coords& chunk, const 
     }
   }
   if (std::ranges::any_of(edits, [](const auto& edit) { return edit.has_value(); })) {
-    chunks.write(store, old, edits, scratch);
+    chunks.write(store, old, edits, scratch, [&] { turn.check(); });
   }
 }
 
@@ -244,20 +268,40 @@ std::unique_ptr<BlockWriter> make_staged_writer(Chunks chunks, Finish finish) {
   return std::make_unique<Writer>(std::move(chunks), std::nullopt, nullptr, std::move(finish));
 }
 
-std::unique_ptr<BlockWriter> make_updating_writer(const Chunks& old, const Coords& shape,
-                                                  std::shared_ptr<Changes> changes, Finish finish) {
-  return std::make_unique<Writer>(old.resized(old.location(), shape), old, std::move(changes),
-                                  std::move(finish));
+std::unique_ptr<BlockWriter> make_copying_writer(const Chunks& old, Chunks chunks, Finish finish) {
+  return std::make_unique<Writer>(std::move(chunks), old, nullptr, std::move(finish));
 }
 
-void blank_beyond_edge(const Chunks& chunks, const Coords& wider, Changes& changes) {
+std::unique_ptr<BlockWriter> make_updating_writer(const Chunks& old, const Coords& shape,
+                                                  std::shared_ptr<Turn> turn, Finish finish,
+                                                  std::function<void()> abandon) {
+  return std::make_unique<Writer>(old.resized(old.location(), shape), old, std::move(turn),
+                                  std::move(finish), std::move(abandon));
+}
+
+void erase_beyond_edge(const Chunks& chunks, const Turn& turn) {
+  const ArrayGeometry& array = chunks.geometry();
+  std::optional<UploadQueue> uploads;
+  if (chunks.location().store->is_remote()) uploads.emplace();
+  chunks.for_each_stored([&](const Coords& chunk) {
+    if (overlap(chunk, array.chunk_shape, array.shape) != Overlap::None) return;
+    const auto erase = [&chunks, &turn, chunk] {
+      turn.check();
+      chunks.location().store->erase(chunks.key(chunk));
+    };
+    uploads ? uploads->add(0, erase) : erase();
+  });
+  if (uploads) uploads->finish();
+}
+
+void blank_beyond_edge(const Chunks& chunks, const Coords& wider, const Turn& turn) {
   const ArrayGeometry& array = chunks.geometry();
   std::optional<UploadQueue> uploads;
   if (chunks.location().store->is_remote()) uploads.emplace();
   Scratch scratch;
-  const auto blank_now = [&chunks, &wider, &changes](const Coords& chunk, Scratch& room) {
-    revise_chunk(chunks, chunk, changes,
-                 [&](Store& store) { blank_chunk(chunks, store, chunk, wider, room); });
+  const auto blank_now = [&chunks, &wider, &turn](const Coords& chunk, Scratch& room) {
+    revise_chunk(chunks, chunk, turn,
+                 [&](Store& store) { blank_chunk(chunks, store, chunk, wider, turn, room); });
   };
   const auto blank = [&](const Coords& chunk) {
     if (!reaches_gap(chunk, array.chunk_shape, array.shape, wider)) return;

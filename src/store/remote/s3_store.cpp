@@ -4,6 +4,7 @@
 #include "base/fail.hpp"
 #include "store/remote/guarded_store.hpp"
 #include "store/remote/ranged_value.hpp"
+#include "store/remote/s3_claim.hpp"
 #include "store/remote/s3_stage.hpp"
 #include "store/remote/stores.hpp"
 #include "store/revision.hpp"
@@ -74,6 +75,11 @@ class S3Store final : public Store, public SharedStore {
 
   [[nodiscard]] StorePtr guarding(const std::vector<std::string>& keys) override {
     return make_guarded_store(std::make_shared<S3Store>(bucket_), bucket_, keys);
+  }
+
+  [[nodiscard]] std::unique_ptr<Claim> claim(const std::string& prefix,
+                                             const ClaimRequest& request) override {
+    return claim_on_s3(bucket_, prefix, request);
   }
 
  private:
