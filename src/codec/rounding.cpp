@@ -1,5 +1,7 @@
 #include "codec/rounding.hpp"
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -23,9 +25,12 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 /// Works in place, on a buffer that has room for a vector more.
 template <class Float>
-void round_values(MutableBytes bytes, int dropped, const std::vector<Scalar>& markers) {
+void round_values(MutableBytes bytes, int dropped, const Validity& validity) {
   using Bits = hwy::MakeUnsigned<Float>;
   const hn::ScalableTag<Bits> d;
+  const hn::ScalableTag<Float> floats;
+  const auto least = hn::Set(floats, static_cast<Float>(validity.least));
+  const auto most = hn::Set(floats, static_cast<Float>(validity.most));
   const auto exponent = hn::Set(d, std::bit_cast<Bits>(std::numeric_limits<Float>::infinity()));
   const auto kept = hn::Set(d, static_cast<Bits>(~Bits{0} << dropped));
   const auto below_half = hn::Set(d, static_cast<Bits>((Bits{1} << (dropped - 1)) - 1));
@@ -37,22 +42,24 @@ void round_values(MutableBytes bytes, int dropped, const std::vector<Scalar>& ma
     auto rounded = hn::And(hn::Add(hn::Add(value, below_half), odd), kept);
     const auto overflows = hn::Eq(hn::And(rounded, exponent), exponent);
     rounded = hn::IfThenElse(overflows, hn::And(value, kept), rounded);
-    auto stays = hn::Eq(hn::And(value, exponent), exponent);
-    for (const Scalar& scalar : markers) {
-      Bits bits = 0;
-      std::memcpy(&bits, scalar.bytes(), sizeof(bits));
-      const auto marker = hn::Set(d, bits);
-      stays = hn::Or(stays, hn::Eq(value, marker));
-      // Only subnormal values round to zero, and they may.
-      if (bits != 0) stays = hn::Or(stays, hn::Eq(rounded, marker));
+    const auto before = hn::BitCast(floats, value);
+    const auto after = hn::BitCast(floats, rounded);
+    auto stays = hn::Or(hn::Xor(hn::Lt(before, least), hn::Lt(after, least)),
+                        hn::Xor(hn::Gt(before, most), hn::Gt(after, most)));
+    for (const Scalar& scalar : validity.markers) {
+      Float number = 0;
+      std::memcpy(&number, scalar.bytes(), sizeof(number));
+      const auto marker = hn::Set(floats, number);
+      stays = hn::Or(stays, hn::Or(hn::Eq(before, marker), hn::Eq(after, marker)));
     }
-    hn::StoreU(hn::IfThenElse(stays, value, rounded), d, values + i);
+    const auto is_not_finite = hn::Eq(hn::And(value, exponent), exponent);
+    hn::StoreU(hn::IfThenElse(hn::Or(is_not_finite, hn::RebindMask(d, stays)), value, rounded), d,
+               values + i);
   }
 }
 
-void round_floats(MutableBytes bytes, DType dtype, int dropped,
-                  const std::vector<Scalar>& markers) {
-  (dtype == float32 ? round_values<float> : round_values<double>)(bytes, dropped, markers);
+void round_floats(MutableBytes bytes, DType dtype, int dropped, const Validity& validity) {
+  (dtype == float32 ? round_values<float> : round_values<double>)(bytes, dropped, validity);
 }
 
 }  // namespace
@@ -68,8 +75,8 @@ namespace {
 
 class Rounding final : public Codec {
  public:
-  Rounding(CodecPtr codec, int dropped, std::vector<Scalar> markers)
-      : codec_(std::move(codec)), dropped_(dropped), markers_(std::move(markers)) {}
+  Rounding(CodecPtr codec, int dropped, Validity validity)
+      : codec_(std::move(codec)), dropped_(dropped), validity_(std::move(validity)) {}
 
   [[nodiscard]] std::size_t max_encoded_size(const BlockLayout& layout) const override {
     return codec_->max_encoded_size(layout);
@@ -85,7 +92,7 @@ class Rounding final : public Codec {
     const Scratch::Frame frame(scratch);
     const MutableBytes rounded = scratch.take(block.size() + kWidestVector).first(block.size());
     std::memcpy(rounded.data(), block.data(), block.size());
-    HWY_DYNAMIC_DISPATCH(round_floats)(rounded, layout.dtype, dropped_, markers_);
+    HWY_DYNAMIC_DISPATCH(round_floats)(rounded, layout.dtype, dropped_, validity_);
     return codec_->encode(layout, rounded, encoded, scratch);
   }
 
@@ -97,12 +104,20 @@ class Rounding final : public Codec {
  private:
   CodecPtr codec_;
   int dropped_;
-  std::vector<Scalar> markers_;
+  Validity validity_;
 };
 
 }  // namespace
 
-CodecPtr with_rounding(CodecPtr codec, DType dtype, int keep_bits, std::vector<Scalar> markers) {
+bool is_lossy_codec(std::string_view option) {
+  // The last two are in the names of Blosc2's lossy filters.
+  return std::ranges::any_of(std::array{"zfp", "trunc", "ndmean"}, [&](const char* word) {
+    return option.find(word) != std::string_view::npos;
+  });
+}
+
+CodecPtr with_rounding(CodecPtr codec, DType dtype, int keep_bits,
+                       const std::vector<Scalar>& fill_values, Validity validity) {
   if (dtype != float32 && dtype != float64) {
     fail<ValueError>("keep_bits is for floats of 32 or 64 bits, not for {}", dtype.name());
   }
@@ -113,8 +128,12 @@ CodecPtr with_rounding(CodecPtr codec, DType dtype, int keep_bits, std::vector<S
                      keep_bits);
   }
   if (keep_bits == mantissa) return codec;
-  for (Scalar& marker : markers) marker = marker.cast(dtype);
-  return std::make_shared<Rounding>(std::move(codec), mantissa - keep_bits, std::move(markers));
+  // Only subnormal values round to zero, and they may unless that marks them as missing.
+  for (const Scalar& fill : fill_values) {
+    if (fill.as<double>() != 0) validity.markers.push_back(fill);
+  }
+  for (Scalar& marker : validity.markers) marker = marker.cast(dtype);
+  return std::make_shared<Rounding>(std::move(codec), mantissa - keep_bits, std::move(validity));
 }
 
 }  // namespace chunkwise::internal

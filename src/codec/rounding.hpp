@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+#include <string_view>
 #include <vector>
 
 #include "chunkwise/scalar.hpp"
@@ -7,9 +9,27 @@
 
 namespace chunkwise::internal {
 
+/// Which values of an array are data: those from `least` to `most` that are no marker.
+struct Validity {
+  static constexpr double kUnbounded = std::numeric_limits<double>::infinity();
+
+  std::vector<Scalar> markers{};
+  double least = -kUnbounded;
+  double most = kUnbounded;
+
+  [[nodiscard]] bool excludes_any() const {
+    return !markers.empty() || least > -kUnbounded || most < kUnbounded;
+  }
+};
+
+/// Whether the option `codec`, for any format, names a codec or a filter that changes values.
+bool is_lossy_codec(std::string_view option);
+
 /// Rounds floats of `dtype` to `keep_bits` mantissa bits, to nearest even, and hands them to
-/// `codec`. NaN, infinities and the `markers`, such as the fill value, stay as they are, and no
-/// finite value becomes infinite or a marker. Throws ValueError for another dtype or too many bits.
-CodecPtr with_rounding(CodecPtr codec, DType dtype, int keep_bits, std::vector<Scalar> markers);
+/// `codec`. NaN, infinities, fill values and markers stay as they are. So does a value that would
+/// become a marker or a fill value other than zero, or would cross a bound of `validity`. No finite
+/// value becomes infinite. Throws ValueError for another dtype or too many bits.
+CodecPtr with_rounding(CodecPtr codec, DType dtype, int keep_bits,
+                       const std::vector<Scalar>& fill_values, Validity validity = {});
 
 }  // namespace chunkwise::internal

@@ -7,12 +7,15 @@
 #include "base/fail.hpp"
 #include "codec/json.hpp"
 #include "format/fill_attribute.hpp"
+#include "format/markers.hpp"
 
 namespace chunkwise::internal {
 
 namespace {
 
 constexpr const char* kTypes = "_chunkwise_dtypes";
+/// Its type means something even where there is no such attribute: see `imply_default_fill`.
+constexpr const char* kFill = "_FillValue";
 
 Json parse_attrs(const std::string& json) {
   // Attributes lie this far down in a group's consolidated metadata.
@@ -40,9 +43,28 @@ AttrTypes take_types(Json& attrs) {
       fail<ValueError>("{} must map attributes to dtypes of numbers, but is {}", kTypes,
                        excerpt(names));
     }
-    if (attrs.contains(key)) types[key] = *dtype;
+    if (attrs.contains(key) || key == kFill) types[key] = *dtype;
   }
   return types;
+}
+
+/// Gives floats the markers that they can equal, since other readers compare without rounding.
+void round_missing_values(Json& attrs, DType dtype) {
+  if (!dtype.is_float() || !attrs.contains("missing_value")) return;
+  // Iterating over a single value gives that value.
+  for (Json& item : attrs["missing_value"]) {
+    if (!item.is_number()) continue;
+    const std::optional<Scalar> marker = stored_marker(item.get<double>(), attrs, dtype);
+    if (marker && marker->as<double>() != item.get<double>()) item = marker->as<double>();
+  }
+}
+
+/// Other readers take a `_FillValue` for one number, and `missing_value` for any count of them.
+void keep_one_fill_value(Json& attrs) {
+  if (!attrs.contains(kFill) || !attrs[kFill].is_array() || attrs[kFill].empty()) return;
+  const Json markers = attrs[kFill];
+  attrs[kFill] = markers.front();
+  for (std::size_t i = 1; i < markers.size(); ++i) add_missing_value(attrs, markers[i]);
 }
 
 }  // namespace
@@ -65,6 +87,9 @@ Attrs Attrs::replaced_by(Attrs others) const {
   const Json before = parse_json(json);
   const Json after = parse_json(others.json);
   for (const auto& [name, dtype] : types) {
+    if (name == kFill && !before.contains(name) && !after.contains(name)) {
+      others.types.emplace(name, dtype);
+    }
     if (!before.contains(name) || !after.contains(name)) continue;
     // As text, so that NaN equals NaN.
     if (dump_json(before[name]) == dump_json(after[name])) others.types.emplace(name, dtype);
@@ -77,12 +102,13 @@ std::string checked_attrs(const std::string& json) { return Attrs::parse(json).j
 std::string attrs_for_dtype(const std::string& json, DType dtype) {
   Json attrs = parse_attrs(json);
   attrs.erase(kTypes);
-  const auto fill = attrs.find("_FillValue");
-  if (fill == attrs.end() || !dtype.is_real()) return dump_json(attrs);
+  if (!dtype.is_real()) return dump_json(attrs);
+  keep_one_fill_value(attrs);
+  round_missing_values(attrs, dtype);
+  const auto fill = attrs.find(kFill);
+  if (fill == attrs.end()) return dump_json(attrs);
   std::optional<Scalar> value = read_fill_attribute(*fill);
-  // With _Unsigned, the attribute may be of the other signedness.
-  const DType holder = dtype.is_integer() && attrs.contains("_Unsigned") ? int64 : dtype;
-  if (value) value = dtype.is_float() ? value->cast(dtype) : exactly_as(*value, holder);
+  if (value) value = stored_marker(*value, attrs, dtype);
   if (!value) {
     attrs.erase(fill);
   } else if (dtype.is_float()) {

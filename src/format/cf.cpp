@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
@@ -12,6 +13,7 @@
 #include "codec/json.hpp"
 #include "format/cf_time.hpp"
 #include "format/fill_attribute.hpp"
+#include "format/markers.hpp"
 
 namespace chunkwise::internal {
 
@@ -30,19 +32,6 @@ std::string text_in(const Json& attrs, const char* key) {
   return value != nullptr && value->is_string() ? value->get<std::string>() : "";
 }
 
-/// The numbers in an attribute, which may be a list.
-std::vector<Scalar> numbers_in(const Json& attrs, const char* key) {
-  std::vector<Scalar> numbers;
-  if (const Json* value = find_member(attrs, key)) {
-    // Iterating over a single value gives that value.
-    for (const Json& item : *value) {
-      if (const std::optional<Scalar> number = read_fill_attribute(item))
-        numbers.push_back(*number);
-    }
-  }
-  return numbers;
-}
-
 std::optional<Scalar> one_number(const Json& attrs, const char* key) {
   const Json* value = find_member(attrs, key);
   if (value == nullptr) return std::nullopt;
@@ -52,16 +41,6 @@ std::optional<Scalar> one_number(const Json& attrs, const char* key) {
                     excerpt(*value));
   }
   return numbers.front();
-}
-
-std::optional<DType> other_signedness(const Json& attrs, DType stored) {
-  const Json* flag = find_member(attrs, kUnsigned);
-  if (flag == nullptr || !stored.is_integer() || *flag != (stored.is_signed() ? "true" : "false")) {
-    return std::nullopt;
-  }
-  return *std::ranges::find_if(kAllDTypes, [&](DType dtype) {
-    return dtype.is_integer() && dtype != stored && dtype.itemsize() == stored.itemsize();
-  });
 }
 
 struct Markers {
@@ -78,12 +57,10 @@ Markers find_markers(const Json& attrs, DType stored, DType seen_as) {
     for (const Scalar& number : numbers_in(attrs, key)) {
       markers.any = true;
       markers.masks |= !std::isnan(number.as<double>());
-      std::optional<Scalar> value = exactly_as(number, seen_as);
-      const std::optional<Scalar> as_stored = exactly_as(number, stored);
-      if (key == kFill && as_stored) value = as_stored->cast(seen_as);
-      if (value && std::ranges::count(markers.values, *value) == 0)
-        markers.values.push_back(*value);
     }
+  }
+  for (const Scalar& marker : stored_markers(attrs, stored)) {
+    markers.values.push_back(marker.cast(seen_as));
   }
   return markers;
 }
@@ -142,6 +119,20 @@ void decode_valid_range(Json& attrs, const CfDecoding& decoding, DType stored) {
   attrs.update(bounds);
 }
 
+/// Such as "degrees_north", "degree_N" or "degreesE", in any case and also with a space.
+bool is_degrees_on_the_globe(const std::string& units) {
+  constexpr auto kDirections =
+      std::to_array<std::string_view>({"n", "north", "e", "east", "w", "west", "south"});
+  std::string letters;
+  for (const unsigned char letter : units) {
+    if (letter != '_' && letter != ' ') letters += static_cast<char>(std::tolower(letter));
+  }
+  return std::ranges::any_of(kDirections, [&](std::string_view direction) {
+    return letters == std::string("degree").append(direction) ||
+           letters == std::string("degrees").append(direction);
+  });
+}
+
 }  // namespace
 
 Scalar CfDecoding::gap() const {
@@ -152,6 +143,7 @@ Scalar CfDecoding::gap() const {
 std::optional<CfDecoding> cf_decoding(const Attrs& attrs, DType stored) {
   if (!stored.is_real()) return std::nullopt;
   Json object = parse_json(attrs.json);
+  if (implies_default_fill(attrs, stored)) object[kFill] = kDefaultFloatFill;
   CfDecoding decoding;
   decoding.scale = one_number(object, kScale);
   decoding.offset = one_number(object, kOffset);
@@ -173,6 +165,7 @@ std::optional<CfDecoding> cf_decoding(const Attrs& attrs, DType stored) {
   if (stays_whole) object[kFill] = kNotATime;
   decode_valid_range(object, decoding, stored);
   decoding.remaining_attrs = attrs.replaced_by({dump_json(object)});
+  if (!stays_whole) decoding.remaining_attrs.types.erase(kFill);
   return decoding;
 }
 
@@ -202,8 +195,16 @@ std::string with_cf_numbers(const std::string& attrs) {
   return dump_json(object);
 }
 
+AttrTypes cf_packing_types(const AttrTypes& types) {
+  AttrTypes needed;
+  for (const char* key : {kScale, kOffset}) {
+    if (types.contains(key) && types.at(key) == float32) needed[key] = float32;
+  }
+  return needed;
+}
+
 std::vector<Scalar> cf_missing_values(const std::string& attrs, DType stored) {
-  return find_markers(parse_json(attrs), stored, stored).values;
+  return stored_markers(parse_json(attrs), stored);
 }
 
 std::string cf_text(const std::string& attrs, const char* key) {
@@ -221,9 +222,13 @@ std::vector<std::string> cf_coordinate_names(const std::string& attrs) {
 }
 
 bool cf_has_coordinate_units(const std::string& attrs) {
-  const std::string units = text_in(parse_json(attrs), "units");
-  return units.find(" since ") != std::string::npos || units == "degrees_north" ||
-         units == "degrees_east";
+  constexpr auto kStandardNames = std::to_array<std::string_view>(
+      {"latitude", "longitude", "grid_latitude", "grid_longitude", "projection_x_coordinate",
+       "projection_y_coordinate", "time"});
+  const Json object = parse_json(attrs);
+  const std::string units = text_in(object, "units");
+  return units.find(" since ") != std::string::npos || is_degrees_on_the_globe(units) ||
+         std::ranges::count(kStandardNames, text_in(object, "standard_name")) != 0;
 }
 
 }  // namespace chunkwise::internal

@@ -40,6 +40,9 @@ bool cf_same_packing(const std::string& attrs, const std::string& other);
 /// Where CF wants numbers, turns the strings that stand for them in JSON back into numbers.
 std::string with_cf_numbers(const std::string& attrs);
 
+/// Those of `types` on which the decoded dtype depends, and which JSON cannot tell.
+AttrTypes cf_packing_types(const AttrTypes& types);
+
 /// The stored values that `_FillValue` and `missing_value` mark as missing; never NaN.
 std::vector<Scalar> cf_missing_values(const std::string& attrs, DType stored);
 
@@ -49,7 +52,7 @@ std::string cf_text(const std::string& attrs, const char* key);
 /// The members of its group that an array's attributes name as its coordinates or their bounds.
 std::vector<std::string> cf_coordinate_names(const std::string& attrs);
 
-/// Whether the units are those of a date, a latitude or a longitude.
+/// Whether the attributes are those of a date, a latitude, a longitude or a map's x or y.
 bool cf_has_coordinate_units(const std::string& attrs);
 
 }  // namespace chunkwise::internal

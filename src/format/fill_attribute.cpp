@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/dtypes.hpp"
 #include "base/text.hpp"
 #include "chunkwise/error.hpp"
 
@@ -48,6 +49,32 @@ std::optional<std::string> from_base64(std::string_view text) {
   return bytes;
 }
 
+Json attribute_of(const Scalar& number) {
+  const DType dtype = number.dtype();
+  if (dtype.is_bool()) return number.as<bool>();
+  if (dtype.is_float()) return number.as<double>();
+  if (dtype.is_signed()) return number.as<std::int64_t>();
+  if (dtype.is_integer()) return number.as<std::uint64_t>();
+  const DType part = part_type(dtype);
+  const auto* bytes = static_cast<const char*>(number.bytes());
+  return Json::array({Scalar::from_bytes(part, bytes).as<double>(),
+                      Scalar::from_bytes(part, bytes + part.itemsize()).as<double>()});
+}
+
+std::string unread_attribute(std::string_view reason) {
+  return "<not read by chunkwise: " + std::string(reason) + ">";
+}
+
+void nest_attribute(Json& values, const Coords& shape) {
+  for (int axis = shape.size() - 1; axis > 0 && values.size() > 1; --axis) {
+    Json rows = Json::array();
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      rows[i / shape[axis]].push_back(std::move(values[i]));
+    }
+    values = std::move(rows);
+  }
+}
+
 std::optional<Scalar> read_fill_attribute(const Json& value) {
   if (value.is_boolean()) return value.get<bool>();
   const auto bytes = value.is_string() ? from_base64(value.get<std::string>()) : std::nullopt;
@@ -80,8 +107,17 @@ std::optional<Scalar> read_bytes_fill_attribute(const Json& value, DType dtype) 
   return Scalar::from_text(bytes, dtype);
 }
 
+void add_missing_value(Json& attrs, const Json& marker) {
+  Json& markers = attrs["missing_value"];
+  if (markers.is_null()) markers = marker;
+  // Iterating over a single value gives that value.
+  if (markers == marker || std::count(markers.begin(), markers.end(), marker) != 0) return;
+  if (!markers.is_array()) markers = Json::array({markers});
+  markers.push_back(marker);
+}
+
 void demote_fill_attribute(Json& attrs) {
-  attrs.emplace("missing_value", Json(attrs["_FillValue"]));
+  add_missing_value(attrs, Json(attrs["_FillValue"]));
   attrs.erase("_FillValue");
 }
 

@@ -24,3 +24,19 @@ def test_zfp_takes_a_field_whose_only_nan_is_its_fill_value(tmp_path):
     assert np.isnan(field.fill_value)
     field.save(tmp_path / "out", codec="zfp:accuracy=1e-2", block_shape=(8, 60, 60))
     np.testing.assert_allclose(zarr.open_array(tmp_path / "out")[...], field, atol=1e-2, rtol=0)
+
+
+def test_keep_bits_passes_by_every_spelling_of_latitude_and_longitude(tmp_path):
+    units = [
+        degrees + direction
+        for degrees in ("degree", "degrees")
+        for direction in ("_north", "_N", "N", "_east", "_E", "E", " North")
+    ]
+    exact = [{"units": text} for text in units] + [{"standard_name": "grid_latitude"}]
+    rounded = [{"units": text} for text in ("degrees", "degree_C", "degrees_true")]
+    members = {str(i): cw.asarray([51.4779]) for i in range(len(exact + rounded))}
+    for array, attrs in zip(members.values(), exact + rounded):
+        array.attrs = attrs
+    cw.save(members, tmp_path, keep_bits=4)
+    saved = [zarr.open_array(tmp_path / name)[0] for name in members]
+    assert saved == [51.4779] * len(exact) + [52] * len(rounded)

@@ -167,10 +167,11 @@ TEST(Blosc, AgreesWithCBloscBothWaysOnEverySimdTarget) {
 }
 
 template <class T>
-std::vector<T> rounded(std::vector<T> values, int bits, std::vector<Scalar> markers = {}) {
+std::vector<T> rounded(std::vector<T> values, int bits, const std::vector<Scalar>& fill_values = {},
+                       Validity validity = {}) {
   const BlockLayout layout{{std::ssize(values)}, DType::of<T>()};
-  const CodecPtr codec =
-      with_rounding(codec_for("none", layout), layout.dtype, bits, std::move(markers));
+  const CodecPtr codec = with_rounding(codec_for("none", layout), layout.dtype, bits, fill_values,
+                                       std::move(validity));
   const Bytes bytes =
       decode(*codec, layout, encode(*codec, layout, std::as_bytes(std::span(values))));
   std::memcpy(values.data(), bytes.data(), bytes.size());
@@ -204,6 +205,19 @@ TEST(KeepBits, KeepsWhatIsNotAnOrdinaryNumber) {
   EXPECT_EQ(result[6], 1023) << "a value must not turn into a marker";
   EXPECT_THROW(rounded<float>({1}, 24), ValueError);
   EXPECT_THROW(rounded<int>({1}, 3), ValueError);
+}
+
+TEST(KeepBits, MakesNoValueValidOrInvalid) {
+  using testing::ElementsAre;
+  EXPECT_THAT(
+      rounded<float>({1.02F, 1.3F, 1.9F, 1.97F, 0.99F}, 2, {}, {.least = 1.01, .most = 1.95}),
+      ElementsAre(1.02F, 1.25F, 1.9F, 2.0F, 1.0F));
+  EXPECT_THAT(rounded<float>({0.99F, 1.01F, 2.01F}, 2, {}, {.least = 1, .most = 2}),
+              ElementsAre(0.99F, 1.0F, 2.01F));
+  constexpr float kTiny = std::numeric_limits<float>::denorm_min();
+  EXPECT_THAT(rounded<float>({kTiny, -kTiny}, 2, {0}), ElementsAre(0.0F, 0.0F));
+  EXPECT_THAT(rounded<float>({kTiny, -kTiny}, 2, {0}, {.markers = {0}}),
+              ElementsAre(kTiny, -kTiny));
 }
 
 TEST(Zfp, RefusesWhatItWouldCorrupt) {

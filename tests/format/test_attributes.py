@@ -1,6 +1,8 @@
 """What attributes keep on their way between formats, as xarray, netCDF and zarr-python see it."""
 
+import json
 import pickle
+from pathlib import Path
 
 import netCDF4
 import numpy as np
@@ -12,6 +14,7 @@ import zarr
 import chunkwise as cw
 from support.compare import assert_same
 from support.netcdf import open_raw
+from support.peers import assert_peers_read
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:.*onsolidated metadata"),
@@ -97,11 +100,90 @@ def test_attributes_that_are_set_in_nczarr_keep_their_dtypes():
 
 
 @pytest.mark.parametrize("format", ["zarr2", "zarr3"])
-def test_plain_zarr_gets_the_attributes_and_nothing_else(format):
-    cw.save({"t": packed()}, "g", {"run": np.int8(1)}, format=format)
+def test_plain_zarr_gets_the_attributes_and_a_note_only_for_a_packing_in_float32(format):
+    other = packed()
+    other.attrs.update(scale_factor=0.5, add_offset=1.0)
+    cw.save({"t": packed(), "other": other}, "g", {"run": np.int8(1)}, format=format)
     group = zarr.open_group("g")
     assert dict(group.attrs) == {"run": 1}
-    assert set(group["t"].attrs) - {"_ARRAY_DIMENSIONS"} == set(TYPED)
+    assert set(group["other"].attrs) - {"_ARRAY_DIMENSIONS"} == set(TYPED)
+    assert set(group["t"].attrs) - {"_ARRAY_DIMENSIONS"} == {*TYPED, "_nc_chunkwise"}
+    xr.open_zarr("g", decode_cf=False, chunks=None).to_netcdf("x.nc")
+
+
+@pytest.mark.parametrize("format", ["zarr2", "zarr3"])
+def test_a_packing_stays_in_float32_until_it_is_changed(format):
+    array = packed().save("a", format=format)
+    array.attrs["units"] = "K"
+    assert_same(cw.open("a"), UNPACKED)
+    zarr.open_array("a").attrs.update(scale_factor=0.1)
+    assert_same(cw.open("a"), COUNTS * 0.1 + float(TYPED["add_offset"]))
+
+
+NOT_FINITE = {
+    "threshold": np.nan,
+    "range": [-np.inf, 1.5, np.inf],
+    "word": "NaN",
+    "words": ["Infinity", "x"],
+    "deep": {"a": [np.nan, "NaN"]},
+}
+
+
+def assert_same_attrs(attrs, expected):
+    assert json.dumps(dict(attrs), sort_keys=True) == json.dumps(expected, sort_keys=True)
+
+
+@pytest.mark.parametrize("format", ["zarr2", "zarr3", "nczarr"])
+def test_nan_and_infinite_attributes_stay_numbers_and_text_stays_text(format):
+    group = cw.create_group("g", NOT_FINITE, format=format)
+    group.create("v", 2, "int16", dims=["x"], attrs=NOT_FINITE)[:] = [1, 2]
+    cw.convert("g", "copy.zip")
+    for path in ("g", "g/v", "copy.zip", "copy.zip/v"):
+        assert_same_attrs(cw.open(path).attrs, NOT_FINITE)
+    for node in (group, group["v"]):
+        node.attrs.update(threshold="NaN", word=np.nan)
+        assert_same_attrs(node.attrs, NOT_FINITE | {"threshold": "NaN", "word": np.nan})
+
+    for file in [*Path("g").rglob(".z*"), *Path("g").rglob("zarr.json")]:
+        json.loads(file.read_text(), parse_constant=pytest.fail)
+    assert_peers_read(Path("g/v").resolve(), np.int16([1, 2]))
+    dataset = xr.open_zarr("g", consolidated=False)
+    assert set(dataset.attrs) == set(dataset.v.attrs) - {"_nc_chunkwise"} == set(NOT_FINITE)
+
+
+def test_a_note_does_not_undo_what_another_program_has_changed():
+    cw.create("a", 2, "int16", attrs=NOT_FINITE)
+    stored = zarr.open_array("a")
+    stored.attrs.update(threshold=3, range="Infinity")
+    del stored.attrs["deep"]
+    expected = {name: NOT_FINITE[name] for name in ("word", "words")}
+    assert_same_attrs(cw.open("a").attrs, expected | {"threshold": 3, "range": "Infinity"})
+
+
+def test_without_a_note_only_the_attributes_of_cf_are_read_as_numbers():
+    zarr.create_array("a", shape=(2,), dtype="f4", attributes={"a": "NaN", "valid_min": "NaN"})
+    assert_same_attrs(cw.open("a").attrs, {"a": "NaN", "valid_min": np.nan})
+
+
+def test_notes_read_as_they_were_first_written():
+    array = cw.open(Path(__file__).parents[1] / "data/attribute_notes")
+    assert_same(array, np.float32([3, 3]) * np.float32(0.1))
+    raw = cw.open(Path(__file__).parents[1] / "data/attribute_notes", decode=False)
+    expected = {"scale_factor": float(np.float32(0.1)), "missing_value": np.nan}
+    assert_same_attrs(raw.attrs, expected | {"range": [0, np.inf]})
+
+
+@pytest.mark.parametrize("format", ["zarr2", "zarr3"])
+@pytest.mark.parametrize("fill", [None, np.nan, -9])
+def test_xarray_writes_a_copy_whose_missing_value_is_nan(format, fill):
+    with open_raw("a.nc", "w") as file:
+        file.createDimension("x", 2)
+        file.createVariable("t", "f4", "x", fill_value=fill)[:] = [1, np.nan]
+        file["t"].missing_value = np.float32("nan")
+    cw.convert("a.nc", "copy", format=format)
+    assert np.isnan(cw.open("copy/t", decode=False).attrs["missing_value"])
+    xr.open_zarr("copy", chunks=None).to_netcdf("b.nc")
+    np.testing.assert_array_equal(xr.load_dataset("b.nc").t, [1, np.nan])
 
 
 @pytest.mark.parametrize("engine", ["netcdf4", "chunkwise"])

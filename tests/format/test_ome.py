@@ -74,6 +74,35 @@ def test_an_image_is_a_group_of_levels_whose_zeros_stay(plates, version):
     assert_same(image["labels/cells/1"], IMAGE[:, ::2, ::2])
 
 
+@pytest.mark.parametrize("level", ["0", "scale0/image"])
+def test_zeros_stay_in_a_level_whose_axes_are_named_for_xarray(level, tmp_path):
+    multiscales = [{"version": "0.4", "axes": AXES, "datasets": [{"path": level}]}]
+    image = zarr.create_group(
+        tmp_path / "a", zarr_format=2, attributes={"multiscales": multiscales}
+    )
+    for name in (level, "other"):
+        image.create_array(name, data=IMAGE, attributes={"_ARRAY_DIMENSIONS": list("cyx")})
+    assert_same(cw.open(tmp_path / "a")[level], IMAGE)
+    assert_same(cw.open(tmp_path / "a" / level), IMAGE)
+    assert_same(cw.open(tmp_path / "a/other"), np.where(IMAGE == 0, np.nan, IMAGE).astype("f4"))
+    for format in ("zarr2", "zarr3"):
+        cw.convert(tmp_path / "a", tmp_path / format, format=format)
+        assert_same(cw.open(tmp_path / format / level), IMAGE)
+
+    before = json.loads((tmp_path / "a" / level / ".zarray").read_text())
+    cw.open(tmp_path / "a" / level, "r+").resize((3, 8, 8))
+    after = json.loads((tmp_path / "a" / level / ".zarray").read_text())
+    assert after == before | {"shape": [3, 8, 8]}
+
+
+def test_a_level_keeps_a_marker_of_zero_that_it_was_given(tmp_path):
+    level = cw.asarray(IMAGE)
+    level.dims, level.attrs = list("cyx"), {"_FillValue": 0}
+    multiscales = [{"version": "0.4", "axes": AXES, "datasets": [{"path": "0"}]}]
+    cw.save({"0": level}, tmp_path / "a", {"multiscales": multiscales}, format="zarr2")
+    assert_same(cw.open(tmp_path / "a/0"), np.where(IMAGE == 0, np.nan, IMAGE).astype("f4"))
+
+
 @pytest.mark.parametrize("source", [2, 3])
 @pytest.mark.parametrize("target", [2, 3])
 def test_convert_gives_the_version_that_goes_with_the_format(plates, source, target, tmp_path):

@@ -147,7 +147,9 @@ def test_attributes_keep_order_and_size_and_are_written_as_strict_json(tmp_path)
     assert list(group.attrs.items()) == list(attrs.items())
     group.attrs["new"] = 1
     stored = json.loads((tmp_path / "zarr.json").read_text(), parse_constant=pytest.fail)
-    assert list(stored["attributes"].items()) == list((attrs | {"a": "Infinity", "new": 1}).items())
+    changed = {"a": "Infinity", "new": 1, "_nc_chunkwise": '{"a":{"value":Infinity}}'}
+    assert list(stored["attributes"].items()) == list((attrs | changed).items())
+    assert list(group.attrs.items()) == list((attrs | {"new": 1}).items())
     assert None not in stored.values()
 
 

@@ -4,6 +4,7 @@
 #include "base/fail.hpp"
 #include "format/blosc2/blosc2.hpp"
 #include "format/blosc2/values.hpp"
+#include "format/markers.hpp"
 
 namespace chunkwise::internal {
 
@@ -21,7 +22,11 @@ std::unique_ptr<Value> open_unless_folder(const Location& location) {
 class Blosc2Array final : public StoredArray {
  public:
   Blosc2Array(BlockArrayPtr values, Blosc2Labels labels)
-      : values_(std::move(values)), labels_(std::move(labels)) {}
+      : values_(std::move(values)),
+        dims_(std::move(labels.dims)),
+        attrs_(Attrs::parse(labels.attrs)) {
+    imply_default_fill(attrs_.types, labels.fill_value, false);
+  }
 
   [[nodiscard]] std::string path() const override { return values_->description(); }
   [[nodiscard]] bool writable() const override { return false; }
@@ -30,8 +35,9 @@ class Blosc2Array final : public StoredArray {
     return &source == values_.get();
   }
   [[nodiscard]] TurnMutex& writer_lock() const override { fail_blosc2_read_only(path()); }
-  [[nodiscard]] std::vector<std::string> dims() const override { return labels_.dims; }
-  [[nodiscard]] std::string attrs() const override { return labels_.attrs; }
+  [[nodiscard]] std::vector<std::string> dims() const override { return dims_; }
+  [[nodiscard]] std::string attrs() const override { return attrs_.json; }
+  [[nodiscard]] AttrTypes attr_types() const override { return attrs_.types; }
   void set_dims(const std::vector<std::string>& /*dims*/) override {
     fail_blosc2_read_only(path());
   }
@@ -39,7 +45,8 @@ class Blosc2Array final : public StoredArray {
 
  private:
   BlockArrayPtr values_;
-  Blosc2Labels labels_;
+  std::vector<std::string> dims_;
+  Attrs attrs_;
 };
 
 }  // namespace

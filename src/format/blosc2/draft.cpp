@@ -7,6 +7,7 @@
 #include "base/fail.hpp"
 #include "format/blosc2/blosc2.hpp"
 #include "format/blosc2/writer.hpp"
+#include "format/cf.hpp"
 #include "format/formats.hpp"
 #include "format/new_file.hpp"
 #include "store/file.hpp"
@@ -49,10 +50,16 @@ class FrameDraft : public Draft {
     refuse_group();
   }
 
+  void set_attr_types(const std::string& /*name*/, const AttrTypes& types) override {
+    attr_types_ = cf_packing_types(types);
+  }
+
   std::unique_ptr<BlockWriter> add_array(const std::string& /*name*/,
                                          const ArraySpec& spec) override {
+    ArraySpec typed = spec;
+    typed.attrs = Attrs{spec.attrs, attr_types_}.text();
     return make_blosc2_writer(
-        spec, asked_ ? *asked_ : parse_pipeline(spec.codec.name, spec.geometry.dtype), sink());
+        typed, asked_ ? *asked_ : parse_pipeline(spec.codec.name, spec.geometry.dtype), sink());
   }
 
   [[noreturn]] static void refuse_group() {
@@ -63,6 +70,7 @@ class FrameDraft : public Draft {
   virtual Blosc2Sink sink() = 0;
 
   mutable std::optional<Blosc2Pipeline> asked_;
+  AttrTypes attr_types_;
 };
 
 class FrameInMemory final : public FrameDraft {

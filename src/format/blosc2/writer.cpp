@@ -13,7 +13,7 @@
 #include "codec/little_endian.hpp"
 #include "codec/rounding.hpp"
 #include "codec/zarr_codecs.hpp"
-#include "format/cf.hpp"
+#include "format/markers.hpp"
 
 namespace chunkwise::internal {
 
@@ -44,10 +44,9 @@ void check_environment() {
 CodecPtr rounding_for(const ArraySpec& spec) {
   if (!spec.codec.keep_bits) return nullptr;
   const ArrayGeometry& array = spec.geometry;
-  std::vector<Scalar> markers = cf_missing_values(spec.attrs, array.dtype);
-  markers.push_back(array.fill_value);
   return with_rounding(codec_from_json(R"(["bytes"])", array.block_shape, array.fill_value),
-                       array.dtype, *spec.codec.keep_bits, std::move(markers));
+                       array.dtype, *spec.codec.keep_bits, {array.fill_value},
+                       validity_of(spec.attrs, array.dtype));
 }
 
 class Blosc2Writer final : public BlockWriter {

@@ -1,4 +1,5 @@
 #include "base/fail.hpp"
+#include "format/markers.hpp"
 #include "format/netcdf/classic_header.hpp"
 #include "format/netcdf/netcdf.hpp"
 #include "format/netcdf/records.hpp"
@@ -34,6 +35,7 @@ class ClassicGroup final : public FileGroup {
     const DType dtype = take_dtype_attribute(attributes.values, stored.dtype);
     attributes.keep_fill_bytes_for(dtype);
     const Scalar fill_value = netcdf_fill_value(attributes.values, dtype);
+    imply_default_fill(attributes.types, fill_value, true);
     const ArrayGeometry geometry = geometry_of_runs(stored.shape, fill_value);
     const std::uint64_t stride = stored.in_records ? header_.record_bytes : 0;
     return make_file_array({.file = file_,

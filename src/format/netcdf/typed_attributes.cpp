@@ -5,19 +5,9 @@
 
 #include "base/text.hpp"
 #include "format/fill_attribute.hpp"
+#include "format/markers.hpp"
 
 namespace chunkwise::internal {
-
-namespace {
-
-Json json_of(const Scalar& number) {
-  const DType dtype = number.dtype();
-  if (dtype.is_bool()) return number.as<bool>();
-  if (dtype.is_float()) return number.as<double>();
-  return dtype.is_signed() ? Json(number.as<std::int64_t>()) : Json(number.as<std::uint64_t>());
-}
-
-}  // namespace
 
 std::string as_utf8(std::string_view text) {
   if (is_utf8(text)) return std::string(text);
@@ -32,10 +22,10 @@ std::string as_utf8(std::string_view text) {
 void TypedAttributes::add_numbers(const std::string& name, DType dtype, ByteView numbers) {
   Json list = Json::array();
   for (std::size_t at = 0; at < numbers.size(); at += dtype.itemsize()) {
-    list.push_back(json_of(Scalar::from_bytes(dtype, &numbers[at])));
+    list.push_back(attribute_of(Scalar::from_bytes(dtype, &numbers[at])));
   }
   values[name] = std::move(list.size() == 1 ? list.front() : list);
-  types[name] = dtype;
+  if (dtype.is_real()) types[name] = dtype;
 }
 
 void TypedAttributes::add_text(const std::string& name, std::string text) {
@@ -52,7 +42,6 @@ void TypedAttributes::keep_fill_bytes_for(DType dtype) {
 }
 
 Scalar netcdf_fill_value(const Json& attrs, DType dtype) {
-  constexpr double kFloatFill = 9.9692099683868690e+36;
   const auto defaults = std::to_array<std::pair<DType, Scalar>>({
       {int8, -127},
       {int16, -32767},
@@ -62,14 +51,14 @@ Scalar netcdf_fill_value(const Json& attrs, DType dtype) {
       {uint16, UINT16_MAX},
       {uint32, UINT32_MAX},
       {uint64, UINT64_MAX - 1},
-      {float32, kFloatFill},
-      {float64, kFloatFill},
+      {float32, kDefaultFloatFill},
+      {float64, kDefaultFloatFill},
   });
   const Json* attribute = find_member(attrs, "_FillValue");
   for (const auto& [type, usual] : defaults) {
     if (type != dtype) continue;
     std::optional<Scalar> fill = attribute != nullptr ? read_fill_attribute(*attribute) : usual;
-    if (fill && !dtype.is_float()) fill = exactly_as(*fill, dtype);
+    if (fill) fill = stored_marker(*fill, attrs, dtype);
     return fill.value_or(usual).cast(dtype);
   }
   if (dtype.kind() == DType::Kind::Bytes && attribute != nullptr) {

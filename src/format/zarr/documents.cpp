@@ -12,6 +12,7 @@
 #include "format/remote_finding.hpp"
 #include "format/zarr/consolidated.hpp"
 #include "format/zarr/nczarr.hpp"
+#include "format/zarr/ome.hpp"
 #include "store/background.hpp"
 #include "store/fetched_store.hpp"
 #include "store/file.hpp"
@@ -123,6 +124,7 @@ std::optional<Json> read_v2_document(const Location& place) {
   (*document)["node_type"] = is_array ? "array" : "group";
   (*document)["attributes"] = read_json_file(node, kV2AttrsName).value_or(Json::object());
   read_nczarr_files(node, *document);
+  if (is_array) mark_ome_background(place, *document);
   return document;
 }
 
@@ -136,6 +138,7 @@ void write_files(const Location& node, const Json& document, const Json& old) {
   const auto main_part = [](Json whole) {
     whole.erase("node_type");
     whole.erase("attributes");
+    whole.erase(kZeroIsBackground);
     return whole;
   };
   if (old.is_null() || dump_json(main_part(old)) != dump_json(main_part(document))) {

@@ -5,9 +5,12 @@
 
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
+#include "codec/rounding.hpp"
 #include "format/attributes.hpp"
 #include "format/cf.hpp"
 #include "format/fill_attribute.hpp"
+#include "format/markers.hpp"
+#include "format/zarr/attribute_notes.hpp"
 #include "format/zarr/documents.hpp"
 #include "format/zarr/elements.hpp"
 #include "format/zarr/nczarr.hpp"
@@ -79,6 +82,12 @@ std::string shown_attrs(const Json& document, DType dtype) {
   return dump_json(attrs);
 }
 
+AttrTypes attr_types_of(const Json& document) {
+  if (is_nczarr(document)) return nczarr_attr_types(document);
+  const Json* attrs = find_member(document, "attributes");
+  return attrs != nullptr ? noted_types(*attrs) : AttrTypes();
+}
+
 ArrayMetadata parse_fields(const Json& document) {
   if (is_group(document)) fail<DataError>("it is a group now, and no longer an array");
   const bool v2 = is_v2(document);
@@ -100,7 +109,8 @@ ArrayMetadata parse_fields(const Json& document) {
   metadata.dims = parse_dims(v2 ? v2_dims(document) : document.value("dimension_names", Json()),
                              geometry.shape.size());
   metadata.attrs = shown_attrs(document, geometry.dtype);
-  metadata.attr_types = nczarr_attr_types(document);
+  metadata.attr_types = attr_types_of(document);
+  imply_default_fill(metadata.attr_types, geometry.fill_value, false);
   metadata.signature = fmt::format("{} {} {} {} {}", geometry.dtype.name(), codecs,
                                    metadata.keys.key(geometry.chunk_shape),
                                    geometry.fill_value.to_string(), metadata.keys.prefix);
@@ -170,20 +180,31 @@ Dialect dialect_of(const Json& document) {
 }
 
 std::string attrs_of(const Json& document) {
-  if (is_v2(document)) return dump_json(v2_attrs(document));
+  if (is_v2(document)) return dump_json(without_notes(v2_attrs(document)));
   const Json* attrs = find_member(document, "attributes");
-  return attrs != nullptr ? dump_json(*attrs) : "{}";
+  return attrs != nullptr ? dump_json(without_notes(*attrs)) : "{}";
 }
 
 void set_attrs_of(Json& document, const std::string& attrs) {
-  const Attrs given = Attrs::parse(attrs);
-  Json object = parse_json(given.json);
+  const Attrs given =
+      Attrs{attrs_of(document), attr_types_of(document)}.replaced_by(Attrs::parse(attrs));
+  // What another program has read of a node's attributes includes the notes.
+  Json object = with_notes(without_notes(parse_json(given.json)), given.types, dialect_of(document),
+                           !is_group(document));
   if (is_v2(document)) {
     set_v2_attrs(document, std::move(object));
     if (is_nczarr(document)) set_nczarr_attr_types(document, given.types);
   } else {
     if (!is_group(document)) respell_new_fill_attribute(object, document);
     document["attributes"] = std::move(object);
+  }
+}
+
+void set_attr_types_of(Json& document, const AttrTypes& types) {
+  if (is_nczarr(document)) {
+    set_nczarr_attr_types(document, types);
+  } else if (!cf_packing_types(types).empty()) {
+    set_attrs_of(document, Attrs{attrs_of(document), types}.text());
   }
 }
 
@@ -200,6 +221,11 @@ Json array_document(const ArraySpec& spec, Dialect dialect, bool starts_empty) {
   const ArrayGeometry& geometry = spec.geometry;
   if (geometry.dtype == string_ && !stores_strings(spec.codec.zarr_json)) {
     fail<ValueError>("the codec {} cannot store strings of any length; use one such as 'zstd'",
+                     spec.codec.name);
+  }
+  if (is_lossy_codec(spec.codec.name) &&
+      !stored_markers(parse_json(checked_attrs(spec.attrs)), geometry.dtype).empty()) {
+    fail<ValueError>("the codec {} would alter the values that mark missing ones; use keep_bits",
                      spec.codec.name);
   }
   Json document = {{"zarr_format", dialect == Dialect::Zarr3 ? 3 : 2}, {"node_type", "array"}};

@@ -49,6 +49,8 @@ std::string attrs_of(const Json& document);
 Json array_document(const ArraySpec& spec, Dialect dialect, bool starts_empty);
 Json group_document(const std::string& attrs, Dialect dialect);
 void set_attrs_of(Json& document, const std::string& attrs);
+/// Stores what the dialect can of the types that the attributes had elsewhere.
+void set_attr_types_of(Json& document, const AttrTypes& types);
 void set_dims_of(Json& document, const std::vector<std::string>& dims);
 void set_shape_of(Json& document, const Coords& shape);
 

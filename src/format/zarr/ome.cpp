@@ -4,7 +4,10 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "chunkwise/error.hpp"
 #include "format/attributes.hpp"
+#include "format/remote_finding.hpp"
+#include "format/zarr/documents.hpp"
 #include "store/store.hpp"
 
 namespace chunkwise::internal {
@@ -60,7 +63,45 @@ void to_version_4(Json& attrs) {
   attrs.update(metadata);
 }
 
+bool has_named_axes_and_zero_fill(const Json& document) {
+  return member_of(document, "fill_value") == 0 &&
+         document["attributes"].contains("_ARRAY_DIMENSIONS");
+}
+
+/// Null if there are none that can be read. What lies above an array need not be a Zarr group.
+Json readable_attrs(const Location& group) {
+  try {
+    return read_json_file(group, kV2AttrsName).value_or(Json());
+  } catch (const IoError& error) {
+    if (!is_refusal(error)) throw;
+    return nullptr;
+  } catch (const DataError&) {
+    return nullptr;
+  }
+}
+
+bool lists_level(const Location& group, const Location& array) {
+  const Json attrs = readable_attrs(group);
+  // Iterating over null gives nothing.
+  for (const Json& image : member_of(attrs, kMultiscales)) {
+    for (const Json& dataset : member_of(image, "datasets")) {
+      const Json& path = member_of(dataset, "path");
+      if (path.is_string() && group.child(path.get<std::string>()).key == array.key) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
+
+void mark_ome_background(const Location& array, Json& document) {
+  if (array.key.empty() || !has_named_axes_and_zero_fill(document)) return;
+  // Images that are written through xarray have a group for each level, as in "scale0/image".
+  const Location parent = array.parent();
+  if (lists_level(parent, array) || (!parent.key.empty() && lists_level(parent.parent(), array))) {
+    document[kZeroIsBackground] = true;
+  }
+}
 
 /// The keys are common words, so each counts only with the shape or in the place that OME gives it.
 bool OmeTree::is_version_4(const std::string& name, const Json& attrs) const {
@@ -123,6 +164,10 @@ Json OmeTree::array(const std::string& name, ArraySpec spec) const {
     spec.dims.clear();
   Json document = array_document(spec, dialect_, false);
   if (dialect_ == Dialect::Zarr2) document["dimension_separator"] = "/";
+  // The array was given this marker, and a level's fill value cannot say so.
+  if (dialect_ == Dialect::Zarr2 && has_named_axes_and_zero_fill(document)) {
+    document["attributes"]["_FillValue"] = 0;
+  }
   return document;
 }
 

@@ -5,9 +5,17 @@
 #include <string>
 #include <vector>
 
+#include "format/location.hpp"
 #include "format/zarr/metadata.hpp"
 
 namespace chunkwise::internal {
+
+/// In OME-Zarr a fill value of zero is the background, even where named axes would make it mean
+/// "missing". The document of such a v2 array has this field, which is not stored.
+inline constexpr const char* kZeroIsBackground = "chunkwise_zero_is_background";
+
+/// Sets that field in the document of a v2 array, if a group above lists the array as a level.
+void mark_ome_background(const Location& array, Json& document);
 
 /// Makes the documents of a tree that is being copied, so that the OME-Zarr images in it follow the
 /// version that goes with the dialect: 0.4 in Zarr v2, and 0.5 in v3. Other nodes are left alone.

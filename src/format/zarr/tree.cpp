@@ -8,7 +8,6 @@
 #include "format/zarr/array.hpp"
 #include "format/zarr/consolidated.hpp"
 #include "format/zarr/documents.hpp"
-#include "format/zarr/nczarr.hpp"
 #include "format/zarr/writer.hpp"
 
 namespace chunkwise::internal {
@@ -87,10 +86,8 @@ void TreeDraft::add(const std::string& key, Json& document, bool implied) {
     Json parent = group_document("", dialect_);
     add(parent_key(key), parent, true);
   }
-  if (nczarr_) {
-    set_nczarr_attr_types(document, attr_types_[key]);
-    nczarr_->add(key, document);
-  }
+  set_attr_types_of(document, attr_types_[key]);
+  if (nczarr_) nczarr_->add(key, document);
   write_document({root_.store, key}, document);
   nodes_[key] = is_group(document) ? Node::Group : Node::Array;
   if (implied) nodes_[key] = Node::ImpliedGroup;

@@ -9,9 +9,11 @@
 #include "codec/v2_codecs.hpp"
 #include "format/attributes.hpp"
 #include "format/fill_attribute.hpp"
+#include "format/markers.hpp"
 #include "format/zarr/documents.hpp"
 #include "format/zarr/elements.hpp"
 #include "format/zarr/nczarr.hpp"
+#include "format/zarr/ome.hpp"
 
 namespace chunkwise::internal {
 
@@ -53,7 +55,9 @@ bool names_axes(const Json& document) {
 
 /// The fill value, if it means "missing".
 std::optional<Scalar> missing_fill(const Json& document) {
-  if (is_group(document) || !names_axes(document)) return std::nullopt;
+  if (is_group(document) || !names_axes(document) || document.contains(kZeroIsBackground)) {
+    return std::nullopt;
+  }
   return dtype_of(document).is_real() ? stored_fill(document) : std::nullopt;
 }
 
@@ -83,7 +87,7 @@ std::optional<Scalar> fill_attribute(const Json& attrs, DType dtype) {
   const std::optional<Scalar> number =
       value != nullptr ? read_fill_attribute(*value) : std::nullopt;
   if (!number || !dtype.is_real()) return std::nullopt;
-  return dtype.is_float() ? number->cast(dtype) : exactly_as(*number, dtype);
+  return stored_marker(*number, attrs, dtype);
 }
 
 /// Also for bytes and complex numbers. xarray misreads their attribute, and goes by a fill value.
@@ -136,10 +140,7 @@ Json v2_attrs(const Json& document) {
   if (!fill) return attrs;
   if (const auto marker = fill_attribute(attrs, fill->dtype());
       marker && !same_number(*marker, *fill) && !is_nan(*marker)) {
-    // Both mean "missing".
-    Json& others = attrs["missing_value"];
-    if (!others.is_array() && !others.is_null()) others = Json::array({others});
-    others.push_back(number_json(*marker));
+    add_missing_value(attrs, number_json(*marker));  // Both mean "missing".
   }
   attrs[kFill] = number_json(*fill);
   return attrs;

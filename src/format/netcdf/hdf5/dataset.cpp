@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "format/markers.hpp"
 #include "format/netcdf/hdf5/attributes.hpp"
 #include "format/netcdf/hdf5/dimensions.hpp"
 #include "format/netcdf/hdf5/placements.hpp"
@@ -123,6 +124,7 @@ FileVariable describe_dataset(const ReadFilePtr& file, hid_t dataset, const std:
   }
   variable.geometry =
       geometry_of_runs(shape, stored_fill_value(properties, type).value_or(variable.padding));
+  imply_default_fill(variable.attr_types, variable.geometry.fill_value, file->is_netcdf());
   place(variable, file, dataset, properties, std::move(type));
   return variable;
 }

@@ -5,7 +5,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "codec/rounding.hpp"
-#include "format/cf.hpp"
+#include "format/markers.hpp"
 #include "format/netcdf/hdf5/links.hpp"
 #include "format/netcdf/hdf5/types.hpp"
 #include "format/netcdf/writing/attributes.hpp"
@@ -60,9 +60,8 @@ class VariableWriter final : public BlockWriter {
     codec_ =
         set_filters(properties, rank != 0 && dtype != string_ ? spec.codec.zarr_json : "[]", dtype);
     if (spec.codec.keep_bits) {
-      std::vector<Scalar> markers = cf_missing_values(spec.attrs, dtype);
-      markers.insert(markers.end(), {fill, geometry_.fill_value.cast(dtype)});
-      codec_ = with_rounding(codec_, dtype, *spec.codec.keep_bits, std::move(markers));
+      codec_ = with_rounding(codec_, dtype, *spec.codec.keep_bits, {fill, geometry_.fill_value},
+                             validity_of(spec.attrs, dtype));
     }
 
     const std::vector<hsize_t> extents = sizes_of(variable_->shape);
