@@ -222,8 +222,16 @@ def test_their_attributes_are_read_as_far_as_json_goes(path):
     other.vlmeta["binary"] = b"\xff"
     other.vlmeta["object"] = blosc2.zeros(3)
     other.vlmeta["scale_factor"] = 0.5
+    other.vlmeta["table"] = np.int16([[1, -2, 3], [4, 5, 6]])
+    other.vlmeta["others"] = [np.array(0.5), 1 - 2j, {7}]
+    other.vlmeta["dates"] = np.array(["2020-01-01"], "M8[D]")
     assert dict(cw.open(path, decode=False).attrs) == {
         "pair": [1, {"2": "text"}],
+        "binary": [255],
+        "object": "<not read by chunkwise: a Blosc2 object>",
+        "table": [[1, -2, 3], [4, 5, 6]],
+        "others": [0.5, [1, -2], [7]],
+        "dates": "<not read by chunkwise: a metalayer that JSON cannot express>",
         "scale_factor": 0.5,
     }
 

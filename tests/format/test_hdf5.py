@@ -227,14 +227,17 @@ def test_attributes_and_names_of_axes(path):
         dataset = file.create_dataset("v", data=VALUES, track_order=True)
         dataset.attrs.update(attrs)
         dataset.attrs.update(fixed=np.array([b"a", b"bc"]), half=np.array(0.5, ">f2"))
-        dataset.attrs.update(none=h5py.Empty("f4"), left_out=np.zeros(1, "i4,f8"))
+        dataset.attrs.update(none=h5py.Empty("f4"), pair=1 - 2j, link=dataset.ref)
+        dataset.attrs["records"] = np.array([(1, 0.5, b"a"), (2, 1.5, b"bc")], ">i4,f8,S2")
         file["w"], file["y"] = VALUES, np.arange(5)
         file["y"].make_scale("rows")
         file["w"].dims[0].attach_scale(file["y"])
         file["w"].dims[1].label = "x"
         file[b"caf\xe9"] = 1
     group = cw.open(path)
-    more = {"fixed": ["a", "bc"], "half": 0.5, "none": []}
+    more = {"fixed": ["a", "bc"], "half": 0.5, "none": [], "pair": [1, -2]}
+    more["link"] = "<not read by chunkwise: unsupported dtype: references>"
+    more["records"] = [{"f0": 1, "f1": 0.5, "f2": "a"}, {"f0": 2, "f1": 1.5, "f2": "bc"}]
     assert list(group["v"].attrs.items()) == list((attrs | more).items())
     assert group["v"].dims is None
     assert (group["w"].dims, group["y"].dims) == (("y", "x"), ("y",))

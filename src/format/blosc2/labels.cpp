@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/fail.hpp"
+#include "base/text.hpp"
 #include "format/blosc2/metadata.hpp"
 #include "format/blosc2/msgpack.hpp"
 #include "format/fill_attribute.hpp"
@@ -19,16 +20,28 @@ constexpr std::string_view kRest = "_chunkwise";
 /// So that the table of their names stays within its 64 KiB.
 constexpr std::size_t kMaxAttributeLayers = 1024;
 
-/// Empty unless the metalayer is MessagePack for a value that JSON has.
-std::optional<Json> value_of(const std::string& name, ByteView content) {
+/// JSON's text is UTF-8, so other bytes become a list of numbers.
+void list_raw_bytes(Json& value) {  // NOLINT(misc-no-recursion)
+  constexpr std::size_t kMaxListed = kMiB / 4;
+  if (value.is_structured()) {
+    for (Json& item : value) list_raw_bytes(item);
+  } else if (value.is_string() && !is_utf8(value.get_ref<const std::string&>())) {
+    if (value.get_ref<const std::string&>().size() > kMaxListed) throw DataError("too many bytes");
+    value = bytes_fill_attribute(value.get<std::string>());
+  }
+}
+
+/// A metalayer may hold anything, and none keeps its array from opening.
+Json value_of(ByteView content) {
   try {
     MsgpackReader reader(content);
     Json value = reader.value();
-    dump_json(Json::array({name, value}));  // Checks that all text is UTF-8.
+    list_raw_bytes(value);
+    dump_json(value);  // Checks that all names within it are UTF-8.
     if (reader.at_end()) return value;
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a metalayer may hold anything
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
   }
-  return std::nullopt;
+  return unread_attribute("a metalayer that JSON cannot express");
 }
 
 Bytes content_of(const Json& value) {
@@ -59,8 +72,7 @@ bool can_be_metalayer(const std::string& name, const Json& value) {
       name.find('\0') != std::string::npos) {
     return false;
   }
-  const std::optional<Json> read_back = value_of(name, content_of(value));
-  return read_back && dump_json(*read_back) == dump_json(value);
+  return dump_json(value_of(content_of(value))) == dump_json(value);
 }
 
 }  // namespace
@@ -69,19 +81,19 @@ Blosc2Labels labels_of(const Metalayers& layers, const Blosc2Grid& grid) {
   Blosc2Labels labels{{}, {}, Scalar::zero(grid.type.dtype)};
   Json attrs = Json::object();
   for (const auto& [name, content] : layers) {
-    const std::optional<Json> value = value_of(name, content);
-    if (!value) continue;
-    if (name == kDims && are_dims(*value, grid.shape.size())) {
-      labels.dims = value->get<std::vector<std::string>>();
-    } else if (name == kRest && value->is_string()) {
-      const Json rest = parse_json(value->get<std::string>());
+    if (!is_utf8(name)) continue;
+    const Json value = value_of(content);
+    if (name == kDims && are_dims(value, grid.shape.size())) {
+      labels.dims = value.get<std::vector<std::string>>();
+    } else if (name == kRest && value.is_string()) {
+      const Json rest = parse_json(value.get<std::string>());
       if (const std::string digits = string_member(rest, "fill_value", ""); !digits.empty()) {
         labels.fill_value = parse_hexadecimal(digits, grid.type.dtype);
       }
       const Json* more = find_member(rest, "attrs");
       if (more != nullptr && more->is_object()) attrs.update(*more);
     } else {
-      attrs[name] = *value;
+      attrs[name] = value;
     }
   }
   labels.attrs = dump_json(attrs);

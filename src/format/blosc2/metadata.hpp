@@ -28,7 +28,7 @@ Blosc2Grid grid_of(const Blosc2Frame& frame);
 /// What the variable-length metalayers say.
 struct Blosc2Labels {
   std::vector<std::string> dims;
-  /// The JSON text of an object. It leaves out values that JSON does not have.
+  /// The JSON text of an object.
   std::string attrs;
   Scalar fill_value;
 };

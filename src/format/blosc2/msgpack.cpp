@@ -3,12 +3,40 @@
 #include <nlohmann/json.hpp>
 
 #include "base/fail.hpp"
+#include "codec/type_string.hpp"
+#include "format/fill_attribute.hpp"
 
 namespace chunkwise::internal {
 
 namespace {
 
 [[noreturn]] void fail_malformed() { fail<DataError>("its metadata is damaged"); }
+
+/// python-blosc2's numbers for the types that it adds to MessagePack.
+constexpr int kComplexExtension = 44;
+constexpr int kSetExtension = 45;
+constexpr int kNumpyExtension = 46;
+/// JSON takes many times the memory of the bytes.
+constexpr std::size_t kMaxNumpyBytes = kMiB / 4;
+
+/// From python-blosc2's map of "dtype", "shape" and "data". Throws DataError for other than
+/// numbers.
+Json numpy_values(const Json& array) {
+  const StoredType type = type_member(required_member(array, "dtype"), "str");
+  const Coords shape = coords_member(array, "shape", 0);
+  const std::string data = string_member(array, "data");
+  if (!type.dtype.is_number() || type.big_endian || data.size() > kMaxNumpyBytes) {
+    throw DataError("a NumPy array that is large, big-endian or not of numbers");
+  }
+  check_shape(shape, type.dtype);
+  if (std::ssize(data) != byte_size(shape, type.dtype)) fail_malformed();
+  Json values = Json::array();
+  for (std::size_t at = 0; at < data.size(); at += type.dtype.itemsize()) {
+    values.push_back(attribute_of(Scalar::from_bytes(type.dtype, &data[at])));
+  }
+  nest_attribute(values, shape);
+  return shape.empty() ? values.front() : values;
+}
 
 }  // namespace
 
@@ -53,6 +81,11 @@ Json MsgpackReader::value(int levels_left) {  // NOLINT(misc-no-recursion)
     case 0xc4: case 0xd9: return text(number<std::uint8_t>());
     case 0xc5: case 0xda: return text(number<std::uint16_t>());
     case 0xc6: case 0xdb: return text(number<std::uint32_t>());
+    case 0xc7: return extension(number<std::uint8_t>(), levels_left);
+    case 0xc8: return extension(number<std::uint16_t>(), levels_left);
+    case 0xc9: return extension(number<std::uint32_t>(), levels_left);
+    case 0xd4: case 0xd5: case 0xd6: case 0xd7: case 0xd8:
+      return extension(std::size_t{1} << (mark - 0xd4), levels_left);
     case 0xdc: return list(number<std::uint16_t>(), levels_left);
     case 0xdd: return list(number<std::uint32_t>(), levels_left);
     case 0xde: return map(number<std::uint16_t>(), levels_left);
@@ -81,6 +114,16 @@ Json MsgpackReader::map(std::size_t size, int levels_left) {  // NOLINT(misc-no-
     members.back().second = value(levels_left - 1);
   }
   return object;
+}
+
+Json MsgpackReader::extension(std::size_t size, int levels_left) {  // NOLINT(misc-no-recursion)
+  const int code = byte();
+  MsgpackReader inner(take(size));
+  if (code == kSetExtension) return inner.value(levels_left - 1);
+  if (code == kNumpyExtension) return numpy_values(inner.value(levels_left - 1));
+  if (code != kComplexExtension) return unread_attribute("a Blosc2 object");
+  const auto real = inner.number<double>();
+  return Json::array({real, inner.number<double>()});
 }
 
 void MsgpackWriter::byte(int value) { bytes.push_back(static_cast<std::byte>(value)); }

@@ -54,12 +54,14 @@ class MsgpackReader {
   }
   void expect(Mark mark);
 
-  /// Any value that JSON has, with python-blosc2's tuples as lists.
+  /// Any value that JSON has, with python-blosc2's tuples, sets, complex numbers and NumPy
+  /// arrays of numbers as lists. Its other objects become text that says they were not read.
   Json value(int levels_left = kMaxJsonDepth / 2);
 
  private:
   Json list(std::size_t size, int levels_left);
   Json map(std::size_t size, int levels_left);
+  Json extension(std::size_t size, int levels_left);
 
   ByteView rest_;
 };

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/fail.hpp"
+#include "format/fill_attribute.hpp"
 #include "format/netcdf/conventions.hpp"
 #include "format/netcdf/hdf5/driver.hpp"
 #include "format/netcdf/hdf5/scales.hpp"
@@ -13,32 +14,53 @@ namespace chunkwise::internal::hdf5 {
 
 namespace {
 
-std::optional<ElementType> type_if_shown(hid_t attribute) {
-  const Id stored(H5Aget_type(attribute));
-  try {
-    ElementType type = element_type(stored);
-    if (!type.dtype.is_complex()) return type;
-  } catch (const DataError&) {  // It does not keep its array from opening.
+/// Each record as an object. Throws DataError unless all fields are numbers or text of fixed
+/// length.
+Json read_records(hid_t attribute, hid_t stored) {
+  const std::size_t count = count_values(attribute);
+  Json records = Json::array_t(count, Json::object());
+  const std::vector<std::string> names = member_names(stored);
+  for (std::size_t field = 0; field < names.size() && count != 0; ++field) {
+    const ElementType type = element_type(Id(H5Tget_member_type(stored, field)));
+    if (type.dtype == string_) throw DataError("a compound type with strings of variable length");
+    const std::size_t itemsize = type.dtype.itemsize();
+    // HDF5 reads only the fields that the type in memory has.
+    const Id alone(H5Tcreate(H5T_COMPOUND, itemsize));
+    check(H5Tinsert(alone, names[field].c_str(), 0, type.in_memory));
+    Bytes bytes(count * itemsize);
+    check(H5Aread(attribute, alone, bytes.data()));
+    for (std::size_t i = 0; i < count; ++i) {
+      const Scalar value = Scalar::from_bytes(type.dtype, &bytes[i * itemsize]);
+      records[i][names[field]] =
+          type.dtype.is_text() ? Json(as_utf8(value.to_string())) : attribute_of(value);
+    }
   }
-  return std::nullopt;
+  if (count == 1) return records.front();
+  nest_attribute(records, shape_of_space(Id(H5Aget_space(attribute))));
+  return records;
 }
 
-/// Makes a flat list into lists of lists.
-void nest(Json& values, const Coords& shape) {
-  for (int axis = shape.size() - 1; axis > 0 && values.size() > 1; --axis) {
-    Json rows = Json::array();
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      rows[i / shape[axis]].push_back(std::move(values[i]));
-    }
-    values = std::move(rows);
+/// What an attribute shows as if no dtype holds it. It does not keep its array from opening.
+Json value_without_dtype(hid_t attribute, hid_t stored, const DataError& refusal) {
+  if (H5Tget_class(stored) != H5T_COMPOUND) return unread_attribute(refusal.what());
+  try {
+    return read_records(attribute, stored);
+  } catch (const DataError& error) {
+    return unread_attribute(error.what());
   }
 }
 
 void add_attribute(TypedAttributes& attributes, hid_t object, const char* stored_name) {
   const Id attribute(H5Aopen(object, stored_name, H5P_DEFAULT));
-  const std::optional<ElementType> type = type_if_shown(attribute);
-  if (!type) return;
   const std::string name = as_utf8(stored_name);
+  const Id stored(H5Aget_type(attribute));
+  std::optional<ElementType> type;
+  try {
+    type = element_type(stored);
+  } catch (const DataError& refusal) {
+    attributes.values[name] = value_without_dtype(attribute, stored, refusal);
+    return;
+  }
   const std::size_t count = count_values(attribute);
   std::vector<std::string> texts;
   if (type->dtype == string_) {
@@ -58,7 +80,7 @@ void add_attribute(TypedAttributes& attributes, hid_t object, const char* stored
   }
   Json& value = attributes.values[name];
   if (type->dtype.is_text()) value = count == 1 ? Json(texts.front()) : Json(texts);
-  nest(value, shape_of_space(Id(H5Aget_space(attribute))));
+  if (count > 1) nest_attribute(value, shape_of_space(Id(H5Aget_space(attribute))));
 }
 
 std::vector<std::string> attribute_names(hid_t object) {

@@ -19,16 +19,6 @@ struct FreeText {
 };
 using LibraryText = std::unique_ptr<char, FreeText>;
 
-std::vector<std::string> member_names(hid_t type) {
-  std::vector<std::string> names;
-  for (int i = 0; i < check(H5Tget_nmembers(type)); ++i) {
-    const LibraryText name(H5Tget_member_name(type, i));
-    if (!name) fail_call();
-    names.push_back(as_utf8(name.get()));
-  }
-  return names;
-}
-
 Id real_type(DType dtype) {
   if (dtype == float64) return Id(H5Tcopy(H5T_IEEE_F64LE));
   if (dtype.is_float()) {
@@ -123,6 +113,16 @@ ElementType string_element(hid_t stored) {
 }
 
 }  // namespace
+
+std::vector<std::string> member_names(hid_t type) {
+  std::vector<std::string> names;
+  for (int i = 0; i < check(H5Tget_nmembers(type)); ++i) {
+    const LibraryText name(H5Tget_member_name(type, i));
+    if (!name) fail_call();
+    names.push_back(as_utf8(name.get()));
+  }
+  return names;
+}
 
 ElementType element_type(hid_t stored) {
   using enum DType::Kind;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "format/netcdf/hdf5/library.hpp"
 
@@ -26,5 +27,8 @@ Id type_for(DType dtype);
 
 /// The fill value among the creation properties of a dataset of `string_`, as UTF-8.
 std::string fill_string(hid_t properties, const ElementType& type);
+
+/// The names of the fields of a compound type, or of the values of an enum.
+std::vector<std::string> member_names(hid_t type);
 
 }  // namespace chunkwise::internal::hdf5
