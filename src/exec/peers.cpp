@@ -7,7 +7,7 @@
 #include "base/fail.hpp"
 #include "base/packing.hpp"
 #include "codec/digest.hpp"
-#include "store/file.hpp"
+#include "store/local_path.hpp"
 
 namespace chunkwise::internal {
 
@@ -143,14 +143,9 @@ std::string Peers::new_shared_files() {
     std::string folder;
     if (leads()) {
       const fs::path parent = temp_dir_.empty() ? fs::temp_directory_path() : fs::path(temp_dir_);
-      folder = fs::absolute(parent / (".chunkwise-" + unique_suffix()));
-      std::error_code error;
-      fs::create_directory(folder, error);
-      if (error) fail_io("create", folder, error.value());
-      keep({nullptr, [folder](void*) {
-              std::error_code ignored;
-              fs::remove_all(folder, ignored);
-            }});
+      const std::shared_ptr<const HiddenPath> scratch = make_scratch_folder(parent);
+      folder = scratch->path();
+      keep(std::const_pointer_cast<HiddenPath>(scratch));
     }
     shared_folder_ = as_text(broadcast(view_of(folder)));
   }

@@ -17,6 +17,8 @@ namespace chunkwise::internal {
 namespace {
 
 constexpr const char* kLockFile = ".chunkwise-lock";
+/// Stands in for the lock on the number 0, where there are no locks.
+constexpr const char* kTokenFile = ".chunkwise-token";
 constexpr ClaimRequest::Range kEverything{0, ClaimRequest::kLast};
 
 /// Whether `name` in `folder` is what `descriptor` has open.
@@ -49,6 +51,12 @@ class FolderClaim final : public Claim {
       try_lock(kEverything, F_UNLCK);
       close(file_);
     }
+    if (token_ >= 0) {
+      if (holds()) unlinkat(folder_, kTokenFile, 0);
+      close(token_);
+    } else if (lacks_locks_) {
+      end_wide_claim();
+    }
     close(folder_);
   }
 
@@ -63,6 +71,7 @@ class FolderClaim final : public Claim {
         sleep_or_stop(pause);
       }
     }
+    if (lacks_locks_) return take_without_locks(request);
     if (!is_file_in_place() || !holds()) return false;
     if (request.has_zero()) {
       follows_crash_ = is_marked();
@@ -71,7 +80,10 @@ class FolderClaim final : public Claim {
     return true;
   }
 
-  [[nodiscard]] bool holds() const override { return is_named(folder_, AT_FDCWD, path_.c_str()); }
+  [[nodiscard]] bool holds() const override {
+    return is_named(folder_, AT_FDCWD, path_.c_str()) &&
+           (token_ < 0 || is_named(token_, folder_, kTokenFile));
+  }
   [[nodiscard]] bool follows_crash() const override { return follows_crash_; }
 
  private:
@@ -89,14 +101,41 @@ class FolderClaim final : public Claim {
     return true;
   }
 
+  /// A dead holder cannot be told from a live one, so the later claim wins: it removes the token of
+  /// the earlier. The token has a length if its claim has more numbers than 0.
+  bool take_without_locks(const ClaimRequest& request) {
+    if (!request.has_zero()) {
+      end_wide_claim();
+      return true;
+    }
+    follows_crash_ = unlinkat(folder_, kTokenFile, 0) == 0;
+    if (!follows_crash_ && errno != ENOENT) fail_io("lock", path_, errno);
+    token_ = openat(folder_, kTokenFile, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (token_ < 0 && errno == EEXIST) return false;
+    if (token_ < 0 || (request.ranges.back().last > 0 && ftruncate(token_, 1) != 0)) {
+      fail_io("lock", path_, errno);
+    }
+    return true;
+  }
+
+  void end_wide_claim() const {
+    struct stat token{};
+    if (fstatat(folder_, kTokenFile, &token, 0) == 0 && token.st_size != 0) {
+      unlinkat(folder_, kTokenFile, 0);
+    }
+  }
+
   /// Returns false if another has the lock, and true also if the file system has no locks.
-  bool try_lock(const ClaimRequest::Range& range, short type) const {  // NOLINT(*-int,*nodiscard)
+  bool try_lock(const ClaimRequest::Range& range, decltype(flock::l_type) type) {
     struct flock lock{};
     lock.l_type = type;
     lock.l_whence = SEEK_SET;
     lock.l_start = range.first;
     lock.l_len = range.last - range.first + 1;
-    return fcntl(file_, F_OFD_SETLK, &lock) == 0 || (errno != EAGAIN && errno != EACCES);
+    if (fcntl(file_, F_OFD_SETLK, &lock) == 0) return true;
+    if (errno == EAGAIN || errno == EACCES) return false;
+    lacks_locks_ = true;
+    return true;
   }
 
   [[nodiscard]] bool is_file_in_place() const { return is_named(file_, folder_, kLockFile); }
@@ -110,6 +149,8 @@ class FolderClaim final : public Claim {
   /// While it is open, no other folder can get its inode number.
   int folder_;
   int file_ = -1;
+  int token_ = -1;
+  bool lacks_locks_ = false;
   bool has_marked_ = false;
   bool follows_crash_ = false;
 };

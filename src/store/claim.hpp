@@ -33,7 +33,7 @@ class Claim {
   virtual ~Claim() = default;
 
   /// False once the keys below the prefix have been removed or replaced as a whole, for which
-  /// nobody asks a claim.
+  /// nobody asks a claim, or if this claim has been ended in favour of another.
   [[nodiscard]] virtual bool holds() const = 0;
 
   /// Whether this has the number 0, and the last claim that had it was never given back.
@@ -41,7 +41,8 @@ class Claim {
 };
 
 /// Claims in a local folder, by locks on a hidden file that is there while any claim is. Where the
-/// file system has no locks, it keeps nobody waiting. Throws IoError if the folder is absent.
+/// file system has no locks nobody waits, but a claim that has the number 0 stops holding once a
+/// conflicting one is made. Throws IoError if the folder is absent.
 std::unique_ptr<Claim> claim_in_folder(const std::string& folder, const ClaimRequest& request);
 
 }  // namespace chunkwise::internal

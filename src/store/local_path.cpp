@@ -7,7 +7,9 @@
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
+#include <mutex>
 
+#include "base/per_process.hpp"
 #include "chunkwise/config.hpp"
 #include "store/file.hpp"
 
@@ -42,6 +44,25 @@ void copy_to_path(const Store& store, const std::string& key, const std::string&
   }
 }
 
+/// A scratch folder takes a descriptor, so all temporary folders in one place share one.
+class ScratchFolders {
+ public:
+  std::shared_ptr<const HiddenPath> in(const std::string& root) {
+    const std::scoped_lock lock(mutex_);
+    std::shared_ptr<const HiddenPath> folder = root == root_ ? last_.lock() : nullptr;
+    if (std::error_code ignored; !folder || !fs::exists(folder->path(), ignored)) {
+      last_ = folder = make_scratch_folder(root);
+      root_ = root;
+    }
+    return folder;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::string root_;
+  std::weak_ptr<const HiddenPath> last_;
+};
+
 }  // namespace
 
 std::string temporary_root() {
@@ -49,11 +70,23 @@ std::string temporary_root() {
   return chosen.empty() ? fs::temp_directory_path().native() : chosen;
 }
 
-std::shared_ptr<const std::string> make_temporary_folder() {
-  const std::string path = join_key(temporary_root(), "chunkwise-" + unique_suffix());
-  make_folder(path);
+std::shared_ptr<const HiddenPath> make_scratch_folder(const std::string& root) {
+  const std::string target = fs::absolute(root) / "temporary files";
+  std::error_code error;
+  if (!fs::is_directory(root, error)) fail_io("create", target, error ? error.value() : ENOTDIR);
   // A forked child shares the folder, but must leave it to its parent.
-  return {new std::string(path), [maker = getpid()](const std::string* folder) {
+  return {new HiddenPath(target, HiddenPath::Kind::Folder),
+          [maker = getpid()](const HiddenPath* folder) {
+            if (getpid() == maker) delete folder;
+          }};
+}
+
+std::shared_ptr<const std::string> make_temporary_folder() {
+  const std::shared_ptr<const HiddenPath> parent =
+      per_process<ScratchFolders>().in(temporary_root());
+  const std::string path = join_key(parent->path(), unique_suffix());
+  make_folder(path);
+  return {new std::string(path), [parent, maker = getpid()](const std::string* folder) {
             std::error_code ignored;
             if (getpid() == maker) fs::remove_all(*folder, ignored);
             delete folder;

@@ -1,5 +1,6 @@
 """Changing arrays in place, against NumPy and zarr-python."""
 
+import math
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -16,6 +17,55 @@ from support.keys import basic_keys, keys, outer_keys
 from support.strategies import arrays, make_case, make_values, shapes
 
 seeds = st.integers(0, 999)
+
+
+@st.composite
+def view_steps(draw, shape):
+    """A function that makes the same view of a chunkwise array and of a NumPy array."""
+    axes, size = range(len(shape)), math.prod(shape)
+    kind = draw(st.sampled_from(["key", "key", "new axis", "permute", "flip", "reshape"]))
+    if kind == "key":
+        key = np.index_exp[draw(basic_keys(shape))]
+        # Without an ellipsis, an integer for each axis gives a value and no view.
+        return lambda x: x[key if ... in key else (*key, ...)]
+    if kind == "new axis":
+        axis = draw(st.integers(0, len(shape)))
+        return lambda x: np.expand_dims(x, axis)
+    if kind == "permute":
+        order = draw(st.permutations(axes))
+        return lambda x: np.permute_dims(x, order)
+    if kind == "flip" and shape:
+        axis = draw(st.sampled_from(axes))
+        return lambda x: np.flip(x, axis)
+    rows = draw(st.sampled_from([n for n in range(1, size + 1) if size % n == 0] or [1]))
+    new_shape = draw(st.sampled_from([(size,), (rows, size // rows), (rows, 1, size // rows)]))
+    return lambda x: x.reshape(new_shape)
+
+
+def write_through_views(data, array, values):
+    """Write to both through the same chain of views."""
+    # NumPy's reshape may copy, so its side follows the elements' numbers.
+    numbers = np.arange(values.size).reshape(values.shape)
+    for _ in range(data.draw(st.integers(1, 4))):
+        step = data.draw(view_steps(numbers.shape))
+        array, numbers = step(array), step(numbers)
+    # Repeats matter most along axes of extent 1, which may stand for none of the array's.
+    repeats = [
+        (*[slice(None)] * axis, [0] * count)
+        for axis, side in enumerate(numbers.shape)
+        for count in (2, 3)
+        if side == 1
+    ]
+    key = data.draw(keys(numbers.shape) | st.sampled_from(repeats or [...]))
+    try:
+        chosen = np.asarray(numbers[key])
+    except IndexError:
+        return
+    if data.draw(st.booleans()):
+        array[key] = values.flat[chosen] = make_values(chosen.shape, "int32", seed=data.draw(seeds))
+    else:
+        array[key] += 3
+        values.flat[chosen] += 3
 
 
 class Changes(RuleBasedStateMachine):
@@ -73,6 +123,10 @@ class Changes(RuleBasedStateMachine):
         self.values = np.ascontiguousarray(self.values)
         new = make_values(self.values.reshape(-1)[key].shape, "int32", seed=data.draw(seeds))
         self.array.reshape(-1)[key] = self.values.reshape(-1)[key] = new
+
+    @rule(data=st.data())
+    def write_through_a_chain_of_views(self, data):
+        write_through_views(data, self.array, self.values)
 
     @rule(data=st.data())
     def resize(self, data):
@@ -135,6 +189,13 @@ def test_assigning_to_wrapped_memory_equals_numpy(case, data):
     assert_same(case.array, values)
 
 
+@given(arrays(shapes(max_dims=3, max_side=7), "int32", places=("wrapped",)), st.data())
+def test_writing_to_wrapped_memory_through_views_equals_numpy(case, data):
+    values = case.values.copy()
+    write_through_views(data, case.array, values)
+    assert_same(case.array, values)
+
+
 @pytest.fixture(params=["memory", "disk", "wrapped"])
 def case(request):
     layout = {"chunk_shape": (8, 32), "block_shape": (4, 16)}
@@ -152,6 +213,22 @@ def test_overlapping_assignments_read_the_old_values(case):
             np.concatenate([a[20:25], a[:5]]) if a is case.values else cw.concat([a[20:25], a[:5]])
         )
     assert_same(case.array, case.values)
+
+
+def test_repeats_on_a_new_axis_leave_the_rest_of_the_block(case):
+    for a in (case.array, case.values):
+        a[None, :2, :16][[0, 0]] = np.arange(64).reshape(2, 2, 16)
+        a[8:12, 16:20, None][..., [0] * 4] = -1
+    assert_same(case.array, case.values)
+
+
+@pytest.mark.parametrize("rows", [50, 20], ids=["all", "a part"])
+def test_a_wrapped_array_of_the_same_store_gives_the_old_values(tmp_path, rows):
+    values = make_values((50, 3), "int32")
+    a = cw.wrap(values).save(tmp_path / "a", chunk_shape=(4, 3))
+    with cw.config(threads=1):
+        a[:rows] = cw.wrap(zarr.open_array(tmp_path / "a"))[:rows][::-1]
+    assert_same(a, np.concatenate([values[:rows][::-1], values[rows:]]))
 
 
 def test_updating_from_itself_and_another_array(case):
@@ -209,13 +286,20 @@ def test_assignment_casts_as_numpy_does():
         a += 0.5
 
 
-def test_assigning_by_a_large_mask():
-    values = make_values((1000, 900), "float32")
-    a = cw.asarray(values)
+@pytest.mark.parametrize("place", ["memory", "disk", "wrapped"])
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_assigning_by_a_large_mask(place, dtype):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(1000, 900)).astype(dtype)
+    layout = {"order": "C", "step": 1} if place == "wrapped" else {"chunk_shape": (300, 400)}
+    a = make_case(values.copy(), place, layout).array
+    mask = rng.random(values.shape) < 0.5
     for array in (a, values):
-        array[array < 0] = 0
-        array[array > 9.9] = np.nan
-    assert_same(a, values)
+        array[array.real < 0] = 0
+        array[array.real > 3] = np.nan
+        array.T[::-1][mask.T] = array[0, 0] + 1
+        array.reshape(900, 1000)[mask.reshape(900, 1000)[::-1]] = 7
+    np.testing.assert_array_equal(np.asarray(a), values, strict=True)
 
 
 @pytest.mark.parametrize("make", [cw.asarray, cw.wrap])
@@ -305,6 +389,15 @@ def test_an_append_touches_only_the_edge(tmp_path):
     after = chunk_files(tmp_path / "a")
     assert {file.parent.name for file in after if after[file] != before[file]} == {"2"}
     assert_same(a, values)
+
+
+def test_a_large_mask_touches_only_the_chunks_that_it_selects_from(tmp_path):
+    a = cw.zeros(900_000, dtype="int8").save(tmp_path, chunk_shape=(300_000,))
+    before = chunk_files(tmp_path)
+    a[np.arange(900_000) > 600_000] = 1
+    assert [file.name for file, now in chunk_files(tmp_path).items() if now != before[file]] == [
+        "2"
+    ]
 
 
 @pytest.mark.parametrize("place", ["memory", "disk"])

@@ -316,7 +316,7 @@ def test_text_that_is_not_ascii_reads_the_same_in_h5netcdf(path):
 
 def test_a_file_that_does_not_read_back_never_takes_the_old_ones_place(path):
     def spoil_the_draft(out, window):
-        (draft,) = path.parent.glob(".chunkwise-*/file")
+        (draft,) = path.parent.glob(".chunkwise-*/*/file")
         # Past the headers lie only the first variable's chunks and their index, most of which has
         # left HDF5's cache by now.
         with open(draft, "r+b") as file:

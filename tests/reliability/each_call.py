@@ -24,6 +24,7 @@ FAULTS = {
     "full": (GROWS, errno.ENOSPC, True),
     "kill": (GROWS | REMOVES, 0, False),
     "error without locks": (GROWS, errno.EIO, False),
+    "kill without locks": (GROWS, 0, False),
 }
 faults = ctypes.CDLL(None)
 
@@ -32,7 +33,7 @@ def run_with_fault(change, fault, number):
     """Return whether the change came as far as the fault, and whether it reported success."""
     kinds, code, lasts = FAULTS[fault]
     plan = (kinds, ctypes.c_long(number), ctypes.c_long(2**30 if lasts else number), code)
-    if fault == "kill":
+    if fault.startswith("kill"):
         if (child := os.fork()) == 0:
             faults.faults_arm(*plan)
             change()
@@ -76,7 +77,7 @@ def check(folder, name, fault, form):
             assert outcome(path, name) == "new"
         if name in ("append", "shrink"):
             assert_nothing_comes_back(path)
-        if fault != "error without locks":
+        if not fault.endswith("without locks"):
             if found == "new":
                 cw.wrap(OLD).save(path, overwrite=True)
             assert not list(work.rglob(".chunkwise-*"))
@@ -87,7 +88,7 @@ def check(folder, name, fault, form):
 
 def main(folder, fault, form):
     cw.config(threads=1)
-    if fault == "error without locks":
+    if fault.endswith("without locks"):
         faults.faults_drop_extras()
     layout = {"chunk_shape": LAYOUT["chunk_shape"], "format": form} if form == "zarr2" else LAYOUT
     cw.wrap(OLD).save(folder / "model", **layout)

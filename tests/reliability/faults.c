@@ -74,6 +74,14 @@ int flock(int descriptor, int operation) {
   return lacks(ENOSYS) ? -1 : REAL(flock)(descriptor, operation);
 }
 
+int fcntl(int descriptor, int command, ...) {
+  va_list rest;
+  va_start(rest, command);
+  void* argument = va_arg(rest, void*);
+  va_end(rest);
+  return command == F_OFD_SETLK && lacks(ENOSYS) ? -1 : REAL(fcntl)(descriptor, command, argument);
+}
+
 int open(const char* path, int flags, ...) {
   va_list rest;
   va_start(rest, flags);

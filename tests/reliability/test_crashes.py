@@ -1,13 +1,16 @@
 """A change that fails or is killed leaves the old array or the new one, and nothing for long."""
 
+import os
 import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+import zarr
 
 import chunkwise as cw
-from support.changes import OLD
+from support.changes import LAYOUT, OLD
 from support.compare import assert_same
 from support.programs import run, run_python
 
@@ -29,6 +32,7 @@ def faults(tmp_path_factory):
         ("error without locks", "zarr3"),
         ("full", "zarr3"),
         ("kill", "zarr3"),
+        pytest.param("kill without locks", "zarr3", marks=pytest.mark.large),
         ("kill", "zarr2"),
         ("kill", "zip"),
         ("full", "zip"),
@@ -84,6 +88,155 @@ def test_a_killed_save_of_a_member_is_cleaned_up_though_its_group_is_new(tmp_pat
     cw.arange(9).save(tmp_path / "g", name="y")
     cw.arange(9).save(tmp_path / "g", name="x")
     assert not hidden(tmp_path)
+
+
+KILLED_SAVE = """if True:
+    import os, sys, chunkwise as cw
+    cw.config(progress=lambda now: os.kill(os.getpid(), 9))
+    cw.arange(9).save(sys.argv[1])
+"""
+
+
+@pytest.mark.parametrize(("killed", "following"), [("a.zarr", "b.npy"), ("a.nc", "b.zarr")])
+def test_a_killed_save_is_cleaned_up_by_any_other_in_its_folder(tmp_path, killed, following):
+    run([sys.executable, "-c", KILLED_SAVE, tmp_path / killed], status=-9)
+    assert hidden(tmp_path)
+    cw.arange(9).save(tmp_path / following)
+    assert [path.name for path in tmp_path.iterdir()] == [following]
+
+
+def test_a_save_of_another_machine_with_this_name_is_no_leftover(tmp_path):
+    run([sys.executable, "-c", KILLED_SAVE, tmp_path / "a"], status=-9)
+    (work,) = tmp_path.glob(".chunkwise-*/*")
+    theirs = work.rename(work.with_name(".chunkwise-another-boot.0"))
+    cw.arange(9).save(tmp_path / "b")
+    assert theirs.exists()
+    os.utime(theirs, (0, 0))  # As if this machine had left it before it restarted.
+    cw.arange(9).save(tmp_path / "c")
+    assert not hidden(tmp_path)
+
+
+def files_in(folder):
+    return {path: path.stat().st_size for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("failure", [ZeroDivisionError, KeyboardInterrupt])
+def test_a_failed_append_gives_its_space_back(tmp_path, axis, failure):
+    array = cw.wrap(OLD).save(tmp_path, **LAYOUT)
+    before = files_in(tmp_path)
+
+    def fail_late(out, window):
+        if window.start[axis] > 30:
+            raise failure
+        out[...] = 1
+
+    shape = (7, 40) if axis else (40, 4)
+    with cw.config(threads=1), pytest.raises(failure):
+        array.append(cw.generate(fail_late, shape, "i4", block_shape=(4, 4)), axis=axis)
+    assert files_in(tmp_path) == before
+    assert_same(cw.open(tmp_path), OLD)
+
+
+def test_the_next_append_removes_what_a_killed_one_wrote(tmp_path):
+    array = cw.wrap(OLD).save(tmp_path, **LAYOUT)
+    code = """if True:
+        import os, sys, chunkwise as cw
+        def die_late(out, window):
+            out[...] = 1
+            if window.start[0] > 30:
+                os.kill(os.getpid(), 9)
+        cw.config(threads=1)
+        cw.open(sys.argv[1], "r+").append(cw.generate(die_late, (40, 4), "i4", block_shape=(4, 4)))
+    """
+    run([sys.executable, "-c", code, tmp_path], status=-9)
+    assert (tmp_path / "c/5/0").exists()
+    array[0, 0] = 1
+    array.append(0)
+    names = sorted(str(path.relative_to(tmp_path)) for path in files_in(tmp_path))
+    assert names == ["c/0/0", "c/1/0", "zarr.json"]
+
+
+def _add_one(values):
+    values += 1
+
+
+def _shift(values):
+    values[1:] = values[:-1]
+
+
+def _reverse_through_a_wrapped_peer(array, path):
+    array[...] = cw.wrap(zarr.open_array(path, mode="r"))[::-1]
+
+
+#: What to do to the array at a path, and the same for NumPy.
+READING_THEIR_TARGET = {
+    "sort": (lambda a, path: a.sort(axis=0), lambda x: x.sort(axis=0)),
+    "operator": (lambda a, path: _add_one(a), _add_one),
+    "operator on a view": (lambda a, path: _add_one(a.T[::-1].reshape(-1)), _add_one),
+    "shift": (lambda a, path: _shift(a), _shift),
+    "blocks": (lambda a, path: a.update_blocks(lambda _, values: _add_one(values)), _add_one),
+    "wrapped": (_reverse_through_a_wrapped_peer, lambda x: np.copyto(x, x[::-1])),
+}
+
+
+@pytest.mark.parametrize("name", READING_THEIR_TARGET)
+def test_an_interrupted_change_that_reads_its_target_leaves_the_old_array(tmp_path, name):
+    change, change_numpy = READING_THEIR_TARGET[name]
+    values = np.random.default_rng(0).permutation(80).reshape(20, 4)
+    path = tmp_path / "a"
+    array = cw.wrap(values).save(path, chunk_shape=(1, 4), codec="none")
+
+    def interrupt_once_a_chunk_is_written(now):
+        if any(file.stat().st_ino not in inodes for file in tmp_path.rglob("c/*/0")):
+            raise KeyboardInterrupt
+
+    inodes = {file.stat().st_ino for file in path.rglob("c/*/0")}
+    with cw.config(progress=interrupt_once_a_chunk_is_written), pytest.raises(KeyboardInterrupt):
+        change(array, path)
+    assert_same(cw.open(path), values)
+    change(array, path)
+    change_numpy(values)
+    assert_same(cw.open(path), values)
+    assert not hidden(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "find",
+    [
+        lambda group: cw.open(group / "a"),
+        lambda group: next(iter(cw.open(group).values())),
+    ],
+    ids=["by its path", "by listing its group"],
+)
+def test_an_overwrite_that_died_between_its_two_renames_is_undone(tmp_path, find):
+    cw.save({"a": cw.wrap(OLD)}, tmp_path)
+    swap = tmp_path / ".chunkwise-swap.a"
+    cw.wrap(-OLD).save(tmp_path / "b")
+    swap.mkdir()
+    (tmp_path / "b").rename(swap / "new")
+    (tmp_path / "a").rename(swap / "old")
+    assert_same(find(tmp_path), OLD)
+    assert not hidden(tmp_path)
+
+
+def test_without_locks_a_change_that_another_meets_raises(tmp_path, faults):
+    code = """if True:
+        import ctypes, subprocess, sys, pytest, chunkwise as cw
+        ctypes.CDLL(None).faults_drop_extras()
+        array = cw.arange(4).save(sys.argv[1], chunk_shape=(2,))
+        def meeting(change):
+            start = "import ctypes, sys, chunkwise as cw; ctypes.CDLL(None).faults_drop_extras()"
+            code = f"{start}; array = cw.open(sys.argv[1], 'r+'); {change}"
+            todo = [[sys.executable, "-c", code, sys.argv[1]]]
+            return cw.config(progress=lambda now: todo and subprocess.run(todo.pop(), check=True))
+        with meeting("array[0] = 7"), pytest.raises(cw.StaleError):
+            array += 1
+        with meeting("array.append([8])"), pytest.raises(cw.StaleError):
+            array.append([9])
+    """
+    run_python(code, tmp_path / "a", env={"LD_PRELOAD": str(faults)})
+    assert_same(cw.open(tmp_path / "a"), np.array([7, 1, 2, 3, 8]))
 
 
 LIMITS = {

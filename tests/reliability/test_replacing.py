@@ -74,6 +74,31 @@ def test_a_private_or_shared_folder_stays_so(tmp_path, name, mode):
     assert permissions(tmp_path / "a") == mode
 
 
+@pytest.mark.parametrize("form", ["zarr3", "zarr2"])
+@pytest.mark.parametrize("name", ["reverse", "insert", "delete"])
+def test_a_rewritten_array_keeps_the_other_files_in_its_folder(tmp_path, name, form):
+    path = tmp_path / "a"
+    cw.wrap(OLD).save(path, chunk_shape=(2, 4), format=form, attrs={"units": "K"})
+    (path / "notes").mkdir()
+    (path / "notes/origin.txt").write_text("measured")
+    chunk = path / ("c/0/0" if form == "zarr3" else "0.0")
+    chunk.chmod(0o660)
+    CHANGES[name].run(path)
+    peer = zarr.open_array(path)
+    np.testing.assert_array_equal(peer[...], CHANGES[name].new)
+    assert peer.attrs["units"] == "K" and permissions(chunk) == 0o660
+    assert (path / "notes/origin.txt").read_text() == "measured"
+
+
+def test_a_member_of_nczarr_is_updated_as_a_whole(tmp_path):
+    cw.save({"a": cw.wrap(OLD)}, tmp_path, format="nczarr", chunk_shape=(2, 4))
+    metadata = {file: file.read_bytes() for file in tmp_path.rglob(".*")}
+    array = cw.open(tmp_path / "a", "r+")
+    array += 1
+    assert_same(cw.open(tmp_path / "a"), OLD + 1)
+    assert {file: file.read_bytes() for file in tmp_path.rglob(".*")} == metadata
+
+
 def test_a_private_or_shared_file_stays_so(tmp_path):
     array = cw.wrap(OLD).save(tmp_path / "a", **LAYOUT)
     cw.wrap(OLD).save(tmp_path / "a.nc")

@@ -44,7 +44,7 @@ def test_a_crash_at_each_write_in_turn(s3, name):
         seen.add(found)
         assert found == "new" or message
         if found == "none" and not change.makes_array:
-            assert name in ("overwrite", "insert")
+            assert name in ("overwrite", "reverse", "insert")
             with pytest.raises(cw.DataError, match="has not finished") as caught:
                 cw.open(url)
             (kept,) = (word for word in str(caught.value).split() if word.endswith(".new"))

@@ -33,6 +33,11 @@ def _assigned():
     return values
 
 
+def _reverse(path):
+    array = _writable(path)
+    array[...] = array[::-1]
+
+
 #: Each takes the path of the array, beside which "source" holds `OLD`.
 CHANGES = {
     "save": Change(lambda path: cw.wrap(-OLD).save(path, **LAYOUT), -OLD, makes_array=True),
@@ -41,6 +46,7 @@ CHANGES = {
     ),
     "overwrite": Change(lambda path: cw.open(_array_in(path)).T.save(path, overwrite=True), OLD.T),
     "assign": Change(lambda path: _writable(path).__setitem__(np.s_[1:6, 1:], -1), _assigned()),
+    "reverse": Change(_reverse, OLD[::-1]),
     "append": Change(lambda path: _writable(path).append(-OLD[:3]), np.vstack([OLD, -OLD[:3]])),
     "shrink": Change(lambda path: _writable(path).resize((3, 4)), OLD[:3]),
     "insert": Change(lambda path: _writable(path).insert(1, 0), np.insert(OLD, 1, 0, axis=0)),
