@@ -67,6 +67,12 @@ std::uint64_t File::size() const {
   return static_cast<std::uint64_t>(status.st_size);
 }
 
+FileStamp File::stamp() const {
+  struct stat status{};
+  if (fstat(descriptor_, &status) != 0) fail_io("read", path_, errno);
+  return {status.st_ino, status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+}
+
 void File::read(std::uint64_t offset, MutableBytes out) const {
   while (!out.empty()) {
     const ssize_t count = pread(descriptor_, out.data(), out.size(), static_cast<off_t>(offset));

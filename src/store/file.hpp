@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "base/bytes.hpp"
+#include "store/file_stamp.hpp"
 
 namespace chunkwise::internal {
 
@@ -31,6 +32,7 @@ class File {
   ~File();
 
   [[nodiscard]] std::uint64_t size() const;
+  [[nodiscard]] FileStamp stamp() const;
   /// Fills all of `out`. Throws DataError if the file ends first.
   void read(std::uint64_t offset, MutableBytes out) const;
   void write(std::uint64_t offset, std::span<const ByteView> parts) const;
@@ -49,6 +51,8 @@ class File {
   /// Waits until no other process has this lock, and keeps it while the file is open. Does nothing
   /// where the file system has no locks.
   void lock() const;
+
+  [[nodiscard]] const std::string& path() const { return path_; }
 
  private:
   File(std::string path, int descriptor);

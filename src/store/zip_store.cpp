@@ -12,6 +12,7 @@
 #include "base/scratch.hpp"
 #include "store/background.hpp"
 #include "store/file.hpp"
+#include "store/kept_file.hpp"
 #include "store/zip_archive.hpp"
 
 namespace chunkwise::internal {
@@ -33,7 +34,7 @@ class ZipStore final : public Store, public std::enable_shared_from_this<ZipStor
   ZipStore(const Store& store, const std::string& key)
       : path_(store.describe(key)),
         is_remote_(store.is_remote()),
-        file_(store.open_for(key, {128 * kKiB, true})) {
+        file_(kept_file(store.open_for(key, {128 * kKiB, true}))) {
     if (!file_) fail_io("open", path_, ENOENT);
     const ZipReader& reader = *idle_.emplace_back(new_reader());
     zip_t* zip = reader.handle();

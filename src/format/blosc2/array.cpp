@@ -5,6 +5,7 @@
 #include "format/blosc2/blosc2.hpp"
 #include "format/blosc2/values.hpp"
 #include "format/markers.hpp"
+#include "store/kept_file.hpp"
 
 namespace chunkwise::internal {
 
@@ -12,7 +13,7 @@ namespace {
 
 std::unique_ptr<Value> open_unless_folder(const Location& location) {
   try {
-    return location.store->open(location.key);
+    return kept_file(location.store->open(location.key));
   } catch (const IoError& error) {
     if (error.code() != EISDIR) throw;
     return nullptr;
@@ -55,7 +56,7 @@ std::optional<StoredNode> open_blosc2(const Location& file, const std::string& i
   if (!inner.empty()) return std::nullopt;
   std::shared_ptr<const Value> value = open_unless_folder(file);
   const Location main = value ? file : file.child(kBlosc2IndexFile);
-  if (!value) value = file.store->open(main.key);
+  if (!value) value = kept_file(file.store->open(main.key));
   if (!value) return std::nullopt;
   try {
     Blosc2Frame frame = read_frame(*value);

@@ -8,6 +8,7 @@
 #include "base/fail.hpp"
 #include "codec/filters.hpp"
 #include "format/blosc2/blosc2.hpp"
+#include "store/kept_file.hpp"
 
 namespace chunkwise::internal {
 
@@ -276,7 +277,7 @@ class Blosc2Values final : public BlockArray,
       std::unique_ptr<Value> file =
           location_.store->open(location_.child(chunk_file_name(entry)).key);
       if (!file) fail<DataError>("its file {} is absent", chunk_file_name(entry));
-      return std::make_shared<Blosc2Chunk>(sizes_, std::move(file), 0);
+      return std::make_shared<Blosc2Chunk>(sizes_, kept_file(std::move(file)), 0);
     } catch (const DataError& error) {
       fail_in(position, error);
     }

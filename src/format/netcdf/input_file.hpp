@@ -5,8 +5,8 @@
 #include <string>
 
 #include "format/location.hpp"
-#include "format/netcdf/kept_open.hpp"
 #include "store/file_stamp.hpp"
+#include "store/kept_open.hpp"
 
 namespace chunkwise::internal {
 

@@ -1,18 +1,22 @@
 #pragma once
 
-#include <algorithm>
+#include <cstddef>
 #include <list>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <utility>
 
 #include "base/mutexes.hpp"
 
 namespace chunkwise::internal {
 
+inline std::size_t keep_a_few() { return 32; }
+
 /// Something costly to hold, which is opened again when it is needed. Of all the `T` in the
-/// process, only those used last stay open, so that thousands of files can be operands at once.
-template <class T>
+/// process, only the `Most()` that were used last stay open, so that thousands of files can be
+/// operands at once. Thread-safe.
+template <class T, std::size_t (*Most)() = keep_a_few>
 class KeptOpen {
  public:
   KeptOpen() = default;
@@ -21,9 +25,7 @@ class KeptOpen {
   ~KeptOpen() {
     Entries closing;
     const std::scoped_lock lock(pool().mutex);
-    if (const auto found = find(); found != pool().entries.end()) {
-      closing.splice(closing.end(), pool().entries, found);
-    }
+    close_into(closing);
   }
 
   /// Calls `open` unless what it last gave is still there.
@@ -32,19 +34,22 @@ class KeptOpen {
     Entries& entries = pool().entries;
     Entries closing;
     std::unique_lock lock(pool().mutex);
-    if (find() == entries.end()) {
+    if (!place_) {
       lock.unlock();
       closing.emplace_back(this, open());
+      const std::size_t most = Most();
       lock.lock();
-      if (find() == entries.end()) entries.splice(entries.begin(), closing);
+      if (!place_) {
+        place_ = closing.begin();
+        entries.splice(entries.begin(), closing);
+        while (entries.size() > most) entries.back().first->close_into(closing);
+      }
     }
-    entries.splice(entries.begin(), entries, find());
-    if (entries.size() > kMost) closing.splice(closing.end(), entries, std::prev(entries.end()));
+    entries.splice(entries.begin(), entries, *place_);
     return entries.front().second;
   }
 
  private:
-  static constexpr std::size_t kMost = 32;
   /// The most recently used first. They are closed only after the mutex is released.
   using Entries = std::list<std::pair<const KeptOpen*, std::shared_ptr<T>>>;
 
@@ -59,9 +64,13 @@ class KeptOpen {
     return instance;
   }
 
-  [[nodiscard]] auto find() const {
-    return std::ranges::find(pool().entries, this, &Entries::value_type::first);
+  void close_into(Entries& closing) const {
+    if (place_) closing.splice(closing.end(), pool().entries, *place_);
+    place_.reset();
   }
+
+  /// Empty while it is closed. The pool's mutex guards it.
+  mutable std::optional<typename Entries::iterator> place_;
 };
 
 }  // namespace chunkwise::internal
