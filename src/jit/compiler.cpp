@@ -95,7 +95,7 @@ class Compiler {
     use_if("+avx512f", 512, 'e');
   }
 
-  Kernel compile(const Program& program, const KernelForm& form) {
+  CompiledKernel compile(const Program& program, const KernelForm& form) {
     QuietContext context;
     llvm::Module module("", context);
     module.setTargetTriple(machine_->getTargetTriple().str());
@@ -114,7 +114,7 @@ class Compiler {
     return link(object->getBuffer());
   }
 
-  Kernel compile(const UserCode& code) {
+  CompiledKernel compile(const UserCode& code) {
     QuietContext context;
     return link(generate_code(*user_modules().block_function(code, context), context)->getBuffer());
   }
@@ -162,15 +162,17 @@ class Compiler {
   }
 
   /// Each kernel is a library of its own, so that it can be unloaded alone.
-  Kernel link(llvm::StringRef object) {
+  CompiledKernel link(llvm::StringRef object) {
     orc::ExecutionSession& session = jit_->getExecutionSession();
     orc::JITDylib& library = session.createBareJITDylib(std::to_string(++libraries_));
     const std::shared_ptr<void> code(&library, [&session](orc::JITDylib* unused) {
       llvm::consumeError(session.removeJITDylib(*unused));
+      session.getSymbolStringPool()->clearDeadEntries();
     });
     library.addToLinkOrder(jit_->getMainJITDylib());
     check(jit_->addObjectFile(library, llvm::MemoryBuffer::getMemBufferCopy(object)));
-    return {checked(jit_->lookup(library, kKernelSymbol)).toPtr<Kernel::Entry>(), code};
+    return {{checked(jit_->lookup(library, kKernelSymbol)).toPtr<Kernel::Entry>(), code},
+            object.size()};
   }
 
   std::unique_ptr<llvm::TargetMachine> machine_;
@@ -188,11 +190,11 @@ Compiler& compiler() {
 
 }  // namespace
 
-Kernel compile_kernel(const Program& program, const KernelForm& form) {
+CompiledKernel compile_kernel(const Program& program, const KernelForm& form) {
   return compiler().compile(program, form);
 }
 
-Kernel compile_block_function(const UserCode& code) { return compiler().compile(code); }
+CompiledKernel compile_block_function(const UserCode& code) { return compiler().compile(code); }
 
 void try_to_compile(const Bitcode& bitcode) { compiler().try_out(bitcode); }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "base/bytes.hpp"
 #include "graph/user_code.hpp"
 #include "jit/compiler.hpp"
 
@@ -15,6 +16,7 @@ namespace chunkwise::internal {
 namespace {
 
 /// The most recently used kernels. Each holds a few memory mappings, which the system limits.
+/// One that is dropped here is unloaded when its last user ends.
 class KernelCache {
  public:
   static KernelCache& instance() {
@@ -28,26 +30,31 @@ class KernelCache {
 
   template <class Compile>
   Kernel get(std::string key, Compile compile) {
-    constexpr std::size_t kCapacity = 2048;
     const std::scoped_lock lock(mutex_);
     if (const auto found = places_.find(key); found != places_.end()) {
       recent_.splice(recent_.begin(), recent_, found->second);
-      return recent_.front().second;
+      return recent_.front().second.kernel;
     }
     recent_.emplace_front(std::move(key), compile());
+    bytes_ += recent_.front().second.bytes;
     places_.emplace(recent_.front().first, recent_.begin());
-    if (recent_.size() > kCapacity) {
+    while (recent_.size() > kMostKernels || (bytes_ > kMostBytes && recent_.size() > 1)) {
+      bytes_ -= recent_.back().second.bytes;
       places_.erase(recent_.back().first);
       recent_.pop_back();
     }
-    return recent_.front().second;
+    return recent_.front().second.kernel;
   }
 
  private:
-  using Entries = std::list<std::pair<std::string, Kernel>>;
+  static constexpr std::size_t kMostKernels = 1024;
+  /// Each kernel that calls a user's function has a copy of that function's tables.
+  static constexpr std::size_t kMostBytes = 64 * kMiB;
+  using Entries = std::list<std::pair<std::string, CompiledKernel>>;
 
   std::mutex mutex_;
   Entries recent_;
+  std::size_t bytes_ = 0;
   std::unordered_map<std::string_view, Entries::iterator> places_;
 };
 

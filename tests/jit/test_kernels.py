@@ -60,3 +60,24 @@ def test_kernels_for_older_cpus_equal_numpy(cpu, flag):
 def test_an_unknown_cpu_is_named():
     done = run_python(PROGRAM, 9, 2, 3, env={"CHUNKWISE_JIT_CPU": "abacus"}, status=1)
     assert "names no CPU that LLVM knows: 'abacus'" in done.stderr
+
+
+@pytest.mark.large
+def test_kernels_that_were_not_used_for_long_are_unloaded():
+    code = """
+import itertools, numpy as np, chunkwise as cw
+x = np.arange(1.0, 9.0)
+formulas = itertools.product([np.add, np.subtract, np.multiply, np.maximum], repeat=6)
+def evaluate(formula):
+    lazy, expected = cw.wrap(x), x
+    for step in formula:
+        lazy, expected = step(lazy, 3.0), step(expected, 3.0)
+    assert np.array_equal(lazy, expected)
+for count in (1100, 300):
+    for formula in itertools.islice(formulas, count):
+        evaluate(formula)
+    print(len(open("/proc/self/maps").readlines()))
+evaluate([np.add] * 6)
+"""
+    first, second = map(int, run_python(code, env={"CHUNKWISE_CACHE_DIR": ""}).stdout.split())
+    assert second - first < 100
