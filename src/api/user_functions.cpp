@@ -21,6 +21,15 @@ NodePtr argument_for(const Term& term, DType parameter, std::size_t number,
   return term.to(parameter);
 }
 
+/// `value` is the result of `code` (`place` 0) or an argument. Where its sign is not known, only
+/// values that mean the same with and without one may pass.
+NodePtr with_certain_sign(const NodePtr& value, const UserCode& code, std::size_t place) {
+  if (!code.bitcode || !code.bitcode->exports.at(code.symbol).unknown_signs[place]) return value;
+  return require(call("greater_equal", {value, 0}), value,
+                 "a library's function takes or returns an integer whose top bit is set, and its "
+                 "bitcode does not say whether that is a sign; compile it with -g");
+}
+
 chunkwise_block to_c(const Block& block) {
   const DType dtype = block.dtype;
   if (!dtype.is_number()) refuse_dtype("a compiled block function", dtype);
@@ -86,10 +95,12 @@ UserFunction internal::element_function(const std::string& name, const Signature
     }
     std::vector<NodePtr> inputs;
     for (std::size_t i = 0; i < count; ++i) {
-      inputs.push_back(argument_for(term_of(operands[i]), signature.parameters[i], i, name));
+      const NodePtr value = argument_for(term_of(operands[i]), signature.parameters[i], i, name);
+      inputs.push_back(with_certain_sign(value, *apply.code, i + 1));
     }
     if (inputs.empty()) inputs.push_back(constant(false));  // An operation needs an input.
-    return result_of(apply_op(apply, signature.result, std::move(inputs)), operands);
+    const NodePtr result = apply_op(apply, signature.result, std::move(inputs));
+    return result_of(with_certain_sign(result, *apply.code, 0), operands);
   };
 }
 

@@ -21,6 +21,8 @@ struct Bitcode {
     Kind kind = Kind::Unsupported;
     std::vector<DType> parameters{};
     DType result{};
+    /// For the result and then each parameter: whether it is an integer that may be unsigned.
+    std::vector<bool> unknown_signs{};
   };
 
   /// As the user gave it.

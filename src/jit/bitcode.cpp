@@ -19,6 +19,7 @@
 #include "base/fail.hpp"
 #include "jit/compiler.hpp"
 #include "jit/isolation.hpp"
+#include "jit/signs.hpp"
 #include "jit/user_modules.hpp"
 
 namespace chunkwise::internal {
@@ -106,30 +107,15 @@ void make_linkable(llvm::Module& module) {
   }
 }
 
-/// What debug information says of the sign of the result (`place` 0) or of a parameter.
-bool is_declared_unsigned(const llvm::Function& function, unsigned place) {
-  const llvm::DISubprogram* declared = function.getSubprogram();
-  if (declared == nullptr || declared->getType() == nullptr) return false;
-  const auto types = declared->getType()->getTypeArray();
-  if (types.size() != function.arg_size() + 1) return false;
-  const llvm::DIType* type = types[place];
-  while (const auto* alias = llvm::dyn_cast_or_null<llvm::DIDerivedType>(type)) {
-    type = alias->getBaseType();
-  }
-  const auto* basic = llvm::dyn_cast_or_null<llvm::DIBasicType>(type);
-  return basic != nullptr && basic->getSignedness() == llvm::DIBasicType::Signedness::Unsigned;
-}
-
-/// Of the result (`place` 0) or of a parameter. IR has no unsigned types, but marks narrow ones.
+/// Of the result (`place` 0) or of a parameter. An integer of unknown sign counts as signed.
 std::optional<DType> dtype_at(const llvm::Function& function, unsigned place) {
   const llvm::Type* type =
       place == 0 ? function.getReturnType() : function.getArg(place - 1)->getType();
   if (type->isFloatTy()) return float32;
   if (type->isDoubleTy()) return float64;
   if (type->isIntegerTy(1)) return bool_;
-  const bool is_unsigned =
-      function.getAttributes().hasAttributeAtIndex(place, llvm::Attribute::ZExt) ||
-      is_declared_unsigned(function, place);
+  if (!type->isIntegerTy()) return {};
+  const bool is_unsigned = sign_at(function, place) == Sign::Unsigned;
   for (const DType dtype : kAllDTypes) {
     if (dtype.is_integer() && dtype.is_unsigned() == is_unsigned &&
         type->isIntegerTy(8 * static_cast<unsigned>(dtype.itemsize()))) {
@@ -154,6 +140,10 @@ Export describe(const llvm::Function& function) {
     const std::optional<DType> parameter = dtype_at(function, place);
     if (!parameter) return {};
     scalar.parameters.push_back(*parameter);
+  }
+  for (unsigned place = 0; place <= function.arg_size(); ++place) {
+    const DType dtype = place == 0 ? *result : scalar.parameters[place - 1];
+    scalar.unknown_signs.push_back(dtype.is_integer() && sign_at(function, place) == Sign::Unknown);
   }
   return scalar;
 }

@@ -75,6 +75,53 @@ def test_signatures_come_from_the_module(lib):
     assert {"poly", "kernel"} < set(dir(lib)) and "first" not in dir(lib)
 
 
+SIGNS = """
+unsigned next(unsigned x) { return x + 1; }
+unsigned long scaled(unsigned char x) { return 18000000000000000000ul + x; }
+unsigned mask(_Bool on) { return on ? 0xFFFFFFFF : 0; }
+double widened(unsigned x) { return x; }
+enum level { LOW, HIGH = 0x80000000 };
+enum level highest(void) { return HIGH; }
+
+int clamped(int x, int low) { return x < low ? low : x; }
+long difference(long a, long b) { return 2 * a - b; }
+int truncated(double x) { return x; }
+double halved(int x) { return x / 2.0; }
+"""
+TOP_BIT_SET = [
+    ("next", (2**31 - 1,), 2**31),
+    ("scaled", (1,), 18 * 10**18 + 1),
+    ("mask", (True,), 2**32 - 1),
+    ("highest", (), 2**31),
+]
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_without_debug_information_an_unsigned_integer_is_never_negative(level):
+    lib = cw.load_library("lib", compile_c(SIGNS, level))
+    n = np.arange(5, dtype="int32")
+    assert_same(lib.next(n), n + 1)
+    for name, arguments, _ in [*TOP_BIT_SET, ("widened", (n - 1,), None)]:
+        with pytest.raises(ValueError, match="compile it with -g"):
+            np.asarray(getattr(lib, name)(*arguments))
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_without_debug_information_signed_arithmetic_shows_the_sign(level):
+    lib = cw.load_library("lib", compile_c(SIGNS, level))
+    n = np.arange(-5, 5, dtype="int32")
+    assert_same(lib.clamped(n, -2), np.maximum(n, -2))
+    assert_same(lib.difference(n, 3), 2 * n.astype("int64") - 3)
+    assert_same(lib.truncated(n / 2), (n / 2).astype("int32"))
+    assert_same(lib.halved(n), n / 2)
+
+
+def test_debug_information_gives_the_sign():
+    lib = cw.load_library("lib", compile_c(SIGNS, "-g"))
+    for name, arguments, expected in TOP_BIT_SET:
+        assert getattr(lib, name)(*arguments).item() == expected
+
+
 def test_each_kind_of_type_passes_in_and_out(lib):
     n = np.arange(300)
     on, a, b = n % 3 == 0, n.astype("int8"), (n * 400 % 70).astype("uint16")
