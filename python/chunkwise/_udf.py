@@ -42,7 +42,11 @@ class Udf:
                 raise TypeError(f"a udf cannot have the parameter {parameter}; name each one")
         self._name = plain.__name__
         self._dispatcher = jit(function)
-        self._loops: dict[tuple[DType, ...], Loop] = {}
+        # Numba never unloads code, so udfs of one dispatcher share their loops, as do the copies
+        # that a worker unpickles.
+        self._loops: dict[tuple[DType, ...], Loop] = vars(self._dispatcher).setdefault(
+            "_chunkwise_loops", {}
+        )
         functools.update_wrapper(self, plain, updated=())
 
     @property
