@@ -2,6 +2,7 @@
 
 #include <hwloc.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -49,11 +50,35 @@ void apply_limits(const fs::path& cgroup, Topology& found) {
   if (quota > 0 && period > 0) {
     found.cpus = std::min(found.cpus, static_cast<int>(std::ceil(quota / period)));
   }
-  for (const char* name : {"memory.max", "memory.limit_in_bytes"}) {
+  for (const char* name : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
     std::int64_t limit = 0;
     std::ifstream(cgroup / name) >> limit;
     if (limit > 0) found.memory_bytes = std::min(found.memory_bytes, limit);
   }
+}
+
+/// The size that a line of /proc/self/status such as "VmSize:" gives, or 0.
+std::int64_t status_bytes(const std::string& label) {
+  std::ifstream status("/proc/self/status");
+  std::int64_t kibibytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == label) status >> kibibytes;
+  }
+  return kibibytes * static_cast<std::int64_t>(kKiB);
+}
+
+/// A limit of `ulimit` counts what is mapped, whether it is used or not. That includes what the
+/// process has mapped already, and `thread_bytes` for each worker, who get a quarter of the room.
+void apply_mapping_limit(int resource, const std::string& label, std::int64_t thread_bytes,
+                         Topology& found) {
+  rlimit limit{};
+  if (getrlimit(resource, &limit) != 0 || limit.rlim_cur > INT64_MAX) return;
+  constexpr std::int64_t kLeastRoom = 4 * kMiB;
+  const std::int64_t room =
+      std::max(static_cast<std::int64_t>(limit.rlim_cur) - status_bytes(label), kLeastRoom);
+  found.mappable_bytes = std::min(found.mappable_bytes, room);
+  found.memory_bytes = std::min(found.memory_bytes, room);
+  found.cpus = static_cast<int>(std::min<std::int64_t>(found.cpus, 1 + room / 4 / thread_bytes));
 }
 
 Topology look_up() {
@@ -71,6 +96,11 @@ Topology look_up() {
     apply_limits(cgroup, found);
     for (const fs::path& part : fs::path(path).relative_path()) apply_limits(cgroup /= part, found);
   }
+  // A thread's stack and scratch memory, and the addresses that glibc reserves for its heap.
+  constexpr std::int64_t kThreadData = 16 * kMiB;
+  constexpr std::int64_t kThreadHeap = 64 * kMiB;
+  apply_mapping_limit(RLIMIT_DATA, "VmData:", kThreadData, found);
+  apply_mapping_limit(RLIMIT_AS, "VmSize:", kThreadData + kThreadHeap, found);
   return found;
 }
 

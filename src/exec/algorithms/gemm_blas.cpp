@@ -1,10 +1,13 @@
 #include <cblas.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <semaphore>
 #include <string_view>
 
+#include "base/bytes.hpp"
+#include "base/topology.hpp"
 #include "exec/algorithms/gemm.hpp"
 
 /// What our private copy of OpenBLAS calls in place of `getenv`, while the library is being loaded.
@@ -27,8 +30,11 @@ extern "C" const char* chunkwise_blas_getenv(const char* name) {
 namespace chunkwise::internal {
 
 void gemm_with_blas(const Gemm& gemm) {
-  // Each caller takes a buffer from a table that has at least this many.
-  static std::counting_semaphore<> free_buffers(50);
+  // Each caller takes a buffer from a table that has at least 50. OpenBLAS tries for ever to map a
+  // new one, so all of them together get a quarter of what may be mapped.
+  constexpr std::int64_t kBufferBytes = 128 * kMiB;
+  static std::counting_semaphore<> free_buffers(
+      std::clamp<std::int64_t>(topology().mappable_bytes / 4 / kBufferBytes, 1, 50));
   free_buffers.acquire();
   const auto run = [&]<class T>(auto* multiply, T, auto one, auto zero) {
     const auto columns = static_cast<int>(gemm.columns);
