@@ -65,7 +65,7 @@ def write_through_views(data, array, values):
         array[key] = values.flat[chosen] = make_values(chosen.shape, "int32", seed=data.draw(seeds))
     else:
         array[key] += 3
-        values.flat[chosen] += 3
+        values.flat[chosen] = np.add(values.flat[chosen], 3)
 
 
 class Changes(RuleBasedStateMachine):

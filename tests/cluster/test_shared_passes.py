@@ -241,7 +241,7 @@ def test_rank_0_clears_up_only_once_the_others_have_removed_their_files(stored, 
 
     def save(comm):
         if comm.rank == 1:
-            comm.on_send(b"", lambda: at_each_message.append(any(tmp_path.glob(".*/1-1"))))
+            comm.on_send(b"", lambda: at_each_message.append(any(tmp_path.glob(".*/*/1-1"))))
         stored.save(tmp_path / "out.npy", comm=comm)
 
     on_ranks(2, save)
