@@ -46,9 +46,25 @@ def as_layout(layout: Layout) -> _core.Layout:
     )
 
 
+def _codec_object(codec: Any) -> Any:
+    """Return a codec of zarr-python as a dict, in which what depends on the dtype is left open."""
+    if not hasattr(codec, "to_dict"):
+        return codec
+    described = codec.to_dict()
+    # A BloscCodec lists here what it was not given, and describes that as if for single bytes.
+    unset = getattr(codec, "_tunable_attrs", ())
+    if "typesize" in unset:
+        del described["configuration"]["typesize"]
+    if "shuffle" in unset:
+        described["configuration"]["shuffle"] = -1
+    if described.get("name") == "sharding_indexed":
+        described["configuration"]["codecs"] = [_codec_object(inner) for inner in codec.codecs]
+    return described
+
+
 def _codec_text(codec: str | Sequence[Any] | None) -> str:
     if isinstance(codec, list | tuple):
-        return to_json([item.to_dict() if hasattr(item, "to_dict") else item for item in codec])
+        return to_json([_codec_object(item) for item in codec])
     if isinstance(codec, str | None):
         return as_text(codec or "", "codec")
     raise TypeError(f"codec must be a name or a list of Zarr codecs, not {type(codec).__name__}")

@@ -14,9 +14,10 @@ namespace {
 CodecChoice choice_for(const std::string& option, const ArrayGeometry& geometry, Place place) {
   CodecChoice choice;
   choice.verbatim = is_codec_list(option);
-  choice.zarr_json =
-      choice.verbatim ? option : codec_list_for(option, geometry.dtype, place == Place::Storage);
   try {
+    choice.zarr_json = choice.verbatim
+                           ? completed_codec_list(option, geometry.dtype)
+                           : codec_list_for(option, geometry.dtype, place == Place::Storage);
     const bool sharded =
         choice.verbatim && sharded_block_shape(option, geometry.shape.size()).has_value();
     ChunkEncoding encoding =

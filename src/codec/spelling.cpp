@@ -10,6 +10,7 @@
 #include "base/fail.hpp"
 #include "codec/blosc.hpp"
 #include "codec/json.hpp"
+#include "codec/numcodecs.hpp"
 #include "codec/strings.hpp"
 #include "codec/zfp.hpp"
 
@@ -97,6 +98,23 @@ std::string zfp_codec(const ZfpSpelling& zfp, std::string_view name, DType dtype
                      static_cast<int>(zfp.mode), zfp.key, *value);
 }
 
+std::size_t blosc_typesize(DType dtype) { return dtype == string_ ? 1 : dtype.itemsize(); }
+
+/// Also inside shards. What is malformed is left for the codecs' own checks.
+void complete_blosc(Json& codecs, DType dtype) {
+  if (!codecs.is_array()) return;
+  for (Json& codec : codecs) {
+    if (!codec.contains("configuration") || !codec["configuration"].is_object()) continue;
+    const bool is_blosc = extension_name(codec) == "blosc";
+    Json& config = codec["configuration"];
+    if (config.contains("codecs")) complete_blosc(config["codecs"], dtype);
+    if (!is_blosc) continue;
+    if (find_member(config, "typesize") == nullptr) config["typesize"] = blosc_typesize(dtype);
+    const Shuffle shuffle = blosc_shuffle(config, dtype, Shuffle::None);
+    config["shuffle"] = kShuffleNames.at(static_cast<std::size_t>(shuffle));
+  }
+}
+
 std::string compressor_codecs(std::string_view name, DType dtype) {
   std::string_view base = name;
   const std::optional<std::string_view> filter = cut(base, ',');
@@ -124,8 +142,7 @@ std::string compressor_codecs(std::string_view name, DType dtype) {
   return fmt::format(R"({}{},{{"name":"blosc","configuration":{{"cname":"{}","clevel":{},)"
                      R"("shuffle":"{}","typesize":{},"blocksize":0}}}})",
                      delta ? fmt::format(R"({{"name":"{}"}},)", kDelta) : "",
-                     plain_serializer(dtype), base, level, shuffle,
-                     dtype == string_ ? 1 : dtype.itemsize());
+                     plain_serializer(dtype), base, level, shuffle, blosc_typesize(dtype));
 }
 
 std::string codecs_for(std::string_view name, DType dtype) {
@@ -181,6 +198,12 @@ bool is_codec_list(std::string_view option) {
 std::string codec_list_for(std::string_view name, DType dtype, bool with_checksum) {
   return fmt::format("[{}{}]", codecs_for(name, dtype),
                      with_checksum ? R"(,{"name":"crc32c"})" : "");
+}
+
+std::string completed_codec_list(std::string_view list, DType dtype) {
+  Json codecs = parse_json(list);
+  complete_blosc(codecs, dtype);
+  return dump_json(codecs);
 }
 
 std::string codec_name_for(std::string_view list) {

@@ -51,6 +51,24 @@ def test_a_list_of_codecs_is_stored_as_given(tmp_path):
     assert_same(cw.asarray(values, codec=array.codec), values)
 
 
+@pytest.mark.parametrize("dtype", ["float64", "uint8"])
+@pytest.mark.parametrize("given", [{}, {"shuffle": "shuffle"}, {"typesize": 2}], ids=str)
+def test_a_blosc_codec_object_suits_the_dtype_as_in_zarr_python(tmp_path, given, dtype):
+    values = np.arange(256).astype(dtype)
+    codecs = [zarr.codecs.BytesCodec(), zarr.codecs.BloscCodec(**given)]
+    theirs = zarr.create_array(tmp_path / "theirs", data=values, compressors=codecs[1])
+    shards = [zarr.codecs.ShardingCodec(chunk_shape=(256,), codecs=codecs)]
+    for name, codec in [("plain", codecs), ("sharded", shards)]:
+        cw.wrap(values).save(tmp_path / name, codec=codec, chunk_shape=(256,))
+        assert_peers_read(tmp_path / name, values)
+        assert (
+            zarr.open_array(tmp_path / name).compressors[0].to_dict()
+            == theirs.compressors[0].to_dict()
+        )
+        # The header of a Blosc frame has the item size in its fourth byte.
+        assert (tmp_path / name / "c/0").read_bytes()[3] == theirs.compressors[0].typesize
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [
