@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "chunkwise/functions.hpp"
 #include "chunkwise/storage.hpp"
 
 #pragma GCC visibility push(default)
@@ -46,9 +47,27 @@ struct Reads {
   std::vector<std::string> paths;
   /// The `read` of each ForeignArray.
   std::vector<std::function<void(const Window&, void*)>> foreign;
+  /// Users' functions on blocks, which may read anything.
+  std::vector<BlockFunction> functions;
 };
 
 Reads reads_of(const Array& array);
+
+/// Evaluates the arrays, sharing their reads, so that their operands may be overwritten. What does
+/// not fit a quarter of the budget goes into temporary files.
+std::vector<Array> set_aside(const std::vector<Array>& arrays);
+
+/// `Array::update` that is lazy on slices too, and changes neither a file nor wrapped memory.
+/// Returns `target` if that has changed, along with the array that it is a slice of. Where that
+/// cannot be, as through a reshape, returns the new values as an independent array.
+Array updated(Array target, const std::string& function, const Operand& value);
+
+/// The same values, which are about to be packed. Evaluating them throws ValueError where `fits`
+/// is false.
+Array checked_for_packing(const Array& values, const Array& fits);
+
+/// The name of the format in which `save` would write, given its option `format`. Empty for a zip.
+std::string format_of_save(const std::string& path, const std::string& format);
 
 /// What the CF attributes of `stored` make of its values, as `dtype`, with no dims or attributes.
 /// Missing values are NaN, or in int64 the count of NaT.

@@ -49,7 +49,7 @@ void for_each_box(const std::vector<std::tuple<cw::Array, cw::Shape, nb::callabl
   cw::for_each_box(streams);
 }
 
-/// The paths of the stored operands, and the recipes of the wrapped Python objects.
+/// The paths of the stored operands, and the recipes of the Python objects that are called.
 nb::tuple reads_of(const cw::Array& array) {
   cw::Reads reads;
   {
@@ -59,10 +59,14 @@ nb::tuple reads_of(const cw::Array& array) {
   nb::list paths;
   for (const std::string& path : reads.paths) paths.append(nb::bytes(path.data(), path.size()));
   nb::list recipes;
-  for (const auto& read : reads.foreign) {
-    const auto* known = read.target<WithRecipe<decltype(cw::ForeignArray::read)>>();
-    if (known != nullptr) recipes.append(*known->recipe);
-  }
+  const auto add_recipes = [&recipes]<class Function>(const std::vector<Function>& callbacks) {
+    for (const Function& callback : callbacks) {
+      const auto* known = callback.template target<WithRecipe<Function>>();
+      if (known != nullptr) recipes.append(*known->recipe);
+    }
+  };
+  add_recipes(reads.foreign);
+  add_recipes(reads.functions);
   return nb::make_tuple(paths, recipes);
 }
 
@@ -72,6 +76,15 @@ void bind_adapters(nb::module_& module) {
   module.def("read_all_into", read_all_into);
   module.def("for_each_box", for_each_box);
   module.def("reads_of", reads_of);
+  module.def("set_aside", cw::set_aside, kWithoutGil);
+  module.def("updated", cw::updated, kWithoutGil);
+  module.def("checked_for_packing", cw::checked_for_packing, kWithoutGil);
+  module.def(
+      "format_of_save",
+      [](const Path& path, const std::string& format) {
+        return cw::format_of_save(path.bytes, format);
+      },
+      kWithoutGil);
   module.def("natural_chunk_shape", cw::natural_chunk_shape, kWithoutGil);
   module.def("assign_unsynced", cw::assign_unsynced, kWithoutGil);
   module.def("cf_decoded", cw::cf_decoded, kWithoutGil);

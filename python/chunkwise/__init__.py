@@ -1,6 +1,6 @@
 """Computing on N-dimensional arrays that stay compressed, in memory and on disk."""
 
-from . import _core, _inspection
+from . import _core, _inspection, _xarray_patching
 from . import random as random
 from ._array import Array as Array
 from ._array import compute as compute
@@ -39,6 +39,8 @@ __array_api_version__ = _inspection.API_VERSIONS[-1]
 for _thing in list(globals().values()):
     if isinstance(_thing, type) and _thing.__module__.startswith("chunkwise."):
         _thing.__module__ = __name__
+
+_xarray_patching.patch_xarray_once_imported()
 
 e = 2.718281828459045
 inf = float("inf")

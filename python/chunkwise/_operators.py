@@ -61,8 +61,6 @@ def method_triple(function: Callable[[Any, Any], Array]) -> tuple[Method, Method
     """Return the operator of an element-wise function, its reflection and its in-place form."""
 
     def in_place(self: Array, other: ArrayLike) -> Array:
-        target = _xarray_hooks.updated_in_place(self)
-        _core.update(target, function.__name__, as_operand(other))
-        return target
+        return _xarray_hooks.updated_in_place(self, function.__name__, as_operand(other))
 
     return *method_pair(function), in_place

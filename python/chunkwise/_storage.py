@@ -251,7 +251,9 @@ def save(
     if xarray and isinstance(arrays, xarray.Dataset | xarray.DataArray | xarray.DataTree):
         from ._xarray_saving import members_of
 
-        arrays, own_attrs = members_of(arrays)
+        arrays, own_attrs = members_of(
+            arrays, _core.format_of_save(as_path(path), format_text(format))
+        )
         attrs = own_attrs if attrs is None else attrs
     if isinstance(arrays, Group):
         return arrays.save(path, attrs, format, overwrite, comm=comm, client=client, **layout)

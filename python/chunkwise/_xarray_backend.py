@@ -14,13 +14,13 @@ from xarray.backends import BackendArray, BackendEntrypoint
 from xarray.core import indexing
 from xarray.namedarray.parallelcompat import guess_chunkmanager
 
-from . import _core, _storage
+from . import _core, _functions, _storage
 from ._array import Array
 from ._dtypes import as_dtype
 from ._operands import as_operand
 from ._storage import Group, Missing
 from ._xarray_chunks import is_number, unlabelled
-from ._xarray_overwriting import guard_writers
+from ._xarray_packing import tagged
 
 
 class _Values(BackendArray):  # type: ignore[misc]
@@ -36,6 +36,17 @@ class _Values(BackendArray):  # type: ignore[misc]
 
     def _read(self, key: tuple[Any, ...]) -> Any:
         return np.asarray(self.array.oindex[key])
+
+
+def chunkable(variable: Any, chunked_array_type: Any) -> Any:
+    """Return a variable that holds an Array in the form that the chunk manager can cut up.
+
+    Dask would copy an Array whole, and make chunks that are Arrays, which zarr-python cannot write.
+    """
+    array = variable._data
+    if guess_chunkmanager(chunked_array_type).is_chunked_array(array):
+        return variable
+    return variable._replace(data=indexing.LazilyIndexedArray(_Values(unlabelled(array))))
 
 
 class _OpenedVariable(xr.Variable):  # type: ignore[misc]
@@ -55,11 +66,7 @@ class _OpenedVariable(xr.Variable):  # type: ignore[misc]
     data = property(xr.Variable.data.fget, _set_data)
 
     def chunk(self, chunks: Any = None, *args: Any, **options: Any) -> Any:
-        data = self._data
-        manager = guess_chunkmanager(options.get("chunked_array_type"))
-        if isinstance(data, Array) and not manager.is_chunked_array(data):
-            data = indexing.LazilyIndexedArray(_Values(data))  # Dask would copy an Array whole.
-        plain = xr.Variable(self.dims, data, self.attrs, self.encoding)
+        plain = xr.Variable(self.dims, self._data, self.attrs, self.encoding)
         return plain.chunk({} if chunks is None else chunks, *args, **options)
 
 
@@ -91,13 +98,24 @@ def _dimensions(array: Array) -> Iterator[str]:
         yield name
 
 
-def _lazy(raw: Array, variable: Any, decodes: bool) -> Any:
-    """Return xarray's decoded `variable` with the engine's values."""
+def _with_gaps_as_nan(raw: Array) -> Array:
+    """xarray decodes times itself, and would miss netCDF's default fill or a rounded marker."""
+    if raw.dtype.kind != "f":
+        return raw
+    return _core.where(_functions.isnan(_core.cf_decoded(raw, raw.dtype)), np.nan, raw)
+
+
+def _decoded(raw: Array, variable: Any, decodes: bool) -> Array:
+    """Return the engine's values for xarray's decoded `variable`."""
     dtype = as_dtype(variable.dtype)
     values = _core.cf_decoded(raw, dtype) if decodes else unlabelled(raw.astype(dtype))
     if dtype.kind == "c" and (fill := variable.encoding.get("_FillValue")) is not None:
         # The engine decodes only real numbers.
         values = _core.where(as_operand(values == fill), complex(np.nan, np.nan), values)
+    return values
+
+
+def _lazy(values: Array, variable: Any) -> Any:
     values._is_opened = True
     preferred = dict(zip(variable.dims, _core.natural_chunk_shape(values)))
     encoding = variable.encoding | {"preferred_chunks": preferred}
@@ -117,7 +135,6 @@ class _Place:
             raise TypeError(
                 f"the engine chunkwise opens a path or URL, not a {type(path).__name__}"
             )
-        guard_writers()
         raw = _storage.open(path, decode=False, missing=missing)
         if inner := (group or "").strip("/"):
             if not isinstance(raw, Group):
@@ -131,25 +148,38 @@ class _Place:
 
     def dataset(self, members: Mapping[str, Array | Group], **decoders: Any) -> Any:
         arrays = {name: array for name, array in members.items() if isinstance(array, Array)}
+        unpack = decoders.get("mask_and_scale", True)
+        decodes = {
+            name: unpack.get(name, True) if isinstance(unpack, Mapping) else unpack
+            for name in arrays
+        }
         stored = {
             name: xr.Variable(
                 tuple(_dimensions(array)),
-                indexing.LazilyIndexedArray(_Values(array)),
+                indexing.LazilyIndexedArray(
+                    _Values(_with_gaps_as_nan(array) if decodes[name] else array)
+                ),
                 _attributes(array),
             )
             for name, array in arrays.items()
         }
         # xarray decides on dtypes, attributes and encodings. It reads nothing but a few times.
         variables, attrs, named = conventions.decode_cf_variables(stored, self.attrs, **decoders)
-        unpack = decoders.get("mask_and_scale", True)
         data_vars: dict[str, Any] = {}
         coords: dict[str, Any] = {}
         for name, variable in variables.items():
+            if "char_dim_name" in variable.encoding:
+                variable.encoding["original_shape"] = arrays[name].shape
+            elif is_number(arrays[name].dtype) and variable.dtype != bool:
+                variable.encoding["dtype"] = tagged(variable.encoding["dtype"])
             is_coordinate = name in named or variable.dims == (name,)
-            # Coordinates are compared and grouped by, for which xarray wants their values.
-            if is_number(variable.dtype) and variable.ndim > 0 and not is_coordinate:
-                decodes = unpack.get(name, True) if isinstance(unpack, Mapping) else unpack
-                variable = _lazy(arrays[name], variable, decodes)
+            if is_number(variable.dtype):
+                values = _decoded(arrays[name], variable, decodes[name])
+                # Coordinates are compared and grouped by, for which xarray wants their values.
+                if is_coordinate or variable.ndim == 0:
+                    variable.data = indexing.LazilyIndexedArray(_Values(values))
+                else:
+                    variable = _lazy(values, variable)
             (coords if is_coordinate else data_vars)[name] = variable
         return xr.Dataset(data_vars, xr.Coordinates(coords, indexes={}), attrs)
 

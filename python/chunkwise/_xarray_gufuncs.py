@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import math
+import os
 import re
+import tempfile
+import threading
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -11,6 +15,7 @@ import numpy as np
 
 from . import _core
 from ._array import Array
+from ._config import config
 from ._wrap import wrap_sliceable
 
 #: Each block plans its own reads, which so much data pays for.
@@ -30,11 +35,67 @@ def shrunk(box: Sequence[int], unit: Sequence[int], elements: int) -> list[int]:
     return box
 
 
+def _snapshot(x: Any) -> Any:
+    """Return an argument that later writes do not reach."""
+    if isinstance(x, Array):
+        return x.astype(x.dtype)
+    return x.copy() if isinstance(x, np.ndarray) and x.flags.writeable else x
+
+
+class _KeptResults:
+    """What a function has returned for each block, in a temporary file if that is much.
+
+    The engine may evaluate outputs in different passes, and a second call may give other values.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._offsets: dict[tuple[int, ...], list[int]] = {}
+        self._file = tempfile.SpooledTemporaryFile(  # noqa: SIM115
+            min(BLOCK_BYTES, _core.memory() // 16), dir=config().temp_dir
+        )
+        weakref.finalize(self, self._file.close)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _KeptResults, ()  # Users' pickles name this class.
+
+    def get(self, corner: tuple[int, ...], number: int, call: Callable[[], Sequence[Any]]) -> Any:
+        with self._lock:
+            if corner in self._offsets:
+                self._file.seek(self._offsets[corner][number])
+                return np.lib.format.read_array(self._file)
+            results, offsets = call(), []
+            for values in results:
+                offsets.append(self._file.seek(0, os.SEEK_END))
+                np.lib.format.write_array(self._file, values)
+            self._offsets[corner] = offsets
+            return results[number]
+
+
+def _converted(returned: Any, dtype: Any) -> Any:
+    """Cast a function's result to the dtype that it was said to have. Only floats may round."""
+    values = np.asarray(returned)
+    with np.errstate(invalid="ignore"):
+        cast = values.astype(dtype, copy=False)
+    may_round = dtype.kind == "c" or (dtype.kind == "f" and values.dtype.kind != "c")
+    is_safe = may_round or np.can_cast(values.dtype, dtype)
+    if not is_safe and not np.all((cast == values) | ((cast != cast) & (values != values))):
+        raise TypeError(
+            f"the function of apply_ufunc returned {values.dtype} values that {dtype} cannot "
+            "hold; give it other output_dtypes, or convert with astype"
+        )
+    return cast
+
+
 class _Call:
     """A function with its arguments, whose axes other than the core ones broadcast."""
 
+    #: Set if it has several outputs, along with their dtypes.
+    kept: _KeptResults | None = None
+    dtypes: Sequence[Any] = ()
+
     def __init__(self, func: Callable[..., Any], args: Sequence[Any], ranks: list[int]) -> None:
-        self.func, self.args = func, args
+        self.func, self.args = func, [_snapshot(x) for x in args]
         self.loops = [np.shape(x)[: np.ndim(x) - rank] for x, rank in zip(args, ranks)]
         self.shape = np.broadcast_shapes(*self.loops)
 
@@ -67,8 +128,14 @@ class Output:
         self.chunks = (*call.block_shape(), *core)
 
     def __getitem__(self, key: tuple[slice, ...]) -> Any:
-        values = self.call.results(key[: len(self.call.shape)])[self.number]
-        return np.asarray(values, self.dtype)
+        call, box = self.call, key[: len(self.call.shape)]
+        if call.kept is None:
+            return _converted(call.results(box)[self.number], self.dtype)
+        return call.kept.get(
+            tuple(part.start for part in box),
+            self.number,
+            lambda: list(map(_converted, call.results(box), call.dtypes)),
+        )
 
 
 def apply(
@@ -92,6 +159,8 @@ def apply(
     if any(np.dtype(dtype).kind == "O" or np.dtype(dtype).itemsize == 0 for dtype in dtypes):
         results = call.results([slice(None)] * len(call.shape))
     else:
+        if len(outputs) > 1:
+            call.kept, call.dtypes = _KeptResults(), [np.dtype(dtype) for dtype in dtypes]
         results = tuple(
             wrap_sliceable(Output(call, number, tuple(known[name] for name in names), dtype))
             for number, (names, dtype) in enumerate(zip(outputs, dtypes, strict=True))

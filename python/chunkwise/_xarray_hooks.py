@@ -15,6 +15,7 @@ from . import _core, _xarray_namespace
 
 if TYPE_CHECKING:
     from ._array import Array
+    from ._operands import Operand
 
 Chunks: TypeAlias = tuple[tuple[int, ...], ...]
 Dims: TypeAlias = tuple[str | None, ...] | None
@@ -96,9 +97,14 @@ def selection_of(array: Array, view: Array) -> Array:
     return independent
 
 
-def updated_in_place(array: Array) -> Array:
-    """Return what `+=` is to change. xarray keeps the result, and its shallow copies must not."""
-    return _core.astype(array, array.dtype) if _asker(3) == "xarray.core.variable" else array
+def updated_in_place(array: Array, function: str, value: Operand) -> Array:
+    """Return the result of an operator such as `+=`, which xarray keeps in place of `array`."""
+    if _asker(3) != "xarray.core.variable":
+        _core.update(array, function, value)
+        return array
+    # With other engines, a file's variable is read anew for each shallow copy of it.
+    is_shared = not hasattr(array, "_is_opened")
+    return _core.updated(array if is_shared else _core.astype(array, array.dtype), function, value)
 
 
 def deep_copy(self: Array, memo: object) -> Array:

@@ -1,86 +1,131 @@
-"""Keeps xarray from erasing what the dataset that it is about to write has yet to read.
+"""Keeps xarray from overwriting what the dataset that it is about to write has yet to read.
 
 A script may write a result over its input, because with other engines the result is in memory by
-then. xarray erases the path before it turns to the chunk manager and offers no earlier hook, so its
-writers are wrapped.
+then. xarray erases the path, or resizes and overwrites arrays, before it evaluates lazy variables.
 """
 
 from __future__ import annotations
 
-import functools
 import inspect
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 import xarray as xr
-from xarray.backends import writers
+from xarray.namedarray.parallelcompat import get_chunked_array_type
 
 from . import _core
 from ._array import Array
-from ._xarray_gufuncs import Output
+from ._xarray_places import Surroundings, identity, inside, place_of
+from ._xarray_reads import places_read, uses_chunkwise, variables_of
 
 
-def resolved(path: Any) -> str:
-    text = os.fsdecode(path).removeprefix("file://")
-    return text.rstrip("/") if "://" in text else os.path.realpath(os.path.expanduser(text))
-
-
-def paths_read(data: Any) -> Iterator[str]:
-    """Yield the stored arrays that a variable's data would read through the engine."""
-    waiting, seen = [data], set()
-    for item in waiting:
-        if id(item) in seen:
-            continue
-        seen.add(id(item))
-        if isinstance(item, Array):
-            paths, recipes = _core.reads_of(item)
-            yield from map(resolved, paths)
-            waiting += [wrapped for _, wrapped, _ in recipes]
-        elif isinstance(item, Output):
-            waiting += item.call.args
-        elif type(item).__module__.startswith(("xarray.", "chunkwise.")):
-            waiting.append(getattr(item, "array", None))  # The next of xarray's lazy layers.
-
-
-def _spoiled_path(is_zarr: bool, target: Any, mode: str | None, group: str | None) -> str | None:
-    """Return the path under which nothing can be read once the writer has opened its target."""
-    target = getattr(target, "root", target) if hasattr(target, "supports_writes") else target
-    if not isinstance(target, str | os.PathLike):
-        return None
-    if not is_zarr:
-        return resolved(target)
-    return resolved(f"{os.fsdecode(target)}/{group or ''}") if mode == "w" else None
-
-
-def _refuse_readers(written: Any, path: str) -> None:
-    for node in written.subtree if isinstance(written, xr.DataTree) else [written]:
+def _members(written: Any) -> Iterator[tuple[str, Any]]:
+    """Yield each variable of a Dataset or a DataTree, with its path from the root."""
+    is_tree = isinstance(written, xr.DataTree)
+    for group, node in written.subtree_with_keys if is_tree else [(".", written)]:
         for name, variable in node.variables.items():
-            if any(f"{read}/".startswith(f"{path}/") for read in paths_read(variable._data)):
-                raise ValueError(
-                    f"cannot write to {path}, from which the lazy variable {name!r} has yet to be "
-                    "read; call .load() first, or use chunkwise.save(..., overwrite=True)"
-                )
+            yield f"{group}/{name}".removeprefix("./"), variable
 
 
-def _guarded(writer: Callable[..., Any]) -> Callable[..., Any]:
-    signature = inspect.signature(writer)
-
-    @functools.wraps(writer)
-    def write(*args: Any, **kwargs: Any) -> Any:
-        call = signature.bind(*args, **kwargs)
-        call.apply_defaults()
-        written, target = call.args[:2]
-        mode, group = call.arguments.get("mode"), call.arguments.get("group")
-        if (path := _spoiled_path("zarr" in writer.__name__, target, mode, group)) is not None:
-            _refuse_readers(written, path)
-        return writer(*args, **kwargs)
-
-    return write
+def reads_from(data: Any, places: Mapping[Hashable, str], around: Surroundings) -> set[str]:
+    """Return those of the places, which are given by their identities, in which `data` reads."""
+    return {places[key] for read in places_read(data) for key in around[read] & places.keys()}
 
 
-@functools.cache
-def guard_writers() -> None:
-    for name in ("to_netcdf", "to_zarr", "_datatree_to_netcdf", "_datatree_to_zarr"):
-        if hasattr(writers, name):
-            setattr(writers, name, _guarded(getattr(writers, name)))
+def existing(places: Sequence[str]) -> dict[Hashable, str]:
+    return {key: place for place in places if (key := identity(place)) is not None}
+
+
+def _refuse_readers(datasets: Sequence[Any], erased: Sequence[str]) -> None:
+    places = existing(erased)
+    members = [member for written in datasets for member in _members(written)]
+    if not places or not uses_chunkwise(variable for _, variable in members):
+        return
+    around = Surroundings()
+    for name, variable in members:
+        if found := reads_from(variable._data, places, around):
+            raise ValueError(
+                f"cannot write to {min(found)}, from which the lazy variable {name!r} has yet to "
+                "be read; call .load() first, or use chunkwise.save(..., overwrite=True)"
+            )
+
+
+def _evaluate(variables: Mapping[str, Any]) -> None:
+    """Replace the data of the variables by values that read no file."""
+    ours = [variable for variable in variables.values() if isinstance(variable._data, Array)]
+    others = {name: x for name, x in variables.items() if not isinstance(x._data, Array)}
+    chunked = {name: x.nbytes for name, x in others.items() if x.chunks is not None}
+    if sum(chunked.values()) > _core.memory():
+        raise ValueError(
+            f"the Dask variables {list(chunked)} read arrays that this write replaces, and exceed "
+            'the memory budget; open the dataset with chunked_array_type="chunkwise"'
+        )
+    for variable in others.values():
+        variable.load()
+    for variable, values in zip(ours, _core.set_aside([x._data for x in ours])):
+        values._asked_chunks = variable._data.chunks
+        variable._data = values
+
+
+def _with_readers_evaluated(written: Any, group: str, append_dim: Hashable | None) -> Any:
+    """Return what to write into an existing Zarr group, whose arrays it may read."""
+    replaced = existing([inside(group, name) for name, _ in _members(written)])
+    if not replaced or not uses_chunkwise(variables_of(written)):
+        return written
+    written, around = written.copy(deep=False), Surroundings()
+    endangered = {}
+    for name, variable in _members(written):
+        found = reads_from(variable._data, replaced, around)
+        if isinstance(variable._data, Array) and append_dim not in variable.dims:
+            found.discard(inside(group, name))  # The chunk manager's `store` sees to this.
+        if found:
+            endangered[name] = variable
+    _evaluate(endangered)
+    return written
+
+
+def _batch_starting_with(dataset: Any, target: Any) -> tuple[list[Any], list[Any]]:
+    """Return all datasets and paths of `save_mfdataset`, if these are its first.
+
+    It erases each path in turn before it writes any. A wrapper of it would be passed by, since a
+    script may have imported it by name.
+    """
+    frame = inspect.currentframe()
+    while frame is not None and frame.f_code is not inspect.unwrap(xr.save_mfdataset).__code__:
+        frame = frame.f_back
+    if frame is not None:
+        datasets, paths = list(frame.f_locals["datasets"]), list(frame.f_locals["paths"])
+        if datasets[0] is dataset and paths[0] is target:
+            return datasets, paths
+    return [dataset], [target]
+
+
+def _refuse_what_would_fail(written: Any, compute: bool) -> None:
+    """Raise now what xarray would once it has erased the target."""
+    data = [variable._data for variable in variables_of(written)]
+    if not any(isinstance(values, Array) for values in data):
+        return
+    if not compute:
+        raise NotImplementedError("compute=False needs Dask; chunkwise writes at once")
+    get_chunked_array_type(*data)  # It refuses a mixture with Dask's arrays.
+
+
+def safe_to_write(written: Any, target: Any, is_zarr: bool, options: Mapping[str, Any]) -> Any:
+    """Return what one of xarray's writers may write in place of `written`, or raise."""
+    _refuse_what_would_fail(written, options["compute"])
+    if target is None:
+        return written
+    if options.get("multifile"):
+        datasets, paths = _batch_starting_with(written, target)
+        _refuse_readers(datasets, [place_of(path) for path in paths])
+        return written
+    place = place_of(target)
+    mode, group, append_dim, region = map(options.get, ("mode", "group", "append_dim", "region"))
+    if not is_zarr or os.path.isfile(place):  # Any write to a netCDF or zip file disturbs readers.
+        _refuse_readers([written], [place])
+    elif mode == "w":
+        _refuse_readers([written], [inside(place, group)])
+    elif mode != "w-" and (mode, append_dim, region) != (None, None, None):
+        return _with_readers_evaluated(written, inside(place, group), append_dim)
+    return written

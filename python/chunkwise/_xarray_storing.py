@@ -15,25 +15,22 @@ from ._elements import from_elements
 from ._errors import DataError
 from ._indexing import as_key
 from ._xarray_gufuncs import BLOCK_BYTES, shrunk
-from ._xarray_overwriting import paths_read, resolved
+from ._xarray_overwriting import existing, reads_from
+from ._xarray_places import Surroundings, is_a, place_of
 
 
 def _is_zarr(target: Any) -> bool:
-    return "zarr" in sys.modules and isinstance(target, sys.modules["zarr"].Array)
-
-
-def _local_path(target: Any) -> str | None:
-    if not _is_zarr(target) or type(target.store) is not sys.modules["zarr"].storage.LocalStore:
-        return None
-    return resolved(target.store.root / target.path)
+    return is_a(target, "zarr", "Array")
 
 
 def _as_own(target: Any) -> Array | None:
     """Return a local Zarr array as the engine's, which encodes on all workers with no copy."""
-    if (path := _local_path(target)) is None or target.filters or target.dtype.kind not in "biufc":
+    if not _is_zarr(target) or type(target.store) is not sys.modules["zarr"].storage.LocalStore:
+        return None
+    if target.filters or target.dtype.kind not in "biufc":
         return None
     try:
-        return _storage.open_array(path, mode="r+", decode=False)
+        return _storage.open_array(place_of(target), mode="r+", decode=False)
     except DataError:  # It has a codec that only zarr-python knows.
         return None
 
@@ -78,29 +75,20 @@ def _stream(
     return source, _box_shape(source, unit), write
 
 
-def _out_of_harm(
-    sources: Sequence[Array], targets: Sequence[Any], owns: Sequence[Array | None]
-) -> list[Array]:
-    """Return the sources, with those computed whose operands would be overwritten under them."""
-    paths = [_local_path(target) for target in targets]
-    # The engine's own targets are assigned one by one, and the others together at the end.
-    assigned = [None if own is None else path for path, own in zip(paths, owns)]
-    return [
-        source
-        if set(paths if own is None else assigned[:turn]).isdisjoint(paths_read(source))
-        else source.compute()
-        for turn, (source, own) in enumerate(zip(sources, owns))
-    ]
+def _apart_from(target: Any, source: Array) -> Array:
+    """Return the source, evaluated if it reads the Zarr array that it is to be streamed into."""
+    if _is_zarr(target) and reads_from(source, existing([place_of(target)]), Surroundings()):
+        return _core.set_aside([source])[0]
+    return source
 
 
 def store(sources: Sequence[Array], targets: Sequence[Any], regions: Sequence[Any]) -> None:
-    owns = [_as_own(target) for target in targets]
-    sources = _out_of_harm(sources, targets, owns)
+    """Each source may read its own target, but no other."""
     streams = []
     lock = threading.Lock()
-    for source, target, own, region in zip(sources, targets, owns, regions, strict=True):
-        if own is None:
-            streams.append(_stream(source, target, region, lock))
+    for source, target, region in zip(sources, targets, regions, strict=True):
+        if (own := _as_own(target)) is None:
+            streams.append(_stream(_apart_from(target, source), target, region, lock))
         else:
             # xarray syncs neither the metadata nor the other variables.
             _core.assign_unsynced(own, as_key(region or ...), source)

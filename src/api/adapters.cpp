@@ -8,9 +8,12 @@
 #include "api/state.hpp"
 #include "api/wrapping.hpp"
 #include "array/memory_array.hpp"
+#include "array/spill_array.hpp"
 #include "base/fail.hpp"
 #include "exec/algorithms/concat.hpp"
+#include "exec/recipe.hpp"
 #include "exec/rewriting.hpp"
+#include "format/formats.hpp"
 #include "store/unsynced.hpp"
 
 namespace chunkwise {
@@ -39,6 +42,21 @@ Coords chunks_through(const Node& node, const Node& input, const Coords& chunk) 
     }
   }
   return result;
+}
+
+std::shared_ptr<ArrayTarget> spilling_target(const NodePtr& node) {
+  return std::make_shared<ArrayTarget>(
+      "a temporary file",
+      [node](const std::optional<Coords>& grain) {
+        ArrayGeometry geometry =
+            choose_geometry(node->shape(), node->dtype(), Scalar::zero(node->dtype()), {}, grain);
+        geometry.chunk_shape = geometry.block_shape;
+        return geometry;
+      },
+      [](const ArrayGeometry& geometry, const BlockSampler&) {
+        return create_spill(geometry.shape, geometry.dtype, geometry.block_shape,
+                            config().temp_dir);
+      });
 }
 
 }  // namespace
@@ -124,16 +142,53 @@ Array lazy_copy(const Array& array) {
 Reads reads_of(const Array& array) {
   const NodePtr root = node_of(array);
   Reads reads;
-  rewritten({&root, 1}, [&reads](const NodePtr& node) {
+  const auto add = [&reads](const Source& source) {
+    const auto* blocks = dynamic_cast<const BlockArray*>(&source);
+    if (blocks != nullptr && !is_in_memory(*blocks)) reads.paths.push_back(blocks->description());
+    if (const ForeignRead* read = foreign_read_of(source)) reads.foreign.push_back(*read);
+  };
+  for (const NodePtr& node : in_dependency_order({&root, 1})) {
     if (const auto* loaded = node->as<Load>()) {
-      const auto* blocks = dynamic_cast<const BlockArray*>(loaded->source.get());
-      if (blocks != nullptr && !is_in_memory(*blocks)) reads.paths.push_back(blocks->description());
-      if (const ForeignRead* read = foreign_read_of(*loaded->source))
-        reads.foreign.push_back(*read);
+      add(*loaded->source);
+    } else if (const auto* operation = node->as<OperationPtr>()) {
+      Recipe recipe = dynamic_cast<const Algorithm&>(**operation).recipe();
+      if (recipe.function) reads.functions.push_back(std::move(recipe.function));
+      if (recipe.source) add(*recipe.source);
     }
-    return node;
-  });
+  }
   return reads;
+}
+
+std::vector<Array> set_aside(const std::vector<Array>& arrays) {
+  std::int64_t room = config().memory / 4;
+  std::vector<std::shared_ptr<ArrayTarget>> targets;
+  std::vector<Request> requests;
+  for (const Array& array : arrays) {
+    const NodePtr node = node_of(array);
+    const std::int64_t bytes = byte_size(node->shape(), node->dtype());
+    const bool fits = bytes <= room;
+    if (fits) room -= bytes;
+    targets.push_back(fits ? compressed_target(node, Scalar::zero(node->dtype()), {})
+                           : spilling_target(node));
+    requests.push_back({node, targets.back()});
+  }
+  evaluate(requests);
+  std::vector<Array> kept;
+  kept.reserve(targets.size());
+  for (const auto& target : targets) kept.push_back(make_array(load(target->result())));
+  return kept;
+}
+
+Array checked_for_packing(const Array& values, const Array& fits) {
+  return make_array(
+      require(node_of(fits), node_of(values),
+              "a variable has a value that its encoding cannot store: one beyond the range of the "
+              "dtype, one that would equal the _FillValue, or NaN with no _FillValue; call "
+              ".drop_encoding() to write it unpacked, or give it a wider encoding"));
+}
+
+std::string format_of_save(const std::string& path, const std::string& format) {
+  return std::string(format_to_write(locate(path), format).name);
 }
 
 Array cf_decoded(const Array& stored, DType dtype) {

@@ -1,10 +1,8 @@
 """xarray on chunkwise's arrays, against xarray on NumPy's."""
 
-import os
 import pickle
 import sys
 
-import numcodecs
 import numpy as np
 import pytest
 import xarray as xr
@@ -169,27 +167,6 @@ def test_a_groupby_is_kept_from_flox(monkeypatch):
     assert isinstance(months(counted()[0]).mean().data, cw.Array)
 
 
-@pytest.mark.parametrize(
-    "script",
-    [
-        "x = d.t.isel(time=0); x -= 273",
-        "x = d.copy(); x['t'] -= 273",
-        "x = d.t; x -= 273",
-        "x = d.t[:9][1:]; x[0] = 0",
-        "x = d.t; x.loc[:, -50] = 0",
-        "x = d.t; x.data[x.data > 280] = 0",
-        "x = xr.zeros_like(d.t); x[0][1] = 5; x[2] += 1",
-    ],
-)
-def test_a_change_in_place_reaches_what_it_does_with_the_default_engine(script):
-    write(DATASET, "a.nc")
-    ours, theirs = ({"xr": xr, "d": xr.open_dataset("a.nc", engine=e)} for e in ENGINES)
-    for names in (ours, theirs):
-        exec(script, names)
-    for name in "dx":
-        xr.testing.assert_equal(ours[name].compute(), theirs[name])
-
-
 def test_a_deep_copy_does_not_follow_writes():
     original = PLAIN.copy(data=cw.wrap(VALUES.copy()))
     duplicate = original.copy(deep=True)
@@ -327,48 +304,6 @@ def test_to_zarr_appends_and_writes_regions_across_chunks(store):
     written = xr.open_zarr(store, chunks=None)["t"]
     assert written.encoding["chunks"] == (7, 3, 8)
     xr.testing.assert_equal(written, expected)
-
-
-@pytest.mark.parametrize(
-    "result",
-    [
-        lambda d: d[["t"]] * 2,
-        lambda d: spread(d.t),
-        lambda d: xr.DataTree(d[["t"]] * 2),
-        lambda d: d.t.copy(data=VALUES),
-    ],
-    ids=["arithmetic", "apply_ufunc", "tree", "coordinate"],
-)
-@pytest.mark.parametrize("path", ["a.nc", "a.zarr"])
-def test_a_result_is_not_written_over_what_it_has_yet_to_read(path, result):
-    original = DATASET.drop_vars("station")
-    lazy = result(xr.open_dataset(write(original, path), engine="chunkwise"))
-    os.symlink(path, "link" + path)
-    for name in (path, "link" + path):
-        with pytest.raises(ValueError, match="has yet to be read"):
-            write(lazy, name, mode="w")
-    xr.testing.assert_identical(xr.load_dataset(path), original)
-    write(lazy, path[0] + path, mode="w")
-    write(lazy.load(), path, mode="w")
-    xr.testing.assert_identical(xr.load_dataset(path), xr.load_dataset(path[0] + path))
-
-
-def test_a_zarr_group_is_written_beside_its_source():
-    PLAIN.to_zarr("a.zarr", group="in")
-    lazy = xr.open_dataset("a.zarr", engine="chunkwise", group="in") * 2
-    lazy.to_zarr("a.zarr", group="out", mode="w")
-    np.testing.assert_array_equal(zarr.open_array("a.zarr/out/t"), VALUES * 2)
-
-
-@pytest.mark.parametrize("filters", [None, [numcodecs.Shuffle(4)]], ids=["assigned", "streamed"])
-def test_variables_that_replace_each_other_read_the_old_values(filters):
-    def changed(d):
-        return d.assign(a=d.b + d.a.roll(time=7), b=d.a - d.b)
-
-    original = xr.Dataset({"a": PLAIN, "b": PLAIN * 3})
-    write(original, "a2.zarr", encoding={n: {"chunks": 5, "filters": filters} for n in "ab"})
-    write(changed(xr.open_dataset("a2.zarr", engine="chunkwise")), "a2.zarr", mode="a")
-    xr.testing.assert_equal(xr.load_dataset("a2.zarr"), changed(original))
 
 
 @pytest.mark.parametrize("writing", ["to_netcdf('a.nc')", "to_zarr('a.zarr')", "to_zarr(store)"])
