@@ -16,7 +16,8 @@ namespace chunkwise::internal {
 
 namespace {
 
-using Profile = std::map<std::string, std::string>;
+/// A setting under a heading is named as in "s3.endpoint_url".
+using Section = std::map<std::string, std::string>;
 
 std::string lower_case(std::string_view text) {
   std::string lower(text);
@@ -59,33 +60,71 @@ std::string text_of_file(const char* variable, const std::string& usual_path) {
   return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
 }
 
-/// Adds the settings under `[name]` or `[profile name]`. Returns whether there is such a section.
-bool read_profile(const std::string& text, const std::string& name, Profile& profile) {
+/// Whether the text between the brackets is `kind` and `name`. A profile needs no kind.
+bool is_section(std::string_view title, std::string_view kind, std::string_view name) {
+  if (title.starts_with(kind) && title.find_first_of(" \t") == kind.size()) {
+    return unquoted(trimmed(title.substr(kind.size()))) == name;
+  }
+  return kind == "profile" && unquoted(title) == name;
+}
+
+/// Adds the settings under `[kind name]`. Returns whether there is such a section.
+bool read_section(const std::string& text, std::string_view kind, const std::string& name,
+                  Section& section) {
   bool found = false;
   bool inside = false;
   // A name with no value heads settings of its own, which are indented further.
+  std::string heading;
   std::size_t heading_indent = std::string::npos;
   for (const auto range : std::views::split(text, '\n')) {
     const std::string_view whole(range.begin(), range.end());
     const std::string_view line = without_comment(whole);
     const std::size_t indent = whole.find_first_not_of(" \t");
     if (line.starts_with('[')) {
-      std::string_view section = trimmed(line.substr(1, line.find(']') - 1));
-      if (section.starts_with("profile ")) section = trimmed(section.substr(8));
-      inside = unquoted(section) == name;
+      inside = is_section(trimmed(line.substr(1, line.find(']') - 1)), kind, name);
       found = found || inside;
       heading_indent = std::string::npos;
     } else if (const std::size_t sign = line.find_first_of("=:");
-               inside && sign != std::string_view::npos && indent <= heading_indent) {
+               inside && sign != std::string_view::npos) {
+      const std::string key = lower_case(trimmed(line.substr(0, sign)));
       const std::string_view value = unquoted(trimmed(line.substr(sign + 1)));
-      heading_indent = value.empty() ? indent : std::string::npos;
-      profile[lower_case(trimmed(line.substr(0, sign)))] = value;
+      if (indent > heading_indent) {
+        section[fmt::format("{}.{}", heading, key)] = value;
+      } else {
+        heading = key;
+        heading_indent = value.empty() ? indent : std::string::npos;
+        section[key] = value;
+      }
     }
   }
   return found;
 }
 
-void take_keys(AwsSettings& settings, const std::string& name, Profile& profile) {
+/// In the order of AWS's own tools. Empty if no place names one.
+std::string configured_endpoint(const std::string& config, Section& profile) {
+  const std::string ignores = first_set({"AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"},
+                                        profile["ignore_configured_endpoint_urls"]);
+  if (lower_case(ignores) == "true") return "";
+  std::string endpoint = first_set({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}, "");
+  if (endpoint.empty() && profile.contains("services")) {
+    // Going on after a mistake here would send the requests for a private server to AWS.
+    const std::string& name = profile["services"];
+    Section services;
+    if (!read_section(config, "services", name, services) || services.empty()) {
+      fail<ValueError>(
+          "the AWS profile names the section [services {}], which the config file lacks", name);
+    }
+    const auto is_for_s3 = [](const auto& setting) { return setting.first.starts_with("s3."); };
+    if (services.contains("s3") && std::ranges::none_of(services, is_for_s3)) {
+      fail<ValueError>("in [services {}] of the AWS config file, indent the settings below 's3 ='",
+                       name);
+    }
+    endpoint = services["s3.endpoint_url"];
+  }
+  return endpoint.empty() ? profile["endpoint_url"] : endpoint;
+}
+
+void take_keys(AwsSettings& settings, const std::string& name, Section& profile) {
   settings.access_key = environment_text("AWS_ACCESS_KEY_ID");
   settings.secret_key = environment_text("AWS_SECRET_ACCESS_KEY");
   settings.session_token = environment_text("AWS_SESSION_TOKEN");
@@ -120,7 +159,8 @@ std::string checked_endpoint(std::string endpoint) {
   if ((!shown.starts_with("http://") && !shown.starts_with("https://")) ||
       shown.size() != endpoint.size()) {
     fail<ValueError>(
-        "the S3 endpoint (AWS_ENDPOINT_URL) must be like https://host:port, with no user or query");
+        "the S3 endpoint (AWS_ENDPOINT_URL, or endpoint_url) must be like https://host:port, with "
+        "no user or query");
   }
   return shown;
 }
@@ -129,12 +169,11 @@ std::string checked_endpoint(std::string endpoint) {
 
 AwsSettings read_aws_settings() {
   const std::string name = first_set({"AWS_PROFILE", "AWS_DEFAULT_PROFILE"}, "default");
-  Profile profile;
-  const bool configured =
-      read_profile(text_of_file("AWS_CONFIG_FILE", "~/.aws/config"), name, profile);
-  if (!read_profile(text_of_file("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials"), name,
-                    profile) &&
-      !configured && name != "default") {
+  const std::string config = text_of_file("AWS_CONFIG_FILE", "~/.aws/config");
+  const std::string credentials = text_of_file("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials");
+  Section profile;
+  const bool configured = read_section(config, "profile", name, profile);
+  if (!read_section(credentials, "profile", name, profile) && !configured && name != "default") {
     fail<ValueError>("the AWS profile '{}' is in neither the credentials nor the config file",
                      name);
   }
@@ -148,8 +187,7 @@ AwsSettings read_aws_settings() {
   if (!is_plain_name(settings.region, "-_")) {
     fail<ValueError>("'{}' is not the name of an AWS region", settings.region);
   }
-  settings.endpoint = checked_endpoint(
-      first_set({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}, profile["endpoint_url"]));
+  settings.endpoint = checked_endpoint(configured_endpoint(config, profile));
   settings.certificates = first_set({"AWS_CA_BUNDLE"}, profile["ca_bundle"]);
   return settings;
 }
