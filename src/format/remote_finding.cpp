@@ -23,19 +23,17 @@ std::unique_ptr<Value> open_if_served(const Location& file) {
   }
 }
 
+bool is_claim(const ListedKey& one) {
+  return one.key.starts_with(kTemporaryPrefix) && parent_key(one.key).empty();
+}
+
 std::optional<Finding> inspect_folder(const Location& location) {
   const auto some = location.store->list_all(location.key, 100);
   if (!some || some->empty()) return std::nullopt;
-  const auto is_claim = [](const ListedKey& one) {
-    return one.key.starts_with(kTemporaryPrefix) && parent_key(one.key).empty();
-  };
   if (std::ranges::any_of(*some, is_claim)) {
     std::string words = "a save that has not finished";
-    for (const ListedKey& one : *some) {
-      if (!is_claim(one)) continue;
-      if (const Location result = location.child(one.key + ".new"); has_document(result)) {
-        words += " (" + result.path() + " holds all of its result)";
-      }
+    if (const std::optional<Location> result = unplaced_result(location)) {
+      words += " (" + result->path() + " holds all of its result)";
     }
     return Finding{Zarr, std::move(words)};
   }
@@ -52,6 +50,20 @@ bool is_refusal(const IoError& error) {
 }
 
 bool is_served(const Location& file) { return open_if_served(file) != nullptr; }
+
+std::optional<Location> unplaced_result(const Location& location) {
+  try {
+    const auto some = location.store->list_all(location.key, 100);
+    if (!some) return std::nullopt;
+    for (const ListedKey& one : *some) {
+      if (!is_claim(one)) continue;
+      if (Location result = location.child(one.key + ".new"); has_document(result)) return result;
+    }
+  } catch (const IoError& error) {
+    if (!is_refusal(error)) throw;
+  }
+  return std::nullopt;
+}
 
 std::optional<Finding> inspect_remote_file(const Location& location) {
   std::optional<Finding> found;

@@ -49,14 +49,27 @@ def test_reads_what_zarr_python_wrote(web, options, server):
     assert array.nbytes_stored == sum(path.stat().st_size for path in chunks)
 
 
-def test_an_old_nested_store_does_not_read_as_fill(web):
-    keys = {"name": "v2", "separator": "/"}
-    zarr.create_array(
-        web.folder / "a", data=VALUES, chunks=(100, 100), zarr_format=2, chunk_key_encoding=keys
+@pytest.mark.parametrize("separator", ["/", "."])
+@pytest.mark.parametrize("first_row", [0, 100])
+def test_an_old_store_that_names_no_separator_does_not_read_as_fill(web, separator, first_row):
+    keys = {"name": "v2", "separator": separator}
+    peer = zarr.create_array(
+        web.folder / "a",
+        shape=VALUES.shape,
+        dtype="i4",
+        chunks=(100, 100),
+        zarr_format=2,
+        chunk_key_encoding=keys,
     )
+    peer[first_row:] = VALUES[first_row:]
     document = web.folder / "a" / ".zarray"
     document.write_text(document.read_text().replace("dimension_separator", "unknown"))
-    assert_same(cw.open(f"{web.url}/a"), VALUES)
+    assert_same(cw.open(f"{web.url}/a"), peer[...])
+    assert cw.verify(f"{web.url}/a").chunks == peer.nchunks_initialized
+    web.proxy.rule = lambda request: Answer(403) if "/a/0/0" in request.path else None
+    if separator == "/":
+        with pytest.raises(PermissionError):
+            np.asarray(cw.open(f"{web.url}/a")[:9, :9])
 
 
 @pytest.mark.filterwarnings("ignore:Consolidated metadata")

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "format/remote_finding.hpp"
 #include "format/zarr/documents.hpp"
 #include "store/background.hpp"
 
@@ -15,7 +16,7 @@ namespace chunkwise::internal {
 
 namespace {
 
-/// A file that cannot be read is no part of consolidated metadata, and ends the search for it.
+/// A file that cannot be read adds nothing to consolidated metadata, and ends the search for it.
 template <class Read>
 std::optional<Json> if_readable(Read read) {
   try {
@@ -47,7 +48,11 @@ class Listing {
     for (auto entry = entries.begin(); entry != entries.end(); ++entry) {
       const bool outdated = name.empty() ? parent_key(entry.key()).empty()
                                          : (entry.key() + '/').starts_with(name + '/');
-      if (!outdated) add_entry(entry.key(), *entry);
+      if (outdated) {
+        outdated_[entry.key()] = *entry;
+      } else {
+        add_entry(entry.key(), *entry);
+      }
     }
     add_nodes(name, with_members);
     for (std::string above = parent_key(name); !above.empty(); above = parent_key(above)) {
@@ -64,10 +69,25 @@ class Listing {
     entries_[{std::ranges::count(key, '/'), key}] = std::move(value);
   }
 
+  /// A node that this process cannot read is still a member for those who can.
+  void keep_entries_of(const std::string& name) {
+    for (const auto& [key, value] : outdated_) {
+      if ((key + '/').starts_with(name + '/')) add_entry(key, value);
+    }
+  }
+
   void add_nodes(const std::string& name, bool with_members) {
     const Location node = root_.child(name);
-    std::optional<Json> document = readable_document(node);
-    if (!document) return;
+    bool is_absent = false;
+    std::optional<Json> document = if_readable([&] {
+      std::optional<Json> found = read_document(node);
+      is_absent = !found && !unplaced_result(node);
+      return found;
+    });
+    if (!document) {
+      if (!is_absent) keep_entries_of(name);
+      return;
+    }
     if (with_members && is_group(*document)) {
       for (const std::string& member : member_names(node)) add_nodes(join_key(name, member), true);
     }
@@ -86,6 +106,7 @@ class Listing {
 
   Location root_;
   bool v2_;
+  std::map<std::string, Json> outdated_;
   /// zarr-python needs the members of each group next to one another, after those of less depth.
   std::map<std::pair<std::ptrdiff_t, std::string>, Json> entries_;
 };

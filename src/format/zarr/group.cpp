@@ -9,6 +9,7 @@
 #include "format/zarr/array.hpp"
 #include "format/zarr/consolidated.hpp"
 #include "format/zarr/documents.hpp"
+#include "format/zarr/either_separator.hpp"
 #include "format/zarr/nczarr.hpp"
 #include "format/zarr/nczarr_index.hpp"
 #include "format/zarr/zarr.hpp"
@@ -65,7 +66,13 @@ class ZarrGroup final : public StoredGroup, public AttrsEditor {
     for (const Rounded& array : rounded_) {
       if (array.changes->replacements != array.replacements) access.keep_bits.erase(array.key);
     }
-    return open_zarr(location_.child(name), access);
+    const Location place = location_.child(name);
+    std::optional<StoredNode> node = open_zarr(place, access);
+    if (const std::optional<Location> result = node ? std::nullopt : unplaced_result(place)) {
+      fail<DataError>("{} is a save that has not finished ({} holds all of its result)",
+                      place.path(), result->path());
+    }
+    return node;
   }
 
   [[nodiscard]] std::string attrs() const override {
@@ -93,7 +100,7 @@ class ZarrGroup final : public StoredGroup, public AttrsEditor {
   void erase(const std::string& name) override {
     check_writable(access_.writable, location_);
     const Location member = location_.child(name);
-    if (!is_member_name(name) || !has_document(member)) {
+    if (!is_member_name(name) || (!has_document(member) && !unplaced_result(member))) {
       fail<KeyError>("{} has no member '{}'", path(), name);
     }
     unlist_nczarr_member(member);
@@ -153,8 +160,10 @@ std::optional<StoredNode> open_zarr(const Location& location, const NodeAccess& 
   if (!document) return std::nullopt;
   if (is_group(*document)) return std::make_shared<ZarrGroup>(location, access, *document);
   const auto bits = access.keep_bits.find(location.key);
+  const bool may_be_nested = !access.writable && location.store->is_remote() && is_v2(*document) &&
+                             find_member(*document, "dimension_separator") == nullptr;
   return open_zarr_array(
-      location, *document, seen, access.writable,
+      may_be_nested ? with_either_separator(location) : location, *document, seen, access.writable,
       bits != access.keep_bits.end() ? std::optional(bits->second) : std::nullopt);
 }
 
