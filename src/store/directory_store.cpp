@@ -15,6 +15,7 @@
 #include "base/fail.hpp"
 #include "store/file.hpp"
 #include "store/folder_swap.hpp"
+#include "store/guarded_put.hpp"
 #include "store/hidden_path.hpp"
 #include "store/local_path.hpp"
 #include "store/revision.hpp"
@@ -298,13 +299,13 @@ FileStage::FileStage(std::string target)
       folder_(hidden_->path()) {}
 
 FileStage::FileStage(const StorePtr& store, const std::string& key)
-    : remote_(store->is_remote() ? store : nullptr),
-      key_(key),
-      temporary_(remote_ ? make_temporary_folder() : nullptr),
+    : temporary_(store->is_remote() ? make_temporary_folder() : nullptr),
       target_(store->describe(key)),
-      hidden_(remote_ ? nullptr : std::make_unique<HiddenPath>(target_, HiddenPath::Kind::Folder)),
-      folder_(remote_ ? *temporary_ : hidden_->path()) {
+      hidden_(temporary_ ? nullptr
+                         : std::make_unique<HiddenPath>(target_, HiddenPath::Kind::Folder)),
+      folder_(temporary_ ? *temporary_ : hidden_->path()) {
   store->check_writable();
+  if (temporary_) remote_ = std::make_unique<GuardedPut>(store, key);
 }
 
 FileStage::~FileStage() = default;
@@ -315,9 +316,8 @@ StorePtr FileStage::parts() const {
 
 void FileStage::commit(bool replace) const {
   if (remote_) {
-    if (!replace && remote_->open(key_)) fail_io("create", target_, EEXIST);
     const File whole = File::open(file(), O_RDONLY);
-    remote_->put(key_, {whole.map(false).get(), whole.size()});
+    remote_->commit({whole.map(false).get(), whole.size()}, replace);
     return;
   }
   hidden_->check_in_place();

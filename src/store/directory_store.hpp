@@ -6,6 +6,7 @@
 
 namespace chunkwise::internal {
 
+class GuardedPut;
 class HiddenPath;
 
 /// The files below the folder at the absolute path `root`. Uploads and stages are written beside
@@ -30,12 +31,11 @@ class FileStage {
   [[nodiscard]] StorePtr parts() const;
 
   /// Syncs the file and renames it. Unless `replace` is set, it throws IoError (EEXIST) if the
-  /// target exists.
+  /// target exists. It throws StaleError if a remote target has changed since this object was made.
   void commit(bool replace) const;
 
  private:
-  StorePtr remote_;
-  std::string key_;
+  std::unique_ptr<GuardedPut> remote_;
   std::shared_ptr<const std::string> temporary_;
   std::string target_;
   std::unique_ptr<HiddenPath> hidden_;

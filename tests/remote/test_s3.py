@@ -8,10 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-import tensorstore
 
 import chunkwise as cw
 from support.compare import assert_same
+from support.peers import open_tensorstore_on_s3
 from support.programs import run_cli
 from support.proxy import Answer, for_tensorstore, s3_error
 
@@ -20,16 +20,7 @@ SHARDS = {"chunk_shape": (20, 30), "block_shape": (5, 10)}
 
 
 def peer(s3, url, driver="zarr3", **spec):
-    bucket, path = url.removeprefix("s3://").split("/", 1)
-    kvstore = {
-        "driver": "s3",
-        "bucket": bucket,
-        "path": path,
-        "endpoint": s3.proxy.url,
-        "aws_region": "us-east-1",
-        "aws_credentials": {"type": "environment"},
-    }
-    return tensorstore.open({"driver": driver, "kvstore": kvstore, **spec}).result()
+    return open_tensorstore_on_s3(s3.proxy.url, url, driver, **spec)
 
 
 def assert_stored(s3, url, expected, driver="zarr3"):
@@ -150,8 +141,9 @@ def test_the_metadata_goes_last(s3):
     arrays = {"x": cw.asarray(VALUES), "deep/y": cw.asarray(VALUES)}
     cw.save(arrays, s3.url, **SHARDS)
     written = [request.path.split("/", 3)[3] for request in s3.proxy.seen("PUT")]
-    assert all("/c/" in key for key in written[1:5])
-    assert (written[5], written[-1]) == ("deep/y/zarr.json", "zarr.json")
+    written = [key for key in written if not key.startswith(".chunkwise-")]
+    assert all("/c/" in key for key in written[:4])
+    assert (written[4], written[-1]) == ("deep/y/zarr.json", "zarr.json")
 
 
 @pytest.mark.parametrize("refused", ["c/1/0", "zarr.json"])
@@ -206,32 +198,58 @@ def test_an_overwrite_that_fails_halfway_keeps_the_result(s3, monkeypatch):
     assert_stored(s3, s3.url, VALUES + 1)
 
 
-def test_of_two_saves_at_once_at_most_one_succeeds(s3):
-    both_looked = threading.Barrier(2, timeout=60)
+@pytest.mark.parametrize("body", [b"", b'<?xml version="1.0"?>\n  ', b"<CopyObjectResult><ETag>"])
+def test_a_copy_counts_only_with_its_result(s3, monkeypatch, body):
+    monkeypatch.setenv("CHUNKWISE_HTTP_ATTEMPTS", "2")
+    cw.asarray(VALUES).save(s3.url, **SHARDS)
+    answers = [Answer(200, body)]
+    s3.proxy.rule = lambda request: (
+        answers.pop()
+        if answers and "x-amz-copy-source" in request.headers and request.path.endswith("c/1/0")
+        else None
+    )
+    cw.asarray(VALUES + 1).save(s3.url, overwrite=True, **SHARDS)
+    assert_stored(s3, s3.url, VALUES + 1)
+    answers += [Answer(200, body)] * 2
+    with pytest.raises(OSError, match=r"without the result.*kept at"):
+        cw.asarray(VALUES).save(s3.url, overwrite=True, **SHARDS)
 
-    def claim_together(request):
-        if (
-            request.method == "PUT"
-            and "/.chunkwise-" in request.path
-            and ".new" not in request.path
-        ):
+
+def test_an_upload_in_parts_counts_only_with_its_results(s3):
+    values = np.arange(9_000_000, dtype="i4")
+    unanswered = set()
+
+    def rule(request):
+        if request.method == "POST" and request.path not in unanswered:
+            unanswered.add(request.path)
+            return Answer(200, b"  ")
+
+    s3.proxy.rule = rule
+    cw.wrap(values).save(f"{s3.url}.npy")
+    assert len(unanswered) == 2
+    np.testing.assert_array_equal(np.load(io.BytesIO(s3.server.get(f"{s3.url}.npy"))), values)
+
+
+def test_of_two_saves_at_once_one_succeeds(s3):
+    both_looked = threading.Barrier(2, timeout=60)
+    firsts = [1, 2]
+
+    def begin_together(request):
+        if request.method == "PUT" and firsts:
+            firsts.pop()
             both_looked.wait()
 
     def save(number):
         try:
             cw.asarray(VALUES + number).save(s3.url, **SHARDS)
-        except FileExistsError:
+        except (FileExistsError, cw.StaleError):
             return []
         return [number]
 
-    s3.proxy.rule = claim_together
+    s3.proxy.rule = begin_together
     with ThreadPoolExecutor(2) as pool:
-        winners = list(itertools.chain(*pool.map(save, (1, 2))))
-    if winners:
-        (winner,) = winners
-        assert_stored(s3, s3.url, VALUES + winner)
-    else:
-        assert s3.server.keys(s3.url) == []
+        (winner,) = itertools.chain(*pool.map(save, (1, 2)))
+    assert_stored(s3, s3.url, VALUES + winner)
 
 
 def test_other_things_are_never_overwritten(s3):

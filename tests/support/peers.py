@@ -7,6 +7,21 @@ import tensorstore
 import zarr
 
 
+def open_tensorstore_on_s3(endpoint, url, driver="zarr3", context=None, **spec):
+    bucket, path = url.removeprefix("s3://").split("/", 1)
+    kvstore = {
+        "driver": "s3",
+        "bucket": bucket,
+        "path": path,
+        "endpoint": endpoint,
+        "aws_region": "us-east-1",
+        "aws_credentials": {"type": "environment"},
+    }
+    return tensorstore.open(
+        {"driver": driver, "kvstore": kvstore, **spec}, context=context
+    ).result()
+
+
 def open_tensorstore(path, **spec):
     kvstore = {"driver": "file", "path": str(path)}
     driver = "zarr" if Path(path, ".zarray").exists() else "zarr3"

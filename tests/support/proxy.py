@@ -2,12 +2,14 @@
 
 import contextlib
 import http.client
+import re
 import socket
 import sys
 import threading
 import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
 
 from .servers import HOST, s3_environment, seaweedfs
 
@@ -41,11 +43,35 @@ class Request:
         headers = {name.lower(): value for name, value in response.getheaders()}
         return Answer(response.status, response.read(), headers)
 
+    def forward_without_conditions(self, s3):
+        """The same on S3. The signature covers the headers that go, so it is made anew."""
+        status, body = s3.request(self.method, unquote(self.path[1:]), body=self.body)
+        return Answer(status, body)
+
 
 def for_tensorstore(request):
     """A rule: SeaweedFS answers its look at an absent key with 412, and it would try for ever."""
     answer = request.forward()
     return Answer(404) if request.method == "HEAD" and answer.status == 412 else answer
+
+
+def long_after(request):
+    """A rule: S3 lists all keys as old, so that those of a killed writer need not be waited for."""
+    answer = request.forward()
+    if "list-type" in request.path:
+        answer.body = re.sub(rb"<LastModified>\d{4}", b"<LastModified>2001", answer.body)
+    return answer
+
+
+def before_first(proxy, method, ending, step):
+    """Call `step` just before the first such request reaches the server."""
+    steps = [step]
+
+    def rule(request):
+        if steps and request.method == method and request.path.endswith(ending):
+            steps.pop()()
+
+    proxy.rule = rule
 
 
 class _Handler(BaseHTTPRequestHandler):

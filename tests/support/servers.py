@@ -164,12 +164,17 @@ class SeaweedFS:
         return body
 
     def keys(self, url):
-        """Return the first 1,000 keys below `url`, without that part."""
+        """Return the keys below `url`, without that part."""
         bucket, prefix = f"{url.removeprefix('s3://')}/".split("/", 1)
-        status, body = self.request("GET", bucket, {"list-type": "2", "prefix": prefix})
-        assert status == 200
-        found = ElementTree.fromstring(body).findall("{*}Contents/{*}Key")
-        return sorted(key.text.removeprefix(prefix) for key in found)
+        query, found = {"list-type": "2", "prefix": prefix}, []
+        while True:
+            status, body = self.request("GET", bucket, query)
+            assert status == 200
+            page = ElementTree.fromstring(body)
+            found += page.findall("{*}Contents/{*}Key")
+            if page.findtext("{*}IsTruncated") != "true":
+                return sorted(key.text.removeprefix(prefix) for key in found)
+            query["continuation-token"] = page.findtext("{*}NextContinuationToken")
 
 
 @contextlib.contextmanager

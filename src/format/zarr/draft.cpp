@@ -86,6 +86,9 @@ class FolderDraft final : public TreeDraft {
     if (!target_.store->is_remote()) {
       replaces_ = check_target();
       make_groups_above();
+    } else if (overwrite_) {
+      // The stage may have waited for another save to the same place.
+      replaces_ = true;
     }
     try {
       stage_->commit(replaces_);

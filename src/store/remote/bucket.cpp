@@ -1,7 +1,10 @@
 #include "store/remote/bucket.hpp"
 
+#include <curl/curl.h>
+
 #include <algorithm>
 #include <cerrno>
+#include <ctime>
 #include <set>
 #include <utility>
 
@@ -9,7 +12,6 @@
 #include "store/remote/ranged_value.hpp"
 #include "store/remote/text.hpp"
 #include "store/remote/xml.hpp"
-#include "store/revision.hpp"
 
 namespace chunkwise::internal {
 
@@ -21,12 +23,33 @@ std::string error_code(const HttpResponse& response) {
   return is_plain_name(code, ".") && code.size() < 64 ? code : "";
 }
 
-/// A copy, or the end of an upload in parts, can fail after its status has been sent.
-bool failed_late(const HttpRequest& request, const HttpResponse& response) {
-  return request.method != "GET" && response.succeeded() && !error_code(response).empty();
+/// `modified` is a time in a listing, and `date` the header that came with it.
+std::chrono::seconds age_of(const std::string& modified, const std::string& date) {
+  std::tm fields{};
+  const std::time_t now = curl_getdate(date.c_str(), nullptr);
+  if (now < 0 || strptime(modified.c_str(), "%Y-%m-%dT%H:%M:%S", &fields) == nullptr) return {};
+  return std::chrono::seconds(now - timegm(&fields));
+}
+
+[[noreturn]] void fail_listing(const Purpose& purpose) {
+  throw IoError(fmt::format("cannot list {}: the answer is not an S3 listing", purpose.shown),
+                EPROTO);
 }
 
 }  // namespace
+
+bool Bucket::is_done(const HttpRequest& request, const HttpResponse& response) {
+  if (!response.succeeded()) return false;
+  if (request.result.empty()) return request.method == "GET" || error_code(response).empty();
+  return !XmlTexts(response.text()).all(fmt::format("/{}", request.result)).empty();
+}
+
+bool Bucket::is_conflict(const HttpResponse& response) {
+  const std::string code = error_code(response);
+  // An upload is gone if an earlier try has completed it, whose answer was lost.
+  return response.status == 412 || code == "PreconditionFailed" ||
+         code == "ConditionalRequestConflict" || code == "NoSuchKey" || code == "NoSuchUpload";
+}
 
 Bucket::Bucket(std::string name, AwsSettings settings)
     : name_(std::move(name)),
@@ -55,6 +78,7 @@ std::unique_ptr<Value> Bucket::open(const std::string& key, FirstRead first) con
 }
 
 void Bucket::put(const std::string& key, ByteView bytes) const {
+  check_leases(key);
   call({.method = "PUT", .body = bytes}, key, {}, {"write", describe(key)});
 }
 
@@ -62,8 +86,11 @@ void Bucket::copy(const ListedKey& from, const std::string& to) const {
   // S3 copies up to 5 GB in one request, but may be silent meanwhile.
   if (from.size <= 256 * kMiB) {
     const std::string source = percent_encoded('/' + join_key(name_, from.key), "/");
-    call({.method = "PUT", .headers = {"x-amz-copy-source: " + source}}, to, {},
-         {"write", describe(to)});
+    check_leases(to);
+    call({.method = "PUT",
+          .headers = {"x-amz-copy-source: " + source},
+          .result = "CopyObjectResult"},
+         to, {}, {"write", describe(to)});
     return;
   }
   const std::unique_ptr<Value> value = open(from.key, {1});
@@ -79,9 +106,25 @@ void Bucket::copy(const ListedKey& from, const std::string& to) const {
 }
 
 void Bucket::remove(const std::string& key) const {
+  check_leases(key);
   const Purpose purpose{"remove", describe(key)};
-  const HttpResponse response = send({.method = "DELETE"}, key, {}, purpose);
-  if (!response.succeeded() && error_code(response) != "NoSuchKey") fail_answer(response, purpose);
+  const HttpRequest request{.method = "DELETE"};
+  const HttpResponse response = send(request, key, {}, purpose);
+  if (!is_done(request, response) && error_code(response) != "NoSuchKey") {
+    fail_answer(response, purpose);
+  }
+}
+
+void Bucket::abort_uploads(const std::string& prefix) const {
+  const Purpose purpose{"remove", describe(prefix)};
+  const Query query{{"uploads", ""}, {"prefix", prefix.empty() ? "" : prefix + '/'}};
+  const XmlTexts page(call({}, "", query, purpose).text());
+  const std::vector<std::string> keys = page.all("/ListMultipartUploadsResult/Upload/Key");
+  const std::vector<std::string> ids = page.all("/ListMultipartUploadsResult/Upload/UploadId");
+  for (std::size_t i = 0; i < std::min(keys.size(), ids.size()); ++i) {
+    if (!keys[i].starts_with(query.at("prefix"))) continue;
+    call({.method = "DELETE"}, keys[i], {{"uploadId", ids[i]}}, purpose);
+  }
 }
 
 Bucket::Listing Bucket::list(const std::string& prefix, bool deep, std::size_t enough) const {
@@ -101,8 +144,7 @@ Bucket::Listing Bucket::list(const std::string& prefix, bool deep, std::size_t e
     const std::string token = page.first("/ListBucketResult/NextContinuationToken");
     if (page.all("/ListBucketResult").empty() || keys.size() != sizes.size() ||
         (goes_on && (token.empty() || !tokens.insert(token).second))) {
-      throw IoError(fmt::format("cannot list {}: the answer is not an S3 listing", purpose.shown),
-                    EPROTO);
+      fail_listing(purpose);
     }
     for (std::size_t i = 0; i < keys.size(); ++i) {
       if (!is_key(below(keys[i]))) continue;
@@ -118,29 +160,29 @@ Bucket::Listing Bucket::list(const std::string& prefix, bool deep, std::size_t e
   }
 }
 
+std::vector<Bucket::DatedKey> Bucket::keys_starting(const std::string& start) const {
+  const Purpose purpose{"list", describe(parent_key(start))};
+  const HttpResponse response = call({}, "", {{"list-type", "2"}, {"prefix", start}}, purpose);
+  const XmlTexts page(response.text());
+  const std::vector<std::string> keys = page.all("/ListBucketResult/Contents/Key");
+  const std::vector<std::string> sizes = page.all("/ListBucketResult/Contents/Size");
+  std::vector<std::string> times = page.all("/ListBucketResult/Contents/LastModified");
+  if (page.all("/ListBucketResult").empty() || keys.size() != sizes.size()) fail_listing(purpose);
+  times.resize(keys.size());
+  std::vector<DatedKey> found;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (!keys[i].starts_with(start)) continue;
+    found.push_back(
+        {keys[i], whole_number(sizes[i]).value_or(0), age_of(times[i], response.header("date"))});
+  }
+  return found;
+}
+
 HttpResponse Bucket::call(const HttpRequest& request, const std::string& key, const Query& query,
                           const Purpose& purpose) const {
   HttpResponse response = send(request, key, query, purpose);
-  if (!response.succeeded() || failed_late(request, response)) fail_answer(response, purpose);
+  if (!is_done(request, response)) fail_answer(response, purpose);
   return response;
-}
-
-void Bucket::call_if(const std::string& condition, const HttpRequest& request,
-                     const std::string& key, const Query& query, const Purpose& purpose) const {
-  if (!condition.empty()) {
-    HttpRequest conditional = request;
-    conditional.headers.push_back(condition);
-    const HttpResponse response = send(conditional, key, query, purpose);
-    if (response.succeeded() && !failed_late(request, response)) return;
-    const std::string code = error_code(response);
-    if (response.status == 412 || code == "PreconditionFailed" ||
-        code == "ConditionalRequestConflict" || code == "NoSuchKey") {
-      throw Conflict{};
-    }
-    // Some servers have no conditions. One writer at a time is still safe there.
-    if (response.status != 501) fail_answer(response, purpose);
-  }
-  call(request, key, query, purpose);
 }
 
 HttpResponse Bucket::send(const HttpRequest& request, const std::string& key, const Query& query,
@@ -187,14 +229,15 @@ HttpResponse Bucket::send_to_region(HttpRequest request, const std::string& targ
     }
   }
   return client_.send(request, purpose, [&](const HttpResponse& response) {
-    return failed_late(request, response) ||
-           (response.status == 400 && error_code(response) == "RequestTimeout");
+    if (response.succeeded()) return !is_done(request, response) && !is_conflict(response);
+    return response.status == 400 && error_code(response) == "RequestTimeout";
   });
 }
 
 void Bucket::fail_answer(const HttpResponse& response, const Purpose& purpose) const {
   const std::string code = error_code(response);
   std::string detail = code.empty() ? "" : " (" + code + ')';
+  if (response.succeeded() && code.empty()) detail = ", but without the result";
   if (response.status == 403 && settings_.access_key.empty()) {
     detail += "; the request was anonymous, since no AWS keys were given";
   }

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <atomic>
+#include <chrono>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,6 +15,8 @@
 #include "store/store.hpp"
 
 namespace chunkwise::internal {
+
+class Lease;
 
 /// S3's operations on one bucket. Thread-safe. Failures throw IoError.
 class Bucket : public std::enable_shared_from_this<Bucket> {
@@ -24,6 +29,20 @@ class Bucket : public std::enable_shared_from_this<Bucket> {
     std::vector<std::string> folders;
   };
 
+  struct DatedKey {
+    std::string key;
+    std::uint64_t size;
+    /// By the server's clock. Zero if the server does not tell.
+    std::chrono::seconds age;
+  };
+
+  /// Set for a write that must not come between another writer's reading and writing of the key.
+  /// It is the text from `condition_for`, or "" if the key may be anything.
+  using Condition = std::optional<std::string>;
+
+  /// The header which asks that a key still has this value, or with null that it is still absent.
+  static std::string condition_for(const Value* value);
+
   Bucket(std::string name, AwsSettings settings);
 
   [[nodiscard]] std::string describe(const std::string& key) const;
@@ -31,26 +50,45 @@ class Bucket : public std::enable_shared_from_this<Bucket> {
 
   [[nodiscard]] std::unique_ptr<Value> open(const std::string& key, FirstRead first) const;
   void put(const std::string& key, ByteView bytes) const;
-  /// Sends a long value in parts, as it comes. `condition` is as for `call_if`.
+  /// Sends a long value in parts, as it comes. Its commit may throw as `call_if` does.
   [[nodiscard]] std::unique_ptr<Upload> upload(const std::string& key,
-                                               std::string condition = "") const;
+                                               Condition condition = {}) const;
   void copy(const ListedKey& from, const std::string& to) const;
   void remove(const std::string& key) const;
+  /// Drops the parts of uploads below `prefix` that were never completed.
+  void abort_uploads(const std::string& prefix) const;
 
   /// What is below `prefix`: with `deep` all keys, and else the next parts. Keys that `check_key`
   /// refuses are left out. It may stop once it has `enough`.
   [[nodiscard]] Listing list(const std::string& prefix, bool deep,
                              std::size_t enough = SIZE_MAX) const;
 
+  /// The first page of the whole keys that begin with `start`, which may end within a name.
+  [[nodiscard]] std::vector<DatedKey> keys_starting(const std::string& start) const;
+
   /// Throws unless the request succeeds.
   HttpResponse call(const HttpRequest& request, const std::string& key, const Query& query,
                     const Purpose& purpose) const;
 
-  /// The same, and throws Conflict unless the header `condition` holds or is empty.
-  void call_if(const std::string& condition, const HttpRequest& request, const std::string& key,
+  /// The same for a write, and throws Conflict unless `condition` holds. On a server that has no
+  /// conditional requests, writers take turns at the key.
+  void call_if(const Condition& condition, const HttpRequest& request, const std::string& key,
                const Query& query, const Purpose& purpose) const;
 
+  /// For as long as the lease lasts, it is checked before each write.
+  void note_lease(const std::shared_ptr<Lease>& lease) const;
+  /// Those that have been noted, and that this process still holds.
+  [[nodiscard]] std::vector<std::shared_ptr<Lease>> leases() const;
+
  private:
+  enum class Conditions : std::uint8_t { Unknown, Honoured, Lacking };
+
+  static bool is_done(const HttpRequest& request, const HttpResponse& response);
+  static bool is_conflict(const HttpResponse& response);
+
+  void check_leases(const std::string& key) const;
+  /// Asks the server once, beside `key`.
+  bool honours_conditions(const std::string& key) const;
   HttpResponse send(const HttpRequest& request, const std::string& key, const Query& query,
                     const Purpose& purpose) const;
   HttpResponse send_to_region(HttpRequest request, const std::string& target,
@@ -63,6 +101,9 @@ class Bucket : public std::enable_shared_from_this<Bucket> {
   mutable BriefMutex mutex_;
   /// The bucket's own, once S3 has named it.
   mutable std::string region_;
+  mutable std::vector<std::weak_ptr<Lease>> leases_;
+  mutable TurnMutex asking_;
+  mutable std::atomic<Conditions> conditions_ = Conditions::Unknown;
 };
 
 using BucketPtr = std::shared_ptr<const Bucket>;

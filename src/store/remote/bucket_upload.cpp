@@ -16,7 +16,7 @@ constexpr std::size_t kPartsAtOnce = 4;
 
 class BucketUpload final : public Upload {
  public:
-  BucketUpload(BucketPtr bucket, std::string key, std::string condition)
+  BucketUpload(BucketPtr bucket, std::string key, Bucket::Condition condition)
       : bucket_(std::move(bucket)),
         key_(std::move(key)),
         condition_(std::move(condition)),
@@ -55,8 +55,10 @@ class BucketUpload final : public Upload {
           fmt::format("<Part><PartNumber>{}</PartNumber><ETag>{}</ETag></Part>", i + 1, tags_[i]);
     }
     list += "</CompleteMultipartUpload>";
-    bucket_->call_if(condition_, {.method = "POST", .body = std::as_bytes(std::span(list))}, key_,
-                     {{"uploadId", id_}}, purpose_);
+    const HttpRequest request{.method = "POST",
+                              .body = std::as_bytes(std::span(list)),
+                              .result = "CompleteMultipartUploadResult"};
+    bucket_->call_if(condition_, request, key_, {{"uploadId", id_}}, purpose_);
     id_.clear();
   }
 
@@ -70,7 +72,8 @@ class BucketUpload final : public Upload {
   void send_parts() {
     if (id_.empty()) {
       const HttpResponse begun =
-          bucket_->call({.method = "POST"}, key_, {{"uploads", ""}}, purpose_);
+          bucket_->call({.method = "POST", .result = "InitiateMultipartUploadResult"}, key_,
+                        {{"uploads", ""}}, purpose_);
       id_ = XmlTexts(begun.text()).first("/InitiateMultipartUploadResult/UploadId");
       if (id_.empty()) fail_io("write", purpose_.shown, EPROTO);
     }
@@ -88,7 +91,7 @@ class BucketUpload final : public Upload {
 
   BucketPtr bucket_;
   std::string key_;
-  std::string condition_;
+  Bucket::Condition condition_;
   Purpose purpose_;
   Bytes buffer_;
   /// Set while an upload in parts is open.
@@ -98,7 +101,7 @@ class BucketUpload final : public Upload {
 
 }  // namespace
 
-std::unique_ptr<Upload> Bucket::upload(const std::string& key, std::string condition) const {
+std::unique_ptr<Upload> Bucket::upload(const std::string& key, Condition condition) const {
   return std::make_unique<BucketUpload>(shared_from_this(), key, std::move(condition));
 }
 

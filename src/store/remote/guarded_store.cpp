@@ -45,7 +45,7 @@ class GuardedStore final : public Store {
     std::unique_ptr<Value> value = store_->open_for(key, first);
     if (std::ranges::count(keys_, key) == 0) return value;
     const std::scoped_lock lock(mutex_);
-    conditions_.try_emplace(key, value ? "If-Match: " + version_of(*value) : "If-None-Match: *");
+    conditions_.try_emplace(key, Bucket::condition_for(value.get()));
     return value ? std::make_unique<GuardedValue>(std::move(value)) : nullptr;
   }
 
@@ -53,7 +53,8 @@ class GuardedStore final : public Store {
   [[nodiscard]] std::unique_ptr<Upload> upload(const std::string& key) override {
     const std::scoped_lock lock(mutex_);
     const auto condition = conditions_.extract(key);
-    return condition ? bucket_->upload(key, condition.mapped()) : store_->upload(key);
+    if (std::ranges::count(keys_, key) == 0) return store_->upload(key);
+    return bucket_->upload(key, condition ? condition.mapped() : "");
   }
 
   [[nodiscard]] std::unique_ptr<Stage> stage(const std::string& prefix) override {

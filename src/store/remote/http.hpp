@@ -23,6 +23,9 @@ struct HttpRequest {
   std::string range{};
   /// How many bytes of answer are expected at most. A whole value that is longer goes to a file.
   std::uint64_t expected = 16 * kMiB;
+  /// For S3: the XML element that the answer must be. A copy, or the end of an upload in parts, can
+  /// fail or break off after its status has been sent.
+  std::string_view result{};
   /// If `region` is set, the request is signed for S3 with these keys, and no redirect is followed.
   std::string region{};
   std::string access_key{};

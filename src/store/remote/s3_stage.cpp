@@ -12,6 +12,7 @@
 #include "base/fail.hpp"
 #include "store/background.hpp"
 #include "store/memory_store.hpp"
+#include "store/remote/lease.hpp"
 #include "store/shareable.hpp"
 
 namespace chunkwise::internal {
@@ -131,7 +132,9 @@ class StagedKeys final : public Store, public ShareableStore {
 class S3Stage final : public Stage {
  public:
   S3Stage(BucketPtr bucket, std::string target)
-      : bucket_(std::move(bucket)), target_(std::move(target)) {}
+      : bucket_(std::move(bucket)),
+        target_(std::move(target)),
+        lease_(Lease::on_folder(bucket_, target_)) {}
   S3Stage(const S3Stage&) = delete;
   S3Stage& operator=(const S3Stage&) = delete;
 
@@ -145,14 +148,14 @@ class S3Stage final : public Stage {
     });
   }
 
-  /// The claim is written before the listing, so of two saves at most one finds itself alone. It
-  /// also marks what a killed save leaves.
+  /// The claim marks what a killed save leaves.
   void begin() {
     const Purpose purpose{"write", bucket_->describe(target_)};
     bucket_->call({.method = "PUT"}, join_key(target_, claim_), {}, purpose);
-    const std::vector<ListedKey> found = bucket_->list(target_, true, 2).keys;
-    const bool is_alone =
-        std::ranges::all_of(found, [&](const ListedKey& one) { return one.key == claim_; });
+    const std::vector<ListedKey> found = bucket_->list(target_, true, 100).keys;
+    const bool is_alone = std::ranges::all_of(found, [&](const ListedKey& one) {
+      return one.key == claim_ || one.key.starts_with(kLeasePrefix);
+    });
     folder_ = is_alone ? target_ : join_key(target_, claim_ + ".new");
     staged_ = std::make_shared<StagedKeys>(bucket_, folder_, purpose.shown);
   }
@@ -169,7 +172,9 @@ class S3Stage final : public Stage {
     clean_up([&] {
       if (folder_ != target_) remove_staged();
       bucket_->remove(join_key(target_, claim_));
+      if (follows_killed_save_) bucket_->abort_uploads(target_);
     });
+    lease_.reset();
   }
 
  private:
@@ -187,7 +192,7 @@ class S3Stage final : public Stage {
     const std::string hidden = claim_ + ".new/";
     Keys old;
     std::vector<ListedKey> fresh;
-    for (const ListedKey& one : bucket_->list(target_, true).keys) {
+    for (const ListedKey& one : lease_->keys_below()) {
       if (!one.key.starts_with(claim_)) old.push_back(one.key);
       if (one.key.starts_with(hidden) && !is_metadata(one.key)) fresh.push_back(one);
     }
@@ -195,6 +200,8 @@ class S3Stage final : public Stage {
     if (std::ssize(fresh) != std::ranges::count_if(staged_->keys(), std::not_fn(is_metadata))) {
       fail<StaleError>("parts of {} were removed as it was being saved", staged_->describe(""));
     }
+    follows_killed_save_ = std::ranges::any_of(
+        old, [](const std::string& key) { return last_part(key).starts_with(kTemporaryPrefix); });
     // From here on the hidden folder may be the only copy, so an interrupt has to wait.
     keeps_all_ = true;
     const StopScope uninterrupted([] {});
@@ -214,11 +221,13 @@ class S3Stage final : public Stage {
 
   BucketPtr bucket_;
   std::string target_;
+  std::shared_ptr<Lease> lease_;
   std::string claim_ = std::string(kTemporaryPrefix) + unique_suffix();
   /// Where the values are written.
   std::string folder_;
   std::shared_ptr<StagedKeys> staged_;
   bool keeps_all_ = false;
+  bool follows_killed_save_ = false;
 };
 
 using Clock = std::chrono::steady_clock;

@@ -11,7 +11,8 @@ namespace chunkwise::internal {
 
 /// S3 cannot rename. If nothing is below `prefix`, values go straight to their keys, and the
 /// metadata follows with the commit. Otherwise they go to a hidden folder, and the commit removes
-/// what was there and copies them.
+/// what was there and copies them. It has the lease at `prefix` until it commits or ends, and so
+/// throws StaleError if another writer is at work there.
 std::unique_ptr<Stage> make_s3_stage(BucketPtr bucket, const std::string& prefix);
 
 /// Removes the keys below `prefix` that are named, the metadata first, so that a half-removed

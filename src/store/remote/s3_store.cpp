@@ -3,8 +3,8 @@
 
 #include "base/fail.hpp"
 #include "store/remote/guarded_store.hpp"
+#include "store/remote/lease.hpp"
 #include "store/remote/ranged_value.hpp"
-#include "store/remote/s3_claim.hpp"
 #include "store/remote/s3_stage.hpp"
 #include "store/remote/stores.hpp"
 #include "store/revision.hpp"
@@ -54,14 +54,19 @@ class S3Store final : public Store, public SharedStore {
   [[nodiscard]] std::optional<std::vector<ListedKey>> list_all(const std::string& prefix,
                                                                std::size_t enough) const override {
     check_prefix(prefix);
-    return bucket_->list(prefix, true, enough).keys;
+    std::vector<ListedKey> keys = bucket_->list(prefix, true, enough).keys;
+    std::erase_if(keys, [](const ListedKey& one) { return is_lease_key(one.key); });
+    return keys;
   }
 
   void erase(const std::string& key) override {
     check_key(key);
-    std::vector<std::string> below;
-    for (ListedKey& one : bucket_->list(key, true).keys) below.push_back(std::move(one.key));
-    remove_in_order(*bucket_, key, below);
+    if (!bucket_->list(key, true, 1).keys.empty()) {
+      const std::shared_ptr<Lease> lease = Lease::on_folder(bucket_, key);
+      std::vector<std::string> below;
+      for (ListedKey& one : lease->keys_below()) below.push_back(std::move(one.key));
+      remove_in_order(*bucket_, key, below);
+    }
     bucket_->remove(key);
   }
 
@@ -79,7 +84,7 @@ class S3Store final : public Store, public SharedStore {
 
   [[nodiscard]] std::unique_ptr<Claim> claim(const std::string& prefix,
                                              const ClaimRequest& request) override {
-    return claim_on_s3(bucket_, prefix, request);
+    return Lease::on_numbers(bucket_, prefix, request);
   }
 
  private:
