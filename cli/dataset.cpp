@@ -7,7 +7,9 @@
 
 namespace cli {
 
-void save_result(const Request& request, const cw::Operands& operands, const cw::Array& result) {
+namespace {
+
+std::vector<cw::OpenedArray> opened_arrays(const Request& request, const cw::Operands& operands) {
   std::vector<cw::OpenedArray> opened;
   for (const std::string& word : request.operands) {
     const std::size_t equals = word.find('=');
@@ -16,10 +18,25 @@ void save_result(const Request& request, const cw::Operands& operands, const cw:
       opened.push_back({*array, path, {.concat = is_pattern(path) ? request.reading.concat : ""}});
     }
   }
-  for (const std::string& note :
-       cw::save_with_coordinates(result, opened, request.output, request.save)) {
+  return opened;
+}
+
+void tell(const std::vector<std::string>& notes) {
+  for (const std::string& note : notes) {
     std::fprintf(stderr, "chunkwise: %s\n", printable(note).c_str());
   }
+}
+
+}  // namespace
+
+void compare_operands(const Request& request, const cw::Operands& operands,
+                      const cw::Array& result) {
+  tell(cw::compare_coordinates(result, opened_arrays(request, operands)));
+}
+
+void save_result(const Request& request, const cw::Operands& operands, const cw::Array& result) {
+  tell(cw::save_with_coordinates(result, opened_arrays(request, operands), request.output,
+                                 request.save));
 }
 
 }  // namespace cli

@@ -5,7 +5,11 @@
 
 namespace cli {
 
-/// Saves the result of `eval` with the coordinates of its operands, and tells of any left out.
+/// Tells of coordinates in which the operands of `eval` differ. Throws if only their order does.
+void compare_operands(const Request& request, const cw::Operands& operands,
+                      const cw::Array& result);
+
+/// The same, and saves the result with the coordinates of its operands. Tells of any left out.
 void save_result(const Request& request, const cw::Operands& operands, const cw::Array& result);
 
 }  // namespace cli

@@ -50,7 +50,10 @@ std::string evaluate(const Request& request) {
   const cw::Operands operands = parse_operands(request.operands, open_options(request));
   const cw::Array result = cw::expr(request.expression, operands);
   if (request.explain) return printable(result.explain(), /*keep_newlines=*/true);
-  if (request.output.empty()) return printable(format_values(result), /*keep_newlines=*/true);
+  if (request.output.empty()) {
+    compare_operands(request, operands, result);
+    return printable(format_values(result), /*keep_newlines=*/true);
+  }
   save_result(request, operands, result);
   return "";
 }

@@ -141,3 +141,93 @@ def test_axes_with_no_names_get_some():
 def test_a_wrong_name_of_an_axis_is_refused(text, message):
     with pytest.raises(ValueError, match=message):
         cw.expr(text, u=cw.open("era.nc/u"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "u - w",
+        "max(abs(u - w))",
+        "u[:, :2].sum() + (u[:, :2] * w[:, :2]).sum()",
+        "mean(u, axis=0) - cumsum(w, axis=0)[-1]",
+        "median(u, axis=0) - median(w, axis=0)",
+        "concat([u, w]).std(axis=0)",
+        "stack([u, w])",
+        "u[0].T @ w[0]",
+    ],
+)
+def test_the_same_coordinates_in_another_order_are_refused(text, tmp_path):
+    flipped = ERA.sortby("y", ascending=False)
+    flipped.assign_coords(y=flipped.y.astype("float32")).to_netcdf("flipped.nc")
+    for output in ([], ["-o", "out.zarr"]):
+        done = run_cli("eval", text, "u=era.nc/u", "w=flipped.nc/v", *output, status=1)
+        assert "'y' in another order" in done.stderr and "::-1" in done.stderr
+    assert not (tmp_path / "out.zarr").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("u - w[:, ::-1]", ERA.u - ERA.v),
+        ("u.max(axis='y') - w.max(axis='y')", ERA.u.max("y") - ERA.v.max("y")),
+        ("u[:, 0] - w[:, -1]", (ERA.u - ERA.v)[:, 0]),
+        ("(sort(u, axis=1) - sort(w, axis=1))[:, 0]", ERA.u.min("y") - ERA.v.min("y")),
+    ],
+)
+def test_an_expression_may_make_up_for_the_order(text, expected):
+    ERA.sortby("y", ascending=False).to_netcdf("flipped.nc")
+    done = run_cli("eval", text, "u=era.nc/u", "w=flipped.nc/v", "-o", "out.npy")
+    assert done.stderr == ""
+    np.testing.assert_array_equal(np.load("out.npy"), expected)
+
+
+def test_the_order_counts_under_another_name_too():
+    ERA.sortby("y", ascending=False).rename(y="north").to_netcdf("renamed.nc")
+    done = run_cli("eval", "u[0].T @ w[0]", "u=era.nc/u", "w=renamed.nc/u", status=1)
+    assert "another order" in done.stderr
+
+
+def test_other_differences_earn_a_note_also_on_an_axis_that_is_reduced():
+    def notes(ours, theirs, **options):
+        ours.to_netcdf("a.nc")
+        theirs.to_netcdf("b.nc", **options)
+        done = run_cli("eval", "max(abs(a - b))", "a=a.nc/u", "b=b.nc/u")
+        assert float(done.stdout) == 0
+        return done.stderr
+
+    assert "differ in the coordinate 'y'" in notes(ERA, ERA.assign_coords(y=ERA.y + 5))
+    assert notes(ERA, ERA, encoding={"time": {"units": "hours since 1999-01-01"}}) == ""
+    curved = ERA.drop_vars(["x", "y"])
+    assert "coordinate 'area'" in notes(curved, curved.assign_coords(area=curved.area[::-1]))
+
+
+def write_projected(path, meridian, mapping="crs", name="crs", value=0):
+    crs = {"grid_mapping_name": "transverse_mercator", "longitude_of_central_meridian": meridian}
+    ERA.assign({"u": ERA.u.assign_attrs(grid_mapping=mapping), name: ((), value, crs)}).to_netcdf(
+        path
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "mapping"), [("u * 2", "crs: x y"), ("u.sum(axis='x')", "crs: y")]
+)
+def test_a_grid_mapping_in_the_long_form(text, mapping):
+    write_projected("a.nc", 9.0, "crs: x y")
+    assert evaluate(text, "u=a.nc/u", path="out.nc") == ""
+    result = xr.open_dataset("out.nc", decode_coords="all")
+    assert result["r"].encoding["grid_mapping"] == mapping
+    assert result.coords["crs"].attrs["longitude_of_central_meridian"] == 9
+
+
+def test_grid_mappings_are_compared_by_their_attributes():
+    write_projected("a.nc", 9.1)
+    write_projected("same.nc", np.float32(9.1), value=7)
+    write_projected("other.nc", 15.0)
+    write_projected("renamed.nc", 15.0, "utm", "utm")
+    assert evaluate("u + w", "u=a.nc/u", "w=same.nc/u") == ""
+    assert evaluate("w", "w=same.nc/u", name="same") == ""
+    assert "'crs'" in evaluate("w", "w=other.nc/u", name="other", status=1)
+    for other in ("other", "renamed"):
+        notes = evaluate("u + w", "u=a.nc/u", f"w={other}.nc/u", path=f"{other}.zarr")
+        assert "differ in the grid mapping" in notes and "'crs' is left out" in notes
+        assert set(cw.open(f"{other}.zarr")) == {"r", *ERA.coords}

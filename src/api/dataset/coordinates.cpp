@@ -6,53 +6,20 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "api/dataset/surroundings.hpp"
 #include "api/dataset/tracing.hpp"
-#include "api/group_state.hpp"
-#include "api/joining/joined.hpp"
 #include "api/state.hpp"
 #include "chunkwise/elementwise.hpp"
 #include "chunkwise/error.hpp"
 #include "chunkwise/reductions.hpp"
 #include "codec/json.hpp"
 #include "format/cf.hpp"
-#include "format/patterns.hpp"
 
 namespace chunkwise::internal {
 
 namespace {
 
 bool has(const Dims& dims, const std::string& name) { return std::ranges::count(dims, name) != 0; }
-
-/// The group that holds the operand, and those above it. They do not decode.
-std::vector<Group> groups_around(const OpenedArray& operand) {
-  ScopeFinder finder;
-  const auto scope_at = [&](const std::string& path) {
-    return finder.scope_of(open_stored(path, false), path);
-  };
-  std::vector<Group> groups;
-  if (operand.options.concat.empty()) {
-    for (const std::shared_ptr<StoredGroup>& group : scope_at(operand.path)) {
-      groups.push_back(std::get<Group>(GroupState::present(StoredNode(group), false)));
-    }
-    return groups;
-  }
-  std::vector<Scope> scopes;
-  for (const std::string& path : paths_matching(operand.path)) scopes.push_back(scope_at(path));
-  if (std::ranges::any_of(scopes, &Scope::empty)) return {};
-  const JoinOptions joining{operand.options.concat, Unpack::IfUnlike, false};
-  return {GroupState::present(std::make_shared<JoinedGroups>(std::move(scopes), joining))};
-}
-
-std::optional<Array> array_named(const std::vector<Group>& groups, const std::string& name) {
-  // An attribute is not trusted with a path.
-  if (name.empty() || name.starts_with('.') || name.find('/') != std::string::npos) return {};
-  for (const Group& group : groups) {
-    if (!group.contains(name)) continue;
-    const Group::Member member = group.member(name);
-    if (const auto* array = std::get_if<Array>(&member)) return *array;
-  }
-  return {};
-}
 
 /// The part of `coordinate` that labels the result. Empty if one of its axes cannot be followed.
 std::optional<Array> selected(const Array& coordinate, const Array& operand, const Trace& trace,
@@ -97,16 +64,23 @@ class Finder {
     const Dims dims = operand.array.dims();
     if (traces.empty() || dims.empty()) return;
     std::vector<Group> groups;
-    unless_unreadable([&] { groups = groups_around(operand); });
+    unless_unreadable([&] { groups = groups_around(operand, false); });
     const std::string attrs = operand.array.attrs();
-    const std::string mapping = cf_text(attrs, "grid_mapping");
     std::vector<std::string> names = cf_coordinate_names(attrs);
     names.insert(names.end(), dims.begin(), dims.end());
-    names.push_back(mapping);
+    Projections projections;
+    for (const GridMapping& mapping : grid_mappings_in(attrs)) {
+      names.insert(names.end(), mapping.coordinates.begin(), mapping.coordinates.end());
+      if (const std::optional<Array> variable = look_up(groups, mapping.name)) {
+        projections.push_back({mapping, *variable});
+      }
+    }
+    offer_projections(std::move(projections), operand.array, traces);
+    // Some programs list a grid mapping among the coordinates too.
+    for (const GridMapping& mapping : grid_mappings_in(attrs)) std::erase(names, mapping.name);
     for (const std::string& name : std::set(names.begin(), names.end())) {
       const std::optional<Array> coordinate = look_up(groups, name);
       if (!coordinate) continue;
-      if (name == mapping) found_.grid_mapping = name;
       offer(name, *coordinate, operand.array, traces);
       for (const char* key : {"bounds", "climatology"}) {
         const std::string edges = cf_text(coordinate->attrs(), key);
@@ -127,7 +101,7 @@ class Finder {
       const auto kept = found_.arrays.find(name);
       if (bounded_.contains(name)) continue;
       if (kept != found_.arrays.end()) {
-        if (kept->second.dims() != Dims{name} && name != found_.grid_mapping) {
+        if (kept->second.dims() != Dims{name} && !is_projection(name)) {
           found_.auxiliary.push_back(name);
         }
       } else if (ambiguous_.contains(name)) {
@@ -136,11 +110,53 @@ class Finder {
         omit(name, "the result has other positions along it");
       }
     }
-    if (!found_.arrays.contains(found_.grid_mapping)) found_.grid_mapping.clear();
+    finish_projections();
     return std::move(found_);
   }
 
  private:
+  struct Projection {
+    GridMapping mapping;
+    Array variable;
+  };
+  using Projections = std::vector<Projection>;
+
+  [[nodiscard]] bool is_projection(const std::string& name) const {
+    return std::ranges::any_of(projections_,
+                               [&](const Projection& one) { return one.mapping.name == name; });
+  }
+
+  /// The first operand that has any gives the result its grid mappings, under whatever names the
+  /// others have theirs.
+  void offer_projections(Projections projections, const Array& operand,
+                         const std::vector<Trace>& traces) {
+    if (projections.empty()) return;
+    if (projections_.empty()) {
+      projections_ = std::move(projections);
+      for (const Projection& one : projections_) {
+        offer(one.mapping.name, one.variable, operand, traces);
+      }
+      return;
+    }
+    const auto same = [](const Projection& a, const Projection& b) {
+      return projection_difference(a.variable.attrs(), b.variable.attrs()).empty();
+    };
+    if (std::ranges::find_first_of(projections, projections_, same) == projections.end()) {
+      for (const Projection& one : projections_) ambiguous_.insert(one.mapping.name);
+    }
+  }
+
+  /// The long form may name only coordinates that the result has.
+  void finish_projections() {
+    for (const Projection& one : projections_) {
+      GridMapping mapping = one.mapping;
+      std::erase_if(mapping.coordinates,
+                    [&](const std::string& name) { return !found_.arrays.contains(name); });
+      if (mapping.coordinates.empty() && projections_.size() > 1) found_.arrays.erase(mapping.name);
+      if (found_.arrays.contains(mapping.name)) found_.grid_mappings.push_back(std::move(mapping));
+    }
+  }
+
   /// The result does not depend on its coordinates, so one that cannot be had only earns a note.
   template <class Read>
   void unless_unreadable(Read read) {
@@ -180,6 +196,7 @@ class Finder {
   NodePtr result_;
   Dims dims_;
   Coordinates found_;
+  Projections projections_;
   std::set<std::string> offered_;
   std::set<std::string> ambiguous_;
   /// The coordinate of each array of bounds.
@@ -187,6 +204,10 @@ class Finder {
 };
 
 }  // namespace
+
+bool Coordinates::is_grid_mapping(const std::string& name) const {
+  return std::ranges::count(grid_mappings, name, &GridMapping::name) != 0;
+}
 
 Coordinates find_coordinates(const Array& result, const std::vector<OpenedArray>& operands) {
   Finder finder(result);

@@ -5,18 +5,21 @@
 #include <vector>
 
 #include "chunkwise/dataset.hpp"
+#include "format/grid_mapping.hpp"
 
 namespace chunkwise::internal {
 
 /// What labels the elements of a result, as the CF conventions have it.
 struct Coordinates {
-  /// With their stored values, their bounds and the grid mapping.
+  /// With their stored values, their bounds and the grid mappings.
   std::map<std::string, Array> arrays;
   /// Those for the attribute `coordinates`.
   std::vector<std::string> auxiliary;
-  std::string grid_mapping;
+  std::vector<GridMapping> grid_mappings;
   /// Why others are left out.
   std::vector<std::string> omissions;
+
+  [[nodiscard]] bool is_grid_mapping(const std::string& name) const;
 };
 
 Coordinates find_coordinates(const Array& result, const std::vector<OpenedArray>& operands);

@@ -25,7 +25,9 @@ Array labelled(const Array& result, const Coordinates& coordinates, const SaveOp
     if (!coordinates.auxiliary.empty()) {
       attrs["coordinates"] = fmt::format("{}", fmt::join(coordinates.auxiliary, " "));
     }
-    if (!coordinates.grid_mapping.empty()) attrs["grid_mapping"] = coordinates.grid_mapping;
+    if (!coordinates.grid_mappings.empty()) {
+      attrs["grid_mapping"] = grid_mapping_text(coordinates.grid_mappings);
+    }
   }
   // A view keeps the fill value, and has labels of its own.
   Array array = result[{ellipsis}];
@@ -47,8 +49,7 @@ void name_all_axes(Array& array, const std::string& name) {
 /// An array and its coordinates on their way into one group.
 class DatasetSaving {
  public:
-  DatasetSaving(Array array, std::map<std::string, Array> coordinates, std::string path,
-                SaveOptions options)
+  DatasetSaving(Array array, Coordinates coordinates, std::string path, SaveOptions options)
       : array_(std::move(array)),
         coordinates_(std::move(coordinates)),
         path_(std::move(path)),
@@ -57,7 +58,8 @@ class DatasetSaving {
         inner_(parent_key(options_.name)) {}
 
   void save_new(const std::string& attrs = "{}") const {
-    std::vector<std::pair<std::string, Array>> members(coordinates_.begin(), coordinates_.end());
+    std::vector<std::pair<std::string, Array>> members(coordinates_.arrays.begin(),
+                                                       coordinates_.arrays.end());
     members.emplace_back(name_, array_);
     SaveOptions options = options_;
     options.name = inner_;
@@ -68,22 +70,28 @@ class DatasetSaving {
   void add_to_existing() const {
     const std::optional<Group> group = existing_group();
     std::vector<std::string> absent;
-    for (const auto& [name, coordinate] : coordinates_) {
+    for (const auto& [name, coordinate] : coordinates_.arrays) {
       if (!group || !group->contains(name)) {
         absent.push_back(name);
-      } else if (!same_coordinate(coordinate, group->array(name))) {
+      } else if (!is_same(name, coordinate, group->array(name))) {
         replace(*group, name);
         return;
       }
     }
     array_.save(path_, options_);
     for (const std::string& name : absent) {
-      coordinates_.at(name).save(path_,
-                                 {.name = join_key(inner_, name), .format = options_.format});
+      coordinates_.arrays.at(name).save(
+          path_, {.name = join_key(inner_, name), .format = options_.format});
     }
   }
 
  private:
+  [[nodiscard]] bool is_same(const std::string& name, const Array& ours,
+                             const Array& theirs) const {
+    if (!coordinates_.is_grid_mapping(name)) return same_coordinate(ours, theirs);
+    return projection_difference(ours.attrs(), theirs.attrs()).empty();
+  }
+
   [[nodiscard]] std::optional<Group> existing_group() const {
     const Group root = open_group(path_, {.decode = false});
     if (inner_.empty()) return root;
@@ -93,7 +101,7 @@ class DatasetSaving {
   /// Other arrays would be mislabelled, so only a group that holds none can get new coordinates.
   void replace(const Group& group, const std::string& differing) const {
     const bool has_others = std::ranges::any_of(group.names(), [&](const std::string& name) {
-      return name != name_ && !coordinates_.contains(name);
+      return name != name_ && !coordinates_.arrays.contains(name);
     });
     if (has_others || !options_.overwrite) {
       fail<ValueError>(
@@ -104,7 +112,7 @@ class DatasetSaving {
   }
 
   Array array_;
-  std::map<std::string, Array> coordinates_;
+  Coordinates coordinates_;
   std::string path_;
   SaveOptions options_;
   std::string name_;
@@ -117,11 +125,12 @@ std::vector<std::string> save_with_coordinates(const Array& result,
                                                const std::vector<OpenedArray>& operands,
                                                const std::string& path,
                                                const SaveOptions& options) {
+  std::vector<std::string> notes = compare_coordinates(result, operands);
   const Location target = locate(path);
   const bool is_netcdf = format_to_write(target, options.format).name == "netcdf";
   if (options.name.empty() && !is_netcdf) {
     result.save(path, options);
-    return {};
+    return notes;
   }
   SaveOptions named = options;
   if (named.name.empty()) named.name = "data";
@@ -135,7 +144,7 @@ std::vector<std::string> save_with_coordinates(const Array& result,
   named.dims.reset();
   named.attrs.reset();
 
-  const DatasetSaving saving(array, coordinates.arrays, path, named);
+  const DatasetSaving saving(array, coordinates, path, named);
   if (coordinates.arrays.empty()) {
     named.name = options.name;
     array.save(path, named);
@@ -144,7 +153,8 @@ std::vector<std::string> save_with_coordinates(const Array& result,
   } else {
     saving.add_to_existing();
   }
-  return coordinates.omissions;
+  notes.insert(notes.end(), coordinates.omissions.begin(), coordinates.omissions.end());
+  return notes;
 }
 
 }  // namespace chunkwise

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <vector>
+
+#include "graph/node.hpp"
+
+namespace chunkwise::internal {
+
+/// Positions along one axis of one operand.
+struct Positions {
+  std::size_t operand;
+  int axis;
+  IndexList indices;
+
+  friend bool operator==(const Positions&, const Positions&) = default;
+};
+
+/// Called with equally many positions of two operands, whose values an expression pairs in order.
+/// If `are_picked`, each is one position that an integer index has picked, and the two axes need
+/// not correspond.
+using Meeting = std::function<void(const Positions&, const Positions&, bool are_picked)>;
+
+/// Finds where `result` combines different operands: element by element, side by side in a
+/// concatenation, or in a matrix product. An axis is not followed through what rearranges it.
+void for_each_meeting(const NodePtr& result, const std::vector<NodePtr>& operands,
+                      const Meeting& meet);
+
+}  // namespace chunkwise::internal
