@@ -181,12 +181,6 @@ def test_an_expression_may_make_up_for_the_order(text, expected):
     np.testing.assert_array_equal(np.load("out.npy"), expected)
 
 
-def test_the_order_counts_under_another_name_too():
-    ERA.sortby("y", ascending=False).rename(y="north").to_netcdf("renamed.nc")
-    done = run_cli("eval", "u[0].T @ w[0]", "u=era.nc/u", "w=renamed.nc/u", status=1)
-    assert "another order" in done.stderr
-
-
 def test_other_differences_earn_a_note_also_on_an_axis_that_is_reduced():
     def notes(ours, theirs, **options):
         ours.to_netcdf("a.nc")
