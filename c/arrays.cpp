@@ -63,7 +63,7 @@ int chunkwise_open(const char* path, const char* options, chunkwise_array** arra
   return making(array, [&] {
     Options taken(options);
     const cw::OpenOptions how{.decode = taken.flag("decode").value_or(true),
-                              .missing = taken.text("missing").value_or("fill"),
+                              .missing = taken.text("missing").value_or("auto"),
                               .concat = taken.text("concat").value_or("")};
     taken.finish();
     return cw::open_array(text_of(path, "the path"), how);

@@ -96,8 +96,10 @@ void add_raw_option(CLI::App& command, Request& request) {
 
 void add_reading_options(CLI::App& command, Request& request) {
   add_concat_option(command, request);
-  command.add_option("--missing", request.reading.missing, "What an absent chunk reads as")
-      ->check(CLI::IsMember({"fill", "error"}));
+  command
+      .add_option("--missing", request.reading.missing,
+                  "What an absent chunk reads as; auto: an error if a save wrote it")
+      ->check(CLI::IsMember({"auto", "fill", "error"}));
 }
 
 void add_resource_options(CLI::App& command, Request& request) {
@@ -168,8 +170,10 @@ void add_verify(CLI::App& app, Request& request) {
                                  "Decode all of an array or a group, and list what is damaged");
   verify.footer(kVerifyExamples);
   non_empty(verify.add_option("path", request.source, "A path or URL")->required());
-  verify.add_option("--missing", request.reading.missing, "With error, absent chunks are damage")
-      ->check(CLI::IsMember({"fill", "error"}));
+  verify
+      .add_option("--missing", request.reading.missing,
+                  "Which absent chunks are damage; auto: those that a save wrote")
+      ->check(CLI::IsMember({"auto", "fill", "error"}));
   add_resource_options(verify, request);
 }
 

@@ -37,7 +37,7 @@ bool check_target(const Location& target, bool overwrite) {
 
 Array open_source(const ReadRequest& request) {
   Array array = open_array(
-      request.path, {.decode = request.as_opened, .missing = request.as_opened ? "fill" : "error"});
+      request.path, {.decode = request.as_opened, .missing = request.as_opened ? "auto" : "error"});
   if (request.row) array = array[{*request.row}];
   const HeldArray& held = request.held;
   if (Coords(array.shape()) != held.part->shape()) {

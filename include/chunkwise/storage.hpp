@@ -23,15 +23,16 @@ struct OpenOptions {
   std::string mode = "r";
   /// Applies the CF attributes scale_factor, add_offset, _FillValue and missing_value.
   bool decode = true;
-  /// What an absent chunk reads as: "fill", or "error" for a DataError that names it.
-  std::string missing = "fill";
+  /// What an absent chunk reads as: "fill", or "error" for a DataError that names it. "auto" is an
+  /// error for a chunk that a save wrote, and the fill value for any other.
+  std::string missing = "auto";
   /// The dimension along which several files are joined, lazily and in the order of its coordinate.
   std::string concat{};
 };
 
 /// How `convert` reads, as in OpenOptions.
 struct SourceOptions {
-  std::string missing = "fill";
+  std::string missing = "auto";
   std::string concat{};
 };
 

@@ -19,15 +19,15 @@ struct Verification {
   std::int64_t arrays = 0;
   /// Those that were read, the damaged ones included.
   std::int64_t chunks = 0;
-  /// Those of Zarr arrays that are not stored, and read as the fill value.
+  /// Those of Zarr arrays that are not stored, the lost ones included.
   std::int64_t absent_chunks = 0;
   /// In the order of the arrays' names, and of their chunks.
   std::vector<Damage> damage;
 };
 
 struct VerifyOptions {
-  /// With "error", an array that has absent chunks counts as damaged.
-  std::string missing = "fill";
+  /// An array counts as damaged if it lacks a chunk that reading would refuse, as in OpenOptions.
+  std::string missing = "auto";
 };
 
 /// Decodes every block of the array or group at `path`. Throws as `open` does if that itself cannot

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 __all__ = ["Group", "convert", "create", "create_group", "open", "open_array", "open_group", "save"]
 
 Mode = Literal["r", "r+"]
-Missing = Literal["fill", "error"]
+Missing = Literal["auto", "fill", "error"]
 Paths = PathLike | Iterable[PathLike]
 
 
@@ -166,13 +166,14 @@ def open(
     mode: Mode = "r",
     decode: bool = True,
     *,
-    missing: Missing = "fill",
+    missing: Missing = "auto",
     concat: str | None = None,
 ) -> Any:
     """Return the Array or Group at `path`, which may go on into its container: "era.zarr/u".
 
     The mode "r+" allows writes. `decode` applies the CF attributes `scale_factor`, `add_offset`,
-    `_FillValue` and `missing_value`. With `missing="error"`, reading an absent chunk raises.
+    `_FillValue` and `missing_value`. Reading an absent chunk raises if a save wrote it, and else
+    gives the fill value; with `missing="error"` it always raises, and with "fill" never.
 
     With `concat`, the name of a dimension, `path` is a list of paths or a pattern such as
     "era_*.nc/u". They are joined lazily along that dimension, in the order of its coordinate.
@@ -185,7 +186,7 @@ def open_array(
     mode: Mode = "r",
     decode: bool = True,
     *,
-    missing: Missing = "fill",
+    missing: Missing = "auto",
     concat: str | None = None,
 ) -> Array:
     """Like `open`, for a path that must hold an array."""
@@ -197,7 +198,7 @@ def open_group(
     mode: Mode = "r",
     decode: bool = True,
     *,
-    missing: Missing = "fill",
+    missing: Missing = "auto",
     concat: str | None = None,
 ) -> Group:
     """Like `open`, for a path that must hold a group."""
@@ -274,7 +275,7 @@ def convert(
     format: str | None = None,
     overwrite: bool = False,
     *,
-    missing: Missing = "fill",
+    missing: Missing = "auto",
     concat: str | None = None,
     **layout: Unpack[Layout],
 ) -> None:

@@ -31,10 +31,11 @@ class Verification:
         return not self.damage
 
 
-def verify(path: PathLike, *, missing: Missing = "fill") -> Verification:
+def verify(path: PathLike, *, missing: Missing = "auto") -> Verification:
     """Decode every block of the array or group at `path`, and list what is damaged.
 
-    With `missing="error"`, an array that has absent chunks counts as damaged.
+    An array that lacks a chunk which its save wrote counts as damaged. With `missing="error"` any
+    absent chunk is damage, and with "fill" none is.
     """
     arrays, chunks, absent, found = _core.verify(as_path(path), as_text(missing, "missing"))
     damage = tuple(Damage(os.fsdecode(place), os.fsdecode(words)) for place, words in found)

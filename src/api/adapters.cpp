@@ -11,6 +11,7 @@
 #include "array/spill_array.hpp"
 #include "base/fail.hpp"
 #include "exec/algorithms/concat.hpp"
+#include "exec/operands.hpp"
 #include "exec/recipe.hpp"
 #include "exec/rewriting.hpp"
 #include "format/formats.hpp"
@@ -91,7 +92,10 @@ void for_each_box(const std::vector<BoxStream>& streams) {
     };
     requests.push_back({node, visiting_target(node->dtype(), {shape, shape}, visit)});
   }
-  evaluate(requests);
+  Plan plan(config());
+  plan.operands().check_each_read();
+  plan_requests(plan, requests);
+  plan.run();
 }
 
 void assign_unsynced(Array& target, const Key& key, const Array& values) {

@@ -3,6 +3,7 @@
 #include "array/spill_array.hpp"
 #include "base/fail.hpp"
 #include "exec/algorithms/reshape.hpp"
+#include "exec/operands.hpp"
 
 namespace chunkwise {
 
@@ -29,6 +30,7 @@ void visit_in_order(const NodePtr& node, const Target::Blocks& blocks,
   Config serial = config();
   serial.threads = 1;
   Plan plan(std::move(serial));
+  plan.operands().check_each_read();
   const NodePtr planned = plan_requests(plan, {{node, nullptr}}).front();
   plan_in_order(plan, {planned, visiting_target(node->dtype(), blocks, visit)});
   plan.run();

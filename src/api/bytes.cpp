@@ -52,8 +52,8 @@ bool serves_in_memory(const std::string& codec, const ArrayGeometry& geometry) {
   }
 }
 
-OpenOptions options_for(bool writable, bool decode, bool refuses_absent_chunks) {
-  return {writable ? "r+" : "r", decode, refuses_absent_chunks ? "error" : "fill"};
+OpenOptions options_for(bool writable, bool decode, Missing missing) {
+  return {writable ? "r+" : "r", decode, name_of(missing)};
 }
 
 }  // namespace
@@ -110,19 +110,18 @@ std::optional<Origin> origin(const Array& array) {
   const ArrayState& state = ArrayState::of(array);
   const StoredArray* stored = state.contents().stored();
   if (state.is_view() || stored == nullptr) return std::nullopt;
-  return Origin{{stored->path()},
-                options_for(stored->writable(), state.contents().decoding().has_value(),
-                            stored->refuses_absent_chunks())};
+  return Origin{
+      {stored->path()},
+      options_for(stored->writable(), state.contents().decoding().has_value(), stored->missing())};
 }
 
 Origin origin(const Group& group) {
   const GroupState& state = GroupState::of(group);
   if (!state.joined) {
-    return {{group.path()},
-            options_for(state.stored->writable(), state.decode, state.refuse_absent)};
+    return {{group.path()}, options_for(state.stored->writable(), state.decode, state.missing)};
   }
   const JoinOptions& join = state.joined->options();
-  Origin result{{}, options_for(false, join.unpack == Unpack::Always, join.refuse_absent)};
+  Origin result{{}, options_for(false, join.unpack == Unpack::Always, join.missing)};
   result.options.concat = join.dimension;
   for (const Scope& scope : state.joined->scopes()) result.paths.push_back(scope.front()->path());
   return result;

@@ -45,24 +45,29 @@ bool allows_writes(const std::string& mode) {
 
 }  // namespace
 
-bool internal::refuses_absent(const std::string& missing) {
-  if (missing != "fill" && missing != "error") {
-    fail<ValueError>(R"(missing must be "fill" or "error", not "{}")", missing);
+Missing internal::missing_named(const std::string& word) {
+  for (const Missing missing : {Missing::Auto, Missing::Fill, Missing::Error}) {
+    if (word == name_of(missing)) return missing;
   }
-  return missing == "error";
+  fail<ValueError>(R"(missing must be "auto", "fill" or "error", not "{}")", word);
+}
+
+std::string internal::name_of(Missing missing) {
+  if (missing == Missing::Auto) return "auto";
+  return missing == Missing::Fill ? "fill" : "error";
 }
 
 Attrs internal::typed_attrs(const Group& group) {
   return {group.attrs(), GroupState::of(group).stored->attr_types()};
 }
 
-Group::Member GroupState::present(const StoredNode& node, bool decode, bool refuse_absent) {
+Group::Member GroupState::present(const StoredNode& node, bool decode, Missing missing) {
   if (const auto* array = std::get_if<std::shared_ptr<StoredArray>>(&node)) {
-    if (refuse_absent) (*array)->refuse_absent_chunks();
+    (*array)->set_missing(missing);
     return ArrayState::whole(std::make_shared<Contents>(*array, decode));
   }
-  return Group(std::make_shared<GroupState>(std::get<std::shared_ptr<StoredGroup>>(node), decode,
-                                            refuse_absent));
+  return Group(
+      std::make_shared<GroupState>(std::get<std::shared_ptr<StoredGroup>>(node), decode, missing));
 }
 
 Group GroupState::present(std::shared_ptr<const JoinedGroups> joined) {
@@ -100,7 +105,7 @@ Group::Member Group::member(const std::string& name) const {
   if (state_->joined) {
     if (state_->joined->contains(name)) return state_->joined->member(name);
   } else if (const std::optional<StoredNode> node = state_->stored->member(name)) {
-    return GroupState::present(*node, state_->decode, state_->refuse_absent);
+    return GroupState::present(*node, state_->decode, state_->missing);
   }
   fail<KeyError>("{} has no member '{}'{}", path(), name, members_text(*this));
 }
@@ -116,10 +121,10 @@ void Group::erase(const std::string& name) {
 
 Group::Member open(const std::string& path, const OpenOptions& options) {
   if (!options.concat.empty()) return open(paths_matching(path), options);
-  const bool refuse_absent = refuses_absent(options.missing);
+  const Missing missing = missing_named(options.missing);
   try {
     return GroupState::present(open_stored(path, allows_writes(options.mode)), options.decode,
-                               refuse_absent);
+                               missing);
   } catch (const IoError& error) {
     if (error.code() != ENOENT || path.find('*') == std::string::npos) throw;
     throw IoError(fmt::format("{}; a pattern needs concat= (--concat), the dimension to join along",
@@ -141,7 +146,7 @@ Group::Member open(const std::vector<std::string>& paths, const OpenOptions& opt
     throw ValueError(R"(joined files are read-only; open one alone with mode="r+" to write)");
   }
   return open_joined(paths, {options.concat, options.decode ? Unpack::Always : Unpack::Never,
-                             refuses_absent(options.missing)});
+                             missing_named(options.missing)});
 }
 
 Array open_array(const std::vector<std::string>& paths, const OpenOptions& options) {

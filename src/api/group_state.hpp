@@ -15,20 +15,22 @@ class GroupState {
   static const GroupState& of(const Group& group) { return *group.state_; }
 
   /// The handle for a stored array or group. `decode` applies the CF attributes of arrays.
-  static Group::Member present(const StoredNode& node, bool decode, bool refuse_absent = false);
+  static Group::Member present(const StoredNode& node, bool decode,
+                               Missing missing = Missing::Auto);
   static Group present(std::shared_ptr<const JoinedGroups> joined);
 
   /// Of joined groups, the first.
   std::shared_ptr<StoredGroup> stored;
   bool decode = true;
-  bool refuse_absent = false;
+  Missing missing = Missing::Auto;
   std::shared_ptr<const JoinedGroups> joined{};
 };
 
 /// Joined groups have the types of the first.
 Attrs typed_attrs(const Group& group);
 
-/// Whether the option `missing` makes an absent chunk an error. Throws ValueError for a bad one.
-bool refuses_absent(const std::string& missing);
+/// The option `missing` from its word, and back. Throws ValueError for a bad word.
+Missing missing_named(const std::string& word);
+std::string name_of(Missing missing);
 
 }  // namespace chunkwise::internal

@@ -257,7 +257,7 @@ void convert(const std::string& source, const std::string& destination, const Sa
 
 void convert(const std::vector<std::string>& sources, const std::string& destination,
              const SaveOptions& options, const SourceOptions& reading) {
-  const JoinOptions joining{reading.concat, Unpack::IfUnlike, refuses_absent(reading.missing)};
+  const JoinOptions joining{reading.concat, Unpack::IfUnlike, missing_named(reading.missing)};
   copy_member(open_joined(sources, joining), destination, options);
 }
 

@@ -24,11 +24,11 @@ std::set<std::string> expected_members(const StoredGroup& group, const Location&
   return names;
 }
 
-void verify_node(const StoredNode& node, const Location& location, bool refuse_absent,
+void verify_node(const StoredNode& node, const Location& location, Missing missing,
                  Verification& report) {
   if (const auto* array = std::get_if<std::shared_ptr<StoredArray>>(&node)) {
     ++report.arrays;
-    verify_chunks(**array, refuse_absent, report);
+    verify_chunks(**array, missing, report);
     return;
   }
   const StoredGroup& group = *std::get<std::shared_ptr<StoredGroup>>(node);
@@ -36,7 +36,7 @@ void verify_node(const StoredNode& node, const Location& location, bool refuse_a
     const std::string path = join_key(group.path(), name);
     try {
       if (const std::optional<StoredNode> member = group.member(name)) {
-        verify_node(*member, location.child(name), refuse_absent, report);
+        verify_node(*member, location.child(name), missing, report);
       } else {
         report.damage.push_back({path, path + " is listed by its group, but has no metadata"});
       }
@@ -49,9 +49,9 @@ void verify_node(const StoredNode& node, const Location& location, bool refuse_a
 }  // namespace
 
 Verification verify(const std::string& path, const VerifyOptions& options) {
-  const bool refuse_absent = refuses_absent(options.missing);
+  const Missing missing = missing_named(options.missing);
   Verification report;
-  verify_node(open_stored(path, false), locate(path), refuse_absent, report);
+  verify_node(open_stored(path, false), locate(path), missing, report);
   return report;
 }
 

@@ -13,6 +13,13 @@
 
 namespace chunkwise::internal {
 
+/// What reading a chunk that is not stored does. Serialised expressions hold these numbers.
+enum class Missing : std::uint8_t {
+  Auto = 0,   ///< Throws DataError if the chunk is known to be lost, and else gives the fill value.
+  Error = 1,  ///< Throws DataError.
+  Fill = 2,   ///< Gives the fill value.
+};
+
 /// One worker's access to a source, with whatever it keeps open between blocks.
 /// Used by one thread at a time, and never after its source has gone.
 class BlockReader {
@@ -47,11 +54,10 @@ class Source {
   /// About the most memory that one reader uses, beyond the block that it fills.
   [[nodiscard]] virtual std::int64_t reader_bytes() const { return 0; }
 
-  /// Throws StaleError if this process has changed the values since this object was made.
+  /// Throws StaleError if the values are known to have changed since this object was made.
   virtual void check_current() const {}
 
-  /// Whether reading an absent chunk throws, and does not give the fill value.
-  [[nodiscard]] virtual bool refuses_absent_chunks() const { return false; }
+  [[nodiscard]] virtual Missing missing() const { return Missing::Auto; }
 
   /// For messages and plans: a path, or words such as "compressed memory".
   [[nodiscard]] virtual std::string description() const = 0;

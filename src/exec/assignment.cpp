@@ -4,6 +4,7 @@
 #include <array>
 
 #include "array/patching.hpp"
+#include "exec/operands.hpp"
 #include "exec/planner.hpp"
 #include "exec/restaging.hpp"
 
@@ -271,6 +272,10 @@ void assign_blocks(const Config& config, const Assignment& assignment, const Blo
   Assignment sorted = assignment;
   std::vector<AxisSegments> segments = sort_by_block(sorted, writer.geometry());
   Plan plan(config);
+  // A stored array changes chunk by chunk, and one in memory only at the end.
+  if (dynamic_cast<PatchingWriter*>(&writer) != nullptr) {
+    plan.operands().check_each_read([&](const Source& source) { return alias_of(source) == Alias::Same; });
+  }
   {
     const NodePtr values = plan_requests(plan, {{sorted.values, nullptr}}).front();
     Formula formula = formula_of(values);

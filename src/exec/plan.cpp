@@ -6,6 +6,8 @@
 #include <array>
 
 #include "base/packing.hpp"
+#include "chunkwise/error.hpp"
+#include "exec/operands.hpp"
 #include "exec/peers.hpp"
 #include "exec/restaging.hpp"
 #include "exec/sweep_planning.hpp"
@@ -51,16 +53,11 @@ std::vector<std::pair<const Input*, double>> bytes_read(const Workload& workload
   return reads;
 }
 
-void check_sources(const Pass& pass) {
-  const Workload workload = pass.workload();
-  for (const auto& expressions : {workload.expressions, workload.unforeseen}) {
-    for (const Input* input : inputs_under(expressions)) {
-      if (input->source() != nullptr) input->source()->check_current();
-    }
-  }
-}
-
 }  // namespace
+
+Plan::Plan(Config config, Peers* peers)
+    : evaluation_{
+          .config = std::move(config), .peers = peers, .operands = std::make_shared<Operands>()} {}
 
 TemporaryPtr Plan::temporary(const Coords& shape, DType dtype, const Coords& block_shape,
                              const std::string& name) {
@@ -108,7 +105,7 @@ std::string Plan::explain() const {
 }
 
 void Plan::run() {
-  for (const auto& pass : passes_) check_sources(*pass);
+  operands().check_current();
   if (is_shared()) {
     evaluation_.config.memory = evaluation_.peers->running_budget();
     Packer outline;
@@ -122,10 +119,16 @@ void Plan::run() {
     if (evaluation_.config.check_interrupt && evaluation_.pass % 16 == 0) {
       evaluation_.config.check_interrupt();  // Many passes may each be too short to look.
     }
-    pass->run(evaluation_);
+    try {
+      pass->run(evaluation_);
+    } catch (const DataError&) {
+      operands().blame_changes();
+      throw;
+    }
     pass.reset();
   }
   passes_.clear();
+  operands().confirm(evaluation_.peers);
 }
 
 Algorithm::Narrowed Algorithm::narrow(const Node& node, const Region& /*needed*/) const {

@@ -15,8 +15,10 @@ struct Recipe;
 class Plan {
  public:
   /// With `peers`, all ranks make the same plan, and each runs its share of each pass.
-  explicit Plan(Config config, Peers* peers = nullptr)
-      : evaluation_{.config = std::move(config), .peers = peers} {}
+  explicit Plan(Config config, Peers* peers = nullptr);
+
+  /// The stored arrays that the passes read.
+  [[nodiscard]] Operands& operands() { return *evaluation_.operands; }
 
   [[nodiscard]] bool is_shared() const { return evaluation_.peers != nullptr; }
 

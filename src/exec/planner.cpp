@@ -7,12 +7,19 @@
 #include "exec/groups.hpp"
 #include "exec/labels.hpp"
 #include "exec/narrowing.hpp"
+#include "exec/operands.hpp"
 #include "exec/rewriting.hpp"
 #include "exec/windows.hpp"
 
 namespace chunkwise::internal {
 
 namespace {
+
+/// The part of a source that the results depend on, and the leaf that stands for it.
+struct LoadedSource {
+  Region needed;
+  NodePtr leaf;
+};
 
 /// Rebuilds the user's graph from the sources up. What needs a pass of its own becomes a leaf, so
 /// that only element-wise work and views remain.
@@ -26,6 +33,7 @@ class Planner {
         rewritten(roots, [](const NodePtr& node) { return fuse_groups(unroll_windows(node)); }));
     planned_.resize(steps_.size());
     stored_.resize(requests.size());
+    for (const Step& step : steps_) note_needed(step);
   }
 
   std::vector<NodePtr> run() {
@@ -55,6 +63,17 @@ class Planner {
   }
 
  private:
+  /// Several nodes may load one source.
+  void note_needed(const Step& step) {
+    const auto* loaded = step.node->as<Load>();
+    if (loaded == nullptr || !step.needed) return;
+    Region& region = sources_[loaded->source.get()].needed;
+    region.resize(step.needed->size());
+    for (std::size_t axis = 0; axis < region.size(); ++axis) {
+      region[axis] = hull(region[axis], (*step.needed)[axis]);
+    }
+  }
+
   /// A node of the step's own shape, for which `values` has the elements in `region`.
   static NodePtr standing_for(const Step& step, const Region& region, const NodePtr& values) {
     if (values->shape() == step.node->shape()) return values;
@@ -88,8 +107,8 @@ class Planner {
     if (!step.needed || (step.inputs.empty() && !node.as<Load>() && !node.as<OperationPtr>())) {
       planned = step.node;
     } else if (const auto* loaded = node.as<Load>()) {
-      NodePtr& known = leaves_[loaded->source.get()];
-      if (!known) known = leaf(make_input(loaded->source));
+      auto& [needed, known] = sources_[loaded->source.get()];
+      if (!known) known = leaf(make_input(plan_.operands().add(loaded->source, needed)));
       planned = known;
     } else if (step.narrowed) {
       const NodePtr narrowed = narrowed_node(step);
@@ -157,7 +176,7 @@ class Planner {
   std::vector<std::size_t> roots_;
   std::vector<NodePtr> planned_;
   std::vector<bool> stored_;
-  std::unordered_map<const Source*, NodePtr> leaves_;
+  std::unordered_map<const Source*, LoadedSource> sources_;
 };
 
 }  // namespace

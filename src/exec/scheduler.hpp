@@ -11,6 +11,7 @@
 
 namespace chunkwise::internal {
 
+class Operands;
 class Peers;
 
 /// What the passes of one evaluation share.
@@ -23,6 +24,7 @@ struct Evaluation {
       std::make_shared<std::atomic<std::int64_t>>(0);
   /// The ranks that share the passes. Null if this process runs them alone.
   Peers* peers = nullptr;
+  std::shared_ptr<Operands> operands{};
 
   /// A quarter of the budget is for intermediate results, and the rest for the running pass.
   [[nodiscard]] std::int64_t temporary_budget() const { return config.memory / 4; }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "exec/operands.hpp"
 #include "exec/read_ahead.hpp"
 
 namespace chunkwise::internal {
@@ -117,6 +118,8 @@ void Sweep::run(const Evaluation& evaluation) {
   };
   run_own_share(evaluation, workload(), run_task, dealing(evaluation.peers));
   for (Folding& folding : foldings_) folding.merge_groups(evaluation);
+  // Closing a target may put it in the place of an operand.
+  if (evaluation.pass == evaluation.passes) evaluation.operands->confirm(evaluation.peers);
   for (Target* target : targets()) target->close();
 }
 

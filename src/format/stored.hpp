@@ -34,10 +34,10 @@ class StoredArray {
   /// part of a block reads the rest of it, and would undo what another wrote meanwhile.
   [[nodiscard]] virtual TurnMutex& writer_lock() const = 0;
 
-  /// From now on, reading an absent chunk through this handle throws DataError. A format in which
-  /// no chunk can be absent has nothing to do.
-  virtual void refuse_absent_chunks() {}
-  [[nodiscard]] virtual bool refuses_absent_chunks() const { return false; }
+  /// Sets what reading an absent chunk through this handle does. A format in which no chunk can be
+  /// absent has nothing to do.
+  virtual void set_missing(Missing /*missing*/) {}
+  [[nodiscard]] virtual Missing missing() const { return Missing::Auto; }
 
   /// Whether each chunk is a file of its own, and not a part of one.
   [[nodiscard]] virtual bool chunks_are_files() const { return false; }

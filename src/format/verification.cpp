@@ -57,7 +57,7 @@ class ArrayCheck {
         listed_(list()),
         count_(listed_ ? std::ssize(*listed_) : product(grid_)) {}
 
-  void run(bool refuse_absent, Verification& report) {
+  void run(Missing missing, Verification& report) {
     const std::int64_t each = byte_size(array_.block_shape, array_.dtype) +
                               blocks_->reader_bytes() + (is_remote_ ? 12 * kMiB : 0);
     const std::int64_t lanes = std::clamp<std::int64_t>(
@@ -69,7 +69,8 @@ class ArrayCheck {
     report.chunks += std::ssize(present_);
     report.absent_chunks += absent;
     for (auto& [number, damage] : damage_) report.damage.push_back(std::move(damage));
-    if (refuse_absent && absent != 0) report.damage.push_back({path_, name_absent(absent)});
+    if (missing == Missing::Error && absent != 0)
+      report.damage.push_back({path_, name_absent(absent)});
   }
 
  private:
@@ -198,8 +199,8 @@ class ArrayCheck {
 
 }  // namespace
 
-void verify_chunks(const StoredArray& array, bool refuse_absent, Verification& report) {
-  ArrayCheck(array).run(refuse_absent, report);
+void verify_chunks(const StoredArray& array, Missing missing, Verification& report) {
+  ArrayCheck(array).run(missing, report);
 }
 
 }  // namespace chunkwise::internal

@@ -6,6 +6,6 @@
 namespace chunkwise::internal {
 
 /// Decodes each chunk of `array`, and adds what it finds to `report`.
-void verify_chunks(const StoredArray& array, bool refuse_absent, Verification& report);
+void verify_chunks(const StoredArray& array, Missing missing, Verification& report);
 
 }  // namespace chunkwise::internal

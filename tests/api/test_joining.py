@@ -230,7 +230,7 @@ def test_misuse_says_what_to_do(tmp_path):
         ([a, a], {"concat": "time"}, "twice"),
         ([a, b / "t"], {"concat": "time"}, "one is an array"),
         ([a, b], {"concat": "time", "mode": "r+"}, "read-only"),
-        (a, {"missing": "raise"}, '"fill" or "error"'),
+        (a, {"missing": "raise"}, '"auto", "fill" or "error"'),
     ]:
         with pytest.raises(ValueError, match=message):
             cw.open(paths, **options)

@@ -212,7 +212,7 @@ Group::Member JoinedGroups::member(const std::string& name) const {
   }
   const std::optional<StoredNode> first = first_group()->member(name);
   if (first && std::holds_alternative<ArrayPtr>(*first) && common_.contains(name)) {
-    return GroupState::present(*first, options_.unpack == Unpack::Always, options_.refuse_absent);
+    return GroupState::present(*first, options_.unpack == Unpack::Always, options_.missing);
   }
   const FileParts parts = first && std::holds_alternative<GroupPtr>(*first)
                               ? FileParts()

@@ -23,8 +23,7 @@ std::vector<Array> presented(const FileParts& parts, bool decode, const JoinOpti
   std::vector<Array> arrays;
   arrays.reserve(parts.size());
   for (const FilePart& part : parts) {
-    arrays.push_back(
-        std::get<Array>(GroupState::present(part.stored, decode, options.refuse_absent)));
+    arrays.push_back(std::get<Array>(GroupState::present(part.stored, decode, options.missing)));
   }
   return arrays;
 }
@@ -124,7 +123,7 @@ Array join_parts(const FileParts& parts, const JoinOptions& options) {
 
 Array common_part(const FileParts& parts, const JoinOptions& options) {
   const std::vector<Array> arrays =
-      in_common_terms(parts, {options.dimension, Unpack::Always, options.refuse_absent});
+      in_common_terms(parts, {options.dimension, Unpack::Always, options.missing});
   check_axes(parts, arrays, SIZE_MAX);
   const NodePtr first = node_of(arrays.front());
   // Most are small and equal bit for bit, which needs no kernel and one reading of the first.

@@ -22,7 +22,7 @@ enum class Unpack : std::uint8_t {
 struct JoinOptions {
   std::string dimension;
   Unpack unpack = Unpack::Always;
-  bool refuse_absent = false;
+  Missing missing = Missing::Auto;
 };
 
 /// One file's share of a variable.

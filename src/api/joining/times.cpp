@@ -187,8 +187,7 @@ std::vector<Array> in_common_units(const FileParts& parts, std::vector<Array> de
 }
 
 std::vector<std::size_t> order_of(const FileParts& coordinate, const JoinOptions& options) {
-  const Array joined =
-      join_parts(coordinate, {options.dimension, Unpack::Always, options.refuse_absent});
+  const Array joined = join_parts(coordinate, {options.dimension, Unpack::Always, options.missing});
   std::vector<std::size_t> order;
   if (joined.dtype().is_text()) {
     order.resize(coordinate.size());

@@ -63,7 +63,7 @@ void GraphWriter::write_source(const SourcePtr& source, bool writable) {
     write_blocks(*array);
   } else if (array != nullptr) {
     source->check_current();
-    out_.put("stored"sv, source->description(), writable, source->refuses_absent_chunks());
+    out_.put("stored"sv, source->description(), writable, static_cast<int>(source->missing()));
   } else if (const ForeignRead* read = foreign_read_of(*source)) {
     out_.put("foreign"sv, source->block_shape());
     write_callback(*read, "reads a foreign array");
@@ -95,7 +95,9 @@ GraphReader::Opened GraphReader::read_stored(const Coords& shape, DType dtype) {
   const StoredNode node = open_stored(path, in_.take<bool>());
   const auto* stored = std::get_if<std::shared_ptr<StoredArray>>(&node);
   if (stored == nullptr) fail<StaleError>("{} was an array, and is now a group", path);
-  if (in_.take<bool>()) (*stored)->refuse_absent_chunks();
+  const int missing = in_.take<int>();
+  if (missing < 0 || missing > static_cast<int>(Missing::Fill)) fail_unknown("missing option");
+  (*stored)->set_missing(static_cast<Missing>(missing));
   const BlockArrayPtr now = (*stored)->blocks();
   if (now->dtype() != dtype || now->shape().size() != shape.size() ||
       exceeds(shape, now->shape())) {

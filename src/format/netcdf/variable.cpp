@@ -45,8 +45,6 @@ class VariableBlocks final : public BlockArray,
   }
 
   [[nodiscard]] std::unique_ptr<BlockReader> reader() const override {
-    // Not every source is checked by the plan: one may lie behind a concatenation.
-    check_current();
     return std::make_unique<Reader>(*this);
   }
 
@@ -56,7 +54,9 @@ class VariableBlocks final : public BlockArray,
   }
 
   void check_current() const override { variable_->file->check_current(); }
-  [[nodiscard]] bool refuses_absent_chunks() const override { return refuses_absent_; }
+  [[nodiscard]] Missing missing() const override {
+    return refuses_absent_ ? Missing::Error : Missing::Auto;
+  }
   [[nodiscard]] std::string description() const override { return variable_->path; }
   [[nodiscard]] std::string codec_name() const override { return variable_->codec; }
   [[nodiscard]] std::int64_t stored_bytes() const override {
@@ -140,8 +140,8 @@ class VariableArray final : public StoredArray {
     return &source == filling_.get() || &source == refusing_.get();
   }
   [[nodiscard]] TurnMutex& writer_lock() const override { fail_read_only(path()); }
-  void refuse_absent_chunks() override { refuses_absent_ = true; }
-  [[nodiscard]] bool refuses_absent_chunks() const override { return refuses_absent_; }
+  void set_missing(Missing missing) override { refuses_absent_ = missing == Missing::Error; }
+  [[nodiscard]] Missing missing() const override { return blocks()->missing(); }
   [[nodiscard]] std::vector<std::string> dims() const override { return variable_->dims; }
   [[nodiscard]] std::string attrs() const override { return variable_->attrs; }
   [[nodiscard]] AttrTypes attr_types() const override { return variable_->attr_types; }

@@ -62,18 +62,18 @@ class ZarrArray final : public StoredArray,
 
   [[nodiscard]] TurnMutex& writer_lock() const override { return changes_->writer_lock; }
 
-  void refuse_absent_chunks() override {
+  void set_missing(Missing missing) override {
     const std::scoped_lock lock(mutex_);
-    refuses_absent_ = true;
-    auto strict = std::make_shared<Chunks>(*chunks_);
-    strict->refuse_absent();
-    chunks_ = std::move(strict);
+    if (missing == chunks_->missing()) return;
+    auto changed = std::make_shared<Chunks>(*chunks_);
+    changed->set_missing(missing);
+    chunks_ = std::move(changed);
     version_.reset();
   }
 
-  [[nodiscard]] bool refuses_absent_chunks() const override {
+  [[nodiscard]] Missing missing() const override {
     const std::scoped_lock lock(mutex_);
-    return refuses_absent_;
+    return chunks_->missing();
   }
 
   [[nodiscard]] std::vector<std::string> dims() const override {
@@ -124,9 +124,7 @@ class ZarrArray final : public StoredArray,
     }
     [[nodiscard]] std::int64_t reader_bytes() const override { return chunk_reader_bytes(*chunks); }
     [[nodiscard]] std::string description() const override { return array->path(); }
-    [[nodiscard]] bool refuses_absent_chunks() const override {
-      return array->refuses_absent_chunks();
-    }
+    [[nodiscard]] Missing missing() const override { return chunks->missing(); }
 
     void check_current() const override {
       if (array->changes_->values != values) {
@@ -183,7 +181,7 @@ class ZarrArray final : public StoredArray,
       const bool same_array = changes_->replacements == replacements_;
       Chunks chunks = chunks_for(location_, existing_document(location_),
                                  same_array ? keep_bits_ : std::nullopt);
-      if (refuses_absent_) chunks.refuse_absent();
+      chunks.set_missing(chunks_->missing());
       chunks_ = std::make_shared<Chunks>(std::move(chunks));
       metadata_ = metadata;
     }
@@ -383,7 +381,6 @@ class ZarrArray final : public StoredArray,
   std::uint64_t replacements_;
 
   mutable BriefMutex mutex_;
-  bool refuses_absent_ = false;
   mutable std::shared_ptr<const Chunks> chunks_;
   mutable std::uint64_t metadata_;
   mutable std::weak_ptr<const Version> version_;

@@ -137,7 +137,7 @@ void Chunks::read(const OpenChunk& chunk, const Coords& block, MutableBytes out,
 }
 
 ShardEntry Chunks::find(const OpenChunk& chunk, const Coords& block) const {
-  if (!chunk.value && refuses_absent_) {
+  if (!chunk.value && missing_ == Missing::Error) {
     fail<DataError>(R"(the chunk {} is absent; without missing="error" it reads as the fill value)",
                     location_.store->describe(key(chunk.position)));
   }

@@ -31,8 +31,9 @@ class Chunks {
   /// Those of a like array with another shape. Throws ValueError for a bad one.
   [[nodiscard]] Chunks resized(Location location, const Coords& shape) const;
 
-  /// From now on, `read` throws DataError for a block of a chunk that is absent.
-  void refuse_absent() { refuses_absent_ = true; }
+  /// What `read` does with a block of a chunk that is absent.
+  [[nodiscard]] Missing missing() const { return missing_; }
+  void set_missing(Missing missing) { missing_ = missing; }
 
   [[nodiscard]] const Location& location() const { return location_; }
   [[nodiscard]] const ArrayMetadata& metadata() const { return metadata_; }
@@ -82,7 +83,7 @@ class Chunks {
   BlockLayout layout_;
   Coords blocks_per_chunk_;
   std::size_t largest_block_;
-  bool refuses_absent_ = false;
+  Missing missing_ = Missing::Auto;
 };
 
 }  // namespace chunkwise::internal
