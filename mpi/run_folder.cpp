@@ -9,6 +9,7 @@
 #include "base/fail.hpp"
 #include "format/changes.hpp"
 #include "format/zarr/documents.hpp"
+#include "format/zarr/save_record.hpp"
 #include "store/file.hpp"
 
 namespace chunkwise::internal::inline collective {
@@ -151,7 +152,10 @@ void RunFolder::commit_checkpoint(std::int64_t step, const std::string& stage,
                                   const ArrayDocuments& arrays, const std::string& attrs,
                                   const std::string& chunk_lines) const {
   FileBatch batch(files_.system(), files_.path(stage));
-  for (const auto& [name, document] : arrays) batch.put(join_key(name, kDocumentName), document);
+  for (const auto& [name, document] : arrays) {
+    batch.put(join_key(name, kDocumentName), document);
+    batch.put(join_key(name, kSaveRecordName), save_record_text(document));
+  }
   batch.put(kDocumentName, group_text(attrs, arrays));
   batch.put(kManifestName, Manifest::text(attrs, batch.record_lines() + chunk_lines));
   batch.sync();

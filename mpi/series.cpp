@@ -10,6 +10,7 @@
 #include "codec/spelling.hpp"
 #include "format/changes.hpp"
 #include "format/zarr/documents.hpp"
+#include "format/zarr/save_record.hpp"
 
 namespace chunkwise::internal::inline collective {
 
@@ -211,6 +212,7 @@ std::pair<RunFiles::Texts, RunFiles::Texts> TimeSeries::metadata(std::int64_t le
       document = with_attrs_of(document, found->second);
     }
     own[fmt::format("{}/{}/{}", kKey, name, kDocumentName)] = document;
+    own[fmt::format("{}/{}/{}", kKey, name, kSaveRecordName)] = save_record_text(document);
   }
   all.merge(stored.fixed);
   return {own, {{join_key(kKey, kDocumentName), group_text(stored.attrs, all)}}};

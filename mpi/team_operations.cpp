@@ -12,6 +12,7 @@
 #include "format/changes.hpp"
 #include "format/zarr/consolidated.hpp"
 #include "format/zarr/documents.hpp"
+#include "format/zarr/save_record.hpp"
 #include "operations.hpp"
 
 // NOLINTBEGIN(bugprone-unchecked-optional-access): every compute rank states these terms
@@ -119,6 +120,7 @@ void write_one_array(Session& session, TeamCall& call) {
     check_target(target, overwrite);
     stage = target.store->stage(target.key);
     stage->store()->put(kDocumentName, std::as_bytes(std::span(document)));
+    write_save_record({stage->store(), ""}, true);
     return packed_text(stage->store()->identify(""), document);
   });
   Unpacker reader(begun);

@@ -274,7 +274,8 @@ void assign_blocks(const Config& config, const Assignment& assignment, const Blo
   Plan plan(config);
   // A stored array changes chunk by chunk, and one in memory only at the end.
   if (dynamic_cast<PatchingWriter*>(&writer) != nullptr) {
-    plan.operands().check_each_read([&](const Source& source) { return alias_of(source) == Alias::Same; });
+    plan.operands().check_each_read(
+        [&](const Source& source) { return alias_of(source) == Alias::Same; });
   }
   {
     const NodePtr values = plan_requests(plan, {{sorted.values, nullptr}}).front();

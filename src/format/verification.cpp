@@ -15,6 +15,7 @@
 #include "chunkwise/config.hpp"
 #include "chunkwise/error.hpp"
 #include "format/zarr/array.hpp"
+#include "format/zarr/save_record.hpp"
 #include "store/background.hpp"
 
 namespace chunkwise::internal {
@@ -63,14 +64,15 @@ class ArrayCheck {
     const std::int64_t lanes = std::clamp<std::int64_t>(
         config_.memory / each, 1, is_remote_ ? kRemoteLanes : config_.threads);
     for_each_concurrently(std::min(lanes, count_), [&](std::size_t /*lane*/) { work(); });
+    // What looks like damage may be another array in its place.
+    if (!is_remote_ || !damage_.empty()) blocks_->check_current();
     show_progress(count_);
     std::ranges::sort(present_);
     const std::int64_t absent = product(grid_) - std::ssize(present_);
     report.chunks += std::ssize(present_);
     report.absent_chunks += absent;
     for (auto& [number, damage] : damage_) report.damage.push_back(std::move(damage));
-    if (missing == Missing::Error && absent != 0)
-      report.damage.push_back({path_, name_absent(absent)});
+    if (absent != 0) report_absent(missing, report);
   }
 
  private:
@@ -168,15 +170,38 @@ class ArrayCheck {
                       .bytes_total = total});
   }
 
-  [[nodiscard]] std::string name_absent(std::int64_t count) const {
+  /// The corner of the grid in which an absent chunk is damage.
+  [[nodiscard]] std::optional<Coords> required_chunks(Missing missing) const {
+    if (missing == Missing::Fill) return std::nullopt;
+    if (missing == Missing::Error) return grid_;
+    const std::optional<Coords> saved = vouched_shape(zarr_->location());
+    if (!saved || saved->size() != grid_.size()) return std::nullopt;
+    return grid_shape(cell_box(Coords(grid_.size(), 0), *saved, array_.shape).shape,
+                      array_.chunk_shape);
+  }
+
+  /// Only Zarr arrays have absent chunks here.
+  void report_absent(Missing missing, Verification& report) const {
     constexpr std::int64_t kMostNames = 10;
+    const std::optional<Coords> required = required_chunks(missing);
+    if (!required) return;
+    const Coords ones(grid_.size(), 1);
+    const std::int64_t count =
+        product(*required) - std::ranges::count_if(present_, [&](std::int64_t number) {
+          return overlap(unravel(number, grid_), ones, *required) != Overlap::None;
+        });
+    if (count == 0) return;
+    blocks_->check_current();
     std::vector<std::string> keys;
-    for (std::int64_t number = 0; std::ssize(keys) < std::min(count, kMostNames); ++number) {
-      if (std::ranges::binary_search(present_, number)) continue;
-      keys.push_back(zarr_->metadata().keys.key(unravel(number, grid_)));
+    for (std::int64_t i = 0; std::ssize(keys) < std::min(count, kMostNames); ++i) {
+      const Coords chunk = unravel(i, *required);
+      if (std::ranges::binary_search(present_, ravel(chunk, grid_))) continue;
+      keys.push_back(zarr_->metadata().keys.key(chunk));
     }
-    return fmt::format("{} lacks {} of its {} chunks: {}{}", path_, count, product(grid_),
-                       fmt::join(keys, ", "), count > kMostNames ? ", ..." : "");
+    report.damage.push_back(
+        {path_, fmt::format(R"({} lacks {} of its {} chunks: {}{}; missing="fill" accepts that)",
+                            path_, count, product(grid_), fmt::join(keys, ", "),
+                            count > kMostNames ? ", ..." : "")});
   }
 
   Config config_ = config();

@@ -76,7 +76,7 @@ FileStamp InputFile::stamp() const {
 }
 
 void InputFile::check_current() const {
-  if (stamp() != stamp_) {
+  if (path_.starts_with('/') && stamp_of(path_) != stamp_) {
     fail<StaleError>("{} has changed since it was opened; open it again", path_);
   }
 }

@@ -107,8 +107,7 @@ class VariableBlocks final : public BlockArray,
       if (is_stored(block) && variable_->placement->read(block, file, out, scratch)) {
         if (variable_->big_endian) swap_bytes(dtype(), out, out);
       } else if (refuses_absent_) {
-        throw DataError(
-            R"(its chunk is absent; without missing="error" it reads as the fill value)");
+        throw DataError(R"(its chunk is absent; with missing="fill" it reads as the fill value)");
       } else {
         fill_bytes(out, is_stored(block) ? geometry().fill_value : variable_->padding);
       }

@@ -10,6 +10,7 @@
 #include "format/npy/remote.hpp"
 #include "store/file.hpp"
 #include "store/file_stamp.hpp"
+#include "store/guarded_mapping.hpp"
 
 namespace chunkwise::internal {
 
@@ -17,14 +18,16 @@ namespace {
 
 class MappedValues final : public BlockArray {
  public:
-  MappedValues(std::string path, const File& file, const NpyHeader& header)
+  MappedValues(std::string path, const File& file, const FileStamp& stamp, const NpyHeader& header)
       : BlockArray(choose_geometry(header.shape, header.type.dtype, Scalar::zero(header.type.dtype),
                                    {}, std::nullopt)),
         path_(std::move(path)),
-        stamp_(stamp_of(path_)),
+        stamp_(stamp),
         header_(header),
-        mapping_(file.map(false)),
-        values_{mapping_.get() + header.size, npy_strides(header)} {}
+        mapping_(file),
+        values_{mapping_.data() + header.size, npy_strides(header)} {
+    if (file.stamp() != stamp_) fail_changed();
+  }
 
   [[nodiscard]] std::unique_ptr<BlockReader> reader() const override {
     return std::make_unique<Reader>(*this);
@@ -36,13 +39,13 @@ class MappedValues final : public BlockArray {
     return as_they_are && header_.size % swap_size(dtype()) == 0 ? &values_ : nullptr;
   }
 
-  /// `np.save` writes in place, and touching what it has cut off would kill the process. The
-  /// mapping outlasts a file that is replaced or removed.
+  /// `np.save` writes in place. The mapping outlasts a file that is replaced or removed.
   void check_current() const override {
     const std::optional<FileStamp> now = stamp_of(path_);
-    if (now && stamp_ && now->inode == stamp_->inode && now != stamp_) {
-      fail<StaleError>("{} has changed since it was opened; open it again", path_);
-    }
+    if (now && now->inode == stamp_.inode && now != stamp_) fail_changed();
+    if (mapping_.is_intact()) return;
+    if (now == stamp_) fail_io("read", path_, EIO);
+    fail_changed();
   }
 
   [[nodiscard]] std::string description() const override { return path_; }
@@ -74,10 +77,14 @@ class MappedValues final : public BlockArray {
     const MappedValues& array_;
   };
 
+  [[noreturn]] void fail_changed() const {
+    fail<StaleError>("{} has changed since it was opened; open it again", path_);
+  }
+
   std::string path_;
-  std::optional<FileStamp> stamp_;
+  FileStamp stamp_;
   NpyHeader header_;
-  std::shared_ptr<std::byte> mapping_;
+  GuardedMapping mapping_;
   Strided values_;
 };
 
@@ -109,12 +116,18 @@ std::optional<StoredNode> open_npy(const Location& location, const std::string& 
   std::shared_ptr<const Value> value = location.store->open(location.key);
   if (!value) fail_io("open", path, ENOENT);
   try {
+    const File* file = value->file();
+    // The header is checked against the size that the file had when it was opened.
+    FileStamp stamp = file != nullptr ? file->stamp() : FileStamp();
+    stamp.size = static_cast<std::int64_t>(value->size());
     const NpyHeader header = read_npy_header(*value);
-    if (const File* file = value->file()) {
-      return std::make_shared<NpyArray>(std::make_shared<MappedValues>(path, *file, header));
+    if (file != nullptr) {
+      return std::make_shared<NpyArray>(std::make_shared<MappedValues>(path, *file, stamp, header));
     }
     return std::make_shared<NpyArray>(remote_npy_values(path, std::move(value), header));
   } catch (const IoError&) {
+    throw;
+  } catch (const StaleError&) {
     throw;
   } catch (const Error& error) {
     fail<DataError>("{}: {}", path, error.what());

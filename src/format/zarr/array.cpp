@@ -16,7 +16,9 @@
 #include "format/zarr/consolidated.hpp"
 #include "format/zarr/documents.hpp"
 #include "format/zarr/fetcher.hpp"
+#include "format/zarr/provenance.hpp"
 #include "format/zarr/reader.hpp"
+#include "format/zarr/watched_chunks.hpp"
 #include "format/zarr/writer.hpp"
 #include "format/zarr/zarr.hpp"
 #include "store/background.hpp"
@@ -26,6 +28,21 @@
 namespace chunkwise::internal {
 
 namespace {
+
+/// The chunks of the array that is at the location now.
+Chunks open_chunks(const Location& location, const Json& document, std::optional<int> keep_bits) {
+  Chunks chunks = chunks_for(location, document, keep_bits);
+  chunks.set_provenance(std::make_shared<Provenance>(location, is_v2(document)));
+  return chunks;
+}
+
+/// An append writes all of the chunks that it adds, and any other growth none, so the last tells.
+bool has_all_new_chunks(const Chunks& resized) {
+  Coords last = grid_shape(resized.geometry().shape, resized.geometry().chunk_shape);
+  if (product(last) == 0) return true;
+  for (std::int64_t& position : last) --position;
+  return resized.location().store->open_for(resized.key(last), {1}) != nullptr;
+}
 
 class ZarrArray final : public StoredArray,
                         public AttrsEditor,
@@ -38,7 +55,7 @@ class ZarrArray final : public StoredArray,
         keep_bits_(keep_bits),
         changes_(seen.changes),
         replacements_(changes_->replacements.load()),
-        chunks_(std::make_shared<Chunks>(chunks_for(location_, document, keep_bits))),
+        chunks_(std::make_shared<Chunks>(open_chunks(location_, document, keep_bits))),
         metadata_(seen.metadata) {}
 
   [[nodiscard]] std::string path() const override { return location_.path(); }
@@ -111,7 +128,7 @@ class ZarrArray final : public StoredArray,
   }
 
  private:
-  struct Version final : BlockArray, RemoteSource, SharedArray {
+  struct Version final : BlockArray, RemoteSource, SharedArray, WatchableSource {
     Version(std::shared_ptr<const ZarrArray> handle, std::shared_ptr<const Chunks> stored,
             std::uint64_t value_changes)
         : BlockArray(stored->geometry()),
@@ -127,21 +144,22 @@ class ZarrArray final : public StoredArray,
     [[nodiscard]] Missing missing() const override { return chunks->missing(); }
 
     void check_current() const override {
-      if (array->changes_->values != values) {
-        fail<StaleError>(
-            "{} has been written to since this expression was built; build it again, or compute it "
-            "before the write",
-            array->path());
-      }
-      if (!is_remote()) array->check_still_holds(*chunks);
+      array->check_unwritten(values);
+      array->check_still_holds(*chunks);
+    }
+
+    [[nodiscard]] Watch watch(const Region& needed, bool checks_each_read) const override {
+      return watch_chunks(chunks,
+                          {[handle = array, count = values] { handle->check_unwritten(count); },
+                           [handle = array, known = chunks] { handle->check_still_holds(*known); }},
+                          needed, checks_each_read);
     }
 
     [[nodiscard]] bool is_remote() const override { return array->location_.store->is_remote(); }
 
-    /// It checks the metadata while the first blocks are on their way.
+    /// Only an assignment to the array reads it unwatched, and that has checked it already.
     [[nodiscard]] std::unique_ptr<Fetcher> fetcher() const override {
-      return make_chunk_fetcher(
-          chunks, [handle = array, known = chunks] { handle->check_still_holds(*known); });
+      return make_chunk_fetcher(chunks, [] {});
     }
 
     [[nodiscard]] std::string codec_name() const override {
@@ -179,8 +197,8 @@ class ZarrArray final : public StoredArray,
       const StopScope uninterrupted([] {});
       // Rounding was asked for this array, and not for one that has taken its place.
       const bool same_array = changes_->replacements == replacements_;
-      Chunks chunks = chunks_for(location_, existing_document(location_),
-                                 same_array ? keep_bits_ : std::nullopt);
+      Chunks chunks = open_chunks(location_, existing_document(location_),
+                                  same_array ? keep_bits_ : std::nullopt);
       chunks.set_missing(chunks_->missing());
       chunks_ = std::make_shared<Chunks>(std::move(chunks));
       metadata_ = metadata;
@@ -203,9 +221,9 @@ class ZarrArray final : public StoredArray,
     count();
   }
 
-  void edit(const std::function<void(Json&)>& change, bool of_values = false) const {
+  void edit(const std::function<void(Json&)>& change) const {
     check_writable(writable_, location_);
-    counting(of_values, [&] { edit_document(location_, change); });
+    counting(false, [&] { edit_document(location_, change); });
   }
 
   void check_can_write(const Chunks& chunks, bool resizes) const {
@@ -225,25 +243,32 @@ class ZarrArray final : public StoredArray,
     const Chunks stored = stored_chunks();
     if (stored.metadata().signature == known.metadata().signature &&
         stored.geometry().shape == known.geometry().shape) {
+      // A like array in its place, such as the copy that a large change makes, can take the write.
+      if (!known.provenance().is_same_array()) forget_what_is_known();
       return;
     }
-    ++changes_->metadata;
-    ++changes_->values;
+    forget_what_is_known();
     fail<StaleError>("{} has been resized or replaced since it was read; try the write again",
                      path());
   }
 
-  /// Another program may have removed the array, whose chunks would then all read as fill, or put
-  /// one of another kind or packing in its place. Appending does no harm.
-  void check_still_holds(const Chunks& known) const {
-    const Chunks stored = chunks_for(location_, existing_document(location_), std::nullopt);
-    if (stored.metadata().signature == known.metadata().signature &&
-        !exceeds(known.geometry().shape, stored.geometry().shape) &&
-        cf_same_packing(stored.metadata().attrs, attrs())) {
-      return;
-    }
+  void check_unwritten(std::uint64_t values) const {
+    if (changes_->values == values) return;
+    fail<StaleError>(
+        "{} has been written to since this expression was built; build it again, or compute it "
+        "before the write",
+        path());
+  }
+
+  /// Makes every handle read the metadata again, and every expression stale.
+  void forget_what_is_known() const {
     ++changes_->metadata;
     ++changes_->values;
+  }
+
+  void check_still_holds(const Chunks& known) const {
+    if (known.provenance().still_holds(known, [&] { return attrs(); })) return;
+    forget_what_is_known();
     fail<StaleError>("another program has shrunk or replaced {}; build the expression again",
                      path());
   }
@@ -281,12 +306,12 @@ class ZarrArray final : public StoredArray,
     return make_updating_writer(old, shape, turn, finish, abandon);
   }
 
-  void store_shape(const Coords& shape, const Turn& turn) const {
+  void store_shape(const Chunks& resized, const Turn& turn) const {
     const auto change = [&](Json& document) {
       turn.check();
-      set_shape_of(document, shape);
+      set_shape_of(document, resized.geometry().shape);
     };
-    edit(change, true);
+    counting(true, [&] { edit_document(location_, change, has_all_new_chunks(resized)); });
   }
 
   void finish_resize(const Chunks& old, const Chunks& resized, const Turn& turn) const {
@@ -294,7 +319,7 @@ class ZarrArray final : public StoredArray,
     // An interrupt would leave it open whether the shape has changed.
     const StopScope uninterrupted([] {});
     try {
-      store_shape(shape, turn);
+      store_shape(resized, turn);
     } catch (const IoError& error) {
       if (exceeds(old.geometry().shape, shape) || !take_back_growth(old, shape, turn)) throw;
       fail_io("extend", path(), error.code());
@@ -320,7 +345,7 @@ class ZarrArray final : public StoredArray,
       return same;
     };
     if (!has_old_shape()) {
-      works([&] { store_shape(old.geometry().shape, turn); });
+      works([&] { store_shape(old, turn); });
       if (!has_old_shape()) return false;
     }
     works([&] {
@@ -354,7 +379,8 @@ class ZarrArray final : public StoredArray,
     const Location& staged = copy.location();
     // The folder may also hold files that are no part of the array.
     copy_absent_keys(*location_.store, location_.key, *staged.store, [&](const std::string& key) {
-      return std::ranges::count(kZarrFiles, key) == 0 && (keeps_values || !old.chunk_named(key));
+      return std::ranges::count(kZarrFiles, key) == 0 && key != kSaveRecordName &&
+             (keeps_values || !old.chunk_named(key));
     });
     revise_document(location_, [&](const Location& guarded) {
       turn.check();
@@ -368,6 +394,7 @@ class ZarrArray final : public StoredArray,
         set_shape_of(document, copy.geometry().shape);
         write_document(staged, document);
       }
+      write_save_record_of_copy(staged, location_, !keeps_values);
       // It is still the same array, so this is not counted as a replacement.
       counting(true, [&] { stage.commit(true); });
     });

@@ -6,6 +6,7 @@
 #include "array/block_grid.hpp"
 #include "base/fail.hpp"
 #include "codec/stages.hpp"
+#include "format/zarr/provenance.hpp"
 
 namespace chunkwise::internal {
 
@@ -136,9 +137,24 @@ void Chunks::read(const OpenChunk& chunk, const Coords& block, MutableBytes out,
   decode(block, encoded, out, scratch);
 }
 
+void Chunks::refuse_if_lost(const Coords& chunk) const {
+  const ArrayGeometry& array = geometry();
+  if (missing_ == Missing::Fill || !provenance_ ||
+      overlap(chunk, array.chunk_shape, array.shape) == Overlap::None ||
+      !provenance_->has_lost(cell_box(chunk, array.chunk_shape, array.shape).start)) {
+    return;
+  }
+  fail<DataError>(
+      "the chunk {} is absent, though it was saved. If it was dropped on purpose, as zarr-python "
+      "does with one that it sets to the fill value, read it with missing=\"fill\" (--missing "
+      "fill), or delete {}",
+      location_.store->describe(key(chunk)), location_.child(kSaveRecordName).path());
+}
+
 ShardEntry Chunks::find(const OpenChunk& chunk, const Coords& block) const {
+  if (!chunk.value) refuse_if_lost(chunk.position);
   if (!chunk.value && missing_ == Missing::Error) {
-    fail<DataError>(R"(the chunk {} is absent; without missing="error" it reads as the fill value)",
+    fail<DataError>(R"(the chunk {} is absent; with missing="fill" it reads as the fill value)",
                     location_.store->describe(key(chunk.position)));
   }
   const ShardEntry entry = chunk.value ? chunk.entries[entry_of(block)] : ShardEntry();

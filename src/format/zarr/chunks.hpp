@@ -12,6 +12,8 @@
 
 namespace chunkwise::internal {
 
+class Provenance;
+
 /// A stored chunk, and where its blocks lie. One that is not a shard has one entry.
 struct OpenChunk {
   Coords position;
@@ -34,6 +36,13 @@ class Chunks {
   /// What `read` does with a block of a chunk that is absent.
   [[nodiscard]] Missing missing() const { return missing_; }
   void set_missing(Missing missing) { missing_ = missing; }
+
+  /// Only chunks that a handle has opened have one, and only those can be lost.
+  [[nodiscard]] const Provenance& provenance() const { return *provenance_; }
+  void set_provenance(std::shared_ptr<const Provenance> known) { provenance_ = std::move(known); }
+
+  /// For a chunk that is absent: throws DataError if a save wrote it, except with `Missing::Fill`.
+  void refuse_if_lost(const Coords& chunk) const;
 
   [[nodiscard]] const Location& location() const { return location_; }
   [[nodiscard]] const ArrayMetadata& metadata() const { return metadata_; }
@@ -84,6 +93,7 @@ class Chunks {
   Coords blocks_per_chunk_;
   std::size_t largest_block_;
   Missing missing_ = Missing::Auto;
+  std::shared_ptr<const Provenance> provenance_;
 };
 
 }  // namespace chunkwise::internal

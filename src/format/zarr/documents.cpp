@@ -13,6 +13,7 @@
 #include "format/zarr/consolidated.hpp"
 #include "format/zarr/nczarr.hpp"
 #include "format/zarr/ome.hpp"
+#include "format/zarr/save_record.hpp"
 #include "store/background.hpp"
 #include "store/fetched_store.hpp"
 #include "store/file.hpp"
@@ -128,6 +129,16 @@ std::optional<Json> read_v2_document(const Location& place) {
   return document;
 }
 
+/// What a document of v2 has in its .zarray or .zgroup.
+Json main_part(Json whole) {
+  whole.erase("node_type");
+  whole.erase("attributes");
+  whole.erase(kZeroIsBackground);
+  return whole;
+}
+
+std::string file_text_of(const Json& object) { return dump_json(object, JsonStyle::Stored) + '\n'; }
+
 /// Writes the files that differ from those of `old`, if that is not null. The attributes go last,
 /// as new names of axes may count on a new fill value.
 void write_files(const Location& node, const Json& document, const Json& old) {
@@ -135,12 +146,6 @@ void write_files(const Location& node, const Json& document, const Json& old) {
     write_json_file(node, kDocumentName, document);
     return;
   }
-  const auto main_part = [](Json whole) {
-    whole.erase("node_type");
-    whole.erase("attributes");
-    whole.erase(kZeroIsBackground);
-    return whole;
-  };
   if (old.is_null() || dump_json(main_part(old)) != dump_json(main_part(document))) {
     write_json_file(node, main_file_of(document), main_part(document));
   }
@@ -159,7 +164,7 @@ std::optional<Json> read_json_file(const Location& node, const char* name) {
 }
 
 void write_json_file(const Location& node, const char* name, const Json& object) {
-  const std::string text = dump_json(object, JsonStyle::Stored) + '\n';
+  const std::string text = file_text_of(object);
   if (std::ssize(text) > kMaxJsonBytes) {
     fail<ValueError>("the metadata of {} would have {} bytes, past the limit of {}", node.path(),
                      text.size(), kMaxJsonBytes);
@@ -192,6 +197,10 @@ const char* main_file_of(const Json& document) {
   return is_group(document) ? kV2GroupName : kV2ArrayName;
 }
 
+std::string main_file_text(const Json& document) {
+  return file_text_of(is_v2(document) ? main_part(document) : document);
+}
+
 void write_document(const Location& node, const Json& document) {
   write_files(node, document, nullptr);
 }
@@ -201,10 +210,12 @@ void revise_document(const Location& node, const std::function<void(const Locati
   const std::scoped_lock lock(threads);
   std::vector<std::string> keys;
   for (const char* name : kZarrFiles) keys.push_back(node.child(name).key);
+  keys.push_back(node.child(kSaveRecordName).key);
   revise(node.store, keys, [&](const StorePtr& store) { change({store, node.key}); });
 }
 
-void edit_document(const Location& node, const std::function<void(Json&)>& edit) {
+void edit_document(const Location& node, const std::function<void(Json&)>& edit,
+                   bool has_all_new_chunks) {
   revise_document(node, [&](const Location& guarded) {
     const Json old = existing_document(guarded);
     Json document = old;
@@ -213,6 +224,7 @@ void edit_document(const Location& node, const std::function<void(Json&)>& edit)
     for (const char* key : {kConsolidatedField, "dimension_names"}) {
       if (find_member(document, key) == nullptr) document.erase(key);
     }
+    if (!is_group(old)) carry_save_record(node, guarded, old, document, has_all_new_chunks);
     write_files(guarded, document, old);
   });
   refresh_consolidated(node);

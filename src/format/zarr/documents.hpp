@@ -40,14 +40,19 @@ bool is_v2(const Json& document);
 /// The file that holds all but the attributes of v2.
 const char* main_file_of(const Json& document);
 
+/// What `write_document` puts into that file.
+std::string main_file_text(const Json& document);
+
 void write_document(const Location& node, const Json& document);
 
 /// Has `change` read and write the node's metadata files at the location that it is given, in turns
 /// with other threads and processes. It may be called again, and must not call this function.
 void revise_document(const Location& node, const std::function<void(const Location&)>& change);
 
-/// Rewrites the stored document in that way, and refreshes consolidated metadata.
-void edit_document(const Location& node, const std::function<void(Json&)>& edit);
+/// Rewrites the stored document in that way, and refreshes consolidated metadata and the record
+/// of the save. `has_all_new_chunks` says that an array which grows has had those written.
+void edit_document(const Location& node, const std::function<void(Json&)>& edit,
+                   bool has_all_new_chunks = false);
 
 /// The names of the nodes directly below, sorted.
 std::vector<std::string> member_names(const Location& group);

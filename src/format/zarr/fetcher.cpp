@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "array/block_grid.hpp"
+#include "format/zarr/chunk_watch.hpp"
 #include "store/background.hpp"
 
 namespace chunkwise::internal {
@@ -26,6 +27,7 @@ struct Shard {
   Coords position;
   std::mutex mutex;
   std::optional<OpenChunk> opened;
+  ValueStamp stamp = kUnknownStamp;
 };
 
 /// Where a job leaves a block.
@@ -34,6 +36,7 @@ struct Delivery {
 
   Coords block;
   ShardEntry entry;
+  ValueStamp stamp = kUnknownStamp;
   Bytes encoded;
 };
 
@@ -72,15 +75,21 @@ void fetch_run(const Value& value, std::span<const std::shared_ptr<Delivery>> ru
   }
 }
 
-void fetch_blocks(const Chunks& chunks, Shard& shard, Deliveries blocks, bool whole) {
+void fetch_blocks(const Chunks& chunks, ChunkWatch* watch, Shard& shard, Deliveries blocks,
+                  bool whole) {
   std::unique_lock lock(shard.mutex);
   if (!shard.opened) {
     Scratch scratch;
-    shard.opened = chunks.open(shard.position, scratch, whole);
+    OpenChunk opened = chunks.open(shard.position, scratch, whole);
+    if (watch != nullptr) shard.stamp = watch->note_opened(opened);
+    shard.opened = std::move(opened);
   }
   const OpenChunk& chunk = *shard.opened;
   lock.unlock();
-  for (const auto& one : blocks) one->entry = chunks.find(chunk, one->block);
+  for (const auto& one : blocks) {
+    one->entry = chunks.find(chunk, one->block);
+    one->stamp = shard.stamp;
+  }
   std::erase_if(blocks, [](const auto& one) { return one->entry.absent(); });
   std::ranges::sort(blocks, {}, [](const auto& one) { return one->entry.offset; });
   const auto runs = merged(blocks);
@@ -89,8 +98,10 @@ void fetch_blocks(const Chunks& chunks, Shard& shard, Deliveries blocks, bool wh
 
 class ChunkFetcher final : public Fetcher {
  public:
-  ChunkFetcher(std::shared_ptr<const Chunks> chunks, std::function<void()> check)
+  ChunkFetcher(std::shared_ptr<const Chunks> chunks, std::function<void()> check,
+               std::shared_ptr<ChunkWatch> watch)
       : chunks_(std::move(chunks)),
+        watch_(std::move(watch)),
         grid_(grid_shape(chunks_->geometry().shape, chunks_->geometry().chunk_shape)),
         checked_(errands_.start(std::move(check))) {}
 
@@ -122,6 +133,7 @@ class ChunkFetcher final : public Fetcher {
     Block(const ChunkFetcher& fetcher, std::shared_ptr<Delivery> delivery,
           std::shared_future<void> done)
         : chunks_(*fetcher.chunks_),
+          watch_(fetcher.watch_.get()),
           delivery_(std::move(delivery)),
           steps_{fetcher.checked_, std::move(done)} {}
 
@@ -135,10 +147,12 @@ class ChunkFetcher final : public Fetcher {
       } else {
         chunks_.decode(delivery_->block, delivery_->encoded, out, scratch);
       }
+      if (watch_ != nullptr) watch_->note_read(delivery_->block, delivery_->stamp, out, scratch);
     }
 
    private:
     const Chunks& chunks_;
+    ChunkWatch* watch_;
     std::shared_ptr<Delivery> delivery_;
     std::array<std::shared_future<void>, 2> steps_;
   };
@@ -152,8 +166,9 @@ class ChunkFetcher final : public Fetcher {
     const bool whole =
         takes_all && byte_size(array.chunk_shape, array.dtype) <= 2 * std::int64_t{kLongestRange};
     const auto shard = takes_all ? std::make_shared<Shard>(chunk) : kept_shard(chunk);
-    return errands_.start(
-        [chunks = chunks_, shard, blocks, whole] { fetch_blocks(*chunks, *shard, blocks, whole); });
+    return errands_.start([chunks = chunks_, watch = watch_, shard, blocks, whole] {
+      fetch_blocks(*chunks, watch.get(), *shard, blocks, whole);
+    });
   }
 
   std::shared_ptr<Shard> kept_shard(const Coords& chunk) {
@@ -169,6 +184,7 @@ class ChunkFetcher final : public Fetcher {
   }
 
   std::shared_ptr<const Chunks> chunks_;
+  std::shared_ptr<ChunkWatch> watch_;
   Coords grid_;
   Errands errands_;
   std::shared_future<void> checked_;
@@ -179,8 +195,9 @@ class ChunkFetcher final : public Fetcher {
 }  // namespace
 
 std::unique_ptr<Fetcher> make_chunk_fetcher(std::shared_ptr<const Chunks> chunks,
-                                            std::function<void()> check) {
-  return std::make_unique<ChunkFetcher>(std::move(chunks), std::move(check));
+                                            std::function<void()> check,
+                                            std::shared_ptr<ChunkWatch> watch) {
+  return std::make_unique<ChunkFetcher>(std::move(chunks), std::move(check), std::move(watch));
 }
 
 }  // namespace chunkwise::internal

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "array/block_grid.hpp"
+#include "format/zarr/chunk_watch.hpp"
 
 namespace chunkwise::internal {
 
@@ -46,7 +47,8 @@ class Descriptor {
 
 class ChunkReader final : public BlockReader {
  public:
-  explicit ChunkReader(const Chunks& chunks) : chunks_(chunks), keep_(shards_to_keep(chunks)) {}
+  ChunkReader(const Chunks& chunks, ChunkWatch* watch)
+      : chunks_(chunks), watch_(watch), keep_(shards_to_keep(chunks)) {}
 
   void read(const Coords& block, MutableBytes out, Scratch& scratch) override {
     const Coords chunk = chunks_.chunk_of(block);
@@ -54,13 +56,16 @@ class ChunkReader final : public BlockReader {
         std::ranges::find_if(shards_, [&](const Shard& s) { return s.chunk.position == chunk; });
     const bool opens = found == shards_.end();
     if (opens) {
-      shards_.emplace_front(chunks_.open(chunk, scratch));
+      OpenChunk opened = chunks_.open(chunk, scratch);
+      const ValueStamp stamp = watch_ != nullptr ? watch_->note_opened(opened) : kUnknownStamp;
+      shards_.emplace_front(std::move(opened), stamp);
     } else {
       shards_.splice(shards_.begin(), shards_, found);
     }
     Shard& shard = shards_.front();
     if (std::exchange(shard.hint, hints_) != hints_) read_ahead(shard.chunk);
     chunks_.read(shard.chunk, block, out, scratch);
+    if (watch_ != nullptr) watch_->note_read(block, shard.stamp, out, scratch);
     while (opens && !shards_.empty() && (shards_.size() > keep_ || Descriptor::scarce())) {
       shards_.pop_back();
     }
@@ -73,9 +78,10 @@ class ChunkReader final : public BlockReader {
 
  private:
   struct Shard {
-    explicit Shard(OpenChunk opened) : chunk(std::move(opened)) {}
+    Shard(OpenChunk opened, ValueStamp version) : chunk(std::move(opened)), stamp(version) {}
 
     OpenChunk chunk;
+    ValueStamp stamp;
     Descriptor descriptor;
     /// The last hint that was passed on for this shard.
     std::uint64_t hint = 0;
@@ -108,6 +114,7 @@ class ChunkReader final : public BlockReader {
   }
 
   const Chunks& chunks_;
+  ChunkWatch* watch_;
   std::size_t keep_;
   /// The most recently used first.
   std::list<Shard> shards_;
@@ -117,8 +124,8 @@ class ChunkReader final : public BlockReader {
 
 }  // namespace
 
-std::unique_ptr<BlockReader> make_chunk_reader(const Chunks& chunks) {
-  return std::make_unique<ChunkReader>(chunks);
+std::unique_ptr<BlockReader> make_chunk_reader(const Chunks& chunks, ChunkWatch* watch) {
+  return std::make_unique<ChunkReader>(chunks, watch);
 }
 
 std::int64_t chunk_reader_bytes(const Chunks& chunks) {

@@ -8,7 +8,9 @@
 #include "format/zarr/array.hpp"
 #include "format/zarr/consolidated.hpp"
 #include "format/zarr/documents.hpp"
+#include "format/zarr/save_record.hpp"
 #include "format/zarr/writer.hpp"
+#include "store/background.hpp"
 
 namespace chunkwise::internal {
 
@@ -70,7 +72,18 @@ void TreeDraft::add_plain_file(const std::string& key, ByteView bytes) {
 void TreeDraft::finish_tree() const {
   if (nodes_.empty() || *unfinished_ != 0) throw std::logic_error("the draft is not complete");
   if (nczarr_) nczarr_->write_inside(root_.store);
+  write_save_records();
   if (!starts_empty_ && nodes_.at("") != Node::Array) consolidate({root_.store, ""});
+}
+
+void TreeDraft::write_save_records() const {
+  std::vector<Location> arrays;
+  for (const auto& [key, node] : nodes_) {
+    if (node == Node::Array) arrays.push_back({root_.store, key});
+  }
+  const auto write = [&](std::size_t i) { write_save_record(arrays[i], !starts_empty_); };
+  if (root_.store->is_remote()) return for_each_concurrently(arrays.size(), write);
+  for (std::size_t i = 0; i < arrays.size(); ++i) write(i);
 }
 
 void TreeDraft::add(const std::string& key, Json& document, bool implied) {

@@ -52,6 +52,8 @@ class TreeDraft : public Draft {
   /// Also adds the groups above that are missing. Those may be added again, with attributes.
   void add(const std::string& key, Json& document, bool implied = false);
 
+  void write_save_records() const;
+
   Dialect dialect_;
   bool starts_empty_;
   OmeTree ome_{dialect_};

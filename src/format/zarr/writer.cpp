@@ -159,6 +159,8 @@ class Writer final : public BlockWriter, public PatchingWriter {
       OpenChunk old{chunk, nullptr, {}};
       try {
         if (put < std::ssize(edits)) old = old_->open(from, chunk, scratch, true);
+        // Written in part, a lost chunk would pass for one that holds the fill value.
+        if (!old.value && !is_whole) old_->refuse_if_lost(chunk);
       } catch (const DataError&) {
         // Writing all of a damaged chunk mends it.
         if (!is_whole) throw;

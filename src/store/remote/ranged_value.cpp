@@ -9,6 +9,7 @@
 #include "base/mutexes.hpp"
 #include "store/background.hpp"
 #include "store/remote/text.hpp"
+#include "store/value_stamp.hpp"
 
 namespace chunkwise::internal {
 
@@ -65,7 +66,7 @@ std::shared_ptr<const Extract> extract_of(HttpResponse answer, const std::string
   return extract;
 }
 
-class RangedValue final : public Value {
+class RangedValue final : public Value, public TaggedValue {
  public:
   RangedValue(GetRange get, std::string shown, std::shared_ptr<const Extract> first)
       : get_(std::move(get)),
@@ -75,7 +76,7 @@ class RangedValue final : public Value {
         kept_(std::move(first)) {}
 
   [[nodiscard]] std::uint64_t size() const override { return size_; }
-  [[nodiscard]] const std::string& version() const { return version_; }
+  [[nodiscard]] std::string tag() const override { return version_; }
 
   void read(std::uint64_t offset, MutableBytes out) const override {
     if (offset > size_ || out.size() > size_ - offset) {
@@ -143,8 +144,6 @@ std::unique_ptr<Value> open_ranged_value(GetRange get, std::string shown, FirstR
   return nullptr;
 }
 
-std::string version_of(const Value& value) {
-  return dynamic_cast<const RangedValue&>(value).version();
-}
+std::string version_of(const Value& value) { return dynamic_cast<const RangedValue&>(value).tag(); }
 
 }  // namespace chunkwise::internal

@@ -1,0 +1,88 @@
+#include "format/zarr/provenance.hpp"
+
+#include <mutex>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "array/block_grid.hpp"
+#include "base/fail.hpp"
+#include "format/cf.hpp"
+#include "format/zarr/array.hpp"
+#include "format/zarr/documents.hpp"
+#include "store/background.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+std::string local_path_of(const Location& location) {
+  const std::string path = location.path();
+  return path.starts_with('/') ? path : "";
+}
+
+bool lies_inside(const Coords& corner, const std::optional<Coords>& shape) {
+  if (!shape || shape->size() != corner.size()) return false;
+  for (int axis = 0; axis < corner.size(); ++axis) {
+    if (corner[axis] >= (*shape)[axis]) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+Provenance::Provenance(Location array, bool is_v2)
+    : array_(std::move(array)),
+      is_v2_(is_v2),
+      path_(local_path_of(array_)),
+      folder_(path_.empty() ? FolderIdentity() : identity_of_folder(path_)),
+      record_(read_save_record(array_)) {}
+
+bool Provenance::has_lost(const Coords& corner) const {
+  if (record_is_void_ || !lies_inside(corner, record_.shape)) return false;
+  // The array may have been shrunk and grown again since it was opened.
+  const std::optional<Coords> shape = vouched_shape(array_);
+  if (!shape) record_is_void_ = true;
+  return lies_inside(corner, shape);
+}
+
+Provenance::Stamps Provenance::metadata_stamps() const {
+  if (path_.empty()) return {};
+  if (!is_v2_) return {stamp_of(join_key(path_, kDocumentName))};
+  return {stamp_of(join_key(path_, kV2ArrayName)), stamp_of(join_key(path_, kV2AttrsName))};
+}
+
+bool Provenance::is_same_array() const {
+  if (!path_.empty()) return identity_of_folder(path_) == folder_;
+  return read_save_record(array_).id == record_.id;
+}
+
+bool Provenance::still_holds(const Chunks& known, const std::function<std::string()>& attrs) const {
+  const Stamps stamps = metadata_stamps();
+  if (const std::scoped_lock lock(mutex_); stamps.front() && stamps == good_stamps_) return true;
+
+  std::optional<Json> document;
+  bool is_same = false;
+  const auto look = [&](std::size_t step) {
+    if (step == 0) document = read_document(array_);
+    if (step == 1) is_same = is_same_array();
+  };
+  if (array_.store->is_remote()) {
+    for_each_concurrently(2, look);
+  } else {
+    look(0);
+    look(1);
+  }
+  if (!document) fail<StaleError>("{} has been removed since it was opened", array_.path());
+  if (!is_same || is_group(*document)) return false;
+  const Chunks stored = chunks_for(array_, *document, std::nullopt);
+  if (stored.metadata().signature != known.metadata().signature ||
+      exceeds(known.geometry().shape, stored.geometry().shape) ||
+      !cf_same_packing(stored.metadata().attrs, attrs())) {
+    return false;
+  }
+  const std::scoped_lock lock(mutex_);
+  good_stamps_ = stamps;
+  return true;
+}
+
+}  // namespace chunkwise::internal
