@@ -6,7 +6,7 @@ class DataError(Exception):
 
 
 class StaleError(RuntimeError):
-    """An expression was run after this process wrote to one of its stored operands."""
+    """A stored array has changed since an expression over it was built, or while that ran."""
 
 
 class ExpressionError(ValueError, SyntaxError):

@@ -202,7 +202,7 @@ class Backend(BackendEntrypoint):  # type: ignore[misc]
         use_cftime: Any = None,
         decode_timedelta: Any = None,
         group: str | None = None,
-        missing: Missing = "fill",
+        missing: Missing = "auto",
         consolidated: bool | None = None,  # xarray.open_zarr's; the engine finds that out itself.
     ) -> Any:
         place = _Place.open(filename_or_obj, group, missing)
@@ -222,7 +222,7 @@ class Backend(BackendEntrypoint):  # type: ignore[misc]
         *,
         drop_variables: str | Iterable[str] | None = None,
         group: str | None = None,
-        missing: Missing = "fill",
+        missing: Missing = "auto",
         consolidated: bool | None = None,
         **decoders: Any,
     ) -> dict[str, Any]:

@@ -26,7 +26,7 @@ FolderIdentity identity_of_folder(const std::string& path) {
   }
   // The time of birth moves in steps of milliseconds, and the generation with each new folder.
   const int folder = open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (folder < 0 && (errno == EMFILE || errno == ENFILE)) fail_io("open", path, errno);
+  if (folder < 0 && errno != EACCES && errno != ENOENT) fail_io("open", path, errno);
   if (folder >= 0) {
     ioctl(folder, FS_IOC_GETVERSION, &identity.generation);
     close(folder);

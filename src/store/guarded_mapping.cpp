@@ -55,8 +55,11 @@ bool blank_from(const void* address) {
 
 void pass_on(int number, siginfo_t* info, void* context, bool is_fault) {
   const struct sigaction& previous = guard.previous;
-  // A fault that the other handler has not mended comes again at once.
-  const bool repeats = is_fault && guard.last_passed_on.exchange(info->si_addr) == info->si_addr;
+  // What the other handler has not mended comes again at once: as the same fault, or raised by that
+  // handler for the one before it, which may be this one.
+  void* const cause = is_fault ? info->si_addr : &guard;
+  const bool repeats =
+      (is_fault || info->si_pid == getpid()) && guard.last_passed_on.exchange(cause) == cause;
   if (previous.sa_handler == SIG_IGN && !is_fault) return;
   if (repeats || previous.sa_handler == SIG_DFL || previous.sa_handler == SIG_IGN) {
     std::signal(number, SIG_DFL);

@@ -29,19 +29,29 @@ class KeptFile final : public Value {
   }
 
   [[nodiscard]] std::uint64_t size() const override { return size_; }
-  void read(std::uint64_t offset, MutableBytes out) const override { opened()->read(offset, out); }
+  void read(std::uint64_t offset, MutableBytes out) const override {
+    const std::shared_ptr<const File> file = opened();
+    try {
+      file->read(offset, out);
+    } catch (const DataError&) {
+      if (file->stamp() == stamp_) throw;
+    }
+    if (file->stamp() != stamp_) fail_changed();
+  }
   void expect(std::uint64_t offset, std::uint64_t size) const override {
     // The kernel's own read-ahead is faster on a long range.
     if (size < kMiB) opened()->start_reading(offset, size);
   }
 
  private:
+  [[noreturn]] void fail_changed() const {
+    fail<StaleError>("{} has changed since it was opened; open it again", path_);
+  }
+
   [[nodiscard]] std::shared_ptr<const File> opened() const {
     return kept_.get([this] {
       std::optional<File> again = File::open_if_present(path_, O_RDONLY);
-      if (!again || again->stamp() != stamp_) {
-        fail<StaleError>("{} has changed since it was opened; open it again", path_);
-      }
+      if (!again || again->stamp() != stamp_) fail_changed();
       return std::make_shared<const File>(std::move(*again));
     });
   }

@@ -9,6 +9,7 @@
 #include "codec/filters.hpp"
 #include "format/blosc2/blosc2.hpp"
 #include "store/kept_file.hpp"
+#include "store/value_stamp.hpp"
 
 namespace chunkwise::internal {
 
@@ -88,15 +89,9 @@ class Blosc2Values final : public BlockArray,
     return (frame_.pipeline.has_delta() ? 9 : 6) * sizes_.block_bytes + kOpenChunks * table_bytes;
   }
 
-  /// A file that is replaced stays readable, but not one that is changed in place, nor a directory.
+  /// Each read of a single file checks that file. Any change to a directory rewrites its index.
   void check_current() const override {
-    if (location_.store->is_remote()) return;
-    const std::shared_ptr<const Value> file =
-        frame_.is_directory ? location_.store->open(location_.child(kBlosc2IndexFile).key) : file_;
-    try {
-      if (file && file->size() == file_->size() && have_same_frame(*file)) return;
-    } catch (const DataError&) {  // NOLINT(bugprone-empty-catch): it has become shorter
-    }
+    if (index_stamp() == index_stamp_) return;
     fail<StaleError>("{} has changed since it was opened; open it again", description());
   }
 
@@ -259,10 +254,10 @@ class Blosc2Values final : public BlockArray,
     fail<DataError>("{}: chunk {}: {}", description(), to_string(chunk), error.what());
   }
 
-  [[nodiscard]] bool have_same_frame(const Value& file) const {
-    Bytes header(frame_.header.size());
-    file.read(0, header);
-    return header == frame_.header;
+  [[nodiscard]] ValueStamp index_stamp() const {
+    if (!frame_.is_directory) return kUnknownStamp;
+    return stamp_of_value(
+        location_.store->open_for(location_.child(kBlosc2IndexFile).key, {1}).get());
   }
 
   [[nodiscard]] ChunkPtr open_chunk(const Coords& position) const {
@@ -291,6 +286,7 @@ class Blosc2Values final : public BlockArray,
   Coords blocks_per_chunk_;
   Blosc2Sizes sizes_;
   Blosc2Setting setting_;
+  ValueStamp index_stamp_ = index_stamp();
 };
 
 }  // namespace

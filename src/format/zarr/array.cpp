@@ -244,7 +244,7 @@ class ZarrArray final : public StoredArray,
     if (stored.metadata().signature == known.metadata().signature &&
         stored.geometry().shape == known.geometry().shape) {
       // A like array in its place, such as the copy that a large change makes, can take the write.
-      if (!known.provenance().is_same_array()) forget_what_is_known();
+      if (known.provenance().follow()) ++changes_->metadata;
       return;
     }
     forget_what_is_known();
@@ -269,8 +269,8 @@ class ZarrArray final : public StoredArray,
   void check_still_holds(const Chunks& known) const {
     if (known.provenance().still_holds(known, [&] { return attrs(); })) return;
     forget_what_is_known();
-    fail<StaleError>("another program has shrunk or replaced {}; build the expression again",
-                     path());
+    fail<StaleError>(
+        "another program has shrunk, rewritten or replaced {}; build the expression again", path());
   }
 
   [[nodiscard]] Chunks stored_chunks() const {

@@ -11,6 +11,7 @@
 #include "format/fill_attribute.hpp"
 #include "format/markers.hpp"
 #include "format/zarr/attribute_notes.hpp"
+#include "format/zarr/codec_signature.hpp"
 #include "format/zarr/documents.hpp"
 #include "format/zarr/elements.hpp"
 #include "format/zarr/nczarr.hpp"
@@ -111,7 +112,7 @@ ArrayMetadata parse_fields(const Json& document) {
   metadata.attrs = shown_attrs(document, geometry.dtype);
   metadata.attr_types = attr_types_of(document);
   imply_default_fill(metadata.attr_types, geometry.fill_value, false);
-  metadata.signature = fmt::format("{} {} {} {} {}", geometry.dtype.name(), codecs,
+  metadata.signature = fmt::format("{} {} {} {} {}", geometry.dtype.name(), codec_signature(codecs),
                                    metadata.keys.key(geometry.chunk_shape),
                                    geometry.fill_value.to_string(), metadata.keys.prefix);
   return metadata;

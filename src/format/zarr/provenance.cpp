@@ -31,14 +31,14 @@ bool lies_inside(const Coords& corner, const std::optional<Coords>& shape) {
 }  // namespace
 
 Provenance::Provenance(Location array, bool is_v2)
-    : array_(std::move(array)),
-      is_v2_(is_v2),
-      path_(local_path_of(array_)),
-      folder_(path_.empty() ? FolderIdentity() : identity_of_folder(path_)),
-      record_(read_save_record(array_)) {}
+    : array_(std::move(array)), is_v2_(is_v2), path_(local_path_of(array_)) {
+  SaveRecord record = read_save_record(array_);
+  saved_shape_ = record.shape;
+  identity_ = path_.empty() ? Identity{.id = std::move(record.id)} : identity_now();
+}
 
 bool Provenance::has_lost(const Coords& corner) const {
-  if (record_is_void_ || !lies_inside(corner, record_.shape)) return false;
+  if (record_is_void_ || !lies_inside(corner, saved_shape_)) return false;
   // The array may have been shrunk and grown again since it was opened.
   const std::optional<Coords> shape = vouched_shape(array_);
   if (!shape) record_is_void_ = true;
@@ -51,9 +51,15 @@ Provenance::Stamps Provenance::metadata_stamps() const {
   return {stamp_of(join_key(path_, kV2ArrayName)), stamp_of(join_key(path_, kV2AttrsName))};
 }
 
-bool Provenance::is_same_array() const {
-  if (!path_.empty()) return identity_of_folder(path_) == folder_;
-  return read_save_record(array_).id == record_.id;
+Provenance::Identity Provenance::identity_now() const {
+  if (path_.empty()) return {.id = read_save_record(array_).id};
+  return {.folder = identity_of_folder(path_)};
+}
+
+bool Provenance::follow() const {
+  const Identity now = identity_now();
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(identity_, now) != now;
 }
 
 bool Provenance::still_holds(const Chunks& known, const std::function<std::string()>& attrs) const {
@@ -61,10 +67,10 @@ bool Provenance::still_holds(const Chunks& known, const std::function<std::strin
   if (const std::scoped_lock lock(mutex_); stamps.front() && stamps == good_stamps_) return true;
 
   std::optional<Json> document;
-  bool is_same = false;
+  Identity identity;
   const auto look = [&](std::size_t step) {
     if (step == 0) document = read_document(array_);
-    if (step == 1) is_same = is_same_array();
+    if (step == 1) identity = identity_now();
   };
   if (array_.store->is_remote()) {
     for_each_concurrently(2, look);
@@ -73,7 +79,7 @@ bool Provenance::still_holds(const Chunks& known, const std::function<std::strin
     look(1);
   }
   if (!document) fail<StaleError>("{} has been removed since it was opened", array_.path());
-  if (!is_same || is_group(*document)) return false;
+  if (is_group(*document)) return false;
   const Chunks stored = chunks_for(array_, *document, std::nullopt);
   if (stored.metadata().signature != known.metadata().signature ||
       exceeds(known.geometry().shape, stored.geometry().shape) ||
@@ -81,6 +87,7 @@ bool Provenance::still_holds(const Chunks& known, const std::function<std::strin
     return false;
   }
   const std::scoped_lock lock(mutex_);
+  if (identity != identity_) return false;
   good_stamps_ = stamps;
   return true;
 }

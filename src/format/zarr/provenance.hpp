@@ -23,8 +23,9 @@ class Provenance {
   /// Whether the chunk that begins at `corner`, which is absent, was written once.
   [[nodiscard]] bool has_lost(const Coords& corner) const;
 
-  /// Whether no other array, nor a changed copy, has taken its place.
-  [[nodiscard]] bool is_same_array() const;
+  /// From now on, the array that is at the location counts as the one that was opened. Returns
+  /// whether it is another.
+  bool follow() const;  // NOLINT(*nodiscard)
 
   /// Whether the array is still there, not shrunk, and such that `known` and the packing in `attrs`
   /// read it right. Appending does no harm. Throws StaleError if it has been removed.
@@ -34,6 +35,15 @@ class Provenance {
  private:
   using Stamps = std::array<std::optional<FileStamp>, 2>;
 
+  /// A local array has a folder, and a remote one may have the id of its save.
+  struct Identity {
+    FolderIdentity folder{};
+    std::string id{};
+
+    bool operator==(const Identity&) const = default;
+  };
+
+  [[nodiscard]] Identity identity_now() const;
   /// Of the files that hold the metadata. Empty unless they are local.
   [[nodiscard]] Stamps metadata_stamps() const;
 
@@ -41,10 +51,11 @@ class Provenance {
   bool is_v2_;
   /// Empty unless it is local.
   std::string path_;
-  FolderIdentity folder_;
-  SaveRecord record_;
+  /// No chunk outside it can be lost.
+  std::optional<Coords> saved_shape_;
   mutable std::atomic<bool> record_is_void_ = false;
   mutable BriefMutex mutex_;
+  mutable Identity identity_;
   /// With which `still_holds` was last true, so that it need not read the metadata each time.
   mutable Stamps good_stamps_;
 };

@@ -108,7 +108,9 @@ std::optional<Coords> vouched_shape(const Location& array) {
 std::string save_record_text(std::string_view metadata) { return text_of(whole_record(metadata)); }
 
 void write_save_record(const Location& staged, bool has_all_chunks) {
-  write_new(staged, has_all_chunks ? whole_record(stored_metadata(staged)) : SaveRecord());
+  // A stage that someone has removed has no metadata, and its commit will say so.
+  const std::string metadata = has_all_chunks ? stored_metadata(staged) : "";
+  write_new(staged, metadata.empty() ? SaveRecord() : whole_record(metadata));
 }
 
 void write_save_record_of_copy(const Location& staged, const Location& original,
