@@ -118,8 +118,10 @@ void Sweep::run(const Evaluation& evaluation) {
   };
   run_own_share(evaluation, workload(), run_task, dealing(evaluation.peers));
   for (Folding& folding : foldings_) folding.merge_groups(evaluation);
-  // Closing a target may put it in the place of an operand.
-  if (evaluation.pass == evaluation.passes) evaluation.operands->confirm(evaluation.peers);
+  // Closing a target may put it in the place of an operand. Ranks commit only after the plan.
+  if (evaluation.pass == evaluation.passes && evaluation.peers == nullptr) {
+    evaluation.operands->confirm(nullptr);
+  }
   for (Target* target : targets()) target->close();
 }
 

@@ -342,7 +342,7 @@ def test_a_handle_notices_what_other_programs_do_to_its_array(tmp_path):
         np.asarray(a)
     assert_same(a, np.arange(4))
     path.rename(tmp_path / "moved")
-    with pytest.raises(FileNotFoundError):
+    with pytest.raises(cw.StaleError, match="removed"):
         np.asarray(a)
 
 

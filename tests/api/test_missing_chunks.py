@@ -172,7 +172,7 @@ def test_other_programs_see_nothing_of_the_record(format, tmp_path):
     group = zarr.open_group(tmp_path, use_consolidated=False)
     assert [name for name, _ in group.members(max_depth=None)] == ["t"]
     assert group["t"].nchunks_initialized == 4
-    assert_same(open_tensorstore(tmp_path / "t", format).read().result(), VALUES)
+    assert open_tensorstore(tmp_path / "t", format).read().result().tolist() == VALUES.tolist()
     assert xr.open_zarr(tmp_path, chunks=None).t.attrs == {"units": "K"}
 
 

@@ -101,7 +101,7 @@ def test_only_an_absent_chunk_reads_as_fill(saved):
     with pytest.raises(cw.DataError, match="c/1/0"):
         np.asarray(cw.open(saved))
     chunk.unlink()
-    assert_same(cw.open(saved), VALUES * (VALUES < 12))
+    assert_same(cw.open(saved, missing="fill"), VALUES * (VALUES < 12))
     chunk.mkdir()
     with pytest.raises(OSError, match="c/1/0"):
         np.asarray(cw.open(saved))

@@ -135,7 +135,7 @@ def test_appending_does_not_disturb_a_reader(tmp_path, format, call, library):
     values = OLD[:430]
     path = save(values, tmp_path / "a", format)
     array = cw.open(path)
-    lazy = interrupted_by(lambda: library(path).append(NEW), array[::-1], call)
+    lazy = interrupted_by(lambda: library(path).append(NEW), array[::-1], call, 50)
     assert_same(lazy + array.max(), values[::-1] + values.max())
     assert cw.open(path).shape == (1430,)
 
@@ -144,9 +144,9 @@ def test_appending_does_not_disturb_a_reader(tmp_path, format, call, library):
 def test_only_the_elements_that_are_read_must_stay(tmp_path, mine, theirs):
     peer = zarr.open_array(save(OLD, tmp_path / "a"))
     part = cw.open(tmp_path / "a")[mine]
-    assert_same(interrupted_by(lambda: peer.__setitem__(theirs, 0), part), OLD[mine])
+    assert_same(interrupted_by(lambda: peer.__setitem__(theirs, 0), part, 3, 50), OLD[mine])
     with pytest.raises(cw.StaleError, match="written to"):
-        np.asarray(interrupted_by(lambda: peer.__setitem__(130, 0), part))
+        np.asarray(interrupted_by(lambda: peer.__setitem__(130, 0), part, 3, 50))
 
 
 def test_new_attributes_do_not_disturb_a_reader(tmp_path):

@@ -40,14 +40,11 @@ def test_decoded_values_that_replace_their_source_are_not_scaled_again(tmp_path)
 
 
 def test_a_packing_that_another_program_has_changed_is_noticed(tmp_path):
-    def write(values, **attrs):
-        zarr.create_array(tmp_path, data=values, attributes=attrs, overwrite=True)
-
-    write(STORED, scale_factor=0.5)
+    peer = zarr.create_array(tmp_path, data=STORED, attributes={"scale_factor": 0.5})
     array = cw.open(tmp_path)
-    write(STORED, scale_factor=0.5, history="the same packing")
+    peer.attrs["history"] = "the same packing"
     assert_same(array, STORED * 0.5)
-    write(2 * STORED, scale_factor=0.25)
+    peer[...], peer.attrs["scale_factor"] = 2 * STORED, 0.25
     with pytest.raises(cw.StaleError, match="replaced"):
         np.asarray(array)
     assert_same(array, STORED * 0.5)

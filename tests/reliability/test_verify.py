@@ -31,7 +31,7 @@ def test_each_flipped_bit_and_each_truncation_is_found(tmp_path, codec):
         cw.asarray(np.array(["a", "été"], np.dtypes.StringDType())).save(path)
     else:
         cw.asarray(VALUES[:3]).save(path, codec=codec, **SHARDS)
-    (chunk,) = (one for one in path.rglob("*") if one.is_file() and one.name != "zarr.json")
+    (chunk,) = (one for one in path.rglob("*") if one.is_file() and one.suffix != ".json")
     assert cw.verify(path) == cw.Verification(arrays=1, chunks=1, absent_chunks=0, damage=())
     with open(chunk, "r+b", buffering=0) as file:
         for damaged in damaged_versions(file.read()):
@@ -54,22 +54,22 @@ def damaged(tmp_path):
 
 def test_all_damage_in_a_group_is_listed_in_order(damaged):
     found = cw.verify(damaged)
-    places = ["inner/cut/c/0/0", "inner/cut/c/1/0", "metadata", "nameless"]
+    places = ["inner/cut/c/0/0", "inner/cut/c/1/0", "lost", "metadata", "nameless"]
     assert [one.path for one in found.damage] == [f"{damaged}/{place}" for place in places]
     assert all(one.message.startswith(one.path) for one in found.damage)
     assert (bool(found), found.arrays, found.chunks, found.absent_chunks) == (False, 3, 5, 1)
-    assert cw.verify(damaged / "lost")
-    (lost,) = cw.verify(damaged / "lost", missing="error").damage
-    assert lost.message == f"{damaged}/lost lacks 1 of its 2 chunks: c/1/0"
+    assert cw.verify(damaged / "lost", missing="fill")
+    (lost,) = cw.verify(damaged / "lost").damage
+    assert lost.message.startswith(f"{damaged}/lost lacks 1 of its 2 chunks: c/1/0;")
 
 
 def test_the_command(damaged):
     lines = run_cli("verify", damaged, "--threads", 2, status=1).stdout.splitlines()
     assert lines[:-1] == [one.message for one in cw.verify(damaged).damage]
-    assert lines[-1] == "3 arrays, 5 chunks read, 1 absent: 4 damaged"
+    assert lines[-1] == "3 arrays, 5 chunks read, 1 absent: 5 damaged"
     summary = "1 array, 1 chunk read, 1 absent: no damage\n"
-    assert run_cli("verify", damaged / "lost").stdout == summary
-    assert "c/1/0" in run_cli("verify", damaged / "lost", "--missing", "error", status=1).stdout
+    assert run_cli("verify", damaged / "lost", "--missing", "fill").stdout == summary
+    assert "c/1/0" in run_cli("verify", damaged / "lost", status=1).stdout
     assert "nothing" in run_cli("verify", damaged / "nothing", status=1).stderr
 
 
@@ -78,7 +78,8 @@ def test_a_huge_array_with_few_chunks_takes_no_time(tmp_path):
     array[-1, -1] = 1
     found = cw.verify(tmp_path / "a", missing="error")
     assert (found.chunks, found.absent_chunks) == (1, 2**48 - 1)
-    assert found.damage[0].message.endswith("c/0/9, ...")
+    assert "c/0/9, ...;" in found.damage[0].message
+    assert cw.verify(tmp_path / "a")
 
 
 def test_what_zarr_python_wrote(tmp_path):

@@ -158,8 +158,9 @@ def test_other_formats_open_and_verify(web, s3, name):
 def test_verify_needs_no_listing(web):
     cw.save({"x": cw.asarray(VALUES)}, web.folder / "g", **SHARDS)
     (web.folder / "g/x/c/0/0").unlink()
-    assert cw.verify(f"{web.url}/g") == cw.Verification(1, 1, 1, ())
+    assert cw.verify(f"{web.url}/g", missing="fill") == cw.Verification(1, 1, 1, ())
     assert len(web.proxy.seen("GET", "c/1/0")) == 1
+    assert "lacks 1 of its 2 chunks" in cw.verify(f"{web.url}/g").damage[0].message
 
 
 def test_the_query_goes_with_each_request_and_into_no_message(web):
@@ -246,9 +247,9 @@ def test_only_an_absent_chunk_reads_as_fill(web, monkeypatch, status, tries):
         np.asarray(cw.open(url))
     assert len(web.proxy.seen("GET", "c/1/0")) == tries
     status = 404
-    assert not np.asarray(cw.open(url)[120:]).any()
+    assert not np.asarray(cw.open(url, missing="fill")[120:]).any()
     with pytest.raises(cw.DataError, match="c/1/0 is absent"):
-        np.asarray(cw.open(url, missing="error"))
+        np.asarray(cw.open(url))
 
 
 def test_a_silent_server_times_out(web, monkeypatch):
@@ -278,7 +279,7 @@ def test_a_shard_that_is_replaced_between_two_requests_is_noticed(web):
 def test_a_removed_array_does_not_read_as_fill(web):
     array = cw.open(publish(web))
     shutil.rmtree(web.folder / "a.zarr")
-    with pytest.raises(FileNotFoundError):
+    with pytest.raises(cw.StaleError, match="removed"):
         np.asarray(array)
 
 

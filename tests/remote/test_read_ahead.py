@@ -58,8 +58,9 @@ def test_one_worker_has_many_requests_under_way(web, monkeypatch, job):
         result = np.asarray(JOBS[job](cw, cw.open(f"{web.url}/a")))
     np.testing.assert_array_equal(result, JOBS[job](np, VALUES))
     assert many.is_set()
-    fetches = collections.Counter(request.path for request in web.proxy.seen("GET", "/c/"))
+    fetches = collections.Counter(request.path for request in web.proxy.fetches("/c/"))
     assert max(fetches.values()) <= (2 if job == "cumsum" else 1)
+    assert len(web.proxy.seen("GET", "/c/")) <= fetches.total() + 4
 
 
 def test_chunks_are_uploaded_and_updated_together(s3, monkeypatch):

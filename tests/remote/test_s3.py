@@ -90,7 +90,8 @@ def test_keys_stay_text(s3, name):
     url = f"{s3.url}/{name}"
     cw.save({name: cw.asarray(VALUES[0])}, url)
     group = cw.save({name: cw.open(url)[name] + 1}, url, overwrite=True)
-    assert s3.server.keys(url) == sorted([f"{name}/c/0", f"{name}/zarr.json", "zarr.json"])
+    own = [f"{name}/{key}" for key in ("c/0", "chunkwise.json", "zarr.json")]
+    assert s3.server.keys(url) == sorted([*own, "zarr.json"])
     assert (group.path, list(group)) == (url, [name])
     assert_same(group[name], VALUES[0] + 1)
 
@@ -143,7 +144,8 @@ def test_the_metadata_goes_last(s3):
     written = [request.path.split("/", 3)[3] for request in s3.proxy.seen("PUT")]
     written = [key for key in written if not key.startswith(".chunkwise-")]
     assert all("/c/" in key for key in written[:4])
-    assert (written[4], written[-1]) == ("deep/y/zarr.json", "zarr.json")
+    assert all(key.endswith("/chunkwise.json") for key in written[4:6])
+    assert (written[6], written[-1]) == ("deep/y/zarr.json", "zarr.json")
 
 
 @pytest.mark.parametrize("refused", ["c/1/0", "zarr.json"])
@@ -180,7 +182,7 @@ def test_what_a_killed_save_leaves_is_named_and_can_be_overwritten(s3):
 def test_the_output_may_be_an_input(s3):
     old = cw.asarray(VALUES).save(s3.url, **SHARDS)
     old[::-1].T.save(s3.url, overwrite=True, chunk_shape=(30, 20))
-    assert s3.server.keys(s3.url) == ["c/0/0", "c/0/1", "zarr.json"]
+    assert s3.server.keys(s3.url) == ["c/0/0", "c/0/1", "chunkwise.json", "zarr.json"]
     assert_stored(s3, s3.url, VALUES[::-1].T)
 
 

@@ -1,6 +1,7 @@
 """Ranks that read from a web server and write to S3."""
 
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -17,7 +18,7 @@ def test_each_chunk_is_fetched_by_one_rank(web, tmp_path):
     web.proxy.requests.clear()
     [copy, _, _] = on_ranks(3, lambda c: x.save(tmp_path / "out", comm=c, chunk_shape=(4, 25, 30)))
     assert_same(copy, X)
-    paths = [request.path for request in web.proxy.requests if request.path[-1].isdigit()]
+    paths = [request.path for request in web.proxy.fetches() if request.path[-1].isdigit()]
     assert len(paths) == len(set(paths)) == 24
 
 
@@ -40,6 +41,8 @@ def test_ranks_write_to_s3_with_no_shared_folder(s3, tmp_path):
             )
             cw.save({"a": array}, tmp_path / "alone", **options)
             stored = {key: s3.server.get(f"{s3.url}/{key}") for key in s3.server.keys(s3.url)}
+            # On S3 the record of a save also has an id.
+            stored["a/chunkwise.json"] = re.sub(rb',"id":"\w+"', b"", stored["a/chunkwise.json"])
             assert stored == {str(k): v for k, v in files_of(tmp_path / "alone").items()}
             assert_identical(results[2]["a"], np.asarray(array))
 

@@ -153,6 +153,10 @@ class Proxy(ThreadingHTTPServer):
     def seen(self, method, part=""):
         return [one for one in self.requests if one.method == method and part in one.path]
 
+    def fetches(self, part=""):
+        """Return the GETs, without those of a single byte that ask only for a value's version."""
+        return [one for one in self.seen("GET", part) if one.headers.get("range") != "bytes=0-0"]
+
 
 if __name__ == "__main__":
     # For the benchmark: S3 with this delay, until the input ends. Prints the settings for it.
