@@ -175,9 +175,12 @@ class ArrayCheck {
     if (missing == Missing::Fill) return std::nullopt;
     if (missing == Missing::Error) return grid_;
     const std::optional<Coords> saved = vouched_shape(zarr_->location());
-    if (!saved || saved->size() != grid_.size()) return std::nullopt;
-    return grid_shape(cell_box(Coords(grid_.size(), 0), *saved, array_.shape).shape,
-                      array_.chunk_shape);
+    if (!saved || saved->size() < grid_.size()) return std::nullopt;
+    Coords corner = array_.shape;
+    for (int axis = 0; axis < corner.size(); ++axis) {
+      corner[axis] = std::min(corner[axis], (*saved)[axis]);
+    }
+    return grid_shape(corner, array_.chunk_shape);
   }
 
   /// Only Zarr arrays have absent chunks here.

@@ -123,6 +123,15 @@ def test_nczarr(tmp_path):
     assert guarded_chunks(tmp_path / "t") == [0, 1]
 
 
+@pytest.mark.parametrize("format", ["zarr3", "zarr2", "nczarr"])
+def test_a_scalar(tmp_path, format):
+    cw.asarray(2.5).save(tmp_path, "s", format=format).attrs["units"] = "K"
+    (tmp_path / "s" / ("c" if format == "zarr3" else "0")).unlink()
+    assert not cw.verify(tmp_path)
+    with pytest.raises(cw.DataError, match=LOST):
+        cw.open(tmp_path / "s").item()
+
+
 def test_the_record_follows_our_own_changes(array, tmp_path):
     for number in range(6):
         array.attrs["edits"] = number
@@ -204,6 +213,7 @@ def test_an_array_that_another_program_makes_anew_has_lost_nothing(array, format
     assert_same(cw.open(tmp_path), FILLED)
 
 
+@pytest.mark.filterwarnings("ignore:Consolidated metadata")
 def test_what_xarray_appends_may_lack_chunks(format, tmp_path):
     variable = cw.ones(4)
     variable.dims = ("x",)

@@ -64,7 +64,8 @@ ArraySpec spec_for(const Coords& shape, const Layout& layout) {
 }
 
 std::shared_ptr<StoredArray> create(const Location& location, const Coords& shape,
-                                    const Layout& layout, const DraftOptions& options = {}) {
+                                    const Layout& layout, DraftOptions options = {}) {
+  options.starts_empty = true;
   const std::unique_ptr<Draft> draft = begin_zarr_draft(location, options);
   draft->add_array("", spec_for(shape, layout))->commit();
   return std::get<0>(draft->commit());

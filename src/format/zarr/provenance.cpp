@@ -21,7 +21,8 @@ std::string local_path_of(const Location& location) {
 }
 
 bool lies_inside(const Coords& corner, const std::optional<Coords>& shape) {
-  if (!shape || shape->size() != corner.size()) return false;
+  // NCZarr stores a scalar with the shape [1].
+  if (!shape || shape->size() < corner.size()) return false;
   for (int axis = 0; axis < corner.size(); ++axis) {
     if (corner[axis] >= (*shape)[axis]) return false;
   }
