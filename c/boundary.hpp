@@ -67,6 +67,9 @@ int making(Handle** handle, Make make) noexcept {
 cw::TransportPtr transport_for(int comm);
 void give_compute_comm(const cw::mpi::Team& team, int comm, int* result);
 
+/// Has MPI_Finalize call `leave_open_teams`, while messages still travel.
+void leave_open_teams_with_mpi();
+
 using ClusterCall = std::function<void(cw::Cluster&)>;
 
 /// Makes the call that `prepare` gives on the ranks of `comm`. If `prepare` throws on one, all do.

@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "boundary.hpp"
+#include "open_teams.hpp"
 #include "options.hpp"
 
 using namespace c_api;  // NOLINT(google-build-using-namespace)
@@ -104,12 +105,13 @@ int chunkwise_team_create(int comm, const char* options, chunkwise_team** team, 
     });
     auto made = std::make_shared<mpi::Team>(transport_for(comm), how);
     give_compute_comm(*made, comm, compute_comm);
-    return made;
+    leave_open_teams_with_mpi();
+    return noted_as_open(made);
   });
 }
 
 int chunkwise_team_create_alone(chunkwise_team** team) {
-  return making(team, [] { return std::make_shared<mpi::Team>(); });
+  return making(team, [] { return noted_as_open(std::make_shared<mpi::Team>()); });
 }
 
 int chunkwise_team_rank(const chunkwise_team* team, int32_t* rank, int32_t* size) {

@@ -10,4 +10,6 @@ void give_compute_comm(const cw::mpi::Team& /*team*/, int comm, int* /*result*/)
   transport_for(comm);
 }
 
+void leave_open_teams_with_mpi() {}
+
 }  // namespace c_api

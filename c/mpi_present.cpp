@@ -1,5 +1,6 @@
 #include "boundary.hpp"
 #include "chunkwise/mpi_transport.hpp"
+#include "open_teams.hpp"
 
 namespace c_api {
 
@@ -22,6 +23,19 @@ void give_compute_comm(const cw::mpi::Team& team, int comm, int* result) {
   } else if (made != MPI_COMM_NULL) {
     MPI_Comm_free(&made);
   }
+}
+
+void leave_open_teams_with_mpi() {
+  // Deleting the attributes of MPI_COMM_SELF is the first thing that MPI_Finalize does.
+  [[maybe_unused]] static const int registered = [] {
+    const auto on_delete = [](MPI_Comm, int, void*, void*) {
+      leave_open_teams();
+      return MPI_SUCCESS;
+    };
+    int key = MPI_KEYVAL_INVALID;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &key, nullptr);
+    return MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
+  }();
 }
 
 }  // namespace c_api

@@ -14,7 +14,6 @@ namespace {
 
 constexpr std::int64_t kLeastMessageBytes = 64;
 constexpr std::size_t kLongestReason = 1000;
-constexpr std::chrono::seconds kLongestWaitToLeave{2};
 
 Roles agreed_roles(Mailbox& mailbox, const mpi::TeamOptions& options) {
   Opening mine{.terms = Terms(mailbox.rank())};
@@ -131,6 +130,7 @@ Opening Session::open(Opening mine) {
 
   Opening all = Opening::decode(everyone_.all_reduce(mine.encoded(), Opening::merge));
   if (all.departure) {
+    report_lost_step();
     end();
     all.departure.raise();
   }
@@ -169,8 +169,8 @@ void Session::end() {
   kept_parts_.clear();
 }
 
-bool Session::meet_briefly() {
-  const auto deadline = std::chrono::steady_clock::now() + kLongestWaitToLeave;
+bool Session::meet_within(std::chrono::seconds time) {
+  const auto deadline = std::chrono::steady_clock::now() + time;
   const int host = roles_.computing().front();
   const bool is_host = mailbox_.rank() == host;
   const Packet word = Packet::copy_of("leaving");
@@ -188,14 +188,19 @@ bool Session::meet_briefly() {
   return true;
 }
 
-void Session::save_last_step() noexcept {
+void Session::save_last_step(std::chrono::seconds longest_wait) noexcept {
   if (std::this_thread::get_id() != thread_ || busy_ || mailbox_.broken()) return;
   try {
     // A rank that has given up waiting leaves, which ends this call too.
-    if (!ended_ && step_under_way_ && compute_number() >= 0 && meet_briefly()) {
+    if (!ended_ && step_under_way_ && compute_number() >= 0 && meet_within(longest_wait)) {
       call("Team.agree", [](TeamCall&) {});
     }
-  } catch (...) {  // NOLINT(bugprone-empty-catch): the caller has an error of its own to report
+  } catch (const std::exception& error) {
+    // Unless the team or its transport has ended, the step has failed, and all ranks know why.
+    if (!ended_ && !mailbox_.broken() && compute_number() == 0) {
+      std::cerr << fmt::format("chunkwise: {}\n", error.what());
+    }
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the transport has failed
   }
 }
 

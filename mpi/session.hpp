@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <functional>
 #include <map>
 #include <memory>
@@ -72,8 +73,8 @@ class Session {
   TeamCall call(const std::string& name, const std::function<void(TeamCall&)>& describe);
   void serve();
   void close();
-  /// If a time step is under way and all compute ranks call this within moments, it is committed.
-  void save_last_step() noexcept;
+  /// If a time step is under way and all compute ranks call this in time, it is committed.
+  void save_last_step(std::chrono::seconds longest_wait) noexcept;
   void leave(const std::string& reason) noexcept;
   /// Any thread may call this, at any time.
   void drop_run(std::int64_t id) noexcept;
@@ -108,7 +109,7 @@ class Session {
   /// On stderr, for when no call is left that could throw.
   void report_lost_step();
   /// False if it takes too long. Ranks may then differ in what they return.
-  bool meet_briefly();
+  bool meet_within(std::chrono::seconds time);
   void end();
 
   Mailbox mailbox_;

@@ -91,9 +91,11 @@ Team::Team(TransportPtr transport, const TeamOptions& options)
                                          internal::local_file_system())) {}
 
 Team::~Team() {
-  if (!session_) return;
-  session_->leave(std::uncaught_exceptions() > 0 ? "an exception was thrown there"
-                                                 : "it was never closed");
+  if (std::uncaught_exceptions() > 0) {
+    leave("an exception was thrown there");
+  } else {
+    leave_unclosed();
+  }
 }
 
 bool Team::is_server() const { return rank() < 0; }
@@ -154,8 +156,14 @@ void Team::close() { session_->close(); }
 
 void Team::leave(const std::string& reason) noexcept {
   if (!session_) return;
-  session_->save_last_step();
+  session_->save_last_step(std::chrono::seconds(2));
   session_->leave(reason);
+}
+
+void Team::leave_unclosed() noexcept {
+  if (!session_) return;
+  session_->save_last_step(std::chrono::seconds(30));
+  session_->leave("it was never closed");
 }
 
 }  // namespace chunkwise::mpi

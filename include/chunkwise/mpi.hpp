@@ -141,7 +141,7 @@ class Team {
   explicit Team(TransportPtr transport, const TeamOptions& options = {});
   Team(Team&&) noexcept = default;
   Team& operator=(Team&&) = delete;
-  /// Leaves the team at once, unless it is closed.
+  /// Leaves the team unless it is closed: as `leave` during an exception, else as `leave_unclosed`.
   ~Team();
 
   /// True on dedicated servers only. They call `serve` and nothing else.
@@ -154,7 +154,7 @@ class Team {
   /// Works for the compute ranks until they close the team. Throws if one leaves it.
   void serve();
 
-  // All that follow are collective, except `leave`.
+  // All that follow are collective, except the two that leave.
 
   Distribution distribute(const Shape& shape, const std::vector<Spread>& axes,
                           const DistributeOptions& options = {});
@@ -176,6 +176,8 @@ class Team {
   /// Ends the team. The others' next call throws, with the reason. It waits for no rank, except for
   /// two seconds if a time step is under way, which is saved if all leave in that time.
   void leave(const std::string& reason) noexcept;
+  /// The same for a rank that ends with no error and no `close`. It waits for up to 30 seconds.
+  void leave_unclosed() noexcept;
 
  private:
   friend class Run;

@@ -36,10 +36,7 @@ class MpiTransport final : public Transport {
   [[nodiscard]] int size() const override { return size_; }
 
   std::unique_ptr<Request> send(int to, int tag, std::span<const std::byte> bytes) override {
-    // A team's destructor sends, and may run after MPI_Finalize.
-    int finalized = 0;
-    check_mpi(MPI_Finalized(&finalized));
-    if (finalized != 0) throw Error("MPI has been finalized");
+    check_running();
     auto request = std::make_unique<MpiRequest>();
     check_mpi(MPI_Isend(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, to, tag, comm_,
                         &request->handle));
@@ -47,6 +44,7 @@ class MpiTransport final : public Transport {
   }
 
   std::optional<Envelope> probe(int from, int tag) override {
+    check_running();
     int found = 0;
     MPI_Status status;
     check_mpi(MPI_Iprobe(from == kAnyRank ? MPI_ANY_SOURCE : from, tag, comm_, &found, &status));
@@ -66,6 +64,13 @@ class MpiTransport final : public Transport {
   void close() override { check_mpi(MPI_Comm_free(&comm_)); }
 
  private:
+  /// A team's destructor exchanges messages, and may run after MPI_Finalize.
+  static void check_running() {
+    int finalized = 0;
+    check_mpi(MPI_Finalized(&finalized));
+    if (finalized != 0) throw Error("MPI has been finalized");
+  }
+
   struct MpiRequest final : Request {
     bool done() override {
       int finished = 0;

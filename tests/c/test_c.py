@@ -42,6 +42,11 @@ def test_a_program_in_c(tmp_path):
     assert not (tmp_path / "x.zarr").exists()
 
 
+def test_a_team_that_is_never_closed_saves_its_last_step(tmp_path):
+    assert "not saved" not in compile_and_run(ROOT / "tests" / "c" / "unclosed.c", 2, tmp_path)
+    assert zarr.open_group(tmp_path / "run.zarr")["series/u"][...].tolist() == [[1, 2, 1, 2]]
+
+
 def test_a_program_in_fortran(tmp_path):
     compile_and_run(ROOT / "tests" / "c" / "program.f90", 2, tmp_path)
     series = zarr.open_group(tmp_path / "run.zarr")["series"]

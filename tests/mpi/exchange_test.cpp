@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <latch>
 #include <random>
 
 #include "chunkwise/config.hpp"
@@ -172,7 +173,9 @@ TEST_F(Exchange, AViewMayBeInFortranOrder) {
   EXPECT_THROW(team.read(path(), mpi::view(columns.data(), {2, 3}), part), ValueError);
 }
 
-TEST_F(Exchange, AStepThatAnUnclosedTeamCannotCommitIsReported) {
+/// Two ranks write a time step, and then `end(team, rank)` runs. Returns what went to stderr.
+template <class End>
+std::string write_a_step_without_closing(const std::string& path, End end) {
   testing::internal::CaptureStderr();
   {
     ThreadNetwork network(2);
@@ -182,13 +185,29 @@ TEST_F(Exchange, AStepThatAnUnclosedTeamCannotCommitIsReported) {
       threads.emplace_back([&, rank] {
         mpi::Team team(network.transport(rank));
         const auto part = team.distribute({90}, {mpi::block});
-        mpi::Run run(team, path());
+        mpi::Run run(team, path);
         run.define("u", part);
         run.timestep(3, Share(part, 0).fields());
+        end(team, rank);
       });
     }
   }
-  EXPECT_EQ(testing::internal::GetCapturedStderr(),
+  return testing::internal::GetCapturedStderr();
+}
+
+TEST_F(Exchange, ATeamThatIsNeverClosedSavesItsLastStep) {
+  EXPECT_EQ(write_a_step_without_closing(path(), [](mpi::Team&, int) {}), "");
+  EXPECT_THAT(open_array(path() + "/series/step").to_vector<int>(), testing::ElementsAre(3));
+}
+
+TEST_F(Exchange, AStepThatARankCannotWaitForIsReported) {
+  std::latch first_has_left(2);
+  const auto leave_in_turn = [&](mpi::Team& team, int rank) {
+    if (rank == 0) team.leave("it has failed");
+    first_has_left.arrive_and_wait();
+    team.leave("it has failed too");
+  };
+  EXPECT_EQ(write_a_step_without_closing(path(), leave_in_turn),
             "chunkwise: time step 3 was not saved: the team was not closed\n");
 }
 

@@ -45,3 +45,17 @@ def test_one_ranks_piece_exceeds_two_gibibytes(tmp_path):
     run_mpi_python(2, SCRIPTS / "large_piece.py", tmp_path / "large.zarr", timeout=240)
     stored = zarr.open_array(tmp_path / "large.zarr", mode="r")
     assert stored[-2:, -2:].tolist() == [[0, 2048], [0, 2049]]
+
+
+def test_a_team_that_is_never_closed_saves_its_last_step(tmp_path):
+    (tmp_path / "unclosed.py").write_text("""
+import numpy as np
+from mpi4py import MPI
+from chunkwise.mpi import Run, Team
+team = Team(MPI.COMM_WORLD)
+run = Run(team, "run.zarr")
+run.define("u", team.distribute(4, "block"))
+run.timestep(0, {"u": np.full(2, team.rank + 1.0)})
+""")
+    assert "not saved" not in run_mpi_python(2, "unclosed.py", cwd=tmp_path)
+    assert zarr.open_group(tmp_path / "run.zarr")["series/u"][...].tolist() == [[1, 1, 2, 2]]
