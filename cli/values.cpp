@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "chunkwise/creation.hpp"
+#include "chunkwise/scopes.hpp"
 
 namespace cli {
 
@@ -69,6 +70,7 @@ std::vector<std::string> evaluate_cells(const cw::Array& array,
   const cw::Array shown = array.oindex(key);
   const cw::DType dtype = shown.dtype();
   std::vector<std::byte> bytes(static_cast<std::size_t>(shown.nbytes()));
+  const cw::StringScope strings;
   shown.read_into(bytes.data());
 
   std::vector<std::string> cells;

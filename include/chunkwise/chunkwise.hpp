@@ -22,6 +22,7 @@
 #include "chunkwise/reductions.hpp"
 #include "chunkwise/repetition.hpp"
 #include "chunkwise/scalar.hpp"
+#include "chunkwise/scopes.hpp"
 #include "chunkwise/serialize.hpp"
 #include "chunkwise/sets.hpp"
 #include "chunkwise/sorting.hpp"

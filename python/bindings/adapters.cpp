@@ -15,12 +15,14 @@ namespace bindings {
 
 namespace {
 
-void read_all_into(const std::vector<std::pair<cw::Array, nb::object>>& pairs) {
+KeptStrings read_all_into(const std::vector<std::pair<cw::Array, nb::object>>& pairs) {
   std::deque<ExportedBuffer> buffers;
   for (const auto& [array, out] : pairs) {
     buffers.emplace_back(out, PyBUF_C_CONTIGUOUS | PyBUF_WRITABLE);
   }
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
+  const cw::StringScope strings;
+  KeptStrings kept{strings.owner()};
   std::vector<std::pair<cw::Array, void*>> destinations;
   for (std::size_t i = 0; i < pairs.size(); ++i) {
     // An independent value, which no other thread can resize between the check and the read.
@@ -28,21 +30,23 @@ void read_all_into(const std::vector<std::pair<cw::Array, nb::object>>& pairs) {
     if (std::cmp_not_equal(buffers[i].bytes().size(), values.nbytes())) {
       throw cw::ValueError("the buffer's size does not match the shape and dtype of the values");
     }
+    kept.arrays.push_back(values);
     destinations.emplace_back(values, buffers[i].bytes().data());
   }
   cw::read_into(destinations);
+  return kept;
 }
 
 void for_each_box(const std::vector<std::tuple<cw::Array, cw::Shape, nb::callable>>& given) {
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   std::vector<cw::BoxStream> streams;
   for (const auto& stream : given) {
     const auto visit = [&stream, itemsize = std::get<0>(stream).dtype().itemsize()](
                            const cw::Window& window, const void* values) {
       std::size_t bytes = itemsize;
       for (const std::int64_t extent : window.shape) bytes *= static_cast<std::size_t>(extent);
-      const nb::gil_scoped_acquire gil;
-      std::get<2>(stream)(to_tuple(window), nb::bytearray(values, bytes));
+      const WithGil gil;
+      call_python(std::get<2>(stream), to_tuple(window), nb::bytearray(values, bytes));
     };
     streams.push_back({std::get<0>(stream), std::get<1>(stream), visit});
   }
@@ -53,7 +57,7 @@ void for_each_box(const std::vector<std::tuple<cw::Array, cw::Shape, nb::callabl
 nb::tuple reads_of(const cw::Array& array) {
   cw::Reads reads;
   {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     reads = cw::reads_of(array);
   }
   nb::list paths;

@@ -6,12 +6,13 @@
 
 #include "casters.hpp"
 #include "chunkwise/creation.hpp"
+#include "gil.hpp"
 
 namespace bindings {
 
 /// Goes on every call into the engine, however short. The engine may hold a lock while it calls
 /// back into Python, so a thread that waited for that lock with the GIL would deadlock.
-inline constexpr nb::call_guard<nb::gil_scoped_release> kWithoutGil{};
+inline constexpr nb::call_guard<WithoutGil> kWithoutGil{};
 
 /// A Python object that any thread may copy or drop. Using it needs the GIL.
 using SharedObject = std::shared_ptr<nb::object>;
@@ -21,8 +22,9 @@ template <class T, class... Args>
 std::shared_ptr<T> share(Args&&... args) {
   return {new T(std::forward<Args>(args)...), [](T* object) {
             // Once the interpreter is gone, leaking is all that is safe.
-            if (!nb::is_alive()) return;
-            if (const nb::gil_scoped_acquire gil{}) delete object;
+            if (!can_use_python()) return;
+            const WithGil gil;
+            delete object;
           }};
 }
 
@@ -44,6 +46,13 @@ class ExportedBuffer {
 
  private:
   Py_buffer view_{};
+};
+
+/// Keeps the text of the strings whose handles are in a buffer of Python's.
+struct KeptStrings {
+  std::shared_ptr<void> scope;
+  /// Those that were read, whose constants hold text too.
+  std::vector<cw::Array> arrays{};
 };
 
 /// The strided memory of `exporter`, which the result keeps alive. Needs the GIL.

@@ -16,7 +16,7 @@ using OriginFields = std::tuple<std::vector<Path>, string, bool, string, string>
 nb::bytes to_bytes(const cw::Array& array, const string& format, const cw::Layout& layout) {
   std::vector<std::byte> bytes;
   {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     bytes = cw::to_bytes(array, with_layout(cw::BytesOptions{format}, layout));
   }
   return nb::bytes(bytes.data(), bytes.size());
@@ -24,7 +24,7 @@ nb::bytes to_bytes(const cw::Array& array, const string& format, const cw::Layou
 
 cw::Array from_bytes(nb::handle data, const cw::Layout& layout) {
   const ExportedBuffer buffer(data, PyBUF_SIMPLE);
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   return cw::from_bytes(buffer.bytes(), layout);
 }
 

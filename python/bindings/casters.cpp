@@ -76,6 +76,9 @@ std::optional<cw::Scalar> to_scalar(nb::handle source) noexcept {
     return cw::Scalar::complex(PyComplex_RealAsDouble(object), PyComplex_ImagAsDouble(object));
   }
   const auto typed = exactly<std::pair<cw::DType, nb::bytes>>(source);
+  if (typed && typed->first == cw::string_) {
+    return cw::Scalar::from_text({typed->second.c_str(), typed->second.size()});
+  }
   if (!typed || typed->second.size() != typed->first.itemsize()) return {};
   return cw::Scalar::from_bytes(typed->first, typed->second.data());
 }

@@ -30,6 +30,7 @@ struct Path {
 /// Takes a NumPy dtype in the machine's byte order.
 std::optional<cw::DType> to_dtype(nb::handle source) noexcept;
 /// Takes a bool, int, float or complex as a weak scalar, and `(dtype, bytes)` as a typed one.
+/// The bytes of a string of any length are valid UTF-8.
 std::optional<cw::Scalar> to_scalar(nb::handle source) noexcept;
 std::optional<cw::Operand> to_operand(nb::handle source) noexcept;
 /// Takes an int, `(start, stop, step)`, `...`, None or an Array.

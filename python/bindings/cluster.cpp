@@ -21,7 +21,7 @@ nb::tuple serialize(const std::vector<cw::Array>& arrays) {
   std::vector<cw::Callback> callbacks;
   std::vector<std::byte> bytes;
   {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     bytes = cw::serialize(arrays, &callbacks);
   }
   nb::list recipes;
@@ -34,7 +34,7 @@ nb::tuple serialize(const std::vector<cw::Array>& arrays) {
 /// Each of `carriers` is an array that has one callback.
 std::vector<cw::Array> deserialize(const nb::bytes& bytes, const std::vector<cw::Array>& carriers) {
   const std::span data(static_cast<const std::byte*>(bytes.data()), bytes.size());
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   std::vector<cw::Callback> callbacks;
   for (const cw::Array& carrier : carriers) cw::serialize({carrier}, &callbacks);
   return cw::deserialize(data, callbacks);
@@ -46,7 +46,8 @@ void make_cluster(cw::Cluster* self, nb::handle transport, bool client, std::opt
   cw::ClusterOptions options{.client = client, .threads = threads, .memory = memory};
   if (check_interrupt) {
     options.check_interrupt = [check = share<nb::object>(*check_interrupt)] {
-      if (const nb::gil_scoped_acquire gil{}) (*check)();
+      const WithGil gil;
+      call_python(*check);
     };
   }
   new (self) cw::Cluster(to_transport(transport), std::move(options));

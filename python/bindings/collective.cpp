@@ -36,7 +36,7 @@ void make_options(ArrayOptions* self, optional<cw::DType> dtype, optional<cw::Di
 void make_team(Team* self, const optional<nb::object>& adapter, optional<int> servers,
                bool dedicated, int64_t max_message_bytes) {
   const cw::TransportPtr transport = to_transport(adapter.value_or(nb::none()));
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   new (self) Team(transport, {servers, dedicated, max_message_bytes});
 }
 
@@ -78,9 +78,10 @@ void refuse(Team& team, bool is_type_error, const string& reason) {
 void make_run(Run* self, Team& team, const Path& path, optional<int> keep,
               const nb::callable& warn) {
   const auto tell = [shared = share<nb::object>(warn)](const string& words) {
-    if (const nb::gil_scoped_acquire gil{}) (*shared)(nb::bytes(words.data(), words.size()));
+    const WithGil gil;
+    call_python(*shared, nb::bytes(words.data(), words.size()));
   };
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   new (self) Run(team, path.bytes, {keep, tell});
 }
 
@@ -116,7 +117,8 @@ void bind_collective(nb::module_& module) {
       .def("read", read_array, kWithoutGil)
       .def("refuse", refuse, kWithoutGil)
       .def("close", &Team::close, kWithoutGil)
-      .def("leave", &Team::leave, kWithoutGil);
+      .def("leave", &Team::leave, kWithoutGil)
+      .def("leave_unclosed", &Team::leave_unclosed, kWithoutGil);
   nb::class_<Run>(module, "Run")
       .def("__init__", make_run)
       .def("define", &Run::define, kWithoutGil)

@@ -17,16 +17,6 @@ struct BlockFunction {
   cw::BlockFunction call;
 };
 
-class WithGil {
- public:
-  WithGil() {
-    if (!gil_) throw cw::Error("Python is shutting down");
-  }
-
- private:
-  nb::gil_scoped_acquire gil_;
-};
-
 std::size_t bytes_of(const cw::Block& block) {
   return static_cast<std::size_t>(block.size) * block.dtype.itemsize();
 }
@@ -41,7 +31,8 @@ BlockFunction python_block_function(const nb::callable& function, const nb::obje
     for (const cw::Block& input : inputs) {
       copies.append(nb::make_tuple(input.dtype, nb::bytearray(input.data, bytes_of(input))));
     }
-    const ExportedBuffer result((*shared)(to_tuple(window), out.dtype, copies), PyBUF_C_CONTIGUOUS);
+    const ExportedBuffer result(call_python(*shared, to_tuple(window), out.dtype, copies),
+                                PyBUF_C_CONTIGUOUS);
     if (result.bytes().size() != bytes_of(out)) throw cw::ValueError("the block has another size");
     std::memcpy(out.data, result.bytes().data(), bytes_of(out));
   };
@@ -59,11 +50,11 @@ cw::Array apply_loop(const std::string& name, const std::vector<cw::DType>& para
                   std::int64_t count, const void* const* inputs, void* output) {
     if (native(count, inputs, output) == 0) return;
     const WithGil gil;
-    (*shared)(count, reinterpret_cast<std::uintptr_t>(inputs));
+    call_python(*shared, count, reinterpret_cast<std::uintptr_t>(inputs));
     throw cw::Error(name + " raised an exception, which it did not raise again");
   };
   const auto described = with_recipe<cw::ElementLoop>(std::move(loop), recipe);
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   return cw::udf(name, {parameters, result}, described)(operands);
 }
 
@@ -82,9 +73,9 @@ cw::Library register_function(const std::string& library, const std::string& nam
         arguments.append(nb::make_tuple(number->dtype(), *number));
       }
     }
-    return nb::cast<cw::Array>((*shared)(arguments));
+    return nb::cast<cw::Array>(call_python(*shared, arguments));
   };
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   return cw::register_function(library, name, std::move(call));
 }
 

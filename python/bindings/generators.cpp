@@ -9,10 +9,10 @@ namespace bindings {
 namespace {
 
 cw::Array fromfunction(const nb::callable& function, const cw::Shape& shape, cw::DType dtype) {
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   const auto call = [&](const std::vector<cw::Array>& indices) {
-    const nb::gil_scoped_acquire gil;
-    return nb::cast<cw::Array>(function(indices));
+    const WithGil gil;
+    return nb::cast<cw::Array>(call_python(function, indices));
   };
   return cw::fromfunction(call, shape, dtype);
 }

@@ -26,14 +26,15 @@ void require_size(const ExportedBuffer& buffer, const cw::Shape& shape, cw::DTyp
 
 cw::Array wrap_buffer(nb::handle exporter, cw::DType dtype) {
   cw::Buffer buffer = share_buffer(exporter, dtype);
-  const nb::gil_scoped_release released;
-  return cw::wrap(std::move(buffer));
+  const WithoutGil released;
+  // The buffer has only handles, and would not keep the text of strings that are assigned to it.
+  return dtype == cw::string_ ? cw::asarray(buffer) : cw::wrap(std::move(buffer));
 }
 
 cw::Array compress_buffer(nb::handle exporter, cw::DType dtype, std::optional<cw::DType> target,
                           const cw::Layout& layout) {
   const cw::Buffer buffer = share_buffer(exporter, dtype);
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   return cw::asarray(buffer, target, layout);
 }
 
@@ -57,34 +58,36 @@ const std::byte* spread(const std::byte* values, std::byte* out, const cw::Windo
 cw::Array wrap_foreign(const nb::callable& fetch, cw::DType dtype, const cw::Shape& shape,
                        const std::optional<cw::Shape>& block_shape, const nb::object& recipe) {
   auto read = [shared = share<nb::object>(fetch), dtype](const cw::Window& window, void* out) {
-    const nb::gil_scoped_acquire gil;
-    if (!gil) throw cw::Error("Python is shutting down");
-    const ExportedBuffer box((*shared)(window.start, window.shape), PyBUF_C_CONTIGUOUS);
+    const WithGil gil;
+    const ExportedBuffer box(call_python(*shared, window.start, window.shape), PyBUF_C_CONTIGUOUS);
     require_size(box, window.shape, dtype);
     spread(box.bytes().data(), static_cast<std::byte*>(out), window, 0, dtype.itemsize());
   };
   const auto described = with_recipe<decltype(cw::ForeignArray::read)>(std::move(read), recipe);
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   return cw::wrap(cw::ForeignArray{dtype, shape, block_shape, described});
 }
 
-void read_into(const cw::Array& array, nb::handle destination) {
+KeptStrings read_into(const cw::Array& array, nb::handle destination) {
   const ExportedBuffer out(destination, PyBUF_C_CONTIGUOUS | PyBUF_WRITABLE);
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
+  const cw::StringScope strings;
   // An independent value, which no other thread can resize between the check and the read.
   const cw::Array values = array.astype(array.dtype());
   require_size(out, values.shape(), values.dtype());
   values.read_into(out.bytes().data());
+  return {strings.owner(), {values}};
 }
 
 /// The elements of `cw::string_` for some strings, and back.
-nb::bytearray encode_strings(const std::vector<std::string_view>& strings) {
+std::pair<nb::bytearray, KeptStrings> encode_strings(const std::vector<std::string_view>& texts) {
+  const cw::StringScope strings;
   const std::size_t itemsize = cw::string_.itemsize();
-  std::vector<char> elements(strings.size() * itemsize);
-  for (std::size_t i = 0; i < strings.size(); ++i) {
-    std::memcpy(&elements[i * itemsize], cw::Scalar::from_text(strings[i]).bytes(), itemsize);
+  std::vector<char> elements(texts.size() * itemsize);
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    std::memcpy(&elements[i * itemsize], cw::Scalar::from_text(texts[i]).bytes(), itemsize);
   }
-  return nb::bytearray(elements.data(), elements.size());
+  return {nb::bytearray(elements.data(), elements.size()), KeptStrings{strings.owner()}};
 }
 
 nb::list decode_strings(nb::handle source) {
@@ -100,27 +103,27 @@ nb::list decode_strings(nb::handle source) {
 nb::tuple block_window(const cw::Array& array, std::int64_t number) {
   cw::Window window;
   {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     window = array.block_window(number);
   }
   return to_tuple(window);
 }
 
 void for_each_block(const cw::Array& array, const nb::callable& visit) {
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   array.for_each_block([&, dtype = array.dtype()](const cw::Window& window, const void* values) {
-    const nb::gil_scoped_acquire gil;
-    visit(to_tuple(window), nb::bytearray(values, byte_count(window.shape, dtype)));
+    const WithGil gil;
+    call_python(visit, to_tuple(window), nb::bytearray(values, byte_count(window.shape, dtype)));
   });
 }
 
 void update_blocks(cw::Array& array, const nb::callable& change) {
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   array.update_blocks([&, dtype = array.dtype()](const cw::Window& window, void* values) {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     const nb::bytearray copy(values, byte_count(window.shape, dtype));
     const ExportedBuffer pinned(copy, PyBUF_SIMPLE);
-    change(to_tuple(window), copy);
+    call_python(change, to_tuple(window), copy);
     std::memcpy(values, pinned.bytes().data(), pinned.bytes().size());
   });
 }
@@ -130,7 +133,7 @@ nb::bytes pack_encode(nb::handle source, const cw::Shape& shape, cw::DType dtype
   require_size(values, shape, dtype);
   std::vector<std::byte> encoded;
   {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     encoded = cw::pack_encode(values.bytes(), shape, dtype);
   }
   return nb::bytes(encoded.data(), encoded.size());
@@ -141,7 +144,7 @@ void pack_decode(nb::handle source, nb::handle destination, const cw::Shape& sha
   const ExportedBuffer encoded(source, PyBUF_C_CONTIGUOUS);
   const ExportedBuffer values(destination, PyBUF_C_CONTIGUOUS | PyBUF_WRITABLE);
   require_size(values, shape, dtype);
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   cw::pack_decode(encoded.bytes(), values.bytes(), shape, dtype);
 }
 
@@ -159,6 +162,7 @@ cw::Buffer share_buffer(nb::handle exporter, cw::DType dtype) {
 }
 
 void bind_memory(nb::module_& module) {
+  const nb::class_<KeptStrings> opaque(module, "KeptStrings");
   module.def("wrap_buffer", wrap_buffer);
   module.def("compress_buffer", compress_buffer);
   module.def("wrap_foreign", wrap_foreign);

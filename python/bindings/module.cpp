@@ -13,14 +13,14 @@ namespace {
 
 template <class... Args>
 void raise_as(const char* module, const char* name, const Args&... args) {
-  const nb::object error = nb::module_::import_(module).attr(name)(args...);
+  const nb::object error = call_python(nb::getattr(nb::module_::import_(module), name), args...);
   PyErr_SetObject(error.type().ptr(), error.ptr());
 }
 
 /// Messages quote paths and stored names, which need not be UTF-8 or safe to print.
 nb::object message(const cw::Error& error) {
   const nb::object text = nb::bytes(error.what()).attr("decode")("utf-8", "backslashreplace");
-  return nb::module_::import_("chunkwise._text").attr("printable_lines")(text);
+  return call_python(nb::getattr(nb::module_::import_("chunkwise._text"), "printable_lines"), text);
 }
 
 void translate_error(const std::exception_ptr& thrown, void*) {
@@ -52,25 +52,23 @@ void translate_error(const std::exception_ptr& thrown, void*) {
 }
 
 void run_signal_handlers() {
-  const nb::gil_scoped_acquire gil;
-  if (gil && PyErr_CheckSignals() != 0) throw nb::python_error();
+  const WithGil gil;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
-void configure(int threads, std::int64_t memory, const Path& temp_dir,
-               const std::optional<nb::callable>& progress) {
+void make_options(cw::Config* self, int threads, std::int64_t memory, const Path& temp_dir,
+                  const std::optional<nb::callable>& progress) {
   cw::Config config{.threads = threads,
                     .memory = memory,
                     .temp_dir = temp_dir.bytes,
                     .check_interrupt = run_signal_handlers};
   if (progress) {
     config.progress = [report = share<nb::object>(*progress)](const cw::Progress& now) {
-      if (const nb::gil_scoped_acquire gil{}) {
-        (*report)(now.pass, now.passes, now.bytes_done, now.bytes_total);
-      }
+      const WithGil gil;
+      call_python(*report, now.pass, now.passes, now.bytes_done, now.bytes_total);
     };
   }
-  const nb::gil_scoped_release released;
-  cw::set_config(std::move(config));
+  new (self) cw::Config(std::move(config));
 }
 
 }  // namespace
@@ -80,7 +78,8 @@ void bind_runtime(nb::module_& module) {
   module.def("set_array_class", set_array_class);
   module.def("version", cw::version);
   module.def("parse_bytes", cw::parse_bytes);
-  module.def("configure", configure);
+  nb::class_<cw::Config>(module, "Options").def("__init__", make_options);
+  module.def("configure", [](const cw::Config& options) { cw::set_config(options); }, kWithoutGil);
   module.def("threads", [] { return cw::config().threads; }, kWithoutGil);
   module.def("memory", [] { return cw::config().memory; }, kWithoutGil);
 }
@@ -91,6 +90,7 @@ NB_MODULE(_core, module) {
   // The Array class is kept for the life of the process on purpose.
   nb::set_leak_warnings(false);
   bindings::load_dtypes();
+  bindings::bind_gil(module);
   bindings::bind_runtime(module);
   bindings::bind_array(module);
   bindings::bind_storage(module);

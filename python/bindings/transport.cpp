@@ -2,16 +2,13 @@
 
 #include "transport.hpp"
 
-#include "chunkwise/error.hpp"
-
 namespace bindings {
 
 namespace {
 
 template <class Call>
 auto with_gil(Call call) {
-  const nb::gil_scoped_acquire gil;
-  if (!gil) throw cw::Error("Python is shutting down");
+  const WithGil gil;
   return call();
 }
 
@@ -28,7 +25,7 @@ class PythonRequest final : public cw::Transport::Request {
   explicit PythonRequest(nb::object test) : test_(share<nb::object>(std::move(test))) {}
 
   bool done() override {
-    return with_gil([&] { return nb::cast<bool>((*test_)()); });
+    return with_gil([&] { return nb::cast<bool>(call_python(*test_)); });
   }
 
  private:
@@ -55,14 +52,14 @@ class PythonTransport final : public cw::Transport {
 
   std::optional<Envelope> probe(int from, int tag) override {
     return with_gil([&]() -> std::optional<Envelope> {
-      const nb::object found = adapter_->attr("probe")(from, tag);
+      const nb::object found = call_python(nb::getattr(*adapter_, "probe"), from, tag);
       if (found.is_none()) return std::nullopt;
       return Envelope{nb::cast<int>(found[0]), nb::cast<std::size_t>(found[1])};
     });
   }
 
   void close() override {
-    with_gil([&] { adapter_->attr("close")(); });
+    with_gil([&] { call_python(nb::getattr(*adapter_, "close")); });
   }
 
  private:
@@ -70,7 +67,7 @@ class PythonTransport final : public cw::Transport {
                                  std::span<const std::byte> bytes, int access) {
     return with_gil([&] {
       return std::make_unique<PythonRequest>(
-          adapter_->attr(method)(peer, tag, memory_view(bytes, access)));
+          call_python(nb::getattr(*adapter_, method), peer, tag, memory_view(bytes, access)));
     });
   }
 

@@ -164,8 +164,9 @@ class Array(_core.Handle):
             raise ValueError("a chunkwise array cannot become a NumPy array without a copy")
         own = _core.dtype(self)
         elements = np.empty(_core.shape(self), storage_dtype(own))
-        _core.read_into(self, elements)
+        kept = _core.read_into(self, elements)
         values = from_elements(elements, own, elements.shape)
+        del kept  # The text of strings, which `elements` only points at.
         return values if dtype is None else values.astype(dtype, copy=False)
 
     def item(self, *position: Any) -> Any:

@@ -14,15 +14,26 @@ if TYPE_CHECKING:
     from ._operands import NumPyArray
 
 
+class _Handles(bytearray):
+    """Handles, which keep the text of their strings."""
+
+    kept: _core.KeptStrings
+
+
 def storage_dtype(dtype: DType) -> DType:
     return np.dtype(np.uint64) if dtype.kind == "T" else dtype
 
 
 def to_elements(values: NumPyArray) -> NumPyArray:
-    """Return what the engine takes as a buffer of `values.dtype`."""
+    """Return what the engine takes as a buffer of `values.dtype`.
+
+    A copy of it keeps no strings, except in a callback: there the evaluation keeps them.
+    """
     if values.dtype.kind != "T":
         return values
-    handles = _core.encode_strings(values.ravel().tolist())
+    memory, kept = _core.encode_strings(values.ravel().tolist())
+    handles = _Handles(memory)
+    handles.kept = kept
     return np.frombuffer(handles, np.uint64).reshape(values.shape)
 
 

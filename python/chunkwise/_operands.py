@@ -72,7 +72,8 @@ def as_operand(x: ArrayLike) -> Operand:
     values = to_numpy(_as_numpy_time(x), copy=True)
     if values.ndim:
         return wrap_numpy(values)
-    return as_dtype(values.dtype), to_elements(values).tobytes()
+    element = values.item().encode() if values.dtype.kind == "T" else values.tobytes()
+    return as_dtype(values.dtype), element
 
 
 def optional_operand(x: ArrayLike | None) -> Operand | None:

@@ -6,9 +6,13 @@ A call that fails on one rank raises on all. Importing this module needs no MPI.
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import json
+import os
+import sys
 import warnings
+import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self, SupportsFloat, SupportsIndex, Unpack
@@ -45,6 +49,22 @@ def _array_options(
     )
 
 
+#: In the order of their making, which is the same on all ranks.
+_teams: weakref.WeakKeyDictionary[Team, None] = weakref.WeakKeyDictionary()
+os.register_at_fork(after_in_child=_teams.clear)
+
+
+@atexit.register
+def _leave_open_teams() -> None:
+    """Save the last time step of teams that were never closed, while Python and MPI still run."""
+    error = getattr(sys, "last_value", None)
+    for team in list(_teams):
+        if error is None:
+            team._handle.leave_unclosed()
+        else:
+            team.__exit__(type(error), error, None)
+
+
 class Team:
     """The ranks of an mpi4py communicator, or this process alone if there is none.
 
@@ -71,6 +91,7 @@ class Team:
         if refusal:
             raise refusal
         self._handle = _core.Team(transport, count, bool(dedicated), limit)
+        _teams[self] = None
         #: Among the compute ranks; -1 on a dedicated server.
         self.rank = self._handle.rank()
         #: The number of compute ranks.

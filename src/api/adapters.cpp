@@ -10,6 +10,7 @@
 #include "array/memory_array.hpp"
 #include "array/spill_array.hpp"
 #include "base/fail.hpp"
+#include "chunkwise/scopes.hpp"
 #include "exec/algorithms/concat.hpp"
 #include "exec/operands.hpp"
 #include "exec/recipe.hpp"
@@ -92,6 +93,7 @@ void for_each_box(const std::vector<BoxStream>& streams) {
     };
     requests.push_back({node, visiting_target(node->dtype(), {shape, shape}, visit)});
   }
+  const StringScope strings;
   Plan plan(config());
   plan.operands().check_each_read();
   plan_requests(plan, requests);

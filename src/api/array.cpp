@@ -7,6 +7,7 @@
 #include "api/state.hpp"
 #include "base/fail.hpp"
 #include "chunkwise/reductions.hpp"
+#include "chunkwise/scopes.hpp"
 #include "exec/algorithms/lookup.hpp"
 #include "exec/algorithms/reshape.hpp"
 
@@ -116,12 +117,14 @@ Scalar Array::item() const {
     fail<ValueError>("only an array of one element is a scalar, and this has shape {}",
                      to_string(node->shape()));
   }
+  const StringScope strings;
   std::vector<std::byte> bytes(node->dtype().itemsize());
   evaluate_into(node, bytes.data());
   return Scalar::from_bytes(node->dtype(), bytes.data());
 }
 
 std::vector<std::string> Array::to_strings() const {
+  const StringScope scope;
   const Array values = astype(dtype());
   const std::size_t itemsize = values.dtype().itemsize();
   std::vector<std::byte> bytes(static_cast<std::size_t>(values.nbytes()));
@@ -139,6 +142,7 @@ Array Array::compute(const Layout& layout) const {
 
 std::string Array::explain() const {
   const NodePtr node = state_->node();
+  const StringScope strings;
   Plan plan(config());
   plan_requests(plan, {{node, compressed_target(node, state_->contents().fill_value(), {})}});
   return plan.explain();

@@ -2,6 +2,7 @@
 #include "api/state.hpp"
 #include "array/spill_array.hpp"
 #include "base/fail.hpp"
+#include "chunkwise/scopes.hpp"
 #include "exec/algorithms/reshape.hpp"
 #include "exec/operands.hpp"
 
@@ -27,6 +28,7 @@ Window window_of(const Box& box, const Node& node) {
 
 void visit_in_order(const NodePtr& node, const Target::Blocks& blocks,
                     const std::function<void(const Box&, std::byte*)>& visit) {
+  const StringScope strings;
   Config serial = config();
   serial.threads = 1;
   Plan plan(std::move(serial));
@@ -94,6 +96,7 @@ void Array::update_blocks(const std::function<void(const Window&, void*)>& chang
   const auto lock = state_->lock_for_writing();
   const NodePtr node = state_->node();
   if (node->size() == 0) return;
+  const StringScope strings;
   const IndexMap selection =
       state_->to_contents({IndexMap::identity(node->shape()), node}).selection;
   state_->contents().update(selection, [&] {

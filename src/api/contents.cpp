@@ -6,6 +6,7 @@
 #include "api/wrapping.hpp"
 #include "array/patching.hpp"
 #include "base/fail.hpp"
+#include "chunkwise/scopes.hpp"
 #include "graph/elementwise.hpp"
 
 namespace chunkwise::internal {
@@ -136,6 +137,7 @@ Alias Contents::alias_of(const Source& source) const {
 }
 
 void Contents::assign(const Assignment& assignment) {
+  const StringScope strings;
   if (wrapped_) {
     assign_memory(config(), assignment, *wrapped_);
   } else if (stored_) {
@@ -157,6 +159,7 @@ void Contents::assign(const Assignment& assignment) {
 }
 
 void Contents::update(const IndexMap& selection, const std::function<NodePtr()>& compute) {
+  const StringScope strings;
   const auto make = [&] { return Assignment{selection, compute()}; };
   if (stored_) {
     assign_stored(selection, Alias::Same, make);
@@ -182,6 +185,7 @@ void Contents::assign_stored(const IndexMap& selection, Alias reads,
 }
 
 void Contents::resize(const Coords& shape, const std::optional<Assignment>& assignment) {
+  const StringScope strings;
   const BlockArrayPtr old = own_blocks();
   const std::unique_ptr<BlockWriter> writer = old->update(shape);
   if (assignment) {

@@ -3,10 +3,12 @@
 #include <cmath>
 
 #include "array/memory_array.hpp"
+#include "chunkwise/scopes.hpp"
 
 namespace chunkwise::internal {
 
 void evaluate(const std::vector<Request>& requests) {
+  const StringScope strings;
   Plan plan(config());
   plan_requests(plan, requests);
   plan.run();

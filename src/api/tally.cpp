@@ -9,6 +9,7 @@
 #include "api/state.hpp"
 #include "base/dtypes.hpp"
 #include "chunkwise/creation.hpp"
+#include "chunkwise/scopes.hpp"
 #include "exec/algorithms/ordering.hpp"
 
 namespace chunkwise::internal {
@@ -20,6 +21,8 @@ struct TooManyValues {};
 struct Counted {
   Bytes values;
   std::vector<std::int64_t> counts;
+  /// Keeps the text of the values, if they are strings.
+  std::shared_ptr<void> text{};
 };
 
 /// Joins the neighbours that have the same bits.
@@ -48,6 +51,7 @@ std::optional<Tally> tally_blocks(const NodePtr& flat) {
       std::int64_t{1} << 18, budget / 64 / (2 * itemsize + Ordering::kScratchPerElement));
   if (block < kLeastGain || flat->size() <= block) return {};
 
+  const StringScope strings;
   const auto ordering = ordering_of(dtype);
   std::mutex mutex;
   std::map<std::int64_t, Counted> blocks;
@@ -69,6 +73,7 @@ std::optional<Tally> tally_blocks(const NodePtr& flat) {
   }
 
   const auto all = std::make_shared<Counted>();
+  all->text = strings.owner();
   for (const auto& [first, part] : blocks) {
     all->values.insert(all->values.end(), part.values.begin(), part.values.end());
     all->counts.insert(all->counts.end(), part.counts.begin(), part.counts.end());

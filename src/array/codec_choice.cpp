@@ -5,6 +5,7 @@
 #include "base/fail.hpp"
 #include "codec/rounding.hpp"
 #include "codec/spelling.hpp"
+#include "codec/strings.hpp"
 #include "codec/zarr_codecs.hpp"
 
 namespace chunkwise::internal {
@@ -32,6 +33,9 @@ CodecChoice choice_for(const std::string& option, const ArrayGeometry& geometry,
     }
     choice.name = codec_name_for(encoding.block_json);
     choice.codec = std::move(encoding.block_codec);
+    if (place == Place::Memory && geometry.dtype == string_ && !stores_strings(choice.zarr_json)) {
+      choice.codec = with_own_text(choice.codec);
+    }
   } catch (const DataError& error) {
     fail<ValueError>("bad codec: {}", error.what());
   }

@@ -7,10 +7,12 @@
 #include <cstdlib>
 #include <mutex>
 #include <optional>
+#include <utility>
 
 #include "base/bytes.hpp"
 #include "base/fail.hpp"
 #include "base/mutexes.hpp"
+#include "base/thread_scopes.hpp"
 #include "base/topology.hpp"
 
 namespace chunkwise {
@@ -73,6 +75,7 @@ Config defaults() {
 }  // namespace
 
 Config config() {
+  if (const Config* own = internal::thread_scopes().config) return *own;
   const std::scoped_lock lock(config_mutex);
   std::optional<Config>& config = current();
   if (!config) config = defaults();
@@ -86,6 +89,14 @@ void set_config(Config config) {
   const std::scoped_lock lock(config_mutex);
   current().swap(swapped);
 }
+
+ConfigScope::ConfigScope(Config config)
+    : config_(std::move(config)), outer_(internal::thread_scopes().config) {
+  check(config_);
+  internal::thread_scopes().config = &config_;
+}
+
+ConfigScope::~ConfigScope() { internal::thread_scopes().config = outer_; }
 
 std::int64_t parse_bytes(std::string_view text) {
   text = trimmed(text);

@@ -11,6 +11,7 @@
 #include "base/half.hpp"
 #include "base/text.hpp"
 #include "base/times.hpp"
+#include "chunkwise/scopes.hpp"
 
 namespace chunkwise {
 
@@ -133,6 +134,7 @@ Scalar Scalar::from_bytes(DType dtype, const void* bytes) {
   } else {
     std::memcpy(scalar.bits_.data(), bytes, dtype.itemsize());
   }
+  if (dtype == string_) scalar.long_ = internal::share_string(scalar.bits_[0]);
   if (dtype.is_bool()) scalar.bits_[0] = scalar.bits_[0] != 0 ? 1 : 0;
   return scalar;
 }
@@ -145,6 +147,7 @@ Scalar Scalar::from_text(std::string_view text, DType dtype) {
   if (dtype.is_datetime()) return Scalar(internal::parse_datetime(text, dtype)).cast(dtype);
   if (dtype.is_timedelta() && text == "NaT") return from_bytes(dtype, &internal::kNotATime);
   if (!dtype.is_text()) fail<TypeError>("cannot convert a string to {}", dtype.name());
+  const StringScope strings;
   std::string element(dtype.itemsize(), '\0');
   internal::write_text(dtype, text, element.data());
   return from_bytes(dtype, element.data());

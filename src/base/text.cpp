@@ -3,29 +3,13 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <deque>
-#include <mutex>
 #include <optional>
-#include <unordered_map>
 
 #include "base/fail.hpp"
-#include "base/mutexes.hpp"
 
 namespace chunkwise::internal {
 
 namespace {
-
-struct StringTable {
-  BriefMutex mutex;
-  std::deque<std::string> strings{""};
-  std::unordered_map<std::string_view, StringHandle> handles;
-};
-
-StringTable& string_table() {
-  // Never destroyed: workers may outlive static objects.
-  static auto* const table = new StringTable;
-  return *table;
-}
 
 constexpr char32_t kLastCharacter = 0x10FFFF;
 
@@ -65,25 +49,6 @@ void append_character(std::string& text, char32_t code) {
 }
 
 }  // namespace
-
-StringHandle intern_string(std::string_view text) {
-  if (text.empty()) return 0;
-  StringTable& table = string_table();
-  const std::scoped_lock lock(table.mutex);
-  if (const auto known = table.handles.find(text); known != table.handles.end()) {
-    return known->second;
-  }
-  const StringHandle handle = table.strings.size();
-  table.handles.emplace(table.strings.emplace_back(text), handle);
-  return handle;
-}
-
-std::string_view interned_string(StringHandle handle) {
-  StringTable& table = string_table();
-  const std::scoped_lock lock(table.mutex);
-  if (handle >= table.strings.size()) fail<ValueError>("{} is no handle of a string", handle);
-  return table.strings[handle];
-}
 
 bool is_utf8(std::string_view text) {
   while (!text.empty()) {

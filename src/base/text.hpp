@@ -4,18 +4,10 @@
 #include <string>
 #include <string_view>
 
+#include "base/string_table.hpp"
 #include "chunkwise/dtype.hpp"
 
 namespace chunkwise::internal {
-
-/// An element of `string_`. Equal strings have equal handles, and that of "" is 0. Handles mean
-/// nothing in another process, so they must never reach a file or a message.
-using StringHandle = std::uint64_t;
-
-/// Keeps a copy of each distinct `text` until the process ends. Both are thread-safe.
-StringHandle intern_string(std::string_view text);
-/// Throws ValueError for a handle that `intern_string` did not give.
-std::string_view interned_string(StringHandle handle);
 
 bool is_utf8(std::string_view text);
 

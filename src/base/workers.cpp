@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "base/per_process.hpp"
+#include "base/thread_scopes.hpp"
 
 namespace chunkwise::internal {
 
@@ -25,6 +26,7 @@ using namespace std::chrono_literals;
 struct Job {
   const std::function<void(int, Scratch&)>& work;
   int count;
+  ThreadScopes scopes = thread_scopes();
   int started = 1;
   std::atomic<int> running = 0;
 };
@@ -105,6 +107,7 @@ class Pool {
       ++job.running;
       if (job.started == job.count) withdraw(job);
       lock.unlock();
+      thread_scopes() = job.scopes;
       run_with_scratch(job, number);
       lock.lock();
       --job.running;

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstdint>
 #include <stdexcept>
+#include <unordered_map>
 #include <utility>
+#include <vector>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
@@ -67,9 +69,61 @@ class VlenUtf8 final : public Codec {
   }
 };
 
+/// The coded numbers, the distinct strings as VlenUtf8 has them, and the size of those strings.
+class OwnText final : public Codec {
+ public:
+  explicit OwnText(CodecPtr numbers) : numbers_(std::move(numbers)) {}
+
+  [[nodiscard]] std::size_t max_encoded_size(const BlockLayout& layout) const override {
+    return numbers_->max_encoded_size(layout) + texts_.max_encoded_size(layout) + sizeof(Count);
+  }
+
+  [[nodiscard]] std::size_t scratch_bytes(const BlockLayout& layout) const override {
+    return std::max(numbers_->scratch_bytes(layout), layout.bytes());
+  }
+
+  std::size_t encode(const BlockLayout& layout, ByteView block, MutableBytes encoded,
+                     Scratch& scratch) const override {
+    const Scratch::Frame frame(scratch);
+    const auto numbers = scratch.take_array<std::uint64_t>(strings_in(block));
+    std::unordered_map<StringHandle, std::uint64_t> number_of;
+    std::vector<StringHandle> distinct;
+    for (std::size_t i = 0; i < numbers.size(); ++i) {
+      const auto handle = load_little<StringHandle>(&block[i * sizeof(StringHandle)]);
+      const auto [known, is_new] = number_of.try_emplace(handle, distinct.size());
+      if (is_new) distinct.push_back(handle);
+      numbers[i] = known->second;
+    }
+    const std::size_t start = numbers_->encode(layout, std::as_bytes(numbers), encoded, scratch);
+    const std::size_t size =
+        texts_.encode(layout, std::as_bytes(std::span(distinct)), encoded.subspan(start), scratch);
+    store_little(&encoded[start + size], static_cast<Count>(size));
+    return start + size + sizeof(Count);
+  }
+
+  void decode(const BlockLayout& layout, ByteView encoded, MutableBytes block,
+              Scratch& scratch) const override {
+    const std::size_t end = encoded.size() - sizeof(Count);
+    const std::size_t start = end - load_little<Count>(&encoded[end]);
+    numbers_->decode(layout, encoded.first(start), block, scratch);
+    const Scratch::Frame frame(scratch);
+    const auto distinct = scratch.take_array<StringHandle>(load_little<Count>(&encoded[start]));
+    texts_.decode(layout, encoded.subspan(start), std::as_writable_bytes(distinct), scratch);
+    for (std::size_t at = 0; at < block.size(); at += sizeof(StringHandle)) {
+      store_little(&block[at], distinct[load_little<std::uint64_t>(&block[at])]);
+    }
+  }
+
+ private:
+  CodecPtr numbers_;
+  VlenUtf8 texts_;
+};
+
 }  // namespace
 
 CodecPtr make_vlen_utf8() { return std::make_shared<VlenUtf8>(); }
+
+CodecPtr with_own_text(CodecPtr codec) { return std::make_shared<OwnText>(std::move(codec)); }
 
 std::size_t room_to_encode(const Codec& codec, const BlockLayout& layout, ByteView values) {
   const std::size_t fixed = codec.max_encoded_size(layout);

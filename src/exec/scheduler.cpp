@@ -5,6 +5,8 @@
 #include <exception>
 
 #include "base/workers.hpp"
+#include "chunkwise/error.hpp"
+#include "chunkwise/scopes.hpp"
 #include "exec/read_ahead.hpp"
 #include "store/background.hpp"
 #include "store/upload_queue.hpp"
@@ -17,6 +19,8 @@ using Clock = std::chrono::steady_clock;
 
 /// Unwinds a worker after another has failed.
 struct Stopped {};
+
+std::atomic<bool> process_is_ending = false;
 
 std::vector<const Expression*> all_expressions(const Workload& workload) {
   std::vector<const Expression*> all = workload.expressions;
@@ -68,6 +72,7 @@ class Progression {
   void poll(bool on_calling_thread) {
     using namespace std::chrono_literals;
     if (stopped_.load(std::memory_order_relaxed)) throw Stopped{};
+    if (process_is_ending.load(std::memory_order_relaxed)) throw Error("the process is ending");
     if (!on_calling_thread || Clock::now() - last_report_ < 45ms) return;
     last_report_ = Clock::now();
     if (evaluation_.config.check_interrupt) evaluation_.config.check_interrupt();
@@ -114,6 +119,8 @@ class Progression {
 };
 
 }  // namespace
+
+void stop_evaluations() { process_is_ending = true; }
 
 Allotment allot(const Evaluation& evaluation, const Workload& workload) {
   const std::vector<const Expression*> expressions = all_expressions(workload);

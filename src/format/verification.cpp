@@ -14,6 +14,7 @@
 #include "array/remote_source.hpp"
 #include "chunkwise/config.hpp"
 #include "chunkwise/error.hpp"
+#include "chunkwise/scopes.hpp"
 #include "format/zarr/array.hpp"
 #include "format/zarr/save_record.hpp"
 #include "store/background.hpp"
@@ -123,6 +124,7 @@ class ArrayCheck {
   /// Returns whether the chunk is there.
   bool read_zarr(const Coords& position, MutableBytes values, Scratch& scratch) {
     poll();
+    const StringScope strings;
     OpenChunk chunk = zarr_->open(position, scratch, true);
     if (!chunk.value) return false;
     if (is_remote_) chunk.value = std::make_unique<WindowedValue>(std::move(chunk.value));
@@ -142,6 +144,7 @@ class ArrayCheck {
   }
 
   bool read_other(const Coords& chunk, MutableBytes values, Scratch& scratch) {
+    const StringScope strings;
     const std::unique_ptr<BlockReader> reader = blocks_->reader();
     const Box blocks = blocks_of_chunk(array_, chunk);
     for (std::int64_t i = 0; i < product(blocks.shape); ++i) {

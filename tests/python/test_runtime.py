@@ -1,5 +1,6 @@
 """Options, threads and signals."""
 
+import asyncio
 import os
 import signal
 import threading
@@ -26,6 +27,73 @@ def test_options_last_until_the_end_of_the_block():
         assert cw.config().threads == 7
         raise ZeroDivisionError
     assert repr(cw.config()) == repr(before)
+
+
+def test_a_block_also_undoes_what_was_set_within_it_and_can_be_used_again():
+    before = repr(cw.config())
+    with cw.config(threads=5) as block:
+        for count in range(1, 4):
+            cw.config(threads=count, memory="32MiB")
+        assert cw.config().threads == 3
+    assert repr(cw.config()) == before
+    with block, block:
+        assert cw.config().threads == 5
+    assert repr(cw.config()) == before
+
+
+def test_a_block_reaches_the_threads_that_have_none():
+    reports = []
+    with cw.config(progress=reports.append), ThreadPoolExecutor(1) as pool:
+        pool.submit(cw.arange(5).compute).result()
+    assert reports[-1].bytes_total == 40
+
+
+def test_blocks_in_two_threads_keep_their_own_options():
+    before, barrier = repr(cw.config()), threading.Barrier(2)
+
+    def work(count):
+        reports = []
+        with cw.config(threads=count, progress=reports.append):
+            barrier.wait()
+            cw.arange(count).compute()
+            seen = cw.config().threads, {report.bytes_total for report in reports}
+            barrier.wait()
+        return seen
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(work, [3, 5])) == [(3, {24}), (5, {40})]
+    assert repr(cw.config()) == before
+
+
+def test_blocks_in_two_tasks_end_in_the_order_in_which_they_began():
+    async def work(count):
+        reports = []
+        with cw.config(progress=reports.append):
+            await asyncio.sleep(0)
+            cw.arange(count).compute()
+        return {report.bytes_total for report in reports}
+
+    async def both():
+        return await asyncio.gather(work(3), work(5))
+
+    before = repr(cw.config())
+    assert asyncio.run(both()) == [{24}, {40}]
+    assert repr(cw.config()) == before
+
+
+@pytest.mark.parametrize("limit", ["RLIMIT_AS", "RLIMIT_DATA"])
+def test_a_job_keeps_within_a_limit_on_mapped_memory(limit, tmp_path):
+    code = f"""
+import resource
+resource.setrlimit(resource.{limit}, (2**30, 2**30))
+import chunkwise as cw
+print(cw.config().memory < 2**28)
+# The operand of the transposed sum is as large as the limit.
+a = cw.cumsum(cw.ones((2**13, 2**14), "int64"), axis=0)
+print(int((a.T - a.max()).max()))
+"""
+    env = {"OPENBLAS_NUM_THREADS": "1", "CHUNKWISE_MEMORY": "", "CHUNKWISE_THREADS": ""}
+    assert run_python(code, env=env, cwd=tmp_path).stdout.split() == ["True", "0"]
 
 
 def test_options_from_the_environment_and_for_good():
@@ -136,3 +204,31 @@ print(kept.sum().item())
 """
     done = run_python(code)
     assert (done.stdout, done.stderr) == ("6.0\n", "")
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "np.asarray(cw.arange(10) + 1)",
+        "cw.generate(spin, (10**6,), int).sum().item()",
+        "with cw.config(progress=spin): cw.sin(cw.arange(1e15)).sum().item()",
+        "cw.sin(cw.arange(1e10)).round(1).save('a.zarr')",
+        "with contextlib.suppress(IndexError): cw.arange(10)[10]",
+    ],
+    ids=["short calls", "block function", "progress", "save", "errors"],
+)
+def test_exit_is_clean_while_a_daemon_thread_computes(work, tmp_path):
+    code = f"""
+import contextlib, sys, threading, time, numpy as np, chunkwise as cw
+def spin(*_):
+    while True:
+        pass
+def keep_working():
+    while True:
+        {work}
+threading.Thread(target=keep_working, daemon=True).start()
+time.sleep(0.2)
+sys.exit(3)
+"""
+    assert run_python(code, status=3, cwd=tmp_path).stderr == ""
+    assert not (tmp_path / "a.zarr").exists()

@@ -6,6 +6,7 @@
 #include "api/serial/form.hpp"
 #include "api/state.hpp"
 #include "array/memory_array.hpp"
+#include "chunkwise/scopes.hpp"
 #include "exec/pooling.hpp"
 
 namespace chunkwise {
@@ -25,6 +26,7 @@ struct SharedCall {
     for (const Request& request : requests) roots.push_back(request.node);
     peers.require_same(packed(fingerprint(roots)),
                        "the expression: its operations, paths or values in memory");
+    const StringScope strings;
     Plan plan(config, &peers);
     plan_requests(plan, requests);
     plan.run();

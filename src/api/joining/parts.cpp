@@ -13,6 +13,7 @@
 #include "base/fail.hpp"
 #include "chunkwise/manipulation.hpp"
 #include "chunkwise/reductions.hpp"
+#include "chunkwise/scopes.hpp"
 #include "codec/json.hpp"
 
 namespace chunkwise::internal {
@@ -85,6 +86,7 @@ std::vector<std::byte> bytes_of(const NodePtr& node) {
 
 /// NaN equals NaN.
 bool same_values(const NodePtr& a, const NodePtr& b) {
+  const StringScope strings;
   const DType dtype = promote_types(a->dtype(), b->dtype());
   if (!dtype.is_real()) return bytes_of(cast(a, dtype)) == bytes_of(cast(b, dtype));
   const NodePtr both_nan =

@@ -1,6 +1,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 #include <new>
 #include <numeric>
 
@@ -12,6 +13,7 @@
 #include "array/plain_source.hpp"
 #include "array/portable_block.hpp"
 #include "chunkwise/creation.hpp"
+#include "chunkwise/scopes.hpp"
 #include "codec/digest.hpp"
 #include "exec/tiling.hpp"
 
@@ -131,6 +133,7 @@ void GraphWriter::write_blocks(const BlockArray& array) {
     const std::unique_ptr<BlockReader> reader = array.reader();
     for (std::int64_t i = 0; i < product(blocks.shape); ++i) {
       const Coords block = position_in(blocks, i);
+      const StringScope strings;
       reader->read(block, values.bytes(), scratch_);
       fill_outside(values.data(), layout.shape, cell_box(block, layout.shape, geometry.shape).shape,
                    geometry.fill_value);
@@ -157,6 +160,7 @@ SourcePtr GraphReader::read_blocks(const Coords& shape, DType dtype) {
     for (int axis = 0; axis < place.size(); ++axis) place[axis] /= geometry.chunk_shape[axis];
     auto& chunk = chunks[ravel(place, grid_shape(shape, geometry.chunk_shape))];
     if (!chunk) chunk = writer->open_chunk(place);
+    const StringScope strings;
     decode_portable(layout, in_.take<ByteView>(), values.bytes(), scratch_);
     chunk->put(block, values.bytes(), scratch_);
   }
@@ -201,6 +205,7 @@ SourcePtr GraphReader::read_plain(const Coords& shape, DType dtype) {
   for (int axis = 0; axis < shape.size(); ++axis) {
     size = std::max(size, static_cast<std::size_t>(checked_multiply(strides[axis], shape[axis])));
   }
+  const StringScope strings;
   const std::shared_ptr<void> owner = untouched_memory(size);
   const Strided memory{static_cast<std::byte*>(owner.get()), strides};
   for (std::size_t left = in_.take_length(); left > 0; --left) {
@@ -213,7 +218,9 @@ SourcePtr GraphReader::read_plain(const Coords& shape, DType dtype) {
                  {values.data(), dense_strides(part.shape, dtype.itemsize())}, part.shape,
                  dtype.itemsize());
   }
-  return std::make_shared<PlainSource>(shape, dtype, memory, owner);
+  return std::make_shared<PlainSource>(
+      shape, dtype, memory,
+      std::make_shared<std::array<std::shared_ptr<void>, 2>>(std::array{owner, strings.owner()}));
 }
 
 }  // namespace chunkwise::internal
