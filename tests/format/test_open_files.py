@@ -1,14 +1,15 @@
-"""More files as operands than the process has descriptors."""
+"""More files as operands than the process has descriptors or mappings."""
 
 import os
 import resource
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import chunkwise as cw
-from support import assert_same
+from support import assert_same, run_python
 
 FILES = 100
 FORMS = [("zip", None), ("b2nd", None), ("b2nd", "b2nd-directory"), ("npy", None)]
@@ -46,3 +47,28 @@ def test_a_file_that_is_opened_again_must_be_the_same(suffix, change, tmp_path):
     with pytest.raises(cw.StaleError, match=path.name):
         np.asarray(first)
     assert_same(later[0], np.arange(10, 20))
+
+
+def test_only_some_npy_files_are_mapped(tmp_path):
+    path = tmp_path / "a.npy"
+    np.save(path, np.arange(10))
+    arrays = [cw.open(path) for _ in range(9000)]
+    assert Path("/proc/self/maps").read_text().count(str(path)) < len(arrays)
+    assert_same(arrays[0] + arrays[-1], 2 * np.arange(10))
+    np.save(path, np.arange(11))
+    with pytest.raises(cw.StaleError):
+        np.asarray(arrays[-1])
+
+
+def test_a_npy_file_may_be_larger_than_the_room_for_mappings(tmp_path):
+    code = """
+import resource
+resource.setrlimit(resource.RLIMIT_AS, (2**29, 2**29))
+import chunkwise as cw
+print(int(cw.arange(3 * 10**7).reshape(3, 1000, -1).save("a.npy").sum()))
+"""
+    printed = run_python(code, env={"OPENBLAS_NUM_THREADS": "1"}, cwd=tmp_path).stdout
+    values = np.arange(3 * 10**7).reshape(3, 1000, -1)
+    assert int(printed) == values.sum()
+    assert np.array_equal(np.load(tmp_path / "a.npy", mmap_mode="r"), values)
+    os.remove(tmp_path / "a.npy")

@@ -11,6 +11,8 @@
 #include "store/file.hpp"
 #include "store/file_stamp.hpp"
 #include "store/guarded_mapping.hpp"
+#include "store/kept_file.hpp"
+#include "store/mapping_share.hpp"
 
 namespace chunkwise::internal {
 
@@ -18,12 +20,14 @@ namespace {
 
 class MappedValues final : public BlockArray {
  public:
-  MappedValues(std::string path, const File& file, const FileStamp& stamp, const NpyHeader& header)
+  MappedValues(std::string path, const File& file, const FileStamp& stamp, const NpyHeader& header,
+               std::shared_ptr<void> share)
       : BlockArray(choose_geometry(header.shape, header.type.dtype, Scalar::zero(header.type.dtype),
                                    {}, std::nullopt)),
         path_(std::move(path)),
         stamp_(stamp),
         header_(header),
+        share_(std::move(share)),
         mapping_(file),
         values_{mapping_.data() + header.size, npy_strides(header)} {
     if (file.stamp() != stamp_) fail_changed();
@@ -84,6 +88,7 @@ class MappedValues final : public BlockArray {
   std::string path_;
   FileStamp stamp_;
   NpyHeader header_;
+  std::shared_ptr<void> share_;
   GuardedMapping mapping_;
   Strided values_;
 };
@@ -113,7 +118,7 @@ class NpyArray final : public StoredArray {
 std::optional<StoredNode> open_npy(const Location& location, const std::string& inner) {
   if (!inner.empty()) return std::nullopt;
   const std::string path = location.path();
-  std::shared_ptr<const Value> value = location.store->open(location.key);
+  std::unique_ptr<Value> value = location.store->open(location.key);
   if (!value) fail_io("open", path, ENOENT);
   try {
     const File* file = value->file();
@@ -121,10 +126,11 @@ std::optional<StoredNode> open_npy(const Location& location, const std::string& 
     FileStamp stamp = file != nullptr ? file->stamp() : FileStamp();
     stamp.size = static_cast<std::int64_t>(value->size());
     const NpyHeader header = read_npy_header(*value);
-    if (file != nullptr) {
-      return std::make_shared<NpyArray>(std::make_shared<MappedValues>(path, *file, stamp, header));
+    if (const auto share = file != nullptr ? take_mapping_share(stamp.size) : nullptr) {
+      return std::make_shared<NpyArray>(
+          std::make_shared<MappedValues>(path, *file, stamp, header, share));
     }
-    return std::make_shared<NpyArray>(remote_npy_values(path, std::move(value), header));
+    return std::make_shared<NpyArray>(remote_npy_values(path, kept_file(std::move(value)), header));
   } catch (const IoError&) {
     throw;
   } catch (const StaleError&) {

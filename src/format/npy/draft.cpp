@@ -1,6 +1,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <optional>
 #include <stdexcept>
 #include <utility>
 
@@ -10,24 +11,35 @@
 #include "format/npy/header.hpp"
 #include "format/npy/npy.hpp"
 #include "store/file.hpp"
+#include "store/mapping_share.hpp"
 
 namespace chunkwise::internal {
 
 namespace {
 
-/// Copies blocks into the mapped file, since a block's rows lie far apart in it.
+/// The blocks for a file that is too large to map, each of which is one range of it.
+std::optional<Shape> unmapped_blocks(const Coords& shape, DType dtype) {
+  if (byte_size(shape, dtype) <= most_mapped_bytes()) return {};
+  return npy_slab({.type = {dtype}, .shape = shape, .fortran_order = false, .size = 0}).to_shape();
+}
+
+/// Copies blocks into the mapped file, since a block's rows lie far apart in it; or else writes
+/// those of `unmapped_blocks`.
 class NpyWriter final : public BlockWriter {
  public:
   NpyWriter(const std::string& path, const ArraySpec& spec, std::shared_ptr<bool> complete)
       : geometry_(spec.geometry),
         rounding_(spec.codec.keep_bits ? spec.codec.codec : nullptr),
-        complete_(std::move(complete)) {
+        complete_(std::move(complete)),
+        file_(File::open(path, O_RDWR | O_CREAT | O_EXCL)),
+        strides_(dense_strides(geometry_.shape, geometry_.dtype.itemsize())) {
     const std::string header = npy_header_for(geometry_.shape, geometry_.dtype);
-    const File file = File::open(path, O_RDWR | O_CREAT | O_EXCL);
-    file.allocate(header.size() + byte_size(geometry_.shape, geometry_.dtype));
-    mapping_ = file.map(true);
-    values_ = {std::ranges::copy(std::as_bytes(std::span(header)), mapping_.get()).out,
-               dense_strides(geometry_.shape, geometry_.dtype.itemsize())};
+    header_bytes_ = std::ssize(header);
+    file_.allocate(header_bytes_ + byte_size(geometry_.shape, geometry_.dtype));
+    file_.write(0, {{std::as_bytes(std::span(header))}});
+    if (unmapped_blocks(geometry_.shape, geometry_.dtype) != geometry_.block_shape.to_shape()) {
+      mapping_ = file_.map(true);
+    }
   }
 
   [[nodiscard]] const ArrayGeometry& geometry() const override { return geometry_; }
@@ -58,8 +70,16 @@ class NpyWriter final : public BlockWriter {
       }
       const std::size_t itemsize = array.dtype.itemsize();
       const Box box = cell_box(block, array.block_shape, array.shape);
+      std::int64_t offset = writer_.header_bytes_;
+      for (int axis = 0; axis < block.size(); ++axis) {
+        offset += box.start[axis] * writer_.strides_[axis];
+      }
+      if (!writer_.mapping_) {
+        writer_.file_.write(offset, {{values.first(byte_size(box.shape, array.dtype))}});
+        return;
+      }
       copy_strided(
-          writer_.values_.at(box.start),
+          {writer_.mapping_.get() + offset, writer_.strides_},
           {const_cast<std::byte*>(values.data()), dense_strides(array.block_shape, itemsize)},
           box.shape, itemsize);
     }
@@ -73,8 +93,10 @@ class NpyWriter final : public BlockWriter {
   ArrayGeometry geometry_;
   CodecPtr rounding_;
   std::shared_ptr<bool> complete_;
+  File file_;
+  Coords strides_;
+  std::int64_t header_bytes_ = 0;
   std::shared_ptr<std::byte> mapping_;
-  Strided values_;
 };
 
 class NpyDraft final : public Draft {
@@ -84,7 +106,7 @@ class NpyDraft final : public Draft {
     if (!options.member.empty()) refuse_group();
   }
 
-  [[nodiscard]] Layout adapt(const Layout& layout, const Coords& /*shape*/,
+  [[nodiscard]] Layout adapt(const Layout& layout, const Coords& shape,
                              DType dtype) const override {
     if (dtype == string_) {
       fail<ValueError>(
@@ -94,7 +116,11 @@ class NpyDraft final : public Draft {
     if (!layout.codec.empty() && layout.codec != "none") {
       fail<ValueError>("{} is a .npy file, which is not compressed; leave the codec out", path_);
     }
-    return {.codec = R"(["bytes"])", .keep_bits = layout.keep_bits};
+    const std::optional<Shape> blocks = unmapped_blocks(shape, dtype);
+    return {.chunk_shape = blocks,
+            .block_shape = blocks,
+            .codec = R"(["bytes"])",
+            .keep_bits = layout.keep_bits};
   }
 
   void add_group(const std::string& /*name*/, const std::string& /*attrs*/) override {

@@ -78,6 +78,19 @@ Coords npy_strides(const NpyHeader& header) {
   return strides;
 }
 
+Coords npy_slab(const NpyHeader& header) {
+  const int rank = header.shape.size();
+  Coords slab(rank, 1);
+  auto room = static_cast<std::int64_t>(kMiB / header.type.dtype.itemsize());
+  for (int step = 0; step < rank && room > 1; ++step) {
+    const int axis = header.fortran_order ? step : rank - 1 - step;
+    const std::int64_t extent = std::max<std::int64_t>(header.shape[axis], 1);
+    slab[axis] = std::min(extent, room);
+    room /= extent;
+  }
+  return slab;
+}
+
 std::string npy_header_for(const Coords& shape, DType dtype) {
   std::string extents;
   for (const std::int64_t extent : shape) extents += fmt::format("{},", extent);

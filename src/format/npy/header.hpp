@@ -23,6 +23,9 @@ NpyHeader read_npy_header(const Value& file);
 /// Of the values in the file, in bytes.
 Coords npy_strides(const NpyHeader& header);
 
+/// A box of up to 1 MiB whose elements follow each other in the file.
+Coords npy_slab(const NpyHeader& header);
+
 /// The bytes before little-endian values in C order.
 std::string npy_header_for(const Coords& shape, DType dtype);
 

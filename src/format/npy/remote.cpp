@@ -12,24 +12,10 @@ namespace chunkwise::internal {
 
 namespace {
 
-/// A box of up to 1 MiB whose elements follow each other in the file.
-Coords slab_in(const NpyHeader& header) {
-  const int rank = header.shape.size();
-  Coords slab(rank, 1);
-  auto room = static_cast<std::int64_t>(kMiB / header.type.dtype.itemsize());
-  for (int step = 0; step < rank && room > 1; ++step) {
-    const int axis = header.fortran_order ? step : rank - 1 - step;
-    const std::int64_t extent = std::max<std::int64_t>(header.shape[axis], 1);
-    slab[axis] = std::min(extent, room);
-    room /= extent;
-  }
-  return slab;
-}
-
 class RemoteValues final : public BlockArray, public RemoteSource {
  public:
   RemoteValues(std::string path, std::shared_ptr<const Value> file, const NpyHeader& header)
-      : BlockArray({header.shape, header.type.dtype, slab_in(header), slab_in(header),
+      : BlockArray({header.shape, header.type.dtype, npy_slab(header), npy_slab(header),
                     Scalar::zero(header.type.dtype)}),
         path_(std::move(path)),
         file_(std::move(file)),
