@@ -282,7 +282,7 @@ def convert(
     """Copy an array or a whole group with its stored values, fill values, dims and attributes.
 
     `missing` and `concat` are as in `open`. An array that joined files pack in different ways is
-    decoded.
+    decoded, and so is one that goes to a .npy file, which has no attributes.
     """
     options = save_options(name, None, None, format, overwrite, layout)
     _core.convert(

@@ -109,6 +109,13 @@ class Saving {
     }
   }
 
+  /// The array as a copy must store it to mean the same: decoded, if its attributes will be lost.
+  [[nodiscard]] Array as_copied(const Array& stored) const {
+    if (draft_->keeps_attributes()) return stored;
+    const std::optional<CfDecoding> decoding = cf_decoding(typed_attrs(stored), stored.dtype());
+    return decoding ? make_array(decoded_as(node_of(stored), decoding, decoding->dtype)) : stored;
+  }
+
   Array commit_array() { return std::get<Array>(commit()); }
 
   Group commit_group() {
@@ -180,12 +187,12 @@ Attrs attrs_to_save(const Attrs& own, const SaveOptions& options) {
 }
 
 Array save_array(const Array& array, const std::string& path, const SaveOptions& options,
-                 bool keep_partition, const Executor& executor = {}) {
+                 bool is_copy, const Executor& executor = {}) {
   Saving saving(path, options, executor);
   Layout layout = layout_of(options);
-  if (keep_partition) layout = saving.with_partition_of(array, layout);
-  saving.add_array("", array, layout, options.dims.value_or(array.dims()),
-                   attrs_to_save(typed_attrs(array), options));
+  if (is_copy) layout = saving.with_partition_of(array, layout);
+  saving.add_array("", is_copy ? saving.as_copied(array) : array, layout,
+                   options.dims.value_or(array.dims()), attrs_to_save(typed_attrs(array), options));
   return saving.commit_array();
 }
 

@@ -16,10 +16,6 @@ struct Validity {
   std::vector<Scalar> markers{};
   double least = -kUnbounded;
   double most = kUnbounded;
-
-  [[nodiscard]] bool excludes_any() const {
-    return !markers.empty() || least > -kUnbounded || most < kUnbounded;
-  }
 };
 
 /// Whether the option `codec`, for any format, names a codec or a filter that changes values.

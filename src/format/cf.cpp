@@ -203,10 +203,6 @@ AttrTypes cf_packing_types(const AttrTypes& types) {
   return needed;
 }
 
-std::vector<Scalar> cf_missing_values(const std::string& attrs, DType stored) {
-  return stored_markers(parse_json(attrs), stored);
-}
-
 std::string cf_text(const std::string& attrs, const char* key) {
   return text_in(parse_json(attrs), key);
 }

@@ -43,9 +43,6 @@ std::string with_cf_numbers(const std::string& attrs);
 /// Those of `types` on which the decoded dtype depends, and which JSON cannot tell.
 AttrTypes cf_packing_types(const AttrTypes& types);
 
-/// The stored values that `_FillValue` and `missing_value` mark as missing; never NaN.
-std::vector<Scalar> cf_missing_values(const std::string& attrs, DType stored);
-
 /// Empty unless the attribute is a string.
 std::string cf_text(const std::string& attrs, const char* key);
 

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/dtypes.hpp"
+#include "base/fail.hpp"
 #include "format/fill_attribute.hpp"
 
 namespace chunkwise::internal {
@@ -86,6 +87,13 @@ Validity validity_of(const std::string& attrs, DType stored) {
   for (const Scalar& number : numbers_in(object, "valid_min")) validity.least = bound(number);
   for (const Scalar& number : numbers_in(object, "valid_max")) validity.most = bound(number);
   return validity;
+}
+
+void check_keeps_markers(const std::string& codec, const std::string& attrs, DType stored) {
+  if (is_lossy_codec(codec) && !stored_markers(parse_json(attrs), stored).empty()) {
+    fail<ValueError>("the codec {} would alter the values that mark missing ones; use keep_bits",
+                     codec);
+  }
 }
 
 void imply_default_fill(AttrTypes& types, const Scalar& fill_value, bool is_netcdf) {

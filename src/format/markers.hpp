@@ -30,10 +30,12 @@ std::vector<Scalar> stored_markers(const Json& attrs, DType stored);
 /// What the markers and the `valid_*` attributes say of the stored values.
 Validity validity_of(const std::string& attrs, DType stored);
 
+/// Throws ValueError if `codec`, an option of any format, would alter the markers of an array.
+void check_keeps_markers(const std::string& codec, const std::string& attrs, DType stored);
+
 // netCDF fills what was never written with a default, and no attribute says so. Floats that equal
 // it are missing unless there is a `_FillValue`. That goes wherever the attributes go, as an entry
-// for
-// `_FillValue` among their types while there is no such attribute.
+// for `_FillValue` among their types while there is no such attribute.
 
 inline constexpr double kDefaultFloatFill = 9.9692099683868690e+36;
 

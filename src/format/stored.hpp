@@ -98,6 +98,7 @@ class Draft {
                                      DType dtype) const = 0;
 
   [[nodiscard]] virtual bool chunks_are_files() const { return false; }
+  [[nodiscard]] virtual bool keeps_attributes() const { return true; }
 
   virtual void add_group(const std::string& name, const std::string& attrs) = 0;
   /// Tells the types of the attributes of a group or an array, before it is added.

@@ -286,6 +286,18 @@ def test_files_of_one_moment_are_stacked(tmp_path):
     assert group["t"].dims == ("time", "lat")
 
 
+def test_bounds_take_the_units_of_an_auxiliary_time(tmp_path):
+    paths = []
+    for month in (1, 2):
+        units = {"units": f"days since 2000-0{month}-01"}
+        middle = ("time", [0.5], units | {"bounds": "edges"})
+        edges = ("time two", [[0.0, 1.0]], {})
+        time = ("time", [0.0], units)
+        paths.append(write(tmp_path / str(month), time=time, middle=middle, edges=edges))
+    assert_same(cw.open(paths, concat="time")["edges"], [[0.0, 1], [31, 32]])
+    assert_same(cw.open([path / "edges" for path in paths], concat="time"), [[0.0, 1], [31, 32]])
+
+
 def test_other_coordinates_order_files_too(tmp_path):
     def joined(name, *coordinates):
         paths = [write(tmp_path / f"{name}{i}", x=("x", x, {})) for i, x in enumerate(coordinates)]

@@ -37,10 +37,6 @@ class Labelled {
     dims.resize(operand.array.ndim());
   }
 
-  [[nodiscard]] bool has_dimension(const std::string& name) const {
-    return std::ranges::count(dims, name) != 0;
-  }
-
   /// Operands in one group have the same coordinates under the same names.
   [[nodiscard]] bool lies_beside(const Labelled& other) const {
     const auto group = [](const OpenedArray& operand) { return parent_key(operand.path); };
@@ -97,15 +93,12 @@ class Comparison {
     for (const OpenedArray& operand : operands) operands_.emplace_back(operand, notes_);
   }
 
-  void meet(const Positions& ours, const Positions& theirs, bool are_picked) {
+  void meet(const Positions& ours, const Positions& theirs) {
     Labelled& a = operands_[ours.operand];
     Labelled& b = operands_[theirs.operand];
     const std::string& name = a.dims[ours.axis];
-    const std::string& other_name = b.dims[theirs.axis];
-    if (name.empty() || other_name.empty() || (are_picked && name != other_name)) return;
-    // Two names are taken for one axis, as "lat" and "latitude" are, unless an operand has both.
-    if (name != other_name && (a.has_dimension(other_name) || b.has_dimension(name))) return;
-    if (name == other_name && a.lies_beside(b)) return;
+    // Building the expression has refused to pair axes of different names.
+    if (name.empty() || name != b.dims[theirs.axis] || a.lies_beside(b)) return;
     if (compared_.emplace(ours.operand, theirs.operand, "").second) compare_projections(a, b);
     const std::optional<Labels>& first = a.labels(ours.axis);
     const std::optional<Labels>& second = b.labels(theirs.axis);

@@ -75,10 +75,10 @@ class Walk {
     }
   }
 
-  void merge(Ways& ways, const Ways& others, bool are_picked = false) const {
+  void merge(Ways& ways, const Ways& others) const {
     for (const Positions& other : others) {
       for (const Positions& way : ways) {
-        if (way.operand != other.operand) meet_(way, other, are_picked);
+        if (way.operand != other.operand) meet_(way, other);
       }
     }
     for (const Positions& other : others) add_way(ways, other);
@@ -94,7 +94,7 @@ class Walk {
         if (own == rearranged_axis || node.shape()[own] != input.shape()[axis]) continue;
         merge(origins.axes[own], of_input(node, i).axes[axis]);
       }
-      if (node.as<Apply>() != nullptr) merge(origins.picked, of_input(node, i).picked, true);
+      if (node.as<Apply>() != nullptr) merge(origins.picked, of_input(node, i).picked);
     }
   }
 

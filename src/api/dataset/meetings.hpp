@@ -18,9 +18,8 @@ struct Positions {
 };
 
 /// Called with equally many positions of two operands, whose values an expression pairs in order.
-/// If `are_picked`, each is one position that an integer index has picked, and the two axes need
-/// not correspond.
-using Meeting = std::function<void(const Positions&, const Positions&, bool are_picked)>;
+/// The positions that integer indices have picked meet too, whatever their axes.
+using Meeting = std::function<void(const Positions&, const Positions&)>;
 
 /// Finds where `result` combines different operands: element by element, side by side in a
 /// concatenation, or in a matrix product. An axis is not followed through what rearranges it.

@@ -23,20 +23,6 @@ bool has_dimension(const StoredArray& array, const std::string& name) {
   return std::ranges::count(array.dims(), name) != 0;
 }
 
-/// Calls `visit` with each member that opens. The others say why when they are asked for.
-template <class Visit>
-void for_each_member(const StoredGroup& group, Visit visit) {
-  for (const std::string& name : group.names()) {
-    std::optional<StoredNode> member;
-    try {
-      member = group.member(name);
-    } catch (const DataError&) {
-      continue;
-    }
-    if (member) visit(name, *member);
-  }
-}
-
 /// The dimensions of the arrays at or below a node.
 void collect_dimensions(const StoredNode& node, std::set<std::string>& names) {
   if (const auto* array = std::get_if<ArrayPtr>(&node)) {
@@ -136,11 +122,16 @@ Array join_arrays(const std::vector<StoredNode>& nodes, const std::vector<Scope>
     coordinates.bounded.merge(of_time.bounded);
   }
   check_common(scopes, coordinates, options);
-  const bool bounds_time = coordinate_of(coordinates.bounded, name) == options.dimension;
+  std::string bounded = coordinate_of(coordinates.bounded, name);
+  // The bounds of an auxiliary time take its units too. Finding it opens every member.
+  if (bounded.empty() &&
+      (cf_text(first->attrs(), "units").empty() || cf_has_coordinate_units(first->attrs()))) {
+    bounded = coordinate_bounded_by(scopes.front(), name);
+  }
   FileParts parts;
   for (const std::size_t file : order_of_files(scopes, options)) {
     parts.push_back(part_of(std::get<ArrayPtr>(nodes[file]),
-                            bounds_time ? find_array(scopes[file], options.dimension) : nullptr));
+                            bounded.empty() ? nullptr : find_array(scopes[file], bounded)));
   }
   return join_parts(parts, options);
 }

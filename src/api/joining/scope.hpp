@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <set>
 #include <string>
@@ -24,8 +25,16 @@ class ScopeFinder {
   std::set<std::string> no_groups_;
 };
 
+/// Calls `visit` with each member that opens. The others say why when they are asked for.
+void for_each_member(const StoredGroup& group,
+                     const std::function<void(const std::string&, const StoredNode&)>& visit);
+
 /// Null if no group of the scope has an array of that name.
 std::shared_ptr<StoredArray> find_array(const Scope& scope, const std::string& name);
+
+/// The name of the array of the scope's first group whose bounds the array `name` is. Empty if
+/// there is none.
+std::string coordinate_bounded_by(const Scope& scope, const std::string& name);
 
 /// Bounds take the units and the calendar of their `coordinate`, unless they have their own.
 FilePart part_of(const std::shared_ptr<StoredArray>& array,

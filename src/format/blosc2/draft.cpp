@@ -9,6 +9,7 @@
 #include "format/blosc2/writer.hpp"
 #include "format/cf.hpp"
 #include "format/formats.hpp"
+#include "format/markers.hpp"
 #include "format/new_file.hpp"
 #include "store/file.hpp"
 
@@ -40,7 +41,8 @@ class FrameDraft : public Draft {
     }
     if (layout.codec.empty()) return layout;
     // The engine does not know Blosc2's codecs, so the option goes round it.
-    asked_ = parse_pipeline(layout.codec, dtype);
+    asked_ = layout.codec;
+    parse_pipeline(asked_, dtype);
     Layout adapted = layout;
     adapted.codec = "none";
     return adapted;
@@ -58,8 +60,9 @@ class FrameDraft : public Draft {
                                          const ArraySpec& spec) override {
     ArraySpec typed = spec;
     typed.attrs = Attrs{spec.attrs, attr_types_}.text();
-    return make_blosc2_writer(
-        typed, asked_ ? *asked_ : parse_pipeline(spec.codec.name, spec.geometry.dtype), sink());
+    const std::string& codec = asked_.empty() ? spec.codec.name : asked_;
+    check_keeps_markers(codec, spec.attrs, spec.geometry.dtype);
+    return make_blosc2_writer(typed, parse_pipeline(codec, spec.geometry.dtype), sink());
   }
 
   [[noreturn]] static void refuse_group() {
@@ -69,7 +72,7 @@ class FrameDraft : public Draft {
  private:
   virtual Blosc2Sink sink() = 0;
 
-  mutable std::optional<Blosc2Pipeline> asked_;
+  mutable std::string asked_;
   AttrTypes attr_types_;
 };
 

@@ -123,6 +123,8 @@ class NpyDraft final : public Draft {
             .keep_bits = layout.keep_bits};
   }
 
+  [[nodiscard]] bool keeps_attributes() const override { return false; }
+
   void add_group(const std::string& /*name*/, const std::string& /*attrs*/) override {
     refuse_group();
   }

@@ -13,6 +13,7 @@
 #include "format/attribute_edits.hpp"
 #include "format/cf.hpp"
 #include "format/changes.hpp"
+#include "format/markers.hpp"
 #include "format/zarr/consolidated.hpp"
 #include "format/zarr/documents.hpp"
 #include "format/zarr/fetcher.hpp"
@@ -424,10 +425,9 @@ Chunks chunks_for(const Location& location, const Json& document, std::optional<
   }
   if (keep_bits) {
     const ArrayGeometry& geometry = metadata.geometry;
-    std::vector<Scalar> markers = cf_missing_values(metadata.attrs, geometry.dtype);
-    markers.push_back(geometry.fill_value);
     CodecPtr& codec = metadata.encoding.block_codec;
-    codec = with_rounding(codec, geometry.dtype, *keep_bits, std::move(markers));
+    codec = with_rounding(codec, geometry.dtype, *keep_bits, {geometry.fill_value},
+                          validity_of(metadata.attrs, geometry.dtype));
   }
   return {location, std::move(metadata)};
 }

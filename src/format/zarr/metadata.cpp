@@ -224,11 +224,7 @@ Json array_document(const ArraySpec& spec, Dialect dialect, bool starts_empty) {
     fail<ValueError>("the codec {} cannot store strings of any length; use one such as 'zstd'",
                      spec.codec.name);
   }
-  if (is_lossy_codec(spec.codec.name) &&
-      !stored_markers(parse_json(checked_attrs(spec.attrs)), geometry.dtype).empty()) {
-    fail<ValueError>("the codec {} would alter the values that mark missing ones; use keep_bits",
-                     spec.codec.name);
-  }
+  check_keeps_markers(spec.codec.name, checked_attrs(spec.attrs), geometry.dtype);
   Json document = {{"zarr_format", dialect == Dialect::Zarr3 ? 3 : 2}, {"node_type", "array"}};
   set_shape_of(document, geometry.shape);
   if (dialect == Dialect::Nczarr) {

@@ -38,7 +38,7 @@ bool Bucket::honours_conditions(const std::string& key) const {
   const std::scoped_lock lock(asking_);
   if (conditions_ == Conditions::Unknown) {
     // A server may ignore conditions without a word, so it is sent one that cannot hold.
-    const std::string absent = join_key(parent_key(key), std::string(kLeasePrefix) + "trial");
+    const std::string absent = join_key(parent_key(key), fmt::format("{}trial", kLeasePrefix));
     const Purpose purpose{"write", describe(key)};
     const HttpResponse response =
         send({.method = "PUT", .headers = {"If-Match: \"0\""}}, absent, {}, purpose);
