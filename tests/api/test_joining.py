@@ -298,6 +298,31 @@ def test_bounds_take_the_units_of_an_auxiliary_time(tmp_path):
     assert_same(cw.open([path / "edges" for path in paths], concat="time"), [[0.0, 1], [31, 32]])
 
 
+@pytest.mark.parametrize("member", ["", "t"])
+@pytest.mark.parametrize("named", ["crs", "crs: x"])
+def test_grid_mappings_are_compared_by_their_attributes(tmp_path, member, named):
+    def day(number, meridian, mapping=named):
+        crs = {"grid_mapping_name": "sinusoidal", "longitude_of_central_meridian": meridian}
+        path = write(
+            tmp_path / str(number),
+            time=("time", [number], {}),
+            crs=("", number, crs),  # Its value means nothing.
+            t=("time x", [[number]], {"grid_mapping": mapping}),
+        )
+        return path / member
+
+    def joined(*paths):
+        found = cw.open(paths, concat="time")
+        return found if member else found["t"]
+
+    first = day(0, 9.0)
+    assert_same(joined(first, day(1, 9.0)), [[0], [1]])
+    with pytest.raises(ValueError, match="differ in 'longitude_of_central_meridian'"):
+        joined(first, day(2, 15.0))
+    with pytest.raises(ValueError, match="name different grid mappings"):
+        joined(first, day(3, 9.0, "other"))
+
+
 def test_other_coordinates_order_files_too(tmp_path):
     def joined(name, *coordinates):
         paths = [write(tmp_path / f"{name}{i}", x=("x", x, {})) for i, x in enumerate(coordinates)]

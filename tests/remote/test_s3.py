@@ -289,6 +289,16 @@ def test_only_no_such_key_reads_as_fill(s3, answer):
         np.asarray(array)
 
 
+def test_a_member_that_is_refused_does_not_vanish(s3, tmp_path):
+    cw.save({"u": cw.arange(4), "v": cw.arange(4)}, s3.url)
+    refusal = s3_error(403, "AccessDenied")
+    s3.proxy.rule = lambda request: refusal if request.path.endswith("/v/zarr.json") else None
+    assert list(cw.open(s3.url)) == ["u", "v"]
+    assert [damage.path[-2:] for damage in cw.verify(s3.url).damage] == ["/v"]
+    with pytest.raises(PermissionError):
+        cw.convert(s3.url, tmp_path / "copy")
+
+
 def test_what_is_absent_is_named(s3):
     with pytest.raises(FileNotFoundError, match="NoSuchBucket"):
         cw.open("s3://no-such-bucket/a.zarr")

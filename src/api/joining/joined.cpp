@@ -10,6 +10,7 @@
 #include "base/fail.hpp"
 #include "chunkwise/config.hpp"
 #include "format/cf.hpp"
+#include "format/grid_mapping.hpp"
 
 namespace chunkwise::internal {
 
@@ -77,13 +78,17 @@ std::vector<T> in_order(const std::vector<T>& items, const std::vector<std::size
 /// What arrays say of their coordinates.
 struct Coordinates {
   std::set<std::string> names;
+  std::set<std::string> grid_mappings;
   Bounded bounded;
 
   void add_those_of(const std::string& name, const StoredArray& array) {
     const std::string attrs = array.attrs();
     for (const std::string& other : array.dims()) names.insert(other);
     for (const std::string& other : cf_coordinate_names(attrs)) names.insert(other);
-    names.insert(cf_text(attrs, "grid_mapping"));
+    for (const GridMapping& mapping : grid_mappings_in(attrs)) {
+      names.insert(mapping.name);
+      grid_mappings.insert(mapping.name);
+    }
     names.erase("");
     for (const char* key : {"bounds", "climatology"}) bounded[cf_text(attrs, key)] = name;
     bounded.erase("");
@@ -104,7 +109,7 @@ std::set<std::string> check_common(const std::vector<Scope>& scopes, const Coord
     if (name == options.dimension || bounded == options.dimension) continue;
     const FileParts parts = parts_named(scopes, name, bounded);
     if (parts.empty() || has_dimension(*parts.front().stored, options.dimension)) continue;
-    common_part(parts, options);
+    common_part(parts, options, coordinates.grid_mappings.contains(name));
     common.insert(name);
   }
   return common;
@@ -209,8 +214,11 @@ Group::Member JoinedGroups::member(const std::string& name) const {
                               ? FileParts()
                               : parts_named(scopes_, name, coordinate_of(bounded_, name));
   if (parts.empty()) return GroupState::present(std::make_shared<JoinedGroups>(subgroup(name)));
-  const bool follows = stacks_ || has_dimension(*parts.front().stored, options_.dimension);
-  return follows ? join_parts(parts, options_) : common_part(parts, options_);
+  const StoredArray& array = *parts.front().stored;
+  const bool follows =
+      has_dimension(array, options_.dimension) || (stacks_ && !describes_projection(array.attrs()));
+  return follows ? join_parts(parts, options_)
+                 : common_part(parts, options_, describes_projection(array.attrs()));
 }
 
 std::string JoinedGroups::attrs() const {

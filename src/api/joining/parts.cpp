@@ -15,6 +15,7 @@
 #include "chunkwise/reductions.hpp"
 #include "chunkwise/scopes.hpp"
 #include "codec/json.hpp"
+#include "format/grid_mapping.hpp"
 
 namespace chunkwise::internal {
 
@@ -94,9 +95,47 @@ bool same_values(const NodePtr& a, const NodePtr& b) {
   return all(make_array(call("logical_or", {call("equal", {a, b}), both_nan}))).item<bool>();
 }
 
+void check_same_values(const FileParts& parts, const JoinOptions& options) {
+  const std::vector<Array> arrays =
+      in_common_terms(parts, {options.dimension, Unpack::Always, options.missing});
+  check_axes(parts, arrays, SIZE_MAX);
+  const NodePtr first = node_of(arrays.front());
+  // Most are small and equal bit for bit, which needs no kernel and one reading of the first.
+  const bool is_small = arrays.front().nbytes() <= kMiB;
+  const std::vector<std::byte> expected = is_small ? bytes_of(first) : std::vector<std::byte>();
+  for (std::size_t i = 1; i < arrays.size(); ++i) {
+    const NodePtr other = node_of(arrays[i]);
+    if (is_small && other->dtype() == first->dtype() && bytes_of(other) == expected) continue;
+    if (same_values(first, other)) continue;
+    fail<ValueError>("{} and {} differ, and have no dimension '{}' to be joined along",
+                     parts.front().stored->path(), parts[i].stored->path(), options.dimension);
+  }
+}
+
+void check_same_projection(const FileParts& parts) {
+  const StoredArray& first = *parts.front().stored;
+  for (const FilePart& part : parts) {
+    const std::string attribute = projection_difference(first.attrs(), part.stored->attrs());
+    if (attribute.empty()) continue;
+    fail<ValueError>("cannot join the files: the grid mappings {} and {} differ in '{}'",
+                     first.path(), part.stored->path(), attribute);
+  }
+}
+
+/// The attributes of the joined array would otherwise name no projection, or that of one file.
+void check_same_mapping_names(const FileParts& parts) {
+  const std::vector<GridMapping> first = grid_mappings_in(parts.front().stored->attrs());
+  for (const FilePart& part : parts) {
+    if (grid_mappings_in(part.stored->attrs()) == first) continue;
+    fail<ValueError>("cannot join {} and {}, which name different grid mappings",
+                     parts.front().stored->path(), part.stored->path());
+  }
+}
+
 }  // namespace
 
 Array join_parts(const FileParts& parts, const JoinOptions& options) {
+  check_same_mapping_names(parts);
   const std::vector<Array> arrays = in_common_terms(parts, options);
   Dims dims = arrays.front().dims();
   const auto found = std::ranges::find(dims, options.dimension);
@@ -123,20 +162,11 @@ Array join_parts(const FileParts& parts, const JoinOptions& options) {
   return ArrayState::of(result).view(IndexMap::identity(result.shape()), std::move(dims), true);
 }
 
-Array common_part(const FileParts& parts, const JoinOptions& options) {
-  const std::vector<Array> arrays =
-      in_common_terms(parts, {options.dimension, Unpack::Always, options.missing});
-  check_axes(parts, arrays, SIZE_MAX);
-  const NodePtr first = node_of(arrays.front());
-  // Most are small and equal bit for bit, which needs no kernel and one reading of the first.
-  const bool is_small = arrays.front().nbytes() <= kMiB;
-  const std::vector<std::byte> expected = is_small ? bytes_of(first) : std::vector<std::byte>();
-  for (std::size_t i = 1; i < arrays.size(); ++i) {
-    const NodePtr other = node_of(arrays[i]);
-    if (is_small && other->dtype() == first->dtype() && bytes_of(other) == expected) continue;
-    if (same_values(first, other)) continue;
-    fail<ValueError>("{} and {} differ, and have no dimension '{}' to be joined along",
-                     parts.front().stored->path(), parts[i].stored->path(), options.dimension);
+Array common_part(const FileParts& parts, const JoinOptions& options, bool is_grid_mapping) {
+  if (is_grid_mapping) {
+    check_same_projection(parts);
+  } else {
+    check_same_values(parts, options);
   }
   return presented({parts.front()}, options.unpack == Unpack::Always, options).front();
 }

@@ -40,8 +40,8 @@ using FileParts = std::vector<FilePart>;
 /// Along the dimension or, if they lack it, along a new first axis of that name.
 Array join_parts(const FileParts& parts, const JoinOptions& options);
 
-/// The first part, if all have the same values.
-Array common_part(const FileParts& parts, const JoinOptions& options);
+/// The first part, if all have the same values or, as grid mappings, describe one projection.
+Array common_part(const FileParts& parts, const JoinOptions& options, bool is_grid_mapping);
 
 /// The attributes on which the JSON objects do not disagree.
 std::string agreed_attrs(const std::vector<std::string>& all);

@@ -236,8 +236,8 @@ std::vector<std::string> member_names(const Location& group) {
     try {
       if (!has_document(group.child(names[i]))) names[i].clear();
     } catch (const IoError& error) {
+      // It may well be a member, so it stays in the list and raises when it is opened.
       if (error.code() != EACCES) throw;
-      names[i].clear();
     }
   };
   if (group.store->is_remote()) {
