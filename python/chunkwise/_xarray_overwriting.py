@@ -129,3 +129,13 @@ def safe_to_write(written: Any, target: Any, is_zarr: bool, options: Mapping[str
     elif mode != "w-" and (mode, append_dim, region) != (None, None, None):
         return _with_readers_evaluated(written, inside(place, group), append_dim)
     return written
+
+
+def keep_recorded_chunks(written: Any, target: Any, options: dict[str, Any]) -> None:
+    """Have `to_zarr` drop no chunk of a local array that we saved, since it would count as lost."""
+    if target is None or options.get("write_empty_chunks", False) is not None:
+        return
+    group = inside(place_of(target), options.get("group"))
+    records = (inside(group, name, "chunkwise.json") for name, _ in _members(written))
+    if options["mode"] != "w" and any(map(os.path.exists, records)):
+        options["write_empty_chunks"] = True

@@ -27,13 +27,14 @@ def _sparing_inputs(writer: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(writer)
     def write(*args: Any, **kwargs: Any) -> Any:
-        from ._xarray_overwriting import safe_to_write
+        from ._xarray_overwriting import keep_recorded_chunks, safe_to_write
 
         call = signature.bind(*args, **kwargs)
         call.apply_defaults()
-        written, target, *rest = call.args
+        written, target = call.args[:2]
         written = safe_to_write(written, target, "zarr" in writer.__name__, call.arguments)
-        return writer(written, target, *rest, **call.kwargs)
+        keep_recorded_chunks(written, target, call.arguments)
+        return writer(written, *call.args[1:], **call.kwargs)
 
     return write
 

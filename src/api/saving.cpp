@@ -11,6 +11,7 @@
 #include "api/state.hpp"
 #include "base/fail.hpp"
 #include "format/attributes.hpp"
+#include "format/markers.hpp"
 #include "format/patterns.hpp"
 
 namespace chunkwise {
@@ -40,6 +41,10 @@ class Saving {
                  const Attrs& attrs) {
     SavedValues values{node_of(array), ArrayState::of(array).contents().fill_value(),
                        checked_attrs(attrs.json)};
+    // In most formats, only the fill value can say that netCDF's default means "missing".
+    if (implies_default_fill(attrs, array.dtype())) {
+      values.fill_value = Scalar(kDefaultFloatFill).cast(array.dtype());
+    }
     if (is_nczarr_) values = in_nczarr_form(std::move(values));
     const NodePtr& node = values.node;
     const Scalar& fill_value = values.fill_value;

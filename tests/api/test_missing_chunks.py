@@ -209,7 +209,9 @@ def test_chunks_that_another_program_drops_by_shrinking_are_not_lost(
 
 def test_an_array_that_another_program_makes_anew_has_lost_nothing(array, format, tmp_path):
     version = int(format[-1])
-    zarr.create_array(tmp_path, data=np.array(FILLED), chunks=2, zarr_format=version, overwrite=True)
+    zarr.create_array(
+        tmp_path, data=np.array(FILLED), chunks=2, zarr_format=version, overwrite=True
+    )
     assert_same(cw.open(tmp_path), FILLED)
 
 
@@ -221,6 +223,25 @@ def test_what_xarray_appends_may_lack_chunks(format, tmp_path):
     xr.Dataset({"t": ("x", [0.0, 0, np.nan, np.nan])}).to_zarr(tmp_path, append_dim="x")
     assert_same(cw.open(tmp_path / "t"), xr.open_zarr(tmp_path, chunks=None).t.values)
     assert cw.verify(tmp_path)
+
+
+@pytest.mark.filterwarnings("ignore:Consolidated metadata")
+def test_coordinates_that_xarray_writes_again_and_drops_are_not_lost(format, tmp_path):
+    dataset = xr.Dataset({"t": ("level", [1.0])}, {"level": [0], "crs": 0})
+    cw.save(dataset, tmp_path / "g", format=format)
+    # Without chunkwise in the process, this is what xarray does by default.
+    dataset.rename(t="u").to_zarr(tmp_path / "g", mode="a", write_empty_chunks=False)
+    assert cw.verify(tmp_path / "g")
+    assert xr.load_dataset(tmp_path / "g", engine="chunkwise").t.equals(dataset.t)
+
+
+@pytest.mark.filterwarnings("ignore:Consolidated metadata")
+@pytest.mark.parametrize("value", [0, np.nan])
+def test_xarray_keeps_the_chunks_that_it_sets_to_the_fill_value(format, value, tmp_path):
+    dataset = xr.Dataset({"t": ("x", np.ones(4))})
+    cw.save(dataset, tmp_path / "g", format=format, chunk_shape=(2,))
+    (dataset * value).to_zarr(tmp_path / "g", mode="r+")
+    assert_same(cw.open(tmp_path / "g/t"), np.ones(4) * value)
 
 
 @pytest.mark.parametrize("text", ["", "[]", '{"version": 2}', '{"version": 1, "shape": [8, 8]}'])

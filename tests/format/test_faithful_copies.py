@@ -74,11 +74,20 @@ def test_a_copy_and_its_copy_decode_as_the_source(source, copy):
         np.testing.assert_array_equal(xr.load_dataset("c.nc").t, meant)
 
 
+@pytest.mark.parametrize("copy", COPIES)
+def test_a_copy_of_joined_files_lacks_what_netcdf_never_wrote(copy):
+    stored, attrs, meant = SOURCES["default fill"]
+    destination, options, path = COPIES[copy]
+    write_source(stored, attrs)
+    cw.convert(["a.nc/t"], destination, concat="x", **options)
+    assert_same(cw.open(path), meant)
+
+
 def test_stored_values_that_are_asked_for_reach_a_npy_file():
     stored, attrs, _ = SOURCES["packed"]
     write_source(stored, attrs)
     cw.open("a.nc/t", decode=False).save("b.npy")
-    assert_same(np.load("b.npy"), stored)
+    np.testing.assert_array_equal(np.load("b.npy"), stored, strict=True)
 
 
 @pytest.mark.parametrize("copy", sorted(COPIES.keys() - {"npy"}))

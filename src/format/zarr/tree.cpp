@@ -1,9 +1,12 @@
 #include "format/zarr/tree.hpp"
 
+#include <algorithm>
+#include <cstring>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 #include <utility>
 
+#include "array/block_grid.hpp"
 #include "base/fail.hpp"
 #include "format/zarr/array.hpp"
 #include "format/zarr/consolidated.hpp"
@@ -13,6 +16,27 @@
 #include "store/background.hpp"
 
 namespace chunkwise::internal {
+
+namespace {
+
+/// Such as a grid mapping, or the coordinate of one level.
+bool is_lone_label(const ArrayMetadata& array) {
+  const Coords& shape = array.geometry.shape;
+  return product(shape) == 1 && array.geometry.dtype.is_real() &&
+         (shape.empty() || !std::ranges::all_of(array.dims, &std::string::empty));
+}
+
+/// Of an array with one element.
+bool holds_fill_value(const Chunks& chunks) {
+  const ArrayGeometry& array = chunks.geometry();
+  const Coords origin(array.shape.size(), 0);
+  Scratch scratch;
+  const MutableBytes values = scratch.take(block_layout(array).bytes());
+  chunks.read(chunks.open(origin, scratch, true), origin, values, scratch);
+  return std::memcmp(values.data(), array.fill_value.bytes(), array.dtype.itemsize()) == 0;
+}
+
+}  // namespace
 
 Dialect dialect_named(const std::string& format) {
   if (format == "nczarr") return Dialect::Nczarr;
@@ -58,6 +82,9 @@ std::unique_ptr<BlockWriter> TreeDraft::add_array(const std::string& name, const
   add(array.key, document);
   const Chunks chunks = chunks_for(array, document, spec.codec.keep_bits);
   if (spec.codec.keep_bits) keep_bits_[name] = *spec.codec.keep_bits;
+  if (!starts_empty_ && is_lone_label(chunks.metadata())) {
+    lone_values_[array.key] = std::make_shared<Chunks>(chunks);
+  }
   ++*unfinished_;
   return make_staged_writer(chunks, [stage = stage_, unfinished = unfinished_] {
     --*unfinished;
@@ -76,12 +103,18 @@ void TreeDraft::finish_tree() const {
   if (!starts_empty_ && nodes_.at("") != Node::Array) consolidate({root_.store, ""});
 }
 
+/// Whenever xarray adds to a dataset, it writes the coordinates again and drops those that equal
+/// the fill value. So these get no record: without their chunk, they read the same.
 void TreeDraft::write_save_records() const {
   std::vector<Location> arrays;
   for (const auto& [key, node] : nodes_) {
     if (node == Node::Array) arrays.push_back({root_.store, key});
   }
-  const auto write = [&](std::size_t i) { write_save_record(arrays[i], !starts_empty_); };
+  const auto write = [&](std::size_t i) {
+    const auto lone = lone_values_.find(arrays[i].key);
+    const bool is_blank = lone != lone_values_.end() && holds_fill_value(*lone->second);
+    write_save_record(arrays[i], !starts_empty_ && !is_blank);
+  };
   if (root_.store->is_remote()) return for_each_concurrently(arrays.size(), write);
   for (std::size_t i = 0; i < arrays.size(); ++i) write(i);
 }

@@ -13,6 +13,8 @@
 
 namespace chunkwise::internal {
 
+class Chunks;
+
 /// Zarr v3 for the name "".
 Dialect dialect_named(const std::string& format);
 
@@ -63,6 +65,8 @@ class TreeDraft : public Draft {
   std::map<std::string, Node> nodes_;
   /// By key.
   std::map<std::string, AttrTypes> attr_types_;
+  /// By key, the arrays of one element that xarray can see.
+  std::map<std::string, std::shared_ptr<const Chunks>> lone_values_;
   std::map<std::string, int> keep_bits_;
   std::shared_ptr<std::atomic<int>> unfinished_ = std::make_shared<std::atomic<int>>(0);
 };

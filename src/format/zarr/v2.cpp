@@ -104,6 +104,7 @@ std::optional<Scalar> fill_for_named_axes(const ArraySpec& spec, bool starts_emp
   const std::optional<Scalar> marker =
       any_fill_attribute(parse_json(checked_attrs(spec.attrs)), fill.dtype());
   if (marker && (!starts_empty || same_number(*marker, fill))) return marker;
+  if (fill.dtype().is_float() && fill.as<double>() == kDefaultFloatFill) return fill;
   if (is_nan(fill) || (starts_empty && fill != unstated_fill(fill.dtype()))) return fill;
   return std::nullopt;
 }
