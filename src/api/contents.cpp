@@ -7,6 +7,7 @@
 #include "array/patching.hpp"
 #include "base/fail.hpp"
 #include "chunkwise/scopes.hpp"
+#include "format/markers.hpp"
 #include "graph/elementwise.hpp"
 
 namespace chunkwise::internal {
@@ -33,6 +34,12 @@ Box chunks_around(const IndexMap& selection, const Coords& chunk_shape) {
     chunks.shape.push_back(hull[axis].last() / chunk_shape[axis] + 1 - chunks.start[axis]);
   }
   return chunks;
+}
+
+/// As in a copy of a netCDF variable of plain floats. Decoded values can be stored as they are.
+bool masks_only_default_fill(const std::optional<CfDecoding>& decoding, const Scalar& fill_value) {
+  return decoding && decoding->only_masks() && decoding->missing == std::vector{fill_value} &&
+         fill_value.as<double>() == kDefaultFloatFill;
 }
 
 }  // namespace
@@ -92,7 +99,8 @@ Scalar Contents::fill_value() const {
 }
 
 std::unique_lock<TurnMutex> Contents::lock_for_writing() {
-  if (decodes_ && (stored_->writable() || decoding())) {
+  if (decodes_ && (stored_->writable() || decoding()) &&
+      !masks_only_default_fill(decoding(), blocks()->geometry().fill_value)) {
     fail<ValueError>(
         "{} is read-only because its values are decoded by CF attributes; open it with "
         "decode=False to write",

@@ -1,5 +1,6 @@
 #include "chunkwise/verify.hpp"
 
+#include <cerrno>
 #include <set>
 
 #include "api/group_state.hpp"
@@ -41,6 +42,10 @@ void verify_node(const StoredNode& node, const Location& location, Missing missi
         report.damage.push_back({path, path + " is listed by its group, but has no metadata"});
       }
     } catch (const DataError& error) {
+      report.damage.push_back({path, error.what()});
+    } catch (const IoError& error) {
+      // As for a chunk: a server's refusal, or trouble in this process, says nothing of the member.
+      if (error.code() != EACCES || location.store->is_remote()) throw;
       report.damage.push_back({path, error.what()});
     }
   }

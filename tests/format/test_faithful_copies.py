@@ -83,6 +83,21 @@ def test_a_copy_of_joined_files_lacks_what_netcdf_never_wrote(copy):
     assert_same(cw.open(path), meant)
 
 
+@pytest.mark.parametrize("format", ["zarr3", "zarr2"])
+def test_a_copy_of_plain_floats_can_be_changed(format):
+    write_source(*SOURCES["default fill"][:2])
+    cw.convert("a.nc/t", "b.zarr", format=format, chunk_shape=(2,))
+    copy = cw.open("b.zarr", "r+")
+    copy[0] = 5
+    copy.attrs["units"] = "K"
+    copy += 1
+    copy.append([7])
+    copy.insert(0, [8])
+    copy.resize((6,))
+    for array in (copy, cw.open("b.zarr")):
+        assert_same(array, np.float32([8, 6, NAN, 3, 7, NAN]))
+
+
 def test_stored_values_that_are_asked_for_reach_a_npy_file():
     stored, attrs, _ = SOURCES["packed"]
     write_source(stored, attrs)

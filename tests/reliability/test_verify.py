@@ -1,6 +1,7 @@
 """`verify` finds all damage to what we wrote, and lists it."""
 
 import os
+import tempfile
 
 import numpy as np
 import pytest
@@ -99,3 +100,18 @@ def test_damage_inside_a_file(tmp_path, suffix):
     with open(path, "r+b") as file:
         os.pwrite(file.fileno(), b"\xff" * (size // 5), size // 2)
     assert 0 < len(cw.verify(path).damage) < 5
+
+
+def test_a_member_that_may_not_be_read_is_listed_and_the_others_are_checked():
+    user = os.geteuid()
+    # Another user could not reach `tmp_path`, and root may read anything.
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        cw.save({"a": cw.ones(2), "b": cw.ones(2)}, f"{folder}/g")
+        os.chmod(f"{folder}/g/a/zarr.json", 0)
+        os.seteuid(user or 65534)
+        try:
+            found = cw.verify(f"{folder}/g")
+        finally:
+            os.seteuid(user)
+    assert ([damage.path for damage in found.damage], found.arrays) == ([f"{folder}/g/a"], 1)
