@@ -154,7 +154,7 @@ def test_the_next_append_removes_what_a_killed_one_wrote(tmp_path):
     array[0, 0] = 1
     array.append(0)
     names = sorted(str(path.relative_to(tmp_path)) for path in files_in(tmp_path))
-    assert names == ["c/0/0", "c/1/0", "zarr.json"]
+    assert names == ["c/0/0", "c/1/0", "chunkwise.json", "zarr.json"]
 
 
 def _add_one(values):

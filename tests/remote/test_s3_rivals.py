@@ -31,7 +31,7 @@ def test_overwrites_at_once_leave_one_of_them_whole(s3):
         number = values[0, 0] - OLD[0, 0]
         assert number in winners
         np.testing.assert_array_equal(values, OLD + number)
-        assert s3.server.keys(s3.url) == ["c/0/0", "c/1/0", "zarr.json"]
+        assert s3.server.keys(s3.url) == ["c/0/0", "c/1/0", "chunkwise.json", "zarr.json"]
 
 
 def test_saves_that_meet_a_long_overwrite_are_refused(s3):
@@ -139,7 +139,7 @@ def test_writers_of_one_chunk_keep_all_values_without_conditions(s3, kind):
     """
     run_together(code, s3.url)
     assert_same(cw.open(s3.url), np.arange(1, 13, dtype="i4").reshape(4, 3))
-    assert s3.server.keys(s3.url) == ["c/0/0", "zarr.json"]
+    assert s3.server.keys(s3.url) == ["c/0/0", "chunkwise.json", "zarr.json"]
 
 
 @pytest.mark.parametrize("kind", ["honours", "ignores", "refuses"])

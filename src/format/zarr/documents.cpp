@@ -139,18 +139,20 @@ Json main_part(Json whole) {
 
 std::string file_text_of(const Json& object) { return dump_json(object, JsonStyle::Stored) + '\n'; }
 
-/// Writes the files that differ from those of `old`, if that is not null. The attributes go last,
-/// as new names of axes may count on a new fill value.
+/// Writes the files that differ from those of `old`, if that is not null. The attributes of a new
+/// node go first, so that it appears whole. Later they go last, as new names of axes may count on a
+/// new fill value.
 void write_files(const Location& node, const Json& document, const Json& old) {
   if (!is_v2(document)) {
     write_json_file(node, kDocumentName, document);
     return;
   }
+  const Json& attrs = document["attributes"];
+  if (old.is_null() && !attrs.empty()) write_json_file(node, kV2AttrsName, attrs);
   if (old.is_null() || dump_json(main_part(old)) != dump_json(main_part(document))) {
     write_json_file(node, main_file_of(document), main_part(document));
   }
-  const Json& attrs = document["attributes"];
-  if (dump_json(attrs) != (old.is_null() ? "{}" : dump_json(old["attributes"]))) {
+  if (!old.is_null() && dump_json(attrs) != dump_json(old["attributes"])) {
     write_json_file(node, kV2AttrsName, attrs);
   }
 }

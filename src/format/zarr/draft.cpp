@@ -19,7 +19,8 @@ bool lacks_group(const Location& location) {
   }
   const Finding found = inspect(location);
   if (found.is_vacant()) return true;
-  // Another process may have made the group just now.
+  // Another process may be making the group, or have made it just now.
+  if (location.store->list(location.key) == std::vector<std::string>{kV2AttrsName}) return true;
   if (const auto document = read_document(location); document && is_group(*document)) return false;
   fail_exists(location, found.words + ", not a Zarr group");
 }

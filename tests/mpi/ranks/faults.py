@@ -82,7 +82,7 @@ def contents(folder):
     files = {
         path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()
     }
-    assert len(files) == 8
+    assert len(files) == 9
     return files
 
 
