@@ -6,6 +6,7 @@
 
 #include "base/fail.hpp"
 #include "base/packing.hpp"
+#include "codec/traits.hpp"
 #include "conversion.hpp"
 #include "format/attributes.hpp"
 #include "format/zarr/array.hpp"
@@ -63,15 +64,10 @@ std::string document_for(const HeldArray& held, const mpi::ArrayOptions& options
   return dump_json(array_document(spec, Dialect::Zarr3, false), JsonStyle::Stored);
 }
 
-bool is_lossy(std::string_view codec) {
-  // No other lossy codec can be written.
-  return codec.find("zfp") != std::string_view::npos;
-}
-
 mpi::ArrayOptions lossless(mpi::ArrayOptions options) {
   options.dtype.reset();
   options.layout.keep_bits.reset();
-  if (is_lossy(options.layout.codec)) options.layout.codec.clear();
+  if (codec_traits(options.layout.codec).is_lossy) options.layout.codec.clear();
   return options;
 }
 

@@ -21,9 +21,6 @@ ArrayDocuments decode_documents(std::string_view bytes);
 std::string document_for(const HeldArray& held, const mpi::ArrayOptions& options, int servers,
                          const std::string& name);
 
-/// For the `codec` option, or the text of a list of codecs.
-bool is_lossy(std::string_view codec);
-
 /// The options without all that would change values.
 mpi::ArrayOptions lossless(mpi::ArrayOptions options);
 

@@ -274,9 +274,10 @@ void TimeSeries::check_like(const ArrayDocuments& wanted) const {
       const Coords& shape = metadata.geometry.shape;
       // Codecs that lose nothing may differ, as the stored one is used.
       const std::string& codecs = metadata.encoding.block_json;
-      return fmt::format("{} of shape {}{}", metadata.geometry.dtype.name(),
-                         to_string(Shape(shape.begin() + 1, shape.end())),
-                         is_lossy(codecs) ? " with " + codec_name_for(codecs) : "");
+      return fmt::format(
+          "{} of shape {}{}", metadata.geometry.dtype.name(),
+          to_string(Shape(shape.begin() + 1, shape.end())),
+          metadata.encoding.traits.is_lossy ? " with " + codec_name_for(codecs) : "");
     };
     if (words(document) != words(arrays_.at(name))) {
       fail<ValueError>("{}/{} holds {}, and this step has {}", files_.path(kKey), name,

@@ -69,6 +69,10 @@ Array checked_for_packing(const Array& values, const Array& fits);
 /// The name of the format in which `save` would write, given its option `format`. Empty for a zip.
 std::string format_of_save(const std::string& path, const std::string& format);
 
+/// Whether the option `codec` may change values, and whether it cannot be stored.
+bool codec_is_lossy(const std::string& codec);
+bool codec_is_memory_only(const std::string& codec);
+
 /// What the CF attributes of `stored` make of its values, as `dtype`, with no dims or attributes.
 /// Missing values are NaN, or in int64 the count of NaT.
 Array cf_decoded(const Array& stored, DType dtype);

@@ -89,6 +89,8 @@ void bind_adapters(nb::module_& module) {
         return cw::format_of_save(path.bytes, format);
       },
       kWithoutGil);
+  module.def("codec_is_lossy", cw::codec_is_lossy);
+  module.def("codec_is_memory_only", cw::codec_is_memory_only);
   module.def("natural_chunk_shape", cw::natural_chunk_shape, kWithoutGil);
   module.def("assign_unsynced", cw::assign_unsynced, kWithoutGil);
   module.def("cf_decoded", cw::cf_decoded, kWithoutGil);

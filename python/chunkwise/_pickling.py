@@ -72,9 +72,9 @@ def reduce_array(self: Array) -> Recipe:
     # Zarr would turn NaN into text, and rewrite _FillValue.
     attrs = attrs_json(array.attrs)
     array.attrs = {}
-    # A second round of ZFP would change the values, and no file has the delta filter.
-    is_lossy = "zfp" in codec
-    written = "pack" if is_lossy or "delta" in codec else codec
+    # A second round of a lossy codec would change the values.
+    is_lossy = _core.codec_is_lossy(codec)
+    written = "pack" if is_lossy or _core.codec_is_memory_only(codec) else codec
     # In memory, a codec sees strings of any length as numbers, and in a file as text.
     data = to_bytes(array, codec="zstd:1" if array.dtype.kind == "T" else written)
     return restore, (data, None if is_lossy else codec, attrs)

@@ -11,6 +11,7 @@
 #include "array/spill_array.hpp"
 #include "base/fail.hpp"
 #include "chunkwise/scopes.hpp"
+#include "codec/traits.hpp"
 #include "exec/algorithms/concat.hpp"
 #include "exec/operands.hpp"
 #include "exec/recipe.hpp"
@@ -196,6 +197,10 @@ Array checked_for_packing(const Array& values, const Array& fits) {
 std::string format_of_save(const std::string& path, const std::string& format) {
   return std::string(format_to_write(locate(path), format).name);
 }
+
+bool codec_is_lossy(const std::string& codec) { return codec_traits(codec).is_lossy; }
+
+bool codec_is_memory_only(const std::string& codec) { return codec_traits(codec).is_memory_only; }
 
 Array cf_decoded(const Array& stored, DType dtype) {
   const NodePtr values = node_of(stored);

@@ -5,6 +5,7 @@
 #include "api/joining/joined.hpp"
 #include "api/state.hpp"
 #include "base/fail.hpp"
+#include "codec/traits.hpp"
 #include "format/attributes.hpp"
 #include "format/blosc2/blosc2.hpp"
 #include "format/formats.hpp"
@@ -43,7 +44,7 @@ void write_array(const Array& array, const Layout& asked, Draft& draft) {
 
 /// Whether an array in memory can have that codec, and keep its values.
 bool serves_in_memory(const std::string& codec, const ArrayGeometry& geometry) {
-  if (codec.find("zfp") != std::string::npos) return false;
+  if (codec_traits(codec).is_lossy) return false;
   try {
     choose_codec(geometry, {.codec = codec}, Place::Memory, {});
     return true;

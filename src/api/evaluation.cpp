@@ -4,6 +4,7 @@
 
 #include "array/memory_array.hpp"
 #include "chunkwise/scopes.hpp"
+#include "codec/traits.hpp"
 
 namespace chunkwise::internal {
 
@@ -21,9 +22,10 @@ void evaluate_into(const NodePtr& node, void* destination) {
 
 ArrayTarget::ChooseGeometry geometry_chooser(const NodePtr& node, const Scalar& fill_value,
                                              const Layout& layout, Place place) {
-  // The fill value pads edge blocks, and ZFP takes only finite numbers.
-  const bool needs_finite = layout.codec.starts_with("zfp") && fill_value.dtype().is_float() &&
-                            !std::isfinite(fill_value.as<double>());
+  // The fill value pads edge blocks, and some codecs take only finite numbers.
+  const bool needs_finite = fill_value.dtype().is_float() &&
+                            !std::isfinite(fill_value.as<double>()) &&
+                            codec_traits(layout.codec).needs_finite;
   const Scalar fill = needs_finite ? Scalar(0).cast(fill_value.dtype()) : fill_value;
   return [shape = node->shape(), fill, layout, place](const std::optional<Coords>& grain) {
     ArrayGeometry geometry = choose_geometry(shape, fill.dtype(), fill, layout, grain);

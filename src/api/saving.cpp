@@ -10,6 +10,7 @@
 #include "api/nczarr_form.hpp"
 #include "api/state.hpp"
 #include "base/fail.hpp"
+#include "codec/traits.hpp"
 #include "format/attributes.hpp"
 #include "format/markers.hpp"
 #include "format/patterns.hpp"
@@ -85,7 +86,7 @@ class Saving {
                                array.dims() == Dims{name.substr(name.rfind('/') + 1)} ||
                                coordinates.contains(name) || cf_has_coordinate_units(array.attrs());
       if (stays_exact) layout.keep_bits.reset();
-      if (stays_exact && layout.codec.starts_with("zfp")) layout.codec.clear();
+      if (stays_exact && codec_traits(layout.codec).is_lossy) layout.codec.clear();
       shape_was_used_ = shape_was_used_ || layout.chunk_shape || layout.block_shape;
       add_array(prefix + name, array, keep_partitions ? with_partition_of(array, layout) : layout,
                 array.dims(), typed_attrs(array));

@@ -24,16 +24,16 @@ CodecChoice choice_for(const std::string& option, const ArrayGeometry& geometry,
     ChunkEncoding encoding =
         chunk_encoding(choice.zarr_json, sharded ? geometry.chunk_shape : geometry.block_shape,
                        geometry.fill_value);
-    if (place == Place::Storage &&
-        encoding.block_json.find("chunkwise.delta") != std::string::npos) {
+    const CodecTraits& traits = encoding.traits;
+    if (place == Place::Storage && traits.is_memory_only) {
       fail<DataError>("the delta filter is for memory only, as no other program reads it");
     }
-    if (!encoding.read_only_filter.empty()) {
-      fail<DataError>("'{}' is read, but not written", encoding.read_only_filter);
+    if (!traits.read_only_filter.empty()) {
+      fail<DataError>("'{}' is read, but not written", traits.read_only_filter);
     }
     choice.name = codec_name_for(encoding.block_json);
     choice.codec = std::move(encoding.block_codec);
-    if (place == Place::Memory && geometry.dtype == string_ && !stores_strings(choice.zarr_json)) {
+    if (place == Place::Memory && geometry.dtype == string_ && !traits.stores_text) {
       choice.codec = with_own_text(choice.codec);
     }
   } catch (const DataError& error) {

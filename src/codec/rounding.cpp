@@ -1,7 +1,5 @@
 #include "codec/rounding.hpp"
 
-#include <algorithm>
-#include <array>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -108,13 +106,6 @@ class Rounding final : public Codec {
 };
 
 }  // namespace
-
-bool is_lossy_codec(std::string_view option) {
-  // The last two are in the names of Blosc2's lossy filters.
-  return std::ranges::any_of(std::array{"zfp", "trunc", "ndmean"}, [&](const char* word) {
-    return option.find(word) != std::string_view::npos;
-  });
-}
 
 CodecPtr with_rounding(CodecPtr codec, DType dtype, int keep_bits,
                        const std::vector<Scalar>& fill_values, Validity validity) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <limits>
-#include <string_view>
 #include <vector>
 
 #include "chunkwise/scalar.hpp"
@@ -17,9 +16,6 @@ struct Validity {
   double least = -kUnbounded;
   double most = kUnbounded;
 };
-
-/// Whether the option `codec`, for any format, names a codec or a filter that changes values.
-bool is_lossy_codec(std::string_view option);
 
 /// Rounds floats of `dtype` to `keep_bits` mantissa bits, to nearest even, and hands them to
 /// `codec`. NaN, infinities, fill values and markers stay as they are. So does a value that would

@@ -9,8 +9,8 @@
 
 #include "base/fail.hpp"
 #include "codec/blosc.hpp"
+#include "codec/catalogue.hpp"
 #include "codec/json.hpp"
-#include "codec/numcodecs.hpp"
 #include "codec/strings.hpp"
 #include "codec/zfp.hpp"
 

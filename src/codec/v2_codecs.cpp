@@ -5,7 +5,7 @@
 
 #include "base/fail.hpp"
 #include "codec/blosc.hpp"
-#include "codec/numcodecs.hpp"
+#include "codec/catalogue.hpp"
 #include "codec/strings.hpp"
 #include "codec/type_string.hpp"
 

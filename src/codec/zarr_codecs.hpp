@@ -7,6 +7,7 @@
 #include "chunkwise/scalar.hpp"
 #include "codec/codec.hpp"
 #include "codec/sharding.hpp"
+#include "codec/traits.hpp"
 
 namespace chunkwise::internal {
 
@@ -26,8 +27,7 @@ struct ChunkEncoding {
   std::optional<ShardIndex> index;
   /// The index runs through the chunk's blocks in C order of these axes.
   Coords index_axes;
-  /// The name of a filter that keeps `block_codec` from encoding, if there is one.
-  std::string read_only_filter{};
+  CodecTraits traits{};
 };
 
 ChunkEncoding chunk_encoding(std::string_view codecs, const Coords& chunk_shape,
@@ -35,9 +35,6 @@ ChunkEncoding chunk_encoding(std::string_view codecs, const Coords& chunk_shape,
 
 /// The shape of a shard's blocks, in the array's axes. Empty unless the list ends in sharding.
 std::optional<Coords> sharded_block_shape(std::string_view codecs, int rank);
-
-/// Whether a valid list writes out the text of `string_` elements, and not their handles.
-bool stores_strings(std::string_view codecs);
 
 /// The list for a shard of such blocks, with a checksummed index at its end.
 std::string sharded_json(std::string_view block_codecs, const Coords& block_shape);

@@ -89,8 +89,8 @@ Validity validity_of(const std::string& attrs, DType stored) {
   return validity;
 }
 
-void check_keeps_markers(const std::string& codec, const std::string& attrs, DType stored) {
-  if (is_lossy_codec(codec) && !stored_markers(parse_json(attrs), stored).empty()) {
+void refuse_markers(const std::string& codec, const std::string& attrs, DType stored) {
+  if (!stored_markers(parse_json(attrs), stored).empty()) {
     fail<ValueError>("the codec {} would alter the values that mark missing ones; use keep_bits",
                      codec);
   }

@@ -30,8 +30,8 @@ std::vector<Scalar> stored_markers(const Json& attrs, DType stored);
 /// What the markers and the `valid_*` attributes say of the stored values.
 Validity validity_of(const std::string& attrs, DType stored);
 
-/// Throws ValueError if `codec`, an option of any format, would alter the markers of an array.
-void check_keeps_markers(const std::string& codec, const std::string& attrs, DType stored);
+/// Throws ValueError if an array has markers, which the lossy `codec` would alter.
+void refuse_markers(const std::string& codec, const std::string& attrs, DType stored);
 
 // netCDF fills what was never written with a default, and no attribute says so. Floats that equal
 // it are missing unless there is a `_FillValue`. That goes wherever the attributes go, as an entry

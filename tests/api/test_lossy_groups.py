@@ -40,3 +40,14 @@ def test_keep_bits_passes_by_every_spelling_of_latitude_and_longitude(tmp_path):
     cw.save(members, tmp_path, keep_bits=4)
     saved = [zarr.open_array(tmp_path / name)[0] for name in members]
     assert saved == [51.4779] * len(exact) + [52] * len(rounded)
+
+
+def test_a_list_of_codecs_with_zfp_passes_by_coordinates(tmp_path):
+    codec = [{"name": "numcodecs.zfpy", "configuration": {"mode": 2, "rate": 4}}]
+    values = np.linspace(0, 51.4779, 64)
+    members = {"x": cw.asarray(values), "field": cw.asarray(values)}
+    for array in members.values():
+        array.dims = ("x",)
+    cw.save(members, tmp_path, codec=codec)
+    np.testing.assert_array_equal(zarr.open_array(tmp_path / "x")[...], values)
+    assert not np.array_equal(zarr.open_array(tmp_path / "field")[...], values)

@@ -220,6 +220,22 @@ TEST(KeepBits, MakesNoValueValidOrInvalid) {
               ElementsAre(kTiny, -kTiny));
 }
 
+TEST(CodecTraits, FollowFromNamesListsAndShards) {
+  const std::string zfp = codec_list_for("zfp:rate=8", float32, false);
+  for (const std::string& option : {std::string("zfp:rate=8"), zfp, sharded_json(zfp, {4})}) {
+    EXPECT_TRUE(codec_traits(option).is_lossy) << option;
+    EXPECT_TRUE(codec_traits(option).needs_finite) << option;
+  }
+  EXPECT_FALSE(codec_traits(R"(["numcodecs.zfpy"])").needs_finite);
+  EXPECT_TRUE(codec_traits("lz4,delta").is_memory_only);
+  EXPECT_TRUE(codec_traits(R"(["vlen-utf8"])").stores_text);
+  EXPECT_EQ(codec_traits(R"(["numcodecs.delta","bytes"])").read_only_filter, "numcodecs.delta");
+  for (const char* option : {"", "pack", "zstd:9", "no such codec", "[", "[1]", "{}"}) {
+    const CodecTraits traits = codec_traits(option);
+    EXPECT_FALSE(traits.is_lossy || traits.needs_finite || traits.is_memory_only) << option;
+  }
+}
+
 TEST(Zfp, RefusesWhatItWouldCorrupt) {
   const BlockLayout layout{{4}, float32};
   const auto write = [&](const char* name, std::array<float, 4> values) {

@@ -61,8 +61,9 @@ class FrameDraft : public Draft {
     ArraySpec typed = spec;
     typed.attrs = Attrs{spec.attrs, attr_types_}.text();
     const std::string& codec = asked_.empty() ? spec.codec.name : asked_;
-    check_keeps_markers(codec, spec.attrs, spec.geometry.dtype);
-    return make_blosc2_writer(typed, parse_pipeline(codec, spec.geometry.dtype), sink());
+    const Blosc2Pipeline pipeline = parse_pipeline(codec, spec.geometry.dtype);
+    if (pipeline.is_lossy()) refuse_markers(codec, spec.attrs, spec.geometry.dtype);
+    return make_blosc2_writer(typed, pipeline, sink());
   }
 
   [[noreturn]] static void refuse_group() {

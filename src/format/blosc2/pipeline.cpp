@@ -19,6 +19,7 @@ namespace {
 using Step = Blosc2Pipeline::Step;
 using Split = Blosc2Pipeline::Split;
 
+/// Lossless steps take anything. Lossy ones compute on values, and so take only one kind.
 enum class Takes : std::uint8_t { Anything, Floats, Integers };
 
 struct Known {
@@ -179,6 +180,15 @@ std::string step_name(std::span<const Known> table, Step step) {
 
 bool Blosc2Pipeline::has_delta() const {
   return std::ranges::count(filters, BLOSC_DELTA, &Step::id) != 0;
+}
+
+bool Blosc2Pipeline::is_lossy() const {
+  const auto loses = [](const Known* step) {
+    return step != nullptr && step->takes != Takes::Anything;
+  };
+  return loses(find_id(kCodecs, codec.id)) || std::ranges::any_of(filters, [&](Step filter) {
+           return loses(find_id(kFilters, filter.id));
+         });
 }
 
 bool Blosc2Pipeline::is_zfp() const {

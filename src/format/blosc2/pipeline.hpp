@@ -30,6 +30,8 @@ struct Blosc2Pipeline {
   /// Whether a block is coded against the first one of its chunk.
   [[nodiscard]] bool has_delta() const;
   [[nodiscard]] bool is_zfp() const;
+  /// Whether its codec or one of its filters changes values.
+  [[nodiscard]] bool is_lossy() const;
 };
 
 /// Takes the `codec` option, such as "zstd:9,bytedelta,dict". Throws ValueError if it is malformed

@@ -233,7 +233,8 @@ class ZarrArray final : public StoredArray,
       fail<ValueError>("{} cannot be resized, as NCZarr shares its dimensions; convert it to Zarr",
                        path());
     }
-    if (const std::string& name = chunks.metadata().encoding.read_only_filter; !name.empty()) {
+    if (const std::string& name = chunks.metadata().encoding.traits.read_only_filter;
+        !name.empty()) {
       fail<ValueError>("{} has the filter '{}', which is read but not written; change a saved copy",
                        path(), name);
     }

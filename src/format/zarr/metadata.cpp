@@ -103,7 +103,7 @@ ArrayMetadata parse_fields(const Json& document) {
   check_shape(geometry.shape, geometry.dtype);
   check_shape(geometry.chunk_shape, geometry.dtype);
   metadata.encoding = chunk_encoding(codecs, geometry.chunk_shape, geometry.fill_value);
-  if (geometry.dtype == string_ && !stores_strings(codecs)) {
+  if (geometry.dtype == string_ && !metadata.encoding.traits.stores_text) {
     fail<DataError>("strings need the codec 'vlen-utf8'");
   }
   geometry.block_shape = metadata.encoding.block_shape;
@@ -220,11 +220,13 @@ Json group_document(const std::string& attrs, Dialect dialect) {
 
 Json array_document(const ArraySpec& spec, Dialect dialect, bool starts_empty) {
   const ArrayGeometry& geometry = spec.geometry;
-  if (geometry.dtype == string_ && !stores_strings(spec.codec.zarr_json)) {
+  const CodecTraits traits = codec_traits(spec.codec.zarr_json);
+  if (geometry.dtype == string_ && !traits.stores_text) {
     fail<ValueError>("the codec {} cannot store strings of any length; use one such as 'zstd'",
                      spec.codec.name);
   }
-  check_keeps_markers(spec.codec.name, checked_attrs(spec.attrs), geometry.dtype);
+  const std::string given_attrs = checked_attrs(spec.attrs);
+  if (traits.is_lossy) refuse_markers(spec.codec.name, given_attrs, geometry.dtype);
   Json document = {{"zarr_format", dialect == Dialect::Zarr3 ? 3 : 2}, {"node_type", "array"}};
   set_shape_of(document, geometry.shape);
   if (dialect == Dialect::Nczarr) {
