@@ -4,10 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
-#include <map>
 
 #include "../attributes.hpp"
+#include "chunkwise/adapters.hpp"
 #include "chunkwise/creation.hpp"
 #include "chunkwise/error.hpp"
 #include "chunkwise/reductions.hpp"
@@ -15,42 +14,6 @@
 namespace cli {
 
 namespace {
-
-/// Turns a count into seconds since 1970.
-struct Clock {
-  double origin;
-  double step;
-};
-
-/// Reads CF's "hours since 1970-1-1 0:0:0". Other calendars and time zones stay numbers.
-std::optional<Clock> clock_of(const cw::Array& coordinate) {
-  static const std::map<std::string, double> kSteps{
-      {"days", 86400},        {"hours", 3600},        {"minutes", 60},      {"seconds", 1},
-      {"milliseconds", 1e-3}, {"microseconds", 1e-6}, {"nanoseconds", 1e-9}};
-  const std::string units = text_attribute(coordinate, "units");
-  const std::string calendar = text_attribute(coordinate, "calendar");
-  char unit[16] = {};
-  int year = 0, month = 0, day = 0, hour = 0, minute = 0, used = 0;
-  double second = 0;
-  const int found =
-      std::sscanf(units.c_str(), "%15s since %4d-%2d-%2d%n%*1[ T]%2d:%2d%n:%lf%n", unit, &year,
-                  &month, &day, &used, &hour, &minute, &used, &second, &used);
-  const std::string zone = units.substr(used);
-  const bool is_utc = zone == " UTC" || zone.find_first_not_of(" Z+-0:") == std::string::npos;
-  // The standard calendar is the Julian one until 1582.
-  const bool is_standard = calendar.empty() || calendar == "standard" || calendar == "gregorian";
-  const bool is_gregorian = calendar == "proleptic_gregorian" || (is_standard && year > 1582);
-  if (found < 4 || !kSteps.contains(unit) || !is_utc || !is_gregorian) return {};
-  try {
-    const cw::Scalar midnight =
-        cw::Scalar::from_text(fmt::format("{:04}-{:02}-{:02}", year, month, day),
-                              cw::DType::datetime(cw::TimeUnit::Second));
-    const auto origin = static_cast<double>(midnight.as<std::int64_t>());
-    return Clock{origin + 3600 * hour + 60 * minute + second, kSteps.at(unit)};
-  } catch (const cw::ValueError&) {
-    return {};
-  }
-}
 
 std::vector<double> averaged(const cw::Array& values, std::int64_t factor) {
   return cw::coarsen(values.astype(cw::float64), {factor}, "mean", "partial").to_vector<double>();
@@ -64,12 +27,12 @@ Axis read_axis(const std::string& name, const cw::Array& coordinate, std::int64_
     return axis;
   }
   axis.positions = averaged(coordinate, factor);
-  if (const auto clock = clock_of(coordinate)) {
+  const std::string units = text_attribute(coordinate, "units");
+  if (const auto clock = cw::cf_clock(units, text_attribute(coordinate, "calendar"))) {
     for (double& position : axis.positions) position = clock->origin + position * clock->step;
     return axis;
   }
   axis.scale = coordinate.dtype().is_integer() ? Scale::Whole : Scale::Real;
-  const std::string units = text_attribute(coordinate, "units");
   if (!units.empty()) axis.label += " [" + units + "]";
   return axis;
 }

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -14,7 +15,7 @@
 namespace chunkwise {
 
 // What another library needs to keep its values in lazy arrays. These serve the adapter for
-// xarray, and unlike the rest of the interface they may change in any release.
+// xarray, pickles and the command. Unlike the rest of the interface they may change in any release.
 
 /// Evaluates each array into plain memory in C order, sharing their reads.
 void read_into(const std::vector<std::pair<Array, void*>>& destinations);
@@ -76,6 +77,16 @@ bool codec_is_memory_only(const std::string& codec);
 /// What the CF attributes of `stored` make of its values, as `dtype`, with no dims or attributes.
 /// Missing values are NaN, or in int64 the count of NaT.
 Array cf_decoded(const Array& stored, DType dtype);
+
+/// Turns a count of CF times into seconds since 1970: `origin + count * step`.
+struct CfClock {
+  double origin;
+  double step;
+};
+
+/// The clock of the attributes `units` and `calendar`. Empty unless they are those of dates that
+/// count from a day of the Gregorian calendar.
+std::optional<CfClock> cf_clock(const std::string& units, const std::string& calendar);
 
 /// The dtypes of numeric attributes, by name, as far as they were stored or given.
 std::map<std::string, DType> attr_dtypes(const Group::Member& stored);

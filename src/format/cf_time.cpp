@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "base/fail.hpp"
+#include "chunkwise/adapters.hpp"
 
 namespace chunkwise::internal {
 
@@ -225,3 +226,23 @@ std::string time_units_text(const TimeUnits& units) {
 }
 
 }  // namespace chunkwise::internal
+
+std::optional<chunkwise::CfClock> chunkwise::cf_clock(const std::string& units,
+                                                      const std::string& calendar) {
+  using namespace internal;
+  const std::string name = calendar_name(calendar);
+  if (name != "standard" && name != "proleptic_gregorian") return {};
+  const auto start_of = [](int year) {
+    return Nanoseconds{days_before(year, "proleptic_gregorian")} * kDay;
+  };
+  const auto seconds = [](Nanoseconds span) { return static_cast<double>(span) / kSecond; };
+  try {
+    const std::optional<TimeUnits> parsed = parse_time_units(units, name);
+    if (!parsed || parsed->since.empty()) return {};
+    // The standard calendar is the Julian one until 1582.
+    if (name == "standard" && parsed->epoch < start_of(1583)) return {};
+    return CfClock{seconds(parsed->epoch - start_of(1970)), seconds(parsed->step)};
+  } catch (const ValueError&) {
+    return {};
+  }
+}

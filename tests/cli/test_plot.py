@@ -113,6 +113,9 @@ def test_the_same_dates_in_any_units_give_one_picture():
     expected = plot("native.zarr/t")
     np.testing.assert_array_equal(plot("days.nc/t"), expected)
     np.testing.assert_array_equal(plot("hours.nc/t"), expected)
+    zoned = xr.Variable("time", np.arange(len(dates)), {"units": "d since 2001-1-30 6:00 +6:00"})
+    series.assign_coords(time=zoned).to_netcdf("zoned.nc")
+    np.testing.assert_array_equal(plot("zoned.nc/t"), expected)
 
 
 def test_a_large_map_is_averaged():
