@@ -15,6 +15,7 @@
 #include "chunkwise/config.hpp"
 #include "chunkwise/error.hpp"
 #include "chunkwise/scopes.hpp"
+#include "format/file_array.hpp"
 #include "format/zarr/array.hpp"
 #include "format/zarr/save_record.hpp"
 #include "store/background.hpp"
@@ -25,27 +26,6 @@ namespace {
 
 constexpr std::int64_t kRemoteLanes = 32;
 constexpr std::uint64_t kWindowBytes = 4 * kMiB;
-
-/// Serves reads that go forward through a remote value with few requests. For one thread.
-class WindowedValue final : public Value {
- public:
-  explicit WindowedValue(std::unique_ptr<Value> value) : value_(std::move(value)) {}
-
-  [[nodiscard]] std::uint64_t size() const override { return value_->size(); }
-
-  void read(std::uint64_t offset, MutableBytes out) const override {
-    if (offset < start_ || offset + out.size() > start_ + window_.size()) {
-      window_.resize(std::max(out.size(), std::min(kWindowBytes, size() - offset)));
-      value_->read(start_ = offset, window_);
-    }
-    std::ranges::copy(ByteView(window_).subspan(offset - start_, out.size()), out.begin());
-  }
-
- private:
-  std::unique_ptr<Value> value_;
-  mutable std::uint64_t start_ = 0;
-  mutable Bytes window_;
-};
 
 class ArrayCheck {
  public:
@@ -127,7 +107,7 @@ class ArrayCheck {
     const StringScope strings;
     OpenChunk chunk = zarr_->open(position, scratch, true);
     if (!chunk.value) return false;
-    if (is_remote_) chunk.value = std::make_unique<WindowedValue>(std::move(chunk.value));
+    if (is_remote_) chunk.value = paged_value(std::move(chunk.value), kWindowBytes, 1);
     // Also those beyond the edge, which only a resize that was cut short leaves.
     const Box blocks{blocks_of_chunk(array_, position).start, zarr_->blocks_per_chunk()};
     std::vector<std::pair<std::uint64_t, std::int64_t>> by_offset;

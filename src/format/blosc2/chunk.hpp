@@ -10,7 +10,7 @@
 #include "base/mutexes.hpp"
 #include "base/scratch.hpp"
 #include "format/blosc2/coder.hpp"
-#include "format/range_fetcher.hpp"
+#include "format/file_array.hpp"
 #include "store/store.hpp"
 
 namespace chunkwise::internal {

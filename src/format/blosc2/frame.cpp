@@ -115,11 +115,8 @@ std::uint64_t read_trailer(const Value& file, std::uint64_t end, Blosc2Frame& fr
   frame.variable_metalayers = read_metalayers(reader, trailer);
   std::int64_t room = kMaxJsonBytes;
   for (auto& [name, content] : frame.variable_metalayers) {
-    try {
-      content = expand_metadata(content, room);
-    } catch (const DataError& error) {
-      fail<DataError>("an attribute: {}", error.what());
-    }
+    const Bytes& stored = content;
+    content = naming_path("an attribute", [&] { return expand_metadata(stored, room); });
     room -= std::ssize(content);
   }
   return end - size;
@@ -128,14 +125,12 @@ std::uint64_t read_trailer(const Value& file, std::uint64_t end, Blosc2Frame& fr
 void read_index(const Value& file, std::uint64_t end, Blosc2Frame& frame) {
   constexpr std::int64_t kMost = Blosc2Frame::kMaxChunks * sizeof(std::int64_t);
   const std::uint64_t start = frame.header.size() + (frame.is_directory ? 0 : frame.stored_bytes);
-  try {
-    const Bytes entries = expand_metadata(read_range(file, start, end - start, 2 * kMost), kMost);
-    frame.index.resize(entries.size() / sizeof(std::int64_t));
-    const MutableBytes index = std::as_writable_bytes(std::span(frame.index));
-    std::copy_n(entries.begin(), index.size(), index.begin());
-  } catch (const DataError& error) {
-    fail<DataError>("the index of its chunks: {}", error.what());
-  }
+  const Bytes entries = naming_path("the index of its chunks", [&] {
+    return expand_metadata(read_range(file, start, end - start, 2 * kMost), kMost);
+  });
+  frame.index.resize(entries.size() / sizeof(std::int64_t));
+  const MutableBytes index = std::as_writable_bytes(std::span(frame.index));
+  std::copy_n(entries.begin(), index.size(), index.begin());
 }
 
 }  // namespace

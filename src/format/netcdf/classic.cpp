@@ -38,16 +38,16 @@ class ClassicGroup final : public FileGroup {
     imply_default_fill(attributes.types, fill_value, true);
     const ArrayGeometry geometry = geometry_of_runs(stored.shape, fill_value);
     const std::uint64_t stride = stored.in_records ? header_.record_bytes : 0;
-    return make_file_array({.file = file_,
-                            .path = path() + "/" + name,
-                            .geometry = geometry,
-                            .big_endian = dtype.itemsize() > 1,
-                            .stored_shape = geometry.shape,
-                            .padding = fill_value,
-                            .dims = stored.dims,
-                            .attrs = dump_json(attributes.values),
-                            .attr_types = attributes.types,
-                            .placement = place_records(file_, geometry, stored.offset, stride)});
+    return make_variable_array(
+        {.file = file_,
+         .path = path() + "/" + name,
+         .geometry = geometry,
+         .big_endian = dtype.itemsize() > 1,
+         .stored_shape = geometry.shape,
+         .padding = fill_value,
+         .dims = stored.dims,
+         .attrs = {dump_json(attributes.values), attributes.types},
+         .placement = place_records(file_, geometry, stored.offset, stride)});
   }
 
   InputFilePtr file_;

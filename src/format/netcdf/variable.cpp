@@ -1,7 +1,6 @@
 #include "format/netcdf/variable.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <functional>
 #include <utility>
 
@@ -13,39 +12,26 @@ namespace chunkwise::internal {
 
 namespace {
 
-[[noreturn]] void fail_read_only(const std::string& path) {
-  fail<ValueError>("{} is in a netCDF or HDF5 file, which cannot be changed; convert it to Zarr",
-                   path);
-}
+constexpr std::string_view kKind = "in a netCDF or HDF5 file";
 
 using VariablePtr = std::shared_ptr<const FileVariable>;
 
-class VariableBlocks final : public BlockArray,
-                             public RemoteSource,
-                             public RangePlanner,
-                             public std::enable_shared_from_this<VariableBlocks> {
+class VariableBlocks final : public FileBlocks {
  public:
   VariableBlocks(VariablePtr variable, bool refuses_absent)
-      : BlockArray(variable->geometry),
+      : FileBlocks(variable->geometry, variable->path, kKind, variable->file->remote() != nullptr),
         variable_(std::move(variable)),
         refuses_absent_(refuses_absent) {}
 
-  [[nodiscard]] bool is_remote() const override { return variable_->file->remote() != nullptr; }
-  [[nodiscard]] std::unique_ptr<Fetcher> fetcher() const override {
-    return make_range_fetcher(shared_from_this());
-  }
-
   [[nodiscard]] RangePlan plan(std::span<const Coords> blocks) const override {
-    RangePlan plan{variable_->file->remote(), {}, std::bind_front(&VariableBlocks::read, this)};
+    RangePlan plan{variable_->file, {}, std::bind_front(&VariableBlocks::read, this)};
+    if (!is_remote()) return plan;
+    plan.file = variable_->file->remote();
     for (const Coords& block : blocks) {
       std::vector<ByteRange>& ranges = plan.ranges.emplace_back();
       if (is_stored(block)) naming(block, [&] { ranges = variable_->placement->ranges(block); });
     }
     return plan;
-  }
-
-  [[nodiscard]] std::unique_ptr<BlockReader> reader() const override {
-    return std::make_unique<Reader>(*this);
   }
 
   /// The stored bytes, and the result of one filter.
@@ -57,37 +43,13 @@ class VariableBlocks final : public BlockArray,
   [[nodiscard]] Missing missing() const override {
     return refuses_absent_ ? Missing::Error : Missing::Auto;
   }
-  [[nodiscard]] std::string description() const override { return variable_->path; }
   [[nodiscard]] std::string codec_name() const override { return variable_->codec; }
   [[nodiscard]] std::int64_t stored_bytes() const override {
     check_current();
     return naming_path(variable_->path, [&] { return variable_->placement->stored_bytes(); });
   }
 
-  [[nodiscard]] std::unique_ptr<BlockWriter> update(const Coords& /*shape*/) const override {
-    fail_read_only(variable_->path);
-  }
-  [[nodiscard]] std::unique_ptr<BlockWriter> replace(const Coords& /*shape*/) const override {
-    fail_read_only(variable_->path);
-  }
-
  private:
-  class Reader final : public BlockReader {
-   public:
-    explicit Reader(const VariableBlocks& array)
-        : array_(array), fetcher_(array.is_remote() ? array.fetcher() : nullptr) {}
-
-    void read(const Coords& block, MutableBytes out, Scratch& scratch) override {
-      // A block may be thousands of records, which are not to be fetched one by one.
-      if (fetcher_) return fetcher_->fetch({&block, 1}).front()->read(out, scratch);
-      array_.read(block, *array_.variable_->file, out, scratch);
-    }
-
-   private:
-    const VariableBlocks& array_;
-    std::unique_ptr<Fetcher> fetcher_;
-  };
-
   [[nodiscard]] bool is_stored(const Coords& block) const {
     return overlap(block, block_shape(), variable_->stored_shape) != Overlap::None;
   }
@@ -123,42 +85,13 @@ class VariableBlocks final : public BlockArray,
   bool refuses_absent_;
 };
 
-class VariableArray final : public StoredArray {
- public:
-  explicit VariableArray(VariablePtr variable)
-      : variable_(std::move(variable)),
-        filling_(std::make_shared<VariableBlocks>(variable_, false)),
-        refusing_(std::make_shared<VariableBlocks>(variable_, true)) {}
-
-  [[nodiscard]] std::string path() const override { return variable_->path; }
-  [[nodiscard]] bool writable() const override { return false; }
-  [[nodiscard]] BlockArrayPtr blocks() const override {
-    return refuses_absent_ ? refusing_ : filling_;
-  }
-  [[nodiscard]] bool is_read_by(const Source& source) const override {
-    return &source == filling_.get() || &source == refusing_.get();
-  }
-  [[nodiscard]] TurnMutex& writer_lock() const override { fail_read_only(path()); }
-  void set_missing(Missing missing) override { refuses_absent_ = missing == Missing::Error; }
-  [[nodiscard]] Missing missing() const override { return blocks()->missing(); }
-  [[nodiscard]] std::vector<std::string> dims() const override { return variable_->dims; }
-  [[nodiscard]] std::string attrs() const override { return variable_->attrs; }
-  [[nodiscard]] AttrTypes attr_types() const override { return variable_->attr_types; }
-  void set_dims(const std::vector<std::string>& /*dims*/) override { fail_read_only(path()); }
-  void set_attrs(const std::string& /*json*/) override { fail_read_only(path()); }
-
- private:
-  VariablePtr variable_;
-  BlockArrayPtr filling_;
-  BlockArrayPtr refusing_;
-  std::atomic<bool> refuses_absent_ = false;
-};
-
 }  // namespace
 
-std::shared_ptr<StoredArray> make_file_array(FileVariable variable) {
+std::shared_ptr<StoredArray> make_variable_array(FileVariable variable) {
   if (std::ranges::all_of(variable.dims, &std::string::empty)) variable.dims.clear();
-  return std::make_shared<VariableArray>(std::make_shared<FileVariable>(std::move(variable)));
+  const auto shared = std::make_shared<const FileVariable>(std::move(variable));
+  return make_file_array(std::make_shared<VariableBlocks>(shared, false), shared->dims,
+                         shared->attrs, std::make_shared<VariableBlocks>(shared, true));
 }
 
 std::optional<StoredNode> FileGroup::member(const std::string& name) const {
@@ -176,7 +109,7 @@ std::optional<StoredNode> FileGroup::member(const std::string& name) const {
   return group != nullptr ? (*group)->member(name.substr(slash + 1)) : std::nullopt;
 }
 
-void FileGroup::set_attrs(const std::string& /*json*/) { fail_read_only(path()); }
-void FileGroup::erase(const std::string& /*name*/) { fail_read_only(path()); }
+void FileGroup::set_attrs(const std::string& /*json*/) { fail_read_only(path(), kKind); }
+void FileGroup::erase(const std::string& /*name*/) { fail_read_only(path(), kKind); }
 
 }  // namespace chunkwise::internal

@@ -5,10 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "chunkwise/error.hpp"
+#include "format/file_array.hpp"
 #include "format/netcdf/input_file.hpp"
-#include "format/range_fetcher.hpp"
-#include "format/stored.hpp"
 
 namespace chunkwise::internal {
 
@@ -36,13 +34,12 @@ struct FileVariable {
   Coords stored_shape;
   Scalar padding;
   std::vector<std::string> dims;
-  std::string attrs;
-  AttrTypes attr_types;
+  Attrs attrs;
   std::string codec = "none";
   std::shared_ptr<const BlockPlacement> placement;
 };
 
-std::shared_ptr<StoredArray> make_file_array(FileVariable variable);
+std::shared_ptr<StoredArray> make_variable_array(FileVariable variable);
 
 /// What the groups of both kinds of file have in common.
 class FileGroup : public StoredGroup {
@@ -56,15 +53,5 @@ class FileGroup : public StoredGroup {
   /// For a direct member. A DataError need not name the path.
   [[nodiscard]] virtual std::optional<StoredNode> child(const std::string& name) const = 0;
 };
-
-/// Returns `work()`, and puts `path` before the message of a DataError.
-template <class Work>
-decltype(auto) naming_path(const std::string& path, Work work) {
-  try {
-    return work();
-  } catch (const DataError& error) {
-    throw DataError(path + ": " + error.what());
-  }
-}
 
 }  // namespace chunkwise::internal

@@ -5,9 +5,9 @@
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
 #include "codec/filters.hpp"
+#include "format/file_array.hpp"
 #include "format/npy/header.hpp"
 #include "format/npy/npy.hpp"
-#include "format/npy/remote.hpp"
 #include "store/file.hpp"
 #include "store/file_stamp.hpp"
 #include "store/guarded_mapping.hpp"
@@ -18,99 +18,105 @@ namespace chunkwise::internal {
 
 namespace {
 
-class MappedValues final : public BlockArray {
- public:
-  MappedValues(std::string path, const File& file, const FileStamp& stamp, const NpyHeader& header,
-               std::shared_ptr<void> share)
-      : BlockArray(choose_geometry(header.shape, header.type.dtype, Scalar::zero(header.type.dtype),
-                                   {}, std::nullopt)),
-        path_(std::move(path)),
-        stamp_(stamp),
-        header_(header),
-        share_(std::move(share)),
-        mapping_(file),
-        values_{mapping_.data() + header.size, npy_strides(header)} {
-    if (file.stamp() != stamp_) fail_changed();
+/// A local file in memory, with what it looked like when it was opened.
+struct Mapped final : Value {
+  Mapped(const File& file, const FileStamp& seen, std::shared_ptr<void> taken)
+      : stamp(seen), share(std::move(taken)), mapping(file) {}
+
+  [[nodiscard]] std::uint64_t size() const override { return stamp.size; }
+  void read(std::uint64_t offset, MutableBytes out) const override {
+    std::copy_n(mapping.data() + offset, out.size(), out.begin());
   }
 
-  [[nodiscard]] std::unique_ptr<BlockReader> reader() const override {
-    return std::make_unique<Reader>(*this);
+  FileStamp stamp;
+  std::shared_ptr<void> share;
+  GuardedMapping mapping;
+};
+
+ArrayGeometry geometry_of(const NpyHeader& header, bool is_mapped) {
+  const Scalar zero = Scalar::zero(header.type.dtype);
+  if (is_mapped) return choose_geometry(header.shape, zero.dtype(), zero, {}, std::nullopt);
+  return {header.shape, zero.dtype(), npy_slab(header), npy_slab(header), zero};
+}
+
+/// The values of `file`. Unless that is `mapped`, they are read in slabs, each of which is one
+/// range. Slabs are fetched ahead of the workers, also from a local file.
+class NpyValues final : public FileBlocks {
+ public:
+  NpyValues(std::string path, const NpyHeader& header, std::shared_ptr<const Value> file,
+            const Mapped* mapped)
+      : FileBlocks(geometry_of(header, mapped != nullptr), std::move(path), "a .npy file",
+                   mapped == nullptr),
+        header_(header),
+        file_(std::move(file)),
+        mapped_(mapped),
+        values_{mapped != nullptr ? mapped_->mapping.data() + header.size : nullptr,
+                npy_strides(header)} {}
+
+  /// A slab is large enough for a request of its own.
+  [[nodiscard]] std::int64_t group_of(const Coords& block) const override {
+    return ravel(block, grid_shape(shape(), block_shape()));
+  }
+
+  [[nodiscard]] RangePlan plan(std::span<const Coords> blocks) const override {
+    RangePlan plan{file_, {}, std::bind_front(&NpyValues::read, this)};
+    for (const Coords& block : blocks) plan.ranges.push_back({range_of(box_of(block))});
+    return plan;
   }
 
   /// A file's bools may be any byte, so they are not used in place.
   [[nodiscard]] const Strided* memory() const override {
-    const bool as_they_are = !header_.type.big_endian && !dtype().is_bool();
+    const bool as_they_are = mapped_ != nullptr && !header_.type.big_endian && !dtype().is_bool();
     return as_they_are && header_.size % swap_size(dtype()) == 0 ? &values_ : nullptr;
   }
 
-  /// `np.save` writes in place. The mapping outlasts a file that is replaced or removed.
+  /// `np.save` writes in place. The mapping outlasts a file that is replaced or removed. Without a
+  /// mapping, each read checks the file.
   void check_current() const override {
-    const std::optional<FileStamp> now = stamp_of(path_);
-    if (now && now->inode == stamp_.inode && now != stamp_) fail_changed();
-    if (mapping_.is_intact()) return;
-    if (now == stamp_) fail_io("read", path_, EIO);
-    fail_changed();
+    if (mapped_ == nullptr) return;
+    const std::optional<FileStamp> now = stamp_of(description());
+    const FileStamp& stamp = mapped_->stamp;
+    if (now && now->inode == stamp.inode && now != stamp) fail_changed(description());
+    if (mapped_->mapping.is_intact()) return;
+    if (now == stamp) fail_io("read", description(), EIO);
+    fail_changed(description());
   }
 
-  [[nodiscard]] std::string description() const override { return path_; }
   [[nodiscard]] std::string codec_name() const override { return "none"; }
   [[nodiscard]] std::int64_t stored_bytes() const override { return byte_size(shape(), dtype()); }
 
-  [[nodiscard]] std::unique_ptr<BlockWriter> update(const Coords& /*shape*/) const override {
-    fail_npy_read_only(path_);
-  }
-  [[nodiscard]] std::unique_ptr<BlockWriter> replace(const Coords& /*shape*/) const override {
-    fail_npy_read_only(path_);
-  }
-
  private:
-  class Reader final : public BlockReader {
-   public:
-    explicit Reader(const MappedValues& array) : array_(array) {}
+  [[nodiscard]] Box box_of(const Coords& block) const {
+    return cell_box(block, block_shape(), shape());
+  }
 
-    void read(const Coords& block, MutableBytes out, Scratch& /*scratch*/) override {
-      const DType dtype = array_.dtype();
-      const Box box = cell_box(block, array_.block_shape(), array_.shape());
-      copy_strided({out.data(), dense_strides(array_.block_shape(), dtype.itemsize())},
-                   array_.values_.at(box.start), box.shape, dtype.itemsize());
-      if (array_.header_.type.big_endian) swap_bytes(dtype, out, out);
-      if (dtype.is_bool()) normalize_bools(out);
+  [[nodiscard]] ByteRange range_of(const Box& slab) const {
+    return {header_.size + dot(slab.start, values_.strides),
+            static_cast<std::uint64_t>(byte_size(slab.shape, dtype()))};
+  }
+
+  void read(const Coords& block, const Value& file, MutableBytes out, Scratch& scratch) const {
+    const Box box = box_of(block);
+    const std::size_t itemsize = dtype().itemsize();
+    const Strided to{out.data(), dense_strides(block_shape(), itemsize)};
+    if (mapped_ != nullptr) {
+      copy_strided(to, values_.at(box.start), box.shape, itemsize);
+    } else if (const auto [offset, size] = range_of(box); header_.fortran_order) {
+      const Scratch::Frame frame(scratch);
+      const MutableBytes slab = scratch.take(size);
+      file.read(offset, slab);
+      copy_strided(to, {slab.data(), values_.strides}, box.shape, itemsize);
+    } else {
+      file.read(offset, out.first(size));
     }
-
-   private:
-    const MappedValues& array_;
-  };
-
-  [[noreturn]] void fail_changed() const {
-    fail<StaleError>("{} has changed since it was opened; open it again", path_);
+    if (header_.type.big_endian) swap_bytes(dtype(), out, out);
+    if (dtype().is_bool()) normalize_bools(out);
   }
 
-  std::string path_;
-  FileStamp stamp_;
   NpyHeader header_;
-  std::shared_ptr<void> share_;
-  GuardedMapping mapping_;
+  std::shared_ptr<const Value> file_;
+  const Mapped* mapped_;
   Strided values_;
-};
-
-class NpyArray final : public StoredArray {
- public:
-  explicit NpyArray(BlockArrayPtr values) : values_(std::move(values)) {}
-
-  [[nodiscard]] std::string path() const override { return values_->description(); }
-  [[nodiscard]] bool writable() const override { return false; }
-  [[nodiscard]] BlockArrayPtr blocks() const override { return values_; }
-  [[nodiscard]] bool is_read_by(const Source& source) const override {
-    return &source == values_.get();
-  }
-  [[nodiscard]] TurnMutex& writer_lock() const override { fail_npy_read_only(path()); }
-  [[nodiscard]] std::vector<std::string> dims() const override { return {}; }
-  [[nodiscard]] std::string attrs() const override { return "{}"; }
-  void set_dims(const std::vector<std::string>& /*dims*/) override { fail_npy_read_only(path()); }
-  void set_attrs(const std::string& /*json*/) override { fail_npy_read_only(path()); }
-
- private:
-  BlockArrayPtr values_;
 };
 
 }  // namespace
@@ -120,24 +126,19 @@ std::optional<StoredNode> open_npy(const Location& location, const std::string& 
   const std::string path = location.path();
   std::unique_ptr<Value> value = location.store->open(location.key);
   if (!value) fail_io("open", path, ENOENT);
-  try {
+  return opening_file(path, [&] {
     const File* file = value->file();
     // The header is checked against the size that the file had when it was opened.
     FileStamp stamp = file != nullptr ? file->stamp() : FileStamp();
     stamp.size = static_cast<std::int64_t>(value->size());
     const NpyHeader header = read_npy_header(*value);
-    if (const auto share = file != nullptr ? take_mapping_share(stamp.size) : nullptr) {
-      return std::make_shared<NpyArray>(
-          std::make_shared<MappedValues>(path, *file, stamp, header, share));
-    }
-    return std::make_shared<NpyArray>(remote_npy_values(path, kept_file(std::move(value)), header));
-  } catch (const IoError&) {
-    throw;
-  } catch (const StaleError&) {
-    throw;
-  } catch (const Error& error) {
-    fail<DataError>("{}: {}", path, error.what());
-  }
+    const auto share = file != nullptr ? take_mapping_share(stamp.size) : nullptr;
+    const auto mapped = share ? std::make_shared<Mapped>(*file, stamp, share) : nullptr;
+    if (mapped && file->stamp() != stamp) fail_changed(path);
+    const std::shared_ptr<const Value> bytes =
+        mapped ? std::shared_ptr<Value>(mapped) : kept_file(std::move(value));
+    return make_file_array(std::make_shared<NpyValues>(path, header, bytes, mapped.get()));
+  });
 }
 
 }  // namespace chunkwise::internal

@@ -111,8 +111,7 @@ FileVariable describe_dataset(const ReadFilePtr& file, hid_t dataset, const std:
   FileVariable variable{};
   variable.file = file->bytes();
   variable.path = path;
-  variable.attrs = dump_json(attributes.values);
-  variable.attr_types = attributes.types;
+  variable.attrs = {dump_json(attributes.values), attributes.types};
   variable.padding = file->is_netcdf() ? netcdf_fill_value(attributes.values, type.dtype)
                                        : Scalar::zero(type.dtype);
   Coords shape = variable.stored_shape = shape_of(dataset);
@@ -124,7 +123,7 @@ FileVariable describe_dataset(const ReadFilePtr& file, hid_t dataset, const std:
   }
   variable.geometry =
       geometry_of_runs(shape, stored_fill_value(properties, type).value_or(variable.padding));
-  imply_default_fill(variable.attr_types, variable.geometry.fill_value, file->is_netcdf());
+  imply_default_fill(variable.attrs.types, variable.geometry.fill_value, file->is_netcdf());
   place(variable, file, dataset, properties, std::move(type));
   return variable;
 }

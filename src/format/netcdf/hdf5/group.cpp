@@ -69,7 +69,7 @@ class Hdf5Group final : public FileGroup {
     if (!is_member(object)) return std::nullopt;
     const std::string path = path_ + "/" + name;
     if (H5Iget_type(object) == H5I_DATASET) {
-      return make_file_array(describe_dataset(file_, object, path, lineage_));
+      return make_variable_array(describe_dataset(file_, object, path, lineage_));
     }
     std::vector lineage{address_of(object)};
     if (std::ranges::count(lineage_, lineage.front()) != 0) {
