@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "array/block_grid.hpp"
+#include "array/direct_writer.hpp"
 #include "codec/pack/pack.hpp"
 #include "store/file.hpp"
 
@@ -14,70 +15,40 @@ namespace chunkwise::internal {
 
 namespace {
 
-/// The file, and where each block lies in it. A block of size 0 holds only zeros.
-struct Spill {
-  struct Extent {
-    std::uint64_t offset = 0;
-    std::size_t size = 0;
-  };
-
-  Spill(const ArrayGeometry& array, const std::string& folder)
-      : geometry(array),
-        layout(block_layout(array)),
-        grid(grid_shape(array.shape, array.block_shape)),
-        file(File::nameless(folder)),
-        extents(static_cast<std::size_t>(product(grid))) {}
-
-  Extent& extent(const Coords& block) {
-    return extents.at(static_cast<std::size_t>(ravel(block, grid)));
-  }
-
-  ArrayGeometry geometry;
-  BlockLayout layout;
-  Coords grid;
-  CodecPtr codec = make_pack_codec();
-  File file;
-  std::vector<Extent> extents;
-  std::atomic<std::uint64_t> size = 0;
-};
-
-class SpillReader final : public BlockReader {
- public:
-  explicit SpillReader(Spill& spill) : spill_(spill) {}
-
-  void read(const Coords& block, MutableBytes out, Scratch& scratch) override {
-    const Spill::Extent extent = spill_.extent(block);
-    if (extent.size == 0) {
-      fill_bytes(out, spill_.geometry.fill_value);
-      return;
-    }
-    const Scratch::Frame frame(scratch);
-    const MutableBytes encoded = scratch.take(extent.size);
-    spill_.file.read(extent.offset, encoded);
-    spill_.codec->decode(spill_.layout, encoded, out, scratch);
-  }
-
- private:
-  Spill& spill_;
-};
-
 class SpillArray final : public BlockArray {
  public:
-  explicit SpillArray(std::shared_ptr<Spill> spill)
-      : BlockArray(spill->geometry), spill_(std::move(spill)) {}
+  SpillArray(const ArrayGeometry& geometry, const std::string& folder)
+      : BlockArray(geometry),
+        layout_(block_layout(geometry)),
+        grid_(grid_shape(shape(), block_shape())),
+        file_(File::nameless(folder)),
+        extents_(static_cast<std::size_t>(product(grid_))) {}
+
+  /// Threads may put different blocks at once, until the array is first read.
+  void put(const Coords& block, ByteView values, Scratch& scratch) {
+    Extent& extent = extents_.at(number_of(block));
+    extent = {};
+    if (holds_only(values, geometry().fill_value)) return;
+    const Scratch::Frame frame(scratch);
+    const MutableBytes room = scratch.take(codec_->max_encoded_size(layout_));
+    const ByteView encoded = room.first(codec_->encode(layout_, values, room, scratch));
+    extent = {size_.fetch_add(encoded.size()), encoded.size()};
+    file_.write(extent.offset, {&encoded, 1});
+  }
 
   [[nodiscard]] std::unique_ptr<BlockReader> reader() const override {
-    return std::make_unique<SpillReader>(*spill_);
+    return std::make_unique<Reader>(*this);
   }
   [[nodiscard]] std::int64_t reader_bytes() const override {
-    return static_cast<std::int64_t>(spill_->codec->max_encoded_size(spill_->layout) +
-                                     spill_->codec->scratch_bytes(spill_->layout));
+    return static_cast<std::int64_t>(codec_->max_encoded_size(layout_) +
+                                     codec_->scratch_bytes(layout_));
   }
   [[nodiscard]] std::string description() const override { return "a temporary file"; }
   [[nodiscard]] std::string codec_name() const override { return "pack"; }
   [[nodiscard]] std::int64_t stored_bytes() const override {
-    return static_cast<std::int64_t>(spill_->size.load());
+    return static_cast<std::int64_t>(size_.load());
   }
+
   [[nodiscard]] std::unique_ptr<BlockWriter> update(const Coords& shape) const override {
     return replace(shape);
   }
@@ -86,44 +57,52 @@ class SpillArray final : public BlockArray {
   }
 
  private:
-  std::shared_ptr<Spill> spill_;
-};
+  /// Where a block lies in the file. One of size 0 holds only zeros.
+  struct Extent {
+    std::uint64_t offset = 0;
+    std::size_t size = 0;
+  };
 
-class SpillChunk final : public ChunkWriter {
- public:
-  SpillChunk(Spill& spill, const Coords& block) : spill_(spill), place_(spill.extent(block)) {}
+  struct Reader final : BlockReader {
+    explicit Reader(const SpillArray& owner) : array(owner) {}
 
-  void put(const Coords& /*block*/, ByteView values, Scratch& scratch) override {
-    extent_ = {};
-    if (holds_only(values, spill_.geometry.fill_value)) return;
-    const Scratch::Frame frame(scratch);
-    const MutableBytes room = scratch.take(spill_.codec->max_encoded_size(spill_.layout));
-    const ByteView encoded = room.first(spill_.codec->encode(spill_.layout, values, room, scratch));
-    extent_ = {spill_.size.fetch_add(encoded.size()), encoded.size()};
-    spill_.file.write(extent_.offset, {&encoded, 1});
+    void read(const Coords& block, MutableBytes out, Scratch& scratch) override {
+      const Extent extent = array.extents_.at(array.number_of(block));
+      if (extent.size == 0) return fill_bytes(out, array.geometry().fill_value);
+      const Scratch::Frame frame(scratch);
+      const MutableBytes encoded = scratch.take(extent.size);
+      array.file_.read(extent.offset, encoded);
+      array.codec_->decode(array.layout_, encoded, out, scratch);
+    }
+
+    const SpillArray& array;
+  };
+
+  [[nodiscard]] std::size_t number_of(const Coords& block) const {
+    return static_cast<std::size_t>(ravel(block, grid_));
   }
 
-  void commit(Scratch& /*scratch*/) override { place_ = extent_; }
-
- private:
-  Spill& spill_;
-  Spill::Extent& place_;
-  Spill::Extent extent_;
+  BlockLayout layout_;
+  Coords grid_;
+  CodecPtr codec_ = make_pack_codec();
+  File file_;
+  std::vector<Extent> extents_;
+  std::atomic<std::uint64_t> size_ = 0;
 };
 
-class SpillWriter final : public BlockWriter {
+class SpillWriter final : public DirectWriter {
  public:
-  explicit SpillWriter(std::shared_ptr<Spill> spill) : spill_(std::move(spill)) {}
+  SpillWriter(const ArrayGeometry& geometry, const std::string& folder)
+      : DirectWriter(geometry), array_(std::make_shared<SpillArray>(geometry, folder)) {}
 
-  [[nodiscard]] const ArrayGeometry& geometry() const override { return spill_->geometry; }
-  [[nodiscard]] std::int64_t open_chunk_bytes() const override { return 0; }
-  [[nodiscard]] std::unique_ptr<ChunkWriter> open_chunk(const Coords& chunk) override {
-    return std::make_unique<SpillChunk>(*spill_, chunk);
-  }
-  BlockArrayPtr commit() override { return std::make_shared<SpillArray>(spill_); }
+  BlockArrayPtr commit() override { return array_; }
 
  private:
-  std::shared_ptr<Spill> spill_;
+  void put(const Coords& block, ByteView values, Scratch& scratch) override {
+    array_->put(block, values, scratch);
+  }
+
+  std::shared_ptr<SpillArray> array_;
 };
 
 std::string system_temporary_folder() {
@@ -138,8 +117,8 @@ std::string system_temporary_folder() {
 std::unique_ptr<BlockWriter> create_spill(const Coords& shape, DType dtype,
                                           const Coords& block_shape, const std::string& folder) {
   const ArrayGeometry geometry{shape, dtype, block_shape, block_shape, Scalar::zero(dtype)};
-  return std::make_unique<SpillWriter>(
-      std::make_shared<Spill>(geometry, folder.empty() ? system_temporary_folder() : folder));
+  return std::make_unique<SpillWriter>(geometry,
+                                       folder.empty() ? system_temporary_folder() : folder);
 }
 
 }  // namespace chunkwise::internal

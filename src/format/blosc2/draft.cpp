@@ -31,9 +31,14 @@ Blosc2Sink memory_sink(Bytes& frame) {
   }};
 }
 
-/// What the places that a frame can go to have in common.
-class FrameDraft : public Draft {
+class FrameDraft final : public Draft {
  public:
+  /// `sink` opens the place that the frame goes to, and `commit` makes it show there.
+  FrameDraft(std::function<Blosc2Sink()> sink, std::function<StoredNode()> commit)
+      : sink_(std::move(sink)), commit_(std::move(commit)) {}
+
+  StoredNode commit() override { return commit_(); }
+
   [[nodiscard]] Layout adapt(const Layout& layout, const Coords& /*shape*/,
                              DType dtype) const override {
     if (dtype == string_) {
@@ -63,7 +68,7 @@ class FrameDraft : public Draft {
     const std::string& codec = asked_.empty() ? spec.codec.name : asked_;
     const Blosc2Pipeline pipeline = parse_pipeline(codec, spec.geometry.dtype);
     if (pipeline.is_lossy()) refuse_markers(codec, spec.attrs, spec.geometry.dtype);
-    return make_blosc2_writer(typed, pipeline, sink());
+    return make_blosc2_writer(typed, pipeline, sink_());
   }
 
   [[noreturn]] static void refuse_group() {
@@ -71,67 +76,38 @@ class FrameDraft : public Draft {
   }
 
  private:
-  virtual Blosc2Sink sink() = 0;
-
+  std::function<Blosc2Sink()> sink_;
+  std::function<StoredNode()> commit_;
   mutable std::string asked_;
   AttrTypes attr_types_;
 };
 
-class FrameInMemory final : public FrameDraft {
- public:
-  explicit FrameInMemory(Bytes& frame) : frame_(frame) {}
-
-  StoredNode commit() override { return {}; }
-
- private:
-  Blosc2Sink sink() override { return memory_sink(frame_); }
-
-  Bytes& frame_;
-};
-
-class FrameInFile final : public FrameDraft {
- public:
-  FrameInFile(const Location& target, const DraftOptions& options)
-      : file_(target, kSuffix, options) {}
-
-  StoredNode commit() override { return file_.commit(""); }
-
- private:
-  Blosc2Sink sink() override {
+std::unique_ptr<Draft> begin_file(const Location& target, const DraftOptions& options) {
+  const auto place = std::make_shared<NewFile>(target, kSuffix, options);
+  const auto sink = [place]() -> Blosc2Sink {
     const auto file =
-        std::make_shared<File>(File::open(file_.stage().file(), O_WRONLY | O_CREAT | O_EXCL));
+        std::make_shared<File>(File::open(place->stage().file(), O_WRONLY | O_CREAT | O_EXCL));
     return {[file](std::uint64_t offset, std::span<const ByteView> parts) {
       file->write(offset, parts);
       file->start_sync();
     }};
-  }
+  };
+  return std::make_unique<FrameDraft>(sink, [place] { return place->commit(""); });
+}
 
-  NewFile file_;
-};
-
-class FrameInDirectory final : public FrameDraft {
- public:
-  FrameInDirectory(const Location& target, const DraftOptions& options, const Finding& found)
-      : target_(target),
-        replaces_(
-            check_can_write_whole(target, kSuffix, options,
-                                  found.is_vacant() ? Finding{Finding::Kind::Nothing, ""} : found)),
-        stage_(target.store->stage(target.key)) {}
-
-  StoredNode commit() override {
-    stage_->store()->put(kBlosc2IndexFile, index_);
-    stage_->commit(replaces_);
-    return open_stored(target_.path(), false);
-  }
-
- private:
-  Blosc2Sink sink() override { return {memory_sink(index_).write, stage_->store()}; }
-
-  Location target_;
-  bool replaces_;
-  std::unique_ptr<Stage> stage_;
-  Bytes index_;
-};
+std::unique_ptr<Draft> begin_directory(const Location& target, const DraftOptions& options,
+                                       const Finding& found) {
+  const bool replaces = check_can_write_whole(
+      target, kSuffix, options, found.is_vacant() ? Finding{Finding::Kind::Nothing, ""} : found);
+  const std::shared_ptr<Stage> stage = target.store->stage(target.key);
+  const auto index = std::make_shared<Bytes>();
+  const auto sink = [=] { return Blosc2Sink{memory_sink(*index).write, stage->store()}; };
+  return std::make_unique<FrameDraft>(sink, [=] {
+    stage->store()->put(kBlosc2IndexFile, *index);
+    stage->commit(replaces);
+    return open_stored(target.path(), false);
+  });
+}
 
 }  // namespace
 
@@ -140,20 +116,19 @@ std::unique_ptr<Draft> begin_blosc2_draft(const Location& target, const DraftOpt
   const Finding found = inspect(target);
   const bool is_there = found.format != nullptr && found.format->suffix == kSuffix;
   const bool is_folder = is_there && !target.store->list(target.key).empty();
-  if (options.format != kBlosc2DirectoryFormat && !is_folder) {
-    return std::make_unique<FrameInFile>(target, options);
-  }
+  if (options.format != kBlosc2DirectoryFormat && !is_folder) return begin_file(target, options);
   // No call swaps a file and a folder on every file system.
   if (is_there && !options.format.empty() &&
       is_folder != (options.format == kBlosc2DirectoryFormat)) {
     fail_exists(target, is_folder ? "a directory, which one file cannot replace"
                                   : "one file, which a directory cannot replace");
   }
-  return std::make_unique<FrameInDirectory>(target, options, found);
+  return begin_directory(target, options, found);
 }
 
 std::unique_ptr<Draft> begin_blosc2_bytes(Bytes& frame) {
-  return std::make_unique<FrameInMemory>(frame);
+  return std::make_unique<FrameDraft>([&frame] { return memory_sink(frame); },
+                                      [] { return StoredNode(); });
 }
 
 }  // namespace chunkwise::internal

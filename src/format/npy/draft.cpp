@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "array/block_grid.hpp"
+#include "array/direct_writer.hpp"
 #include "base/fail.hpp"
 #include "format/new_file.hpp"
 #include "format/npy/header.hpp"
@@ -25,28 +26,22 @@ std::optional<Shape> unmapped_blocks(const Coords& shape, DType dtype) {
 
 /// Copies blocks into the mapped file, since a block's rows lie far apart in it; or else writes
 /// those of `unmapped_blocks`.
-class NpyWriter final : public BlockWriter {
+class NpyWriter final : public DirectWriter {
  public:
   NpyWriter(const std::string& path, const ArraySpec& spec, std::shared_ptr<bool> complete)
-      : geometry_(spec.geometry),
+      : DirectWriter(spec.geometry),
         rounding_(spec.codec.keep_bits ? spec.codec.codec : nullptr),
         complete_(std::move(complete)),
         file_(File::open(path, O_RDWR | O_CREAT | O_EXCL)),
-        strides_(dense_strides(geometry_.shape, geometry_.dtype.itemsize())) {
-    const std::string header = npy_header_for(geometry_.shape, geometry_.dtype);
+        strides_(dense_strides(geometry().shape, geometry().dtype.itemsize())) {
+    const ArrayGeometry& array = geometry();
+    const std::string header = npy_header_for(array.shape, array.dtype);
     header_bytes_ = std::ssize(header);
-    file_.allocate(header_bytes_ + byte_size(geometry_.shape, geometry_.dtype));
+    file_.allocate(header_bytes_ + byte_size(array.shape, array.dtype));
     file_.write(0, {{std::as_bytes(std::span(header))}});
-    if (unmapped_blocks(geometry_.shape, geometry_.dtype) != geometry_.block_shape.to_shape()) {
+    if (unmapped_blocks(array.shape, array.dtype) != array.block_shape.to_shape()) {
       mapping_ = file_.map(true);
     }
-  }
-
-  [[nodiscard]] const ArrayGeometry& geometry() const override { return geometry_; }
-  [[nodiscard]] std::int64_t open_chunk_bytes() const override { return 0; }
-
-  [[nodiscard]] std::unique_ptr<ChunkWriter> open_chunk(const Coords& /*chunk*/) override {
-    return std::make_unique<Chunk>(*this);
   }
 
   BlockArrayPtr commit() override {
@@ -56,41 +51,24 @@ class NpyWriter final : public BlockWriter {
   }
 
  private:
-  class Chunk final : public ChunkWriter {
-   public:
-    explicit Chunk(const NpyWriter& writer) : writer_(writer) {}
-
-    void put(const Coords& block, ByteView values, Scratch& scratch) override {
-      const ArrayGeometry& array = writer_.geometry_;
-      const Scratch::Frame frame(scratch);
-      if (writer_.rounding_) {
-        const MutableBytes rounded = scratch.take(values.size());
-        writer_.rounding_->encode(block_layout(array), values, rounded, scratch);
-        values = rounded;
-      }
-      const std::size_t itemsize = array.dtype.itemsize();
-      const Box box = cell_box(block, array.block_shape, array.shape);
-      std::int64_t offset = writer_.header_bytes_;
-      for (int axis = 0; axis < block.size(); ++axis) {
-        offset += box.start[axis] * writer_.strides_[axis];
-      }
-      if (!writer_.mapping_) {
-        writer_.file_.write(offset, {{values.first(byte_size(box.shape, array.dtype))}});
-        return;
-      }
-      copy_strided(
-          {writer_.mapping_.get() + offset, writer_.strides_},
-          {const_cast<std::byte*>(values.data()), dense_strides(array.block_shape, itemsize)},
-          box.shape, itemsize);
+  void put(const Coords& block, ByteView values, Scratch& scratch) override {
+    const ArrayGeometry& array = geometry();
+    const Scratch::Frame frame(scratch);
+    if (rounding_) {
+      const MutableBytes rounded = scratch.take(values.size());
+      rounding_->encode(block_layout(array), values, rounded, scratch);
+      values = rounded;
     }
+    const std::size_t itemsize = array.dtype.itemsize();
+    const Box box = cell_box(block, array.block_shape, array.shape);
+    const std::int64_t offset = header_bytes_ + dot(box.start, strides_);
+    if (!mapping_) return file_.write(offset, {{values.first(byte_size(box.shape, array.dtype))}});
+    copy_strided(
+        {mapping_.get() + offset, strides_},
+        {const_cast<std::byte*>(values.data()), dense_strides(array.block_shape, itemsize)},
+        box.shape, itemsize);
+  }
 
-    void commit(Scratch& /*scratch*/) override {}
-
-   private:
-    const NpyWriter& writer_;
-  };
-
-  ArrayGeometry geometry_;
   CodecPtr rounding_;
   std::shared_ptr<bool> complete_;
   File file_;

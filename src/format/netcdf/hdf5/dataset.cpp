@@ -4,7 +4,6 @@
 #include <array>
 #include <utility>
 
-#include "base/fail.hpp"
 #include "format/markers.hpp"
 #include "format/netcdf/hdf5/attributes.hpp"
 #include "format/netcdf/hdf5/dimensions.hpp"
@@ -45,58 +44,6 @@ std::optional<Scalar> stored_fill_value(hid_t properties, const ElementType& typ
   return Scalar::from_bytes(type.dtype, value.data());
 }
 
-Coords chunk_shape_of(hid_t properties, int rank, DType dtype) {
-  std::array<hsize_t, H5S_MAX_RANK> extents{};
-  const int count = check(H5Pget_chunk(properties, extents.size(), extents.data()));
-  const Coords chunk = Shape(extents.begin(), extents.begin() + count);
-  std::int64_t room = kMaxBlockBytes / static_cast<std::int64_t>(dtype.itemsize());
-  for (const std::int64_t extent : chunk) room = extent > 0 ? room / extent : 0;
-  if (count != rank || room == 0) {
-    fail<DataError>("its chunks of {} do not suit it, or are past the limit of {} bytes",
-                    to_string(chunk), kMaxBlockBytes);
-  }
-  return chunk;
-}
-
-/// Sets the placement, and what follows from it.
-void place(FileVariable& variable, const ReadFilePtr& file, hid_t dataset, hid_t properties,
-           ElementType type) {
-  ArrayGeometry& geometry = variable.geometry;
-  const H5D_layout_t layout = H5Pget_layout(properties);
-  const bool chunked = layout == H5D_CHUNKED;
-  if (chunked) {
-    geometry.block_shape = geometry.chunk_shape =
-        chunk_shape_of(properties, geometry.shape.size(), geometry.dtype);
-  }
-  Pipeline pipeline(properties);
-  variable.codec = pipeline.name();
-  const DatasetInFile where{file, address_of(dataset), variable.stored_shape, geometry.block_shape};
-  H5D_space_status_t space = H5D_SPACE_STATUS_ALLOCATED;
-  if (!chunked) check(H5Dget_space_status(dataset, &space));
-
-  const bool is_string = type.dtype == string_;
-  if (is_string) type.in_memory = reference_type(file->addressing());
-  if (space == H5D_SPACE_STATUS_NOT_ALLOCATED) {
-    variable.placement = place_nowhere();
-  } else if ((type.is_plain || is_string) && chunked && !pipeline.needs_library()) {
-    unsigned options = 0;
-    check(H5Pget_chunk_opts(properties, &options));
-    variable.big_endian = type.big_endian;
-    variable.placement = place_raw_chunks(where, std::move(pipeline),
-                                          (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) == 0);
-  } else if (type.is_plain && layout == H5D_CONTIGUOUS && variable.stored_shape == geometry.shape) {
-    const haddr_t offset = H5Dget_offset(dataset);
-    file->bytes()->check_range(offset, byte_size(geometry.shape, geometry.dtype));
-    variable.big_endian = type.big_endian;
-    variable.placement = place_records(file->bytes(), geometry, offset);
-  } else if (const std::string filter = pipeline.unknown_to_library(); !filter.empty()) {
-    fail<DataError>("the HDF5 filter {} is unsupported with its type or its other filters", filter);
-  } else {
-    variable.placement = place_in_library(where, std::move(type.in_memory), chunked);
-  }
-  if (is_string) variable.placement = place_strings(where, variable.placement);
-}
-
 }  // namespace
 
 FileVariable describe_dataset(const ReadFilePtr& file, hid_t dataset, const std::string& path,
@@ -124,7 +71,7 @@ FileVariable describe_dataset(const ReadFilePtr& file, hid_t dataset, const std:
   variable.geometry =
       geometry_of_runs(shape, stored_fill_value(properties, type).value_or(variable.padding));
   imply_default_fill(variable.attrs.types, variable.geometry.fill_value, file->is_netcdf());
-  place(variable, file, dataset, properties, std::move(type));
+  place_blocks(variable, file, dataset, properties, std::move(type));
   return variable;
 }
 

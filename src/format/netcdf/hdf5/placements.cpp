@@ -4,11 +4,21 @@
 #include <utility>
 
 #include "array/block_grid.hpp"
+#include "base/fail.hpp"
 #include "base/text.hpp"
+#include "format/netcdf/hdf5/filters.hpp"
+#include "format/netcdf/records.hpp"
 
 namespace chunkwise::internal::hdf5 {
 
 namespace {
+
+struct DatasetInFile {
+  ReadFilePtr file;
+  haddr_t address;
+  Coords shape;
+  Coords block_shape;
+};
 
 class DatasetPlacement : public BlockPlacement {
  public:
@@ -48,6 +58,7 @@ class DatasetPlacement : public BlockPlacement {
   mutable bool is_known_sparse_ = false;
 };
 
+/// The library only finds each chunk. Workers read and decode it, outside the lock.
 class RawChunks final : public DatasetPlacement {
  public:
   RawChunks(const DatasetInFile& where, Pipeline pipeline, bool filters_edges)
@@ -77,6 +88,8 @@ class RawChunks final : public DatasetPlacement {
   bool filters_edges_;
 };
 
+/// The library reads and converts each block to `type`, under the lock. If `chunked`, a block is a
+/// chunk.
 class LibraryBlocks final : public DatasetPlacement {
  public:
   LibraryBlocks(const DatasetInFile& where, Id type, bool chunked)
@@ -97,6 +110,7 @@ class LibraryBlocks final : public DatasetPlacement {
   bool chunked_;
 };
 
+/// Strings of variable length, from blocks of `references` into the heap.
 class Strings final : public DatasetPlacement {
  public:
   Strings(const DatasetInFile& where, std::shared_ptr<const BlockPlacement> references)
@@ -128,6 +142,7 @@ class Strings final : public DatasetPlacement {
   std::shared_ptr<const BlockPlacement> references_;
 };
 
+/// The blocks of a dataset that was never written.
 class Nowhere final : public BlockPlacement {
  public:
   bool read(const Coords& /*block*/, const Value& /*file*/, MutableBytes /*out*/,
@@ -137,23 +152,57 @@ class Nowhere final : public BlockPlacement {
   [[nodiscard]] std::int64_t stored_bytes() const override { return 0; }
 };
 
+Coords chunk_shape_of(hid_t properties, int rank, DType dtype) {
+  std::array<hsize_t, H5S_MAX_RANK> extents{};
+  const int count = check(H5Pget_chunk(properties, extents.size(), extents.data()));
+  const Coords chunk = Shape(extents.begin(), extents.begin() + count);
+  std::int64_t room = kMaxBlockBytes / static_cast<std::int64_t>(dtype.itemsize());
+  for (const std::int64_t extent : chunk) room = extent > 0 ? room / extent : 0;
+  if (count != rank || room == 0) {
+    fail<DataError>("its chunks of {} do not suit it, or are past the limit of {} bytes",
+                    to_string(chunk), kMaxBlockBytes);
+  }
+  return chunk;
+}
+
 }  // namespace
 
-std::shared_ptr<BlockPlacement> place_raw_chunks(const DatasetInFile& dataset, Pipeline pipeline,
-                                                 bool filters_edges) {
-  return std::make_shared<RawChunks>(dataset, std::move(pipeline), filters_edges);
-}
+void place_blocks(FileVariable& variable, const ReadFilePtr& file, hid_t dataset, hid_t properties,
+                  ElementType type) {
+  ArrayGeometry& geometry = variable.geometry;
+  const H5D_layout_t layout = H5Pget_layout(properties);
+  const bool chunked = layout == H5D_CHUNKED;
+  if (chunked) {
+    geometry.block_shape = geometry.chunk_shape =
+        chunk_shape_of(properties, geometry.shape.size(), geometry.dtype);
+  }
+  Pipeline pipeline(properties);
+  variable.codec = pipeline.name();
+  const DatasetInFile where{file, address_of(dataset), variable.stored_shape, geometry.block_shape};
+  H5D_space_status_t space = H5D_SPACE_STATUS_ALLOCATED;
+  if (!chunked) check(H5Dget_space_status(dataset, &space));
 
-std::shared_ptr<BlockPlacement> place_in_library(const DatasetInFile& dataset, Id type,
-                                                 bool chunked) {
-  return std::make_shared<LibraryBlocks>(dataset, std::move(type), chunked);
+  const bool is_string = type.dtype == string_;
+  if (is_string) type.in_memory = reference_type(file->addressing());
+  if (space == H5D_SPACE_STATUS_NOT_ALLOCATED) {
+    variable.placement = std::make_shared<Nowhere>();
+  } else if ((type.is_plain || is_string) && chunked && !pipeline.needs_library()) {
+    unsigned options = 0;
+    check(H5Pget_chunk_opts(properties, &options));
+    variable.big_endian = type.big_endian;
+    variable.placement = std::make_shared<RawChunks>(
+        where, std::move(pipeline), (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) == 0);
+  } else if (type.is_plain && layout == H5D_CONTIGUOUS && variable.stored_shape == geometry.shape) {
+    const haddr_t offset = H5Dget_offset(dataset);
+    file->bytes()->check_range(offset, byte_size(geometry.shape, geometry.dtype));
+    variable.big_endian = type.big_endian;
+    variable.placement = place_records(file->bytes(), geometry, offset);
+  } else if (const std::string filter = pipeline.unknown_to_library(); !filter.empty()) {
+    fail<DataError>("the HDF5 filter {} is unsupported with its type or its other filters", filter);
+  } else {
+    variable.placement = std::make_shared<LibraryBlocks>(where, std::move(type.in_memory), chunked);
+  }
+  if (is_string) variable.placement = std::make_shared<Strings>(where, variable.placement);
 }
-
-std::shared_ptr<BlockPlacement> place_strings(const DatasetInFile& dataset,
-                                              std::shared_ptr<const BlockPlacement> references) {
-  return std::make_shared<Strings>(dataset, std::move(references));
-}
-
-std::shared_ptr<BlockPlacement> place_nowhere() { return std::make_shared<Nowhere>(); }
 
 }  // namespace chunkwise::internal::hdf5

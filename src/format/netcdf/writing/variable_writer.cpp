@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "array/direct_writer.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "codec/rounding.hpp"
@@ -37,16 +38,16 @@ void set_fill_value(hid_t properties, const Scalar& fill) {
                           dtype == string_ ? static_cast<const void*>(&pointer) : fill.bytes()));
 }
 
-class VariableWriter final : public BlockWriter {
+class VariableWriter final : public DirectWriter {
  public:
   VariableWriter(std::shared_ptr<const OutputFile> file, std::shared_ptr<NewVariable> variable,
                  const ArraySpec& spec, const AttrTypes& attr_types,
                  const std::vector<bool>& unlimited)
-      : file_(std::move(file)),
+      : DirectWriter(spec.geometry),
+        file_(std::move(file)),
         variable_(std::move(variable)),
-        geometry_(spec.geometry),
-        form_(geometry_.dtype),
-        chunk_shape_(form_.shape_for(geometry_.block_shape)) {
+        form_(geometry().dtype),
+        chunk_shape_(form_.shape_for(geometry().block_shape)) {
     const DType dtype = form_.dtype();
     TypedAttributes attributes{parse_json(spec.attrs), attr_types};
     form_.describe(attributes.values);
@@ -60,7 +61,7 @@ class VariableWriter final : public BlockWriter {
     codec_ =
         set_filters(properties, rank != 0 && dtype != string_ ? spec.codec.zarr_json : "[]", dtype);
     if (spec.codec.keep_bits) {
-      codec_ = with_rounding(codec_, dtype, *spec.codec.keep_bits, {fill, geometry_.fill_value},
+      codec_ = with_rounding(codec_, dtype, *spec.codec.keep_bits, {fill, geometry().fill_value},
                              validity_of(spec.attrs, dtype));
     }
 
@@ -77,14 +78,9 @@ class VariableWriter final : public BlockWriter {
     write_attributes(dataset_, attributes, dtype);
   }
 
-  [[nodiscard]] const ArrayGeometry& geometry() const override { return geometry_; }
   [[nodiscard]] std::int64_t open_chunk_bytes() const override {
     // What is shuffled or converted on the way.
     return byte_size(chunk_shape_, form_.dtype());
-  }
-
-  [[nodiscard]] std::unique_ptr<ChunkWriter> open_chunk(const Coords& /*chunk*/) override {
-    return std::make_unique<Chunk>(*this);
   }
 
   BlockArrayPtr commit() override {
@@ -95,21 +91,11 @@ class VariableWriter final : public BlockWriter {
   }
 
  private:
-  /// Each block goes to the file at once.
-  class Chunk final : public ChunkWriter {
-   public:
-    explicit Chunk(const VariableWriter& writer) : writer_(writer) {}
-
-    void put(const Coords& block, ByteView values, Scratch& scratch) override {
-      const Box box = cell_box(block, writer_.geometry_.block_shape, writer_.geometry_.shape);
-      if (writer_.form_.dtype() == string_) return writer_.put_strings(box, values);
-      writer_.put_numbers(writer_.form_.box_for(box), values, scratch);
-    }
-    void commit(Scratch& /*scratch*/) override {}
-
-   private:
-    const VariableWriter& writer_;
-  };
+  void put(const Coords& block, ByteView values, Scratch& scratch) override {
+    const Box box = cell_box(block, geometry().block_shape, geometry().shape);
+    if (form_.dtype() == string_) return put_strings(box, values);
+    put_numbers(form_.box_for(box), values, scratch);
+  }
 
   void put_numbers(const Box& box, ByteView values, Scratch& scratch) const {
     const Scratch::Frame frame(scratch);
@@ -129,8 +115,8 @@ class VariableWriter final : public BlockWriter {
 
   void put_strings(const Box& box, ByteView values) const {
     std::vector<std::string> texts;
-    for (std::size_t at = 0; at < values.size(); at += geometry_.dtype.itemsize()) {
-      const std::string& text = texts.emplace_back(read_text(geometry_.dtype, &values[at]));
+    for (std::size_t at = 0; at < values.size(); at += geometry().dtype.itemsize()) {
+      const std::string& text = texts.emplace_back(read_text(geometry().dtype, &values[at]));
       if (text.find('\0') != std::string::npos || !is_utf8(text)) {
         fail<ValueError>("netCDF's strings are UTF-8 without NUL, but '{}' holds {}",
                          variable_->name, excerpt(as_utf8(text)));
@@ -144,7 +130,7 @@ class VariableWriter final : public BlockWriter {
 
   void put_through_library(const Box& box, const void* values) const {
     const Lock lock;
-    const auto [in_file, in_memory] = select_box(dataset_, box, geometry_.block_shape);
+    const auto [in_file, in_memory] = select_box(dataset_, box, geometry().block_shape);
     finish(H5Dwrite(dataset_, type_for(form_.dtype()), in_memory, in_file, H5P_DEFAULT, values));
   }
 
@@ -155,7 +141,6 @@ class VariableWriter final : public BlockWriter {
 
   std::shared_ptr<const OutputFile> file_;
   std::shared_ptr<NewVariable> variable_;
-  ArrayGeometry geometry_;
   StoredForm form_;
   /// netCDF's, in elements as they are stored.
   Coords chunk_shape_;
