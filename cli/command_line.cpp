@@ -94,12 +94,15 @@ void add_raw_option(CLI::App& command, Request& request) {
   command.add_flag("--raw", request.raw, "Do not apply scale_factor, add_offset or _FillValue");
 }
 
+void add_missing_option(CLI::App& command, Request& request, Text help) {
+  command.add_option("--missing", request.reading.missing, help)
+      ->check(CLI::IsMember({"auto", "fill", "error"}));
+}
+
 void add_reading_options(CLI::App& command, Request& request) {
   add_concat_option(command, request);
-  command
-      .add_option("--missing", request.reading.missing,
-                  "What an absent chunk reads as; auto: an error if a save wrote it")
-      ->check(CLI::IsMember({"auto", "fill", "error"}));
+  add_missing_option(command, request,
+                     "What an absent chunk reads as; auto: an error if a save wrote it");
 }
 
 void add_resource_options(CLI::App& command, Request& request) {
@@ -170,10 +173,8 @@ void add_verify(CLI::App& app, Request& request) {
                                  "Decode all of an array or a group, and list what is damaged");
   verify.footer(kVerifyExamples);
   non_empty(verify.add_option("path", request.source, "A path or URL")->required());
-  verify
-      .add_option("--missing", request.reading.missing,
-                  "Which absent chunks are damage; auto: those that a save wrote")
-      ->check(CLI::IsMember({"auto", "fill", "error"}));
+  add_missing_option(verify, request,
+                     "Which absent chunks are damage; auto: those that a save wrote");
   add_resource_options(verify, request);
 }
 

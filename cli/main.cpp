@@ -6,11 +6,11 @@
 #include <system_error>
 
 #include "arguments.hpp"
+#include "chunkwise/dataset.hpp"
 #include "chunkwise/error.hpp"
 #include "chunkwise/functions.hpp"
 #include "chunkwise/storage.hpp"
 #include "command_line.hpp"
-#include "dataset.hpp"
 #include "info.hpp"
 #include "signals.hpp"
 #include "terminal.hpp"
@@ -45,17 +45,33 @@ cw::OpenOptions open_options(const Request& request) {
       .decode = !request.raw, .missing = request.reading.missing, .concat = request.reading.concat};
 }
 
+/// The operands that are stored arrays, with where they were opened.
+std::vector<cw::OpenedArray> opened_arrays(const Request& request, const cw::Operands& operands) {
+  std::vector<cw::OpenedArray> opened;
+  for (const std::string& word : request.operands) {
+    const std::size_t equals = word.find('=');
+    const std::string path = word.substr(equals + 1);
+    if (const cw::Array* array = operands.at(word.substr(0, equals)).array()) {
+      opened.push_back({*array, path, {.concat = is_pattern(path) ? request.reading.concat : ""}});
+    }
+  }
+  return opened;
+}
+
 std::string evaluate(const Request& request) {
   for (const auto& [name, path] : request.libraries) cw::load_library(name, path);
   const cw::Operands operands = parse_operands(request.operands, open_options(request));
   const cw::Array result = cw::expr(request.expression, operands);
   if (request.explain) return printable(result.explain(), /*keep_newlines=*/true);
-  if (request.output.empty()) {
-    compare_operands(request, operands, result);
-    return printable(format_values(result), /*keep_newlines=*/true);
+  const bool prints = request.output.empty();
+  const std::vector<cw::OpenedArray> opened = opened_arrays(request, operands);
+  // The notes tell of coordinates in which the operands differ, or which the output lacks.
+  for (const std::string& note :
+       prints ? cw::compare_coordinates(result, opened)
+              : cw::save_with_coordinates(result, opened, request.output, request.save)) {
+    std::fprintf(stderr, "chunkwise: %s\n", printable(note).c_str());
   }
-  save_result(request, operands, result);
-  return "";
+  return prints ? printable(format_values(result), /*keep_newlines=*/true) : "";
 }
 
 /// Returns what to print, and sets the exit status if that tells of a failure.

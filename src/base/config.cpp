@@ -1,7 +1,5 @@
 #include "chunkwise/config.hpp"
 
-#include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
@@ -12,6 +10,7 @@
 #include "base/bytes.hpp"
 #include "base/fail.hpp"
 #include "base/mutexes.hpp"
+#include "base/parsing.hpp"
 #include "base/thread_scopes.hpp"
 #include "base/topology.hpp"
 
@@ -20,6 +19,7 @@ namespace chunkwise {
 namespace {
 
 using internal::fail;
+using internal::trimmed;
 
 constexpr int kMaxThreads = 4096;
 constexpr std::int64_t kMinMemory = internal::kMiB;
@@ -32,12 +32,6 @@ std::optional<Config>& current() {
   return *config;
 }
 
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view kBlanks = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
-  return text.substr(0, text.find_last_not_of(kBlanks) + 1);
-}
-
 void check(const Config& config) {
   if (config.threads < 1 || config.threads > kMaxThreads) {
     fail<ValueError>("threads must be from 1 to {}, not {}", kMaxThreads, config.threads);
@@ -48,10 +42,9 @@ void check(const Config& config) {
 }
 
 int parse_threads(std::string_view text) {
-  int threads = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), threads);
-  if (error != std::errc() || end != text.end()) fail<ValueError>("'{}' is not a count", text);
-  return threads;
+  const std::optional<int> threads = internal::parse_number<int>(text);
+  if (!threads) fail<ValueError>("'{}' is not a count", text);
+  return *threads;
 }
 
 Config defaults() {
@@ -102,8 +95,7 @@ std::int64_t parse_bytes(std::string_view text) {
   text = trimmed(text);
   double number = -1;
   const char* end = std::from_chars(text.begin(), text.end(), number).ptr;
-  std::string unit(trimmed({end, text.end()}));
-  std::ranges::transform(unit, unit.begin(), [](unsigned char c) { return std::tolower(c); });
+  const std::string unit = internal::lowered(trimmed({end, text.end()}));
 
   double factor = unit.empty() || unit == "b" ? 1 : 0;
   double power = 0;

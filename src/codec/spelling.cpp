@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <optional>
 
 #include "base/fail.hpp"
+#include "base/parsing.hpp"
 #include "codec/blosc.hpp"
 #include "codec/catalogue.hpp"
 #include "codec/json.hpp"
@@ -68,14 +68,6 @@ std::string_view plain_serializer(DType dtype) {
       "unknown codec '{}'; the known ones are {}, or a list of Zarr v3 codec objects. A level and "
       "a filter go after the name, as in 'zstd:9,bitshuffle'",
       name, known);
-}
-
-template <class T>
-std::optional<T> parse_number(std::string_view text) {
-  T value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(value)
-                                                                  : std::nullopt;
 }
 
 /// Removes `separator` and what follows it from `text`, and returns the latter.

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <stdexcept>
 #include <vector>
 
 #include "chunkwise/error.hpp"
@@ -44,7 +45,11 @@ class ByteCodec {
   /// buffers that start at one address, and `decode` needs no room.
   [[nodiscard]] virtual bool only_appends() const { return false; }
 
-  virtual std::size_t encode(ByteView plain, MutableBytes encoded, Scratch& scratch) const = 0;
+  /// Returns how many bytes it wrote. A codec that is only read leaves this out.
+  virtual std::size_t encode(ByteView /*plain*/, MutableBytes /*encoded*/,
+                             Scratch& /*scratch*/) const {
+    throw std::logic_error("this codec only decodes");
+  }
 
   /// Returns the plain bytes, which lie in `room` or `encoded`. Throws DataError if `encoded` is
   /// damaged, and TooLittleRoom if they do not fit.

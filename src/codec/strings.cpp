@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/fail.hpp"
+#include "base/parsing.hpp"
 #include "base/text.hpp"
 #include "codec/little_endian.hpp"
 #include "codec/stages.hpp"
@@ -61,8 +62,7 @@ class VlenUtf8 final : public Codec {
       fail<DataError>("it holds {} strings, not {}", count, strings_in(block));
     }
     for (std::size_t i = 0; i < strings_in(block); ++i) {
-      const ByteView bytes = take(take_count());
-      const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+      const std::string_view text = as_text(take(take_count()));
       if (!is_utf8(text)) fail<DataError>("its string {} is not UTF-8", i);
       store_little(&block[i * sizeof(StringHandle)], intern_string(text));
     }

@@ -1,9 +1,9 @@
 #include "codec/v2_codecs.hpp"
 
-#include <charconv>
 #include <nlohmann/json.hpp>
 
 #include "base/fail.hpp"
+#include "base/parsing.hpp"
 #include "codec/blosc.hpp"
 #include "codec/catalogue.hpp"
 #include "codec/strings.hpp"
@@ -30,9 +30,7 @@ Json v3_codec(Json config, DType dtype) {
   // netCDF writes numbers as strings.
   for (Json& value : config) {
     const std::string text = value.is_string() ? value.get<std::string>() : "";
-    int number = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-    if (error == std::errc() && end == text.data() + text.size()) value = number;
+    if (const std::optional<int> number = parse_number<int>(text)) value = *number;
   }
   if (id == "blosc")
     config["shuffle"] =

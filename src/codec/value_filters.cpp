@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <stdexcept>
 #include <type_traits>
 #include <vector>
 
@@ -77,22 +76,12 @@ void accumulate(DType dtype, MutableBytes items) {
   }
 }
 
-class DecodingFilter : public ByteCodec {
- public:
-  std::size_t encode(ByteView /*plain*/, MutableBytes /*encoded*/,
-                     Scratch& /*scratch*/) const final {
-    throw std::logic_error("this filter only decodes");
-  }
+MutableBytes first_of(MutableBytes room, std::size_t size) {
+  if (size > room.size()) fail<DataError>("it holds more than the {} bytes expected", room.size());
+  return room.first(size);
+}
 
- protected:
-  static MutableBytes first_of(MutableBytes room, std::size_t size) {
-    if (size > room.size())
-      fail<DataError>("it holds more than the {} bytes expected", room.size());
-    return room.first(size);
-  }
-};
-
-class RestoringFilter final : public DecodingFilter {
+class RestoringFilter final : public ByteCodec {
  public:
   explicit RestoringFilter(const Restoration& how) : how_(how) {}
 
@@ -132,7 +121,7 @@ class RestoringFilter final : public DecodingFilter {
   Restoration how_;
 };
 
-class BitUnpacker final : public DecodingFilter {
+class BitUnpacker final : public ByteCodec {
  public:
   [[nodiscard]] std::size_t max_encoded_size(std::size_t size) const override { return size + 1; }
 

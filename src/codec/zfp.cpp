@@ -9,6 +9,7 @@
 #include <new>
 
 #include "base/fail.hpp"
+#include "codec/little_endian.hpp"
 
 namespace chunkwise::internal {
 
@@ -48,6 +49,14 @@ MutableBytes padded_copy(ByteView bytes, std::size_t size, Scratch& scratch) {
   return copy;
 }
 
+template <class T>
+bool are_finite_as(ByteView values) {
+  for (std::size_t at = 0; at < values.size(); at += sizeof(T)) {
+    if (!std::isfinite(load_little<T>(&values[at]))) return false;
+  }
+  return true;
+}
+
 class Zfp final : public Codec {
  public:
   Zfp(ZfpMode mode, double parameter) : mode_(mode), parameter_(parameter) {}
@@ -72,8 +81,11 @@ class Zfp final : public Codec {
     const Scratch::Frame frame(scratch);
     const MutableBytes values = padded_copy(block, 0, scratch);
     const MutableBytes words = scratch.take(max_encoded_size(layout));
-    if (mode_ != ZfpMode::Reversible)
-      for_floats(layout, values, [](auto all) { check_finite(all); });
+    if (mode_ != ZfpMode::Reversible && !are_finite(layout.dtype, values)) {
+      fail<ValueError>(
+          "zfp cannot store NaN or infinity, as a value or as the fill value that pads a block; "
+          "use keep_bits, which can");
+    }
 
     const zfp_field field = field_of(layout, values.data());
     const auto bits = own(stream_open(words.data(), words.size()), stream_close);
@@ -126,15 +138,6 @@ class Zfp final : public Codec {
     }
   }
 
-  template <class T>
-  static void check_finite(std::span<const T> values) {
-    if (!std::ranges::all_of(values, [](T value) { return std::isfinite(value); })) {
-      fail<ValueError>(
-          "zfp cannot store NaN or infinity, as a value or as the fill value that pads a block; "
-          "use keep_bits, which can");
-    }
-  }
-
   /// zfp gives a cell's values one exponent, so it loses a small one beside a huge one.
   template <class T>
   void check_result(const BlockLayout& layout, std::span<const T> values, ByteView encoded,
@@ -179,6 +182,10 @@ class Zfp final : public Codec {
 };
 
 }  // namespace
+
+bool are_finite(DType dtype, ByteView values) {
+  return dtype == float32 ? are_finite_as<float>(values) : are_finite_as<double>(values);
+}
 
 CodecPtr make_zfp(ZfpMode mode, double parameter, const BlockLayout& layout) {
   const int rank = layout.shape.size();

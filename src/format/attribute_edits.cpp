@@ -18,19 +18,4 @@ AttrsEdit attrs_update(const std::string& json, std::vector<std::string> removed
   };
 }
 
-std::string with_same_changes(const std::string& stored, const std::string& shown,
-                              const std::string& wanted) {
-  const Json before = parse_json(shown);
-  const Json after = parse_json(wanted);
-  Json attrs = parse_json(stored);
-  for (const auto& [name, value] : before.items()) {
-    if (!after.contains(name)) attrs.erase(name);
-  }
-  for (const auto& [name, value] : after.items()) {
-    // As text, so that NaN equals NaN.
-    if (!before.contains(name) || dump_json(before[name]) != dump_json(value)) attrs[name] = value;
-  }
-  return dump_json(attrs);
-}
-
 }  // namespace chunkwise::internal

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
@@ -10,6 +9,7 @@
 
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
+#include "base/parsing.hpp"
 #include "codec/json.hpp"
 #include "format/cf_time.hpp"
 #include "format/fill_attribute.hpp"
@@ -123,10 +123,8 @@ void decode_valid_range(Json& attrs, const CfDecoding& decoding, DType stored) {
 bool is_degrees_on_the_globe(const std::string& units) {
   constexpr auto kDirections =
       std::to_array<std::string_view>({"n", "north", "e", "east", "w", "west", "south"});
-  std::string letters;
-  for (const unsigned char letter : units) {
-    if (letter != '_' && letter != ' ') letters += static_cast<char>(std::tolower(letter));
-  }
+  std::string letters = lowered(units);
+  std::erase_if(letters, [](char letter) { return letter == '_' || letter == ' '; });
   return std::ranges::any_of(kDirections, [&](std::string_view direction) {
     return letters == std::string("degree").append(direction) ||
            letters == std::string("degrees").append(direction);

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <numeric>
 #include <tuple>
 
 #include "base/fail.hpp"
+#include "base/parsing.hpp"
 #include "chunkwise/adapters.hpp"
 
 namespace chunkwise::internal {
@@ -36,17 +36,8 @@ constexpr std::array<TimeStep, 7> kSteps{{
     {1, {"nanosecond", "nsec", "ns"}},
 }};
 
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view kBlank(" \t\r\n\0", 5);
-  text.remove_prefix(std::min(text.find_first_not_of(kBlank), text.size()));
-  return text.substr(0, text.find_last_not_of(kBlank) + 1);
-}
-
-std::string lowered(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return lower;
-}
+/// C programs often count the terminator of an attribute.
+std::string_view unpadded(std::string_view text) { return trimmed(text, {" \t\r\n\0", 5}); }
 
 std::optional<std::int64_t> step_named(const std::string& word, const std::string& calendar) {
   const auto is = [&](std::string_view name) {
@@ -169,7 +160,7 @@ class ReferenceTime {
     return found;
   }
 
-  void skip_spaces() { rest_ = trimmed(rest_); }
+  void skip_spaces() { rest_ = unpadded(rest_); }
 
   std::string_view rest_;
   bool valid_ = true;
@@ -178,7 +169,7 @@ class ReferenceTime {
 }  // namespace
 
 std::string calendar_name(std::string_view attribute) {
-  std::string name = lowered(trimmed(attribute));
+  std::string name = lowered(unpadded(attribute));
   if (name.empty() || name == "gregorian") return "standard";
   if (name == "365_day") return "noleap";
   if (name == "366_day") return "all_leap";
@@ -188,27 +179,27 @@ std::string calendar_name(std::string_view attribute) {
 std::optional<TimeUnits> parse_time_units(std::string_view units, const std::string& calendar) {
   const std::string lower = lowered(units);
   const std::size_t at = lower.find(kSince);
-  const std::string word(trimmed(std::string_view(lower).substr(0, at)));
+  const std::string word(unpadded(std::string_view(lower).substr(0, at)));
   const std::optional<std::int64_t> step = step_named(word, calendar);
   if (at == std::string::npos) {
     // Case tells a second from a siemens, and an hour from a henry.
     const bool is_symbol = word.size() <= 2;
-    if (!step || (is_symbol && word != trimmed(units))) return std::nullopt;
+    if (!step || (is_symbol && word != unpadded(units))) return std::nullopt;
     return TimeUnits{*step};
   }
   if (!step) fail<ValueError>("in '{}', '{}' is no fixed length of time", units, word);
-  const std::string since(trimmed(units.substr(at + kSince.size())));
+  const std::string since(unpadded(units.substr(at + kSince.size())));
   const std::optional<Nanoseconds> epoch = ReferenceTime(lowered(since)).read(calendar);
   if (!epoch) fail<ValueError>("'{}' is no date of the {} calendar", since, calendar);
   return TimeUnits{*step, *epoch, since};
 }
 
 bool counts_fine_steps(std::string_view units) {
-  const std::string lower = lowered(trimmed(units));
+  const std::string lower = lowered(unpadded(units));
   const std::size_t at = lower.find(kSince);
   // As to xarray, a number of "ns" is a measurement like any other.
   if (at == std::string::npos) return lower == "microseconds" || lower == "nanoseconds";
-  const std::string word(trimmed(std::string_view(lower).substr(0, at)));
+  const std::string word(unpadded(std::string_view(lower).substr(0, at)));
   return step_named(word, "").value_or(kDay) <= 1'000;
 }
 

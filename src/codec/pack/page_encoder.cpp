@@ -19,8 +19,9 @@ namespace chunkwise::internal::pack::HWY_NAMESPACE {
 namespace {
 
 /// The values as words, with the last one repeated to fill its group.
-template <class Item, class Word>
-std::span<const Word> as_words(ByteView values, Scratch& scratch) {
+template <class Item>
+std::span<const WordFor<Item>> as_words(ByteView values, Scratch& scratch) {
+  using Word = WordFor<Item>;
   const std::size_t count = values.size() / sizeof(Item);
   if (sizeof(Item) == sizeof(Word) && count % kGroupSize == 0 && is_aligned<Word>(values)) {
     return {reinterpret_cast<const Word*>(values.data()), count};
@@ -155,11 +156,11 @@ std::byte* encode_words(std::span<const Word> words, DType dtype, const Strides&
   return to != nullptr && hole ? write_holes(*hole, holes, strides, to, limit) : to;
 }
 
-template <class Item, class Word>
+template <class Item>
 std::byte* encode_items(ByteView values, DType dtype, const Strides& strides, std::byte* to,
                         Scratch& scratch) {
   const Scratch::Frame frame(scratch);
-  const auto words = as_words<Item, Word>(values, scratch);
+  const auto words = as_words<Item>(values, scratch);
   if (std::byte* end = encode_words(words, dtype, strides, to, to + values.size(), scratch)) {
     return end;
   }
@@ -169,16 +170,14 @@ std::byte* encode_items(ByteView values, DType dtype, const Strides& strides, st
 
 std::byte* encode_page_simd(ByteView values, DType dtype, const Strides& strides, std::byte* to,
                             Scratch& scratch) {
-  using std::uint32_t;
   const bool is_signed = dtype.is_signed();
-  auto* encode = encode_items<std::uint64_t, std::uint64_t>;
+  auto* encode = encode_items<std::uint64_t>;
   if (dtype.itemsize() == 1) {
-    encode = is_signed ? encode_items<std::int8_t, uint32_t> : encode_items<std::uint8_t, uint32_t>;
+    encode = is_signed ? encode_items<std::int8_t> : encode_items<std::uint8_t>;
   } else if (dtype.itemsize() == 2) {
-    encode =
-        is_signed ? encode_items<std::int16_t, uint32_t> : encode_items<std::uint16_t, uint32_t>;
+    encode = is_signed ? encode_items<std::int16_t> : encode_items<std::uint16_t>;
   } else if (dtype.itemsize() == 4) {
-    encode = encode_items<uint32_t, uint32_t>;
+    encode = encode_items<std::uint32_t>;
   }
   return encode(values, dtype, strides, to, scratch);
 }

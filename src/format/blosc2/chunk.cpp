@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/strided.hpp"
 #include "codec/little_endian.hpp"
 
 namespace chunkwise::internal {
@@ -47,13 +48,6 @@ Bytes nan_bytes() {
   Bytes bytes(sizeof(T));
   store_little(bytes.data(), std::numeric_limits<T>::quiet_NaN());
   return bytes;
-}
-
-void fill_with(MutableBytes out, ByteView element) {
-  std::ranges::copy(element, out.begin());
-  for (std::size_t done = element.size(); done < out.size(); done *= 2) {
-    std::memcpy(&out[done], out.data(), std::min(done, out.size() - done));
-  }
 }
 
 }  // namespace
@@ -241,7 +235,7 @@ void Blosc2Chunk::read(std::int64_t block, const Value& file, MutableBytes out, 
                        Scratch& scratch) const {
   const Scratch::Frame frame(scratch);
   if (!repeated_.empty()) {
-    fill_with(out, repeated_);
+    fill_bytes(out, Scalar::from_bytes(DType::bytes(std::ssize(repeated_)), repeated_.data()));
   } else if (header_.is_plain) {
     file.read(offset_ + range_of(block).start, out);
   } else if (blocks_.empty()) {

@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <charconv>
 #include <nlohmann/json.hpp>
@@ -117,10 +119,8 @@ Metalayers metalayers_for(const Blosc2Labels& labels) {
     }
   }
   if (labels.fill_value != Scalar::zero(dtype)) {
-    std::string digits;
     const auto* bytes = static_cast<const std::uint8_t*>(labels.fill_value.bytes());
-    for (std::size_t i = 0; i < dtype.itemsize(); ++i) digits += fmt::format("{:02x}", bytes[i]);
-    rest["fill_value"] = digits;
+    rest["fill_value"] = fmt::format("{:02x}", fmt::join(bytes, bytes + dtype.itemsize(), ""));
   }
   if (!labels.dims.empty()) layers.emplace_back(kDims, content_of(labels.dims));
   if (!rest.empty()) layers.emplace_back(kRest, content_of(dump_json(rest)));

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/fail.hpp"
+#include "base/parsing.hpp"
 #include "codec/type_string.hpp"
 #include "format/fill_attribute.hpp"
 
@@ -47,9 +48,7 @@ ByteView MsgpackReader::take(std::size_t size) {
   return taken;
 }
 
-std::string_view MsgpackReader::text(std::size_t size) {
-  return {reinterpret_cast<const char*>(take(size).data()), size};
-}
+std::string_view MsgpackReader::text(std::size_t size) { return as_text(take(size)); }
 
 void MsgpackReader::expect(Mark mark) {
   if (static_cast<Mark>(byte()) != mark) fail_malformed();

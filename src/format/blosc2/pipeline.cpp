@@ -5,12 +5,12 @@
 #include <blosc2/filters-registry.h>
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "base/fail.hpp"
+#include "base/parsing.hpp"
 
 namespace chunkwise::internal {
 
@@ -71,13 +71,11 @@ std::string_view take_until(std::string_view& text, char separator) {
 }
 
 int parse_integer(std::string_view text, int least, int most, std::string_view what) {
-  int value = 0;
-  const char* end = text.data() + text.size();
-  const auto result = std::from_chars(text.data(), end, value);
-  if (result.ec != std::errc() || result.ptr != end || value < least || value > most) {
+  const std::optional<int> value = parse_number<int>(text);
+  if (!value || *value < least || *value > most) {
     fail<ValueError>("{} needs an integer from {} to {}", what, least, most);
   }
-  return value;
+  return *value;
 }
 
 Step parse_step(std::span<const Known> table, std::string_view word, std::string_view others,

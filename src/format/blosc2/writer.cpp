@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cmath>
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
@@ -13,6 +12,7 @@
 #include "codec/little_endian.hpp"
 #include "codec/rounding.hpp"
 #include "codec/zarr_codecs.hpp"
+#include "codec/zfp.hpp"
 #include "format/markers.hpp"
 
 namespace chunkwise::internal {
@@ -23,14 +23,6 @@ constexpr std::int64_t kHeader = Blosc2Header::kSize;
 constexpr std::int64_t kWord = sizeof(std::int32_t);
 /// A block that is much smaller is not compressed on its own.
 constexpr std::int64_t kLeastLoneBlockBytes = 256;
-
-template <class T>
-bool is_finite(ByteView values) {
-  for (std::size_t at = 0; at < values.size(); at += sizeof(T)) {
-    if (!std::isfinite(load_little<T>(&values[at]))) return false;
-  }
-  return true;
-}
 
 /// C-Blosc2 lets these override any parameters, and the chunks would then not fit their frame.
 void check_environment() {
@@ -221,8 +213,7 @@ class Blosc2Writer final : public BlockWriter {
                    Scalar::zero(geometry_.dtype));
       values = copy;
     }
-    if (frame_.pipeline.is_zfp() &&
-        !(geometry_.dtype == float32 ? is_finite<float>(values) : is_finite<double>(values))) {
+    if (frame_.pipeline.is_zfp() && !are_finite(geometry_.dtype, values)) {
       fail<ValueError>("ZFP cannot store NaN or infinity; use keep_bits, which can");
     }
     return values;

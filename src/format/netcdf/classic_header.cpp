@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/parsing.hpp"
 #include "codec/filters.hpp"
 
 namespace chunkwise::internal {
@@ -85,12 +86,8 @@ class HeaderParser {
     return length;
   }
 
-  static std::string text_of(ByteView bytes) {
-    return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-  }
-
   std::string name() {
-    std::string text = text_of(take(count()));
+    std::string text(as_text(take(count())));
     text.resize(std::min(text.size(), text.find('\0')));
     if (text.empty()) fail_damaged("the name before byte {} is empty", at_);
     return as_utf8(text);
@@ -111,7 +108,7 @@ class HeaderParser {
       const DType dtype = type();
       const MutableBytes values = take(byte_size({count()}, dtype));
       if (dtype.is_text()) {
-        found.add_text(key, text_of(values));
+        found.add_text(key, std::string(as_text(values)));
       } else {
         swap_bytes(dtype, values, values);
         found.add_numbers(key, dtype, values);

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/fail.hpp"
+#include "base/parsing.hpp"
 #include "format/fill_attribute.hpp"
 #include "format/netcdf/conventions.hpp"
 #include "format/netcdf/hdf5/driver.hpp"
@@ -126,8 +127,7 @@ std::vector<std::string> read_lists(hid_t attribute, std::size_t itemsize) {
   GlobalHeap heap(device, device.addressing);
   std::vector<std::string> lists;
   for (std::size_t at = 0; at < references.size(); at += step) {
-    const ByteView items = heap.items(&references[at], itemsize);
-    lists.emplace_back(reinterpret_cast<const char*>(items.data()), items.size());
+    lists.emplace_back(as_text(heap.items(&references[at], itemsize)));
   }
   return lists;
 }

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <string_view>
 
+#include "base/parsing.hpp"
 #include "format/netcdf/typed_attributes.hpp"
 
 namespace chunkwise::internal::hdf5 {
@@ -43,8 +44,7 @@ herr_t keep_references(hid_t from, hid_t to, H5T_cdata_t* step, std::size_t /*co
 }  // namespace
 
 bool GlobalHeap::starts_collection(ByteView bytes) {
-  return std::string_view(reinterpret_cast<const char*>(bytes.data()), bytes.size())
-      .starts_with(kSignature);
+  return as_text(bytes).starts_with(kSignature);
 }
 
 void GlobalHeap::load(std::uint64_t offset) {
@@ -92,8 +92,7 @@ ByteView GlobalHeap::items(const std::byte* reference, std::size_t itemsize) {
 }
 
 std::string GlobalHeap::text(const std::byte* reference) {
-  const ByteView bytes = items(reference, 1);
-  const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  const std::string_view text = as_text(items(reference, 1));
   return as_utf8(text.substr(0, text.find('\0')));
 }
 

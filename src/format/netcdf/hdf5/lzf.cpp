@@ -1,7 +1,5 @@
 #include "format/netcdf/hdf5/lzf.hpp"
 
-#include <stdexcept>
-
 #include "chunkwise/error.hpp"
 
 namespace chunkwise::internal::hdf5 {
@@ -13,11 +11,6 @@ namespace {
 class LzfDecoder final : public ByteCodec {
  public:
   [[nodiscard]] std::size_t max_encoded_size(std::size_t size) const override { return size; }
-
-  std::size_t encode(ByteView /*plain*/, MutableBytes /*encoded*/,
-                     Scratch& /*scratch*/) const override {
-    throw std::logic_error("LZF is not written");
-  }
 
   ByteView decode(ByteView encoded, MutableBytes room, Scratch& /*scratch*/) const override {
     std::size_t read = 0;
