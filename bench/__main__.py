@@ -15,7 +15,6 @@ from threadpoolctl import threadpool_limits
 import chunkwise as cw
 
 from . import (
-    blosc2_files,
     budget,
     climatology,
     collective,
@@ -50,7 +49,7 @@ RACES: dict[str, Callable[[Settings], None]] = {
     "zarr-io": on_disk.zarr_io,
     "disk": on_disk.disk,
     "xarray": climatology.climatology,
-    "blosc2-io": blosc2_files.blosc2_io,
+    "blosc2-io": on_disk.blosc2_io,
     "netcdf": netcdf.netcdf,
     "s3": remote.s3,
     "collective": collective.collective,

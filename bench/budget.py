@@ -71,15 +71,8 @@ def anomaly(settings: Settings) -> None:
     for shape in ((2048, 1024, 1024), (8, 16384, 16384)):
         terms = _terms(shape)
         _store(terms, source)
-        _run(
-            f"Anomaly of {shape}",
-            settings,
-            "eval",
-            "a - mean(a, axis=0)",
-            f"a={source}",
-            "-o",
-            target,
-        )
+        arguments = ("eval", "a - mean(a, axis=0)", f"a={source}", "-o", target)
+        _run(f"Anomaly of {shape}", settings, *arguments)
         _check_series(target, terms, minus_mean=True)
         shutil.rmtree(source)
         shutil.rmtree(target)
@@ -135,16 +128,8 @@ def matmul(settings: Settings) -> None:
     left, right = _terms((16384, 16384), seed=1), _terms((16384, 16384), seed=2)
     _store(left, a)
     _store(right, b)
-    _run(
-        "Product of two matrices of 1 GiB",
-        settings,
-        "eval",
-        "a @ b",
-        f"a={a}",
-        f"b={b}",
-        "-o",
-        target,
-    )
+    arguments = ("eval", "a @ b", f"a={a}", f"b={b}", "-o", target)
+    _run("Product of two matrices of 1 GiB", settings, *arguments)
     picked = slice(0, 16384, 2047)
     rows = _combine(left[0][picked], left[1]).astype(np.float64)
     columns = _combine(right[0], right[1][:, picked]).astype(np.float64)

@@ -33,14 +33,19 @@ def synthetic(keep_bits: int = 10) -> list[Values]:
     return [field(seed, keep_bits=keep_bits) for seed in range(3)]
 
 
+def read_netcdf(path: Path, name: str) -> Values:
+    """Return a variable's stored values, as netCDF4-python reads them."""
+    import netCDF4
+
+    with netCDF4.Dataset(path) as dataset:
+        dataset.set_auto_maskandscale(False)
+        return np.asarray(dataset[name][...])
+
+
 def _read_stored(store: str, array: str) -> Values:
     """Return a sample's stored values, as another library reads them."""
     if store.endswith(".nc"):
-        import netCDF4
-
-        with netCDF4.Dataset(_sample(store)) as dataset:
-            dataset.set_auto_maskandscale(False)
-            return np.asarray(dataset[array][...])
+        return read_netcdf(_sample(store), array)
     import zarr
 
     if not store.endswith(".zip"):

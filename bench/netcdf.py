@@ -13,6 +13,7 @@ from .harness import OURS, Row, Settings, Values, matches, race, report
 
 _PEER = "netCDF4"
 _DIMS = ("time", "y", "x")
+_peer_read = partial(data.read_netcdf, name="v")
 
 
 def _peer_write(values: Values, path: Path, format: Any = "NETCDF4", **options: Any) -> Path:
@@ -23,14 +24,6 @@ def _peer_write(values: Values, path: Path, format: Any = "NETCDF4", **options: 
             dataset.createDimension(dim, length)
         dataset.createVariable("v", values.dtype, _DIMS, **options)[...] = values
     return path
-
-
-def _peer_read(path: Path) -> Values:
-    import netCDF4
-
-    with netCDF4.Dataset(path) as dataset:
-        dataset.set_auto_maskandscale(False)
-        return np.asarray(dataset["v"][...])
 
 
 def _read(path: Path) -> Values:

@@ -1,8 +1,8 @@
-"""The races on Zarr stores. The files stay in the system's cache."""
+"""The races on Zarr stores and Blosc2's files. They stay in the system's cache."""
 
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ import chunkwise as cw
 
 from . import data
 from .harness import OURS, Row, Settings, Values, Work, matches, race, report, report_mean
-from .jobs import JOBS, Job
+from .jobs import Job, named
 
 _PIPELINES = {
     "zarr-python": "zarr.core.codec_pipeline.BatchedCodecPipeline",
@@ -37,7 +37,7 @@ def _read_back(path: Path) -> Values:
 
 
 class _Library:
-    """Reads and writes one layout of sharded store through chunkwise."""
+    """Reads and writes arrays of the layout of `model` through chunkwise."""
 
     def __init__(self, model: Path, threads: int) -> None:
         self.model = model
@@ -88,30 +88,71 @@ class _ZarrPython(_Library):
         self.open(path)[...] = values
 
 
-def zarr_io(settings: Settings) -> None:
-    """writing, reading and random boxes, against TensorStore and zarr-python"""
-    values = data.synthetic()[0]
-    model, target = settings.scratch / "model.zarr", settings.scratch / "target.zarr"
-    stored = cw.wrap(values).save(model, codec="lz4")
-    libraries = {
-        OURS: _Library(model, settings.threads),
-        "TensorStore": _TensorStore(model, settings.threads),
-    } | {name: _ZarrPython(model, settings.threads, path) for name, path in _PIPELINES.items()}
+class _Blosc2(_Library):
+    def __init__(self, model: Path, threads: int) -> None:
+        super().__init__(model, threads)
+        stored = cw.open(model)
+        self.layout = {"chunks": stored.chunk_shape, "blocks": stored.block_shape}
+
+    def open(self, path: Path | None = None) -> Any:
+        import blosc2
+
+        return blosc2.open(str(path or self.model), mode="r", dparams={"nthreads": self.threads})
+
+    def store(self, values: Values, path: Path) -> None:
+        import blosc2
+
+        cparams = {"codec": blosc2.Codec.LZ4, "clevel": 5, "nthreads": self.threads}
+        blosc2.asarray(values, urlpath=str(path), cparams=cparams, **self.layout)
+
+
+def _race_io(
+    title: str,
+    model: Path,
+    peers: dict[str, _Library],
+    read_back: Callable[[Path], Values],
+    settings: Settings,
+) -> dict[str, float]:
+    """Race in writing an array like `model`, in reading that, and in reading random boxes of it."""
+    values, stored = data.synthetic()[0], cw.open(model)
+    target = settings.scratch / "written" / model.name
+    libraries = {OURS: _Library(model, settings.threads), **peers}
     corners = np.random.default_rng(0).integers(0, np.subtract(values.shape, 31), (1000, 3))
     boxes = [tuple(slice(first, first + 32) for first in corner) for corner in corners.tolist()]
 
     def each(method: str, *arguments: Any) -> dict[str, Work]:
         return {name: partial(getattr(one, method), *arguments) for name, one in libraries.items()}
 
-    clear = partial(shutil.rmtree, target, ignore_errors=True)
+    def clear() -> None:
+        shutil.rmtree(target.parent, ignore_errors=True)
+        target.parent.mkdir()
+
     rows = [
-        Row("write", each("write", values, target), matches(values, read=_read_back), clear),
+        Row("write", each("write", values, target), matches(values, read=read_back), clear),
         Row("read", each("read"), matches(values)),
         Row("boxes", each("read_boxes", boxes), matches(np.stack([values[box] for box in boxes]))),
     ]
-    title = f"Zarr I/O with LZ4: shards of {stored.chunk_shape}, blocks of {stored.block_shape}"
+    title += f" I/O with LZ4: chunks of {stored.chunk_shape}, blocks of {stored.block_shape}"
     ratios = race(title, rows, settings)
     report_mean(ratios)
+    return ratios
+
+
+def blosc2_io(settings: Settings) -> None:
+    """writing, reading and random boxes of a .b2nd file, against python-blosc2"""
+    model = settings.scratch / "model.b2nd"
+    cw.wrap(data.synthetic()[0]).save(model, codec="lz4")
+    peer = _Blosc2(model, settings.threads)
+    _race_io("Blosc2", model, {"python-blosc2": peer}, lambda path: peer.open(path)[...], settings)
+
+
+def zarr_io(settings: Settings) -> None:
+    """writing, reading and random boxes, against TensorStore and zarr-python"""
+    model = settings.scratch / "model.zarr"
+    cw.wrap(data.synthetic()[0]).save(model, codec="lz4")
+    peers: dict[str, _Library] = {"TensorStore": _TensorStore(model, settings.threads)}
+    peers |= {name: _ZarrPython(model, settings.threads, path) for name, path in _PIPELINES.items()}
+    ratios = _race_io("Zarr", model, peers, _read_back, settings)
     report("1,000 random 32^3 boxes, one at a time", ratios.get("boxes"), least=1)
 
 
@@ -145,8 +186,8 @@ def _disk_rows(settings: Settings) -> Iterator[Row]:
     for name, values in zip("abc", operands):
         cw.wrap(values).save(source, name=name, dims=("time", "y", "x"), codec="lz4")
     clear = partial(shutil.rmtree, target, ignore_errors=True)
-    for job in JOBS:
-        if job.name in ("mean3", "std0", "anomaly") and settings.wants(job.name):
+    for job in named("mean3", "std0", "anomaly"):
+        if settings.wants(job.name):
             contenders = {
                 OURS: partial(_with_chunkwise, job, source, target),
                 "xarray+Dask": partial(_with_xarray, job, source, target, settings.threads),

@@ -11,7 +11,7 @@ import chunkwise as cw
 
 from . import data
 from .harness import OURS, Row, Settings, Values, matches, race, report
-from .jobs import JOBS
+from .jobs import named
 
 _POLY = "float poly(float a) { return (a - 1.35f) * (a - 4.45f) * (a - 8.5f); }"
 
@@ -27,7 +27,7 @@ def bitcode(settings: Settings) -> None:
     subprocess.run(command, input=_POLY, text=True, check=True)
     poly = cw.load_library("bench", path).poly
 
-    job = next(job for job in JOBS if job.name == "poly")
+    (job,) = named("poly")
     operands = data.synthetic()
     a = cw.asarray(operands[0])
     contenders = {OURS: lambda: poly(a).compute(), "built-in": lambda: job.evaluate([a, a, a])}
