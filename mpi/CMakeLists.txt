@@ -1,13 +1,9 @@
 # Collective I/O. It lies on top of all layers of src/, goes into the same library, and links no MPI.
 # Its inline namespace keeps the linker from taking its types for those of the same name in src/.
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
-
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(chunkwise_mpi STATIC ${sources})
 target_precompile_headers(chunkwise_mpi PRIVATE ${common_headers})
 target_include_directories(chunkwise_mpi PUBLIC .)
-target_link_libraries(chunkwise_mpi PUBLIC chunkwise_api PRIVATE PkgConfig::isal)
+target_link_libraries(chunkwise_mpi PUBLIC chunkwise_api)
 
 target_sources(chunkwise PRIVATE $<TARGET_OBJECTS:chunkwise_mpi>)
-target_link_libraries(chunkwise PRIVATE PkgConfig::isal)

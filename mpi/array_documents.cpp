@@ -1,15 +1,13 @@
 #include "array_documents.hpp"
 
-#include <algorithm>
-#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "base/fail.hpp"
-#include "base/packing.hpp"
 #include "codec/traits.hpp"
 #include "conversion.hpp"
 #include "format/attributes.hpp"
 #include "format/zarr/array.hpp"
+#include "format/zarr/consolidated.hpp"
 #include "format/zarr/documents.hpp"
 #include "store/directory_store.hpp"
 
@@ -38,30 +36,13 @@ void add_first_axis(Json& codecs) {  // NOLINT(misc-no-recursion)
 
 }  // namespace
 
-std::string encode_documents(const ArrayDocuments& documents) {
-  Packer writer;
-  for (const auto& [name, text] : documents) writer.put(name, text);
-  return writer.text();
-}
-
-ArrayDocuments decode_documents(std::string_view bytes) {
-  ArrayDocuments documents;
-  for (Unpacker reader(bytes); !reader.at_end();) {
-    const auto name = reader.take<std::string>();
-    documents[name] = reader.take<std::string_view>();
-  }
-  return documents;
-}
-
-std::string document_for(const HeldArray& held, const mpi::ArrayOptions& options, int servers,
-                         const std::string& name) {
+ArraySpec spec_for(const HeldArray& held, const mpi::ArrayOptions& options, int servers,
+                   const std::string& name) {
   const DType dtype = options.dtype.value_or(held.dtype);
   check_storable(held.dtype, dtype, name);
   const ArrayGeometry geometry = aligned_geometry(*held.part, dtype, options.layout, servers);
-  const ArraySpec spec{geometry, choose_codec(geometry, options.layout, Place::Storage, {}),
-                       options.dims.value_or(Dims()),
-                       attrs_for_dtype(options.attrs.value_or("{}"), dtype)};
-  return dump_json(array_document(spec, Dialect::Zarr3, false), JsonStyle::Stored);
+  return {geometry, choose_codec(geometry, options.layout, Place::Storage, {}),
+          options.dims.value_or(Dims()), attrs_for_dtype(options.attrs.value_or("{}"), dtype)};
 }
 
 mpi::ArrayOptions lossless(mpi::ArrayOptions options) {
@@ -71,8 +52,7 @@ mpi::ArrayOptions lossless(mpi::ArrayOptions options) {
   return options;
 }
 
-std::string with_step_axis(const std::string& document, const std::string& name) {
-  Json array = parse_json(document);
+Json with_step_axis(Json array, const std::string& name) {
   const std::size_t rank = array.at("shape").size();
   if (std::cmp_greater_equal(rank, kMaxRank)) {
     fail<ValueError>("'{}' has {} axes, which leaves none for the steps", name, rank);
@@ -88,41 +68,20 @@ std::string with_step_axis(const std::string& document, const std::string& name)
   put_in_front(array.at("chunk_grid").at("configuration").at("chunk_shape"), 1);
   add_first_axis(array.at("codecs"));
   array.at("attributes").emplace("coordinates", "time");
-  return dump_json(array, JsonStyle::Stored);
-}
-
-std::string with_length(const std::string& document, std::int64_t length) {
-  Json array = parse_json(document);
-  array.at("shape").at(0) = length;
-  return dump_json(array, JsonStyle::Stored);
-}
-
-std::string with_attrs_of(const std::string& document, const std::string& other) {
-  Json array = parse_json(document);
-  array["attributes"] = parse_json(other).value("attributes", Json::object());
-  return dump_json(array, JsonStyle::Stored);
+  return array;
 }
 
 std::string group_text(const std::string& attrs, const ArrayDocuments& members) {
   Json group = group_document(attrs, Dialect::Zarr3);
-  if (!members.empty()) {
-    Json& consolidated =
-        group[kConsolidatedField] = {{"kind", "inline"}, {"must_understand", false}};
-    // zarr-python needs each member after those of less depth.
-    std::multimap<std::ptrdiff_t, std::string> by_depth;
-    for (const auto& [name, text] : members) by_depth.emplace(std::ranges::count(name, '/'), name);
-    for (const auto& [depth, name] : by_depth) {
-      consolidated["metadata"][name] = parse_json(members.at(name));
-    }
-  }
-  return dump_json(group, JsonStyle::Stored);
+  if (!members.empty()) set_consolidated(group, members);
+  return main_file_text(group);
 }
 
-WrittenArray written_array(HeldArray held, const std::string& document,
-                           std::optional<int> keep_bits, const std::string& path, std::string key) {
+WrittenArray written_array(HeldArray held, const Json& document, std::optional<int> keep_bits,
+                           const std::string& path, std::string key) {
   const Location location{make_directory_store("/"), path.substr(1)};
   return {std::move(held), std::move(key),
-          std::make_shared<Chunks>(chunks_for(location, parse_json(document), keep_bits))};
+          std::make_shared<Chunks>(chunks_for(location, document, keep_bits))};
 }
 
 }  // namespace chunkwise::internal::inline collective

@@ -2,29 +2,20 @@
 
 #include <utility>
 
+#include "store/background.hpp"
+
 namespace chunkwise::internal::inline collective {
 
-DiskThread::~DiskThread() {
-  if (!thread_.joinable()) return;
-  {
-    const std::scoped_lock lock(mutex_);
-    stopping_ = true;
-  }
-  changed_.notify_all();
-  thread_.join();
-}
-
 void DiskThread::push(std::function<void()> task) {
-  {
-    const std::scoped_lock lock(mutex_);
-    try {
-      if (!thread_.joinable()) thread_ = std::thread([this] { work(); });
-      tasks_.push_back(std::move(task));
-    } catch (...) {
-      error_ = std::current_exception();
-    }
+  const std::scoped_lock lock(mutex_);
+  const bool was_idle = tasks_.empty();
+  try {
+    tasks_.push_back(std::move(task));
+    if (was_idle) run_in_background([this] { work(); });
+  } catch (...) {
+    if (was_idle) tasks_.clear();
+    error_ = std::current_exception();
   }
-  changed_.notify_all();
 }
 
 bool DiskThread::idle() const {
@@ -45,9 +36,7 @@ std::exception_ptr DiskThread::drain() {
 
 void DiskThread::work() {
   std::unique_lock lock(mutex_);
-  while (true) {
-    changed_.wait(lock, [&] { return stopping_ || !tasks_.empty(); });
-    if (tasks_.empty()) return;
+  while (!tasks_.empty()) {
     std::function<void()> task = std::move(tasks_.front());
     std::exception_ptr error = error_;
     lock.unlock();
@@ -60,8 +49,8 @@ void DiskThread::work() {
     lock.lock();
     if (!error_) error_ = error;
     tasks_.pop_front();
-    changed_.notify_all();
   }
+  changed_.notify_all();
 }
 
 }  // namespace chunkwise::internal::inline collective

@@ -5,11 +5,10 @@
 #include <exception>
 #include <functional>
 #include <mutex>
-#include <thread>
 
 namespace chunkwise::internal::inline collective {
 
-/// Runs a server's work on files in order, while the caller goes on. It never uses the transport.
+/// Runs a server's work on files in order, in the background. It never uses the transport.
 /// After a task has thrown, the others are dropped until the next `drain`.
 class DiskThread {
  public:
@@ -17,7 +16,7 @@ class DiskThread {
   DiskThread(const DiskThread&) = delete;
   DiskThread& operator=(const DiskThread&) = delete;
   /// Finishes the tasks.
-  ~DiskThread();
+  ~DiskThread() { drain(); }
 
   void push(std::function<void()> task);
   [[nodiscard]] bool idle() const;
@@ -33,8 +32,6 @@ class DiskThread {
   /// The first is the one that runs.
   std::deque<std::function<void()>> tasks_;
   std::exception_ptr error_;
-  bool stopping_ = false;
-  std::thread thread_;
 };
 
 }  // namespace chunkwise::internal::inline collective

@@ -77,7 +77,19 @@ struct ReadArray {
   std::optional<Array> source;
   Coords chunk_shape;
   Coords block_shape;
+
+  [[nodiscard]] ArrayCut cut() const {
+    return {held.part, chunk_shape, block_shape, held.dtype.itemsize()};
+  }
 };
+
+template <class Arrays>
+std::vector<ArrayCut> cuts_of(const Arrays& arrays) {
+  std::vector<ArrayCut> cuts;
+  cuts.reserve(arrays.size());
+  for (const auto& array : arrays) cuts.push_back(array.cut());
+  return cuts;
+}
 
 /// Returns once this rank's buffers are filled, or known to be beyond filling.
 RankFailure read_arrays(const Station& station, const std::vector<ReadArray>& arrays);

@@ -1,14 +1,11 @@
 #include "manifest.hpp"
 
-#include <fcntl.h>
-#include <isa-l/crc.h>
-
 #include <algorithm>
 #include <charconv>
 
 #include "base/fail.hpp"
-#include "store/file.hpp"
-#include "store/store.hpp"
+#include "codec/checksums.hpp"
+#include "store/directory_store.hpp"
 
 namespace chunkwise::internal::inline collective {
 
@@ -17,9 +14,7 @@ namespace {
 constexpr std::string_view kHeading = "chunkwise checkpoint 1";
 
 std::string last_line_for(std::string_view text) {
-  FileRecord record;
-  record.add(std::as_bytes(std::span(text)));
-  return fmt::format("end {:08x}\n", record.crc32c);
+  return fmt::format("end {:08x}\n", crc32c(std::as_bytes(std::span(text))));
 }
 
 std::vector<std::string_view> split_lines(std::string_view text) {
@@ -48,28 +43,18 @@ FileRecord parse_record(std::string_view line, const std::string& path) {
 
 void FileRecord::add(ByteView bytes) {
   size += bytes.size();
-  while (!bytes.empty()) {
-    const std::size_t count = std::min<std::size_t>(bytes.size(), kGiB);
-    crc32c = ~crc32_iscsi(reinterpret_cast<unsigned char*>(const_cast<std::byte*>(bytes.data())),
-                          static_cast<int>(count), ~crc32c);
-    bytes = bytes.subspan(count);
-  }
+  crc32c = internal::crc32c(bytes, crc32c);
 }
 
 std::string FileRecord::line() const { return fmt::format("{:08x} {} {}\n", crc32c, size, key); }
 
 void FileRecord::verify(const std::string& folder) const {
   const std::string path = join_key(folder, key);
-  const std::optional<File> file = File::open_if_present(path, O_RDONLY);
+  const std::unique_ptr<Value> file = make_directory_store(folder)->open(key);
   if (!file) fail<DataError>("{} is missing", path);
   if (file->size() != size) fail<DataError>("{} has {} bytes, not {}", path, file->size(), size);
   FileRecord found;
-  Bytes buffer(std::min<std::uint64_t>(size, 256 * kKiB));
-  while (found.size < size) {
-    const auto part = MutableBytes(buffer).first(std::min(buffer.size(), size - found.size));
-    file->read(found.size, part);
-    found.add(part);
-  }
+  file->for_each_piece(256 * kKiB, [&](std::uint64_t, ByteView piece) { found.add(piece); });
   if (found.crc32c != crc32c) fail<DataError>("{} fails its checksum", path);
 }
 

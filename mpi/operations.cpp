@@ -7,6 +7,7 @@
 
 #include "base/fail.hpp"
 #include "conversion.hpp"
+#include "format/formats.hpp"
 
 namespace chunkwise::internal::inline collective {
 
@@ -66,6 +67,19 @@ void run_operation(Session& session, TeamCall& call) {
   for (const auto& [known, operation] : kOperations) {
     if (known == name) operation(session, call);
   }
+}
+
+std::string resolved_local_path(const std::string& path) {
+  const Location location = locate(path);
+  if (!location.store->local_path(location.key)) {
+    fail<ValueError>("{} is a URL, and collective writes need a file system that the servers share",
+                     location.path());
+  }
+  if (const Format& format = format_to_write(location, ""); !format.suffix.empty()) {
+    fail<ValueError>("{} names {}, and ranks write only Zarr v3; convert that afterwards",
+                     location.path(), format.words);
+  }
+  return location.path();
 }
 
 std::string spread_words(const std::vector<Spread>& axes) {

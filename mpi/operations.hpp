@@ -29,6 +29,10 @@ void read_timestep(Session& session, TeamCall& call);
 void write_checkpoint(Session& session, TeamCall& call);
 void close_run(Session& session, TeamCall& call);
 
+/// The absolute path, with links followed. Throws ValueError for a URL, or for the suffix of
+/// another format than Zarr.
+std::string resolved_local_path(const std::string& path);
+
 /// "block", "cyclic 3" or "whole" for each axis, and back.
 std::string spread_words(const std::vector<mpi::Spread>& axes);
 std::vector<mpi::Spread> parse_spread_words(const std::string& words);

@@ -11,16 +11,6 @@ namespace chunkwise::internal::inline collective {
 
 namespace {
 
-std::vector<ArrayCut> cuts_of(const std::vector<ReadArray>& arrays) {
-  std::vector<ArrayCut> cuts;
-  cuts.reserve(arrays.size());
-  for (const ReadArray& array : arrays) {
-    cuts.push_back(
-        {array.held.part, array.chunk_shape, array.block_shape, array.held.dtype.itemsize()});
-  }
-  return cuts;
-}
-
 class ReadExchange {
  public:
   ReadExchange(const Station& station, const std::vector<ReadArray>& arrays)

@@ -13,19 +13,19 @@ std::string RunFiles::path(const std::string& key) const { return join_key(root_
 
 std::string RunFiles::fresh_stage(const std::string& name) const {
   std::string key = join_key(kWork, name);
-  system_->remove(path(key));
-  system_->make_folder(path(key));
+  remove_path(path(key));
+  make_folders(path(key));
   return key;
 }
 
 void RunFiles::install(const std::string& stage, const std::string& key) const {
-  system_->rename(path(stage), path(key));
-  system_->sync_folder(path(parent_key(key)));
+  move_path(path(stage), path(key));
+  sync_path(path(parent_key(key)));
 }
 
 void RunFiles::replace(const std::vector<Texts>& rounds) const {
   // All are written before any is synced, so that the disk takes them together.
-  FileBatch batch(system_, path(kWork));
+  FileBatch batch(path(kWork));
   int number = 0;
   for (const Texts& round : rounds) {
     for (const auto& [key, text] : round) batch.put(std::to_string(number++), text);
@@ -35,20 +35,20 @@ void RunFiles::replace(const std::vector<Texts>& rounds) const {
   for (const Texts& round : rounds) {
     std::set<std::string> folders;
     for (const auto& [key, text] : round) {
-      system_->rename(path(join_key(kWork, std::to_string(number++))), path(key));
+      move_path(path(join_key(kWork, std::to_string(number++))), path(key));
       folders.insert(parent_key(key));
     }
-    for (const std::string& folder : folders) system_->sync_folder(path(folder));
+    for (const std::string& folder : folders) sync_path(path(folder));
   }
 }
 
 void RunFiles::discard(const std::string& key) const {
   const std::string hidden = path(join_key(kWork, "discarded"));
-  system_->remove(hidden);
+  remove_path(hidden);
   note_replaced(locate(path(key)));
-  system_->rename(path(key), hidden);
-  system_->sync_folder(path(parent_key(key)));
-  system_->remove(hidden);
+  move_path(path(key), hidden);
+  sync_path(path(parent_key(key)));
+  remove_path(hidden);
 }
 
 std::string RunFiles::put_aside(const std::vector<std::string>& keys) const {
@@ -63,14 +63,14 @@ std::string RunFiles::put_aside(const std::vector<std::string>& keys) const {
   std::set<std::string> made;
   for (const std::string& source : sources) {
     std::string folder = join_key(aside, source);
-    system_->make_folder(path(folder));
+    make_folders(path(folder));
     while (made.insert(folder).second) folder = parent_key(folder);
   }
-  for (const std::string& folder : made) system_->sync_folder(path(folder));
-  for (const std::string& key : keys) system_->rename(path(key), path(join_key(aside, key)));
+  for (const std::string& folder : made) sync_path(path(folder));
+  for (const std::string& key : keys) move_path(path(key), path(join_key(aside, key)));
   for (const std::string& source : sources) {
-    system_->sync_folder(path(join_key(aside, source)));
-    system_->sync_folder(path(source));
+    sync_path(path(join_key(aside, source)));
+    sync_path(path(source));
   }
   return path(aside);
 }

@@ -1,11 +1,10 @@
 #pragma once
 
 #include <map>
-#include <memory>
 #include <string>
 #include <vector>
 
-#include "file_system.hpp"
+#include "store/file_system.hpp"
 
 namespace chunkwise::internal::inline collective {
 
@@ -19,10 +18,8 @@ class RunFiles {
   /// The text of each file, by key.
   using Texts = std::map<std::string, std::string>;
 
-  RunFiles(std::shared_ptr<FileSystem> system, std::string root)
-      : system_(std::move(system)), root_(std::move(root)) {}
+  explicit RunFiles(std::string root) : root_(std::move(root)) {}
 
-  [[nodiscard]] const std::shared_ptr<FileSystem>& system() const { return system_; }
   [[nodiscard]] std::string path(const std::string& key = "") const;
 
   /// An empty folder of this name in the work folder, by its key.
@@ -40,7 +37,6 @@ class RunFiles {
   std::string put_aside(const std::vector<std::string>& keys) const;  // NOLINT(*nodiscard)
 
  private:
-  std::shared_ptr<FileSystem> system_;
   std::string root_;
 };
 

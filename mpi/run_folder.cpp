@@ -1,8 +1,9 @@
 #include "run_folder.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <cerrno>
-#include <filesystem>
 #include <nlohmann/json.hpp>
 #include <ranges>
 
@@ -31,10 +32,7 @@ TimeSeries series_to_rewind(const RunFiles& files) {
 
 }  // namespace
 
-RunFolder::RunFolder(std::shared_ptr<FileSystem> system, const std::string& path)
-    : files_(std::move(system), path) {
-  static_cast<void>(exists());
-}
+RunFolder::RunFolder(const std::string& path) : files_(path) { static_cast<void>(exists()); }
 
 std::string RunFolder::checkpoint_key(std::int64_t step) {
   return join_key(kCheckpoints, std::to_string(step));
@@ -66,35 +64,35 @@ bool RunFolder::exists() const {
 void RunFolder::lock() {
   if (lock_) return;
   static_cast<void>(exists());
-  FileSystem& system = *files_.system();
+  make_durable_folders(files_.path());
   // An earlier job may have made the run's own folder and died before it could sync its name.
-  std::vector<std::string> above{parent_path(files_.path())};
-  for (std::error_code error; !std::filesystem::exists(above.back(), error) && !error;) {
-    above.push_back(parent_path(above.back()));
+  sync_path(files_.path(".."));
+  const std::string path = files_.path(RunFiles::kLock);
+  File::open(path, O_RDWR | O_CREAT);
+  PathLock lock = PathLock::attempt(path);
+  if (lock.state() == PathLock::State::Busy) {
+    throw IoError(fmt::format("{} is in use by another job", files_.path()), EWOULDBLOCK);
   }
-  system.make_folder(files_.path());
-  for (const std::string& folder : above) system.sync_folder(folder);
-  lock_ = system.lock(files_.path(RunFiles::kLock));
-  if (!lock_) throw IoError(fmt::format("{} is in use by another job", files_.path()), EWOULDBLOCK);
+  if (lock.state() != PathLock::State::Held) fail_io("lock", path, lock.failure());
+  lock_.emplace(std::move(lock));
 }
 
 void RunFolder::lay_out() const {
-  FileSystem& system = *files_.system();
-  system.remove(files_.path(RunFiles::kWork));
-  system.make_folder(files_.path(RunFiles::kWork));
+  remove_path(files_.path(RunFiles::kWork));
+  make_folders(files_.path(RunFiles::kWork));
   if (!exists()) {
     files_.replace(
         {{{kDocumentName, group_text(fmt::format(R"({{"{}": {}}})", kMark, kVersion))}}});
   }
-  system.make_folder(files_.path(kCheckpoints));
+  make_folders(files_.path(kCheckpoints));
   if (const std::string key = join_key(kCheckpoints, kDocumentName); !file_text(files_.path(key))) {
     files_.replace({{{key, group_text("{}")}}});
   }
   TimeSeries::lay_out(files_);
   // What a killed job renamed is there to be seen, but may not be durable yet.
-  system.sync_folder(files_.path(kCheckpoints));
-  system.sync_folder(files_.path(TimeSeries::kKey));
-  system.sync_folder(files_.path());
+  sync_path(files_.path(kCheckpoints));
+  sync_path(files_.path(TimeSeries::kKey));
+  sync_path(files_.path());
 }
 
 void RunFolder::begin_restart() {
@@ -151,10 +149,11 @@ std::string RunFolder::stage_checkpoint(std::int64_t step) {
 void RunFolder::commit_checkpoint(std::int64_t step, const std::string& stage,
                                   const ArrayDocuments& arrays, const std::string& attrs,
                                   const std::string& chunk_lines) const {
-  FileBatch batch(files_.system(), files_.path(stage));
+  FileBatch batch(files_.path(stage));
   for (const auto& [name, document] : arrays) {
-    batch.put(join_key(name, kDocumentName), document);
-    batch.put(join_key(name, kSaveRecordName), save_record_text(document));
+    const std::string text = main_file_text(document);
+    batch.put(join_key(name, kDocumentName), text);
+    batch.put(join_key(name, kSaveRecordName), save_record_text(text));
   }
   batch.put(kDocumentName, group_text(attrs, arrays));
   batch.put(kManifestName, Manifest::text(attrs, batch.record_lines() + chunk_lines));

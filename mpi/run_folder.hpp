@@ -1,12 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "series.hpp"
+#include "store/path_lock.hpp"
 
 namespace chunkwise::internal::inline collective {
 
@@ -14,7 +14,7 @@ namespace chunkwise::internal::inline collective {
 class RunFolder {
  public:
   /// Throws IoError if something other than a run is at `path`.
-  RunFolder(std::shared_ptr<FileSystem> system, const std::string& path);
+  explicit RunFolder(const std::string& path);
 
   [[nodiscard]] const RunFiles& files() const { return files_; }
   static std::string checkpoint_key(std::int64_t step);
@@ -44,7 +44,7 @@ class RunFolder {
   void begin_writing();
 
   RunFiles files_;
-  std::shared_ptr<void> lock_;
+  std::optional<PathLock> lock_;
   bool may_write_ = false;
   /// Set once the run is ready to be written.
   std::optional<TimeSeries> series_;

@@ -4,13 +4,13 @@
 #include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
-#include <ranges>
 
 #include "base/fail.hpp"
 #include "base/packing.hpp"
 #include "format/zarr/documents.hpp"
 #include "operations.hpp"
 #include "run_folder.hpp"
+#include "store/file.hpp"
 
 // NOLINTBEGIN(bugprone-unchecked-optional-access): every compute rank states these terms
 namespace chunkwise::internal::inline collective {
@@ -36,10 +36,13 @@ std::vector<RunField> fields_of(const OpenRun& run, const TeamCall& call) {
   return fields;
 }
 
-std::string series_document(const Session& session, const RunField& field) {
-  return with_step_axis(
-      document_for(field.held, field.options, session.roles().server_count(), field.name),
-      field.name);
+Json document_for(const Session& session, const RunField& field, const mpi::ArrayOptions& options) {
+  return array_document(spec_for(field.held, options, session.roles().server_count(), field.name),
+                        Dialect::Zarr3, false);
+}
+
+Json series_document(const Session& session, const RunField& field) {
+  return with_step_axis(document_for(session, field, field.options), field.name);
 }
 
 /// Returns the checkpoint's manifest. Throws DataError if it is damaged.
@@ -71,15 +74,9 @@ Shape restart_candidates(Session& session, const OpenRun& run, std::optional<std
       fail<KeyError>("{} has no checkpoint of step {}; it has {}", run.path, *wanted,
                      steps.empty() ? "none" : excerpt(steps));
     }
-    Packer writer;
-    for (const std::int64_t step : std::views::reverse(steps)) {
-      if (step == wanted.value_or(step)) writer.put(step);
-    }
-    return writer.text();
+    return packed_text(wanted ? Shape{*wanted} : Shape(steps.rbegin(), steps.rend()));
   });
-  Shape steps;
-  for (Unpacker reader(bytes); !reader.at_end();) steps.push_back(reader.take<std::int64_t>());
-  return steps;
+  return Unpacker(bytes).take<Shape>();
 }
 
 void load_checkpoint(Session& session, const std::string& folder, const Manifest& manifest,
@@ -101,7 +98,7 @@ void load_checkpoint(Session& session, const std::string& folder, const Manifest
 void open_run(Session& session, TeamCall& call) {
   OpenRun run{*call.terms.text("the path"), call.terms.number("keep")};
   session.everyone().lead([&] {
-    run.folder = std::make_shared<RunFolder>(session.files(), run.path);
+    run.folder = std::make_shared<RunFolder>(run.path);
     return "";
   });
   call.run = session.add_run(std::move(run));
@@ -159,11 +156,11 @@ void write_timestep(Session& session, TeamCall& call) {
     for (const RunField& field : fields) wanted[field.name] = series_document(session, field);
     TimeSeries& series = run.folder->series_to_write();
     series.prepare(step, wanted);
-    return packed_text(series.length(), encode_documents(series.arrays()));
+    return packed_text(series.length(), dump_json(series.arrays()));
   });
   Unpacker reader(prepared);
   const auto row = reader.take<std::int64_t>();
-  const ArrayDocuments documents = decode_documents(reader.take<std::string_view>());
+  const auto documents = parse_json(reader.take<std::string_view>()).get<ArrayDocuments>();
 
   const std::string folder = join_key(run.path, TimeSeries::kKey);
   std::vector<WrittenArray> arrays;
@@ -175,8 +172,7 @@ void write_timestep(Session& session, TeamCall& call) {
   }
   const std::optional<std::string> time = call.terms.text("the time");
   session.defer_write(
-      write_arrays(session.station(), arrays, std::make_shared<FileBatch>(session.files(), folder),
-                   run.path),
+      write_arrays(session.station(), arrays, std::make_shared<FileBatch>(folder), run.path),
       [leader = run.folder, step,
        time = time ? parse_json(*time).get<double>() : std::numeric_limits<double>::quiet_NaN()] {
         leader->series_to_write().commit(step, time);
@@ -215,14 +211,13 @@ void write_checkpoint(Session& session, TeamCall& call) {
   const std::string prepared = session.everyone().lead([&] {
     ArrayDocuments documents;
     for (const RunField& field : fields) {
-      documents[field.name] = document_for(field.held, lossless(field.options),
-                                           session.roles().server_count(), field.name);
+      documents[field.name] = document_for(session, field, lossless(field.options));
     }
-    return packed_text(run.folder->stage_checkpoint(step), encode_documents(documents));
+    return packed_text(run.folder->stage_checkpoint(step), dump_json(documents));
   });
   Unpacker reader(prepared);
   const auto stage = reader.take<std::string>();
-  const ArrayDocuments documents = decode_documents(reader.take<std::string_view>());
+  const auto documents = parse_json(reader.take<std::string_view>()).get<ArrayDocuments>();
 
   const std::string folder = join_key(run.path, RunFolder::checkpoint_key(step));
   std::vector<WrittenArray> arrays;
@@ -231,7 +226,7 @@ void write_checkpoint(Session& session, TeamCall& call) {
     arrays.push_back(written_array(field.held, documents.at(field.name), std::nullopt,
                                    join_key(folder, field.name), field.name));
   }
-  const auto batch = std::make_shared<FileBatch>(session.files(), join_key(run.path, stage));
+  const auto batch = std::make_shared<FileBatch>(join_key(run.path, stage));
   try {
     session.finish_write(write_arrays(session.station(), arrays, batch, run.path));
     const std::string lines = session.everyone().reduce(
@@ -243,10 +238,7 @@ void write_checkpoint(Session& session, TeamCall& call) {
     });
   } catch (const Error&) {
     // On a full disk, the next try needs the room.
-    try {
-      if (run.folder) session.files()->remove(join_key(run.path, stage));
-    } catch (const IoError&) {  // NOLINT(bugprone-empty-catch): the first error says more
-    }
+    if (run.folder) file_system().remove(join_key(run.path, stage));
     throw;
   }
 }

@@ -22,26 +22,21 @@ constexpr int kVersion = 1;
 /// `step` and `time` have longer chunks than the other arrays, and the last is replaced each time.
 constexpr std::int64_t kLabelsPerChunk = 1024;
 
-std::string label_document(const Scalar& fill_value) {
+Json label_document(const Scalar& fill_value) {
   const ArrayGeometry geometry{
       {0}, fill_value.dtype(), {kLabelsPerChunk}, {kLabelsPerChunk}, fill_value};
   const Layout layout{
       .codec = R"([{"name": "bytes", "configuration": {"endian": "little"}}, {"name": "crc32c"}])"};
   const ArraySpec spec{
       geometry, choose_codec(geometry, layout, Place::Storage, {}), {"step"}, "{}"};
-  return dump_json(array_document(spec, Dialect::Zarr3, false), JsonStyle::Stored);
-}
-
-ArrayMetadata metadata_in(const std::string& document) {
-  return parse_array_document(parse_json(document));
+  return array_document(spec, Dialect::Zarr3, false);
 }
 
 /// The key and the bytes of the chunk that gets `next` after `values`.
 template <class T>
-std::pair<std::string, std::string> label_chunk(const std::string& name,
-                                                const std::string& document,
+std::pair<std::string, std::string> label_chunk(const std::string& name, const Json& document,
                                                 const std::vector<T>& values, T next) {
-  const ArrayMetadata metadata = metadata_in(document);
+  const ArrayMetadata metadata = parse_array_document(document);
   const std::int64_t chunk = std::ssize(values) / kLabelsPerChunk;
   std::vector<T> block(values.begin() + chunk * kLabelsPerChunk, values.end());
   block.push_back(next);
@@ -84,15 +79,10 @@ struct SeriesOnDisk {
     for (const std::string& name : member_names(group)) {
       Json document = existing_document(group.child(name));
       if (is_v2(document)) continue;
-      if (is_group(document)) {
-        // As zarr-python lists a group, whose members follow under their paths.
-        document[kConsolidatedField] = {
-            {"kind", "inline"}, {"must_understand", false}, {"metadata", Json::object()}};
-        add_members(group.child(name), join_key(key, name));
-      }
+      if (is_group(document)) add_members(group.child(name), join_key(key, name));
       const bool grows =
           key.empty() && document.contains(first_dim) && document.at(first_dim) == "step";
-      (grows ? growing : fixed)[join_key(key, name)] = dump_json(document, JsonStyle::Stored);
+      (grows ? growing : fixed)[join_key(key, name)] = std::move(document);
     }
   }
 
@@ -117,7 +107,7 @@ bool can_grow(const std::string& name, const ArrayMetadata& metadata) {
 void check_dims(const ArrayDocuments& arrays) {
   std::map<std::string, std::int64_t> extents;
   for (const auto& [name, document] : arrays) {
-    const ArrayMetadata metadata = metadata_in(document);
+    const ArrayMetadata metadata = parse_array_document(document);
     for (int axis = 1; axis < metadata.geometry.shape.size(); ++axis) {
       const std::string& dim = metadata.dims[static_cast<std::size_t>(axis)];
       const std::int64_t extent = metadata.geometry.shape[axis];
@@ -151,7 +141,7 @@ std::vector<std::int64_t> numbered_entries(const std::string& folder) {
 void TimeSeries::lay_out(const RunFiles& files) {
   if (!folder_names(files.path(kKey)).empty()) return;
   const std::string stage = files.fresh_stage(kKey);
-  FileBatch batch(files.system(), files.path(stage));
+  FileBatch batch(files.path(stage));
   batch.put(kDocumentName, group_text(fmt::format(R"({{"{}": {}}})", kMark, kVersion)));
   batch.sync();
   files.install(stage, kKey);
@@ -166,7 +156,7 @@ TimeSeries::TimeSeries(RunFiles files) : files_(std::move(files)) {
   std::int64_t length = stored.committed.value_or(std::numeric_limits<std::int64_t>::max());
   std::int64_t longest = 0;
   for (const auto& [name, document] : stored.growing) {
-    const ArrayMetadata metadata = metadata_in(document);
+    const ArrayMetadata metadata = parse_array_document(document);
     const std::int64_t own = metadata.geometry.shape[0];
     if (!can_grow(name, metadata) || own + 1 < stored.committed.value_or(0)) {
       fail<DataError>("{}/{} has an axis of steps, but is not as the run wrote it", path, name);
@@ -198,7 +188,7 @@ double TimeSeries::time_at(std::int64_t row) const {
 ArrayDocuments TimeSeries::members(std::int64_t length) const {
   ArrayDocuments all = labels_;
   all.insert(arrays_.begin(), arrays_.end());
-  for (auto& [name, document] : all) document = with_length(document, length);
+  for (auto& [name, document] : all) document.at("shape").at(0) = length;
   return all;
 }
 
@@ -209,10 +199,11 @@ std::pair<RunFiles::Texts, RunFiles::Texts> TimeSeries::metadata(std::int64_t le
   RunFiles::Texts own;
   for (auto& [name, document] : all) {
     if (const auto found = stored.growing.find(name); found != stored.growing.end()) {
-      document = with_attrs_of(document, found->second);
+      document["attributes"] = found->second.value("attributes", Json::object());
     }
-    own[fmt::format("{}/{}/{}", kKey, name, kDocumentName)] = document;
-    own[fmt::format("{}/{}/{}", kKey, name, kSaveRecordName)] = save_record_text(document);
+    const std::string text = main_file_text(document);
+    own[fmt::format("{}/{}/{}", kKey, name, kDocumentName)] = text;
+    own[fmt::format("{}/{}/{}", kKey, name, kSaveRecordName)] = save_record_text(text);
   }
   all.merge(stored.fixed);
   return {own, {{join_key(kKey, kDocumentName), group_text(stored.attrs, all)}}};
@@ -234,7 +225,7 @@ void TimeSeries::create(const ArrayDocuments& arrays) {
   }
   for (const auto& [name, document] : stored.growing) {
     // The run's own are empty by now, so this one is the user's.
-    if (metadata_in(document).geometry.shape[0] == 0) continue;
+    if (parse_array_document(document).geometry.shape[0] == 0) continue;
     fail<ValueError>("{}/{} has an axis of steps, but the run did not write it; move it away",
                      files_.path(kKey), name);
   }
@@ -249,11 +240,11 @@ void TimeSeries::create(const ArrayDocuments& arrays) {
   overlong_ = false;
 
   const std::string stage = files_.fresh_stage(kKey);
-  FileBatch batch(files_.system(), files_.path(stage));
+  FileBatch batch(files_.path(stage));
   const ArrayDocuments all = members(0);
   for (const auto& [name, document] : all) {
-    files_.system()->make_folder(files_.path(fmt::format("{}/{}/c", stage, name)));
-    batch.put(join_key(name, kDocumentName), document);
+    make_folders(files_.path(fmt::format("{}/{}/c", stage, name)));
+    batch.put(join_key(name, kDocumentName), main_file_text(document));
   }
   batch.sync();
   for (const auto& [name, document] : all) {
@@ -269,8 +260,8 @@ void TimeSeries::check_like(const ArrayDocuments& wanted) const {
         files_.path(kKey), names_in(arrays_), names_in(wanted));
   }
   for (const auto& [name, document] : wanted) {
-    const auto words = [](const std::string& text) {
-      const ArrayMetadata metadata = metadata_in(text);
+    const auto words = [](const Json& array) {
+      const ArrayMetadata metadata = parse_array_document(array);
       const Coords& shape = metadata.geometry.shape;
       // Codecs that lose nothing may differ, as the stored one is used.
       const std::string& codecs = metadata.encoding.block_json;

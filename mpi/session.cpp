@@ -57,14 +57,12 @@ class Turn {
 
 }  // namespace
 
-Session::Session(TransportPtr transport, const mpi::TeamOptions& options,
-                 std::shared_ptr<FileSystem> files)
+Session::Session(TransportPtr transport, const mpi::TeamOptions& options)
     : mailbox_(std::move(transport),
                std::clamp<std::int64_t>(options.max_message_bytes, kLeastMessageBytes, INT_MAX)),
       roles_(agreed_roles(mailbox_, options)),
       everyone_(mailbox_, kEveryoneTag, roles_.leader_first()),
-      servers_(mailbox_, kServersTag, roles_.servers()),
-      files_(std::move(files)) {}
+      servers_(mailbox_, kServersTag, roles_.servers()) {}
 
 TeamCall Session::call(const std::string& name, const std::function<void(TeamCall&)>& describe) {
   const Turn turn(busy_);

@@ -55,8 +55,7 @@ struct OpenRun {
 class Session {
  public:
   /// Collective.
-  Session(TransportPtr transport, const mpi::TeamOptions& options,
-          std::shared_ptr<FileSystem> files);
+  Session(TransportPtr transport, const mpi::TeamOptions& options);
 
   // The ways between this and the public types.
   static mpi::Team team_of(std::shared_ptr<Session> session);
@@ -82,7 +81,6 @@ class Session {
   // For the operations.
 
   [[nodiscard]] Collectives& everyone() { return everyone_; }
-  [[nodiscard]] const std::shared_ptr<FileSystem>& files() const { return files_; }
   [[nodiscard]] int server_number() const { return roles_.server_number(mailbox_.rank()); }
   [[nodiscard]] Station station();
 
@@ -117,7 +115,6 @@ class Session {
   Collectives everyone_;
   /// Used by dedicated servers only.
   Collectives servers_;
-  std::shared_ptr<FileSystem> files_;
   PacketPool pool_;
   Config config_;
   std::thread::id thread_ = std::this_thread::get_id();

@@ -87,8 +87,7 @@ std::vector<std::int64_t> Distribution::indices(int axis, int box) const {
 Team::Team() : Team(nullptr) {}
 
 Team::Team(TransportPtr transport, const TeamOptions& options)
-    : session_(std::make_shared<Session>(std::move(transport), options,
-                                         internal::local_file_system())) {}
+    : session_(std::make_shared<Session>(std::move(transport), options)) {}
 
 Team::~Team() {
   if (std::uncaught_exceptions() > 0) {
@@ -141,7 +140,7 @@ void Team::read(const std::string& path, const Local& local, const Distribution&
   session_->call("Team.read", [&](TeamCall& call) {
     // A dedicated server may have another working folder.
     const internal::Location location = internal::locate(path);
-    call.terms.set_text("the path", location.store->is_remote() ? path : location.path());
+    call.terms.set_text("the path", location.store->local_path(location.key).value_or(path));
     state_array(call, *session_, local, part, Traffic::Read);
   });
 }

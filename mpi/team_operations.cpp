@@ -10,9 +10,8 @@
 #include "chunkwise/storage.hpp"
 #include "conversion.hpp"
 #include "format/changes.hpp"
-#include "format/zarr/consolidated.hpp"
 #include "format/zarr/documents.hpp"
-#include "format/zarr/save_record.hpp"
+#include "format/zarr/tree.hpp"
 #include "operations.hpp"
 
 // NOLINTBEGIN(bugprone-unchecked-optional-access): every compute rank states these terms
@@ -20,20 +19,13 @@ namespace chunkwise::internal::inline collective {
 
 namespace {
 
-/// Whether there is an array or a group to replace. Throws if the place cannot be had.
-bool check_target(const Location& target, bool overwrite) {
-  const Finding found = inspect(target);
-  if (found.kind == Finding::Kind::Other) {
-    fail_exists(target, found.words + "; only an array or a group can be overwritten");
+std::unique_ptr<Draft> begin_array(const std::string& path, bool overwrite) {
+  const Location target = locate(path);
+  if (const auto above = read_document(target.parent());
+      above && is_group(*above) && is_v2(*above)) {
+    fail<ValueError>("{} is a Zarr v2 group, and ranks write only v3", target.parent().path());
   }
-  if (!found.is_vacant() && !overwrite) fail_needs_overwrite(target, found);
-  if (const std::optional<Json> above = read_document(target.parent())) {
-    if (!is_group(*above)) fail_exists(target.parent(), "an array, which cannot have members");
-    if (is_v2(*above)) {
-      fail<ValueError>("{} is a Zarr v2 group, and ranks write only v3", target.parent().path());
-    }
-  }
-  return !found.is_vacant();
+  return begin_zarr_draft(target, {.format = "zarr3", .overwrite = overwrite});
 }
 
 Array open_source(const ReadRequest& request) {
@@ -112,27 +104,22 @@ void write_one_array(Session& session, TeamCall& call) {
   const HeldArray held =
       held_array(call, "", session.part(*call.terms.number("which distribution")));
 
-  Location target;
-  std::unique_ptr<Stage> stage;
+  std::unique_ptr<Draft> draft;
   const std::string begun = session.everyone().lead([&] {
-    const std::string document = document_for(held, options, session.roles().server_count(), path);
-    target = locate(path);
-    check_target(target, overwrite);
-    stage = target.store->stage(target.key);
-    stage->store()->put(kDocumentName, std::as_bytes(std::span(document)));
-    write_save_record({stage->store(), ""}, true);
-    return packed_text(stage->store()->identify(""), document);
+    const ArraySpec spec = spec_for(held, options, session.roles().server_count(), path);
+    draft = begin_array(path, overwrite);
+    draft->add_array("", spec)->commit();  // The servers write the chunks.
+    const Location& stage = dynamic_cast<TreeDraft&>(*draft).root();
+    return packed_text(stage.store->share(), dump_json(existing_document(stage)));
   });
   Unpacker reader(begun);
   const auto staged = reader.take<std::string>();
-  const auto batch = std::make_shared<FileBatch>(session.files(), staged);
-  const WrittenArray array =
-      written_array(held, reader.take<std::string>(), options.layout.keep_bits, path, "");
-  session.finish_write(write_arrays(session.station(), {array}, batch, staged));
+  const WrittenArray array = written_array(held, parse_json(reader.take<std::string_view>()),
+                                           options.layout.keep_bits, path, "");
+  session.finish_write(
+      write_arrays(session.station(), {array}, std::make_shared<FileBatch>(staged), staged));
   session.everyone().lead([&] {
-    stage->commit(check_target(target, overwrite));
-    stage.reset();
-    refresh_consolidated(target);
+    std::exchange(draft, nullptr)->commit();
     return "";
   });
   note_replaced(array.chunks->location());

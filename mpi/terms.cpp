@@ -99,10 +99,8 @@ std::string Terms::merge(const Terms& other) {
 
 std::string Terms::encoded() const {
   Packer writer;
-  for (const auto& [name, statement] : statements_) {
-    writer.put(name, statement.rank, statement.value.has_value());
-    if (statement.value) writer.put(*statement.value);
-  }
+  for (const auto& [name, statement] : statements_)
+    writer.put(name, statement.rank, statement.value);
   return writer.text();
 }
 
@@ -110,8 +108,7 @@ Terms Terms::decode(std::string_view bytes) {
   Terms terms;
   for (Unpacker reader(bytes); !reader.at_end();) {
     Statement& statement = terms.statements_[reader.take<std::string>()];
-    statement.rank = reader.take<int>();
-    if (reader.take<bool>()) statement.value = reader.take<std::string_view>();
+    statement = {reader.take<int>(), reader.take<std::optional<std::string>>()};
   }
   return terms;
 }

@@ -62,13 +62,6 @@ class ChunkFiles {
   std::deque<Bytes> held_;
 };
 
-std::vector<ArrayCut> cuts_of(const std::vector<WrittenArray>& arrays) {
-  std::vector<ArrayCut> cuts;
-  cuts.reserve(arrays.size());
-  for (const WrittenArray& array : arrays) cuts.push_back(array.cut());
-  return cuts;
-}
-
 class WriteExchange {
  public:
   WriteExchange(const Station& station, const std::vector<WrittenArray>& arrays,
@@ -277,7 +270,7 @@ RankFailure write_arrays(const Station& station, const std::vector<WrittenArray>
                          const std::shared_ptr<FileBatch>& batch, const std::string& node) {
   const int server = station.roles.server_number(station.mailbox.rank());
   // Chunks that went to a machine's own disk would read as fill values, unnoticed.
-  if (server > 0) station.disk.push([batch, node] { batch->require_shared(node); });
+  if (server > 0) station.disk.push([node] { FileBatch::require_shared(node); });
   RankFailure failure = WriteExchange(station, arrays, batch).run();
   if (!failure && server >= 0) station.disk.push([batch] { batch->sync(); });
   return failure;

@@ -11,7 +11,7 @@
 #include "format/formats.hpp"
 #include "format/zarr/zarr.hpp"
 #include "store/memory_store.hpp"
-#include "store/zip_bytes.hpp"
+#include "store/zip_store.hpp"
 
 namespace chunkwise {
 

@@ -45,7 +45,7 @@ void verify_node(const StoredNode& node, const Location& location, Missing missi
       report.damage.push_back({path, error.what()});
     } catch (const IoError& error) {
       // As for a chunk: a server's refusal, or trouble in this process, says nothing of the member.
-      if (error.code() != EACCES || location.store->is_remote()) throw;
+      if (error.code() != EACCES || location.store->traits().may_refuse) throw;
       report.damage.push_back({path, error.what()});
     }
   }

@@ -13,17 +13,6 @@ namespace chunkwise::internal {
 
 namespace {
 
-std::uint32_t crc32c(ByteView bytes) {
-  std::uint32_t state = UINT32_MAX;
-  while (!bytes.empty()) {
-    const std::size_t size = std::min<std::size_t>(bytes.size(), kGiB);
-    state = crc32_iscsi(reinterpret_cast<unsigned char*>(const_cast<std::byte*>(bytes.data())),
-                        static_cast<int>(size), state);
-    bytes = bytes.subspan(size);
-  }
-  return ~state;
-}
-
 /// HDF5's variant: over big-endian words, and a sum is 0 only if all words are.
 std::uint32_t fletcher32(ByteView bytes) {
   const auto reduced = [](std::uint64_t sum) { return sum == 0 ? 0 : (sum - 1) % UINT16_MAX + 1; };
@@ -84,6 +73,17 @@ class Checksummed final : public ByteCodec {
 };
 
 }  // namespace
+
+std::uint32_t crc32c(ByteView bytes, std::uint32_t before) {
+  std::uint32_t state = ~before;
+  while (!bytes.empty()) {
+    const std::size_t size = std::min<std::size_t>(bytes.size(), kGiB);
+    state = crc32_iscsi(reinterpret_cast<unsigned char*>(const_cast<std::byte*>(bytes.data())),
+                        static_cast<int>(size), state);
+    bytes = bytes.subspan(size);
+  }
+  return ~state;
+}
 
 ByteCodecPtr make_checksum(Checksum kind, bool at_start) {
   return std::make_shared<Checksummed>(kind, at_start);

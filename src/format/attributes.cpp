@@ -15,7 +15,6 @@ namespace {
 
 constexpr const char* kTypes = "_chunkwise_dtypes";
 /// Its type means something even where there is no such attribute: see `imply_default_fill`.
-constexpr const char* kFill = "_FillValue";
 
 Json parse_attrs(const std::string& json) {
   // Attributes lie this far down in a group's consolidated metadata.

@@ -19,7 +19,6 @@ namespace chunkwise::internal {
 
 namespace {
 
-constexpr const char* kFill = "_FillValue";
 constexpr const char* kMissing = "missing_value";
 constexpr const char* kScale = "scale_factor";
 constexpr const char* kOffset = "add_offset";

@@ -9,6 +9,8 @@
 
 namespace chunkwise::internal {
 
+inline constexpr const char* kFill = "_FillValue";
+
 std::string to_base64(std::string_view bytes);
 /// Empty if the text is no base64.
 std::optional<std::string> from_base64(std::string_view text);

@@ -58,7 +58,7 @@ std::string folder_content(std::vector<std::string> names) {
 }  // namespace
 
 std::string foreign_content(const Location& location) {
-  if (location.store->is_remote()) return "";
+  if (location.store->traits().has_latency) return "";
   try {
     std::vector<std::string> names = location.store->list(location.key);
     if (!names.empty()) return folder_content(std::move(names));

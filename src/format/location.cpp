@@ -32,11 +32,7 @@ Location locate(const std::string& path) {
   if (path.empty()) fail<ValueError>("the path is empty");
   if (path.find('\0') != std::string::npos) fail<ValueError>("a path cannot hold a NUL");
   if (is_url(path)) return locate_url(path);
-  for (const char* start : {"s3:/", "http:/", "https:/"}) {
-    if (!path.starts_with(start)) continue;
-    fail<ValueError>("a URL starts with {}/; pass it as text, since a path object drops a slash",
-                     start);
-  }
+  check_not_mangled_url(path);
   const char* home = std::getenv("HOME");
   const bool at_home = home != nullptr && (path == "~" || path.starts_with("~/"));
   std::error_code error;
@@ -51,7 +47,7 @@ Location locate(const std::string& path) {
 
 Finding inspect(const Location& location) {
   using enum Finding::Kind;
-  if (location.store->is_remote()) return inspect_remote(location);
+  if (location.store->traits().may_refuse) return inspect_remote(location);
   const std::vector<std::string> names = location.store->list(location.key);
   const auto has = [&](const char* name) { return std::ranges::count(names, name) != 0; };
   if (has("zarr.json") || has(".zarray") || has(".zgroup")) return {Zarr, "a Zarr array or group"};

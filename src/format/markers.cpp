@@ -12,8 +12,6 @@ namespace chunkwise::internal {
 
 namespace {
 
-constexpr const char* kFill = "_FillValue";
-
 /// NCZarr's metadata has the default to six digits, while its chunks are padded with the exact one.
 constexpr double kPrintedDefaultFill = 9.96921e+36;
 

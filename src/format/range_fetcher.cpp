@@ -25,7 +25,8 @@ struct Piece {
 /// A file of which one block's ranges are in memory.
 class PartlyFetched final : public Value {
  public:
-  PartlyFetched(const Value& file, std::span<const ByteRange> ranges) : file_(file) {
+  /// `file` may be null if nothing but the ranges is read.
+  PartlyFetched(const Value* file, std::span<const ByteRange> ranges) : file_(file) {
     std::size_t total = 0;
     for (const ByteRange& range : ranges) total += range.size;
     bytes_.resize(total);
@@ -38,18 +39,19 @@ class PartlyFetched final : public Value {
   }
 
   [[nodiscard]] const std::vector<Piece>& pieces() const { return pieces_; }
-  [[nodiscard]] std::uint64_t size() const override { return file_.size(); }
+  [[nodiscard]] std::uint64_t size() const override { return file_->size(); }
 
   void read(std::uint64_t offset, MutableBytes out) const override {
+    if (out.empty()) return;
     const auto piece = std::ranges::upper_bound(pieces_, offset, {}, &Piece::end);
     if (piece == pieces_.end() || piece->offset > offset || out.size() > piece->end() - offset) {
-      return file_.read(offset, out);
+      return file_->read(offset, out);
     }
     std::ranges::copy(piece->bytes.subspan(offset - piece->offset, out.size()), out.begin());
   }
 
  private:
-  const Value& file_;
+  const Value* file_;
   Bytes bytes_;
   std::vector<Piece> pieces_;
 };
@@ -91,12 +93,13 @@ struct Batch {
 
   void fetch(const RangePlanner& planner) {
     plan = planner.plan(blocks);
+    const auto file = plan.has_all_ranges ? std::exchange(plan.file, nullptr) : plan.file;
     std::vector<Piece> pieces;
     for (const std::vector<ByteRange>& ranges : std::exchange(plan.ranges, {})) {
-      const auto& one = fetched.emplace_back(std::make_unique<PartlyFetched>(*plan.file, ranges));
+      const auto& one = fetched.emplace_back(std::make_unique<PartlyFetched>(plan.file.get(), ranges));
       pieces.insert(pieces.end(), one->pieces().begin(), one->pieces().end());
     }
-    fill(*plan.file, std::move(pieces));
+    if (file) fill(*file, std::move(pieces));
   }
 };
 
@@ -124,9 +127,11 @@ class RangeFetcher final : public Fetcher {
       : planner_(std::move(planner)) {}
 
   std::vector<std::unique_ptr<FetchedBlock>> fetch(std::span<const Coords> blocks) override {
-    std::map<std::int64_t, std::vector<std::size_t>> groups;
+    // By the first block of each group, so that what is needed first is asked for first.
+    std::map<std::size_t, std::vector<std::size_t>> groups;
+    std::map<std::int64_t, std::size_t> firsts;
     for (std::size_t i = 0; i < blocks.size(); ++i) {
-      groups[planner_->group_of(blocks[i])].push_back(i);
+      groups[firsts.try_emplace(planner_->group_of(blocks[i]), i).first->second].push_back(i);
     }
     std::vector<std::unique_ptr<FetchedBlock>> fetched(blocks.size());
     for (const auto& [group, members] : groups) {

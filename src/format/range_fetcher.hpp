@@ -24,6 +24,9 @@ struct RangePlan {
   /// Does as `BlockReader::read`. `file` has the block's ranges at hand, and fetches any other.
   /// Workers call it at once.
   std::function<void(const Coords& block, const Value& file, MutableBytes out, Scratch&)> decode;
+  /// Set if `decode` reads nothing else. Then `file` is let go once the ranges are fetched, with
+  /// whatever it holds in memory, and it may be null if there are no ranges.
+  bool has_all_ranges = false;
 };
 
 /// A format whose blocks are ranges of files. Thread-safe.

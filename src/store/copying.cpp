@@ -1,19 +1,20 @@
 #include "store/copying.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <cerrno>
+#include <filesystem>
 #include <iterator>
 #include <utility>
 #include <vector>
 
 #include "chunkwise/error.hpp"
 #include "store/background.hpp"
+#include "store/file.hpp"
 
 namespace chunkwise::internal {
 
-namespace {
-
-/// Sorted, and without the prefix. Empty folders may be among them.
 std::vector<std::string> keys_below(const Store& store, const std::string& prefix) {
   std::vector<std::string> keys;
   if (auto all = store.list_all(prefix, SIZE_MAX)) {
@@ -33,7 +34,19 @@ std::vector<std::string> keys_below(const Store& store, const std::string& prefi
   return keys;
 }
 
-}  // namespace
+void copy_to_file(const Store& store, const std::string& key, const std::string& path) {
+  if (const std::optional<std::string> local = store.local_path(key)) {
+    std::error_code error;
+    std::filesystem::copy_file(*local, path, error);
+    if (error) fail_io("copy", *local, error.value());
+    return;
+  }
+  const std::unique_ptr<Value> value = store.open(key);
+  if (!value) fail_io("open", store.describe(key), ENOENT);
+  const File file = File::open(path, O_WRONLY | O_CREAT | O_EXCL);
+  value->for_each_piece(
+      32 * kMiB, [&](std::uint64_t offset, ByteView piece) { file.write(offset, {&piece, 1}); });
+}
 
 void copy_value(const Store& from, const std::string& from_key, Store& to,
                 const std::string& to_key) {
@@ -45,13 +58,8 @@ void copy_value(const Store& from, const std::string& from_key, Store& to,
   }
   if (!value) return;
   const std::unique_ptr<Upload> upload = to.upload(to_key);
-  Bytes buffer;
-  for (std::uint64_t done = 0; done < value->size(); done += buffer.size()) {
-    buffer.resize(std::min<std::uint64_t>(value->size() - done, 2 * kMiB));
-    value->read(done, buffer);
-    const ByteView part = buffer;
-    upload->append({&part, 1});
-  }
+  value->for_each_piece(2 * kMiB,
+                        [&](std::uint64_t, ByteView piece) { upload->append({&piece, 1}); });
   upload->commit();
 }
 
@@ -62,7 +70,7 @@ void copy_absent_keys(const Store& from, const std::string& prefix, Store& to,
                               std::back_inserter(keys));
   std::erase_if(keys, std::not_fn(is_wanted));
   if (keys.empty()) return;
-  const std::size_t lanes = std::min<std::size_t>(from.is_remote() ? 8 : 1, keys.size());
+  const std::size_t lanes = std::min<std::size_t>(from.traits().has_latency ? 8 : 1, keys.size());
   for_each_concurrently(lanes, [&](std::size_t lane) {
     for (std::size_t i = lane; i < keys.size(); i += lanes) {
       check_stop();

@@ -13,9 +13,11 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/packing.hpp"
+#include "store/claim.hpp"
 #include "store/file.hpp"
+#include "store/file_system.hpp"
 #include "store/folder_swap.hpp"
-#include "store/guarded_put.hpp"
 #include "store/hidden_path.hpp"
 #include "store/local_path.hpp"
 #include "store/revision.hpp"
@@ -27,28 +29,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void sync_path(const fs::path& path) { File::open(path, O_RDONLY).sync(); }
-
-void make_folders(const fs::path& folder) {
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (error) fail_io("create", folder.native(), error.value());
-}
-
-/// Makes the entry of `written` durable, and those of its new folders below `existing`.
-void sync_entries(const fs::path& written, const fs::path& existing) {
-  try {
-    for (fs::path path = written; path != existing && path.has_relative_path();) {
-      path = path.parent_path();
-      sync_path(path);
-    }
-  } catch (const IoError& error) {
-    throw IoError(fmt::format("{} has been written, but may not survive a power cut: {}",
-                              written.native(), error.what()),
-                  error.code());
-  }
-}
-
 /// Follows symbolic links, as far as the path exists.
 fs::path resolved(const fs::path& path) {
   std::error_code error;
@@ -57,17 +37,14 @@ fs::path resolved(const fs::path& path) {
   return result;
 }
 
-void move_path(const fs::path& from, const fs::path& to) {
-  if (std::rename(from.c_str(), to.c_str()) != 0) fail_io("replace", to.native(), errno);
-}
-
 /// Returns 0 or an errno value, which is EEXIST if something is at `to`.
-int move_to_vacant(const char* from, const char* to) {
-  if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0) return 0;
+int move_to_vacant(const std::string& from, const std::string& to) {
+  int code = file_system().rename(from, to, RENAME_NOREPLACE);
   // NFS and Lustre lack that flag, but a link does not replace either.
-  if (errno == EINVAL && link(from, to) == 0) return 0;
+  if (code == EINVAL) code = link(from.c_str(), to.c_str()) == 0 ? 0 : errno;
+  if (code != EPERM) return code;
   // Some have no links.
-  return errno == EPERM && access(to, F_OK) != 0 && std::rename(from, to) == 0 ? 0 : errno;
+  return access(to.c_str(), F_OK) == 0 ? code : file_system().rename(from, to, 0);
 }
 
 /// So that what is private or shared stays so. Some file systems have no owners, and refuse.
@@ -82,10 +59,13 @@ void inherit_permissions(const fs::path& fresh, const fs::path& replaced) {
   chmod(fresh.c_str(), (old.st_mode & (ACCESSPERMS | S_ISGID | S_ISVTX)) | needed);
 }
 
-/// Makes the folders above `path`.
-const fs::path& with_folders(const fs::path& path) {
-  make_folders(path.parent_path());
-  return path;
+bool has_content(const Value* value, ByteView bytes) {
+  if (value == nullptr || value->size() != bytes.size()) return false;
+  bool is_equal = true;
+  value->for_each_piece(32 * kMiB, [&](std::uint64_t offset, ByteView piece) {
+    is_equal = is_equal && std::ranges::equal(piece, bytes.subspan(offset, piece.size()));
+  });
+  return is_equal;
 }
 
 class FileValue final : public Value {
@@ -95,10 +75,13 @@ class FileValue final : public Value {
   [[nodiscard]] std::uint64_t size() const override { return size_; }
   void read(std::uint64_t offset, MutableBytes out) const override { file_.read(offset, out); }
   void expect(std::uint64_t offset, std::uint64_t size) const override {
-    // The kernel's own read-ahead is faster on a long range.
-    if (size < kMiB) file_.start_reading(offset, size);
+    file_.start_reading(offset, size);
   }
   [[nodiscard]] const File* file() const override { return &file_; }
+  [[nodiscard]] ValueStamp version() const override {
+    const auto [inode, bytes, seconds, nanoseconds] = file_.stamp();
+    return std::hash<std::string>()(packed_text(inode, bytes, seconds, nanoseconds));
+  }
 
  private:
   File file_;
@@ -108,13 +91,13 @@ class FileValue final : public Value {
 class FileUpload final : public Upload {
  public:
   /// A staged file only starts to sync: its stage waits for all files together.
-  /// `guard` is null, or the lock on the old file.
-  FileUpload(fs::path path, bool staged, std::shared_ptr<const PathLock> guard)
+  /// `guard` is null, or the lock on the old file. The file's folder must exist.
+  FileUpload(fs::path path, bool staged, bool syncs, std::shared_ptr<const PathLock> guard)
       : path_(std::move(path)),
-        existing_(nearest_folder(path_.parent_path())),
-        temporary_(with_folders(path_), HiddenPath::Kind::File),
+        temporary_(path_, HiddenPath::Kind::File),
         file_(File::open(temporary_.path(), O_WRONLY | O_TRUNC)),
         staged_(staged),
+        syncs_(syncs),
         guard_(std::move(guard)) {}
 
   void append(std::span<const ByteView> parts) override {
@@ -123,12 +106,11 @@ class FileUpload final : public Upload {
   }
 
   void commit() override {
-    const bool syncs = !staged_ && !UnsyncedFolder::holds(path_.native());
     if (staged_) file_.start_sync();
     if (!staged_) inherit_permissions(temporary_.path(), path_);
-    if (syncs) file_.sync();
+    if (syncs_) file_.sync();
     move_into_place();
-    if (syncs) sync_entries(path_, existing_);
+    if (syncs_) sync_entries(path_, path_.parent_path());
   }
 
  private:
@@ -138,7 +120,7 @@ class FileUpload final : public Upload {
     std::error_code ignored;
     // What is absent cannot be locked. A link that leads nowhere counts as absent.
     if (guard_ && guard_->state() == PathLock::State::Absent && !fs::is_symlink(path_, ignored)) {
-      const int code = move_to_vacant(temporary_.path().c_str(), path_.c_str());
+      const int code = move_to_vacant(temporary_.path(), path_);
       if (code == EEXIST) throw Conflict{};
       if (code != 0) fail_io("create", path_.native(), code);
     } else {
@@ -147,28 +129,37 @@ class FileUpload final : public Upload {
   }
 
   fs::path path_;
-  fs::path existing_;
   HiddenPath temporary_;
   File file_;
   bool staged_;
+  bool syncs_;
   std::shared_ptr<const PathLock> guard_;
   std::uint64_t size_ = 0;
 };
 
-class DirectoryStore final : public Store, public SharedStore {
+class DirectoryStore final : public Store {
  public:
   /// A stage's messages name the place where its files are to be.
   DirectoryStore(std::string root, std::string shown_root)
       : root_(std::move(root)), shown_root_(std::move(shown_root)) {}
 
-  [[nodiscard]] std::unique_ptr<Value> open(const std::string& key) const override {
+  [[nodiscard]] StoreTraits traits() const override {
+    return {.writes = true, .lists = true, .renames = true, .is_shared = true};
+  }
+
+  [[nodiscard]] std::unique_ptr<Value> open_for(const std::string& key,
+                                                FirstRead /*first*/) const override {
     std::optional<File> file = File::open_if_present(path_of(key), O_RDONLY);
     return file ? std::make_unique<FileValue>(std::move(*file)) : nullptr;
   }
 
   [[nodiscard]] std::unique_ptr<Upload> upload(const std::string& key) override {
+    const fs::path path = path_of(key);
+    const bool staged = root_ != shown_root_;
+    const bool syncs = !staged && !UnsyncedFolder::holds(path.native());
+    (syncs ? make_durable_folders : make_folders)(path.parent_path());
     const auto guard = guards_.find(key);
-    return std::make_unique<FileUpload>(path_of(key), root_ != shown_root_,
+    return std::make_unique<FileUpload>(path, staged, syncs,
                                         guard != guards_.end() ? guard->second : nullptr);
   }
 
@@ -177,29 +168,22 @@ class DirectoryStore final : public Store, public SharedStore {
   [[nodiscard]] std::vector<std::string> list(const std::string& prefix) const override {
     const std::string folder = prefix.empty() ? root_ : path_of(prefix);
     restore_if_swapped_out(folder);
-    std::vector<std::string> names;
-    std::vector<std::string> swapped;
-    std::error_code error;
-    for (fs::directory_iterator at(folder, error), end; !error && at != end; at.increment(error)) {
-      std::string name = at->path().filename();
-      if (std::string entry = swapped_entry(name); !entry.empty()) swapped.push_back(entry);
-      if (!name.starts_with(kTemporaryPrefix)) names.push_back(std::move(name));
+    std::set<std::string> names;
+    for (std::string& name : folder_names(folder)) {
+      if (const std::string swapped = swapped_entry(name); !swapped.empty()) {
+        const std::string path = join_key(folder, swapped);
+        restore_if_swapped_out(path);
+        if (std::error_code ignored; fs::exists(path, ignored)) names.insert(swapped);
+      }
+      if (!name.starts_with(kTemporaryPrefix)) names.insert(std::move(name));
     }
-    if (error && error.value() != ENOENT && error.value() != ENOTDIR) {
-      fail_io("list", folder, error.value());
-    }
-    for (const std::string& name : swapped) {
-      const std::string path = join_key(folder, name);
-      restore_if_swapped_out(path);
-      if (std::ranges::count(names, name) == 0 && fs::exists(path, error)) names.push_back(name);
-    }
-    std::ranges::sort(names);
-    return names;
+    return {names.begin(), names.end()};
   }
 
-  void erase(const std::string& key) override {
-    const fs::path path = path_of(key);
-    if (discard_path(path)) sync_path(path.parent_path());
+  void erase(const std::string& key) override { discard_path(path_of(key)); }
+
+  [[nodiscard]] std::optional<std::string> local_path(const std::string& key) const override {
+    return join_key(root_, key);
   }
 
   [[nodiscard]] std::string describe(const std::string& key) const override {
@@ -218,11 +202,7 @@ class DirectoryStore final : public Store, public SharedStore {
     return store;
   }
 
-  [[nodiscard]] std::shared_ptr<void> hold(const std::string& prefix) override {
-    return std::make_shared<PathLock>(PathLock::await(join_key(root_, prefix)));
-  }
-
-  [[nodiscard]] std::unique_ptr<Claim> claim(const std::string& prefix,
+  [[nodiscard]] std::shared_ptr<Claim> claim(const std::string& prefix,
                                              const ClaimRequest& request) override {
     return claim_in_folder(join_key(root_, prefix), request);
   }
@@ -267,14 +247,14 @@ class DirectoryStage final : public Stage {
     if (error) fail_io("list", folder_.native(), error.value());
     inherit_permissions(folder_, target_);
     sync_path(folder_);
-    make_folders(target_.parent_path());
+    make_durable_folders(target_.parent_path());
     // A plain rename replaces an empty folder and nothing else, on every file system.
-    if (std::rename(folder_.c_str(), target_.c_str()) != 0) {
-      const int code = errno == ENOTEMPTY ? EEXIST : errno;
+    if (int code = file_system().rename(folder_, target_, 0)) {
+      if (code == ENOTEMPTY) code = EEXIST;
       if (code != EEXIST || !replace) fail_io("create", target_.native(), code);
       swap_folders(folder_, target_);
     }
-    sync_entries(target_, hidden_.beside());
+    hidden_.keep_unless([&] { sync_entries(target_, hidden_.beside()); });
   }
 
  private:
@@ -293,43 +273,55 @@ StorePtr make_directory_store(const std::string& root) {
   return std::make_shared<DirectoryStore>(root, root);
 }
 
-FileStage::FileStage(std::string target)
-    : target_(std::move(target)),
-      hidden_(std::make_unique<HiddenPath>(target_, HiddenPath::Kind::Folder)),
-      folder_(hidden_->path()) {}
-
-FileStage::FileStage(const StorePtr& store, const std::string& key)
-    : temporary_(store->is_remote() ? make_temporary_folder() : nullptr),
-      target_(store->describe(key)),
-      hidden_(temporary_ ? nullptr
-                         : std::make_unique<HiddenPath>(target_, HiddenPath::Kind::Folder)),
-      folder_(temporary_ ? *temporary_ : hidden_->path()) {
-  store->check_writable();
-  if (temporary_) remote_ = std::make_unique<GuardedPut>(store, key);
+FileStage::FileStage(StorePtr store, std::string key)
+    : store_(std::move(store)), key_(std::move(key)) {
+  store_->check_writable();
+  if (const std::optional<std::string> target = store_->local_path(key_)) {
+    hidden_ = std::make_shared<HiddenPath>(*target, HiddenPath::Kind::Folder);
+    folder_ = hidden_->path();
+    return;
+  }
+  // Other users share the folder for temporary files.
+  hidden_ = make_scratch_folder(temporary_root());
+  folder_ = hidden_->path() + "/private";
+  if (mkdir(folder_.c_str(), S_IRWXU) != 0) fail_io("create", folder_, errno);
+  guarded_ = store_->guarding({key_});
+  had_value_ = guarded_->open_for(key_, {1}) != nullptr;
 }
 
-FileStage::~FileStage() = default;
-
 StorePtr FileStage::parts() const {
-  return std::make_shared<DirectoryStore>(parts_folder(), target_);
+  return std::make_shared<DirectoryStore>(parts_folder(), store_->describe(key_));
 }
 
 void FileStage::commit(bool replace) const {
-  if (remote_) {
-    const File whole = File::open(file(), O_RDONLY);
-    remote_->commit({whole.map(false).get(), whole.size()}, replace);
-    return;
-  }
+  const std::optional<std::string> target = store_->local_path(key_);
+  if (!target) return upload(replace);
   hidden_->check_in_place();
-  inherit_permissions(file(), target_);
+  inherit_permissions(file(), *target);
   sync_path(file());
-  make_folders(fs::path(target_).parent_path());
+  make_durable_folders(fs::path(*target).parent_path());
   if (replace) {
-    move_path(file(), target_);
-  } else if (const int code = move_to_vacant(file().c_str(), target_.c_str()); code != 0) {
-    fail_io("create", target_, code);
+    move_path(file(), *target);
+  } else if (const int code = move_to_vacant(file(), *target)) {
+    fail_io("create", *target, code);
   }
-  sync_entries(target_, hidden_->beside());
+  sync_entries(*target, hidden_->beside());
+}
+
+void FileStage::upload(bool replace) const {
+  const std::string shown = store_->describe(key_);
+  if (had_value_ && !replace) fail_io("create", shown, EEXIST);
+  const File whole = File::open(file(), O_RDONLY);
+  const std::shared_ptr<std::byte> mapping = whole.map(false);
+  const ByteView bytes(mapping.get(), whole.size());
+  try {
+    guarded_->put(key_, bytes);
+  } catch (const Conflict&) {
+    // A request that is repeated because its answer was lost conflicts with itself.
+    if (has_content(store_->open_for(key_, {1}).get(), bytes)) return;
+    if (!replace) fail_io("create", shown, EEXIST);
+    fail<StaleError>("another writer has changed {} as it was being saved; save it again", shown);
+  }
 }
 
 }  // namespace chunkwise::internal

@@ -6,7 +6,6 @@
 
 namespace chunkwise::internal {
 
-class GuardedPut;
 class HiddenPath;
 
 /// The files below the folder at the absolute path `root`. Uploads and stages are written beside
@@ -16,13 +15,11 @@ StorePtr make_directory_store(const std::string& root);
 /// One file in the making, in a hidden folder beside its place. The folder goes with this object.
 class FileStage {
  public:
-  /// `target` is an absolute path.
-  explicit FileStage(std::string target);
-  /// For a remote store, the folder is a temporary one, and the commit uploads the file.
-  FileStage(const StorePtr& store, const std::string& key);
+  /// If the key has no local path, the folder is a temporary one, and the commit uploads the file.
+  FileStage(StorePtr store, std::string key);
   FileStage(const FileStage&) = delete;
   FileStage& operator=(const FileStage&) = delete;
-  ~FileStage();
+  ~FileStage() = default;
 
   /// Where to write the file.
   [[nodiscard]] std::string file() const { return folder_ + "/file"; }
@@ -35,10 +32,14 @@ class FileStage {
   void commit(bool replace) const;
 
  private:
-  std::unique_ptr<GuardedPut> remote_;
-  std::shared_ptr<const std::string> temporary_;
-  std::string target_;
-  std::unique_ptr<HiddenPath> hidden_;
+  void upload(bool replace) const;
+
+  StorePtr store_;
+  std::string key_;
+  /// For an upload, the store as it guards the key, and whether that had a value. Otherwise null.
+  StorePtr guarded_;
+  bool had_value_ = false;
+  std::shared_ptr<const HiddenPath> hidden_;
   std::string folder_;
 };
 

@@ -1,14 +1,10 @@
 #include "store/file.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <random>
@@ -16,6 +12,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "store/file_system.hpp"
 
 namespace chunkwise::internal {
 
@@ -39,10 +36,12 @@ File::~File() {
 }
 
 std::optional<File> File::open_if_present(std::string path, int flags) {
-  // Without O_NONBLOCK, opening a named pipe would hang.
-  const int descriptor = ::open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK, 0666);
+  const bool creates = (flags & O_CREAT) != 0;
+  flags |= O_CLOEXEC | O_NONBLOCK;  // Without O_NONBLOCK, opening a named pipe would hang.
+  const int descriptor = creates ? file_system().create(path, flags) : ::open(path.c_str(), flags);
   if (descriptor >= 0) return File(std::move(path), descriptor);
-  if (errno != ENOENT) fail_io((flags & O_CREAT) != 0 ? "create" : "open", path, errno);
+  const int code = creates ? -descriptor : errno;
+  if (code != ENOENT) fail_io(creates ? "create" : "open", path, code);
   return std::nullopt;
 }
 
@@ -85,24 +84,8 @@ void File::read(std::uint64_t offset, MutableBytes out) const {
 }
 
 void File::write(std::uint64_t offset, std::span<const ByteView> parts) const {
-  std::array<iovec, 256> batch{};
-  std::size_t done = 0;  // Of the first part.
-  while (!parts.empty()) {
-    const std::size_t used = std::min(parts.size(), batch.size());
-    for (std::size_t i = 0; i < used; ++i) {
-      const ByteView part = parts[i].subspan(i == 0 ? done : 0);
-      batch[i] = {const_cast<std::byte*>(part.data()), part.size()};
-    }
-    const ssize_t count =
-        pwritev(descriptor_, batch.data(), static_cast<int>(used), static_cast<off_t>(offset));
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) fail_io("write", path_, errno);
-    offset += static_cast<std::uint64_t>(count);
-    done += static_cast<std::size_t>(count);
-    for (; !parts.empty() && done >= parts.front().size(); parts = parts.subspan(1)) {
-      done -= parts.front().size();
-    }
-  }
+  if (const int code = file_system().write(descriptor_, offset, parts))
+    fail_io("write", path_, code);
 }
 
 void File::allocate(std::uint64_t size) const {
@@ -120,20 +103,23 @@ std::shared_ptr<std::byte> File::map(bool writable) const {
 }
 
 void File::start_reading(std::uint64_t offset, std::uint64_t size) const {
+  if (size >= kMiB) return;  // The kernel's own read-ahead is faster on a long range.
   posix_fadvise(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(size),
                 POSIX_FADV_WILLNEED);
-}
-
-void File::lock() const {
-  while (flock(descriptor_, LOCK_EX) != 0 && errno == EINTR) {
-  }
 }
 
 void File::start_sync() const { sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE); }
 
 void File::sync() const {
-  // EINVAL: this file system has nothing to sync.
-  if (fsync(descriptor_) != 0 && errno != EINVAL) fail_io("write", path_, errno);
+  if (const int code = file_system().sync(descriptor_)) fail_io("write", path_, code);
+}
+
+std::optional<std::string> file_text(const std::string& path) {
+  const std::optional<File> file = File::open_if_present(path, O_RDONLY);
+  if (!file) return std::nullopt;
+  std::string text(file->size(), '\0');
+  file->read(0, std::as_writable_bytes(std::span(text)));
+  return text;
 }
 
 }  // namespace chunkwise::internal

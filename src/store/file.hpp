@@ -48,10 +48,6 @@ class File {
   /// Returns once the content would survive a power cut.
   void sync() const;
 
-  /// Waits until no other process has this lock, and keeps it while the file is open. Does nothing
-  /// where the file system has no locks.
-  void lock() const;
-
   [[nodiscard]] const std::string& path() const { return path_; }
 
  private:
@@ -60,5 +56,8 @@ class File {
   std::string path_;
   int descriptor_;
 };
+
+/// The content of a file, or nothing if it is absent.
+std::optional<std::string> file_text(const std::string& path);
 
 }  // namespace chunkwise::internal

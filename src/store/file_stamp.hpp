@@ -20,4 +20,8 @@ struct FileStamp {
 /// Empty if it is absent.
 std::optional<FileStamp> stamp_of(const std::string& path);
 
+/// Bytes that tell a folder from another that takes its place, whatever is done to the files in it.
+/// They are empty if no folder is at that path.
+std::string identity_of_folder(const std::string& path);
+
 }  // namespace chunkwise::internal

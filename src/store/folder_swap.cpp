@@ -1,6 +1,5 @@
 #include "store/folder_swap.hpp"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <cerrno>
@@ -11,6 +10,7 @@
 #include "base/fail.hpp"
 #include "store/background.hpp"
 #include "store/file.hpp"
+#include "store/file_system.hpp"
 #include "store/store.hpp"
 
 namespace chunkwise::internal {
@@ -26,8 +26,10 @@ bool is_there(const fs::path& path) {
   return lstat(path.c_str(), &status) == 0;
 }
 
+/// Sets errno if it returns false.
 bool moved(const fs::path& from, const fs::path& to) {
-  return std::rename(from.c_str(), to.c_str()) == 0;
+  errno = file_system().rename(from, to, 0);
+  return errno == 0;
 }
 
 /// The hidden folder of a swap of `target`. It holds "new", then "new" and "old", and then "old".
@@ -43,7 +45,8 @@ fs::path swap_folder_of(const fs::path& target) {
 /// Moves the old folder back to `target`, if the swap has stopped between its two steps.
 void put_back(const fs::path& swap, const fs::path& target) {
   const fs::path old = swap / "old";
-  if (!is_there(old) || !is_there(swap / "new") || is_there(target) || moved(old, target)) return;
+  if (!is_there(old) || !is_there(swap / "new") || is_there(target)) return;
+  if (moved(old, target)) return sync_path(target.parent_path());
   const int code = errno;
   if (is_there(target)) return;  // Another process was quicker.
   throw IoError(fmt::format("an overwrite of {} was cut short, and the old data cannot be moved "
@@ -56,11 +59,11 @@ void put_back(const fs::path& swap, const fs::path& target) {
 /// swap was only slow, its next step fails.
 void wind_up(const fs::path& swap, const fs::path& target) {
   put_back(swap, target);
+  sync_path(target.parent_path());  // What is in place must last before the other goes.
   const fs::path taken = swap.parent_path() / (std::string(kTemporaryPrefix) + unique_suffix());
   if (!moved(swap, taken)) return;
   put_back(taken, target);  // A slow swap may have moved it out just now.
-  std::error_code ignored;
-  fs::remove_all(taken, ignored);
+  file_system().remove(taken);
 }
 
 /// Returns once no swap of `target` is under way, unless its folder cannot be removed.
@@ -79,26 +82,32 @@ void swap_in_steps(const fs::path& fresh, const fs::path& target) {
   const fs::path own = fresh.parent_path() / "swap";
   const fs::path swap = swap_folder_of(target);
   const auto fail_with = [&](int code) { fail_io("replace", target.native(), code); };
-  if (mkdir(own.c_str(), 0777) != 0 || !moved(fresh, own / "new")) fail_with(errno);
+  if (const int code = file_system().make_folder(own)) fail_with(code);
+  if (!moved(fresh, own / "new")) fail_with(errno);
+  sync_path(own);
   // The name is taken while another swap is under way.
   for (int tries = 1; !moved(own, swap); ++tries) {
     if ((errno != ENOTEMPTY && errno != EEXIST) || tries == 10) fail_with(errno);
     settle(target);
   }
-  if (!moved(target, swap / "old") || !moved(swap / "new", target)) {
-    const int code = errno;
+  try {
+    // After a power cut too, the old folder must be in its place or where readers look for it.
+    sync_path(target.parent_path());
+    if (!moved(target, swap / "old") || !moved(swap / "new", target)) fail_with(errno);
+  } catch (const IoError&) {
     wind_up(swap, target);
-    fail_with(code);
+    throw;
   }
+  sync_entries(target, target.parent_path());
   if (!moved(swap, own)) wind_up(swap, target);
 }
 
 }  // namespace
 
 void swap_folders(const std::string& fresh, const std::string& target) {
-  if (renameat2(AT_FDCWD, fresh.c_str(), AT_FDCWD, target.c_str(), RENAME_EXCHANGE) == 0) return;
-  if (errno != EINVAL) fail_io("replace", target, errno);
-  swap_in_steps(fresh, target);
+  const int code = file_system().rename(fresh, target, RENAME_EXCHANGE);
+  if (code == EINVAL) return swap_in_steps(fresh, target);
+  if (code != 0) fail_io("replace", target, code);
 }
 
 void restore_if_swapped_out(const std::string& path) {

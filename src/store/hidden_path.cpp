@@ -14,6 +14,7 @@
 
 #include "base/fail.hpp"
 #include "store/file.hpp"
+#include "store/file_system.hpp"
 #include "store/store.hpp"
 
 namespace chunkwise::internal {
@@ -54,18 +55,13 @@ bool predates_boot(const fs::path& path) {
          status.st_mtime < std::time(nullptr) - uptime.tv_sec;
 }
 
-void remove_quietly(const std::string& path) {
-  std::error_code ignored;
-  fs::remove_all(path, ignored);
-}
-
 void remove_leftovers(const std::string& start) {
-  remove_quietly(start + kDiscarded);
+  file_system().remove(start + kDiscarded);
   for (int number = 0;; ++number) {
     const std::string path = start + std::to_string(number);
     if (struct stat status{}; lstat(path.c_str(), &status) != 0) return;
     const PathLock lock = PathLock::attempt(path);
-    if (lock.state() == PathLock::State::Held) remove_quietly(path);
+    if (lock.state() == PathLock::State::Held) file_system().remove(path);
   }
 }
 
@@ -83,27 +79,25 @@ void clear_workroom(const fs::path& folder) {
       continue;
     }
     const PathLock lock = PathLock::attempt(path);
-    if (lock.state() == PathLock::State::Held) remove_quietly(path);
+    if (lock.state() != PathLock::State::Held) continue;
+    // It may hold an array whose replacement was never synced.
+    try {
+      sync_path(folder);
+      file_system().remove(path);
+    } catch (const IoError&) {  // NOLINT(bugprone-empty-catch): the next save tries again
+    }
   }
   rmdir(workroom.c_str());
 }
 
 /// Returns false if another user, who could tamper with the work, has something of that name.
 bool make_workroom(const std::string& workroom, const std::string& target) {
-  if (mkdir(workroom.c_str(), 0777) == 0) return true;
-  if (errno != EEXIST) fail_io("create", target, errno);
+  const int code = file_system().make_folder(workroom);
+  if (code == 0) return true;
+  if (code != EEXIST) fail_io("create", target, code);
   struct stat status{};
   return lstat(workroom.c_str(), &status) != 0 ||
          (S_ISDIR(status.st_mode) && status.st_uid == geteuid());
-}
-
-void move_away(const std::string& path, const std::string& hidden) {
-  if (std::rename(path.c_str(), hidden.c_str()) != 0 && errno != ENOENT) {
-    fail_io("remove", path, errno);
-  }
-  std::error_code error;
-  fs::remove_all(hidden, error);
-  if (error && error.value() != ENOENT) fail_io("remove", hidden, error.value());
 }
 
 }  // namespace
@@ -130,16 +124,16 @@ HiddenPath::HiddenPath(std::string target, Kind kind)
 }
 
 HiddenPath::~HiddenPath() {
-  if (lock_->is_in_place()) remove_quietly(path_);
+  if (!is_kept_ && lock_->is_in_place()) file_system().remove(path_);
   if (!workroom_.empty()) rmdir(workroom_.c_str());  // It stays while others use it.
 }
 
 void HiddenPath::make_file(const std::string& start) {
   for (int number = 0;; ++number) {
     path_ = start + std::to_string(number);
-    const int file = open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (file < 0 && errno == EEXIST) continue;
-    if (file < 0) fail_io("create", target_, errno);
+    const int file = file_system().create(path_, O_WRONLY | O_EXCL);
+    if (file == -EEXIST) continue;
+    if (file < 0) fail_io("create", target_, -file);
     close(file);
     if (lock()) return;
   }
@@ -151,11 +145,10 @@ void HiddenPath::make_folder() {
       ++number;
     }
     path_ = join_key(workroom_, boot_prefix() + unique_suffix());
-    if (mkdir(path_.c_str(), 0777) == 0) {
-      if (lock()) return;
-    } else if (errno != ENOENT) {  // The last to leave the workroom may have removed it just now.
-      fail_io("create", target_, errno);
-    }
+    const int code = file_system().make_folder(path_);
+    if (code == 0 && lock()) return;
+    // The last to leave the workroom may have removed it just now.
+    if (code != 0 && code != ENOENT) fail_io("create", target_, code);
   }
 }
 
@@ -175,11 +168,18 @@ void HiddenPath::check_in_place() const {
   }
 }
 
-bool discard_path(const std::string& path) {
-  const std::string start = name_start(fs::path(path).parent_path(), fs::path(path).filename());
+void HiddenPath::keep_unless(const std::function<void()>& sync) {
+  is_kept_ = true;
+  sync();
+  is_kept_ = false;
+}
+
+void discard_path(const std::string& path) {
+  const fs::path folder = fs::path(path).parent_path();
+  const std::string start = name_start(folder, fs::path(path).filename());
   remove_leftovers(start);
-  if (unlink(path.c_str()) == 0) return true;
-  if (errno == ENOENT) return false;
+  if (unlink(path.c_str()) == 0) return sync_path(folder);
+  if (errno == ENOENT) return;
   if (errno != EISDIR && errno != EPERM) fail_io("remove", path, errno);
   std::optional<HiddenPath> hidden;
   try {
@@ -188,15 +188,12 @@ bool discard_path(const std::string& path) {
     // Removing must work on a full disk, which has no room for a new folder.
     if (error.code() != ENOSPC && error.code() != EDQUOT) throw;
   }
-  move_away(path, (hidden ? hidden->path() + '/' : start) + kDiscarded);
-  return true;
-}
-
-std::string nearest_folder(const std::string& folder) {
-  fs::path path = folder;
-  std::error_code error;
-  while (!fs::exists(path, error) && path.has_relative_path()) path = path.parent_path();
-  return path;
+  const std::string away = (hidden ? hidden->path() + '/' : start) + kDiscarded;
+  const int code = file_system().rename(path, away, 0);
+  if (code != 0 && code != ENOENT) fail_io("remove", path, code);
+  const auto sync = [&] { sync_path(folder); };
+  hidden ? hidden->keep_unless(sync) : sync();
+  remove_path(away);
 }
 
 }  // namespace chunkwise::internal

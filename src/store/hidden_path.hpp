@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -29,6 +30,9 @@ class HiddenPath {
   [[nodiscard]] const std::string& beside() const { return beside_; }
   /// Throws StaleError if someone has removed it.
   void check_in_place() const;
+  /// Calls `sync`, which makes it durable that something has been moved in here. If that throws,
+  /// this folder stays as a leftover: a power cut could undo the move, and keep the removals.
+  void keep_unless(const std::function<void()>& sync);
 
  private:
   void make_file(const std::string& start);
@@ -42,13 +46,11 @@ class HiddenPath {
   std::string workroom_;
   std::string path_;
   std::optional<PathLock> lock_;
+  bool is_kept_ = false;
 };
 
-/// Moves a file or folder out of sight and then removes it, so that a half-removed array never
-/// opens. Returns whether it was there.
-bool discard_path(const std::string& path);
-
-/// The folder itself, or its nearest ancestor that exists.
-std::string nearest_folder(const std::string& folder);
+/// Removes a file or folder durably, if it is there. A folder is first moved out of sight, so that
+/// a half-removed array never opens.
+void discard_path(const std::string& path);
 
 }  // namespace chunkwise::internal

@@ -39,8 +39,7 @@ class KeptFile final : public Value {
     if (file->stamp() != stamp_) fail_changed();
   }
   void expect(std::uint64_t offset, std::uint64_t size) const override {
-    // The kernel's own read-ahead is faster on a long range.
-    if (size < kMiB) opened()->start_reading(offset, size);
+    opened()->start_reading(offset, size);
   }
 
  private:

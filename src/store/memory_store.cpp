@@ -6,7 +6,6 @@
 #include <mutex>
 #include <utility>
 
-#include "base/fail.hpp"
 #include "store/file.hpp"
 
 namespace chunkwise::internal {
@@ -22,9 +21,7 @@ class MemoryValue final : public Value {
   [[nodiscard]] std::uint64_t size() const override { return bytes_->size(); }
 
   void read(std::uint64_t offset, MutableBytes out) const override {
-    if (offset > size() || out.size() > size() - offset) {
-      fail<DataError>("it ends before byte {}", offset + out.size());
-    }
+    check_range(offset, out.size());
     std::ranges::copy(ByteView(*bytes_).subspan(offset, out.size()), out.begin());
   }
 
@@ -34,7 +31,12 @@ class MemoryValue final : public Value {
 
 class MemoryStore final : public Store {
  public:
-  [[nodiscard]] std::unique_ptr<Value> open(const std::string& key) const override {
+  [[nodiscard]] StoreTraits traits() const override {
+    return {.writes = true, .lists = true, .renames = true};
+  }
+
+  [[nodiscard]] std::unique_ptr<Value> open_for(const std::string& key,
+                                                FirstRead /*first*/) const override {
     check_key(key);
     const std::scoped_lock lock(mutex_);
     const auto found = values_.find(key);
@@ -52,7 +54,7 @@ class MemoryStore final : public Store {
   }
 
   [[nodiscard]] std::vector<std::string> list(const std::string& prefix) const override {
-    if (!prefix.empty()) check_key(prefix);
+    check_prefix(prefix);
     const std::scoped_lock lock(mutex_);
     return names_below(values_, prefix);
   }

@@ -34,6 +34,7 @@ PathLock::PathLock(std::string path, int access, int operation)
 PathLock::PathLock(PathLock&& other) noexcept
     : path_(std::move(other.path_)),
       descriptor_(std::exchange(other.descriptor_, -1)),
+      failure_(other.failure_),
       state_(other.state_) {}
 
 PathLock::~PathLock() {

@@ -29,6 +29,8 @@ class PathLock {
   ~PathLock();
 
   [[nodiscard]] State state() const { return state_; }
+  /// The errno value that explains a state other than `Held`.
+  [[nodiscard]] int failure() const { return failure_; }
   /// Whether the path still names what it did.
   [[nodiscard]] bool is_in_place() const;
 
@@ -37,7 +39,6 @@ class PathLock {
 
   std::string path_;
   int descriptor_;
-  /// The errno value of opening or locking.
   int failure_ = 0;
   State state_ = State::Unsupported;
 };

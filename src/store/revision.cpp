@@ -12,10 +12,10 @@ namespace chunkwise::internal {
 void revise(const StorePtr& store, const std::vector<std::string>& keys,
             const std::function<void(const StorePtr&)>& change) {
   constexpr int kMostTries = 100;
-  auto* shared = dynamic_cast<SharedStore*>(store.get());
   for (int tries = 0; tries < kMostTries; ++tries) {
     try {
-      change(shared != nullptr ? shared->guarding(keys) : store);
+      const StorePtr guarded = store->guarding(keys);
+      change(guarded ? guarded : store);
       return;
     } catch (const Conflict&) {
       // Spread out, so that those who have lost do not meet again.
@@ -26,21 +26,6 @@ void revise(const StorePtr& store, const std::vector<std::string>& keys,
   throw IoError(fmt::format("cannot write {}: it has changed each time between reading and writing",
                             store->describe(keys.front())),
                 EBUSY);
-}
-
-std::shared_ptr<void> hold_prefix(Store& store, const std::string& prefix) {
-  auto* shared = dynamic_cast<SharedStore*>(&store);
-  return shared != nullptr ? shared->hold(prefix) : nullptr;
-}
-
-std::unique_ptr<Claim> claim_below(Store& store, const std::string& prefix,
-                                   const ClaimRequest& request) {
-  auto* shared = dynamic_cast<SharedStore*>(&store);
-  return shared != nullptr ? shared->claim(prefix, request) : nullptr;
-}
-
-void recover_prefix(const Store& store, const std::string& prefix) {
-  if (const auto* shared = dynamic_cast<const SharedStore*>(&store)) shared->recover(prefix);
 }
 
 }  // namespace chunkwise::internal

@@ -33,13 +33,15 @@ std::int64_t upload_reserve(std::int64_t budget) {
   return all_uploads().queues > 0 ? std::min(budget / 8, 512 * kMiB) : 0;
 }
 
-UploadQueue::UploadQueue() {
+UploadQueue::UploadQueue(const Store& store) {
+  if (!store.traits().has_latency) return;
   const std::int64_t budget = config().memory;
   ++all_uploads().queues;
   allowance_ = upload_reserve(budget);
 }
 
 UploadQueue::~UploadQueue() {
+  if (allowance_ < 0) return;
   AllUploads& all = all_uploads();
   abandoned_ = true;
   std::unique_lock lock(all.mutex);

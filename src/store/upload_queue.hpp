@@ -5,6 +5,8 @@
 #include <exception>
 #include <functional>
 
+#include "store/store.hpp"
+
 namespace chunkwise::internal {
 
 /// The part of a memory budget that uploads may hold now: none unless a queue exists.
@@ -13,7 +15,8 @@ std::int64_t upload_reserve(std::int64_t budget);
 /// Runs uploads in the background. All queues share one allowance of memory. Thread-safe.
 class UploadQueue {
  public:
-  UploadQueue();
+  /// For a store without latency, `add` runs each upload at once, on the calling thread.
+  explicit UploadQueue(const Store& store);
   UploadQueue(const UploadQueue&) = delete;
   UploadQueue& operator=(const UploadQueue&) = delete;
   /// Breaks off what is still under way.
@@ -29,7 +32,8 @@ class UploadQueue {
   void run(const std::function<void()>& upload);
   void wait_until(const std::function<bool()>& done);
 
-  std::int64_t allowance_;
+  /// Negative if nothing runs in the background.
+  std::int64_t allowance_ = -1;
   std::atomic<bool> abandoned_ = false;
   // Under the lock that all queues share.
   int unfinished_ = 0;

@@ -1,6 +1,7 @@
 #include "store/url.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 
 #include "base/fail.hpp"
@@ -11,6 +12,24 @@ namespace chunkwise::internal {
 namespace {
 
 constexpr std::string_view kAfterScheme = "://";
+
+struct Scheme {
+  std::string_view name;
+  StoreAndKey (*open)(const std::string& url);
+  /// Whether all that follows the host is the key, so that '?', '#' and '@' mean nothing there.
+  bool has_plain_key = false;
+};
+
+constexpr std::array kSchemes = {
+    Scheme{"http", open_http_url},
+    Scheme{"https", open_http_url},
+    Scheme{"s3", open_s3_url, true},
+};
+
+const Scheme* find_scheme(std::string_view name) {
+  const auto* found = std::ranges::find(kSchemes, name, &Scheme::name);
+  return found != kSchemes.end() ? found : nullptr;
+}
 
 std::string scheme_of(std::string_view url) {
   std::string scheme(url.substr(0, url.find(kAfterScheme)));
@@ -43,22 +62,35 @@ std::string without_secrets(std::string_view path) {
   const bool bad_port = colon != std::string_view::npos && !host.ends_with(']') &&
                         host.find_first_not_of("0123456789", colon + 1) != std::string_view::npos;
   rest.remove_prefix((bad_port || has_unclear_host(rest) ? rest : host).rfind('@') + 1);
-  if (scheme != "s3") rest = rest.substr(0, rest.find_first_of("?#"));
+  const Scheme* known = find_scheme(scheme);
+  if (known == nullptr || !known->has_plain_key) rest = rest.substr(0, rest.find_first_of("?#"));
   return fmt::format("{}://{}", scheme, rest);
 }
 
+void check_not_mangled_url(std::string_view path) {
+  const std::size_t colon = path.find(":/");
+  if (colon == std::string_view::npos || find_scheme(path.substr(0, colon)) == nullptr) return;
+  fail<ValueError>("a URL starts with {}://; pass it as text, since a path object drops a slash",
+                   path.substr(0, colon));
+}
+
 StoreAndKey open_url(const std::string& url) {
-  const std::string scheme = scheme_of(url);
-  if (scheme == "http" || scheme == "https") {
-    if (has_unclear_host(url.substr(scheme.size() + kAfterScheme.size()))) {
-      fail<ValueError>("cannot tell the host of {}; write %40 for each other '@'",
-                       without_secrets(url));
+  const Scheme* scheme = find_scheme(scheme_of(url));
+  if (scheme == nullptr) {
+    std::string kinds;
+    for (const Scheme& known : kSchemes) {
+      if (!kinds.empty()) kinds += &known == &kSchemes.back() ? " and " : ", ";
+      kinds.append(known.name).append(kAfterScheme);
     }
-    return open_http_url(url);
+    fail<ValueError>("cannot use {}: the supported kinds of URL are {}", without_secrets(url),
+                     kinds);
   }
-  if (scheme == "s3") return open_s3_url(url);
-  fail<ValueError>("cannot use {}: the supported kinds of URL are http://, https:// and s3://",
-                   without_secrets(url));
+  const std::string rest = url.substr(scheme->name.size() + kAfterScheme.size());
+  if (!scheme->has_plain_key && has_unclear_host(rest)) {
+    fail<ValueError>("cannot tell the host of {}; write %40 for each other '@'",
+                     without_secrets(url));
+  }
+  return scheme->open(url);
 }
 
 }  // namespace chunkwise::internal

@@ -9,6 +9,9 @@ namespace chunkwise::internal {
 
 bool is_url(std::string_view path);
 
+/// Throws ValueError for a URL that has lost one of its two slashes, and would pass for a path.
+void check_not_mangled_url(std::string_view path);
+
 /// A path as messages may show it: a URL loses its user, password and query, which may be secret.
 std::string without_secrets(std::string_view path);
 

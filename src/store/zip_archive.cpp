@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
-#include <set>
+#include <list>
 #include <utility>
 
 #include "base/fail.hpp"
+#include "store/copying.hpp"
 #include "store/file.hpp"
 #include "store/zip_store.hpp"
 
@@ -23,6 +24,29 @@ std::size_t copy_from(const ZipReader::Extracts& extracts, std::uint64_t offset,
   const ByteView rest = ByteView(bytes).subspan(offset - start);
   return std::ranges::copy(rest.first(std::min(rest.size(), out.size())), out.begin()).out -
          out.begin();
+}
+
+/// Adds an uncompressed entry for each name, and closes the zip file. Errors name `shown`.
+void write_entries(ZipHandle zip, const std::vector<std::string>& names, const std::string& shown,
+                   const std::function<zip_source_t*(zip_t*, const std::string&)>& source_for,
+                   bool has_fixed_date) {
+  constexpr zip_uint16_t kFirstDate = 0x21;  // 1 January 1980, the first that a zip file can have.
+  const auto check = [&](bool succeeded) {
+    if (succeeded) return;
+    const int code = zip ? zip_error_code_system(zip_get_error(zip.get())) : 0;
+    fail_io("write", shown, code != 0 ? code : EIO);
+  };
+  check(zip != nullptr);
+  for (const std::string& name : names) {
+    zip_source_t* source = source_for(zip.get(), name);
+    check(source != nullptr);
+    const zip_int64_t index = zip_file_add(zip.get(), name.c_str(), source, 0);
+    if (index < 0) zip_source_free(source);
+    check(index >= 0 && zip_set_file_compression(zip.get(), index, ZIP_CM_STORE, 0) == 0);
+    check(!has_fixed_date || zip_file_set_dostime(zip.get(), index, 0, kFirstDate, 0) == 0);
+  }
+  check(zip_close(zip.get()) == 0);
+  static_cast<void>(zip.release());  // NOLINT(bugprone-unused-return-value): closing freed it
 }
 
 }  // namespace
@@ -122,30 +146,43 @@ void ZipReader::read_remote(std::uint64_t offset, MutableBytes out) {
 }
 
 void write_zip(const std::string& folder, const std::string& path, const std::string& shown) {
-  std::set<std::string> files;
+  std::vector<std::string> names;
   std::error_code error;
   for (std::filesystem::recursive_directory_iterator at(folder, error), end; !error && at != end;
        at.increment(error)) {
-    if (at->is_regular_file()) files.insert(at->path());
+    if (at->is_regular_file()) names.push_back(at->path().native().substr(folder.size() + 1));
   }
   if (error) fail_io("write", shown, error.value());
-
-  ZipHandle zip(zip_open(path.c_str(), ZIP_CREATE | ZIP_EXCL, nullptr), zip_discard);
-  const auto check = [&](bool succeeded) {
-    if (succeeded) return;
-    const int code = zip ? zip_error_code_system(zip_get_error(zip.get())) : 0;
-    fail_io("write", shown, code != 0 ? code : EIO);
+  std::ranges::sort(names);
+  const auto source_for = [&](zip_t* zip, const std::string& name) {
+    return zip_source_file(zip, join_key(folder, name).c_str(), 0, -1);
   };
-  check(zip != nullptr);
-  for (const std::string& file : files) {
-    zip_source_t* source = zip_source_file(zip.get(), file.c_str(), 0, -1);
-    check(source != nullptr);
-    const zip_int64_t index = zip_file_add(zip.get(), &file[folder.size() + 1], source, 0);
-    if (index < 0) zip_source_free(source);
-    check(index >= 0 && zip_set_file_compression(zip.get(), index, ZIP_CM_STORE, 0) == 0);
-  }
-  check(zip_close(zip.get()) == 0);
-  static_cast<void>(zip.release());  // NOLINT(bugprone-unused-return-value): closing freed it
+  write_entries({zip_open(path.c_str(), ZIP_CREATE | ZIP_EXCL, nullptr), zip_discard}, names, shown,
+                source_for, false);
+}
+
+Bytes move_into_zip(Store& store, const std::string& prefix) {
+  const std::unique_ptr<zip_source_t, decltype(&zip_source_free)> file(
+      zip_source_buffer_create(nullptr, 0, 0, nullptr), zip_source_free);
+  ZipHandle handle(zip_open_from_source(file.get(), ZIP_TRUNCATE, nullptr), zip_discard);
+  if (!handle) throw std::bad_alloc();
+  zip_source_keep(file.get());
+  std::list<std::string> values;  // libzip reads them only when it closes the file.
+  const auto source_for = [&](zip_t* zip, const std::string& name) {
+    const std::string& value = values.emplace_back(store.open(join_key(prefix, name))->text());
+    store.erase(join_key(prefix, name));
+    return zip_source_buffer(zip, value.data(), value.size(), 0);
+  };
+  write_entries(std::move(handle), keys_below(store, prefix), "a zip file in memory", source_for,
+                true);
+  values.clear();
+  zip_stat_t facts;
+  if (zip_source_stat(file.get(), &facts) != 0 || zip_source_open(file.get()) != 0)
+    throw std::bad_alloc();
+  Bytes bytes(facts.size);
+  if (zip_source_read(file.get(), bytes.data(), bytes.size()) != std::ssize(bytes))
+    throw std::bad_alloc();
+  return bytes;
 }
 
 }  // namespace chunkwise::internal

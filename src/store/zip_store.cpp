@@ -33,7 +33,8 @@ class ZipStore final : public Store, public std::enable_shared_from_this<ZipStor
  public:
   ZipStore(const Store& store, const std::string& key)
       : path_(store.describe(key)),
-        is_remote_(store.is_remote()),
+        local_path_(store.local_path(key)),
+        has_latency_(store.traits().has_latency),
         file_(kept_file(store.open_for(key, {128 * kKiB, true}))) {
     if (!file_) fail_io("open", path_, ENOENT);
     const ZipReader& reader = *idle_.emplace_back(new_reader());
@@ -50,7 +51,12 @@ class ZipStore final : public Store, public std::enable_shared_from_this<ZipStor
     }
   }
 
-  [[nodiscard]] std::unique_ptr<Value> open(const std::string& key) const override {
+  [[nodiscard]] StoreTraits traits() const override {
+    return {.lists = true, .has_latency = has_latency_};
+  }
+
+  [[nodiscard]] std::unique_ptr<Value> open_for(const std::string& key,
+                                                FirstRead /*first*/) const override {
     check_key(key);
     const auto found = entries_.find(key);
     if (found == entries_.end()) return nullptr;
@@ -58,19 +64,17 @@ class ZipStore final : public Store, public std::enable_shared_from_this<ZipStor
   }
 
   [[nodiscard]] std::vector<std::string> list(const std::string& prefix) const override {
-    if (!prefix.empty()) check_key(prefix);
+    check_prefix(prefix);
     return names_below(entries_, prefix);
   }
-
-  [[nodiscard]] std::unique_ptr<Upload> upload(const std::string& /*key*/) override { refuse(); }
-  [[nodiscard]] std::unique_ptr<Stage> stage(const std::string& /*prefix*/) override { refuse(); }
-  void erase(const std::string& /*key*/) override { refuse(); }
 
   [[nodiscard]] std::string describe(const std::string& key) const override {
     return join_key(path_, key);
   }
 
-  [[nodiscard]] bool is_remote() const override { return is_remote_; }
+  [[nodiscard]] std::optional<std::string> local_path(const std::string& key) const override {
+    return local_path_ ? std::optional(join_key(*local_path_, key)) : std::nullopt;
+  }
 
  private:
   class EntryValue final : public Value {
@@ -81,9 +85,7 @@ class ZipStore final : public Store, public std::enable_shared_from_this<ZipStor
     [[nodiscard]] std::uint64_t size() const override { return entry_.size; }
 
     void read(std::uint64_t offset, MutableBytes out) const override {
-      if (offset > size() || out.size() > size() - offset) {
-        fail<DataError>("it ends before byte {}", offset + out.size());
-      }
+      check_range(offset, out.size());
       // Telling an entry's format takes its first few bytes.
       const bool is_glance = offset == 0 && out.size() <= 16;
       if (!entry_.compressed || out.size() == size() || is_glance) {
@@ -111,10 +113,10 @@ class ZipStore final : public Store, public std::enable_shared_from_this<ZipStor
     mutable AlignedBuffer inflated_;
   };
 
-  [[noreturn]] void refuse() const { fail<ValueError>("the zip file {} cannot be changed", path_); }
+  [[nodiscard]] std::string refusal() const override { return fmt::format("the zip file {} cannot be changed", path_); }
 
   [[nodiscard]] std::unique_ptr<ZipReader> new_reader() const {
-    return std::make_unique<ZipReader>(*file_, path_, is_remote_ ? &directory_ : nullptr);
+    return std::make_unique<ZipReader>(*file_, path_, has_latency_ ? &directory_ : nullptr);
   }
 
   /// libzip's handles are not thread-safe, so each read borrows one. Each holds the whole
@@ -122,7 +124,8 @@ class ZipStore final : public Store, public std::enable_shared_from_this<ZipStor
   [[nodiscard]] std::unique_ptr<ZipReader> borrow() const {
     const std::size_t most = std::max<std::size_t>(200'000 / (entries_.size() + 1), 4);
     std::unique_lock lock(mutex_);
-    while (!returned_.wait_for(lock, kStopInterval, [&] { return !is_remote_ || lent_ < most; })) {
+    while (
+        !returned_.wait_for(lock, kStopInterval, [&] { return !has_latency_ || lent_ < most; })) {
       lock.unlock();
       check_stop();
       lock.lock();
@@ -178,7 +181,8 @@ class ZipStore final : public Store, public std::enable_shared_from_this<ZipStor
   }
 
   std::string path_;
-  bool is_remote_;
+  std::optional<std::string> local_path_;
+  bool has_latency_;
   std::unique_ptr<Value> file_;
   mutable ZipReader::Extracts directory_;
   std::map<std::string, Entry> entries_;

@@ -24,8 +24,10 @@ using testing::ThrowsMessage;
 /// Counts the reads of another store's values.
 class CountingStore final : public Store {
  public:
-  [[nodiscard]] std::unique_ptr<Value> open(const std::string& key) const override {
-    std::unique_ptr<Value> value = inner_->open(key);
+  [[nodiscard]] StoreTraits traits() const override { return inner_->traits(); }
+  [[nodiscard]] std::unique_ptr<Value> open_for(const std::string& key,
+                                                FirstRead first) const override {
+    std::unique_ptr<Value> value = inner_->open_for(key, first);
     return value ? std::make_unique<Counted>(std::move(value), reads) : nullptr;
   }
   std::unique_ptr<Upload> upload(const std::string& key) override { return inner_->upload(key); }

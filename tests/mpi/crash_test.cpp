@@ -3,13 +3,12 @@
 #include <gmock/gmock.h>
 
 #include <numeric>
-#include <random>
 #include <set>
 
 #include "chunkwise/storage.hpp"
 #include "store/temporary_folder.hpp"
 #include "thread_ranks.hpp"
-#include "unreliable_files.hpp"
+#include "store/unreliable_files.hpp"
 
 namespace chunkwise::internal {
 namespace {
@@ -95,8 +94,8 @@ Steps whole_steps(const std::string& root) {
 std::string fault_on_restart(const std::string& root, Promise promise) {
   try {
     whole_steps(root);
-    mpi::Team team = Session::team_of(
-        std::make_shared<Session>(nullptr, mpi::TeamOptions(), std::make_shared<UnsyncedFiles>()));
+    const UnsyncedFiles files;
+    mpi::Team team;
     const mpi::Distribution part = team.distribute(field_shape(), {mpi::block});
     mpi::Run run = open_run(team, part, root);
     Share u(part);
@@ -125,9 +124,6 @@ std::string fault_in(const DiskImage& image, Promise promise) {
   return fault_on_restart(folder.path(), promise);
 }
 
-std::size_t all_lost(std::size_t /*states*/) { return 0; }
-std::size_t all_kept(std::size_t states) { return states - 1; }
-
 /// A restart deletes the work folder unread, so images that differ only there are one case.
 DiskImage without_leftovers(DiskImage image) {
   std::erase_if(image, [](const auto& file) {
@@ -140,27 +136,25 @@ DiskImage without_leftovers(DiskImage image) {
 /// Cuts the power before each call, in several ways. Returns the first fault.
 std::string fault_after_power_cuts(ThreadJob job, const std::string& never_synced = "") {
   const TemporaryFolder folder;
-  const auto files = std::make_shared<UnreliableFiles>(folder.path());
-  files->ignores_sync = [&](const std::string& path) {
+  DiskModel disk(folder.path());
+  UnreliableFiles files(folder.path(), &disk);
+  files.ignores_sync = [&](const std::string& path) {
     return !never_synced.empty() && path.ends_with(never_synced);
   };
-  std::mt19937 random(8);  // NOLINT(cert-msc*)
-  const UnreliableFiles::Fate some_kept = [&](std::size_t states) { return random() % states; };
   std::atomic<Promise> promise;
   std::set<std::pair<DiskImage, Promise>> seen;
   std::vector<std::pair<DiskImage, Promise>> cases;
-  const auto cut_power = [&](const std::string& /*verb*/) {
-    for (const UnreliableFiles::Fate& fate : {{all_lost}, {all_kept}, some_kept, some_kept}) {
-      DiskImage image = files->after_power_cut(fate);
+  const auto cut_power = [&] {
+    for (const DiskImage& image : disk.after_power_cuts(2)) {
       const Promise now = promise;
       if (seen.emplace(without_leftovers(image), now).second) cases.emplace_back(image, now);
     }
     return false;
   };
-  files->before_call = cut_power;
-  job.files = files;
+  files.before_call = cut_power;
   job.run([&](mpi::Team& team) { EXPECT_EQ(simulate(team, folder.path(), promise), ""); });
-  cut_power("end");
+  disk.look();
+  cut_power();
   EXPECT_GT(cases.size(), 100U);
   for (const auto& [image, promised] : cases) {
     if (std::string fault = fault_in(image, promised); !fault.empty()) return fault;
@@ -185,16 +179,15 @@ TEST(PowerCut, ShowsAMissingSync) {
 bool fail_at(ThreadJob job, int failing, bool for_good) {
   SCOPED_TRACE(testing::Message() << "call " << failing);
   const TemporaryFolder folder;
-  const auto files = std::make_shared<UnreliableFiles>(folder.path());
+  UnreliableFiles files(folder.path());
   int calls = 0;
-  files->before_call = [&](const std::string& /*verb*/) {
+  files.before_call = [&] {
     ++calls;
     return for_good ? calls >= failing : calls == failing;
   };
   std::atomic<Promise> promise;
   std::mutex mutex;
   std::set<std::string> errors;
-  job.files = files;
   job.run([&](mpi::Team& team) {
     const std::string error = simulate(team, folder.path(), promise);
     const std::scoped_lock lock(mutex);

@@ -9,7 +9,7 @@
 #include "chunkwise/storage.hpp"
 #include "store/temporary_folder.hpp"
 #include "thread_ranks.hpp"
-#include "unreliable_files.hpp"
+#include "store/unreliable_files.hpp"
 
 namespace chunkwise::internal {
 namespace {
@@ -43,6 +43,8 @@ class Exchange : public testing::Test {
     const Array stored = open_array(path() + "/checkpoints/0/u");
     EXPECT_TRUE(stored.to_vector<double>() == whole_values(stored.shape(), 5));
   }
+
+  UnsyncedFiles files;
 
  private:
   Config before_ = config();
@@ -84,7 +86,7 @@ TEST_F(Exchange, AnyLayoutInAnyPartitionComesBackInAnother) {
         regular->ghosts.push_back(kind == 2 ? 0 : up_to(4) - 1);
       }
     }
-    ThreadJob job{.ranks = up_to(7), .files = std::make_shared<UnsyncedFiles>()};
+    ThreadJob job{.ranks = up_to(7)};
     job.options.dedicated = job.ranks > 1 && up_to(2) == 1;
     job.options.servers = up_to(job.ranks - (job.options.dedicated ? 1 : 0));
     job.options.max_message_bytes = Shape{64, 5000, kMiB}[seed % 3];
@@ -95,12 +97,11 @@ TEST_F(Exchange, AnyLayoutInAnyPartitionComesBackInAnother) {
 
 TEST_F(Exchange, BuffersStayInsideTheBudgetWhileTheDiskIsSlow) {
   limit_memory(kMiB);
-  const auto files = std::make_shared<UnsyncedFiles>();
-  files->before_write = [] { std::this_thread::sleep_for(std::chrono::milliseconds(8)); };
+  files.before_write = [] { std::this_thread::sleep_for(std::chrono::milliseconds(8)); };
   const Regular cyclic{{1024, 1024}, {mpi::cyclic(3), mpi::block}};
   const Regular slabs{{1024, 1024}, {mpi::block, mpi::whole}};
   for (const bool dedicated : {false, true}) {
-    ThreadJob job{4, {.servers = 2, .dedicated = dedicated}, files};
+    ThreadJob job{4, {.servers = 2, .dedicated = dedicated}};
     round_trip(job, cyclic, slabs,
                {.chunk_shape = Shape{512, 1024}, .block_shape = Shape{32, 64}, .codec = "none"});
     EXPECT_GT(job.peak_bytes, kMiB / 4);
@@ -110,13 +111,13 @@ TEST_F(Exchange, BuffersStayInsideTheBudgetWhileTheDiskIsSlow) {
 
 TEST_F(Exchange, NoValueTravelsWhereChunksAgreeWithRanks) {
   const Regular blocks{{1024, 1024}, {mpi::block, mpi::block}};
-  ThreadJob job{.ranks = 4, .files = std::make_shared<UnsyncedFiles>()};
+  ThreadJob job{.ranks = 4};
   round_trip(job, blocks, blocks, {});
   for (int rank = 0; rank < 4; ++rank) EXPECT_EQ(job.network->sent(rank, kValuesTag), 0);
 }
 
 TEST_F(Exchange, WholeBlocksTravelCompressed) {
-  ThreadJob job{3, {.dedicated = true}, std::make_shared<UnsyncedFiles>()};
+  ThreadJob job{3, {.dedicated = true}};
   job.run([&](mpi::Team& team) {
     const auto part = team.distribute({512, 1024}, {mpi::block, mpi::whole}, {.ghosts = {1}});
     team.write(path(), Share(part, 0).local(), part);
@@ -128,11 +129,10 @@ TEST_F(Exchange, WholeBlocksTravelCompressed) {
 TEST_F(Exchange, ATimeStepReturnsBeforeItIsWritten) {
   for (const bool dedicated : {false, true}) {
     std::filesystem::remove_all(path());
-    const auto files = std::make_shared<UnsyncedFiles>();
     std::atomic<bool> stalled = false;
     std::atomic<int> returned = 0;
-    files->before_write = [&] { stalled.wait(true); };
-    ThreadJob job{3, {.dedicated = dedicated}, files};
+    files.before_write = [&] { stalled.wait(true); };
+    ThreadJob job{3, {.dedicated = dedicated}};
     job.run([&](mpi::Team& team) {
       const auto part = team.distribute({90}, {mpi::block});
       mpi::Run run(team, path());
@@ -154,9 +154,11 @@ TEST_F(Exchange, ATimeStepReturnsBeforeItIsWritten) {
 }
 
 TEST_F(Exchange, AServerWithoutMemoryFailsAllRanks) {
-  const auto files = std::make_shared<UnsyncedFiles>();
-  files->before_write = [] { throw std::bad_alloc(); };
-  ThreadJob{3, {.dedicated = true}, files}.run([&](mpi::Team& team) {
+  // The first write is that of the metadata.
+  files.before_write = [writes = 0]() mutable {
+    if (++writes > 1) throw std::bad_alloc();
+  };
+  ThreadJob{3, {.dedicated = true}}.run([&](mpi::Team& team) {
     const auto part = team.distribute({90}, {mpi::block});
     EXPECT_THAT([&] { team.write(path(), Share(part, 0).local(), part); },
                 testing::ThrowsMessage<IoError>("rank 2: out of memory"));

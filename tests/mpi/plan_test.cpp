@@ -8,7 +8,7 @@
 
 #include "store/temporary_folder.hpp"
 #include "thread_ranks.hpp"
-#include "unreliable_files.hpp"
+#include "store/unreliable_files.hpp"
 
 namespace chunkwise::internal {
 namespace {
@@ -52,7 +52,8 @@ TEST(Plan, CountsTheMessagesThatRanksSend) {
   for (const mpi::TeamOptions options : {mpi::TeamOptions{}, {.servers = 2, .dedicated = true}}) {
     const TemporaryFolder folder;
     const Shape shape{20, 30};
-    ThreadJob job{options.dedicated ? 8 : 6, options, std::make_shared<UnsyncedFiles>()};
+    const UnsyncedFiles files;
+    ThreadJob job{options.dedicated ? 8 : 6, options};
     job.run([&](mpi::Team& team) {
       const auto part = team.distribute(shape, {mpi::cyclic(4), mpi::cyclic(4)}, {.grid = {2, 3}});
       team.write(folder.path(), Share(part, 0).local(), part,

@@ -143,7 +143,6 @@ class ThreadNetwork {
 struct ThreadJob {
   int ranks = 1;
   mpi::TeamOptions options{};
-  std::shared_ptr<FileSystem> files = local_file_system();
   std::unique_ptr<ThreadNetwork> network{};
   /// The most that any rank has held in messages and pieces.
   std::int64_t peak_bytes = 0;
@@ -156,7 +155,7 @@ struct ThreadJob {
     threads.reserve(peaks.size());
     for (int rank = 0; rank < ranks; ++rank) {
       threads.emplace_back([&, rank] {
-        const auto session = std::make_shared<Session>(network->transport(rank), options, files);
+        const auto session = std::make_shared<Session>(network->transport(rank), options);
         mpi::Team team = Session::team_of(session);
         if (!team.is_server()) work(team);
         team.close();

@@ -27,7 +27,7 @@ class TemporaryFolder {
 
  private:
   std::filesystem::path path_ =
-      std::filesystem::temp_directory_path() / ("chunkwise-test-" + unique_suffix());
+      std::filesystem::canonical(std::filesystem::temp_directory_path()) / ("chunkwise-test-" + unique_suffix());
 };
 
 }  // namespace chunkwise::internal

@@ -41,7 +41,7 @@ class SharedDraft final : public Draft {
     if (!peers.leads()) return;
     real_ = begin_draft(path, options);
     peers.keep(real_);
-    if (config.temp_dir.empty() && !target_.store->is_remote()) {
+    if (config.temp_dir.empty() && target_.store->local_path(target_.key)) {
       peers.set_temp_dir(folder_above(target_.path()));
     }
   }

@@ -10,7 +10,6 @@
 #include "format/markers.hpp"
 #include "index/projection.hpp"
 #include "store/kept_file.hpp"
-#include "store/value_stamp.hpp"
 
 namespace chunkwise::internal {
 
@@ -43,7 +42,7 @@ class Blosc2Values final : public FileBlocks {
   Blosc2Values(Location location, std::shared_ptr<const Value> file, Blosc2Frame frame,
                const Blosc2Grid& grid, const Scalar& fill_value)
       : FileBlocks(regular_geometry(grid, fill_value), location.path(), "a Blosc2 array",
-                   location.store->is_remote()),
+                   location.store->traits().has_latency),
         location_(std::move(location)),
         file_(std::move(file)),
         frame_(std::move(frame)),

@@ -12,7 +12,7 @@ namespace chunkwise::internal {
 InputFile::InputFile(const Location& location)
     : location_(location),
       path_(location.path()),
-      remote_(location.store->is_remote() ? open() : nullptr),
+      remote_(location.store->traits().has_latency ? open() : nullptr),
       stamp_(stamp()),
       size_(value()->size()) {}
 

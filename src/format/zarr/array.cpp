@@ -14,12 +14,12 @@
 #include "format/cf.hpp"
 #include "format/changes.hpp"
 #include "format/markers.hpp"
+#include "format/zarr/chunk_watch.hpp"
 #include "format/zarr/consolidated.hpp"
 #include "format/zarr/documents.hpp"
 #include "format/zarr/fetcher.hpp"
 #include "format/zarr/provenance.hpp"
 #include "format/zarr/reader.hpp"
-#include "format/zarr/watched_chunks.hpp"
 #include "format/zarr/writer.hpp"
 #include "format/zarr/zarr.hpp"
 #include "store/background.hpp"
@@ -150,13 +150,16 @@ class ZarrArray final : public StoredArray,
     }
 
     [[nodiscard]] Watch watch(const Region& needed, bool checks_each_read) const override {
-      return watch_chunks(chunks,
-                          {[handle = array, count = values] { handle->check_unwritten(count); },
-                           [handle = array, known = chunks] { handle->check_still_holds(*known); }},
-                          needed, checks_each_read);
+      VersionChecks checks{[handle = array, count = values] { handle->check_unwritten(count); },
+                           [handle = array, known = chunks] { handle->check_still_holds(*known); }};
+      const auto watch =
+          std::make_shared<ChunkWatch>(chunks, needed, std::move(checks), checks_each_read);
+      return {watch, [watch](bool is_shared) { watch->confirm(is_shared); }};
     }
 
-    [[nodiscard]] bool is_remote() const override { return array->location_.store->is_remote(); }
+    [[nodiscard]] bool is_remote() const override {
+      return array->location_.store->traits().has_latency;
+    }
 
     /// Only an assignment to the array reads it unwatched, and that has checked it already.
     [[nodiscard]] std::unique_ptr<Fetcher> fetcher() const override {

@@ -64,6 +64,7 @@ void Chunks::for_each_stored(const std::function<void(const Coords& chunk)>& vis
 
 std::int64_t Chunks::stored_bytes() const {
   const Store& store = *location_.store;
+  if (!store.traits().lists) return sampled_bytes();
   std::uint64_t bytes = 0;
   try {
     if (const auto all = store.list_all(location_.key, SIZE_MAX)) {
@@ -74,7 +75,7 @@ std::int64_t Chunks::stored_bytes() const {
       });
     }
   } catch (const IoError& error) {
-    if (!store.is_remote() || (error.code() != ENOTSUP && error.code() != EACCES)) throw;
+    if (!store.traits().may_refuse || error.code() != EACCES) throw;
     return sampled_bytes();
   }
   return static_cast<std::int64_t>(bytes);

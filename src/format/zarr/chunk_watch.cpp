@@ -1,13 +1,13 @@
 #include "format/zarr/chunk_watch.hpp"
 
 #include <algorithm>
-#include <iterator>
 #include <utility>
 
 #include "array/block_grid.hpp"
 #include "base/fail.hpp"
 #include "codec/digest.hpp"
-#include "store/background.hpp"
+#include "format/zarr/fetcher.hpp"
+#include "format/zarr/reader.hpp"
 
 namespace chunkwise::internal {
 
@@ -21,7 +21,7 @@ constexpr std::int64_t kMostRemoteDigests = 64;
 constexpr std::int64_t kMostDigestedBytes = 64 * kMiB;
 
 /// How many blocks are to be compared by their values.
-std::int64_t digest_allowance(const ArrayGeometry& array, const Region& needed, bool is_remote) {
+std::int64_t digest_allowance(const ArrayGeometry& array, const Region& needed, bool has_latency) {
   // A block of such strings holds only where they lie in memory.
   if (array.dtype == string_) return 0;
   Coords part = array.block_shape;
@@ -29,22 +29,39 @@ std::int64_t digest_allowance(const ArrayGeometry& array, const Region& needed, 
     part[axis] = std::clamp<std::int64_t>(needed[axis].count, 1, part[axis]);
   }
   return std::min(kMostDigestedBytes / byte_size(part, array.dtype),
-                  is_remote ? kMostRemoteDigests : kMostLocalDigests);
+                  has_latency ? kMostRemoteDigests : kMostLocalDigests);
 }
 
 }  // namespace
 
-ChunkWatch::ChunkWatch(std::shared_ptr<const Chunks> chunks, Region needed,
-                       std::function<void()> check_array, bool checks_each_chunk)
-    : chunks_(std::move(chunks)),
+ChunkWatch::ChunkWatch(std::shared_ptr<const Chunks> chunks, Region needed, VersionChecks checks,
+                       bool checks_each_chunk)
+    : Source(chunks->geometry().shape, chunks->geometry().dtype, chunks->geometry().block_shape),
+      chunks_(std::move(chunks)),
       needed_(std::move(needed)),
-      check_array_(std::move(check_array)),
+      checks_(std::move(checks)),
       checks_each_chunk_(checks_each_chunk),
-      is_remote_(chunks_->location().store->is_remote()),
+      has_latency_(chunks_->location().store->traits().has_latency),
       chunk_grid_(grid_shape(chunks_->geometry().shape, chunks_->geometry().chunk_shape)),
       block_grid_(grid_shape(chunks_->geometry().shape, chunks_->geometry().block_shape)),
-      digests_left_(digest_allowance(chunks_->geometry(), needed_, is_remote_)) {
+      digests_left_(digest_allowance(chunks_->geometry(), needed_, has_latency_)) {
   for (Run& run : needed_) run.step = std::max<std::int64_t>(run.step, 1);
+}
+
+std::unique_ptr<BlockReader> ChunkWatch::reader() const {
+  return make_chunk_reader(*chunks_, this);
+}
+
+std::int64_t ChunkWatch::reader_bytes() const { return chunk_reader_bytes(*chunks_); }
+
+void ChunkWatch::check_current() const {
+  checks_.own_writes();
+  // The fetcher checks a remote array while its first blocks are on their way.
+  if (!has_latency_) checks_.array();
+}
+
+std::unique_ptr<Fetcher> ChunkWatch::fetcher() const {
+  return make_chunk_fetcher(chunks_, checks_.array, shared_from_this());
 }
 
 Region ChunkWatch::needed_in(const Coords& cell, const Coords& cell_shape) const {
@@ -82,29 +99,29 @@ std::uint64_t ChunkWatch::digest(const Coords& block, MutableBytes values, Scrat
 }
 
 /// Any check that begins after this call will do, so threads that wait together share one.
-void ChunkWatch::check_array_from_now() {
+void ChunkWatch::check_array_from_now() const {
   const std::uint64_t begun_before = checks_begun_;
   const std::scoped_lock lock(checking_);
   if (last_passed_check_ > begun_before) return;
   const std::uint64_t number = ++checks_begun_;
-  check_array_();
+  checks_.array();
   last_passed_check_ = number;
 }
 
-ValueStamp ChunkWatch::note_opened(const OpenChunk& chunk) {
+ValueStamp ChunkWatch::note_opened(const OpenChunk& chunk) const {
   if (checks_each_chunk_) check_array_from_now();
   return stamp_of_value(chunk.value.get());
 }
 
 void ChunkWatch::note_read(const Coords& block, ValueStamp stamp, MutableBytes values,
-                           Scratch& scratch) {
+                           Scratch& scratch) const {
   if (stamp == kUnknownStamp) return;
   const Coords chunk = chunks_->chunk_of(block);
   const std::int64_t chunk_number = ravel(chunk, chunk_grid_);
   std::unique_lock lock(mutex_);
   auto found = seen_.find(chunk_number);
   if (found == seen_.end()) {
-    if (seen_.size() == (is_remote_ ? kMostRemoteChunks : kMostLocalChunks)) return;
+    if (seen_.size() == (has_latency_ ? kMostRemoteChunks : kMostLocalChunks)) return;
     found = seen_.emplace(chunk_number, SeenChunk{stamp, is_needed_whole(chunk)}).first;
   }
   SeenChunk& seen = found->second;
@@ -118,7 +135,7 @@ void ChunkWatch::note_read(const Coords& block, ValueStamp stamp, MutableBytes v
   lock.lock();
   if (seen.digests.try_emplace(block_number, now).first->second == now) return;
   lock.unlock();
-  check_array_();
+  checks_.array();
   fail_written(chunk);
 }
 
@@ -148,18 +165,15 @@ void ChunkWatch::confirm_chunk(std::int64_t number, const SeenChunk& seen) const
 void ChunkWatch::confirm(bool is_shared) const {
   // One file is of one version, whatever has happened to it since.
   const bool saw_one_file = !is_shared && seen_.size() == 1 && !seen_.begin()->second.has_varied;
-  if (!is_remote_) {
-    check_array_();
-    if (saw_one_file) return;
-    for (const auto& [number, seen] : seen_) confirm_chunk(number, seen);
-    return;
+  // A remote array was checked while that file was fetched, and a small read should not wait twice.
+  if (has_latency_ && saw_one_file && seen_.begin()->second.stamp != kAbsentStamp) return;
+  std::vector<const decltype(seen_)::value_type*> doubtful;
+  for (const auto& chunk : seen_) {
+    if (has_latency_ || !saw_one_file) doubtful.push_back(&chunk);
   }
-  // The array was checked while that file was fetched, and a small read should not wait twice.
-  if (saw_one_file && seen_.begin()->second.stamp != kAbsentStamp) return;
-  for_each_concurrently(seen_.size() + 1, [&](std::size_t i) {
-    if (i == 0) return check_array_();
-    const auto& [number, seen] = *std::next(seen_.begin(), static_cast<std::ptrdiff_t>(i) - 1);
-    confirm_chunk(number, seen);
+  chunks_->location().store->for_each(doubtful.size() + 1, [&](std::size_t i) {
+    if (i == 0) return checks_.array();
+    confirm_chunk(doubtful[i - 1]->first, doubtful[i - 1]->second);
   });
 }
 

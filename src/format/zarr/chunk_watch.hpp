@@ -6,29 +6,47 @@
 #include <memory>
 #include <mutex>
 
+#include "array/remote_source.hpp"
+#include "array/watched_source.hpp"
 #include "format/zarr/chunks.hpp"
 #include "index/index_map.hpp"
-#include "store/value_stamp.hpp"
 
 namespace chunkwise::internal {
 
-/// Remembers what one evaluation has read of an array. If all that is still stored at its end, it
-/// has seen the array as it is at that moment. Thread-safe.
+/// The ways in which a version of a Zarr array goes out of date. Each throws StaleError.
+struct VersionChecks {
+  /// This process has written to the array.
+  std::function<void()> own_writes;
+  /// Any program has removed, shrunk or replaced it.
+  std::function<void()> array;
+};
+
+/// An array as the source of one evaluation, which remembers what that has read. If all that is
+/// still stored at its end, it has seen the array as it is at that moment. Thread-safe.
 ///
 /// Of a chunk that is needed whole, the stamp tells enough. Any other may be rewritten for the sake
 /// of other elements, as by an append, so of those the needed values are compared. To stay cheap it
 /// remembers only so much: what was read first, which had the longest time to change.
-class ChunkWatch {
+class ChunkWatch final : public Source,
+                         public RemoteSource,
+                         public std::enable_shared_from_this<ChunkWatch> {
  public:
-  /// `check_array` throws StaleError if the array has been removed, shrunk or replaced.
-  ChunkWatch(std::shared_ptr<const Chunks> chunks, Region needed, std::function<void()> check_array,
+  ChunkWatch(std::shared_ptr<const Chunks> chunks, Region needed, VersionChecks checks,
              bool checks_each_chunk);
+
+  [[nodiscard]] std::unique_ptr<BlockReader> reader() const override;
+  [[nodiscard]] std::int64_t reader_bytes() const override;
+  [[nodiscard]] std::string description() const override { return chunks_->location().path(); }
+  void check_current() const override;
+  [[nodiscard]] bool is_remote() const override { return has_latency_; }
+  [[nodiscard]] std::unique_ptr<Fetcher> fetcher() const override;
 
   // Readers make these calls, which may throw StaleError.
 
-  ValueStamp note_opened(const OpenChunk& chunk);
+  ValueStamp note_opened(const OpenChunk& chunk) const;
   /// `stamp` is what `note_opened` gave for the block's chunk.
-  void note_read(const Coords& block, ValueStamp stamp, MutableBytes values, Scratch& scratch);
+  void note_read(const Coords& block, ValueStamp stamp, MutableBytes values,
+                 Scratch& scratch) const;
 
   /// As `Watch::confirm`.
   void confirm(bool is_shared) const;
@@ -48,27 +66,27 @@ class ChunkWatch {
   [[nodiscard]] Region needed_in(const Coords& cell, const Coords& cell_shape) const;
   [[nodiscard]] std::uint64_t digest(const Coords& block, MutableBytes values,
                                      Scratch& scratch) const;
-  void check_array_from_now();
+  void check_array_from_now() const;
   void confirm_chunk(std::int64_t number, const SeenChunk& seen) const;
   [[noreturn]] void fail_written(const Coords& chunk) const;
 
   std::shared_ptr<const Chunks> chunks_;
   Region needed_;
-  std::function<void()> check_array_;
+  VersionChecks checks_;
   bool checks_each_chunk_;
-  bool is_remote_;
+  bool has_latency_;
   Coords chunk_grid_;
   Coords block_grid_;
 
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   /// By the numbers of the chunks.
-  std::map<std::int64_t, SeenChunk> seen_;
-  std::int64_t digests_left_;
+  mutable std::map<std::int64_t, SeenChunk> seen_;
+  mutable std::int64_t digests_left_;
 
   /// Held during a check of the array, whose number is `checks_begun_`.
-  std::mutex checking_;
-  std::atomic<std::uint64_t> checks_begun_ = 0;
-  std::uint64_t last_passed_check_ = 0;
+  mutable std::mutex checking_;
+  mutable std::atomic<std::uint64_t> checks_begun_ = 0;
+  mutable std::uint64_t last_passed_check_ = 0;
 };
 
 }  // namespace chunkwise::internal

@@ -122,7 +122,10 @@ OpenChunk Chunks::open(const Store& store, const Coords& chunk, Scratch& scratch
 
 void Chunks::read(const OpenChunk& chunk, const Coords& block, MutableBytes out,
                   Scratch& scratch) const {
-  const ShardEntry entry = find(chunk, block);
+  decode(block, chunk.value.get(), find(chunk, block), out, scratch);
+}
+
+void Chunks::decode(const Coords& block, const Value* file, ShardEntry entry, MutableBytes out, Scratch& scratch) const {
   if (entry.absent()) {
     fill_bytes(out, geometry().fill_value);
     return;
@@ -130,11 +133,11 @@ void Chunks::read(const OpenChunk& chunk, const Coords& block, MutableBytes out,
   const Scratch::Frame frame(scratch);
   const MutableBytes encoded = scratch.take(entry.size);
   try {
-    chunk.value->read(entry.offset, encoded);
+    file->read(entry.offset, encoded);
+    codec().decode(layout_, encoded, out, scratch);
   } catch (const DataError& error) {
     fail_block(block, error.what());
   }
-  decode(block, encoded, out, scratch);
 }
 
 void Chunks::refuse_if_lost(const Coords& chunk) const {
@@ -164,15 +167,6 @@ ShardEntry Chunks::find(const OpenChunk& chunk, const Coords& block) const {
   return entry;
 }
 
-void Chunks::decode(const Coords& block, ByteView encoded, MutableBytes out,
-                    Scratch& scratch) const {
-  try {
-    codec().decode(layout_, encoded, out, scratch);
-  } catch (const DataError& error) {
-    fail_block(block, error.what());
-  }
-}
-
 void Chunks::fail_block(const Coords& block, std::string_view cause) const {
   fail<DataError>("{}: block {} is unreadable: {}", location_.store->describe(key(chunk_of(block))),
                   entry_of(block), cause);
@@ -182,10 +176,6 @@ EncodedBlock Chunks::encode(ByteView values, BlockHeap& heap, Scratch& scratch) 
   // A chunk that is no shard is written even then, so that a lost one can be told from it.
   if (metadata_.encoding.index && holds_only(values, geometry().fill_value)) return {};
   return heap.encode(codec(), layout_, values, scratch);
-}
-
-void Chunks::write(const OpenChunk& old, const BlockEdits& edits, Scratch& scratch) const {
-  write(*location_.store, old, edits, scratch);
 }
 
 void Chunks::write(Store& store, const OpenChunk& old, const BlockEdits& edits, Scratch& scratch,

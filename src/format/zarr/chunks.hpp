@@ -69,11 +69,11 @@ class Chunks {
 
   /// Where the block lies, which is nowhere if it is to read as the fill value.
   [[nodiscard]] ShardEntry find(const OpenChunk& chunk, const Coords& block) const;
-  void decode(const Coords& block, ByteView encoded, MutableBytes out, Scratch& scratch) const;
+  /// `file` holds the chunk, and may be null if the entry is absent.
+  void decode(const Coords& block, const Value* file, ShardEntry entry, MutableBytes out, Scratch& scratch) const;
 
   [[nodiscard]] EncodedBlock encode(ByteView values, BlockHeap& heap, Scratch& scratch) const;
   /// Replaces the chunk. Blocks lie in the order of their entries, with no gaps.
-  void write(const OpenChunk& old, const BlockEdits& edits, Scratch& scratch) const;
   /// `check`, if given, may throw to stop it at the last moment.
   void write(Store& store, const OpenChunk& old, const BlockEdits& edits, Scratch& scratch,
              const std::function<void()>& check = {}) const;

@@ -37,6 +37,16 @@ std::optional<Json> readable_file(const Location& node, const char* name) {
   return if_readable([&] { return read_json_file(node, name); });
 }
 
+/// zarr-python needs the members of each group next to one another, after those of less depth.
+Json by_depth(std::map<std::string, Json> entries) {
+  std::multimap<std::ptrdiff_t, std::string> keys;
+  for (const auto& [key, value] : entries) keys.emplace(std::ranges::count(key, '/'), key);
+  Json::object_t sorted;
+  sorted.reserve(entries.size());
+  for (const auto& [depth, key] : keys) sorted.push_back({key, std::move(entries[key])});
+  return sorted;
+}
+
 /// The entries of one group's consolidated metadata: one for each node in v3, and for each file
 /// in v2.
 class Listing {
@@ -48,31 +58,20 @@ class Listing {
     for (auto entry = entries.begin(); entry != entries.end(); ++entry) {
       const bool outdated = name.empty() ? parent_key(entry.key()).empty()
                                          : (entry.key() + '/').starts_with(name + '/');
-      if (outdated) {
-        outdated_[entry.key()] = *entry;
-      } else {
-        add_entry(entry.key(), *entry);
-      }
+      (outdated ? outdated_ : entries_)[entry.key()] = *entry;
     }
     add_nodes(name, with_members);
     for (std::string above = parent_key(name); !above.empty(); above = parent_key(above)) {
       add_nodes(above, false);
     }
-    Json::object_t sorted;
-    sorted.reserve(entries_.size());
-    for (auto& [place, value] : entries_) sorted.push_back({place.second, std::move(value)});
-    entries = std::move(sorted);
+    entries = by_depth(std::move(entries_));
   }
 
  private:
-  void add_entry(const std::string& key, Json value) {
-    entries_[{std::ranges::count(key, '/'), key}] = std::move(value);
-  }
-
   /// A node that this process cannot read is still a member for those who can.
   void keep_entries_of(const std::string& name) {
     for (const auto& [key, value] : outdated_) {
-      if ((key + '/').starts_with(name + '/')) add_entry(key, value);
+      if ((key + '/').starts_with(name + '/')) entries_[key] = value;
     }
   }
 
@@ -93,22 +92,18 @@ class Listing {
     }
     if (v2_) {
       for (const char* file : {kV2ArrayName, kV2GroupName, kV2AttrsName}) {
-        if (auto value = readable_file(node, file)) add_entry(join_key(name, file), *value);
+        if (auto value = readable_file(node, file)) entries_[join_key(name, file)] = *value;
       }
     } else if (!is_v2(*document) && !name.empty()) {
-      if (is_group(*document)) {
-        (*document)[kConsolidatedField] = {
-            {"kind", "inline"}, {"must_understand", false}, {"metadata", Json::object()}};
-      }
-      add_entry(name, std::move(*document));
+      if (is_group(*document)) set_consolidated(*document, {});
+      entries_[name] = std::move(*document);
     }
   }
 
   Location root_;
   bool v2_;
   std::map<std::string, Json> outdated_;
-  /// zarr-python needs the members of each group next to one another, after those of less depth.
-  std::map<std::pair<std::ptrdiff_t, std::string>, Json> entries_;
+  std::map<std::string, Json> entries_;
 };
 
 Json::json_pointer entries_in_file(bool v2) {
@@ -148,16 +143,25 @@ void consolidate_guarded(const Location& group) {
   Json file = existing_document(group);
   const bool v2 = is_v2(file);
   if (v2) {
-    file = {{"zarr_consolidated_format", 1}};
+    file = {{"zarr_consolidated_format", 1}, {"metadata", Json::object()}};
   } else {
-    file[kConsolidatedField] = {{"kind", "inline"}, {"must_understand", false}};
+    set_consolidated(file, {});
   }
-  Json& entries = file[entries_in_file(v2)] = Json::object();
-  Listing(group, v2).refresh(entries, "", true);
+  Listing(group, v2).refresh(file[entries_in_file(v2)], "", true);
   write_json_file(group, v2 ? kV2ConsolidatedName : kDocumentName, file);
 }
 
 }  // namespace
+
+// NOLINTNEXTLINE(misc-no-recursion)
+void set_consolidated(Json& group, std::map<std::string, Json> members) {
+  // A group is listed without its members, which follow under their paths.
+  for (auto& [name, member] : members) {
+    if (is_group(member)) set_consolidated(member, {});
+  }
+  group[kConsolidatedField] = {
+      {"kind", "inline"}, {"must_understand", false}, {"metadata", by_depth(std::move(members))}};
+}
 
 void consolidate(const Location& group) { revise_document(group, consolidate_guarded); }
 
@@ -173,13 +177,12 @@ std::optional<std::vector<std::string>> consolidated_names(const Location& group
       for (const auto& entry : file->at(entries_in_file(v2)).items()) {
         const std::string node = v2 ? parent_key(entry.key()) : entry.key();
         lists_group = lists_group || node == inner;
-        if (is_key(node) && parent_key(node) == inner)
-          names.insert(node.substr(node.rfind('/') + 1));
+        if (is_key(node) && parent_key(node) == inner) names.insert(last_part(node));
       }
       if (lists_group) return {{names.begin(), names.end()}};
     }
     if (above.key.empty()) return std::nullopt;
-    inner = join_key(above.key.substr(above.key.rfind('/') + 1), inner);
+    inner = join_key(last_part(above.key), inner);
   }
 }
 

@@ -14,10 +14,10 @@
 #include "format/zarr/nczarr.hpp"
 #include "format/zarr/ome.hpp"
 #include "format/zarr/save_record.hpp"
-#include "store/background.hpp"
-#include "store/fetched_store.hpp"
 #include "store/file.hpp"
 #include "store/revision.hpp"
+#include <map>
+#include <exception>
 
 namespace chunkwise::internal {
 
@@ -81,50 +81,79 @@ bool has_nested_chunks(const Location& array, const Json& document) {
     }
     return std::ranges::any_of(array.store->list(array.key), is_nested);
   } catch (const IoError& error) {
-    if (!array.store->is_remote() || !is_refusal(error)) throw;
+    if (!array.store->traits().may_refuse || !is_refusal(error)) throw;
   }
   std::string first = array.child("0").key;
   for (std::size_t axis = 1; axis < shape->size(); ++axis) first += "/0";
   return is_served({array.store, first});
 }
 
-std::optional<Json> read_checked(const Location& node, const char* name,
-                                 void (*check)(const Json&)) {
-  const std::unique_ptr<Value> value = open_file(node, name);
-  if (!value) return std::nullopt;
+void check_object(const Json& value) {
+  if (!value.is_object()) fail<DataError>("expected an object, found {}", excerpt(value));
+}
+
+std::optional<Json> parse_checked(const Value* value, const Location& file, void (*check)(const Json&)) {
+  if (value == nullptr) return std::nullopt;
   try {
     if (value->size() > kMaxJsonBytes) {
       fail<DataError>("its {} bytes are past the limit of {}", value->size(), kMaxJsonBytes);
     }
-    std::string text(value->size(), '\0');
-    value->read(0, std::as_writable_bytes(std::span(text)));
-    Json object = parse_json(text);
+    Json object = parse_json(value->text());
     check(object);
     return {std::move(object)};
   } catch (const DataError& error) {
-    fail<DataError>("{}: {}", node.child(name).path(), error.what());
+    fail<DataError>("{}: {}", file.path(), error.what());
   }
 }
 
-/// One request after another for each file that a node might have would take long.
-Location with_files_fetched(const Location& node, std::initializer_list<const char*> names) {
-  if (!node.store->is_remote()) return node;
-  std::vector<std::string> keys;
-  for (const char* name : names) keys.push_back(node.child(name).key);
-  return {with_keys_fetched(node.store, keys), node.key};
+std::optional<Json> read_checked(const Location& node, const char* name, void (*check)(const Json&)) {
+  return parse_checked(open_file(node, name).get(), node.child(name), check);
 }
 
+/// The files that a v2 node might have. One request after another for each would take long, so a
+/// store with latency is asked for all at once. A failure counts only if that file is read.
+class V2Files {
+ public:
+  explicit V2Files(const Location& node) : node_(node) {
+    if (!node.store->traits().has_latency) return;
+    const std::array names{kV2ArrayName, kV2GroupName, kV2AttrsName, ".nczgroup", ".nczvar", ".nczarray"};
+    for (const char* name : names) fetched_.try_emplace(name);
+    node.store->for_each(names.size(), [&](std::size_t i) {
+      try {
+        fetched_.at(names[i]).file = open_file(node, names[i]);
+      } catch (const IoError&) {
+        fetched_.at(names[i]).failure = std::current_exception();
+      }
+    });
+  }
+
+  std::optional<Json> read(const char* name, void (*check)(const Json&) = check_object) const {
+    const auto found = fetched_.find(name);
+    if (found == fetched_.end()) return read_checked(node_, name, check);
+    if (found->second.failure) std::rethrow_exception(found->second.failure);
+    return parse_checked(found->second.file.get(), node_.child(name), check);
+  }
+
+ private:
+  struct Outcome {
+    std::unique_ptr<Value> file;
+    std::exception_ptr failure;
+  };
+
+  const Location& node_;
+  std::map<std::string_view, Outcome> fetched_;
+};
+
 std::optional<Json> read_v2_document(const Location& place) {
-  const Location node = with_files_fetched(
-      place, {kV2ArrayName, kV2GroupName, kV2AttrsName, ".nczgroup", ".nczvar", ".nczarray"});
-  std::optional<Json> document = read_checked(node, kV2ArrayName, check_v2_document);
+  const V2Files files(place);
+  std::optional<Json> document = files.read(kV2ArrayName, check_v2_document);
   const bool is_array = document.has_value();
-  if (!is_array) document = read_checked(node, kV2GroupName, check_v2_document);
+  if (!is_array) document = files.read(kV2GroupName, check_v2_document);
   if (!document) return std::nullopt;
   if (is_array && has_nested_chunks(place, *document)) (*document)["dimension_separator"] = "/";
   (*document)["node_type"] = is_array ? "array" : "group";
-  (*document)["attributes"] = read_json_file(node, kV2AttrsName).value_or(Json::object());
-  read_nczarr_files(node, *document);
+  (*document)["attributes"] = files.read(kV2AttrsName).value_or(Json::object());
+  read_nczarr_files(*document, [&](const char* name) { return files.read(name); });
   if (is_array) mark_ome_background(place, *document);
   return document;
 }
@@ -160,9 +189,7 @@ void write_files(const Location& node, const Json& document, const Json& old) {
 }  // namespace
 
 std::optional<Json> read_json_file(const Location& node, const char* name) {
-  return read_checked(node, name, [](const Json& value) {
-    if (!value.is_object()) fail<DataError>("expected an object, found {}", excerpt(value));
-  });
+  return read_checked(node, name, check_object);
 }
 
 void write_json_file(const Location& node, const char* name, const Json& object) {
@@ -234,21 +261,16 @@ void edit_document(const Location& node, const std::function<void(Json&)>& edit,
 
 std::vector<std::string> member_names(const Location& group) {
   std::vector<std::string> names = group.store->list(group.key);
-  const auto check = [&](std::size_t i) {
+  std::erase_if(names,
+                [](const std::string& name) { return std::ranges::count(kZarrFiles, name); });
+  group.store->for_each(names.size(), [&](std::size_t i) {
     try {
       if (!has_document(group.child(names[i]))) names[i].clear();
     } catch (const IoError& error) {
       // It may well be a member, so it stays in the list and raises when it is opened.
       if (error.code() != EACCES) throw;
     }
-  };
-  if (group.store->is_remote()) {
-    std::erase_if(names,
-                  [](const std::string& name) { return std::ranges::count(kZarrFiles, name); });
-    for_each_concurrently(names.size(), check);
-  } else {
-    for (std::size_t i = 0; i < names.size(); ++i) check(i);
-  }
+  });
   std::erase(names, "");
   return names;
 }

@@ -76,15 +76,15 @@ class FolderDraft final : public TreeDraft {
         groups_above_(groups_above(location, options.member)),
         replaces_(check_target()) {
     if (nczarr()) nczarr().emplace(target_, location);
-    // Once chunks lie below a remote group, its place no longer looks vacant.
-    if (target_.store->is_remote()) make_groups_above();
+    // Once chunks lie below a group, its place no longer looks vacant.
+    if (!target_.store->traits().renames) make_groups_above();
     stage_ = target_.store->stage(target_.key);
     write_to({stage_->store(), ""}, stage_);
   }
 
   StoredNode commit() override {
     finish_tree();
-    if (!target_.store->is_remote()) {
+    if (target_.store->traits().renames) {
       replaces_ = check_target();
       make_groups_above();
     } else if (overwrite_) {
@@ -94,8 +94,8 @@ class FolderDraft final : public TreeDraft {
     try {
       stage_->commit(replaces_);
     } catch (const IoError&) {
-      // A remote stage may have got halfway.
-      if (replaces_ && target_.store->is_remote()) note_replaced(target_);
+      // A stage that is not renamed may have got halfway.
+      if (replaces_ && !target_.store->traits().renames) note_replaced(target_);
       throw;
     }
     note_replaced(target_);

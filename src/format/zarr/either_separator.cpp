@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
-#include <stdexcept>
 #include <utility>
 
 #include "format/remote_finding.hpp"
@@ -17,19 +16,9 @@ class EitherSeparatorStore final : public Store {
   explicit EitherSeparatorStore(Location array)
       : store_(std::move(array.store)), array_(std::move(array.key)) {}
 
-  [[nodiscard]] std::unique_ptr<Value> open(const std::string& key) const override {
-    return find(key, [&](const std::string& spelling) { return store_->open(spelling); });
+  [[nodiscard]] StoreTraits traits() const override {
+    return {.lists = store_->traits().lists, .has_latency = true, .may_refuse = true};
   }
-
-  [[nodiscard]] std::unique_ptr<Value> open_for(const std::string& key,
-                                                FirstRead first) const override {
-    return find(key,
-                [&](const std::string& spelling) { return store_->open_for(spelling, first); });
-  }
-
-  [[nodiscard]] std::unique_ptr<Upload> upload(const std::string& /*key*/) override { refuse(); }
-  [[nodiscard]] std::unique_ptr<Stage> stage(const std::string& /*prefix*/) override { refuse(); }
-  void erase(const std::string& /*key*/) override { refuse(); }
 
   [[nodiscard]] std::vector<std::string> list(const std::string& prefix) const override {
     return store_->list(prefix);
@@ -44,28 +33,22 @@ class EitherSeparatorStore final : public Store {
   [[nodiscard]] std::string identify(const std::string& key) const override {
     return store_->identify(key);
   }
-  [[nodiscard]] bool is_remote() const override { return store_->is_remote(); }
 
- private:
-  enum class Keys : std::uint8_t { Unknown, Flat, Nested };
-
-  [[noreturn]] static void refuse() { throw std::logic_error("the array is read-only"); }
-
-  template <class Open>
-  [[nodiscard]] std::unique_ptr<Value> find(const std::string& key, Open open_key) const {
-    std::string name = key.substr(key.rfind('/') + 1);
+  [[nodiscard]] std::unique_ptr<Value> open_for(const std::string& key,
+                                                FirstRead first) const override {
+    std::string name = last_part(key);
     const bool is_chunk = parent_key(key) == array_ && name.find('.') != std::string::npos &&
                           name.find_first_not_of("0123456789.") == std::string::npos;
     const Keys known = keys_;
-    if (!is_chunk || known == Keys::Flat) return open_key(key);
+    if (!is_chunk || known == Keys::Flat) return store_->open_for(key, first);
     std::ranges::replace(name, '.', '/');
     const std::string nested = join_key(array_, name);
-    if (known == Keys::Nested) return open_key(nested);
+    if (known == Keys::Nested) return store_->open_for(nested, first);
     // Some servers refuse what is absent, but a refusal never makes a chunk count as absent.
     std::exception_ptr refusal;
     for (const Keys form : {Keys::Flat, Keys::Nested}) {
       try {
-        if (std::unique_ptr<Value> value = open_key(form == Keys::Flat ? key : nested)) {
+        if (auto value = store_->open_for(form == Keys::Flat ? key : nested, first)) {
           keys_ = form;
           return value;
         }
@@ -77,6 +60,9 @@ class EitherSeparatorStore final : public Store {
     if (refusal) std::rethrow_exception(refusal);
     return nullptr;
   }
+
+ private:
+  enum class Keys : std::uint8_t { Unknown, Flat, Nested };
 
   StorePtr store_;
   std::string array_;

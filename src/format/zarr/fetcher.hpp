@@ -14,6 +14,6 @@ class ChunkWatch;
 /// throws, so does reading any block. It tells `watch` what it reads, unless that is null.
 std::unique_ptr<Fetcher> make_chunk_fetcher(std::shared_ptr<const Chunks> chunks,
                                             std::function<void()> check,
-                                            std::shared_ptr<ChunkWatch> watch = {});
+                                            std::shared_ptr<const ChunkWatch> watch = {});
 
 }  // namespace chunkwise::internal

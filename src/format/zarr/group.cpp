@@ -13,7 +13,6 @@
 #include "format/zarr/nczarr.hpp"
 #include "format/zarr/nczarr_index.hpp"
 #include "format/zarr/zarr.hpp"
-#include "store/revision.hpp"
 
 namespace chunkwise::internal {
 
@@ -45,7 +44,7 @@ class ZarrGroup final : public StoredGroup, public AttrsEditor {
     try {
       return member_names(location_);
     } catch (const IoError& error) {
-      if (!location_.store->is_remote() || !is_refusal(error)) throw;
+      if (!location_.store->traits().may_refuse || !is_refusal(error)) throw;
       if (auto names = consolidated_names(location_)) return std::move(*names);
       throw IoError(fmt::format("{}, and the group has no consolidated metadata; open its members "
                                 "by their names",
@@ -138,7 +137,7 @@ class ZarrGroup final : public StoredGroup, public AttrsEditor {
 /// alone, or send the file itself.
 std::optional<Json> document_unless_file(const Location& location) {
   const auto is_remote_file = [&] {
-    return location.store->is_remote() && inspect_remote_file(location).has_value();
+    return location.store->traits().may_refuse && inspect_remote_file(location).has_value();
   };
   try {
     return read_document(location);
@@ -154,13 +153,14 @@ std::optional<Json> document_unless_file(const Location& location) {
 
 std::optional<StoredNode> open_zarr(const Location& location, const NodeAccess& access) {
   if (access.writable) location.store->check_writable();
-  recover_prefix(*location.store, location.key);
+  location.store->recover(location.key);
   const ChangesSeen seen{changes_at(location)};
   const std::optional<Json> document = document_unless_file(location);
   if (!document) return std::nullopt;
   if (is_group(*document)) return std::make_shared<ZarrGroup>(location, access, *document);
   const auto bits = access.keep_bits.find(location.key);
-  const bool may_be_nested = !access.writable && location.store->is_remote() && is_v2(*document) &&
+  const bool may_be_nested = !access.writable && location.store->traits().may_refuse &&
+                             is_v2(*document) &&
                              find_member(*document, "dimension_separator") == nullptr;
   return open_zarr_array(
       may_be_nested ? with_either_separator(location) : location, *document, seen, access.writable,

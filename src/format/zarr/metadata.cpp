@@ -21,8 +21,6 @@ namespace chunkwise::internal {
 
 namespace {
 
-constexpr const char* kFill = "_FillValue";
-
 Coords parse_chunk_shape(const Json& grid) {
   if (const std::string name = extension_name(grid); name != "regular") {
     fail<DataError>("unsupported chunk grid '{}'; only 'regular' is supported", name);
@@ -76,10 +74,10 @@ Json shown_fill_attribute(const Json& stored, DType dtype) {
 std::string shown_attrs(const Json& document, DType dtype) {
   const std::string stored = attrs_of(document);
   if (dtype.is_number()) return with_cf_numbers(stored);
+  const Json* own = find_member(document, "attributes");
+  if (is_v2(document) || own == nullptr || !own->contains(kFill)) return stored;
   Json attrs = parse_json(stored);
-  if (!is_v2(document) && attrs.contains(kFill)) {
-    attrs[kFill] = shown_fill_attribute(attrs[kFill], dtype);
-  }
+  attrs[kFill] = shown_fill_attribute(attrs[kFill], dtype);
   return dump_json(attrs);
 }
 

@@ -104,10 +104,10 @@ bool is_nczarr_scalar(const Json& document) {
          (array->value("scalar", Json()) == 1 || array->value("storage", Json()) == "scalar");
 }
 
-void read_nczarr_files(const Location& node, Json& document) {
+void read_nczarr_files(Json& document, const std::function<std::optional<Json>(const char*)>& read_file) {
   const auto read = [&](const char* key, std::initializer_list<const char*> files) {
     for (const char* file : files) {
-      if (std::optional<Json> part = read_json_file(node, file)) document[key] = std::move(*part);
+      if (std::optional<Json> part = read_file(file)) document[key] = std::move(*part);
     }
   };
   if (is_group(document)) {
@@ -134,8 +134,7 @@ Json nczarr_dims(const Json& document) {
   }
   Json names = Json::array();
   for (const Json& path : paths) {
-    const auto& text = path.get_ref<const std::string&>();
-    const std::string name = text.substr(text.rfind('/') + 1);
+    const std::string name = last_part(path.get<std::string>());
     names.push_back(name.starts_with(kAnonymous) ? "" : name);
   }
   return names;

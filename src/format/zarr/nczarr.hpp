@@ -4,8 +4,9 @@
 #include <string_view>
 
 #include "codec/json.hpp"
-#include "format/location.hpp"
 #include "format/stored.hpp"
+#include <functional>
+#include <optional>
 
 namespace chunkwise::internal {
 
@@ -21,8 +22,9 @@ const Json* nczarr_part(const Json& document, const char* name);
 bool is_nczarr(const Json& document);
 bool is_nczarr_scalar(const Json& document);
 
-/// Adds what the oldest layout keeps in other files to a v2 document.
-void read_nczarr_files(const Location& node, Json& document);
+/// Adds what the oldest layout keeps in other files to a v2 document. `read_file` gives the object in the
+/// file of that name, if the node has one.
+void read_nczarr_files(Json& document, const std::function<std::optional<Json>(const char*)>& read_file);
 
 /// Throws ValueError if the metadata is in an older layout.
 void check_nczarr_editable(const Json& document);

@@ -12,8 +12,6 @@ namespace chunkwise::internal {
 
 namespace {
 
-std::string last_part(const std::string& key) { return key.substr(key.rfind('/') + 1); }
-
 /// Throws unless the group's lists are there to be changed.
 void check_lists(const Location& group, const Json& document) {
   check_nczarr_editable(document);

@@ -9,16 +9,10 @@
 #include "format/cf.hpp"
 #include "format/zarr/array.hpp"
 #include "format/zarr/documents.hpp"
-#include "store/background.hpp"
 
 namespace chunkwise::internal {
 
 namespace {
-
-std::string local_path_of(const Location& location) {
-  const std::string path = location.path();
-  return path.starts_with('/') ? path : "";
-}
 
 bool lies_inside(const Coords& corner, const std::optional<Coords>& shape) {
   // NCZarr stores a scalar with the shape [1].
@@ -32,10 +26,12 @@ bool lies_inside(const Coords& corner, const std::optional<Coords>& shape) {
 }  // namespace
 
 Provenance::Provenance(Location array, bool is_v2)
-    : array_(std::move(array)), is_v2_(is_v2), path_(local_path_of(array_)) {
+    : array_(std::move(array)),
+      is_v2_(is_v2),
+      path_(array_.store->local_path(array_.key).value_or("")) {
   SaveRecord record = read_save_record(array_);
   saved_shape_ = record.shape;
-  identity_ = path_.empty() ? Identity{.id = std::move(record.id)} : identity_now();
+  identity_ = path_.empty() ? std::move(record.id) : identity_now();
 }
 
 bool Provenance::has_lost(const Coords& corner) const {
@@ -52,13 +48,12 @@ Provenance::Stamps Provenance::metadata_stamps() const {
   return {stamp_of(join_key(path_, kV2ArrayName)), stamp_of(join_key(path_, kV2AttrsName))};
 }
 
-Provenance::Identity Provenance::identity_now() const {
-  if (path_.empty()) return {.id = read_save_record(array_).id};
-  return {.folder = identity_of_folder(path_)};
+std::string Provenance::identity_now() const {
+  return path_.empty() ? read_save_record(array_).id : identity_of_folder(path_);
 }
 
 bool Provenance::follow() const {
-  const Identity now = identity_now();
+  const std::string now = identity_now();
   const std::scoped_lock lock(mutex_);
   return std::exchange(identity_, now) != now;
 }
@@ -68,17 +63,11 @@ bool Provenance::still_holds(const Chunks& known, const std::function<std::strin
   if (const std::scoped_lock lock(mutex_); stamps.front() && stamps == good_stamps_) return true;
 
   std::optional<Json> document;
-  Identity identity;
-  const auto look = [&](std::size_t step) {
+  std::string identity;
+  array_.store->for_each(2, [&](std::size_t step) {
     if (step == 0) document = read_document(array_);
     if (step == 1) identity = identity_now();
-  };
-  if (array_.store->is_remote()) {
-    for_each_concurrently(2, look);
-  } else {
-    look(0);
-    look(1);
-  }
+  });
   if (!document) fail<StaleError>("{} has been removed since it was opened", array_.path());
   if (is_group(*document)) return false;
   const Chunks stored = chunks_for(array_, *document, std::nullopt);

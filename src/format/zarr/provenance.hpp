@@ -9,7 +9,6 @@
 #include "base/mutexes.hpp"
 #include "format/zarr/save_record.hpp"
 #include "store/file_stamp.hpp"
-#include "store/folder_identity.hpp"
 
 namespace chunkwise::internal {
 
@@ -35,16 +34,9 @@ class Provenance {
  private:
   using Stamps = std::array<std::optional<FileStamp>, 2>;
 
-  /// A local array has a folder, and a remote one may have the id of its save.
-  struct Identity {
-    FolderIdentity folder{};
-    std::string id{};
-
-    bool operator==(const Identity&) const = default;
-  };
-
-  [[nodiscard]] Identity identity_now() const;
-  /// Of the files that hold the metadata. Empty unless they are local.
+  /// A local array is known by its folder, and a remote one may have the id of its save.
+  [[nodiscard]] std::string identity_now() const;
+  /// The stamps of the files that hold the metadata. They are empty unless those are local.
   [[nodiscard]] Stamps metadata_stamps() const;
 
   Location array_;
@@ -55,7 +47,7 @@ class Provenance {
   std::optional<Coords> saved_shape_;
   mutable std::atomic<bool> record_is_void_ = false;
   mutable BriefMutex mutex_;
-  mutable Identity identity_;
+  mutable std::string identity_;
   /// With which `still_holds` was last true, so that it need not read the metadata each time.
   mutable Stamps good_stamps_;
 };

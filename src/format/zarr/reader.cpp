@@ -47,7 +47,7 @@ class Descriptor {
 
 class ChunkReader final : public BlockReader {
  public:
-  ChunkReader(const Chunks& chunks, ChunkWatch* watch)
+  ChunkReader(const Chunks& chunks, const ChunkWatch* watch)
       : chunks_(chunks), watch_(watch), keep_(shards_to_keep(chunks)) {}
 
   void read(const Coords& block, MutableBytes out, Scratch& scratch) override {
@@ -114,7 +114,7 @@ class ChunkReader final : public BlockReader {
   }
 
   const Chunks& chunks_;
-  ChunkWatch* watch_;
+  const ChunkWatch* watch_;
   std::size_t keep_;
   /// The most recently used first.
   std::list<Shard> shards_;
@@ -124,7 +124,7 @@ class ChunkReader final : public BlockReader {
 
 }  // namespace
 
-std::unique_ptr<BlockReader> make_chunk_reader(const Chunks& chunks, ChunkWatch* watch) {
+std::unique_ptr<BlockReader> make_chunk_reader(const Chunks& chunks, const ChunkWatch* watch) {
   return std::make_unique<ChunkReader>(chunks, watch);
 }
 

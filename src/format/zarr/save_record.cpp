@@ -28,10 +28,7 @@ std::string digest_text(std::string_view metadata) {
 std::string stored_metadata(const Location& array) {
   for (const char* name : {kDocumentName, kV2ArrayName}) {
     const std::unique_ptr<Value> file = array.store->open(array.child(name).key);
-    if (!file) continue;
-    std::string text(std::min<std::uint64_t>(file->size(), kMaxJsonBytes), '\0');
-    file->read(0, std::as_writable_bytes(std::span(text)));
-    return text;
+    if (file) return file->size() <= kMaxJsonBytes ? file->text() : "";
   }
   return "";
 }
@@ -70,7 +67,8 @@ void write(const Location& array, const SaveRecord& record) {
 }
 
 void write_new(const Location& staged, SaveRecord record) {
-  if (staged.store->is_remote()) record.id = unique_suffix();
+  const Store& store = *staged.store;
+  if (store.traits().is_shared && !store.local_path(staged.key)) record.id = unique_suffix();
   if (record.shape || !record.id.empty()) write(staged, record);
 }
 
@@ -93,7 +91,7 @@ SaveRecord read_save_record(const Location& array) {
     return {};
   } catch (const IoError& error) {
     // Some servers refuse a key that they do not have.
-    if (!array.store->is_remote() || !is_refusal(error)) throw;
+    if (!array.store->traits().may_refuse || !is_refusal(error)) throw;
     return {};
   }
 }

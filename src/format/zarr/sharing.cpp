@@ -11,7 +11,6 @@
 #include "format/zarr/documents.hpp"
 #include "format/zarr/tree.hpp"
 #include "format/zarr/writer.hpp"
-#include "store/shareable.hpp"
 
 namespace chunkwise::internal {
 
@@ -21,9 +20,7 @@ Bytes invitation_to(const Draft& draft, const std::string& name) {
   const Location array = tree->root().child(name);
   // A remote stage holds its metadata back until the commit, so the others cannot read that.
   const std::string document = dump_json(existing_document(array));
-  auto* remote = dynamic_cast<ShareableStore*>(array.store.get());
-  if (remote == nullptr) return packed(array.store->identify(array.key), document, std::string());
-  const std::string folder = remote->share();
+  const std::string folder = array.store->share();
   return packed(join_key(folder, array.key), document, locate(folder).store->identify(""));
 }
 
@@ -33,9 +30,10 @@ std::unique_ptr<BlockWriter> join_staged_array(ByteView invitation, std::optiona
   const Json document = parse_json(in.take<std::string>());
   const auto server = in.take<std::string>();
   // Chunks that went to another disk or server would be missing from the result, unnoticed.
-  if (array.store->is_remote() ? array.store->identify("") != server : !has_document(array)) {
+  const bool is_local = array.store->local_path(array.key).has_value();
+  if (is_local ? !has_document(array) : array.store->identify("") != server) {
     throw IoError(fmt::format("cannot see {}, which rank 0 has made; all ranks must share that {}",
-                              array.path(), array.store->is_remote() ? "S3 endpoint" : "folder"),
+                              array.path(), is_local ? "folder" : "S3 endpoint"),
                   ENOENT);
   }
   return make_staged_writer(chunks_for(array, document, keep_bits), [] { return nullptr; });

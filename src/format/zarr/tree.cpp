@@ -13,7 +13,6 @@
 #include "format/zarr/documents.hpp"
 #include "format/zarr/save_record.hpp"
 #include "format/zarr/writer.hpp"
-#include "store/background.hpp"
 
 namespace chunkwise::internal {
 
@@ -110,13 +109,11 @@ void TreeDraft::write_save_records() const {
   for (const auto& [key, node] : nodes_) {
     if (node == Node::Array) arrays.push_back({root_.store, key});
   }
-  const auto write = [&](std::size_t i) {
+  root_.store->for_each(arrays.size(), [&](std::size_t i) {
     const auto lone = lone_values_.find(arrays[i].key);
     const bool is_blank = lone != lone_values_.end() && holds_fill_value(*lone->second);
     write_save_record(arrays[i], !starts_empty_ && !is_blank);
-  };
-  if (root_.store->is_remote()) return for_each_concurrently(arrays.size(), write);
-  for (std::size_t i = 0; i < arrays.size(); ++i) write(i);
+  });
 }
 
 void TreeDraft::add(const std::string& key, Json& document, bool implied) {

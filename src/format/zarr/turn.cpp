@@ -7,7 +7,6 @@
 
 #include "array/block_grid.hpp"
 #include "base/fail.hpp"
-#include "store/revision.hpp"
 
 namespace chunkwise::internal {
 
@@ -99,10 +98,6 @@ bool Turn::try_set(std::atomic<int>& flag) {
 void Turn::fail_nested() const {
   fail<StaleError>("{} is in the middle of another change; try the write again after that",
                    array_.path());
-}
-
-void Turn::claim(const ClaimRequest& request) {
-  claim_ = claim_below(*array_.store, array_.key, request);
 }
 
 }  // namespace chunkwise::internal

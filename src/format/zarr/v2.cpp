@@ -20,7 +20,6 @@ namespace chunkwise::internal {
 namespace {
 
 constexpr const char* kDims = "_ARRAY_DIMENSIONS";
-constexpr const char* kFill = "_FillValue";
 
 DType dtype_of(const Json& document) {
   const DType dtype = v2_type(document).dtype;
@@ -53,26 +52,16 @@ bool names_axes(const Json& document) {
   return document["attributes"].contains(kDims) || is_nczarr(document);
 }
 
-/// The fill value, if it means "missing".
+/// The fill value, if it means "missing". Only xarray decodes that of text or complex numbers.
 std::optional<Scalar> missing_fill(const Json& document) {
-  if (is_group(document) || !names_axes(document) || document.contains(kZeroIsBackground)) {
-    return std::nullopt;
-  }
-  return dtype_of(document).is_real() ? stored_fill(document) : std::nullopt;
-}
-
-/// The same as an attribute, for strings and complex numbers, which only xarray decodes.
-std::optional<Json> undecoded_fill(const Json& document) {
   if (is_group(document) || !names_axes(document)) return std::nullopt;
   const DType dtype = dtype_of(document);
-  const Json* fill = find_member(document, "fill_value");
-  if (fill == nullptr) return std::nullopt;
-  if (dtype.is_complex()) return number_json(parse_fill_value(*fill, dtype));
-  if (!dtype.is_text() || !fill->is_string()) return std::nullopt;
-  if (dtype.kind() != DType::Kind::Bytes) return *fill;
+  bool marks = dtype.is_complex() || (dtype.is_real() && !document.contains(kZeroIsBackground));
   // netCDF gives all text a fill value, which only the attribute makes a marker.
-  if (is_nczarr(document)) return std::nullopt;
-  return bytes_fill_attribute(parse_fill_value(*fill, dtype).to_string());
+  if (dtype.is_text() && (dtype.kind() != DType::Kind::Bytes || !is_nczarr(document))) {
+    marks = document.value("fill_value", Json()).is_string();
+  }
+  return marks ? stored_fill(document) : std::nullopt;
 }
 
 std::optional<Scalar> complex_fill_attribute(const Json& value, DType dtype) {
@@ -82,27 +71,22 @@ std::optional<Scalar> complex_fill_attribute(const Json& value, DType dtype) {
   return parse_fill_value(parts, dtype);
 }
 
+/// The marker that `_FillValue` names. xarray misreads that attribute of bytes and of complex
+/// numbers, and goes by the fill value.
 std::optional<Scalar> fill_attribute(const Json& attrs, DType dtype) {
-  const Json* value = find_member(attrs, kFill);
-  const std::optional<Scalar> number =
-      value != nullptr ? read_fill_attribute(*value) : std::nullopt;
-  if (!number || !dtype.is_real()) return std::nullopt;
-  return stored_marker(*number, attrs, dtype);
-}
-
-/// Also for bytes and complex numbers. xarray misreads their attribute, and goes by a fill value.
-std::optional<Scalar> any_fill_attribute(const Json& attrs, DType dtype) {
   const Json* value = find_member(attrs, kFill);
   if (value == nullptr) return std::nullopt;
   if (dtype.kind() == DType::Kind::Bytes) return read_bytes_fill_attribute(*value, dtype);
-  return dtype.is_complex() ? complex_fill_attribute(*value, dtype) : fill_attribute(attrs, dtype);
+  if (dtype.is_complex()) return complex_fill_attribute(*value, dtype);
+  const std::optional<Scalar> number = read_fill_attribute(*value);
+  return number && dtype.is_real() ? stored_marker(*number, attrs, dtype) : std::nullopt;
 }
 
 /// Null reads as zero, and marks nothing as missing.
 std::optional<Scalar> fill_for_named_axes(const ArraySpec& spec, bool starts_empty) {
   const Scalar& fill = spec.geometry.fill_value;
   const std::optional<Scalar> marker =
-      any_fill_attribute(parse_json(checked_attrs(spec.attrs)), fill.dtype());
+      fill_attribute(parse_json(checked_attrs(spec.attrs)), fill.dtype());
   if (marker && (!starts_empty || same_number(*marker, fill))) return marker;
   if (fill.dtype().is_float() && fill.as<double>() == kDefaultFloatFill) return fill;
   if (is_nan(fill) || (starts_empty && fill != unstated_fill(fill.dtype()))) return fill;
@@ -135,10 +119,13 @@ Json v2_dims(const Json& document) {
 Json v2_attrs(const Json& document) {
   Json attrs = is_nczarr(document) ? nczarr_attrs(document) : document["attributes"];
   if (!is_group(document)) attrs.erase(kDims);
-  if (const std::optional<Json> marker = undecoded_fill(document))
-    attrs.emplace(kFill, Json(*marker));
   const std::optional<Scalar> fill = missing_fill(document);
   if (!fill) return attrs;
+  if (!fill->dtype().is_real()) {
+    const bool is_bytes = fill->dtype().kind() == DType::Kind::Bytes;
+    attrs.emplace(kFill, is_bytes ? bytes_fill_attribute(fill->to_string()) : number_json(*fill));
+    return attrs;
+  }
   if (const auto marker = fill_attribute(attrs, fill->dtype());
       marker && !same_number(*marker, *fill) && !is_nan(*marker)) {
     add_missing_value(attrs, number_json(*marker));  // Both mean "missing".
@@ -178,7 +165,7 @@ void set_v2_dims(Json& document, const std::vector<std::string>& dims) {
   }
   const std::optional<Scalar> fill = stored_fill(document);
   if (fill && !is_nan(*fill) && !names_axes(document) && !fill->dtype().is_time() &&
-      any_fill_attribute(document["attributes"], fill->dtype()) != fill) {
+      fill_attribute(document["attributes"], fill->dtype()) != fill) {
     if (!is_zero(*fill)) {
       fail<ValueError>(
           "naming the axes of this Zarr v2 array would make its fill value {} mean \"missing\"; "
@@ -196,8 +183,9 @@ void set_v2_attrs(Json& document, Json attrs) {
     if (attrs.contains(kDims) && attrs[kDims] != document["attributes"].value(kDims, Json())) {
       fail<ValueError>("in Zarr v2 the attribute {} must equal dims; set those instead", kDims);
     }
-    const std::optional<Scalar> fill = missing_fill(document);
-    const std::optional<Scalar> marker = fill_attribute(attrs, dtype_of(document));
+    const DType dtype = dtype_of(document);
+    const auto fill = dtype.is_real() ? missing_fill(document) : std::nullopt;
+    const auto marker = dtype.is_real() ? fill_attribute(attrs, dtype) : std::nullopt;
     if (fill && marker && !same_number(*fill, *marker)) {
       fail<ValueError>(
           "the {} of a Zarr v2 array with named axes is its fill value, {}; give another marker "

@@ -21,7 +21,7 @@ void revise_chunk(const Chunks& chunks, const Coords& chunk, const Turn& turn,
                   const std::function<void(Store&)>& change) {
   const std::scoped_lock lock(turn.changes().chunk_lock(chunks.metadata().keys.key(chunk)));
   // A write to a local array that has been removed would make its folders again.
-  if (!chunks.location().store->is_remote()) turn.check();
+  if (chunks.location().store->local_path(chunks.location().key)) turn.check();
   try {
     revise(chunks.location().store, {chunks.key(chunk)},
            [&](const StorePtr& store) { change(*store); });
@@ -41,7 +41,8 @@ class Writer final : public BlockWriter, public PatchingWriter {
         turn_(std::move(turn)),
         finish_(std::move(finish)),
         abandon_(std::move(abandon)) {
-    if (chunks_.location().store->is_remote()) uploads_.emplace();
+    if (const Store& store = *chunks_.location().store; store.traits().has_latency)
+      uploads_.emplace(store);
   }
   Writer(const Writer&) = delete;
   Writer& operator=(const Writer&) = delete;
@@ -150,7 +151,7 @@ class Writer final : public BlockWriter, public PatchingWriter {
         std::ranges::count_if(edits, [](const auto& edit) { return edit.has_value(); });
     if (put == 0 && patches.empty() && (old_ || !chunks_.metadata().encoding.index)) return;
     if (!old_) {
-      chunks_.write({chunk, nullptr, {}}, edits, scratch);
+      chunks_.write(*chunks_.location().store, {chunk, nullptr, {}}, edits, scratch);
       return;
     }
     const bool is_whole = put + std::ranges::count(patches, true, &Patch::covers_block) ==
@@ -228,18 +229,19 @@ bool reaches_gap(const Coords& cell, const Coords& cell_shape, const Coords& sha
 }
 
 void blank_chunk(const Chunks& chunks, Store& store, const Coords& chunk, const Coords& wider,
-                 const Turn& turn, Scratch& scratch) {
+                 const Turn& turn) {
   const ArrayGeometry& array = chunks.geometry();
   if (overlap(chunk, array.chunk_shape, array.shape) == Overlap::None) {
-    if (!store.is_remote() || store.open_for(chunks.key(chunk), {1})) {
+    // On a server, one request shows that there is nothing to erase, which would take two.
+    if (!store.traits().has_latency || store.open_for(chunks.key(chunk), {1})) {
       turn.check();
       store.erase(chunks.key(chunk));
     }
     return;
   }
+  Scratch scratch;
   const OpenChunk old = chunks.open(store, chunk, scratch, true);
   if (!old.value) return;
-  const Scratch::Frame frame(scratch);
   const MutableBytes values = scratch.take(block_layout(array).bytes());
   const Box blocks{blocks_of_chunk(array, chunk).start, chunks.blocks_per_chunk()};
   BlockHeap heap;
@@ -283,38 +285,27 @@ std::unique_ptr<BlockWriter> make_updating_writer(const Chunks& old, const Coord
 
 void erase_beyond_edge(const Chunks& chunks, const Turn& turn) {
   const ArrayGeometry& array = chunks.geometry();
-  std::optional<UploadQueue> uploads;
-  if (chunks.location().store->is_remote()) uploads.emplace();
+  UploadQueue uploads(*chunks.location().store);
   chunks.for_each_stored([&](const Coords& chunk) {
     if (overlap(chunk, array.chunk_shape, array.shape) != Overlap::None) return;
-    const auto erase = [&chunks, &turn, chunk] {
+    uploads.add(0, [&chunks, &turn, chunk] {
       turn.check();
       chunks.location().store->erase(chunks.key(chunk));
-    };
-    uploads ? uploads->add(0, erase) : erase();
+    });
   });
-  if (uploads) uploads->finish();
+  uploads.finish();
 }
 
 void blank_beyond_edge(const Chunks& chunks, const Coords& wider, const Turn& turn) {
   const ArrayGeometry& array = chunks.geometry();
-  std::optional<UploadQueue> uploads;
-  if (chunks.location().store->is_remote()) uploads.emplace();
-  Scratch scratch;
-  const auto blank_now = [&chunks, &wider, &turn](const Coords& chunk, Scratch& room) {
-    revise_chunk(chunks, chunk, turn,
-                 [&](Store& store) { blank_chunk(chunks, store, chunk, wider, turn, room); });
-  };
+  UploadQueue uploads(*chunks.location().store);
   const auto blank = [&](const Coords& chunk) {
     if (!reaches_gap(chunk, array.chunk_shape, array.shape, wider)) return;
-    if (!uploads) {
-      blank_now(chunk, scratch);
-      return;
-    }
     const bool is_erased = overlap(chunk, array.chunk_shape, array.shape) == Overlap::None;
-    uploads->add(is_erased ? 0 : 3 * byte_size(array.chunk_shape, array.dtype), [blank_now, chunk] {
-      Scratch own;
-      blank_now(chunk, own);
+    const std::int64_t bytes = is_erased ? 0 : 3 * byte_size(array.chunk_shape, array.dtype);
+    uploads.add(bytes, [&chunks, &wider, &turn, chunk] {
+      revise_chunk(chunks, chunk, turn,
+                   [&](Store& store) { blank_chunk(chunks, store, chunk, wider, turn); });
     });
   };
 
@@ -338,7 +329,7 @@ void blank_beyond_edge(const Chunks& chunks, const Coords& wider, const Turn& tu
       for (std::int64_t i = 0; i < product(slab.shape); ++i) blank(position_in(slab, i));
     }
   }
-  if (uploads) uploads->finish();
+  uploads.finish();
 }
 
 }  // namespace chunkwise::internal

@@ -96,12 +96,8 @@ void Bucket::copy(const ListedKey& from, const std::string& to) const {
   const std::unique_ptr<Value> value = open(from.key, {1});
   if (!value) fail_io("read", describe(from.key), ENOENT);
   const std::unique_ptr<Upload> copied = upload(to);
-  Bytes buffer(8 * kMiB);
-  for (std::uint64_t offset = 0; offset < value->size(); offset += buffer.size()) {
-    buffer.resize(std::min<std::uint64_t>(buffer.size(), value->size() - offset));
-    value->read(offset, buffer);
-    copied->append({{ByteView(buffer)}});
-  }
+  value->for_each_piece(8 * kMiB,
+                        [&](std::uint64_t, ByteView piece) { copied->append({&piece, 1}); });
   copied->commit();
 }
 

@@ -18,6 +18,9 @@ namespace chunkwise::internal {
 
 class Lease;
 
+inline constexpr StoreTraits kBucketTraits{
+    .writes = true, .lists = true, .is_shared = true, .has_latency = true, .may_refuse = true};
+
 /// S3's operations on one bucket. Thread-safe. Failures throw IoError.
 class Bucket : public std::enable_shared_from_this<Bucket> {
  public:

@@ -59,8 +59,8 @@ class HttpStore final : public Store, public std::enable_shared_from_this<HttpSt
     return key;
   }
 
-  [[nodiscard]] std::unique_ptr<Value> open(const std::string& key) const override {
-    return open_for(key, kUsualFirstRead);
+  [[nodiscard]] StoreTraits traits() const override {
+    return {.has_latency = true, .may_refuse = true};
   }
 
   [[nodiscard]] std::unique_ptr<Value> open_for(const std::string& key,
@@ -76,20 +76,13 @@ class HttpStore final : public Store, public std::enable_shared_from_this<HttpSt
     throw IoError(fmt::format("cannot list {}: HTTP has no listings", describe(prefix)), ENOTSUP);
   }
 
-  [[nodiscard]] std::unique_ptr<Upload> upload(const std::string& /*key*/) override { refuse(); }
-  [[nodiscard]] std::unique_ptr<Stage> stage(const std::string& /*prefix*/) override { refuse(); }
-  void erase(const std::string& /*key*/) override { refuse(); }
-  void check_writable() const override { refuse(); }
-
   [[nodiscard]] std::string describe(const std::string& key) const override {
     return shown_origin_ + path_of(key);
   }
 
-  [[nodiscard]] bool is_remote() const override { return true; }
-
  private:
-  [[noreturn]] void refuse() const {
-    fail<ValueError>("{} is read-only, as all of HTTP is; write to a path or to s3://",
+  [[nodiscard]] std::string refusal() const override {
+    return fmt::format("{} is read-only, as all of HTTP is; write to a path or to s3://",
                      describe(first_key()));
   }
 

@@ -40,7 +40,7 @@ struct Lease::Terms {
   std::int64_t last = 0;
 
   static Terms of_key(const std::string& key) {
-    const std::string name = key.substr(key.rfind('/') + 1 + kLeasePrefix.size());
+    const std::string name = last_part(key).substr(kLeasePrefix.size());
     Terms terms{name.substr(0, name.rfind('~'))};
     std::string rest = name.substr(name.rfind('~') + 1);
     std::ranges::replace(rest, '-', ' ');
@@ -177,23 +177,7 @@ struct Lease::State {
   std::future<void> renewing;
 };
 
-class Lease::NumbersClaim final : public Claim {
- public:
-  /// Null if no numbers are claimed.
-  explicit NumbersClaim(std::shared_ptr<Lease> lease) : lease_(std::move(lease)) {}
-
-  [[nodiscard]] bool holds() const override { return !lease_ || lease_->state_->is_stored(); }
-  [[nodiscard]] bool follows_crash() const override {
-    return lease_ && lease_->state_->follows_crash;
-  }
-
- private:
-  std::shared_ptr<Lease> lease_;
-};
-
-bool is_lease_key(std::string_view key) {
-  return key.substr(key.rfind('/') + 1).starts_with(kLeasePrefix);
-}
+bool is_lease_key(std::string_view key) { return last_part(key).starts_with(kLeasePrefix); }
 
 Lease::Lease(std::shared_ptr<State> state) : state_(std::move(state)) {}
 
@@ -215,16 +199,16 @@ std::shared_ptr<Lease> Lease::on_folder(const BucketPtr& bucket, const std::stri
   return take(bucket, folder, {std::string(kFolder)});
 }
 
-std::unique_ptr<Claim> Lease::on_numbers(const BucketPtr& bucket, const std::string& folder,
+std::shared_ptr<Lease> Lease::on_numbers(const BucketPtr& bucket, const std::string& folder,
                                          const ClaimRequest& request) {
-  if (request.ranges.empty()) return std::make_unique<NumbersClaim>(nullptr);
+  if (request.ranges.empty()) return nullptr;
   const Terms terms{std::string(kNumbers), request.exclusive, request.ranges.front().first,
                     request.ranges.back().last};
-  return std::make_unique<NumbersClaim>(take(bucket, folder, terms));
+  return take(bucket, folder, terms);
 }
 
 std::shared_ptr<Lease> Lease::on_key(const BucketPtr& bucket, const std::string& key) {
-  return take(bucket, parent_key(key), {"key." + key.substr(key.rfind('/') + 1)});
+  return take(bucket, parent_key(key), {"key." + last_part(key)});
 }
 
 std::shared_ptr<Lease> Lease::take(const BucketPtr& bucket, const std::string& folder,
@@ -251,6 +235,10 @@ std::shared_ptr<Lease> Lease::take(const BucketPtr& bucket, const std::string& f
     while (state->has_rival(state->neighbours(), watch)) watch.pause();
   }
 }
+
+bool Lease::holds() const { return state_->is_stored(); }
+
+bool Lease::follows_crash() const { return state_->follows_crash; }
 
 bool Lease::is_of_this_process() const { return state_->process == getpid(); }
 

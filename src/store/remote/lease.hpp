@@ -22,15 +22,16 @@ bool is_lease_key(std::string_view key);
 ///
 /// Whoever meets a lease on a folder waits for a brief or a killed holder, and throws StaleError if
 /// the holder stays at work.
-class Lease {
+class Lease final : public Claim {
  public:
   /// For replacing or removing all that lies below `folder`. Its rivals are such leases on that
   /// folder and on those above.
   static std::shared_ptr<Lease> on_folder(const BucketPtr& bucket, const std::string& folder);
 
-  /// For `SharedStore::claim`. It covers all numbers from the request's first to its last. It has
-  /// the same rivals, and waits for conflicting claims however long they last.
-  static std::unique_ptr<Claim> on_numbers(const BucketPtr& bucket, const std::string& folder,
+  /// For `Store::claim`. It covers all numbers from the request's first to its last. It has
+  /// the same rivals, and waits for conflicting claims however long they last. It is null
+  /// if the request has no numbers.
+  static std::shared_ptr<Lease> on_numbers(const BucketPtr& bucket, const std::string& folder,
                                            const ClaimRequest& request);
 
   /// For one write of a key. It waits for other such leases on that key.
@@ -38,7 +39,10 @@ class Lease {
 
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
-  ~Lease();
+  ~Lease() override;
+
+  [[nodiscard]] bool holds() const override;
+  [[nodiscard]] bool follows_crash() const override;
 
   /// To be called before a write. If the key lies below the lease's folder, throws StaleError if
   /// this process has stood still for so long that another has taken the lease.
@@ -54,7 +58,6 @@ class Lease {
  private:
   struct Terms;
   struct State;
-  class NumbersClaim;
 
   explicit Lease(std::shared_ptr<State> state);
   static std::shared_ptr<Lease> take(const BucketPtr& bucket, const std::string& folder,

@@ -7,9 +7,9 @@
 
 #include "base/fail.hpp"
 #include "base/mutexes.hpp"
+#include "base/packing.hpp"
 #include "store/background.hpp"
 #include "store/remote/text.hpp"
-#include "store/value_stamp.hpp"
 
 namespace chunkwise::internal {
 
@@ -66,7 +66,7 @@ std::shared_ptr<const Extract> extract_of(HttpResponse answer, const std::string
   return extract;
 }
 
-class RangedValue final : public Value, public TaggedValue {
+class RangedValue final : public Value {
  public:
   RangedValue(GetRange get, std::string shown, std::shared_ptr<const Extract> first)
       : get_(std::move(get)),
@@ -76,12 +76,13 @@ class RangedValue final : public Value, public TaggedValue {
         kept_(std::move(first)) {}
 
   [[nodiscard]] std::uint64_t size() const override { return size_; }
-  [[nodiscard]] std::string tag() const override { return version_; }
+  [[nodiscard]] std::string tag() const { return version_; }
+  [[nodiscard]] ValueStamp version() const override {
+    return std::hash<std::string>()(packed_text(version_, size_));
+  }
 
   void read(std::uint64_t offset, MutableBytes out) const override {
-    if (offset > size_ || out.size() > size_ - offset) {
-      fail<DataError>("it ends before byte {}", offset + out.size());
-    }
+    check_range(offset, out.size());
     const std::size_t known = kept()->copy(offset, out);
     const std::size_t requests = (out.size() - known + kLongestRequest - 1) / kLongestRequest;
     for_each_concurrently(requests, [&](std::size_t number) {

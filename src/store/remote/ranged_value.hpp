@@ -10,9 +10,6 @@
 
 namespace chunkwise::internal {
 
-/// Enough for most metadata files, and to tell a file's format.
-inline constexpr FirstRead kUsualFirstRead{64 * kKiB};
-
 /// Completes a GET of one key and sends it. Empty if the key is absent. Throws unless the answer is
 /// a success or has the status 416.
 using GetRange = std::function<std::optional<HttpResponse>(HttpRequest)>;

@@ -1,19 +1,16 @@
 #include "store/remote/s3_stage.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
 #include <map>
 #include <mutex>
 #include <ranges>
-#include <stdexcept>
 #include <utility>
 
 #include "base/fail.hpp"
 #include "store/background.hpp"
 #include "store/memory_store.hpp"
 #include "store/remote/lease.hpp"
-#include "store/shareable.hpp"
 
 namespace chunkwise::internal {
 
@@ -21,11 +18,9 @@ namespace {
 
 using Keys = std::vector<std::string>;
 
-std::string_view last_part(std::string_view key) { return key.substr(key.rfind('/') + 1); }
-
 /// Whether readers take the key as a sign that an array or a group is there.
 bool is_entrance(std::string_view key) {
-  const std::string_view name = last_part(key);
+  const std::string name = last_part(key);
   return name == "zarr.json" || name == ".zarray" || name == ".zgroup" || name == ".zmetadata" ||
          name == "chunks.b2frame";
 }
@@ -47,17 +42,20 @@ void for_each_key(const Keys& keys, const std::function<void(const std::string&)
 }
 
 /// A stage's store. It knows all of its keys, and keeps the metadata in memory.
-class StagedKeys final : public Store, public ShareableStore {
+class StagedKeys final : public Store {
  public:
   StagedKeys(BucketPtr bucket, std::string folder, std::string shown)
       : bucket_(std::move(bucket)), folder_(std::move(folder)), shown_(std::move(shown)) {}
 
-  [[nodiscard]] std::unique_ptr<Value> open(const std::string& key) const override {
+  [[nodiscard]] StoreTraits traits() const override { return kBucketTraits; }
+
+  [[nodiscard]] std::unique_ptr<Value> open_for(const std::string& key,
+                                                FirstRead first) const override {
     if (is_metadata(key)) return metadata_->open(key);
     std::unique_lock lock(mutex_);
     if (!keys_.contains(key)) return nullptr;
     lock.unlock();
-    return bucket_->open(join_key(folder_, key), {1});
+    return bucket_->open(join_key(folder_, key), first);
   }
 
   [[nodiscard]] std::unique_ptr<Upload> upload(const std::string& key) override {
@@ -72,17 +70,9 @@ class StagedKeys final : public Store, public ShareableStore {
     return names_below(keys_, prefix);
   }
 
-  [[nodiscard]] std::unique_ptr<Stage> stage(const std::string& /*prefix*/) override {
-    throw std::logic_error("a stage has no stages");
-  }
-  void erase(const std::string& /*key*/) override {
-    throw std::logic_error("nothing is erased from a stage");
-  }
-
   [[nodiscard]] std::string describe(const std::string& key) const override {
     return join_key(shown_, key);
   }
-  [[nodiscard]] bool is_remote() const override { return true; }
 
   std::string share() override {
     shared_ = true;
@@ -112,9 +102,8 @@ class StagedKeys final : public Store, public ShareableStore {
       for_each_key(wave, [&](const std::string& key) {
         const std::unique_ptr<Value> value = metadata_->open(key);
         if (!value) return;
-        Bytes bytes(value->size());
-        value->read(0, bytes);
-        bucket_->put(join_key(folder, key), bytes);
+        const std::string text = value->text();
+        bucket_->put(join_key(folder, key), std::as_bytes(std::span(text)));
       });
     }
   }

@@ -1,10 +1,11 @@
+#include <algorithm>
+#include <map>
+#include <mutex>
 #include <set>
 #include <utility>
 
 #include "base/fail.hpp"
-#include "store/remote/guarded_store.hpp"
 #include "store/remote/lease.hpp"
-#include "store/remote/ranged_value.hpp"
 #include "store/remote/s3_stage.hpp"
 #include "store/remote/stores.hpp"
 #include "store/revision.hpp"
@@ -13,27 +14,50 @@ namespace chunkwise::internal {
 
 namespace {
 
-void check_prefix(const std::string& prefix) {
-  if (!prefix.empty()) check_key(prefix);
-}
-
-class S3Store final : public Store, public SharedStore {
+/// The value of a guarded key. If it is replaced while it is read, the change is tried again.
+class GuardedValue final : public Value {
  public:
-  explicit S3Store(BucketPtr bucket) : bucket_(std::move(bucket)) {}
+  explicit GuardedValue(std::unique_ptr<Value> value) : value_(std::move(value)) {}
 
-  [[nodiscard]] std::unique_ptr<Value> open(const std::string& key) const override {
-    return open_for(key, kUsualFirstRead);
+  [[nodiscard]] std::uint64_t size() const override { return value_->size(); }
+
+  void read(std::uint64_t offset, MutableBytes out) const override {
+    try {
+      value_->read(offset, out);
+    } catch (const StaleError&) {
+      throw Conflict{};
+    }
   }
+
+ private:
+  std::unique_ptr<Value> value_;
+};
+
+class S3Store final : public Store {
+ public:
+  /// Writes of the `guarded` keys are conditional requests.
+  explicit S3Store(BucketPtr bucket, std::vector<std::string> guarded = {})
+      : bucket_(std::move(bucket)), guarded_(std::move(guarded)) {}
+
+  [[nodiscard]] StoreTraits traits() const override { return kBucketTraits; }
 
   [[nodiscard]] std::unique_ptr<Value> open_for(const std::string& key,
                                                 FirstRead first) const override {
     check_key(key);
-    return bucket_->open(key, first);
+    std::unique_ptr<Value> value = bucket_->open(key, first);
+    if (std::ranges::count(guarded_, key) == 0) return value;
+    const std::scoped_lock lock(mutex_);
+    conditions_.try_emplace(key, Bucket::condition_for(value.get()));
+    return value ? std::make_unique<GuardedValue>(std::move(value)) : nullptr;
   }
 
   [[nodiscard]] std::unique_ptr<Upload> upload(const std::string& key) override {
     check_key(key);
-    return bucket_->upload(key);
+    if (std::ranges::count(guarded_, key) == 0) return bucket_->upload(key);
+    const std::scoped_lock lock(mutex_);
+    // What has not been read has nothing to undo.
+    const auto condition = conditions_.extract(key);
+    return bucket_->upload(key, condition ? condition.mapped() : "");
   }
 
   [[nodiscard]] std::unique_ptr<Stage> stage(const std::string& prefix) override {
@@ -76,19 +100,22 @@ class S3Store final : public Store, public SharedStore {
   [[nodiscard]] std::string identify(const std::string& key) const override {
     return bucket_->identify(key);
   }
-  [[nodiscard]] bool is_remote() const override { return true; }
 
   [[nodiscard]] StorePtr guarding(const std::vector<std::string>& keys) override {
-    return make_guarded_store(std::make_shared<S3Store>(bucket_), bucket_, keys);
+    return std::make_shared<S3Store>(bucket_, keys);
   }
 
-  [[nodiscard]] std::unique_ptr<Claim> claim(const std::string& prefix,
+  [[nodiscard]] std::shared_ptr<Claim> claim(const std::string& prefix,
                                              const ClaimRequest& request) override {
     return Lease::on_numbers(bucket_, prefix, request);
   }
 
  private:
   BucketPtr bucket_;
+  std::vector<std::string> guarded_;
+  mutable std::mutex mutex_;
+  /// For each guarded key that has been opened, the header which asks that it is still the same.
+  mutable std::map<std::string, std::string> conditions_;
 };
 
 }  // namespace

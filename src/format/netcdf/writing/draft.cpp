@@ -18,9 +18,8 @@
 #include "format/netcdf/writing/names.hpp"
 #include "format/netcdf/writing/stored_form.hpp"
 #include "format/new_file.hpp"
+#include "store/copying.hpp"
 #include "store/file.hpp"
-#include "store/local_path.hpp"
-#include "store/revision.hpp"
 
 namespace chunkwise::internal {
 
@@ -52,11 +51,7 @@ class NetcdfDraft final : public Draft {
                original_ ? DraftOptions{.overwrite = true, .starts_empty = options.starts_empty}
                          : options) {
     const std::string staged = place_.stage().file();
-    if (original_) {
-      std::error_code error;
-      std::filesystem::copy_file(*local_path_of(*target.store, target.key), staged, error);
-      if (error) fail_io("copy", target.path(), error.value());
-    }
+    if (original_) copy_to_file(*target.store, target.key, staged);
     const Lock lock;
     naming_path(target.path(), [&] {
       file_ = std::make_shared<OutputFile>(staged, original_ != nullptr, target.path());
@@ -115,7 +110,8 @@ class NetcdfDraft final : public Draft {
     // the folder, since HDF5 locks the file for as long as any program reads it.
     static TurnMutex replacing;
     const std::scoped_lock lock(replacing);
-    const std::shared_ptr<void> turn = hold_prefix(*target_.store, parent_key(target_.key));
+    const std::optional<std::string> folder = target_.store->local_path(parent_key(target_.key));
+    const auto turn = folder ? std::optional(PathLock::await(*folder)) : std::nullopt;
     original_->check_current();
     return place_.commit(root_);
   }
