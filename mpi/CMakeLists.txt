@@ -2,8 +2,8 @@
 # Its inline namespace keeps the linker from taking its types for those of the same name in src/.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(chunkwise_mpi STATIC ${sources})
-target_precompile_headers(chunkwise_mpi PRIVATE ${common_headers})
+target_precompile_headers(chunkwise_mpi REUSE_FROM chunkwise_base)
 target_include_directories(chunkwise_mpi PUBLIC .)
-target_link_libraries(chunkwise_mpi PUBLIC chunkwise_api)
+target_link_libraries(chunkwise_mpi PUBLIC chunkwise_cluster)
 
 target_sources(chunkwise PRIVATE $<TARGET_OBJECTS:chunkwise_mpi>)

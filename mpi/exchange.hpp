@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "base/mailbox.hpp"
-#include "base/rank_failure.hpp"
+#include "cluster/messages/mailbox.hpp"
+#include "cluster/messages/rank_failure.hpp"
 #include "disk_thread.hpp"
 #include "file_batch.hpp"
 #include "format/zarr/chunks.hpp"

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "base/mailbox.hpp"
+#include "cluster/messages/mailbox.hpp"
 
 namespace chunkwise::internal::inline collective {
 

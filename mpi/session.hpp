@@ -11,8 +11,8 @@
 #include <string>
 #include <thread>
 
-#include "base/collectives.hpp"
 #include "chunkwise/config.hpp"
+#include "cluster/messages/collectives.hpp"
 #include "exchange.hpp"
 #include "terms.hpp"
 

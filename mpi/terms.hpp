@@ -8,8 +8,8 @@
 #include <string_view>
 
 #include "base/coords.hpp"
-#include "base/rank_failure.hpp"
 #include "chunkwise/mpi.hpp"
+#include "cluster/messages/rank_failure.hpp"
 
 namespace chunkwise::internal::inline collective {
 

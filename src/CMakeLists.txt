@@ -4,23 +4,33 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 # Each folder is one static library, and may use only those before it.
-set(layers base index codec store array format graph jit exec api)
+set(layers base index codec store array format graph jit runtime plan api ops lang serial dataset
+  cluster)
 
 foreach(layer IN LISTS layers)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   add_library(chunkwise_${layer} STATIC ${sources})
   target_include_directories(chunkwise_${layer} PUBLIC . ../include)
   target_link_libraries(chunkwise_${layer} PUBLIC chunkwise_options fmt::fmt)
-  target_precompile_headers(chunkwise_${layer} PRIVATE ${common_headers})
-  include(${layer}/layer.cmake)
+  if(previous)
+    target_link_libraries(chunkwise_${layer} PUBLIC chunkwise_${previous})
+    target_precompile_headers(chunkwise_${layer} REUSE_FROM chunkwise_base)
+  else()
+    target_precompile_headers(chunkwise_${layer} PRIVATE ${common_headers})
+  endif()
+  include(${layer}/layer.cmake OPTIONAL)
+  set(previous ${layer})
 endforeach()
 
 # The public API is spread over the layers, so all of each goes in. Nothing else is exported: in
 # particular not LLVM, of which Numba may bring another version into the process.
 list(TRANSFORM layers REPLACE "(.+)" "$<TARGET_OBJECTS:chunkwise_\\1>" OUTPUT_VARIABLE objects)
-add_library(chunkwise SHARED ${objects})
+add_library(chunkwise_engine INTERFACE)
+target_sources(chunkwise_engine INTERFACE ${objects})
+target_link_libraries(chunkwise_engine INTERFACE chunkwise_${previous})
+add_library(chunkwise SHARED)
 add_library(chunkwise::chunkwise ALIAS chunkwise)
-target_link_libraries(chunkwise PRIVATE chunkwise_api)
+target_link_libraries(chunkwise PRIVATE chunkwise_engine)
 target_link_options(chunkwise PRIVATE LINKER:--exclude-libs,ALL)
 target_include_directories(chunkwise PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(chunkwise PUBLIC cxx_std_20)

@@ -12,11 +12,11 @@
 #include "base/fail.hpp"
 #include "chunkwise/scopes.hpp"
 #include "codec/traits.hpp"
-#include "exec/algorithms/concat.hpp"
-#include "exec/operands.hpp"
-#include "exec/recipe.hpp"
-#include "exec/rewriting.hpp"
 #include "format/formats.hpp"
+#include "plan/recipe.hpp"
+#include "plan/rewrites/rewriting.hpp"
+#include "plan/structure/concat.hpp"
+#include "runtime/operands.hpp"
 #include "store/unsynced.hpp"
 
 namespace chunkwise {

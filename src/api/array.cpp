@@ -2,14 +2,14 @@
 
 #include "api/axes.hpp"
 #include "api/evaluation.hpp"
-#include "api/keys.hpp"
-#include "api/large_masks.hpp"
 #include "api/state.hpp"
 #include "base/fail.hpp"
 #include "chunkwise/reductions.hpp"
 #include "chunkwise/scopes.hpp"
-#include "exec/algorithms/lookup.hpp"
-#include "exec/algorithms/reshape.hpp"
+#include "ops/index/keys.hpp"
+#include "ops/index/large_masks.hpp"
+#include "ops/index/lookup.hpp"
+#include "plan/structure/reshape.hpp"
 
 namespace chunkwise {
 

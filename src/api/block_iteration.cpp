@@ -3,8 +3,8 @@
 #include "array/spill_array.hpp"
 #include "base/fail.hpp"
 #include "chunkwise/scopes.hpp"
-#include "exec/algorithms/reshape.hpp"
-#include "exec/operands.hpp"
+#include "plan/structure/reshape.hpp"
+#include "runtime/operands.hpp"
 
 namespace chunkwise {
 

@@ -2,10 +2,10 @@
 
 #include "api/evaluation.hpp"
 #include "api/group_state.hpp"
-#include "api/joining/joined.hpp"
 #include "api/state.hpp"
 #include "base/fail.hpp"
 #include "codec/traits.hpp"
+#include "dataset/joining/joined.hpp"
 #include "format/attributes.hpp"
 #include "format/blosc2/blosc2.hpp"
 #include "format/formats.hpp"

@@ -9,10 +9,10 @@
 #include "array/block_array.hpp"
 #include "base/mutexes.hpp"
 #include "chunkwise/layout.hpp"
-#include "exec/assignment.hpp"
 #include "format/cf.hpp"
 #include "format/stored.hpp"
 #include "graph/node.hpp"
+#include "plan/assignment.hpp"
 
 namespace chunkwise::internal {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "exec/planner.hpp"
+#include "plan/planner.hpp"
 
 namespace chunkwise::internal {
 

@@ -3,9 +3,9 @@
 #include <cerrno>
 
 #include "api/group_state.hpp"
-#include "api/joining/joined.hpp"
 #include "api/state.hpp"
 #include "base/fail.hpp"
+#include "dataset/joining/joined.hpp"
 #include "format/attributes.hpp"
 #include "format/patterns.hpp"
 

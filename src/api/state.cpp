@@ -4,7 +4,7 @@
 
 #include "api/axes.hpp"
 #include "base/fail.hpp"
-#include "exec/algorithms/reshape.hpp"
+#include "plan/structure/reshape.hpp"
 
 namespace chunkwise::internal {
 

@@ -1,4 +1,4 @@
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 find_package(hwy REQUIRED)
 target_link_libraries(chunkwise_base PUBLIC Threads::Threads hwy::hwy PRIVATE PkgConfig::hwloc)
-target_compile_definitions(chunkwise_base PRIVATE CHUNKWISE_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(base/config.cpp PROPERTIES COMPILE_DEFINITIONS CHUNKWISE_VERSION="${PROJECT_VERSION}")

@@ -26,7 +26,7 @@ enum class Op : std::uint8_t {
   Real,
   Imag,
   Pair,  ///< Of a real and an imaginary part.
-  Host,  ///< The loop in exec/host_loops.cpp that the operation's text names.
+  Host,  ///< The loop in runtime/kernels/host_loops.cpp that the operation's text names.
 };
 
 /// The type in which a function computes, given the common type of its operands.

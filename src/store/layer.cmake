@@ -1,5 +1,5 @@
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
-target_link_libraries(chunkwise_store PUBLIC chunkwise_base PRIVATE PkgConfig::libzip)
+target_link_libraries(chunkwise_store PRIVATE PkgConfig::libzip)
 
 option(CHUNKWISE_S3 "Read from HTTP, and read and write on S3" ON)
 get_target_property(store_sources chunkwise_store SOURCES)

@@ -1,1 +1,0 @@
-target_link_libraries(chunkwise_api PUBLIC chunkwise_exec chunkwise_format)

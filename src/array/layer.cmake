@@ -1,1 +1,0 @@
-target_link_libraries(chunkwise_array PUBLIC chunkwise_index chunkwise_codec chunkwise_store)

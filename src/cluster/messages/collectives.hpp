@@ -1,0 +1,66 @@
+#pragma once
+
+#include <exception>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cluster/messages/mailbox.hpp"
+#include "cluster/messages/rank_failure.hpp"
+
+namespace chunkwise::internal {
+
+/// Operations that all members of a set of ranks make together, along a binomial tree: a member
+/// exchanges at most log2(members) messages each way. Member 0 is the root.
+class Collectives {
+ public:
+  /// Adds to `left` the value of the members that come next.
+  using Merge = std::function<void(std::string& left, std::string_view right)>;
+
+  /// All ranks, in their order.
+  explicit Collectives(Mailbox& mailbox, int tag = 0);
+  /// `ranks` must hold this one.
+  Collectives(Mailbox& mailbox, int tag, std::vector<int> ranks);
+
+  [[nodiscard]] int member() const { return member_; }
+  [[nodiscard]] int size() const { return static_cast<int>(ranks_.size()); }
+
+  /// The root's value, on all.
+  std::string broadcast(std::string value);
+  /// All values merged in the members' order, on the root. `merge` must not throw.
+  std::string reduce(std::string value, const Merge& merge);
+  /// The same on all.
+  std::string all_reduce(std::string value, const Merge& merge);
+  /// One value for each member on the root, and none on the others.
+  std::vector<std::string> gather(std::string_view value);
+  std::vector<std::string> all_gather(std::string_view value);
+
+  /// In place of an `all_reduce`, without waiting: makes `value` what this member and all below it
+  /// contribute, and what those below it get. Nothing can follow it.
+  void walk_out(std::string_view value);
+
+  /// `error` as this rank's. In a job of one rank, its message stays as it is.
+  [[nodiscard]] RankFailure blame(const std::exception_ptr& error) const;
+  /// The failure of the first member that has one, on all.
+  RankFailure first_failure(const RankFailure& mine);
+
+  /// Runs `work` on all. If it throws on any member, all throw the same error; except that an
+  /// exception which is not chunkwise's stays what it is on the rank where it arose.
+  void agree(const std::function<void()>& work);
+  /// Runs `work` on the root only. All get what it returns, or throw what it throws.
+  std::string lead(const std::function<std::string()>& work);
+
+ private:
+  [[nodiscard]] int parent() const;
+  /// The nearest first.
+  [[nodiscard]] std::vector<int> children() const;
+  void pass_up(std::string& value, const Merge& merge);
+
+  Mailbox& mailbox_;
+  int tag_;
+  std::vector<int> ranks_;
+  int member_;
+};
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,117 @@
+#include "cluster/passes/shared_draft.hpp"
+
+#include <filesystem>
+
+#include "base/packing.hpp"
+#include "cluster/passes/pooling.hpp"
+#include "format/changes.hpp"
+#include "format/zarr/sharing.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+Layout layout_from(ByteView bytes) {
+  Unpacker in(bytes);
+  Layout layout{in.take<std::optional<Shape>>(), in.take<std::optional<Shape>>(),
+                in.take<std::string>()};
+  if (const int favor = in.take<int>(); favor >= 0) layout.favor = static_cast<Favor>(favor);
+  layout.keep_bits = in.take<std::optional<int>>();
+  return layout;
+}
+
+std::string folder_above(const std::string& path) {
+  std::filesystem::path folder = std::filesystem::path(path).parent_path();
+  std::error_code error;
+  while (!exists(folder, error) && folder.has_relative_path()) folder = folder.parent_path();
+  return folder;
+}
+
+class SharedDraft final : public Draft {
+ public:
+  SharedDraft(Peers& peers, const Config& config, const std::string& path,
+              const DraftOptions& options)
+      : peers_(peers),
+        config_(config),
+        path_(path),
+        member_(options.member),
+        target_(locate(path)) {
+    peers.require_same(packed(target_.path(), member_, options.format, options.overwrite),
+                       "the path, name, format or overwrite of the save");
+    if (!peers.leads()) return;
+    real_ = begin_draft(path, options);
+    peers.keep(real_);
+    if (config.temp_dir.empty() && target_.store->local_path(target_.key)) {
+      peers.set_temp_dir(folder_above(target_.path()));
+    }
+  }
+
+  [[nodiscard]] Layout adapt(const Layout& layout, const Coords& shape,
+                             DType dtype) const override {
+    peers_.require_same(packed(shape, dtype, packed_layout(layout)),
+                        "the shape, dtype or layout of an array");
+    return layout_from(
+        peers_.broadcast(real_ ? packed_layout(real_->adapt(layout, shape, dtype)) : Bytes()));
+  }
+
+  void add_group(const std::string& name, const std::string& attrs) override {
+    peers_.require_same(packed(name, attrs), "the name or attributes of a group");
+    if (real_) real_->add_group(name, attrs);
+  }
+
+  std::unique_ptr<BlockWriter> add_array(const std::string& name, const ArraySpec& spec) override {
+    const ArrayGeometry& geometry = spec.geometry;
+    peers_.require_same(packed(name, geometry.chunk_shape, geometry.block_shape,
+                               geometry.fill_value, spec.dims, spec.attrs),
+                        "the name, dims, attributes or fill value of an array");
+    std::unique_ptr<BlockWriter> own = real_ ? real_->add_array(name, spec) : nullptr;
+    const Bytes invitation = peers_.broadcast(real_ ? invitation_to(*real_, name) : Bytes());
+    if (invitation.empty())
+      return create_relayed(geometry, peers_, Route::SharedFiles, std::move(own), config_);
+    peers_.require_whole_chunks();
+    return own ? std::move(own) : join_staged_array(invitation, spec.codec.keep_bits);
+  }
+
+  void set_attr_types(const std::string& name, const AttrTypes& types) override {
+    if (real_) real_->set_attr_types(name, types);
+  }
+
+  void add_plain_file(const std::string& key, ByteView bytes) override {
+    if (real_) real_->add_plain_file(key, bytes);
+  }
+
+  StoredNode commit() override {
+    peers_.require_same({}, "when it commits");
+    if (real_) {
+      const StoredNode root = real_->commit();
+      peers_.broadcast(packed(std::visit([](const auto& node) { return node->writable(); }, root)));
+      return root;
+    }
+    const Bytes writable = peers_.broadcast({});
+    note_replaced(target_.child(member_));
+    return open_stored(member_.empty() ? path_ : target_.child(member_).path(),
+                       Unpacker(writable).take<bool>());
+  }
+
+ private:
+  Peers& peers_;
+  const Config& config_;
+  std::string path_;
+  std::string member_;
+  Location target_;
+  std::shared_ptr<Draft> real_;
+};
+
+}  // namespace
+
+Bytes packed_layout(const Layout& layout) {
+  const int favor = layout.favor ? static_cast<int>(*layout.favor) : -1;
+  return packed(layout.chunk_shape, layout.block_shape, layout.codec, favor, layout.keep_bits);
+}
+
+std::unique_ptr<Draft> begin_shared_draft(Peers& peers, const Config& config,
+                                          const std::string& path, const DraftOptions& options) {
+  return std::make_unique<SharedDraft>(peers, config, path, options);
+}
+
+}  // namespace chunkwise::internal

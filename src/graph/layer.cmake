@@ -1,1 +1,0 @@
-target_link_libraries(chunkwise_graph PUBLIC chunkwise_index)

@@ -1,1 +1,0 @@
-target_link_libraries(chunkwise_index PUBLIC chunkwise_base)

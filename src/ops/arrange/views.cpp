@@ -1,0 +1,180 @@
+#include <algorithm>
+#include <numeric>
+
+#include "api/axes.hpp"
+#include "api/state.hpp"
+#include "base/fail.hpp"
+#include "chunkwise/manipulation.hpp"
+#include "plan/structure/concat.hpp"
+#include "plan/structure/reshape.hpp"
+
+namespace chunkwise {
+
+using namespace internal;  // NOLINT(google-build-using-namespace)
+
+namespace {
+
+/// Axis `i` of the view is axis `order[i]` of `a`, or is new if that is negative.
+Array arranged(const Array& a, const std::vector<int>& order) {
+  return ArrayState::of(a).view(IndexMap::arrange(a.shape(), order), pick_dims(a.dims(), order));
+}
+
+/// Adds a last axis for the positions in a window along `axis`.
+NodePtr with_window(const NodePtr& input, int axis, std::int64_t window) {
+  // Element [i, j] is input[i + j]: a stack of shifted slices, along whichever of i and j is
+  // shorter.
+  const int rank = input->rank();
+  const std::int64_t starts = input->shape()[axis] - window + 1;
+  Coords shape = input->shape();
+  shape[axis] = starts;
+  shape.push_back(window);
+  if (product(shape) == 0) return filled(shape, Scalar::zero(input->dtype()));
+
+  std::vector<int> order(rank + 1);
+  std::iota(order.begin(), order.end(), -1);
+  std::vector<NodePtr> slices;
+  for (std::int64_t shift = 0; shift < std::min(starts, window); ++shift) {
+    const IndexMap slice =
+        IndexMap::along(input->shape(), axis, Run{shift, 1, std::max(starts, window)});
+    slices.push_back(view(input, slice.then(IndexMap::arrange(slice.shape, order))));
+  }
+  const NodePtr stacked = concatenate(slices, 0);
+  std::iota(order.begin(), order.end(), 1);
+  order.back() = 0;
+  if (starts < window) std::swap(order[axis], order.back());
+  return view(stacked, IndexMap::arrange(stacked->shape(), order));
+}
+
+/// The axes of `to` that are axes of `from`, at the same place from either end.
+std::vector<int> surviving_axes(const Coords& from, const Coords& to) {
+  std::vector<int> origins(to.size(), -1);
+  const int shorter = std::min(from.size(), to.size());
+  int same = 0;
+  for (; same < shorter && from[same] == to[same]; ++same) origins[same] = same;
+  for (int back = 1; back <= shorter - same && from[from.size() - back] == to[to.size() - back];
+       ++back) {
+    origins[to.size() - back] = from.size() - back;
+  }
+  return origins;
+}
+
+}  // namespace
+
+Array permute_dims(const Array& a, const Axes& axes) {
+  if (axes.list() && std::ssize(*axes.list()) != a.ndim()) {
+    fail<ValueError>("{} axes were given for an array of {}", axes.list()->size(), a.ndim());
+  }
+  std::vector<int> order = axis_list(axes, a.ndim());
+  if (!axes.list()) std::ranges::reverse(order);
+  return arranged(a, order);
+}
+
+Array matrix_transpose(const Array& a) {
+  if (a.ndim() < 2) fail<ValueError>("a matrix needs at least 2 axes, not {}", a.ndim());
+  return swapaxes(a, -2, -1);
+}
+
+Array swapaxes(const Array& a, int first, int second) {
+  std::vector<int> order = axis_list({}, a.ndim());
+  std::swap(order[normalize_axis(first, a.ndim())], order[normalize_axis(second, a.ndim())]);
+  return arranged(a, order);
+}
+
+Array moveaxis(const Array& a, const std::vector<int>& source,
+               const std::vector<int>& destination) {
+  const std::vector<int> from = axis_list(source, a.ndim());
+  const std::vector<int> to = axis_list(destination, a.ndim());
+  if (from.size() != to.size()) throw ValueError("source and destination must have as many axes");
+  std::vector<int> order(a.ndim(), -1);
+  for (std::size_t i = 0; i < from.size(); ++i) order[to[i]] = from[i];
+  for (int axis = 0; axis < a.ndim(); ++axis) {
+    if (std::ranges::find(from, axis) == from.end()) *std::ranges::find(order, -1) = axis;
+  }
+  return arranged(a, order);
+}
+
+Array flip(const Array& a, const Axes& axis) {
+  IndexMap map = IndexMap::identity(a.shape());
+  for (const int flipped : axis_list(axis, a.ndim())) {
+    const std::int64_t extent = map.shape[flipped];
+    if (extent != 0) map.axes[flipped].indices = Run{extent - 1, -1, extent};
+  }
+  return ArrayState::of(a).view(map, a.dims());
+}
+
+Array squeeze(const Array& a, const Axes& axis) {
+  const Shape shape = a.shape();
+  const std::vector<bool> chosen = axis_flags(axis, a.ndim());
+  std::vector<int> kept;
+  for (int i = 0; i < a.ndim(); ++i) {
+    if (chosen[i] && shape[i] != 1 && axis.list()) {
+      fail<ValueError>("cannot squeeze out axis {}, which has size {}", i, shape[i]);
+    }
+    if (!chosen[i] || shape[i] != 1) kept.push_back(i);
+  }
+  return arranged(a, kept);
+}
+
+Array expand_dims(const Array& a, const Axes& axis) {
+  const auto& added = axis.list();
+  if (!added) throw TypeError("expand_dims needs an axis");
+  std::vector<int> order;
+  int next = 0;
+  for (const bool is_new : axis_flags(axis, a.ndim() + static_cast<int>(added->size()))) {
+    order.push_back(is_new ? -1 : next++);
+  }
+  return arranged(a, order);
+}
+
+Array reshape(const Array& a, const Shape& shape) {
+  Coords to = shape;
+  if (std::ranges::count(to, -1) > 1) throw ValueError("can only specify one unknown dimension");
+  auto* unknown = std::ranges::find(to, -1);
+  if (unknown != to.end()) *unknown = 1;
+  check_shape(to, a.dtype());
+  const std::int64_t known = product(to);
+  if (unknown != to.end() && known != 0) *unknown = a.size() / known;
+  if (product(to) != a.size() || (unknown != to.end() && known == 0)) {
+    fail<ValueError>("cannot reshape array of size {} into shape {}", a.size(),
+                     to_string(Coords(shape)));
+  }
+  const Coords from = a.shape();
+  Dims dims = pick_dims(a.dims(), surviving_axes(from, to));
+  if (const auto map = reshape_as_map(from, to))
+    return ArrayState::of(a).view(*map, std::move(dims));
+  return ArrayState::of(a).view(to, std::move(dims));
+}
+
+Array broadcast_to(const Array& a, const Shape& shape) {
+  check_shape(shape, a.dtype());
+  broadcast(node_of(a), shape);
+  return ArrayState::of(a).view(IndexMap::broadcast(a.shape(), shape),
+                                merge_dims(a.dims(), {}, static_cast<int>(shape.size())), true);
+}
+
+Array sliding_window_view(const Array& a, const Shape& window_shape, const Axes& axis) {
+  std::vector<int> axes = axis.list().value_or(axis_list({}, a.ndim()));
+  if (axes.size() != window_shape.size()) {
+    fail<ValueError>("{} window sizes were given for {} axes", window_shape.size(), axes.size());
+  }
+  Coords shape = a.shape();
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    axes[i] = normalize_axis(axes[i], a.ndim());
+    if (window_shape[i] < 0 || window_shape[i] > shape[axes[i]]) {
+      fail<ValueError>("a window of {} does not fit axis {} with size {}", window_shape[i], axes[i],
+                       shape[axes[i]]);
+    }
+    shape[axes[i]] -= window_shape[i] - 1;
+    shape.push_back(window_shape[i]);
+  }
+  const auto windows = [axes, window_shape](NodePtr node) {
+    for (std::size_t i = 0; i < axes.size(); ++i)
+      node = with_window(node, axes[i], window_shape[i]);
+    return node;
+  };
+  Dims dims = a.dims();
+  if (!dims.empty()) dims.resize(shape.size());
+  return ArrayState::of(a).view(ArrayState::Derivation{shape, windows}, std::move(dims), true);
+}
+
+}  // namespace chunkwise

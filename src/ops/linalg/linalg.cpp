@@ -1,0 +1,105 @@
+#include "chunkwise/linalg.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "api/axes.hpp"
+#include "base/fail.hpp"
+#include "chunkwise/elementwise.hpp"
+#include "chunkwise/manipulation.hpp"
+#include "ops/linalg/contraction.hpp"
+
+namespace chunkwise {
+
+using namespace internal;
+
+namespace {
+
+AxisLabels numbers_from(int first, int count) {
+  AxisLabels numbers(count);
+  std::iota(numbers.begin(), numbers.end(), first);
+  return numbers;
+}
+
+/// For the axes that broadcast, which line up at the end. All are negative.
+AxisLabels batch_labels(int count) { return numbers_from(-count, count); }
+
+/// Unlike `einsum`, the other products do not broadcast the axes that they sum over.
+void check_summed_axes(std::string_view function, const Array& a, int axis_a, const Array& b,
+                       int axis_b) {
+  if (a.shape()[axis_a] == b.shape()[axis_b]) return;
+  fail<ValueError>("{}: mismatch between axis {} of shape {} and axis {} of shape {}", function,
+                   axis_a, to_string(a.shape()), axis_b, to_string(b.shape()));
+}
+
+}  // namespace
+
+Array matmul(const Array& a, const Array& b) {
+  constexpr int kRows = 0;
+  constexpr int kColumns = 1;
+  constexpr int kDepth = 2;
+  if (a.ndim() == 0 || b.ndim() == 0) {
+    fail<ValueError>("matmul needs operands with at least one axis; to scale an array, use *");
+  }
+  check_summed_axes("matmul", a, a.ndim() - 1, b, std::max(b.ndim() - 2, 0));
+  AxisLabels of_a = batch_labels(std::max(a.ndim() - 2, 0));
+  AxisLabels of_b = batch_labels(std::max(b.ndim() - 2, 0));
+  AxisLabels output = of_a.size() > of_b.size() ? of_a : of_b;
+  if (a.ndim() > 1) {
+    of_a.push_back(kRows);
+    output.push_back(kRows);
+  }
+  of_a.push_back(kDepth);
+  of_b.push_back(kDepth);
+  if (b.ndim() > 1) {
+    of_b.push_back(kColumns);
+    output.push_back(kColumns);
+  }
+  return contract("matmul", {{a, of_a}, {b, of_b}}, output);
+}
+
+Array tensordot(const Array& a, const Array& b, int axes) {
+  if (axes > std::min(a.ndim(), b.ndim())) {
+    fail<AxisError>("tensordot cannot sum over {} axes of the shapes {} and {}", axes,
+                    to_string(a.shape()), to_string(b.shape()));
+  }
+  const int count = std::max(axes, 0);
+  return tensordot(a, b, numbers_from(-count, count), numbers_from(0, count));
+}
+
+Array tensordot(const Array& a, const Array& b, const std::vector<int>& axes_a,
+                const std::vector<int>& axes_b) {
+  if (axes_a.size() != axes_b.size()) {
+    fail<ValueError>("tensordot needs as many axes of one operand as of the other, not {} and {}",
+                     axes_a.size(), axes_b.size());
+  }
+  const std::vector<int> summed_a = axis_list(axes_a, a.ndim());
+  const std::vector<int> summed_b = axis_list(axes_b, b.ndim());
+  AxisLabels of_b = numbers_from(a.ndim(), b.ndim());
+  AxisLabels output = numbers_from(0, a.ndim() + b.ndim());
+  for (std::size_t i = 0; i < summed_a.size(); ++i) {
+    check_summed_axes("tensordot", a, summed_a[i], b, summed_b[i]);
+    std::erase(output, summed_a[i]);
+    std::erase(output, of_b[summed_b[i]]);
+    of_b[summed_b[i]] = summed_a[i];
+  }
+  return contract("tensordot", {{a, numbers_from(0, a.ndim())}, {b, of_b}}, output);
+}
+
+Array vecdot(const Array& a, const Array& b, int axis) {
+  check_summed_axes("vecdot", a, normalize_axis(axis, a.ndim()), b, normalize_axis(axis, b.ndim()));
+  const auto labelled = [&](const Array& operand) {
+    AxisLabels labels = batch_labels(operand.ndim() - 1);
+    labels.insert(labels.begin() + normalize_axis(axis, operand.ndim()), 0);
+    return LabelledArray{operand, labels};
+  };
+  return contract("vecdot", {labelled(a.dtype().is_complex() ? conj(a) : a), labelled(b)},
+                  batch_labels(std::max(a.ndim(), b.ndim()) - 1));
+}
+
+Array outer(const Array& a, const Array& b) {
+  const auto flat = [](const Array& x) { return x.ndim() == 1 ? x : reshape(x, {x.size()}); };
+  return tensordot(flat(a), flat(b), 0);
+}
+
+}  // namespace chunkwise

@@ -1,0 +1,234 @@
+#include "ops/linalg/product.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "graph/reductions.hpp"
+#include "ops/linalg/gemm.hpp"
+#include "ops/linalg/product_tiling.hpp"
+#include "plan/recipe.hpp"
+#include "plan/sweep_planning.hpp"
+#include "runtime/plan.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+/// Up to this many multiplications, calling BLAS takes longer than doing them.
+constexpr std::int64_t kTinyProduct = 64;
+/// Loops do about this many multiplications in a millisecond.
+constexpr std::int64_t kWorkBetweenPolls = std::int64_t{1} << 23;
+/// How many times over a large operand may be decoded because tiles cut its blocks.
+constexpr std::int64_t kMaxDecodes = 4;
+
+Coords with_first(std::int64_t first, const Coords& rest) {
+  Coords all{first};
+  for (const std::int64_t number : rest) all.push_back(number);
+  return all;
+}
+
+void multiply(Worker& worker, Gemm gemm) {
+  const std::int64_t work_per_row = gemm.columns * gemm.depth;
+  if (gemm.dtype.is_complex() ||
+      (gemm.dtype.is_float() && gemm.rows * work_per_row > kTinyProduct)) {
+    gemm_with_blas(gemm);
+    return;
+  }
+  const std::int64_t at_once = ceil_div(kWorkBetweenPolls, work_per_row);
+  for (std::int64_t left = gemm.rows; left > 0; left -= gemm.rows) {
+    gemm.rows = std::min(left, at_once);
+    gemm_with_loops(gemm);
+    gemm.a += gemm.rows * gemm.depth * gemm.dtype.itemsize();
+    gemm.c += gemm.rows * gemm.columns * gemm.dtype.itemsize();
+    if (left > gemm.rows) worker.poll();
+  }
+}
+
+/// The partial sums of a product. Its axes are the splits and then those of the result.
+class ProductInput final : public ComputedInput {
+ public:
+  ProductInput(const ProductAxes& extents, const ProductTiling& tiling, DType dtype,
+               std::array<Expression, 2> operands)
+      : ComputedInput(with_first(tiling.splits, extents.result()), dtype,
+                      with_first(1, tiling.tile.result())),
+        depth_(extents.depth),
+        tile_(tiling.tile),
+        operands_(std::move(operands)) {}
+
+  [[nodiscard]] std::span<const Expression> expressions() const override { return operands_; }
+  [[nodiscard]] std::int64_t fill_bytes() const override {
+    // BLAS packs the operands into buffers of its own.
+    const std::int64_t operands =
+        byte_size(tile_.left(), dtype()) + byte_size(tile_.right(), dtype());
+    return ComputedInput::fill_bytes() + 2 * operands + block_bytes();
+  }
+  [[nodiscard]] std::string description() const override { return "a matrix product"; }
+
+ private:
+  /// `numbers` has one for each axis of this input.
+  [[nodiscard]] ProductAxes in_groups(const Coords& numbers) const {
+    ProductAxes axes = tile_;
+    const std::int64_t* next = numbers.begin() + 1;
+    for (Coords* group : {&axes.batch, &axes.rows, &axes.columns}) {
+      for (std::int64_t& number : *group) number = *next++;
+    }
+    return axes;
+  }
+
+  void compute(Worker& worker, const Box& box, const Strided& out) const override {
+    const Worker::Frame frame(worker);
+    const bool is_whole = box.shape == grid().block_shape;
+    const Strided sums = is_whole ? out : worker.take(box.shape, dtype());
+    const Coords steps = grid_shape(depth_, tile_.depth);
+    const std::int64_t splits = shape()[0];
+    const auto first_step = [&, count = product(steps)](std::int64_t split) {
+      return count / splits * split + std::min(split, count % splits);
+    };
+    ProductAxes start = in_groups(box.start);
+    ProductAxes size = in_groups(box.shape);
+    const std::int64_t first = first_step(box.start[0]);
+    for (std::int64_t step = first; step < first_step(box.start[0] + 1); ++step) {
+      const Box depth = cell_box(unravel(step, steps), tile_.depth, depth_);
+      start.depth = depth.start;
+      size.depth = depth.shape;
+      add_step(worker, start, size, sums.data, step != first);
+    }
+    if (!is_whole) copy_strided(out, sums, box.shape, dtype().itemsize());
+  }
+
+  void add_step(Worker& worker, const ProductAxes& start, const ProductAxes& size, std::byte* sums,
+                bool accumulate) const {
+    const Worker::Frame frame(worker);
+    const std::array<Box, 2> boxes{{{start.left(), size.left()}, {start.right(), size.right()}}};
+    std::array<Strided, 2> values;
+    for (const int side : {0, 1}) operands_.at(side).expect(worker, boxes.at(side));
+    for (const int side : {0, 1}) {
+      values.at(side) = worker.take(boxes.at(side).shape, dtype());
+      operands_.at(side).evaluate(worker, boxes.at(side), values.at(side));
+    }
+    Gemm gemm{dtype(),
+              product(size.rows),
+              product(size.columns),
+              product(size.depth),
+              values[0].data,
+              values[1].data,
+              sums,
+              accumulate};
+    const std::size_t itemsize = dtype().itemsize();
+    for (std::int64_t left = product(size.batch); left > 0; --left) {
+      multiply(worker, gemm);
+      gemm.a += gemm.rows * gemm.depth * itemsize;
+      gemm.b += gemm.depth * gemm.columns * itemsize;
+      gemm.c += gemm.rows * gemm.columns * itemsize;
+    }
+  }
+
+  Coords depth_;
+  ProductAxes tile_;
+  std::array<Expression, 2> operands_;
+};
+
+/// How the values of a planned operand come about.
+struct Supply {
+  explicit Supply(const NodePtr& operand) : grain(operand->rank(), 0) {
+    for (const Access& access : formula_of(operand).accesses) {
+      if (!access.has_blocks()) continue;
+      std::ranges::transform(grain, grain_of(access), grain.begin(), std::ranges::max);
+      decoded_bytes += spanned_bytes(access);
+      is_computed =
+          is_computed || dynamic_cast<const ComputedInput*>(access.input.get()) != nullptr;
+    }
+  }
+
+  /// Whether to store the operand in blocks of `tile` first, if each is read `reads` times.
+  [[nodiscard]] bool needs_a_copy(const Coords& tile, std::int64_t reads,
+                                  std::int64_t budget) const {
+    if (is_computed && reads > 1) return true;
+    std::int64_t decodes = 1;
+    for (int axis = 0; axis < tile.size(); ++axis) {
+      decodes *= std::max<std::int64_t>(ceil_div(grain[axis], tile[axis]), 1);
+    }
+    return decodes > kMaxDecodes && 4 * decoded_bytes > static_cast<double>(budget);
+  }
+
+  Coords grain;
+  double decoded_bytes = 0;
+  bool is_computed = false;
+};
+
+class MatrixProduct final : public Algorithm {
+ public:
+  MatrixProduct(int batch_rank, int depth_rank)
+      : batch_rank_(batch_rank), depth_rank_(depth_rank) {}
+
+  [[nodiscard]] Narrowed narrow(const Node& node, const Region& needed) const override {
+    Narrowed narrowed = Algorithm::narrow(node, needed);
+    narrowed.produced = needed;
+    Region& left = narrowed.inputs.front();
+    Region& right = narrowed.inputs.back();
+    const auto columns = needed.begin() + (std::ssize(left) - depth_rank_);
+    std::copy(needed.begin(), columns, left.begin());
+    std::copy_n(needed.begin(), batch_rank_, right.begin());
+    std::copy_backward(columns, needed.end(), right.end());
+    return narrowed;
+  }
+
+  [[nodiscard]] Recipe recipe() const override {
+    return {"product", packed(batch_rank_, depth_rank_)};
+  }
+
+  [[nodiscard]] NodePtr plan(const Node& node, Plan& plan) const override {
+    const NodePtr& left = node.inputs().front();
+    const NodePtr& right = node.inputs().back();
+    const Supply left_supply(left);
+    const Supply right_supply(right);
+    const ProductAxes extents =
+        ProductAxes::of(left->shape(), right->shape(), batch_rank_, depth_rank_);
+    const ProductTiling tiling = tile_product(
+        extents, ProductAxes::of(left_supply.grain, right_supply.grain, batch_rank_, depth_rank_),
+        node.dtype(), plan.budget());
+    const ProductAxes& tile = tiling.tile;
+
+    const auto compile = [&](const NodePtr& operand, const Supply& supply, const Coords& own_tile,
+                             Coords ProductAxes::* other_side) {
+      const std::int64_t reads = product(grid_shape(extents.*other_side, tile.*other_side));
+      const bool copy = supply.needs_a_copy(own_tile, reads, plan.budget());
+      return plan.compile(copy ? leaf(plan.materialize(operand, own_tile)) : operand);
+    };
+    const InputPtr input = std::make_shared<ProductInput>(
+        extents, tiling, node.dtype(),
+        std::array{compile(left, left_supply, tile.left(), &ProductAxes::columns),
+                   compile(right, right_supply, tile.right(), &ProductAxes::rows)});
+
+    NodePtr sums = leaf(input);
+    if (!tiling.streams) sums = leaf(plan.materialize(sums, input->grid().block_shape));
+    if (tiling.splits > 1) {
+      std::vector<bool> axes(sums->rank());
+      axes.front() = true;
+      sums = leaf(plan_sweeps(plan, {}, {sum_of_terms(sums, axes)}).front());
+    }
+    std::vector<int> result_axes(node.rank());
+    std::iota(result_axes.begin(), result_axes.end(), 1);
+    return view(sums, IndexMap::arrange(sums->shape(), result_axes));
+  }
+
+ private:
+  int batch_rank_;
+  int depth_rank_;
+};
+
+}  // namespace
+
+NodePtr matrix_product(const NodePtr& left, const NodePtr& right, int batch_rank, int depth_rank) {
+  return make_node(ProductAxes::of(left->shape(), right->shape(), batch_rank, depth_rank).result(),
+                   left->dtype(), std::make_shared<MatrixProduct>(batch_rank, depth_rank),
+                   {left, right});
+}
+
+NodePtr sum_of_terms(const NodePtr& terms, const std::vector<bool>& axes) {
+  if (terms->dtype().is_bool()) return fold("any", terms, {axes});
+  return fold("sum", terms, {axes, terms->dtype()});
+}
+
+}  // namespace chunkwise::internal

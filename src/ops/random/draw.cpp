@@ -1,0 +1,119 @@
+#include "ops/random/draw.hpp"
+
+#include <algorithm>
+
+#include "array/layout_choice.hpp"
+#include "plan/recipe.hpp"
+#include "runtime/plan.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+/// A part of a draw: its element at `index` is number `first + dot(index, steps)` of the whole.
+struct DrawPart {
+  Philox bits;
+  Sampler sampler;
+  std::int64_t first;
+  Coords steps;
+};
+
+class DrawnInput final : public ComputedInput {
+ public:
+  DrawnInput(const Node& node, const Coords& block_shape, DrawPart part,
+             std::vector<Expression> parameters)
+      : ComputedInput(node.shape(), node.dtype(), block_shape),
+        part_(std::move(part)),
+        parameters_(std::move(parameters)) {}
+
+  [[nodiscard]] std::span<const Expression> expressions() const override { return parameters_; }
+  [[nodiscard]] std::int64_t fill_bytes() const override {
+    return ComputedInput::fill_bytes() + std::ssize(parameters_) * block_bytes();
+  }
+  [[nodiscard]] std::string description() const override { return "random values"; }
+
+ private:
+  void compute(Worker& worker, const Box& box, const Strided& out) const override {
+    const Worker::Frame frame(worker);
+    // Parameters are as wide as the values, so they can lie at the same offsets.
+    std::array<std::byte*, 2> parameters{out.data, out.data};
+    for (std::size_t i = 0; i < parameters_.size(); ++i) {
+      parameters.at(i) = worker.take(grid().block_shape, dtype()).data;
+      parameters_[i].evaluate(worker, box, {parameters.at(i), out.strides});
+    }
+
+    const auto itemsize = static_cast<std::int64_t>(dtype().itemsize());
+    Run row{0, 1, 1};
+    Coords rows = box.shape;
+    for (int axis = rows.size() - 1; axis >= 0; --axis) {
+      if (rows[axis] == 1) continue;
+      if (row.count == 1) row.step = part_.steps[axis];
+      if (part_.steps[axis] != row.step * row.count || out.strides[axis] != row.count * itemsize) {
+        break;
+      }
+      row.count *= std::exchange(rows[axis], 1);
+    }
+
+    Coords position(rows.size(), 0);
+    do {
+      row.start = part_.first + dot(box.start, part_.steps) + dot(position, part_.steps);
+      for (std::int64_t done = 0; done < row.count; done += Samples::kMaxCount) {
+        const std::int64_t offset = dot(position, out.strides) + done * itemsize;
+        if (done != 0) worker.poll();
+        part_.sampler({part_.bits,
+                       row.part(done, std::min(Samples::kMaxCount, row.count - done)),
+                       {parameters[0] + offset, parameters[1] + offset},
+                       out.data + offset});
+      }
+    } while (advance(position, rows));
+  }
+
+  DrawPart part_;
+  std::vector<Expression> parameters_;
+};
+
+class Draw final : public Algorithm {
+ public:
+  explicit Draw(DrawPart part) : part_(std::move(part)) {}
+
+  [[nodiscard]] Narrowed narrow(const Node& node, const Region& needed) const override {
+    DrawPart part = part_;
+    for (int axis = 0; axis < node.rank(); ++axis) {
+      part.first += needed[axis].start * part.steps[axis];
+      if (needed[axis].count > 1) part.steps[axis] *= needed[axis].step;
+    }
+    return {needed, std::vector(node.inputs().size(), needed), std::make_shared<Draw>(part)};
+  }
+
+  [[nodiscard]] Recipe recipe() const override {
+    const auto [first, second, tag] = part_.bits.words();
+    return {"draw", packed(name_of(part_.sampler), first, second, tag)};
+  }
+
+  [[nodiscard]] NodePtr plan(const Node& node, Plan& plan) const override {
+    const auto itemsize = static_cast<std::int64_t>(node.dtype().itemsize());
+    Coords block_shape = compact_box(node.shape(), default_block_bytes() / itemsize);
+    std::vector<Expression> parameters;
+    for (const NodePtr& parameter : node.inputs()) {
+      const bool leads = std::ranges::any_of(formula_of(parameter).accesses, &Access::has_blocks);
+      parameters.push_back(plan.compile(parameter, leads ? &block_shape : nullptr));
+    }
+    return leaf(std::make_shared<DrawnInput>(node, block_shape, part_, std::move(parameters)));
+  }
+
+ private:
+  DrawPart part_;
+};
+
+}  // namespace
+
+NodePtr sampled(const Philox& bits, Sampler sampler, const Coords& shape, DType dtype,
+                std::vector<NodePtr> parameters) {
+  check_shape(shape, dtype);
+  for (NodePtr& parameter : parameters) parameter = broadcast(parameter, shape);
+  return make_node(shape, dtype,
+                   std::make_shared<Draw>(DrawPart{bits, sampler, 0, dense_strides(shape, 1)}),
+                   std::move(parameters));
+}
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,233 @@
+#include "ops/reduce/binning.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+#include <utility>
+
+#include "plan/recipe.hpp"
+#include "plan/shapes/walk.hpp"
+#include "runtime/peers.hpp"
+#include "runtime/reading/read_ahead.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+/// Finds the bins of values. Small, so that a loop's own copy stays in registers.
+template <class T>
+class Bins {
+ public:
+  explicit Bins(std::span<const T> edges)
+      : edges_(edges),
+        low_(edges.front()),
+        high_(edges.back()),
+        scale_(static_cast<double>(size()) /
+               (static_cast<double>(high_) - static_cast<double>(low_))),
+        is_even_(std::isfinite(scale_) && scale_ > 0) {
+    for (std::int64_t i = 0; i <= size() && is_even_; ++i) {
+      is_even_ = std::abs(estimate(edges_[i]) - static_cast<double>(i)) < 0.25;
+    }
+  }
+
+  [[nodiscard]] std::int64_t size() const { return std::ssize(edges_) - 1; }
+
+  /// Calls `visit(position, bin)` for each value that has a bin.
+  template <class Visitor>
+  void sort_in(std::span<const T> values, Visitor visit) const {
+    const Bins bins = *this;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const T value = values[i];
+      if (!(value >= bins.low_ && value <= bins.high_)) continue;
+      visit(i, bins.is_even_ ? bins.guess(value) : bins.search(value));
+    }
+  }
+
+ private:
+  [[nodiscard]] double estimate(T value) const {
+    return (static_cast<double>(value) - static_cast<double>(low_)) * scale_;
+  }
+
+  [[nodiscard]] std::int64_t guess(T value) const {
+    const std::int64_t bin = std::min(static_cast<std::int64_t>(estimate(value)), size() - 1);
+    return value >= edges_[bin] && value < edges_[bin + 1] ? bin : search(value);
+  }
+
+  /// With no branch on the value, which could not be predicted.
+  [[nodiscard]] std::int64_t search(T value) const {
+    std::int64_t bin = 0;
+    for (std::int64_t left = size(); left > 1; left -= left / 2) {
+      bin += (left / 2) & -static_cast<std::int64_t>(value >= edges_[bin + left / 2]);
+    }
+    return bin;
+  }
+
+  std::span<const T> edges_;
+  T low_;
+  T high_;
+  double scale_;
+  bool is_even_;
+};
+
+template <class T>
+using EdgesPtr = std::shared_ptr<const std::vector<T>>;
+
+/// Each part of the cells has totals of its own, which are added in order: no bit of the result
+/// depends on the thread count.
+template <class T, class Total>
+class BinningPass final : public Pass {
+ public:
+  BinningPass(EdgesPtr<T> edges, Walk walk, bool weighted, TemporaryPtr result, std::int64_t budget)
+      : edges_(std::move(edges)),
+        bins_(*edges_),
+        walk_(std::move(walk)),
+        weighted_(weighted),
+        result_(std::move(result)) {
+    constexpr std::int64_t kManyParts = 256;
+    const std::int64_t affordable = std::min(budget, walk_.bytes) / 8 / result_->block_bytes();
+    const std::int64_t parts = std::clamp<std::int64_t>(affordable, 1, kManyParts);
+    groups_per_part_ = ceil_div(walk_.traversal.groups(), parts);
+  }
+
+  [[nodiscard]] std::string title() const override {
+    return fmt::format("sort cells of {} into {} bins of {}", to_string(walk_.cell), bins_.size(),
+                       result_->description());
+  }
+
+  [[nodiscard]] Workload workload() const override {
+    Workload workload = walk_.workload();
+    workload.tasks = ceil_div(walk_.traversal.groups(), groups_per_part_);
+    workload.affinity = 1;
+    workload.steps = groups_per_part_ * walk_.traversal.cells_per_group();
+    workload.foresee = foresee_cells(workload, walk_.traversal);
+    workload.worker_bytes = 2 * byte_size(walk_.cell, float64) + result_->block_bytes();
+    workload.shared_bytes = workload.tasks * result_->block_bytes();
+    return workload;
+  }
+
+  void run(const Evaluation& evaluation) override {
+    std::vector<std::vector<Total>> parts(workload().tasks);
+    run_own_share(evaluation, workload(), [&](Worker& worker, std::int64_t task) {
+      parts[task] = totals_of(worker, task);
+    });
+    if (evaluation.peers != nullptr) bring_to_leader(*evaluation.peers, parts);
+    result_->open(evaluation, {});
+    run_on_leader(evaluation, {.tasks = 1}, [&](Worker& worker, std::int64_t /*task*/) {
+      const Box whole{{0}, result_->shape()};
+      const Strided out = result_->begin(worker, whole);
+      const std::span totals(reinterpret_cast<Total*>(out.data), bins_.size());
+      std::ranges::fill(totals, 0);
+      for (std::vector<Total>& part : parts) move_totals(part, totals);
+      result_->end(worker, whole, out);
+    });
+    result_->close();
+  }
+
+ private:
+  static void bring_to_leader(Peers& peers, std::vector<std::vector<Total>>& parts) {
+    Packer own;
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      if (!parts[i].empty()) own.put(i, std::exchange(parts[i], {}));
+    }
+    const Bytes all = peers.gather(own.release());
+    for (Unpacker in(all); !in.at_end();) {
+      const auto number = in.take<std::size_t>();
+      parts.at(number) = in.take<std::vector<Total>>();
+    }
+  }
+
+  static void move_totals(std::span<Total> from, std::span<Total> to) {
+    std::ranges::transform(to, from, to.begin(), std::plus());
+    std::ranges::fill(from, 0);
+  }
+
+  std::vector<Total> totals_of(Worker& worker, std::int64_t part) const {
+    std::vector<Total> totals(bins_.size());
+    // Summing in two stages keeps rounding errors from growing with the size of the array.
+    std::vector<Total> recent(bins_.size());
+    std::int64_t in_recent = 0;
+    const std::int64_t cells = groups_per_part_ * walk_.traversal.cells_per_group();
+    const std::int64_t end = std::min((part + 1) * cells, walk_.cells());
+    for (std::int64_t number = part * cells; number < end; ++number) {
+      const std::optional<Box> cell = walk_.enter(worker, number);
+      if (!cell) continue;
+      add_cell(worker, *cell, recent.data());
+      in_recent += product(cell->shape);
+      if (in_recent < 4 * bins_.size()) continue;
+      move_totals(recent, totals);
+      in_recent = 0;
+    }
+    move_totals(recent, totals);
+    return totals;
+  }
+
+  void add_cell(Worker& worker, const Box& cell, Total* totals) const {
+    const Worker::Frame frame(worker);
+    const std::array outputs{worker.take(cell.shape, DType::of<T>()),
+                             worker.take(cell.shape, DType::of<Total>())};
+    walk_.expression.evaluate(worker, cell, std::span(outputs).first(weighted_ ? 2 : 1));
+    const std::span values(reinterpret_cast<const T*>(outputs[0].data), product(cell.shape));
+    const auto* weights = reinterpret_cast<const Total*>(outputs[1].data);
+    if (weighted_) {
+      bins_.sort_in(values, [=](std::size_t i, std::int64_t bin) { totals[bin] += weights[i]; });
+    } else {
+      bins_.sort_in(values, [=](std::size_t /*i*/, std::int64_t bin) { ++totals[bin]; });
+    }
+  }
+
+  EdgesPtr<T> edges_;
+  Bins<T> bins_;
+  Walk walk_;
+  bool weighted_;
+  TemporaryPtr result_;
+  std::int64_t groups_per_part_;
+};
+
+template <class T>
+class Binning final : public Algorithm {
+ public:
+  explicit Binning(std::vector<T> edges)
+      : edges_(std::make_shared<std::vector<T>>(std::move(edges))) {}
+
+  [[nodiscard]] Recipe recipe() const override {
+    return {"binning", packed(DType::of<T>(), *edges_)};
+  }
+
+  [[nodiscard]] NodePtr plan(const Node& node, Plan& plan) const override {
+    const TemporaryPtr result =
+        plan.temporary(node.shape(), node.dtype(), node.shape(), "histogram");
+    const auto add = [&]<class Total>(Total) {
+      plan.add(std::make_unique<BinningPass<T, Total>>(edges_, walk_cells(plan, node.inputs()),
+                                                       node.inputs().size() > 1, result,
+                                                       plan.budget()));
+    };
+    // Unsigned sums may wrap.
+    node.dtype().is_float() ? add(double{}) : add(std::uint64_t{});
+    return leaf(result);
+  }
+
+ private:
+  EdgesPtr<T> edges_;
+};
+
+}  // namespace
+
+template <class T>
+NodePtr bin_totals(const NodePtr& values, const NodePtr& weights, std::vector<T> edges) {
+  const Coords shape{std::max<std::int64_t>(std::ssize(edges) - 1, 0)};
+  const DType dtype = weights ? weights->dtype() : int64;
+  if (values->size() == 0 || shape[0] == 0) return filled(shape, Scalar::zero(dtype));
+  std::vector inputs{values};
+  if (weights) inputs.push_back(weights);
+  return make_node(shape, dtype, std::make_shared<Binning<T>>(std::move(edges)), std::move(inputs));
+}
+
+template NodePtr bin_totals(const NodePtr&, const NodePtr&, std::vector<float>);
+template NodePtr bin_totals(const NodePtr&, const NodePtr&, std::vector<double>);
+template NodePtr bin_totals(const NodePtr&, const NodePtr&, std::vector<std::int64_t>);
+template NodePtr bin_totals(const NodePtr&, const NodePtr&, std::vector<std::uint64_t>);
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,120 @@
+#include "chunkwise/sets.hpp"
+
+#include "api/state.hpp"
+#include "base/dtypes.hpp"
+#include "chunkwise/config.hpp"
+#include "chunkwise/reductions.hpp"
+#include "ops/scan/scan.hpp"
+#include "ops/sort/search.hpp"
+#include "ops/sort/sort.hpp"
+#include "ops/sort/tally.hpp"
+#include "plan/structure/concat.hpp"
+#include "plan/structure/reshape.hpp"
+
+namespace chunkwise {
+
+using namespace internal;  // NOLINT(google-build-using-namespace)
+
+namespace {
+
+/// Whether the type has a value that does not equal itself.
+bool has_nan(DType dtype) { return is_inexact(dtype) || dtype.is_time(); }
+
+NodePtr flattened(const NodePtr& node) { return reshaped(node, {node->size()}); }
+
+NodePtr without_first(const NodePtr& line) {
+  return view(line, IndexMap::of_box({{1}, {line->size() - 1}}));
+}
+
+NodePtr without_last(const NodePtr& line) {
+  return view(line, IndexMap::of_box({{0}, {line->size() - 1}}));
+}
+
+/// Where a new value begins in `line`, which is sorted.
+NodePtr beginnings(const NodePtr& line, bool equal_nan) {
+  if (line->size() == 0) return filled({0}, Scalar::zero(bool_));
+  const NodePtr before = without_last(line);
+  NodePtr differs = call("not_equal", {without_first(line), before});
+  if (equal_nan && has_nan(line->dtype())) {
+    differs = call("logical_and", {differs, call("equal", {before, before})});
+  }
+  return concatenate({filled({1}, Scalar(true).cast(bool_)), differs}, 0);
+}
+
+/// A shorter list with the same distinct values, if that is all that `options` need.
+std::optional<Tally> shortened(const NodePtr& flat, const UniqueOptions& options) {
+  if (options.return_index || options.return_inverse) return {};
+  std::optional<Tally> tally = tally_blocks(flat);
+  const bool joined_nan =
+      tally && !options.equal_nan && has_nan(flat->dtype()) &&
+      any(make_array(call("not_equal", {tally->values, tally->values}))).item<bool>();
+  return joined_nan ? std::nullopt : tally;
+}
+
+/// How many elements come before each of `keys` once those are sorted.
+NodePtr elements_before(const NodePtr& keys, const std::optional<Tally>& tally) {
+  if (!tally) return positions(keys->shape(), 0);
+  const NodePtr counts = sorted({keys, tally->counts}, {.gives = SortRule::Gives::Companions});
+  return call("subtract", {scan(counts, 0, Fold::Sum), counts});
+}
+
+void keep_if_small(Unique& result) {
+  std::vector<Array*> places{&result.values};
+  if (result.indices) places.push_back(&*result.indices);
+  if (result.counts) places.push_back(&*result.counts);
+  std::vector<Array> lazy;
+  std::int64_t room = config().memory / 8;
+  for (const Array* place : places) room -= lazy.emplace_back(*place).nbytes();
+  if (room < 0) return;
+  const std::vector<Array> kept = compute(lazy);
+  for (std::size_t i = 0; i < kept.size(); ++i) *places[i] = kept[i];
+}
+
+}  // namespace
+
+Array isin(const Operand& elements, const Operand& tests, bool invert) {
+  const Array given = array_of(elements);
+  const NodePtr table = flattened(node_of(array_of(tests)));
+  DType dtype = promote_types(given.dtype(), table->dtype());
+  // No type holds both uint64 and negative numbers, but those that both can be have the same bits.
+  const bool mixes_signs =
+      dtype.is_float() && given.dtype().is_integer() && table->dtype().is_integer();
+  if (mixes_signs) dtype = int64;
+  const NodePtr values = cast(node_of(given), dtype);
+  NodePtr found = search(sorted({cast(table, dtype)}, {}), values, Question::Contains);
+  if (mixes_signs) found = call("logical_and", {found, call("greater_equal", {values, 0})});
+  if (has_nan(dtype)) found = call("logical_and", {found, call("equal", {values, values})});
+  return make_array(invert ? call("logical_not", {found}) : found, given.dims());
+}
+
+Unique unique(const Array& a, const UniqueOptions& options) {
+  const NodePtr flat = flattened(node_of(a));
+  const std::optional<Tally> tally = shortened(flat, options);
+  const NodePtr keys = tally ? tally->values : flat;
+  NodePtr line = sorted({keys}, {});
+  if (byte_size(line->shape(), line->dtype()) <= config().memory / 8) {
+    line = node_of(make_array(line).compute());
+  }
+  const Array flags = make_array(beginnings(line, options.equal_nan)).compute();
+  const auto at_beginnings = [&](const NodePtr& node) { return make_array(node)[{flags}]; };
+
+  Unique result{at_beginnings(line)};
+  const NodePtr order = sorted({keys}, {.gives = SortRule::Gives::Positions});
+  if (options.return_index) result.indices = at_beginnings(order);
+  if (options.return_counts) {
+    const NodePtr bounds = concatenate({node_of(at_beginnings(elements_before(keys, tally))),
+                                        filled({1}, Scalar(flat->size()).cast(int64))},
+                                       0);
+    result.counts = make_array(call("subtract", {without_first(bounds), without_last(bounds)}));
+  }
+  if (options.return_inverse) {
+    // Sorting the places by where their elements came from puts them back there.
+    const NodePtr places = call("subtract", {scan(cast(node_of(flags), int64), 0, Fold::Sum), 1});
+    const NodePtr inverse = sorted({order, places}, {.gives = SortRule::Gives::Companions});
+    result.inverse_indices = make_array(reshaped(inverse, a.shape()), a.dims());
+  }
+  keep_if_small(result);
+  return result;
+}
+
+}  // namespace chunkwise

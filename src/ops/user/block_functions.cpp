@@ -1,0 +1,204 @@
+#include <algorithm>
+#include <cstring>
+
+#include "api/state.hpp"
+#include "array/layout_choice.hpp"
+#include "base/fail.hpp"
+#include "chunkwise/functions.hpp"
+#include "chunkwise/manipulation.hpp"
+#include "ops/user/block_map.hpp"
+
+namespace chunkwise {
+
+using namespace internal;  // NOLINT(google-build-using-namespace)
+
+namespace {
+
+template <class T>
+std::vector<T> for_each_axis(const std::vector<T>& given, int rank, const char* what) {
+  if (given.size() == 1) return std::vector<T>(rank, given.front());
+  if (std::ssize(given) != rank) {
+    fail<ValueError>("{} has {} entries, and the array {} axes", what, given.size(), rank);
+  }
+  return given;
+}
+
+/// `block`, cut to `shape`. Throws ValueError if it does not suit it.
+Coords fitted(Coords block, const Coords& shape) {
+  if (block.size() != shape.size() ||
+      std::ranges::any_of(block, [](std::int64_t extent) { return extent < 1; })) {
+    fail<ValueError>("block shape {} does not suit an array of shape {}", to_string(block),
+                     to_string(shape));
+  }
+  for (int axis = 0; axis < block.size(); ++axis) {
+    block[axis] = std::clamp<std::int64_t>(shape[axis], 1, block[axis]);
+  }
+  return block;
+}
+
+/// The blocks of the first source that the operands are element-wise functions of, unless they are
+/// too large to hold one of for each worker. Else blocks that the halo does not swamp.
+Coords default_blocks(const std::vector<NodePtr>& operands, const Coords& halo, DType dtype) {
+  constexpr std::int64_t kLargest = 8 * kMiB;
+  const Coords& shape = operands.front()->shape();
+  for (NodePtr node : operands) {
+    while (node->as<Apply>() != nullptr) {
+      node = *std::ranges::max_element(node->inputs(), {}, &Node::size);
+    }
+    const auto* loaded = node->as<Load>();
+    if (loaded == nullptr || node->shape() != shape || loaded->source->memory() != nullptr)
+      continue;
+    const Coords block = fitted(loaded->source->block_shape(), shape);
+    if (byte_size(block, node->dtype()) <= kLargest) return block;
+  }
+  const auto itemsize = static_cast<std::int64_t>(dtype.itemsize());
+  Coords block = compact_box(shape, default_block_bytes() / itemsize);
+  for (int axis = 0; axis < block.size(); ++axis) {
+    block[axis] = std::max({block[axis], halo[axis], std::int64_t{1}});
+  }
+  return fitted(block, shape);
+}
+
+NodePtr padded(const NodePtr& operand, const Shape& halo, const std::vector<std::string>& modes) {
+  Array array = make_array(operand);
+  for (std::size_t axis = 0; axis < halo.size(); ++axis) {
+    std::vector<PadWidth> widths(halo.size());
+    if (operand->size() != 0) widths[axis] = {halo[axis], halo[axis]};
+    array = pad(array, widths, modes[axis]);
+  }
+  return node_of(array);
+}
+
+/// Calls `tear_down`, if there is one, after `work`. The first exception is the one that is thrown.
+template <class Work>
+void tearing_down(const std::function<void(const Window&, GeneratorState&)>& tear_down,
+                  const Window& window, GeneratorState& state, Work work) {
+  std::exception_ptr failure;
+  try {
+    work();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  try {
+    if (tear_down) tear_down(window, state);
+  } catch (...) {
+    if (!failure) throw;
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+struct Generation {
+  BlockGenerator fill;
+  GenerateOptions options;
+  Coords block_shape;
+
+  void fill_block(const Block& out, const Window& window, GeneratorState& state) const {
+    if (options.set_up_block) state.block = options.set_up_block(window, state);
+    tearing_down(options.tear_down_block, window, state, [&] { fill(out, window, state); });
+    state.block.reset();
+  }
+
+  void fill_chunk(const Block& out, const Window& chunk, GeneratorState& state) const {
+    const std::size_t itemsize = out.dtype.itemsize();
+    const AlignedBuffer buffer(static_cast<std::size_t>(byte_size(block_shape, out.dtype)));
+    const Strided whole{static_cast<std::byte*>(out.data), chunk.strides};
+    const Coords blocks = grid_shape(chunk.shape, block_shape);
+    if (options.set_up_chunk) state.chunk = options.set_up_chunk(chunk);
+    tearing_down(options.tear_down_chunk, chunk, state, [&] {
+      Coords position(blocks.size(), 0);
+      do {
+        const Box box = cell_box(position, block_shape, chunk.shape);
+        const Strided values{buffer.data(), dense_strides(box.shape, itemsize)};
+        Window window{chunk.start, box.shape.to_shape(), values.strides.to_shape(),
+                      chunk.array_shape};
+        for (int axis = 0; axis < blocks.size(); ++axis) window.start[axis] += box.start[axis];
+        std::memset(buffer.data(), 0, buffer.size());
+        fill_block({buffer.data(), out.dtype, product(box.shape)}, window, state);
+        copy_strided(whole.at(box.start), values, box.shape, itemsize);
+      } while (advance(position, blocks));
+    });
+  }
+};
+
+ArrayGeometry geometry_for(const Shape& shape, DType dtype, const GenerateOptions& options) {
+  check_shape(shape, dtype);
+  return choose_geometry(shape, dtype, Scalar::zero(dtype),
+                         {.chunk_shape = options.chunk_shape, .block_shape = options.block_shape},
+                         {});
+}
+
+void require_function(bool is_given) {
+  if (!is_given) throw ValueError("the block function is empty");
+}
+
+}  // namespace
+
+Array map_blocks(BlockFunction function, const std::vector<Array>& operands,
+                 const MapBlocksOptions& options) {
+  require_function(static_cast<bool>(function));
+  if (operands.empty()) throw TypeError("map_blocks needs an array; generate needs none");
+  std::vector<Term> terms;
+  Coords shape;
+  for (const Array& operand : operands) {
+    shape = broadcast_shapes(shape, terms.emplace_back(node_of(operand)).node()->shape());
+  }
+  const DType dtype = options.dtype.value_or(common_type(terms));
+  const Shape halo = for_each_axis(options.halo, shape.size(), "halo");
+  const auto modes = for_each_axis(options.boundary, shape.size(), "boundary");
+  constexpr std::int64_t kMaxHalo = std::int64_t{1} << 20;
+  for (const std::int64_t width : halo) {
+    if (width < 0 || width > kMaxHalo) {
+      fail<ValueError>("a halo must be from 0 to {}, not {}", kMaxHalo, width);
+    }
+  }
+
+  std::vector<NodePtr> nodes;
+  for (const Term& term : terms) nodes.push_back(broadcast(term.node(), shape));
+  const Coords block = options.block_shape ? fitted(*options.block_shape, shape)
+                                           : default_blocks(nodes, halo, dtype);
+  for (NodePtr& node : nodes) node = padded(node, halo, modes);
+  return result_of(
+      mapped_blocks({std::move(function), shape, block, halo}, dtype, std::move(nodes)),
+      {operands.begin(), operands.end()});
+}
+
+Array generate(BlockGenerator fill, const Shape& shape, DType dtype,
+               const GenerateOptions& options) {
+  require_function(static_cast<bool>(fill));
+  const ArrayGeometry geometry = geometry_for(shape, dtype, options);
+  const Generation generation{std::move(fill), options, fitted(geometry.block_shape, shape)};
+  const bool by_chunks = options.set_up_chunk || options.tear_down_chunk;
+  auto function = [generation, by_chunks](const Block& out, auto /*inputs*/, const Window& window) {
+    GeneratorState state;
+    by_chunks ? generation.fill_chunk(out, window, state)
+              : generation.fill_block(out, window, state);
+  };
+  const Coords unit = by_chunks ? fitted(geometry.chunk_shape, shape) : generation.block_shape;
+  return make_array(
+      mapped_blocks({std::move(function), shape, unit, Coords(unit.size(), 0)}, dtype, {}));
+}
+
+Array generate(std::function<void(const Block&, const Window&)> fill, const Shape& shape,
+               DType dtype, const GenerateOptions& options) {
+  require_function(static_cast<bool>(fill));
+  return generate([fill = std::move(fill)](const Block& out, const Window& window,
+                                           GeneratorState&) { fill(out, window); },
+                  shape, dtype, options);
+}
+
+Array generate(BlockFunction fill, const Shape& shape, DType dtype,
+               const GenerateOptions& options) {
+  require_function(static_cast<bool>(fill));
+  if (!options.set_up_chunk && !options.tear_down_chunk && !options.set_up_block &&
+      !options.tear_down_block) {
+    // Unwrapped, so that `serialize` can tell what it is.
+    const Coords block = fitted(geometry_for(shape, dtype, options).block_shape, shape);
+    return make_array(
+        mapped_blocks({std::move(fill), shape, block, Coords(block.size(), 0)}, dtype, {}));
+  }
+  return generate(
+      [fill = std::move(fill)](const Block& out, const Window& window) { fill(out, {}, window); },
+      shape, dtype, options);
+}
+
+}  // namespace chunkwise

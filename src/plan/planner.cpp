@@ -1,0 +1,188 @@
+#include "plan/planner.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <unordered_map>
+
+#include "plan/labels.hpp"
+#include "plan/narrowing.hpp"
+#include "plan/rewrites/groups.hpp"
+#include "plan/rewrites/rewriting.hpp"
+#include "plan/rewrites/windows.hpp"
+#include "runtime/operands.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+/// The part of a source that the results depend on, and the leaf that stands for it.
+struct LoadedSource {
+  Region needed;
+  NodePtr leaf;
+};
+
+/// Rebuilds the user's graph from the sources up. What needs a pass of its own becomes a leaf, so
+/// that only element-wise work and views remain.
+class Planner {
+ public:
+  Planner(Plan& plan, const std::vector<Request>& requests) : plan_(plan), requests_(requests) {
+    std::vector<NodePtr> roots;
+    roots.reserve(requests.size());
+    for (const Request& request : requests) roots.push_back(request.node);
+    std::tie(steps_, roots_) = analyze(
+        rewritten(roots, [](const NodePtr& node) { return fuse_groups(unroll_windows(node)); }));
+    planned_.resize(steps_.size());
+    stored_.resize(requests.size());
+    for (const Step& step : steps_) note_needed(step);
+  }
+
+  std::vector<NodePtr> run() {
+    // Reductions of one level go first and together, so that they can share passes.
+    std::vector<std::size_t> order(steps_.size());
+    std::iota(order.begin(), order.end(), 0);
+    const auto rank = [&](std::size_t place) {
+      return std::pair(steps_[place].level, steps_[place].node->as<Reduce>() == nullptr);
+    };
+    std::ranges::stable_sort(order, {}, rank);
+    for (auto next = order.begin(); next != order.end();) {
+      const auto current = rank(*next);
+      const auto end = std::find_if(next, order.end(), [&](auto p) { return rank(p) != current; });
+      if (current.second) {
+        std::for_each(next, end, [&](std::size_t place) { rebuild(place); });
+      } else {
+        plan_reductions({next, end});
+      }
+      next = end;
+    }
+    plan_sweeps(plan_, take_stores([](std::size_t) { return true; }), {});
+
+    std::vector<NodePtr> results;
+    results.reserve(roots_.size());
+    for (const std::size_t root : roots_) results.push_back(planned_[root]);
+    return results;
+  }
+
+ private:
+  /// Several nodes may load one source.
+  void note_needed(const Step& step) {
+    const auto* loaded = step.node->as<Load>();
+    if (loaded == nullptr || !step.needed) return;
+    Region& region = sources_[loaded->source.get()].needed;
+    region.resize(step.needed->size());
+    for (std::size_t axis = 0; axis < region.size(); ++axis) {
+      region[axis] = hull(region[axis], (*step.needed)[axis]);
+    }
+  }
+
+  /// A node of the step's own shape, for which `values` has the elements in `region`.
+  static NodePtr standing_for(const Step& step, const Region& region, const NodePtr& values) {
+    if (values->shape() == step.node->shape()) return values;
+    return make_node(step.node->shape(), values->dtype(), Part{region}, {values});
+  }
+
+  /// The step's node as it is narrowed, on planned inputs.
+  NodePtr narrowed_node(const Step& step) const {
+    const Algorithm::Narrowed& narrowed = *step.narrowed;
+    std::vector<NodePtr> inputs;
+    inputs.reserve(step.inputs.size());
+    for (std::size_t i = 0; i < step.inputs.size(); ++i) {
+      inputs.push_back(view(planned_[step.inputs[i]], IndexMap::of_region(narrowed.inputs[i])));
+    }
+    if (const auto* reduce = step.node->as<Reduce>(); reduce != nullptr && reduce->labels) {
+      const int axis = reduce->labels->axis;
+      Coords shape = region_shape(narrowed.produced);
+      shape[axis] = step.node->shape()[axis];
+      return select_labels(make_node(shape, step.node->dtype(), *reduce, std::move(inputs)),
+                           narrowed.produced[axis]);
+    }
+    return make_node(region_shape(narrowed.produced), step.node->dtype(),
+                     narrowed.operation ? narrowed.operation : step.node->kind(),
+                     std::move(inputs));
+  }
+
+  void rebuild(std::size_t place) {
+    const Step& step = steps_[place];
+    const Node& node = *step.node;
+    NodePtr& planned = planned_[place];
+    if (!step.needed || (step.inputs.empty() && !node.as<Load>() && !node.as<OperationPtr>())) {
+      planned = step.node;
+    } else if (const auto* loaded = node.as<Load>()) {
+      auto& [needed, known] = sources_[loaded->source.get()];
+      if (!known) known = leaf(make_input(plan_.operands().add(loaded->source, needed)));
+      planned = known;
+    } else if (step.narrowed) {
+      const NodePtr narrowed = narrowed_node(step);
+      const auto& algorithm = dynamic_cast<const Algorithm&>(**narrowed->as<OperationPtr>());
+      planned = standing_for(step, step.narrowed->produced, algorithm.plan(*narrowed, plan_));
+    } else {
+      std::vector<NodePtr> inputs;
+      inputs.reserve(step.inputs.size());
+      for (const std::size_t input : step.inputs) inputs.push_back(planned_[input]);
+      planned = make_node(node.shape(), node.dtype(), node.kind(), std::move(inputs));
+    }
+    if (step.needed && step.materialized) {
+      const NodePtr part = view(planned, IndexMap::of_region(*step.needed));
+      planned = standing_for(step, *step.needed, leaf(plan_.materialize(part)));
+    }
+  }
+
+  void plan_reductions(std::span<const std::size_t> places) {
+    std::vector<std::size_t> needed;
+    std::vector<NodePtr> reductions;
+    std::vector<std::size_t> first_parts{0};
+    for (const std::size_t place : places) {
+      planned_[place] = steps_[place].node;
+      if (!steps_[place].needed) continue;
+      needed.push_back(place);
+      const std::vector<NodePtr> parts = split_labels(plan_, narrowed_node(steps_[place]));
+      reductions.insert(reductions.end(), parts.begin(), parts.end());
+      first_parts.push_back(reductions.size());
+    }
+    // A result that is ready goes along, unless it can share a pass with a later result instead.
+    const auto goes_along = [&](std::size_t root) {
+      const Coords& shape = steps_[root].node->shape();
+      const auto is_later = [&](std::size_t other) {
+        return !planned_[other] && steps_[other].node->shape() == shape;
+      };
+      const auto has_shape = [&](const NodePtr& node) {
+        return node->inputs()[0]->shape() == shape;
+      };
+      return planned_[root] && std::ranges::find(places, root) == places.end() &&
+             std::ranges::any_of(reductions, has_shape) && std::ranges::none_of(roots_, is_later);
+    };
+    const std::vector<InputPtr> results = plan_sweeps(plan_, take_stores(goes_along), reductions);
+    for (std::size_t i = 0; i < needed.size(); ++i) {
+      const Step& step = steps_[needed[i]];
+      const std::span parts(&results[first_parts[i]], first_parts[i + 1] - first_parts[i]);
+      planned_[needed[i]] =
+          standing_for(step, step.narrowed->produced, join_labels(plan_, *step.node, parts));
+    }
+  }
+
+  template <class Wanted>
+  std::vector<Request> take_stores(Wanted wanted) {
+    std::vector<Request> stores;
+    for (std::size_t i = 0; i < requests_.size(); ++i) {
+      if (stored_[i] || !requests_[i].target || !wanted(roots_[i])) continue;
+      stores.push_back({planned_[roots_[i]], requests_[i].target});
+      stored_[i] = true;
+    }
+    return stores;
+  }
+
+  Plan& plan_;
+  const std::vector<Request>& requests_;
+  std::vector<Step> steps_;
+  std::vector<std::size_t> roots_;
+  std::vector<NodePtr> planned_;
+  std::vector<bool> stored_;
+  std::unordered_map<const Source*, LoadedSource> sources_;
+};
+
+}  // namespace
+
+std::vector<NodePtr> plan_requests(Plan& plan, const std::vector<Request>& requests) {
+  return Planner(plan, requests).run();
+}
+
+}  // namespace chunkwise::internal

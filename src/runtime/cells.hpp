@@ -1,0 +1,77 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "runtime/kernels/formula.hpp"
+
+namespace chunkwise::internal {
+
+/// The order in which a pass visits its shape: group by group, in each group chunk by chunk, and in
+/// each chunk cell by cell. A box that does not divide the one around it is cut at that one's edge.
+struct Tiling {
+  Coords group;
+  Coords chunk;
+  Coords cell;
+};
+
+/// Numbers the cells of a tiling in the order of their visits.
+class Traversal {
+ public:
+  /// `group_order` lists the axes along which groups follow each other, the fastest last.
+  Traversal(const Coords& shape, const Tiling& tiling, std::vector<int> group_order = {});
+
+  [[nodiscard]] std::int64_t groups() const { return groups_; }
+  /// Both count the numbers that fall beyond an edge too.
+  [[nodiscard]] std::int64_t cells_per_group() const { return cells_per_group_; }
+  [[nodiscard]] std::int64_t cells_per_chunk() const { return cells_per_chunk_; }
+
+  [[nodiscard]] Box group(std::int64_t number) const;
+  /// Empty for a number that falls beyond an edge.
+  [[nodiscard]] std::optional<Box> cell(std::int64_t number) const;
+
+ private:
+  Coords shape_;
+  Tiling tiling_;
+  std::vector<int> group_order_;
+  Coords ordered_groups_;
+  Coords chunks_in_group_;
+  Coords cells_in_chunk_;
+  std::int64_t groups_;
+  std::int64_t cells_per_chunk_;
+  std::int64_t cells_per_group_;
+};
+
+/// How many elements a cell of `formula` should have to stay in the CPU's cache.
+std::int64_t cell_elements(const Formula& formula);
+
+/// A box of about `elements` that is contiguous in a C-ordered array of `shape`.
+Coords slab_of(const Coords& shape, std::int64_t elements);
+
+/// How many positions along each axis of an access share a block of its input. 0 where that does
+/// not matter: along broadcast axes and scattered indices, and for plain memory.
+Coords grain_of(const Access& access);
+
+/// The most bytes of its input that an access touches, counted in whole blocks.
+double spanned_bytes(const Access& access);
+
+/// A tiling that follows the blocks of the formulas' inputs. Where they leave the choice open,
+/// cells reach across the `deep_axes` too, not only along the last.
+Tiling follow_inputs(std::span<const Formula* const> formulas,
+                     const std::vector<bool>& deep_axes = {});
+
+/// A tiling with these cells and chunks, whose groups take in whole blocks of the inputs.
+Tiling follow_output(std::span<const Formula* const> formulas, const Coords& chunk,
+                     const Coords& cell);
+
+/// An order of groups that comes back soon to the blocks of large broadcast inputs.
+std::vector<int> order_for_reuse(std::span<const Formula* const> formulas,
+                                 std::int64_t large_bytes);
+
+/// About how many bytes of its input's blocks an access needs at once, to decode each only once.
+std::int64_t working_bytes(const Access& access, const Tiling& tiling);
+/// The same for all inputs of the formulas.
+std::int64_t cache_bytes(std::span<const Formula* const> formulas, const Tiling& tiling);
+
+}  // namespace chunkwise::internal

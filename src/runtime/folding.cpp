@@ -1,0 +1,202 @@
+#include "runtime/folding.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/packing.hpp"
+#include "runtime/peers.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+/// Adds the fields of a state to `program` as its next inputs.
+std::vector<int> read_state(Program& program, const FoldSpec::Result& result) {
+  std::vector<int> values;
+  for (const Scalar& field : initial_state(result.fold, result.folded)) {
+    values.push_back(program.add({Instruction::Kind::Input, field.dtype()}));
+  }
+  return values;
+}
+
+Routine merge_routine(const FoldSpec& spec) {
+  Program program;
+  for (const FoldSpec::Result& result : spec.results) {
+    program.outputs.push_back(
+        {Output::Action::Merge, read_state(program, result), result.fold, result.folded});
+  }
+  return {std::move(program), {}};
+}
+
+Routine finish_routine(const FoldSpec::Result& result) {
+  Program program;
+  std::vector<int> values = read_state(program, result);
+  values.push_back(program.add({Instruction::Kind::Scalar, float64}));
+  program.outputs.push_back(
+      {Output::Action::Finish, std::move(values), result.fold, result.folded, result.dtype});
+  return {std::move(program), {result.parameter}};
+}
+
+}  // namespace
+
+Box FoldSpec::result_box(const Box& box) const {
+  Box result = box;
+  for (int axis = 0; axis < result_shape.size(); ++axis) {
+    if (!axes[axis]) continue;
+    result.start[axis] = 0;
+    result.shape[axis] = result_shape[axis];
+  }
+  return result;
+}
+
+std::int64_t FoldSpec::state_bytes(const Coords& box_shape) const {
+  const Coords shape = result_box({box_shape, box_shape}).shape;
+  std::int64_t bytes = 0;
+  for (const DType dtype : formula.program.output_types()) bytes += byte_size(shape, dtype);
+  return bytes;
+}
+
+bool FoldSpec::completes_in(const Coords& box_shape) const {
+  for (int axis = 0; axis < box_shape.size(); ++axis) {
+    if (axes[axis] && box_shape[axis] < formula.shape[axis]) return false;
+  }
+  return true;
+}
+
+Folding::Folding(FoldSpec spec, const Coords& group_shape, std::int64_t cache_bytes)
+    : spec_(std::move(spec)),
+      expression_(spec_.formula, cache_bytes),
+      merges_(!spec_.completes_in(group_shape)),
+      merge_(merge_routine(spec_)) {
+  for (const FoldSpec::Result& result : spec_.results) {
+    for (const Scalar& field : initial_state(result.fold, result.folded)) {
+      initial_fields_.push_back(field);
+    }
+    finishes_.push_back(finish_routine(result));
+  }
+}
+
+Folding::States Folding::begin_group(Worker& worker, const Box& group) const {
+  const Coords shape = spec_.result_box(group).shape;
+  const auto room = [&](const Scalar& field) {
+    const std::int64_t lines = ceil_div(byte_size(shape, field.dtype()), kCacheLine) + 1;
+    return static_cast<std::size_t>(lines) * kCacheLine;
+  };
+  std::size_t size = 0;
+  for (const Scalar& field : initial_fields_) size += room(field);
+  States states{group, {}};
+  if (merges_) states.memory = AlignedBuffer(size);
+  std::byte* next = merges_ ? states.memory.data() : worker.scratch().take(size).data();
+  for (const Scalar& field : initial_fields_) {
+    states.fields.push_back({next, dense_strides(shape, field.dtype().itemsize())});
+    fill_strided(states.fields.back(), shape, field);
+    next += room(field);
+  }
+  return states;
+}
+
+void Folding::add_cell(Worker& worker, const Box& cell, const States& states) const {
+  const Worker::Frame frame(worker);
+  const std::span<Strided> outputs = worker.take_views(states.fields.size());
+  Coords position = cell.start;
+  const auto fold = [&](const Box& box) {
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      outputs[i] = states.fields[i].at(position);
+      for (int axis = 0; axis < position.size(); ++axis) {
+        if (spec_.axes[axis]) outputs[i].strides[axis] = 0;
+      }
+    }
+    expression_.evaluate(worker, box, outputs);
+  };
+  for (int axis = 0; axis < position.size(); ++axis) {
+    position[axis] = spec_.axes[axis] ? 0 : position[axis] - states.group.start[axis];
+  }
+  if (!spec_.labels) {
+    fold(cell);
+    return;
+  }
+  const int axis = spec_.labels->axis;
+  Box part = cell;
+  spec_.labels->numbers.for_each_run(cell.start[axis], cell.shape[axis], [&](const Run& run) {
+    part.shape[axis] = run.step == 0 ? run.count : 1;
+    for (std::int64_t i = 0; i < run.count; i += part.shape[axis]) {
+      position[axis] = run.at(i);
+      fold(part);
+      part.start[axis] += part.shape[axis];
+    }
+  });
+}
+
+void Folding::end_group(Worker& worker, States states) {
+  if (!merges_) {
+    finish(worker, states);
+    return;
+  }
+  const Shape result_start = spec_.result_box(states.group).start.to_shape();
+  const Shape group_start = states.group.start.to_shape();
+  const std::scoped_lock lock(mutex_);
+  partial_[result_start].emplace(group_start, std::move(states));
+}
+
+void Folding::bring_to_leader(const Evaluation& evaluation) {
+  const auto bytes_of = [&](const States& states, std::size_t field) {
+    const BlockLayout layout{spec_.result_box(states.group).shape, initial_fields_[field].dtype()};
+    return MutableBytes(states.fields[field].data, layout.bytes());
+  };
+  Packer own;
+  if (!evaluation.peers->leads()) {
+    for (const auto& [result, groups] : std::exchange(partial_, {})) {
+      for (const auto& [start, states] : groups) {
+        own.put(states.group);
+        for (std::size_t i = 0; i < states.fields.size(); ++i)
+          own.put(ByteView(bytes_of(states, i)));
+      }
+    }
+  }
+  const Bytes others = evaluation.peers->gather(own.release());
+  run_on_leader(evaluation, {.tasks = 1}, [&](Worker& worker, std::int64_t /*task*/) {
+    for (Unpacker in(others); !in.at_end();) {
+      States states = begin_group(worker, in.take<Box>());
+      for (std::size_t i = 0; i < states.fields.size(); ++i) {
+        std::ranges::copy(in.take<ByteView>(), bytes_of(states, i).begin());
+      }
+      end_group(worker, std::move(states));
+    }
+  });
+}
+
+void Folding::merge_groups(const Evaluation& evaluation) {
+  if (merges_ && evaluation.peers != nullptr) bring_to_leader(evaluation);
+  std::vector<const std::map<Shape, States>*> results;
+  results.reserve(partial_.size());
+  for (const auto& entry : partial_) results.push_back(&entry.second);
+  run_tasks(evaluation, {.tasks = std::ssize(results)}, [&](Worker& worker, std::int64_t task) {
+    const States& first = results[task]->begin()->second;
+    const std::span<Strided> arrays = worker.take_views(2 * first.fields.size());
+    for (const auto& [start, states] : *results[task]) {
+      if (&states == &first) continue;
+      std::ranges::copy(first.fields, std::ranges::copy(states.fields, arrays.begin()).out);
+      merge_.run(spec_.result_box(first.group).shape, arrays, worker.scratch());
+    }
+    finish(worker, first);
+  });
+  partial_.clear();
+}
+
+void Folding::finish(Worker& worker, const States& states) const {
+  const Box box = spec_.result_box(states.group);
+  auto field = states.fields.begin();
+  for (std::size_t i = 0; i < spec_.results.size(); ++i) {
+    const FoldSpec::Result& result = spec_.results[i];
+    const Worker::Frame frame(worker);
+    const std::size_t count = initial_state(result.fold, result.folded).size();
+    const std::span<Strided> arrays = worker.take_views(count + 1);
+    for (Strided& array : arrays.first(count)) array = *field++;
+    const Strided values = result.target->begin(worker, box);
+    arrays.back() = values;
+    finishes_[i].run(box.shape, arrays, worker.scratch());
+    result.target->end(worker, box, values);
+  }
+}
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,153 @@
+#include "runtime/reading/block_cache.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "runtime/worker.hpp"
+#include "store/background.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+// Counting costs time in proportion to both.
+constexpr std::size_t kMaxCountedMaps = 512;
+constexpr std::size_t kMaxCountedRuns = 32;
+
+// What the tables hold for a block, which matters when blocks are tiny.
+constexpr std::int64_t kEntryBytes = 256;
+
+bool can_count(const IndexMap& map) {
+  return std::ranges::all_of(map.axes, [&](const AxisMap& axis) {
+    return axis.follows == AxisMap::kFixed ||
+           (axis.indices.runs().size() <= kMaxCountedRuns && map.followers(axis.follows) == 1);
+  });
+}
+
+}  // namespace
+
+std::int64_t elements_in_block(const IndexMap& map, const Box& box, const BlockGrid& grid,
+                               const Coords& block) {
+  Coords counts = box.shape;
+  for (int source = 0; source < block.size(); ++source) {
+    const auto& [follows, indices] = map.axes[source];
+    const bool fixed = follows == AxisMap::kFixed;
+    const std::int64_t begin = block[source] * grid.block_shape[source];
+    std::int64_t count = 0;
+    indices.for_each_run(fixed ? 0 : box.start[follows], fixed ? 1 : box.shape[follows],
+                         [&](const Run& run) {
+                           count += run.count_between(begin, begin + grid.block_shape[source]);
+                         });
+    if (count == 0) return 0;
+    if (!fixed) counts[follows] = count;
+  }
+  return product(counts);
+}
+
+void BlockCache::announce(const Input& input, const IndexMap* map) {
+  Uses& uses = uses_[&input];
+  uses.counted =
+      uses.counted && map != nullptr && uses.maps.size() < kMaxCountedMaps && can_count(*map);
+  if (uses.counted) uses.maps.push_back(map);
+}
+
+std::size_t BlockCache::counted_maps(const Input& input) const {
+  const auto found = uses_.find(&input);
+  return found != uses_.end() && found->second.counted ? found->second.maps.size() : 0;
+}
+
+std::int64_t BlockCache::expected_reads(const Input& input, const Coords& block) const {
+  if (counted_maps(input) == 0) return std::numeric_limits<std::int64_t>::max();
+  std::int64_t reads = 0;
+  for (const IndexMap* map : uses_.at(&input).maps) {
+    const Box whole{Coords(map->shape.size(), 0), map->shape};
+    reads += elements_in_block(*map, whole, input.grid(), block);
+  }
+  return reads;
+}
+
+BlockCache::Entry* BlockCache::acquire(Worker& worker, const Input& input, std::int64_t block,
+                                       bool wait) {
+  const Key key{&input, block};
+  std::unique_lock lock(mutex_);
+  for (auto found = entries_.find(key); found != entries_.end(); found = entries_.find(key)) {
+    Entry& entry = found->second;
+    if (entry.ready) {
+      if (entry.users++ == 0) idle_.erase(entry.place);
+      return &entry;
+    }
+    if (!wait) return nullptr;
+    if (filled_.wait_for(lock, kStopInterval) == std::cv_status::timeout) {
+      // The other worker may be waiting for a server, and only one of them looks for interrupts.
+      lock.unlock();
+      worker.poll();
+      lock.lock();
+    }
+  }
+  AlignedBuffer buffer = reserve(input.block_bytes());
+  Entry& entry = entries_.emplace(key, Entry{key}).first->second;
+  lock.unlock();
+
+  const Coords position = unravel(block, input.grid().blocks);
+  try {
+    if (buffer.size() == 0) buffer = AlignedBuffer(static_cast<std::size_t>(input.block_bytes()));
+    input.fill(worker, position, buffer.bytes());
+  } catch (...) {
+    lock.lock();
+    bytes_ -= input.block_bytes() + kEntryBytes;
+    entries_.erase(key);
+    filled_.notify_all();
+    throw;
+  }
+  entry.buffer = std::move(buffer);
+  entry.reads_left = expected_reads(input, position);
+  lock.lock();
+  entry.ready = true;
+  filled_.notify_all();
+  return &entry;
+}
+
+void BlockCache::release(Entry* entry, std::int64_t elements) {
+  const std::scoped_lock lock(mutex_);
+  entry->reads_left -= elements;
+  if (--entry->users > 0) return;
+  if (entry->reads_left <= 0) {
+    drop(*entry);
+  } else {
+    entry->place = idle_.insert(idle_.end(), entry);
+  }
+}
+
+bool BlockCache::holds(const Key& key) {
+  const std::scoped_lock lock(mutex_);
+  return entries_.contains(key);
+}
+
+void BlockCache::drop(Entry& entry) {
+  spare_.push_back(std::move(entry.buffer));
+  entries_.erase(Key(entry.key));
+}
+
+AlignedBuffer BlockCache::reserve(std::int64_t size) {
+  for (;;) {
+    const auto fits = std::ranges::find(spare_.rbegin(), spare_.rend(),
+                                        static_cast<std::size_t>(size), &AlignedBuffer::size);
+    if (fits != spare_.rend()) {
+      AlignedBuffer buffer = std::move(*fits);
+      spare_.erase(std::next(fits).base());
+      return buffer;
+    }
+    if (bytes_ + size <= limit_ || (spare_.empty() && idle_.empty())) break;
+    if (spare_.empty()) {
+      drop(*idle_.front());
+      idle_.pop_front();
+    } else {
+      bytes_ -= static_cast<std::int64_t>(spare_.back().size()) + kEntryBytes;
+      spare_.pop_back();
+    }
+  }
+  bytes_ += size + kEntryBytes;
+  return {};
+}
+
+}  // namespace chunkwise::internal
