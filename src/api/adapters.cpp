@@ -13,7 +13,7 @@
 #include "chunkwise/scopes.hpp"
 #include "codec/traits.hpp"
 #include "format/formats.hpp"
-#include "plan/recipe.hpp"
+#include "plan/algorithm.hpp"
 #include "plan/rewrites/rewriting.hpp"
 #include "plan/structure/concat.hpp"
 #include "runtime/operands.hpp"
@@ -35,6 +35,11 @@ Coords chunks_through(const Node& node, const Node& input, const Coords& chunk) 
       const std::int64_t step = indices.is_one_run() ? std::abs(indices.runs().front().step) : 1;
       result[axis] = ceil_div(chunk[source], std::max<std::int64_t>(step, 1));
     }
+    return result;
+  }
+  if (node.as<SlidingWindow>() != nullptr) {
+    result = chunk;
+    result.push_back(node.shape().back());
     return result;
   }
   for (int axis = 0; axis < node.rank(); ++axis) {
@@ -154,11 +159,11 @@ Reads reads_of(const Array& array) {
     if (blocks != nullptr && !is_in_memory(*blocks)) reads.paths.push_back(blocks->description());
     if (const ForeignRead* read = foreign_read_of(source)) reads.foreign.push_back(*read);
   };
-  for (const NodePtr& node : in_dependency_order({&root, 1})) {
+  for (const NodePtr& node : Node::in_dependency_order({&root, 1})) {
     if (const auto* loaded = node->as<Load>()) {
       add(*loaded->source);
-    } else if (const auto* operation = node->as<OperationPtr>()) {
-      Recipe recipe = dynamic_cast<const Algorithm&>(**operation).recipe();
+    } else if (const auto* algorithm = node->as<AlgorithmPtr>()) {
+      Recipe recipe = (*algorithm)->recipe();
       if (recipe.function) reads.functions.push_back(std::move(recipe.function));
       if (recipe.source) add(*recipe.source);
     }

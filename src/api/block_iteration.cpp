@@ -33,7 +33,7 @@ void visit_in_order(const NodePtr& node, const Target::Blocks& blocks,
   serial.threads = 1;
   Plan plan(std::move(serial));
   plan.operands().check_each_read();
-  const NodePtr planned = plan_requests(plan, {{node, nullptr}}).front();
+  const PlannedPtr planned = plan_requests(plan, {{node, nullptr}}).front();
   plan_in_order(plan, {planned, visiting_target(node->dtype(), blocks, visit)});
   plan.run();
 }

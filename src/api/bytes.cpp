@@ -118,14 +118,8 @@ std::optional<Origin> origin(const Array& array) {
 
 Origin origin(const Group& group) {
   const GroupState& state = GroupState::of(group);
-  if (!state.joined) {
-    return {{group.path()}, options_for(state.stored->writable(), state.decode, state.missing)};
-  }
-  const JoinOptions& join = state.joined->options();
-  Origin result{{}, options_for(false, join.unpack == Unpack::Always, join.missing)};
-  result.options.concat = join.dimension;
-  for (const Scope& scope : state.joined->scopes()) result.paths.push_back(scope.front()->path());
-  return result;
+  if (state.joined) return state.joined->origin();
+  return {{group.path()}, options_for(state.stored->writable(), state.decode, state.missing)};
 }
 
 }  // namespace chunkwise

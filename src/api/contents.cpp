@@ -150,7 +150,7 @@ void Contents::assign(const Assignment& assignment) {
     assign_memory(config(), assignment, *wrapped_);
   } else if (stored_) {
     Alias reads = Alias::None;
-    for (const NodePtr& part : in_dependency_order({&assignment.values, 1})) {
+    for (const NodePtr& part : Node::in_dependency_order({&assignment.values, 1})) {
       const auto* loaded = part->as<Load>();
       const Alias alias = loaded != nullptr ? alias_of(*loaded->source) : Alias::None;
       if (alias != Alias::None && reads != Alias::Same) reads = alias;

@@ -5,9 +5,7 @@
 #include "api/group_state.hpp"
 #include "api/state.hpp"
 #include "base/fail.hpp"
-#include "dataset/joining/joined.hpp"
 #include "format/attributes.hpp"
-#include "format/patterns.hpp"
 
 namespace chunkwise {
 
@@ -25,25 +23,20 @@ std::string members_text(const Group& group) {
   }
 }
 
-Array expect_array(const Group::Member& member) {
+}  // namespace
+
+Array internal::expect_array(const Group::Member& member) {
   if (const auto* array = std::get_if<Array>(&member)) return *array;
   const auto& group = std::get<Group>(member);
   fail<ValueError>("{} is a group, not an array{}", group.path(), members_text(group));
 }
 
-Group expect_group(const Group::Member& member) {
+Group internal::expect_group(const Group::Member& member) {
   if (const auto* group = std::get_if<Group>(&member)) return *group;
   const StoredArray* stored = ArrayState::of(std::get<Array>(member)).contents().stored();
   fail<ValueError>("{} is an array, not a group",
                    stored != nullptr ? stored->path() : "what is joined");
 }
-
-bool allows_writes(const std::string& mode) {
-  if (mode != "r" && mode != "r+") fail<ValueError>(R"(mode must be "r" or "r+", not "{}")", mode);
-  return mode == "r+";
-}
-
-}  // namespace
 
 Missing internal::missing_named(const std::string& word) {
   for (const Missing missing : {Missing::Auto, Missing::Fill, Missing::Error}) {
@@ -70,7 +63,7 @@ Group::Member GroupState::present(const StoredNode& node, bool decode, Missing m
       std::make_shared<GroupState>(std::get<std::shared_ptr<StoredGroup>>(node), decode, missing));
 }
 
-Group GroupState::present(std::shared_ptr<const JoinedGroups> joined) {
+Group GroupState::present(std::shared_ptr<const JoinedMembers> joined) {
   const auto state = std::make_shared<GroupState>(joined->first_group());
   state->joined = std::move(joined);
   return Group(state);
@@ -117,56 +110,6 @@ Group Group::group(const std::string& name) const { return expect_group(member(n
 void Group::erase(const std::string& name) {
   if (!contains(name)) fail<KeyError>("{} has no member '{}'", path(), name);
   state_->stored->erase(name);
-}
-
-Group::Member open(const std::string& path, const OpenOptions& options) {
-  if (!options.concat.empty()) return open(paths_matching(path), options);
-  const Missing missing = missing_named(options.missing);
-  try {
-    return GroupState::present(open_stored(path, allows_writes(options.mode)), options.decode,
-                               missing);
-  } catch (const IoError& error) {
-    if (error.code() != ENOENT || path.find('*') == std::string::npos) throw;
-    throw IoError(fmt::format("{}; a pattern needs concat= (--concat), the dimension to join along",
-                              error.what()),
-                  ENOENT);
-  }
-}
-
-Array open_array(const std::string& path, const OpenOptions& options) {
-  return expect_array(open(path, options));
-}
-
-Group open_group(const std::string& path, const OpenOptions& options) {
-  return expect_group(open(path, options));
-}
-
-Group::Member open(const std::vector<std::string>& paths, const OpenOptions& options) {
-  if (allows_writes(options.mode)) {
-    throw ValueError(R"(joined files are read-only; open one alone with mode="r+" to write)");
-  }
-  return open_joined(paths, {options.concat, options.decode ? Unpack::Always : Unpack::Never,
-                             missing_named(options.missing)});
-}
-
-Array open_array(const std::vector<std::string>& paths, const OpenOptions& options) {
-  return expect_array(open(paths, options));
-}
-
-Group open_group(const std::vector<std::string>& paths, const OpenOptions& options) {
-  return expect_group(open(paths, options));
-}
-
-Group::Member open(std::initializer_list<std::string> paths, const OpenOptions& options) {
-  return open(std::vector(paths), options);
-}
-
-Array open_array(std::initializer_list<std::string> paths, const OpenOptions& options) {
-  return open_array(std::vector(paths), options);
-}
-
-Group open_group(std::initializer_list<std::string> paths, const OpenOptions& options) {
-  return open_group(std::vector(paths), options);
 }
 
 }  // namespace chunkwise

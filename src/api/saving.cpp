@@ -214,14 +214,6 @@ Group save_group(const Group& group, const std::string& path, const SaveOptions&
   return saving.commit_group();
 }
 
-void copy_member(const Group::Member& member, const std::string& path, const SaveOptions& options) {
-  if (const auto* array = std::get_if<Array>(&member)) {
-    save_array(*array, path, options, true);
-  } else {
-    save_group(std::get<Group>(member), path, options, true);
-  }
-}
-
 }  // namespace
 
 Array internal::save_with(const Executor& executor, const Array& array, const std::string& path,
@@ -246,6 +238,15 @@ Group internal::save_with(const Executor& executor, const Members& arrays, const
   return saving.commit_group();
 }
 
+void internal::copy_member(const Group::Member& member, const std::string& path,
+                           const SaveOptions& options) {
+  if (const auto* array = std::get_if<Array>(&member)) {
+    save_array(*array, path, options, true);
+  } else {
+    save_group(std::get<Group>(member), path, options, true);
+  }
+}
+
 Array Array::save(const std::string& path, const SaveOptions& options) const {
   return save_with({}, *this, path, options);
 }
@@ -257,26 +258,6 @@ Group Group::save(const std::string& path, const SaveOptions& options) const {
 Group save(const std::vector<std::pair<std::string, Array>>& arrays, const std::string& path,
            const SaveOptions& options) {
   return save_with({}, arrays, path, options);
-}
-
-void convert(const std::string& source, const std::string& destination, const SaveOptions& options,
-             const SourceOptions& reading) {
-  if (reading.concat.empty()) {
-    copy_member(open(source, {.decode = false, .missing = reading.missing}), destination, options);
-  } else {
-    convert(paths_matching(source), destination, options, reading);
-  }
-}
-
-void convert(const std::vector<std::string>& sources, const std::string& destination,
-             const SaveOptions& options, const SourceOptions& reading) {
-  const JoinOptions joining{reading.concat, Unpack::IfUnlike, missing_named(reading.missing)};
-  copy_member(open_joined(sources, joining), destination, options);
-}
-
-void convert(std::initializer_list<std::string> sources, const std::string& destination,
-             const SaveOptions& options, const SourceOptions& reading) {
-  convert(std::vector(sources), destination, options, reading);
 }
 
 }  // namespace chunkwise

@@ -36,4 +36,7 @@ Group save_with(const Executor& executor, const Group& group, const std::string&
 Group save_with(const Executor& executor, const std::vector<std::pair<std::string, Array>>& arrays,
                 const std::string& path, const SaveOptions& options);
 
+/// Saves an array or a group that was opened without decoding, in the partition that it has.
+void copy_member(const Group::Member& member, const std::string& path, const SaveOptions& options);
+
 }  // namespace chunkwise::internal

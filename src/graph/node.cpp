@@ -1,35 +1,10 @@
 #include "graph/node.hpp"
 
-#include <unordered_set>
 #include <utility>
 
 #include "base/fail.hpp"
 
 namespace chunkwise::internal {
-
-Node::Node(const Coords& shape, DType dtype, Kind kind, std::vector<NodePtr> inputs)
-    : shape_(shape),
-      size_(product(shape)),
-      dtype_(dtype),
-      kind_(std::move(kind)),
-      inputs_(std::move(inputs)) {
-  for (const NodePtr& input : inputs_) height_ = std::max(height_, input->height() + 1);
-}
-
-Node::~Node() {
-  // The outermost destructor releases the whole graph in a loop; the others hand it their inputs.
-  thread_local std::vector<NodePtr>* pending = nullptr;
-  if (pending != nullptr) {
-    for (NodePtr& input : inputs_) pending->push_back(std::move(input));
-    return;
-  }
-  pending = &inputs_;
-  while (!inputs_.empty()) {
-    const NodePtr last = std::move(inputs_.back());
-    inputs_.pop_back();
-  }
-  pending = nullptr;
-}
 
 NodePtr make_node(const Coords& shape, DType dtype, Node::Kind kind, std::vector<NodePtr> inputs) {
   // Only the extents are checked: operations may pass through a few more axes than users can have.
@@ -95,30 +70,17 @@ NodePtr broadcast(const NodePtr& input, const Coords& shape) {
   return view(input, IndexMap::broadcast(input->shape(), shape));
 }
 
+NodePtr sliding_windows(const NodePtr& input, int axis, std::int64_t length) {
+  Coords shape = input->shape();
+  shape[axis] -= length - 1;
+  shape.push_back(length);
+  return make_node(shape, input->dtype(), SlidingWindow{axis}, {input});
+}
+
 NodePtr apply_op(const Apply& apply, DType dtype, std::vector<NodePtr> inputs) {
   Coords shape;
   for (const NodePtr& input : inputs) shape = broadcast_shapes(shape, input->shape());
   return make_node(shape, dtype, apply, std::move(inputs));
-}
-
-std::vector<NodePtr> in_dependency_order(std::span<const NodePtr> roots) {
-  std::vector<NodePtr> order;
-  std::unordered_set<const Node*> seen;
-  std::vector<std::pair<const NodePtr*, std::size_t>> path;
-  for (const NodePtr& root : roots) {
-    if (seen.insert(root.get()).second) path.emplace_back(&root, 0);
-    while (!path.empty()) {
-      const NodePtr& node = *path.back().first;
-      const std::size_t next = path.back().second++;
-      if (next == node->inputs().size()) {
-        order.push_back(node);
-        path.pop_back();
-      } else if (seen.insert(node->inputs()[next].get()).second) {
-        path.emplace_back(&node->inputs()[next], 0);
-      }
-    }
-  }
-  return order;
 }
 
 }  // namespace chunkwise::internal

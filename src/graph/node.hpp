@@ -11,6 +11,7 @@
 #include "array/source.hpp"
 #include "chunkwise/scalar.hpp"
 #include "graph/functions.hpp"
+#include "graph/vertex.hpp"
 #include "index/index_map.hpp"
 
 namespace chunkwise::internal {
@@ -44,9 +45,10 @@ struct View {
   IndexMap map;
 };
 
-/// The input holds the values of `region`, and nothing asks for any others. Made by the planner.
-struct Part {
-  Region region;
+/// Every window along `axis`. Its length is the extent of the node's last axis, which the input
+/// lacks: element [.., i, .., j] is the input's [.., i + j, ..].
+struct SlidingWindow {
+  int axis;
 };
 
 /// A way to combine many values into one, in any order.
@@ -83,46 +85,15 @@ struct Reduce {
   std::optional<Labels> labels{};
 };
 
-/// An operation with an algorithm of its own. The executing layer defines them.
-class Operation {
+/// An operation with an algorithm of its own, which plan/algorithm.hpp defines.
+class Algorithm;
+using AlgorithmPtr = std::shared_ptr<const Algorithm>;
+
+/// A vertex of the logical graph, which says what the user asked for and not how to compute it.
+class Node final
+    : public Vertex<Node, Load, Constant, Iota, Apply, View, Reduce, SlidingWindow, AlgorithmPtr> {
  public:
-  virtual ~Operation() = default;
-};
-
-using OperationPtr = std::shared_ptr<const Operation>;
-
-/// An immutable vertex of the expression graph. Graphs may be deep: never walk one by recursion.
-class Node {
- public:
-  using Kind = std::variant<Load, Constant, Iota, Apply, View, Part, Reduce, OperationPtr>;
-
-  Node(const Coords& shape, DType dtype, Kind kind, std::vector<NodePtr> inputs);
-  Node(const Node&) = delete;
-  Node& operator=(const Node&) = delete;
-  ~Node();
-
-  [[nodiscard]] const Coords& shape() const { return shape_; }
-  [[nodiscard]] int rank() const { return shape_.size(); }
-  [[nodiscard]] std::int64_t size() const { return size_; }
-  [[nodiscard]] DType dtype() const { return dtype_; }
-  /// The length of the longest path to a leaf.
-  [[nodiscard]] int height() const { return height_; }
-  [[nodiscard]] const Kind& kind() const { return kind_; }
-  [[nodiscard]] const std::vector<NodePtr>& inputs() const { return inputs_; }
-
-  /// Null if the node is of another kind.
-  template <class T>
-  [[nodiscard]] const T* as() const {
-    return std::get_if<T>(&kind_);
-  }
-
- private:
-  Coords shape_;
-  std::int64_t size_;
-  DType dtype_;
-  int height_ = 0;
-  Kind kind_;
-  std::vector<NodePtr> inputs_;
+  using Vertex::Vertex;
 };
 
 /// Throws ValueError if the shape is past the limits. An empty node forgets how it was made, so no
@@ -140,11 +111,10 @@ NodePtr flat_positions(const Coords& shape, const std::vector<bool>& axes);
 NodePtr view(const NodePtr& input, const IndexMap& map);
 /// Throws ValueError if the shapes do not allow it.
 NodePtr broadcast(const NodePtr& input, const Coords& shape);
+/// The window must fit the axis.
+NodePtr sliding_windows(const NodePtr& input, int axis, std::int64_t length);
 NodePtr cast(const NodePtr& input, DType dtype);
 /// The inputs must already have the types that `apply.op` takes.
 NodePtr apply_op(const Apply& apply, DType dtype, std::vector<NodePtr> inputs);
-
-/// Every node that `roots` depend on, each after its inputs.
-std::vector<NodePtr> in_dependency_order(std::span<const NodePtr> roots);
 
 }  // namespace chunkwise::internal

@@ -278,13 +278,13 @@ void assign_blocks(const Config& config, const Assignment& assignment, const Blo
         [&](const Source& source) { return alias_of(source) == Alias::Same; });
   }
   {
-    const NodePtr values = plan_requests(plan, {{sorted.values, nullptr}}).front();
+    const PlannedPtr values = plan_requests(plan, {{sorted.values, nullptr}}).front();
     Formula formula = formula_of(values);
     // A chunk changes only after all of its values are computed.
     const bool has_one_chunk =
         std::ranges::all_of(segments, [](const AxisSegments& axis) { return axis.size() == 1; });
     if (!has_one_chunk && reads_ahead(formula, sorted.selection, alias_of)) {
-      formula = formula_of(leaf(plan.materialize(values)));
+      formula = formula_of(materialize(plan, values));
     }
     const std::array formulas{&formula};
     const Tiling tiling = tiling_of(segments);
@@ -303,9 +303,9 @@ void assign_memory(Config config, const Assignment& assignment, const Source& me
   if (!has_no_repeats(selection)) config.threads = 1;
   Plan plan(std::move(config));
   // Any wrapped memory or foreign array might be the same bytes, so all values are computed first.
-  NodePtr values = plan_requests(plan, {{assignment.values, nullptr}}).front();
+  PlannedPtr values = plan_requests(plan, {{assignment.values, nullptr}}).front();
   const Formula formula = formula_of(values);
-  if (!formula.accesses.empty()) values = leaf(plan.materialize(values));
+  if (!formula.accesses.empty()) values = materialize(plan, values);
   const Coords cell = follow_inputs(std::array{&formula}).cell;
   const DType dtype = values->dtype();
   const auto scatter = [&](const Box& box, std::byte* data) {

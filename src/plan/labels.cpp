@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <array>
 
+#include "plan/formula_builder.hpp"
 #include "plan/structure/concat.hpp"
+#include "plan/tiling.hpp"
 
 namespace chunkwise::internal {
 
-NodePtr select_labels(const NodePtr& reduction, const Run& wanted) {
-  Reduce reduce = *reduction->as<Reduce>();
-  Reduce::Labels& labels = reduce.labels.value();
-  Coords shape = reduction->shape();
-  if (wanted.count == shape[labels.axis]) return reduction;
-  shape[labels.axis] = wanted.count;
+PlannedReduction select_labels(PlannedReduction reduction, const Run& wanted) {
+  Reduce::Labels& labels = reduction.reduce.labels.value();
+  if (wanted.count == reduction.shape[labels.axis]) return reduction;
+  reduction.shape[labels.axis] = wanted.count;
 
   IndexList::Builder positions;
   IndexList::Builder numbers;
@@ -28,42 +28,39 @@ NodePtr select_labels(const NodePtr& reduction, const Run& wanted) {
   }
   labels.numbers = numbers.build();
   const IndexList kept = positions.build();
-  std::vector<NodePtr> inputs = reduction->inputs();
-  for (NodePtr& input : inputs) {
+  for (PlannedPtr& input : reduction.inputs) {
     input = view(input, IndexMap::along(input->shape(), labels.axis, kept));
   }
-  return make_node(shape, reduction->dtype(), std::move(reduce), std::move(inputs));
+  return reduction;
 }
 
-std::vector<NodePtr> split_labels(const Plan& plan, const NodePtr& reduction) {
+std::vector<PlannedReduction> split_labels(const Plan& plan, const PlannedReduction& reduction) {
   // One figure for all folds, so that a sum and its count are cut alike and share their passes.
   constexpr std::int64_t kStateBytes = 32;
   // So few groups are never worth reading a block twice.
   constexpr std::int64_t kFewLabels = 32;
-  const Reduce& reduce = *reduction->as<Reduce>();
-  const std::int64_t count = reduce.labels ? reduction->shape()[reduce.labels->axis] : 1;
+  const Reduce& reduce = reduction.reduce;
+  const std::int64_t count = reduce.labels ? reduction.shape[reduce.labels->axis] : 1;
   if (count <= kFewLabels) return {reduction};
 
-  const Formula formula = formula_of(reduction->inputs().front());
+  const Formula formula = formula_of(reduction.inputs.front());
   const Coords group = follow_inputs(std::array{&formula}, reduce.axes).chunk;
   std::int64_t fitting = plan.budget() / 8 / kStateBytes;
   for (int axis = 0; axis < group.size(); ++axis) {
-    if (!reduce.axes[axis]) fitting /= std::min(group[axis], reduction->shape()[axis]);
+    if (!reduce.axes[axis]) fitting /= std::min(group[axis], reduction.shape[axis]);
   }
   fitting = std::max<std::int64_t>(fitting, 1);
-  std::vector<NodePtr> parts;
+  std::vector<PlannedReduction> parts;
   for (std::int64_t first = 0; first < count; first += fitting) {
     parts.push_back(select_labels(reduction, {first, 1, std::min(fitting, count - first)}));
   }
   return parts;
 }
 
-NodePtr join_labels(Plan& plan, const Node& reduction, std::span<const InputPtr> results) {
-  std::vector<NodePtr> parts;
+PlannedPtr join_labels(Plan& plan, const Reduce& reduce, std::span<const InputPtr> results) {
+  std::vector<PlannedPtr> parts;
   for (const InputPtr& result : results) parts.push_back(leaf(result));
-  if (parts.size() == 1) return parts.front();
-  const NodePtr joined = concatenate(parts, reduction.as<Reduce>()->labels.value().axis);
-  return dynamic_cast<const Algorithm&>(**joined->as<OperationPtr>()).plan(*joined, plan);
+  return parts.size() == 1 ? parts.front() : joined(plan, parts, reduce.labels.value().axis);
 }
 
 }  // namespace chunkwise::internal

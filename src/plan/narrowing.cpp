@@ -5,6 +5,8 @@
 #include <set>
 #include <unordered_map>
 
+#include "plan/structure/sliding.hpp"
+
 namespace chunkwise::internal {
 
 namespace {
@@ -43,6 +45,20 @@ Algorithm::Narrowed narrow_reduction(const Node& node, const Region& needed) {
   return {needed, std::vector(node.inputs().size(), read)};
 }
 
+bool has_algorithm(const Node& node) {
+  return node.as<AlgorithmPtr>() != nullptr || node.as<SlidingWindow>() != nullptr;
+}
+
+/// For a node that is a reduction or has an algorithm.
+Algorithm::Narrowed narrow(const Node& node, const Region& needed) {
+  if (node.as<Reduce>() != nullptr) return narrow_reduction(node, needed);
+  if (node.as<SlidingWindow>() != nullptr) return narrow_windows(node, needed);
+  const auto& algorithm = std::get<AlgorithmPtr>(node.kind());
+  Algorithm::Narrowed narrowed = algorithm->narrow(node, needed);
+  if (!narrowed.algorithm) narrowed.algorithm = algorithm;
+  return narrowed;
+}
+
 class Analysis {
  public:
   explicit Analysis(std::vector<Step>& steps) : steps_(steps), work_(steps.size()) {}
@@ -66,7 +82,7 @@ class Analysis {
     } else if (node.as<Reduce>() != nullptr) {
       ++step.level;
       work = {};
-    } else if (node.as<OperationPtr>() != nullptr) {
+    } else if (has_algorithm(node)) {
       step.materialized = work.nesting == kMaxNesting;
       work = {.nesting = step.materialized ? 0 : work.nesting + 1, .ways = {}};
     }
@@ -88,7 +104,7 @@ class Analysis {
     Step& step = steps_[place];
     const Node& node = *step.node;
     std::set<std::size_t> ways = std::move(work_[place].ways);
-    if (!step.needed || (step.inputs.empty() && node.as<OperationPtr>() == nullptr)) return;
+    if (!step.needed || (step.inputs.empty() && !has_algorithm(node))) return;
 
     if (node.as<Apply>() != nullptr) {
       step.materialized =
@@ -108,10 +124,7 @@ class Analysis {
       use_inline(step, step.inputs.front(),
                  selection->map.then(IndexMap::of_region(*step.needed)).hull(), through);
     } else {
-      const auto* operation = node.as<OperationPtr>();
-      step.narrowed = operation != nullptr
-                          ? dynamic_cast<const Algorithm&>(**operation).narrow(node, *step.needed)
-                          : narrow_reduction(node, *step.needed);
+      step.narrowed = narrow(node, *step.needed);
       for (std::size_t i = 0; i < step.inputs.size(); ++i) {
         need(step.inputs[i], step.narrowed->inputs[i], {0});
       }
@@ -138,7 +151,7 @@ class Analysis {
 std::pair<std::vector<Step>, std::vector<std::size_t>> analyze(std::span<const NodePtr> roots) {
   std::vector<Step> steps;
   std::unordered_map<const Node*, std::size_t> places;
-  for (NodePtr& node : in_dependency_order(roots)) {
+  for (NodePtr& node : Node::in_dependency_order(roots)) {
     places.emplace(node.get(), steps.size());
     Step& step = steps.emplace_back(Step{std::move(node)});
     for (const NodePtr& input : step.node->inputs()) step.inputs.push_back(places.at(input.get()));

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/plan.hpp"
+#include "plan/algorithm.hpp"
 
 namespace chunkwise::internal {
 

@@ -18,11 +18,19 @@ namespace {
 /// The part of a source that the results depend on, and the leaf that stands for it.
 struct LoadedSource {
   Region needed;
-  NodePtr leaf;
+  PlannedPtr leaf;
 };
 
-/// Rebuilds the user's graph from the sources up. What needs a pass of its own becomes a leaf, so
-/// that only element-wise work and views remain.
+/// The kinds of nodes that a kernel computes are the same in both graphs.
+Planned::Kind kind_in_kernel(const Node& node) {
+  if (const auto* apply = node.as<Apply>()) return *apply;
+  if (const auto* selection = node.as<View>()) return *selection;
+  if (const auto* fixed = node.as<Constant>()) return *fixed;
+  return std::get<Iota>(node.kind());
+}
+
+/// Turns the user's graph into a planned one, from the sources up. What needs a pass of its own
+/// becomes a leaf, so that only element-wise work and views remain.
 class Planner {
  public:
   Planner(Plan& plan, const std::vector<Request>& requests) : plan_(plan), requests_(requests) {
@@ -36,7 +44,7 @@ class Planner {
     for (const Step& step : steps_) note_needed(step);
   }
 
-  std::vector<NodePtr> run() {
+  std::vector<PlannedPtr> run() {
     // Reductions of one level go first and together, so that they can share passes.
     std::vector<std::size_t> order(steps_.size());
     std::iota(order.begin(), order.end(), 0);
@@ -56,7 +64,7 @@ class Planner {
     }
     plan_sweeps(plan_, take_stores([](std::size_t) { return true; }), {});
 
-    std::vector<NodePtr> results;
+    std::vector<PlannedPtr> results;
     results.reserve(roots_.size());
     for (const std::size_t root : roots_) results.push_back(planned_[root]);
     return results;
@@ -75,66 +83,67 @@ class Planner {
   }
 
   /// A node of the step's own shape, for which `values` has the elements in `region`.
-  static NodePtr standing_for(const Step& step, const Region& region, const NodePtr& values) {
+  static PlannedPtr standing_for(const Step& step, const Region& region, const PlannedPtr& values) {
     if (values->shape() == step.node->shape()) return values;
-    return make_node(step.node->shape(), values->dtype(), Part{region}, {values});
+    return make_planned(step.node->shape(), values->dtype(), Part{region}, {values});
   }
 
   /// The step's node as it is narrowed, on planned inputs.
-  NodePtr narrowed_node(const Step& step) const {
-    const Algorithm::Narrowed& narrowed = *step.narrowed;
-    std::vector<NodePtr> inputs;
-    inputs.reserve(step.inputs.size());
+  PlannedCall narrowed_call(const Step& step) const {
+    PlannedCall call{region_shape(step.narrowed->produced), step.node->dtype(), {}};
     for (std::size_t i = 0; i < step.inputs.size(); ++i) {
-      inputs.push_back(view(planned_[step.inputs[i]], IndexMap::of_region(narrowed.inputs[i])));
+      call.inputs.push_back(
+          view(planned_[step.inputs[i]], IndexMap::of_region(step.narrowed->inputs[i])));
     }
-    if (const auto* reduce = step.node->as<Reduce>(); reduce != nullptr && reduce->labels) {
-      const int axis = reduce->labels->axis;
-      Coords shape = region_shape(narrowed.produced);
-      shape[axis] = step.node->shape()[axis];
-      return select_labels(make_node(shape, step.node->dtype(), *reduce, std::move(inputs)),
-                           narrowed.produced[axis]);
+    return call;
+  }
+
+  PlannedReduction narrowed_reduction(const Step& step) const {
+    PlannedReduction reduction{narrowed_call(step), *step.node->as<Reduce>()};
+    if (!reduction.reduce.labels) return reduction;
+    const int axis = reduction.reduce.labels->axis;
+    reduction.shape[axis] = step.node->shape()[axis];
+    return select_labels(std::move(reduction), step.narrowed->produced[axis]);
+  }
+
+  /// For any step but a reduction, once its inputs are planned.
+  PlannedPtr planned_values(const Step& step) {
+    const Node& node = *step.node;
+    if (!step.needed) return placeholder(node.shape(), node.dtype());
+    if (const auto* loaded = node.as<Load>()) {
+      auto& [needed, known] = sources_[loaded->source.get()];
+      if (!known) known = leaf(make_input(plan_.operands().add(loaded->source, needed)));
+      return known;
     }
-    return make_node(region_shape(narrowed.produced), step.node->dtype(),
-                     narrowed.operation ? narrowed.operation : step.node->kind(),
-                     std::move(inputs));
+    if (step.narrowed) {
+      return standing_for(step, step.narrowed->produced,
+                          step.narrowed->algorithm->plan(narrowed_call(step), plan_));
+    }
+    std::vector<PlannedPtr> inputs;
+    inputs.reserve(step.inputs.size());
+    for (const std::size_t input : step.inputs) inputs.push_back(planned_[input]);
+    return make_planned(node.shape(), node.dtype(), kind_in_kernel(node), std::move(inputs));
   }
 
   void rebuild(std::size_t place) {
     const Step& step = steps_[place];
-    const Node& node = *step.node;
-    NodePtr& planned = planned_[place];
-    if (!step.needed || (step.inputs.empty() && !node.as<Load>() && !node.as<OperationPtr>())) {
-      planned = step.node;
-    } else if (const auto* loaded = node.as<Load>()) {
-      auto& [needed, known] = sources_[loaded->source.get()];
-      if (!known) known = leaf(make_input(plan_.operands().add(loaded->source, needed)));
-      planned = known;
-    } else if (step.narrowed) {
-      const NodePtr narrowed = narrowed_node(step);
-      const auto& algorithm = dynamic_cast<const Algorithm&>(**narrowed->as<OperationPtr>());
-      planned = standing_for(step, step.narrowed->produced, algorithm.plan(*narrowed, plan_));
-    } else {
-      std::vector<NodePtr> inputs;
-      inputs.reserve(step.inputs.size());
-      for (const std::size_t input : step.inputs) inputs.push_back(planned_[input]);
-      planned = make_node(node.shape(), node.dtype(), node.kind(), std::move(inputs));
-    }
+    planned_[place] = planned_values(step);
     if (step.needed && step.materialized) {
-      const NodePtr part = view(planned, IndexMap::of_region(*step.needed));
-      planned = standing_for(step, *step.needed, leaf(plan_.materialize(part)));
+      const PlannedPtr part = view(planned_[place], IndexMap::of_region(*step.needed));
+      planned_[place] = standing_for(step, *step.needed, materialize(plan_, part));
     }
   }
 
   void plan_reductions(std::span<const std::size_t> places) {
     std::vector<std::size_t> needed;
-    std::vector<NodePtr> reductions;
+    std::vector<PlannedReduction> reductions;
     std::vector<std::size_t> first_parts{0};
     for (const std::size_t place : places) {
-      planned_[place] = steps_[place].node;
-      if (!steps_[place].needed) continue;
+      const Step& step = steps_[place];
+      planned_[place] = placeholder(step.node->shape(), step.node->dtype());
+      if (!step.needed) continue;
       needed.push_back(place);
-      const std::vector<NodePtr> parts = split_labels(plan_, narrowed_node(steps_[place]));
+      const std::vector<PlannedReduction> parts = split_labels(plan_, narrowed_reduction(step));
       reductions.insert(reductions.end(), parts.begin(), parts.end());
       first_parts.push_back(reductions.size());
     }
@@ -144,8 +153,8 @@ class Planner {
       const auto is_later = [&](std::size_t other) {
         return !planned_[other] && steps_[other].node->shape() == shape;
       };
-      const auto has_shape = [&](const NodePtr& node) {
-        return node->inputs()[0]->shape() == shape;
+      const auto has_shape = [&](const PlannedReduction& reduction) {
+        return reduction.inputs[0]->shape() == shape;
       };
       return planned_[root] && std::ranges::find(places, root) == places.end() &&
              std::ranges::any_of(reductions, has_shape) && std::ranges::none_of(roots_, is_later);
@@ -154,14 +163,14 @@ class Planner {
     for (std::size_t i = 0; i < needed.size(); ++i) {
       const Step& step = steps_[needed[i]];
       const std::span parts(&results[first_parts[i]], first_parts[i + 1] - first_parts[i]);
-      planned_[needed[i]] =
-          standing_for(step, step.narrowed->produced, join_labels(plan_, *step.node, parts));
+      planned_[needed[i]] = standing_for(step, step.narrowed->produced,
+                                         join_labels(plan_, *step.node->as<Reduce>(), parts));
     }
   }
 
   template <class Wanted>
-  std::vector<Request> take_stores(Wanted wanted) {
-    std::vector<Request> stores;
+  std::vector<PlannedStore> take_stores(Wanted wanted) {
+    std::vector<PlannedStore> stores;
     for (std::size_t i = 0; i < requests_.size(); ++i) {
       if (stored_[i] || !requests_[i].target || !wanted(roots_[i])) continue;
       stores.push_back({planned_[roots_[i]], requests_[i].target});
@@ -174,14 +183,14 @@ class Planner {
   const std::vector<Request>& requests_;
   std::vector<Step> steps_;
   std::vector<std::size_t> roots_;
-  std::vector<NodePtr> planned_;
+  std::vector<PlannedPtr> planned_;
   std::vector<bool> stored_;
   std::unordered_map<const Source*, LoadedSource> sources_;
 };
 
 }  // namespace
 
-std::vector<NodePtr> plan_requests(Plan& plan, const std::vector<Request>& requests) {
+std::vector<PlannedPtr> plan_requests(Plan& plan, const std::vector<Request>& requests) {
   return Planner(plan, requests).run();
 }
 

@@ -177,14 +177,14 @@ bool restage_large_blocks(Plan& plan, std::span<Formula* const> formulas, std::i
   return changed;
 }
 
-Coords natural_box(const Plan& plan, const NodePtr& node) {
+Coords natural_box(const Plan& plan, const PlannedPtr& node) {
   const Formula formula = formula_of(node);
   const Coords box = follow_inputs(std::array{&formula}).chunk;
   if (byte_size(box, node->dtype()) <= std::max(plan.budget() / 16, kSmallWorkingSet)) return box;
   return compact_box(node->shape(), cell_elements(formula));
 }
 
-Expression compile_for_boxes(Plan& plan, const NodePtr& node, const Coords& box) {
+Expression compile_for_boxes(Plan& plan, const PlannedPtr& node, const Coords& box) {
   Formula formula = formula_of(node);
   const std::array formulas{&formula};
   // The order of visits is not certain, so no block may be costly to hold or to decode twice.
@@ -192,6 +192,12 @@ Expression compile_for_boxes(Plan& plan, const NodePtr& node, const Coords& box)
   const Tiling tiling{node->shape(), box, box};
   restage_to_fit(plan, formulas, tiling);
   return {formula, std::min(cache_bytes(formulas, tiling), plan.budget() / 2)};
+}
+
+Expression compile(Plan& plan, const PlannedPtr& node, Coords* box) {
+  const Coords natural = natural_box(plan, node);
+  if (box != nullptr) *box = natural;
+  return compile_for_boxes(plan, node, natural);
 }
 
 }  // namespace chunkwise::internal

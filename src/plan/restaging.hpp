@@ -2,6 +2,8 @@
 
 #include <span>
 
+#include "plan/formula_builder.hpp"
+#include "plan/tiling.hpp"
 #include "runtime/plan.hpp"
 
 namespace chunkwise::internal {
@@ -17,9 +19,12 @@ bool restage_to_fit(Plan& plan, std::span<Formula* const> formulas, const Tiling
 bool restage_large_blocks(Plan& plan, std::span<Formula* const> formulas, std::int64_t bytes);
 
 /// The shape of the boxes of a planned node that line up best with its inputs.
-Coords natural_box(const Plan& plan, const NodePtr& node);
+Coords natural_box(const Plan& plan, const PlannedPtr& node);
 
 /// Compiles a planned node for evaluation in boxes of that shape, roughly in C order.
-Expression compile_for_boxes(Plan& plan, const NodePtr& node, const Coords& box);
+Expression compile_for_boxes(Plan& plan, const PlannedPtr& node, const Coords& box);
+
+/// The same in its natural boxes. `box`, if given, receives their shape.
+Expression compile(Plan& plan, const PlannedPtr& node, Coords* box = nullptr);
 
 }  // namespace chunkwise::internal

@@ -18,7 +18,7 @@ struct Job {
 
   Coords shape;
   FormulaBuilder builder;
-  std::unordered_set<const Node*> leaves;
+  std::unordered_set<const Planned*> leaves;
 
   std::optional<Target::Blocks> blocks;
   StoreSpec store;
@@ -33,23 +33,23 @@ struct Job {
 
 using Jobs = std::list<Job>;
 
-std::unordered_set<const Node*> leaves_of(const NodePtr& node) {
-  std::unordered_set<const Node*> leaves;
-  for (const NodePtr& part : in_dependency_order({&node, 1})) {
-    if (part->as<OperationPtr>() != nullptr || part->as<Iota>() != nullptr)
-      leaves.insert(part.get());
+std::unordered_set<const Planned*> leaves_of(const PlannedPtr& node) {
+  std::unordered_set<const Planned*> leaves;
+  for (const PlannedPtr& part : Planned::in_dependency_order({&node, 1})) {
+    if (part->as<InputPtr>() != nullptr || part->as<Iota>() != nullptr) leaves.insert(part.get());
   }
   return leaves;
 }
 
-bool overlap(const std::unordered_set<const Node*>& a, const std::unordered_set<const Node*>& b) {
-  return std::ranges::any_of(a, [&](const Node* node) { return b.contains(node); });
+bool overlap(const std::unordered_set<const Planned*>& a,
+             const std::unordered_set<const Planned*>& b) {
+  return std::ranges::any_of(a, [&](const Planned* node) { return b.contains(node); });
 }
 
 /// A job that reads something that `node` reads and that `suits`, or else a new one.
 template <class Suits>
-Job& job_for(Jobs& jobs, const NodePtr& node, bool alone, Suits suits) {
-  std::unordered_set<const Node*> leaves;
+Job& job_for(Jobs& jobs, const PlannedPtr& node, bool alone, Suits suits) {
+  std::unordered_set<const Planned*> leaves;
   if (!alone) leaves = leaves_of(node);
   const auto found = std::ranges::find_if(jobs, [&](const Job& job) {
     return job.shape == node->shape() && job.builder.output_count() < kMaxOutputs && suits(job) &&
@@ -60,7 +60,7 @@ Job& job_for(Jobs& jobs, const NodePtr& node, bool alone, Suits suits) {
   return job;
 }
 
-std::optional<Coords> grain_of_inputs(const NodePtr& node) {
+std::optional<Coords> grain_of_inputs(const PlannedPtr& node) {
   if (node->size() == 0) return {};
   const Formula formula = formula_of(node);
   const auto has_grain = [](const Access& access) { return product(grain_of(access)) != 0; };
@@ -68,40 +68,37 @@ std::optional<Coords> grain_of_inputs(const NodePtr& node) {
   return follow_inputs(std::array{&formula}).cell;
 }
 
-void add_store(Jobs& jobs, const Request& request, bool alone) {
+void add_store(Jobs& jobs, const PlannedStore& request, bool alone) {
   const std::optional<Target::Blocks> blocks =
       request.target->settle(grain_of_inputs(request.node));
   // Strings are stored by a copy or a native loop, which have one output.
   Job& job = job_for(jobs, request.node, alone || request.node->dtype().is_text(),
                      [&](const Job& other) { return !other.fold && other.blocks == blocks; });
   job.blocks = blocks;
-  const NodePtr values = request.node->size() != 0
-                             ? request.node
-                             : filled(request.node->shape(), Scalar::zero(request.node->dtype()));
-  job.builder.add_output({.values = {job.builder.value_of(values)}});
+  job.builder.add_output({.values = {job.builder.value_of(request.node)}});
   job.store.targets.push_back(request.target);
 }
 
-void add_reduction(Jobs& jobs, const Node& node, std::size_t number, bool alone) {
-  const Reduce& reduce = *node.as<Reduce>();
-  const NodePtr& input = node.inputs().front();
+void add_reduction(Jobs& jobs, const PlannedReduction& node, std::size_t number, bool alone) {
+  const Reduce& reduce = node.reduce;
+  const PlannedPtr& input = node.inputs.front();
   Job& job = job_for(jobs, input, alone, [&](const Job& other) {
     return other.fold && other.fold->axes == reduce.axes && other.fold->labels == reduce.labels;
   });
-  if (!job.fold) job.fold = FoldSpec{{}, reduce.axes, reduce.labels, node.shape()};
+  if (!job.fold) job.fold = FoldSpec{{}, reduce.axes, reduce.labels, node.shape};
   std::vector<int> values;
-  for (const NodePtr& part : node.inputs()) values.push_back(job.builder.value_of(part));
+  for (const PlannedPtr& part : node.inputs) values.push_back(job.builder.value_of(part));
 
   std::vector<FoldSpec::Result>& results = job.fold->results;
   const auto is_same = [&](std::size_t i) {
-    return results[i].fold == reduce.fold && results[i].dtype == node.dtype() &&
+    return results[i].fold == reduce.fold && results[i].dtype == node.dtype &&
            results[i].parameter == reduce.parameter && job.folded_values[i] == values;
   };
   std::size_t place = 0;
   while (place < results.size() && !is_same(place)) ++place;
   job.answers.emplace_back(number, place);
   if (place < results.size()) return;
-  results.push_back({reduce.fold, input->dtype(), node.dtype(), reduce.parameter});
+  results.push_back({reduce.fold, input->dtype(), node.dtype, reduce.parameter});
   job.builder.add_output({Output::Action::Update, values, reduce.fold, input->dtype()});
   job.folded_values.push_back(std::move(values));
 }
@@ -260,12 +257,12 @@ class PassPlanner {
 
 }  // namespace
 
-std::vector<InputPtr> plan_sweeps(Plan& plan, const std::vector<Request>& stores,
-                                  const std::vector<NodePtr>& reductions) {
+std::vector<InputPtr> plan_sweeps(Plan& plan, const std::vector<PlannedStore>& stores,
+                                  const std::vector<PlannedReduction>& reductions) {
   Jobs jobs;
   const bool alone = stores.size() + reductions.size() == 1;
-  for (const Request& request : stores) add_store(jobs, request, alone);
-  for (std::size_t i = 0; i < reductions.size(); ++i) add_reduction(jobs, *reductions[i], i, alone);
+  for (const PlannedStore& request : stores) add_store(jobs, request, alone);
+  for (std::size_t i = 0; i < reductions.size(); ++i) add_reduction(jobs, reductions[i], i, alone);
   for (Job& job : jobs) job.formula() = job.builder.finish();
 
   // The job with the least freedom leads: one with blocks of its own, else the largest result.
@@ -280,7 +277,7 @@ std::vector<InputPtr> plan_sweeps(Plan& plan, const std::vector<Request>& stores
   return results;
 }
 
-void plan_in_order(Plan& plan, const Request& store) {
+void plan_in_order(Plan& plan, const PlannedStore& store) {
   if (store.node->size() == 0) return;
   const Target::Blocks blocks = store.target->settle({}).value();
   StoreSpec spec{formula_of(store.node), {store.target}};
@@ -290,6 +287,16 @@ void plan_in_order(Plan& plan, const Request& store) {
   auto sweep = std::make_unique<Sweep>(store.node->shape(), tiling, std::vector<int>());
   sweep->add(spec, cache_bytes(formulas, tiling));
   plan.add(std::move(sweep));
+}
+
+PlannedPtr materialize(Plan& plan, const PlannedPtr& node,
+                       const std::optional<Coords>& block_shape) {
+  const Formula formula = formula_of(node);
+  const TemporaryPtr result = plan.temporary(
+      node->shape(), node->dtype(),
+      block_shape ? *block_shape : follow_inputs(std::array{&formula}).cell, "values");
+  plan_sweeps(plan, {{node, result}}, {});
+  return leaf(result);
 }
 
 }  // namespace chunkwise::internal

@@ -1,7 +1,6 @@
 #include "runtime/cells.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <cstdlib>
 #include <numeric>
 #include <utility>
@@ -15,25 +14,11 @@ namespace {
 /// An index list with more runs than this is taken to hop about.
 constexpr std::size_t kFewRuns = 32;
 
-Coords clipped(Coords box, const Coords& shape) {
-  for (int axis = 0; axis < box.size(); ++axis) {
-    box[axis] = std::clamp<std::int64_t>(box[axis], 1, std::max<std::int64_t>(shape[axis], 1));
-  }
-  return box;
-}
-
 /// The part of `outer` that is its cell number `number`. Empty if that lies beyond its edge.
 Box part_of(const Box& outer, std::int64_t number, const Coords& grid, const Coords& cell) {
   Box part = cell_box(unravel(number, grid), cell, outer.shape);
   for (int axis = 0; axis < grid.size(); ++axis) part.start[axis] += outer.start[axis];
   return part;
-}
-
-/// How many blocks of the input an access spans along one of the input's axes, at most.
-std::int64_t blocks_spanned(const Access& access, int source) {
-  const Run hull = access.map.axes[source].indices.hull();
-  const std::int64_t extent = access.input->grid().block_shape[source];
-  return std::min(hull.count, hull.last() / extent - hull.start / extent + 1);
 }
 
 /// Whether the indices pass through blocks of `extent` about once: as the rows of a mask do, or as
@@ -53,70 +38,6 @@ bool advances(const IndexList& indices, std::int64_t extent) {
     furthest = std::max(furthest, high);
   }
   return true;
-}
-
-/// The grain that one axis of the input gives to the axis that it follows. 0 if its blocks may come
-/// back at any position.
-std::int64_t grain_along(const Access& access, int source) {
-  const auto& [axis, indices] = access.map.axes[source];
-  const std::int64_t extent = access.input->grid().block_shape[source];
-  const std::int64_t length = access.map.shape[axis];
-  const std::int64_t blocks = blocks_spanned(access, source);
-  if (blocks == 1) return length;
-  if (indices.is_one_run()) {
-    return std::min(length, ceil_div(extent, std::abs(indices.runs().front().step)));
-  }
-  if (indices.runs().size() <= kFewRuns && access.map.followers(axis) == 1) {
-    return std::min(length, extent);
-  }
-  return advances(indices, extent) ? ceil_div(length, blocks) : 0;
-}
-
-/// Multiplies extents of `cell` by whole numbers, from the last axis, by `factor` in all.
-template <class MayGrow>
-void grow(Coords& cell, const Coords& shape, std::int64_t factor, MayGrow may_grow) {
-  for (int axis = cell.size() - 1; axis >= 0 && factor > 1; --axis) {
-    if (!may_grow(axis)) continue;
-    const std::int64_t times = std::min(factor, ceil_div(shape[axis], cell[axis]));
-    cell[axis] = std::min(cell[axis] * times, shape[axis]);
-    factor /= times;
-  }
-}
-
-/// The axes along which a plain input is dense, which cells should cross in whole cache lines.
-void mark_dense_axes(const Access& access, std::vector<bool>& marked) {
-  const Source* source = access.input ? access.input->source() : nullptr;
-  if (source == nullptr || source->memory() == nullptr) return;
-  const auto itemsize = static_cast<std::int64_t>(source->dtype().itemsize());
-  for (int axis = 0; axis < source->shape().size(); ++axis) {
-    const int follows = access.map.axes[axis].follows;
-    if (follows != AxisMap::kFixed && std::abs(source->memory()->strides[axis]) == itemsize) {
-      marked[follows] = true;
-    }
-  }
-}
-
-/// The accesses that have blocks; first the one that reads most, and of those the best sized.
-std::vector<const Access*> by_importance(std::span<const Formula* const> formulas) {
-  std::vector<std::tuple<std::int64_t, std::int64_t, std::size_t, const Access*>> ranked;
-  for (const Formula* formula : formulas) {
-    const auto elements = static_cast<double>(cell_elements(*formula));
-    for (const Access& access : formula->accesses) {
-      if (!access.has_blocks()) continue;
-      std::int64_t distinct = 1;
-      for (int axis = 0; axis < formula->shape.size(); ++axis) {
-        if (access.map.followers(axis) != 0) distinct *= formula->shape[axis];
-      }
-      const auto ratio = static_cast<double>(product(access.input->grid().block_shape)) / elements;
-      ranked.emplace_back(-distinct, std::lround(std::abs(std::log2(ratio))), ranked.size(),
-                          &access);
-    }
-  }
-  std::ranges::sort(ranked);
-  std::vector<const Access*> accesses;
-  accesses.reserve(ranked.size());
-  for (const auto& entry : ranked) accesses.push_back(std::get<const Access*>(entry));
-  return accesses;
 }
 
 }  // namespace
@@ -181,6 +102,34 @@ Coords slab_of(const Coords& shape, std::int64_t elements) {
   return slab;
 }
 
+Coords clipped(Coords box, const Coords& shape) {
+  for (int axis = 0; axis < box.size(); ++axis) {
+    box[axis] = std::clamp<std::int64_t>(box[axis], 1, std::max<std::int64_t>(shape[axis], 1));
+  }
+  return box;
+}
+
+std::int64_t blocks_spanned(const Access& access, int source) {
+  const Run hull = access.map.axes[source].indices.hull();
+  const std::int64_t extent = access.input->grid().block_shape[source];
+  return std::min(hull.count, hull.last() / extent - hull.start / extent + 1);
+}
+
+std::int64_t grain_along(const Access& access, int source) {
+  const auto& [axis, indices] = access.map.axes[source];
+  const std::int64_t extent = access.input->grid().block_shape[source];
+  const std::int64_t length = access.map.shape[axis];
+  const std::int64_t blocks = blocks_spanned(access, source);
+  if (blocks == 1) return length;
+  if (indices.is_one_run()) {
+    return std::min(length, ceil_div(extent, std::abs(indices.runs().front().step)));
+  }
+  if (indices.runs().size() <= kFewRuns && access.map.followers(axis) == 1) {
+    return std::min(length, extent);
+  }
+  return advances(indices, extent) ? ceil_div(length, blocks) : 0;
+}
+
 Coords grain_of(const Access& access) {
   Coords grain(access.map.shape.size(), 0);
   if (!access.has_blocks()) return grain;
@@ -203,127 +152,6 @@ double spanned_bytes(const Access& access) {
     bytes *= static_cast<double>(blocks_spanned(access, source));
   }
   return bytes;
-}
-
-Tiling follow_inputs(std::span<const Formula* const> formulas, const std::vector<bool>& deep_axes) {
-  constexpr std::int64_t kDepth = 16;
-  const Coords shape = clipped(formulas.front()->shape, formulas.front()->shape);
-  const std::vector<const Access*> accesses = by_importance(formulas);
-  std::int64_t elements = default_block_bytes();
-  std::vector<bool> deep = deep_axes;
-  deep.resize(shape.size());
-  for (const Formula* formula : formulas) {
-    elements = std::min(elements, cell_elements(*formula));
-    for (const Access& access : formula->accesses) mark_dense_axes(access, deep);
-  }
-
-  Coords bound(shape.size(), 0);
-  for (const Access* access : accesses) {
-    const Coords grain = grain_of(*access);
-    for (int axis = 0; axis < shape.size(); ++axis) {
-      if (bound[axis] == 0) bound[axis] = grain[axis];
-    }
-  }
-  Coords cell = clipped(bound, shape);
-  for (int axis = shape.size() - 1; axis >= 0; --axis) {
-    if (deep[axis] && bound[axis] == 0 && product(cell) * kDepth <= elements) {
-      cell[axis] = std::min(kDepth, shape[axis]);
-    }
-  }
-  grow(cell, shape, elements / product(cell), [&](int axis) { return bound[axis] == 0; });
-  if (!accesses.empty()) {
-    // Tiny blocks are taken several at a time. A thin slice of large ones is work enough as it is.
-    const std::int64_t block = product(accesses.front()->input->grid().block_shape);
-    grow(cell, shape, elements / std::max(block, product(cell)), [](int) { return true; });
-  }
-
-  Tiling tiling = follow_output(formulas, cell, cell);
-  tiling.chunk = tiling.group;
-  if (product(cell) > 2 * elements) tiling.cell = slab_of(cell, elements);
-  return tiling;
-}
-
-Tiling follow_output(std::span<const Formula* const> formulas, const Coords& chunk,
-                     const Coords& cell) {
-  Tiling tiling{chunk, chunk, cell};
-  for (const Formula* formula : formulas) {
-    for (const Access& access : formula->accesses) {
-      const Coords grain = grain_of(access);
-      for (int axis = 0; axis < grain.size(); ++axis) {
-        tiling.group[axis] = std::max(tiling.group[axis], round_up(grain[axis], chunk[axis]));
-      }
-    }
-  }
-  return tiling;
-}
-
-std::vector<int> order_for_reuse(std::span<const Formula* const> formulas,
-                                 std::int64_t large_bytes) {
-  const int rank = formulas.front()->shape.size();
-  std::vector<double> repeated_bytes(rank);
-  for (const Formula* formula : formulas) {
-    for (const Access& access : formula->accesses) {
-      if (!access.has_blocks()) continue;
-      const double bytes = spanned_bytes(access);
-      for (int axis = 0; axis < rank && bytes > static_cast<double>(large_bytes); ++axis) {
-        if (access.map.followers(axis) == 0) repeated_bytes[axis] += bytes;
-      }
-    }
-  }
-  std::vector<int> order(rank);
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](int axis) { return repeated_bytes[axis]; });
-  return order;
-}
-
-std::int64_t working_bytes(const Access& access, const Tiling& tiling) {
-  if (!access.has_blocks()) return 0;
-  const Coords grain = grain_of(access);
-  const auto first_beyond = [&](const Coords& box) {
-    int axis = 0;
-    while (axis < grain.size() && grain[axis] <= box[axis]) ++axis;
-    return axis;
-  };
-  // A block that reaches beyond a box waits while the boxes along all later axes are visited.
-  const bool spans_chunks = first_beyond(tiling.chunk) < grain.size();
-  const Coords& inner = spans_chunks ? tiling.chunk : tiling.cell;
-  const Coords& outer = spans_chunks ? tiling.group : tiling.chunk;
-  const int first = first_beyond(inner);
-
-  std::int64_t blocks = 1;
-  for (int source = 0; source < access.input->shape().size(); ++source) {
-    const auto& [axis, indices] = access.map.axes[source];
-    if (axis == AxisMap::kFixed) continue;
-    const std::int64_t extent = access.input->grid().block_shape[source];
-    const std::int64_t length = grain_along(access, source);
-    if (length == 0) {
-      blocks *= blocks_spanned(access, source);
-      continue;
-    }
-    const std::int64_t cell = tiling.cell[axis];
-    const Run& run = indices.runs().front();
-    const bool lines_up =
-        indices.is_one_run() && run.count_in_first_cell(extent) == length &&
-        (run.step == 0 || extent % run.step == 0 || length == 1) &&
-        (length % cell == 0 || cell % length == 0 || length == tiling.chunk[axis]);
-    // Blocks that lie within one cell pass through one after another.
-    const std::int64_t live = first == grain.size() ? 1 : (axis > first ? outer : inner)[axis];
-    blocks *= std::min(ceil_div(live, length) + (lines_up ? 0 : 1), blocks_spanned(access, source));
-  }
-  return blocks * access.input->block_bytes();
-}
-
-std::int64_t cache_bytes(std::span<const Formula* const> formulas, const Tiling& tiling) {
-  std::unordered_map<const Input*, std::int64_t> most;
-  for (const Formula* formula : formulas) {
-    for (const Access& access : formula->accesses) {
-      std::int64_t& bytes = most[access.input.get()];
-      bytes = std::max(bytes, working_bytes(access, tiling));
-    }
-  }
-  std::int64_t sum = 0;
-  for (const auto& [input, bytes] : most) sum += bytes;
-  return sum;
 }
 
 }  // namespace chunkwise::internal

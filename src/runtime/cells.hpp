@@ -49,29 +49,21 @@ std::int64_t cell_elements(const Formula& formula);
 /// A box of about `elements` that is contiguous in a C-ordered array of `shape`.
 Coords slab_of(const Coords& shape, std::int64_t elements);
 
+/// `box`, with extents of at least 1 and at most those of `shape`.
+Coords clipped(Coords box, const Coords& shape);
+
+/// How many blocks an access spans along the axis `source` of its input, at most.
+std::int64_t blocks_spanned(const Access& access, int source);
+
+/// The grain that the axis `source` of the input gives to the axis that it follows. 0 if its blocks
+/// may come back at any position.
+std::int64_t grain_along(const Access& access, int source);
+
 /// How many positions along each axis of an access share a block of its input. 0 where that does
 /// not matter: along broadcast axes and scattered indices, and for plain memory.
 Coords grain_of(const Access& access);
 
 /// The most bytes of its input that an access touches, counted in whole blocks.
 double spanned_bytes(const Access& access);
-
-/// A tiling that follows the blocks of the formulas' inputs. Where they leave the choice open,
-/// cells reach across the `deep_axes` too, not only along the last.
-Tiling follow_inputs(std::span<const Formula* const> formulas,
-                     const std::vector<bool>& deep_axes = {});
-
-/// A tiling with these cells and chunks, whose groups take in whole blocks of the inputs.
-Tiling follow_output(std::span<const Formula* const> formulas, const Coords& chunk,
-                     const Coords& cell);
-
-/// An order of groups that comes back soon to the blocks of large broadcast inputs.
-std::vector<int> order_for_reuse(std::span<const Formula* const> formulas,
-                                 std::int64_t large_bytes);
-
-/// About how many bytes of its input's blocks an access needs at once, to decode each only once.
-std::int64_t working_bytes(const Access& access, const Tiling& tiling);
-/// The same for all inputs of the formulas.
-std::int64_t cache_bytes(std::span<const Formula* const> formulas, const Tiling& tiling);
 
 }  // namespace chunkwise::internal

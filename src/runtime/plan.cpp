@@ -7,8 +7,6 @@
 
 #include "base/packing.hpp"
 #include "chunkwise/error.hpp"
-#include "plan/restaging.hpp"
-#include "plan/sweep_planning.hpp"
 #include "runtime/operands.hpp"
 #include "runtime/peers.hpp"
 
@@ -66,20 +64,10 @@ TemporaryPtr Plan::temporary(const Coords& shape, DType dtype, const Coords& blo
                                      fmt::format("{} #{}", name, ++temporaries_));
 }
 
-TemporaryPtr Plan::materialize(const NodePtr& node, const std::optional<Coords>& block_shape) {
-  const Formula formula = formula_of(node);
-  const std::array formulas{&formula};
-  TemporaryPtr result =
-      temporary(node->shape(), node->dtype(),
-                block_shape ? *block_shape : follow_inputs(formulas).cell, "values");
-  plan_sweeps(*this, {{node, result}}, {});
-  return result;
-}
-
-Expression Plan::compile(const NodePtr& node, Coords* natural_box) {
-  const Coords box = internal::natural_box(*this, node);
-  if (natural_box != nullptr) *natural_box = box;
-  return compile_for_boxes(*this, node, box);
+bool Plan::reserve(std::int64_t bytes) {
+  const bool fits = *evaluation_.temporary_bytes + bytes <= evaluation_.temporary_budget() / 2;
+  if (fits) *evaluation_.temporary_bytes += bytes;
+  return fits;
 }
 
 std::string Plan::explain() const {
@@ -107,7 +95,7 @@ std::string Plan::explain() const {
 void Plan::run() {
   operands().check_current();
   if (is_shared()) {
-    evaluation_.config.memory = evaluation_.peers->running_budget();
+    evaluation_.config.memory = evaluation_.peers->running_budget;
     Packer outline;
     for (const auto& pass : passes_) outline.put(pass->workload().tasks);
     evaluation_.peers->require_same(outline.bytes(),
@@ -129,12 +117,6 @@ void Plan::run() {
   }
   passes_.clear();
   operands().confirm(evaluation_.peers);
-}
-
-Algorithm::Narrowed Algorithm::narrow(const Node& node, const Region& /*needed*/) const {
-  Narrowed whole{whole_region(node.shape()), {}};
-  for (const NodePtr& input : node.inputs()) whole.inputs.push_back(whole_region(input->shape()));
-  return whole;
 }
 
 }  // namespace chunkwise::internal

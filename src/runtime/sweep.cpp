@@ -75,7 +75,7 @@ Dealing Sweep::dealing(const Peers* peers) const {
   if (!foldings_.empty()) {
     return {1, [this](std::int64_t group) { return product(traversal_.group(group).shape); }};
   }
-  if (peers != nullptr && !peers->needs_whole_chunks() &&
+  if (peers != nullptr && !peers->needs_whole_chunks &&
       traversal_.groups() * traversal_.cells_per_group() <
           kChunksPerRank * peers->size() * traversal_.cells_per_chunk()) {
     return {1, [this](std::int64_t number) {

@@ -6,7 +6,7 @@
 #include "array/portable_block.hpp"
 #include "array/spill_array.hpp"
 #include "base/packing.hpp"
-#include "cluster/passes/pooling.hpp"
+#include "runtime/peers.hpp"
 
 namespace chunkwise::internal {
 
@@ -63,9 +63,7 @@ void Temporary::open(const Evaluation& evaluation, const BlockSampler& sample) {
         return ArrayGeometry{shape(), dtype(), block, block, Scalar::zero(dtype())};
       },
       [&](const ArrayGeometry& geometry, const auto&) {
-        if (evaluation.peers != nullptr) {
-          return create_pooled(geometry, *evaluation.peers, Route::SharedFiles);
-        }
+        if (evaluation.peers != nullptr) return evaluation.peers->create_shared(geometry);
         return create_spill(shape(), dtype(), block, evaluation.config.temp_dir);
       });
   spill_->settle({});
@@ -87,7 +85,7 @@ void Temporary::exchange_boxes() {
   Peers& peers = *std::exchange(peers_, nullptr);
   const Strided& memory = *source_->memory();
   // Each rank holds a few copies of what all send in one round.
-  const auto quota = static_cast<std::size_t>(peers.running_budget() / 16 / peers.size());
+  const auto quota = static_cast<std::size_t>(peers.running_budget / 16 / peers.size());
   Scratch scratch;
   for (bool some_left = true; std::exchange(some_left, false);) {
     Packer own;

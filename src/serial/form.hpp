@@ -10,7 +10,7 @@
 #include "format/stored.hpp"
 #include "graph/op_names.hpp"
 #include "graph/user_code.hpp"
-#include "plan/recipe.hpp"
+#include "plan/algorithm.hpp"
 
 // The serialised form of graphs. Users store it, so a later release may add kinds of things, under
 // new names, but must go on reading all that it has now. Nodes follow their inputs. What nodes
@@ -116,24 +116,6 @@ class GraphReader {
   Scratch scratch_;
   std::vector<Shared> shared_;
 };
-
-[[noreturn]] inline void fail_unknown(std::string_view name) {
-  fail<DataError>("the serialised expression has a '{}', which needs a later version of chunkwise",
-                  name);
-}
-
-/// The Op or Fold whose `stored_name` this is.
-template <class Enum>
-Enum named(std::string_view name) {
-  for (int number = 0; number <= UINT8_MAX && !name.empty(); ++number) {
-    const auto value = static_cast<Enum>(number);
-    if (stored_name(value) == name) return value;
-  }
-  fail_unknown(name);
-}
-
-NodePtr follow_recipe(const Recipe& recipe, const Coords& shape, DType dtype,
-                      const std::vector<NodePtr>& inputs);
 
 /// Equal in all processes for graphs that have the same operations and operands.
 std::uint64_t fingerprint(std::span<const NodePtr> roots);

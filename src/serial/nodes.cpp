@@ -37,8 +37,8 @@ GraphWriter::GraphWriter(Purpose purpose, std::span<const NodePtr> results,
   for (const Step& step : analyze(results).first) {
     if (!step.needed) continue;
     if (const auto* loaded = step.node->as<Load>()) need(*loaded->source, *step.needed);
-    if (const auto* operation = step.node->as<OperationPtr>()) {
-      const SourcePtr own = dynamic_cast<const Algorithm&>(**operation).recipe().source;
+    if (const auto* algorithm = step.node->as<AlgorithmPtr>()) {
+      const SourcePtr own = (*algorithm)->recipe().source;
       if (own) need(*own, whole_region(own->shape()));
     }
   }
@@ -51,7 +51,7 @@ bool GraphWriter::introduce(const void* shared) {
 }
 
 void GraphWriter::write_nodes(std::span<const NodePtr> roots) {
-  const std::vector<NodePtr> nodes = in_dependency_order(roots);
+  const std::vector<NodePtr> nodes = Node::in_dependency_order(roots);
   std::unordered_map<const Node*, std::size_t> numbers;
   const auto write_numbers = [&](std::span<const NodePtr> list) {
     out_.put(list.size());
@@ -95,9 +95,10 @@ void GraphWriter::write_kind(const Node& node) {
   } else if (const auto* reduce = node.as<Reduce>()) {
     out_.put("reduce"sv, stored_name(reduce->fold), reduce->axes, reduce->parameter,
              packed_labels(reduce->labels));
+  } else if (const auto* window = node.as<SlidingWindow>()) {
+    out_.put("window"sv, window->axis);
   } else {
-    const Recipe recipe =
-        dynamic_cast<const Algorithm&>(*std::get<OperationPtr>(node.kind())).recipe();
+    const Recipe recipe = std::get<AlgorithmPtr>(node.kind())->recipe();
     out_.put("algorithm"sv, recipe.name, recipe.settings, recipe.source != nullptr);
     if (recipe.source) write_source(recipe.source);
     out_.put(recipe.function != nullptr);
@@ -121,6 +122,7 @@ NodePtr GraphReader::read_node(const std::vector<NodePtr>& earlier) {
   if (kind == "constant") return constant(in_.take<Scalar>());
   if (kind == "iota") return make_node(shape, dtype, Iota{});
   if (kind == "view") return make_node(shape, dtype, View{read_map()}, inputs);
+  if (kind == "window") return make_node(shape, dtype, SlidingWindow{in_.take<int>()}, inputs);
   if (kind == "apply") {
     Apply apply{named<Op>(text()), kept_for_ever(text())};
     if (in_.take<bool>()) apply.code = read_code();
@@ -137,7 +139,7 @@ NodePtr GraphReader::read_node(const std::vector<NodePtr>& earlier) {
   Recipe recipe{name, {settings.begin(), settings.end()}};
   if (in_.take<bool>()) recipe.source = read_source().source;
   if (in_.take<bool>()) recipe.function = read_block_function();
-  return follow_recipe(recipe, shape, dtype, inputs);
+  return Restorer::restore({recipe, shape, dtype, inputs});
 }
 
 void GraphWriter::write_map(const IndexMap& map) {

@@ -17,7 +17,7 @@ namespace {
 
 /// One call that all ranks make.
 struct SharedCall {
-  Peers& peers;
+  Ranks& peers;
   Config config;
 
   void evaluate(const std::vector<Request>& requests) const {
@@ -75,14 +75,14 @@ class internal::ClusterState {
   template <class Work>
   auto together(std::string_view name, Work work) {
     check_usable();
-    Peers peers(mailbox, !options.client);
+    Ranks peers(mailbox, !options.client);
     std::optional<std::invoke_result_t<Work, const SharedCall&>> result;
     std::exception_ptr thrown;
     try {
       peers.require_same(packed(name, options.client), "the call that it makes");
       const Resources resources = agree_on_resources(peers, options);
       const BorrowedBlockBytes borrowed(resources.block_bytes);
-      peers.set_running_budget(resources.running_budget);
+      peers.running_budget = resources.running_budget;
       peers.set_temp_dir(resources.config.temp_dir);
       const SharedCall call{peers, resources.config};
       result = work(call);
@@ -145,7 +145,7 @@ std::vector<Array> Cluster::compute(const std::vector<Array>& arrays, const Layo
 void Cluster::fail(const std::exception_ptr& error) {
   const std::exception_ptr reason = error ? error : std::make_exception_ptr(Error("gave up"));
   state_->check_usable();
-  Peers(state_->mailbox, true).conclude(reason);
+  Ranks(state_->mailbox, true).conclude(reason);
   std::rethrow_exception(reason);
 }
 

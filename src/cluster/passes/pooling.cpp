@@ -113,7 +113,7 @@ class PooledArray final : public BlockArray {
 
 class PoolWriter : public BlockWriter {
  public:
-  PoolWriter(const ArrayGeometry& geometry, Peers& peers, Route route)
+  PoolWriter(const ArrayGeometry& geometry, Ranks& peers, Route route)
       : geometry_(geometry), peers_(peers), route_(route) {
     if (route != Route::SharedFiles) return;
     files_ = peers.new_shared_files();
@@ -173,7 +173,7 @@ class PoolWriter : public BlockWriter {
   }
 
   ArrayGeometry geometry_;
-  Peers& peers_;
+  Ranks& peers_;
   Route route_;
   std::string files_;
   std::optional<File> file_;
@@ -204,7 +204,7 @@ void copy_blocks(const BlockArray& from, BlockWriter& to, const Config& config) 
 
 class RelayWriter final : public PoolWriter {
  public:
-  RelayWriter(const ArrayGeometry& geometry, Peers& peers, Route route,
+  RelayWriter(const ArrayGeometry& geometry, Ranks& peers, Route route,
               std::unique_ptr<BlockWriter> destination, Config config)
       : PoolWriter(geometry, peers, route),
         destination_(std::move(destination)),
@@ -224,12 +224,12 @@ class RelayWriter final : public PoolWriter {
 
 }  // namespace
 
-std::unique_ptr<BlockWriter> create_pooled(const ArrayGeometry& geometry, Peers& peers,
+std::unique_ptr<BlockWriter> create_pooled(const ArrayGeometry& geometry, Ranks& peers,
                                            Route route) {
   return std::make_unique<PoolWriter>(geometry, peers, route);
 }
 
-std::unique_ptr<BlockWriter> create_relayed(const ArrayGeometry& geometry, Peers& peers,
+std::unique_ptr<BlockWriter> create_relayed(const ArrayGeometry& geometry, Ranks& peers,
                                             Route route, std::unique_ptr<BlockWriter> destination,
                                             Config config) {
   return std::make_unique<RelayWriter>(geometry, peers, route, std::move(destination),

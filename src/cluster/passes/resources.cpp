@@ -37,7 +37,7 @@ Rank own_rank(const Config& config, const ClusterOptions& options) {
           default_block_bytes()};
 }
 
-std::vector<Rank> all_ranks(Peers& peers, const Rank& own) {
+std::vector<Rank> all_ranks(Ranks& peers, const Rank& own) {
   const Bytes all = peers.all_gather(
       packed(own.machine, own.cpus, own.memory, own.memory_is_default, own.block_bytes));
   std::vector<Rank> ranks;
@@ -60,7 +60,7 @@ Config own_config(const ClusterOptions& options) {
 
 }  // namespace
 
-Resources agree_on_resources(Peers& peers, const ClusterOptions& options) {
+Resources agree_on_resources(Ranks& peers, const ClusterOptions& options) {
   Config config = own_config(options);
   const Rank own = own_rank(config, options);
   const std::vector<Rank> ranks = all_ranks(peers, own);

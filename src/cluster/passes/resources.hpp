@@ -1,7 +1,7 @@
 #pragma once
 
 #include "chunkwise/cluster.hpp"
-#include "runtime/peers.hpp"
+#include "cluster/passes/ranks.hpp"
 
 namespace chunkwise::internal {
 
@@ -16,6 +16,6 @@ struct Resources {
 };
 
 /// Collective. Ranks on one machine divide the default threads and memory among them.
-Resources agree_on_resources(Peers& peers, const ClusterOptions& options);
+Resources agree_on_resources(Ranks& peers, const ClusterOptions& options);
 
 }  // namespace chunkwise::internal

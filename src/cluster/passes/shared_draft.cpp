@@ -29,7 +29,7 @@ std::string folder_above(const std::string& path) {
 
 class SharedDraft final : public Draft {
  public:
-  SharedDraft(Peers& peers, const Config& config, const std::string& path,
+  SharedDraft(Ranks& peers, const Config& config, const std::string& path,
               const DraftOptions& options)
       : peers_(peers),
         config_(config),
@@ -68,7 +68,7 @@ class SharedDraft final : public Draft {
     const Bytes invitation = peers_.broadcast(real_ ? invitation_to(*real_, name) : Bytes());
     if (invitation.empty())
       return create_relayed(geometry, peers_, Route::SharedFiles, std::move(own), config_);
-    peers_.require_whole_chunks();
+    peers_.needs_whole_chunks = true;
     return own ? std::move(own) : join_staged_array(invitation, spec.codec.keep_bits);
   }
 
@@ -94,7 +94,7 @@ class SharedDraft final : public Draft {
   }
 
  private:
-  Peers& peers_;
+  Ranks& peers_;
   const Config& config_;
   std::string path_;
   std::string member_;
@@ -109,7 +109,7 @@ Bytes packed_layout(const Layout& layout) {
   return packed(layout.chunk_shape, layout.block_shape, layout.codec, favor, layout.keep_bits);
 }
 
-std::unique_ptr<Draft> begin_shared_draft(Peers& peers, const Config& config,
+std::unique_ptr<Draft> begin_shared_draft(Ranks& peers, const Config& config,
                                           const std::string& path, const DraftOptions& options) {
   return std::make_unique<SharedDraft>(peers, config, path, options);
 }

@@ -3,14 +3,14 @@
 #include <memory>
 #include <string>
 
+#include "cluster/passes/ranks.hpp"
 #include "format/stored.hpp"
-#include "runtime/peers.hpp"
 
 namespace chunkwise::internal {
 
 /// A draft that all ranks fill, making the same calls. The leader has the real one and commits it.
 /// Each rank writes its own chunks of Zarr; for a format that is one file, the leader copies them.
-std::unique_ptr<Draft> begin_shared_draft(Peers& peers, const Config& config,
+std::unique_ptr<Draft> begin_shared_draft(Ranks& peers, const Config& config,
                                           const std::string& path, const DraftOptions& options);
 
 /// For comparing between ranks, and for sending.

@@ -5,8 +5,7 @@
 #include <utility>
 
 #include "base/packing.hpp"
-#include "plan/recipe.hpp"
-#include "runtime/plan.hpp"
+#include "plan/algorithm.hpp"
 
 namespace chunkwise::internal {
 
@@ -53,8 +52,13 @@ class Walk {
       }
     } else if (node.as<Apply>() != nullptr) {
       combine(node, origins);
-    } else if (const auto* operation = node.as<OperationPtr>()) {
-      follow_algorithm(node, dynamic_cast<const Algorithm&>(**operation).recipe(), origins);
+    } else if (const auto* window = node.as<SlidingWindow>()) {
+      // A window stands for its first position.
+      const IndexMap first = IndexMap::along(node.inputs().front()->shape(), window->axis,
+                                             Run{0, 1, node.shape()[window->axis]});
+      select(of_input(node, 0), first, origins);
+    } else if (const auto* algorithm = node.as<AlgorithmPtr>()) {
+      follow_algorithm(node, **algorithm, origins);
     }
     origins_[&node] = std::move(origins);
   }
@@ -98,9 +102,10 @@ class Walk {
     }
   }
 
-  void follow_algorithm(const Node& node, const Recipe& recipe, Origins& origins) const {
+  void follow_algorithm(const Node& node, const Algorithm& algorithm, Origins& origins) const {
+    const Recipe recipe = algorithm.recipe();
     Unpacker settings(recipe.settings);
-    if (recipe.name == "concat" || recipe.name == "scan" || recipe.name == "quantiles") {
+    if (algorithm.keeps_positions()) {
       combine(node, origins);
     } else if (recipe.name == "sort") {
       combine(node, origins, settings.take<int>());
@@ -149,7 +154,7 @@ void for_each_meeting(const NodePtr& result, const std::vector<NodePtr>& operand
                       const Meeting& meet) {
   Walk walk(meet);
   for (std::size_t i = 0; i < operands.size(); ++i) walk.add_operand(*operands[i], i);
-  for (const NodePtr& node : in_dependency_order({&result, 1})) walk.visit(*node);
+  for (const NodePtr& node : Node::in_dependency_order({&result, 1})) walk.visit(*node);
 }
 
 }  // namespace chunkwise::internal

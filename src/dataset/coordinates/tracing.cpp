@@ -29,6 +29,11 @@ Trace trace_input(const Node& node, const Node& input, const Trace& outer) {
   if (node.as<Apply>() != nullptr) {
     return through_view(IndexMap::broadcast(input.shape(), node.shape()), outer);
   }
+  if (const auto* window = node.as<SlidingWindow>()) {
+    Trace inner(outer.begin(), outer.end() - 1);
+    inner[window->axis].reset();
+    return inner;
+  }
   const auto* reduce = node.as<Reduce>();
   Trace inner(input.rank());
   for (int axis = 0; axis < input.rank(); ++axis) {
@@ -58,7 +63,7 @@ std::vector<Trace> traces_of(const NodePtr& result, const NodePtr& operand) {
   const std::vector<AxisMap> whole = IndexMap::identity(result->shape()).axes;
   std::unordered_map<const Node*, std::vector<Trace>> ways;
   ways[result.get()].emplace_back(whole.begin(), whole.end());
-  const std::vector<NodePtr> order = in_dependency_order({&result, 1});
+  const std::vector<NodePtr> order = Node::in_dependency_order({&result, 1});
   for (auto node = order.rbegin(); node != order.rend() && *node != operand; ++node) {
     for (const Trace& trace : ways[node->get()]) {
       for (const NodePtr& input : (*node)->inputs()) {

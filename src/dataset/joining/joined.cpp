@@ -228,4 +228,13 @@ std::string JoinedGroups::attrs() const {
   return agreed_attrs(all);
 }
 
+Origin JoinedGroups::origin() const {
+  Origin result{{},
+                {.decode = options_.unpack == Unpack::Always,
+                 .missing = name_of(options_.missing),
+                 .concat = options_.dimension}};
+  for (const Scope& scope : scopes_) result.paths.push_back(scope.front()->path());
+  return result;
+}
+
 }  // namespace chunkwise::internal

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "api/group_state.hpp"
 #include "chunkwise/storage.hpp"
 #include "dataset/joining/scope.hpp"
 
@@ -15,22 +16,21 @@ namespace chunkwise::internal {
 Group::Member open_joined(const std::vector<std::string>& paths, const JoinOptions& options);
 
 /// The same group of several files, seen as one. Immutable.
-class JoinedGroups {
+class JoinedGroups final : public JoinedMembers {
  public:
   /// Puts the files in order, and checks that their other coordinates are equal.
   JoinedGroups(std::vector<Scope> scopes, JoinOptions options);
 
-  [[nodiscard]] const std::shared_ptr<StoredGroup>& first_group() const {
+  [[nodiscard]] std::shared_ptr<StoredGroup> first_group() const override {
     return scopes_.front().front();
   }
-  [[nodiscard]] const std::vector<Scope>& scopes() const { return scopes_; }
-  [[nodiscard]] const JoinOptions& options() const { return options_; }
-  /// Those of any file.
-  [[nodiscard]] std::vector<std::string> names() const { return {names_.begin(), names_.end()}; }
-  [[nodiscard]] bool contains(const std::string& name) const;
-  /// One that it `contains`.
-  [[nodiscard]] Group::Member member(const std::string& name) const;
-  [[nodiscard]] std::string attrs() const;
+  [[nodiscard]] std::vector<std::string> names() const override {
+    return {names_.begin(), names_.end()};
+  }
+  [[nodiscard]] bool contains(const std::string& name) const override;
+  [[nodiscard]] Group::Member member(const std::string& name) const override;
+  [[nodiscard]] std::string attrs() const override;
+  [[nodiscard]] Origin origin() const override;
 
  private:
   [[nodiscard]] JoinedGroups subgroup(const std::string& name) const;

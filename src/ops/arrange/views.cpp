@@ -5,7 +5,6 @@
 #include "api/state.hpp"
 #include "base/fail.hpp"
 #include "chunkwise/manipulation.hpp"
-#include "plan/structure/concat.hpp"
 #include "plan/structure/reshape.hpp"
 
 namespace chunkwise {
@@ -17,32 +16,6 @@ namespace {
 /// Axis `i` of the view is axis `order[i]` of `a`, or is new if that is negative.
 Array arranged(const Array& a, const std::vector<int>& order) {
   return ArrayState::of(a).view(IndexMap::arrange(a.shape(), order), pick_dims(a.dims(), order));
-}
-
-/// Adds a last axis for the positions in a window along `axis`.
-NodePtr with_window(const NodePtr& input, int axis, std::int64_t window) {
-  // Element [i, j] is input[i + j]: a stack of shifted slices, along whichever of i and j is
-  // shorter.
-  const int rank = input->rank();
-  const std::int64_t starts = input->shape()[axis] - window + 1;
-  Coords shape = input->shape();
-  shape[axis] = starts;
-  shape.push_back(window);
-  if (product(shape) == 0) return filled(shape, Scalar::zero(input->dtype()));
-
-  std::vector<int> order(rank + 1);
-  std::iota(order.begin(), order.end(), -1);
-  std::vector<NodePtr> slices;
-  for (std::int64_t shift = 0; shift < std::min(starts, window); ++shift) {
-    const IndexMap slice =
-        IndexMap::along(input->shape(), axis, Run{shift, 1, std::max(starts, window)});
-    slices.push_back(view(input, slice.then(IndexMap::arrange(slice.shape, order))));
-  }
-  const NodePtr stacked = concatenate(slices, 0);
-  std::iota(order.begin(), order.end(), 1);
-  order.back() = 0;
-  if (starts < window) std::swap(order[axis], order.back());
-  return view(stacked, IndexMap::arrange(stacked->shape(), order));
 }
 
 /// The axes of `to` that are axes of `from`, at the same place from either end.
@@ -169,7 +142,7 @@ Array sliding_window_view(const Array& a, const Shape& window_shape, const Axes&
   }
   const auto windows = [axes, window_shape](NodePtr node) {
     for (std::size_t i = 0; i < axes.size(); ++i)
-      node = with_window(node, axes[i], window_shape[i]);
+      node = sliding_windows(node, axes[i], window_shape[i]);
     return node;
   };
   Dims dims = a.dims();

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "base/dtypes.hpp"
-#include "plan/recipe.hpp"
+#include "plan/algorithm.hpp"
 #include "plan/restaging.hpp"
 
 namespace chunkwise::internal {
@@ -30,8 +30,8 @@ void keep_flagged(std::byte* to, const std::byte* values, const std::byte* flags
 
 class MaskedInput final : public ComputedInput {
  public:
-  MaskedInput(const Node& node, MaskPtr mask, Expression values)
-      : ComputedInput(node.shape(), node.dtype(), mask->flags->block_shape()),
+  MaskedInput(const PlannedCall& call, MaskPtr mask, Expression values)
+      : ComputedInput(call.shape, call.dtype, mask->flags->block_shape()),
         mask_(std::move(mask)),
         values_(std::move(values)) {}
 
@@ -77,14 +77,19 @@ class Masked final : public Algorithm {
     return {"masked", packed(mask_->totals), mask_->flags};
   }
 
-  [[nodiscard]] NodePtr plan(const Node& node, Plan& plan) const override {
-    Expression values = compile_for_boxes(plan, node.inputs().front(), mask_->flags->block_shape());
-    return leaf(std::make_shared<MaskedInput>(node, mask_, std::move(values)));
+  [[nodiscard]] PlannedPtr plan(const PlannedCall& call, Plan& plan) const override {
+    Expression values = compile_for_boxes(plan, call.inputs.front(), mask_->flags->block_shape());
+    return leaf(std::make_shared<MaskedInput>(call, mask_, std::move(values)));
   }
 
  private:
   MaskPtr mask_;
 };
+
+const Restorer kRestorer("masked", [](StoredCall& stored) {
+  return masked(stored.inputs.at(0),
+                {stored.recipe.source, stored.settings.take<std::vector<std::int64_t>>()});
+});
 
 }  // namespace
 

@@ -7,7 +7,9 @@
 #include "graph/reductions.hpp"
 #include "ops/linalg/gemm.hpp"
 #include "ops/linalg/product_tiling.hpp"
-#include "plan/recipe.hpp"
+#include "plan/algorithm.hpp"
+#include "plan/restaging.hpp"
+#include "plan/shapes/lane.hpp"
 #include "plan/sweep_planning.hpp"
 #include "runtime/plan.hpp"
 
@@ -21,12 +23,6 @@ constexpr std::int64_t kTinyProduct = 64;
 constexpr std::int64_t kWorkBetweenPolls = std::int64_t{1} << 23;
 /// How many times over a large operand may be decoded because tiles cut its blocks.
 constexpr std::int64_t kMaxDecodes = 4;
-
-Coords with_first(std::int64_t first, const Coords& rest) {
-  Coords all{first};
-  for (const std::int64_t number : rest) all.push_back(number);
-  return all;
-}
 
 void multiply(Worker& worker, Gemm gemm) {
   const std::int64_t work_per_row = gemm.columns * gemm.depth;
@@ -77,7 +73,6 @@ class ProductInput final : public ComputedInput {
   }
 
   void compute(Worker& worker, const Box& box, const Strided& out) const override {
-    const Worker::Frame frame(worker);
     const bool is_whole = box.shape == grid().block_shape;
     const Strided sums = is_whole ? out : worker.take(box.shape, dtype());
     const Coords steps = grid_shape(depth_, tile_.depth);
@@ -131,7 +126,7 @@ class ProductInput final : public ComputedInput {
 
 /// How the values of a planned operand come about.
 struct Supply {
-  explicit Supply(const NodePtr& operand) : grain(operand->rank(), 0) {
+  explicit Supply(const PlannedPtr& operand) : grain(operand->rank(), 0) {
     for (const Access& access : formula_of(operand).accesses) {
       if (!access.has_blocks()) continue;
       std::ranges::transform(grain, grain_of(access), grain.begin(), std::ranges::max);
@@ -178,37 +173,39 @@ class MatrixProduct final : public Algorithm {
     return {"product", packed(batch_rank_, depth_rank_)};
   }
 
-  [[nodiscard]] NodePtr plan(const Node& node, Plan& plan) const override {
-    const NodePtr& left = node.inputs().front();
-    const NodePtr& right = node.inputs().back();
+  [[nodiscard]] PlannedPtr plan(const PlannedCall& call, Plan& plan) const override {
+    const PlannedPtr& left = call.inputs.front();
+    const PlannedPtr& right = call.inputs.back();
     const Supply left_supply(left);
     const Supply right_supply(right);
     const ProductAxes extents =
         ProductAxes::of(left->shape(), right->shape(), batch_rank_, depth_rank_);
     const ProductTiling tiling = tile_product(
         extents, ProductAxes::of(left_supply.grain, right_supply.grain, batch_rank_, depth_rank_),
-        node.dtype(), plan.budget());
+        call.dtype, plan.budget());
     const ProductAxes& tile = tiling.tile;
 
-    const auto compile = [&](const NodePtr& operand, const Supply& supply, const Coords& own_tile,
-                             Coords ProductAxes::* other_side) {
+    const auto compiled = [&](const PlannedPtr& operand, const Supply& supply,
+                              const Coords& own_tile, Coords ProductAxes::* other_side) {
       const std::int64_t reads = product(grid_shape(extents.*other_side, tile.*other_side));
       const bool copy = supply.needs_a_copy(own_tile, reads, plan.budget());
-      return plan.compile(copy ? leaf(plan.materialize(operand, own_tile)) : operand);
+      return compile(plan, copy ? materialize(plan, operand, own_tile) : operand);
     };
     const InputPtr input = std::make_shared<ProductInput>(
-        extents, tiling, node.dtype(),
-        std::array{compile(left, left_supply, tile.left(), &ProductAxes::columns),
-                   compile(right, right_supply, tile.right(), &ProductAxes::rows)});
+        extents, tiling, call.dtype,
+        std::array{compiled(left, left_supply, tile.left(), &ProductAxes::columns),
+                   compiled(right, right_supply, tile.right(), &ProductAxes::rows)});
 
-    NodePtr sums = leaf(input);
-    if (!tiling.streams) sums = leaf(plan.materialize(sums, input->grid().block_shape));
+    PlannedPtr sums = leaf(input);
+    if (!tiling.streams) sums = materialize(plan, sums, input->grid().block_shape);
     if (tiling.splits > 1) {
       std::vector<bool> axes(sums->rank());
       axes.front() = true;
-      sums = leaf(plan_sweeps(plan, {}, {sum_of_terms(sums, axes)}).front());
+      const Reduce add{call.dtype.is_bool() ? Fold::Max : Fold::Sum, axes, 1};
+      sums = leaf(
+          plan_sweeps(plan, {}, {{{with_first(1, call.shape), call.dtype, {sums}}, add}}).front());
     }
-    std::vector<int> result_axes(node.rank());
+    std::vector<int> result_axes(call.shape.size());
     std::iota(result_axes.begin(), result_axes.end(), 1);
     return view(sums, IndexMap::arrange(sums->shape(), result_axes));
   }
@@ -217,6 +214,12 @@ class MatrixProduct final : public Algorithm {
   int batch_rank_;
   int depth_rank_;
 };
+
+const Restorer kRestorer("product", [](StoredCall& stored) {
+  const auto batch_rank = stored.settings.take<int>();
+  return matrix_product(stored.inputs.at(0), stored.inputs.at(1), batch_rank,
+                        stored.settings.take<int>());
+});
 
 }  // namespace
 

@@ -12,6 +12,7 @@
 #include "chunkwise/error.hpp"
 #include "ops/quantile/passes.hpp"
 #include "ops/sort/keys.hpp"
+#include "plan/shapes/lane.hpp"
 #include "plan/shapes/walk.hpp"
 #include "runtime/peers.hpp"
 
@@ -106,15 +107,15 @@ std::vector<Tally<Key>> pooled(Peers& peers, std::vector<Tally<Key>> tallies) {
 template <class Key>
 class Counting final : public Pass {
  public:
-  Counting(Plan& plan, const Node& node, const QuantileRequest& request)
+  Counting(Plan& plan, const PlannedCall& call, const QuantileRequest& request)
       : rule_(request.rule),
         axes_(request.axes),
-        dtype_(node.inputs().front()->dtype()),
-        lanes_(lane_grid(node.inputs().front()->shape(), axes_)),
-        length_(node.inputs().front()->size() / product(lanes_)),
+        dtype_(call.inputs.front()->dtype()),
+        lanes_(lane_grid(call.inputs.front()->shape(), axes_)),
+        length_(call.inputs.front()->size() / product(lanes_)),
         tally_bytes_(std::min(plan.budget() / 8, 16 * kMiB)),
-        walk_(walk_cells(plan, node.inputs())),
-        result_(plan.temporary(node.shape(), node.dtype(), node.shape(), "quantiles")) {}
+        walk_(walk_cells(plan, call.inputs)),
+        result_(plan.temporary(call.shape, call.dtype, call.shape, "quantiles")) {}
 
   [[nodiscard]] const TemporaryPtr& result() const { return result_; }
 
@@ -303,8 +304,15 @@ class Counting final : public Pass {
 
 }  // namespace
 
-TemporaryPtr plan_counted_quantiles(Plan& plan, const Node& node, const QuantileRequest& request) {
-  return add_pass_for_keys<Counting>(plan, node, request);
+PlannedPtr plan_counted_quantiles(Plan& plan, const PlannedCall& call,
+                                  const QuantileRequest& request) {
+  const auto add = [&]<class Key>(Key) {
+    auto pass = std::make_unique<Counting<Key>>(plan, call, request);
+    const TemporaryPtr result = pass->result();
+    plan.add(std::move(pass));
+    return leaf(result);
+  };
+  return call.inputs.front()->dtype().itemsize() == 4 ? add(std::int32_t{}) : add(std::int64_t{});
 }
 
 }  // namespace chunkwise::internal

@@ -2,13 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <numeric>
 
 #include "ops/quantile/passes.hpp"
 #include "ops/sort/keys.hpp"
-#include "plan/shapes/walk.hpp"
-#include "runtime/peers.hpp"
+#include "plan/shapes/lane.hpp"
 
 namespace chunkwise::internal {
 
@@ -46,48 +44,37 @@ class Groups {
 };
 
 template <class Key>
-class Gathering final : public Pass {
+class Gathering {
  public:
-  Gathering(Plan& plan, const Node& node, const QuantileRequest& request)
+  Gathering(const PlannedCall& call, const QuantileRequest& request)
       : rule_(request.rule),
-        axes_(request.axes),
-        dtype_(node.inputs().front()->dtype()),
+        dtype_(call.inputs.front()->dtype()),
+        result_type_(call.dtype),
         coding_(dtype_),
-        length_(node.inputs().front()->size() / lane_count(node.inputs().front()->shape())),
-        groups_(length_, request.labels),
-        walk_(walk_lanes(plan, node.inputs().front(), axes_,
-                         lanes_per_task(node.inputs().front()->shape(), plan.budget()))),
-        result_(plan.temporary(node.shape(), node.dtype(),
-                               result_box({walk_.cell, walk_.cell}).shape, "quantiles")) {}
+        length_(call.inputs.front()->size() /
+                product(lane_grid(call.inputs.front()->shape(), request.axes))),
+        groups_(length_, request.labels) {}
 
-  [[nodiscard]] const TemporaryPtr& result() const { return result_; }
-
-  [[nodiscard]] std::string title() const override {
-    return fmt::format("select from whole lanes in cells of {} into {}", to_string(walk_.cell),
-                       result_->description());
+  [[nodiscard]] std::int64_t lane_bytes() const {
+    constexpr std::int64_t kBytesPerResult = sizeof(Neighbours) + sizeof(double);
+    return length_ * kSize + std::ssize(rule_.q) * groups_.size() * kBytesPerResult;
   }
 
-  [[nodiscard]] Workload workload() const override {
-    Workload workload = walk_.workload();
-    workload.worker_bytes = (lane_count(walk_.cell) + 2) * lane_bytes() + result_->worker_bytes();
-    return workload;
-  }
-
-  void run(const Evaluation& evaluation) override {
-    result_->open(evaluation, {});
-    run_own_share(evaluation, workload(), [&](Worker& worker, std::int64_t task) {
-      const std::optional<Box> cell = walk_.enter(worker, task);
-      if (!cell) return;
-      const Box box = result_box(*cell);
-      const auto keys = worker.scratch().take_array<Neighbours>(product(box.shape));
-      if (groups_.longest() <= kShortLane) {
-        sort_side_by_side(worker, *cell, keys);
-      } else {
-        select_one_by_one(worker, *cell, keys);
-      }
-      write(worker, box, keys);
-    });
-    result_->close();
+  [[nodiscard]] Strided run(const LaneBatch& batch) const {
+    const Coords& shape = batch.result_shape;
+    const auto keys = batch.worker.scratch().take_array<Neighbours>(product(shape));
+    const std::int64_t lanes = product(lane_grid(batch.box.shape, batch.axes));
+    if (groups_.longest() <= kShortLane) {
+      sort_side_by_side(batch, lanes, keys);
+    } else {
+      select_one_by_one(batch, lanes, keys);
+    }
+    std::byte* values = batch.worker.take(shape, result_type_).data;
+    rule_.interpolate(keys, dtype_, result_type_, values);
+    std::vector<bool> outer = batch.axes;
+    outer.insert(outer.begin(), true);
+    const std::int64_t step = byte_size({}, result_type_);
+    return {values, lane_strides(shape, outer, step, lanes * step)};
   }
 
  private:
@@ -96,51 +83,16 @@ class Gathering final : public Pass {
   /// Up to this length a sorting network, with one lane in each place of a vector, is fastest.
   static constexpr std::int64_t kShortLane = 2048 / kSize;
 
-  [[nodiscard]] std::int64_t lane_count(const Coords& shape) const {
-    return product(lane_grid(shape, axes_));
-  }
-
-  [[nodiscard]] std::int64_t lane_bytes() const {
-    constexpr std::int64_t kBytesPerResult = sizeof(Neighbours) + sizeof(double);
-    return length_ * kSize + std::ssize(rule_.q) * groups_.size() * kBytesPerResult;
-  }
-
-  [[nodiscard]] std::int64_t lanes_per_task(const Coords& shape, std::int64_t budget) const {
-    constexpr std::int64_t kManyTasks = 32;
-    const std::int64_t share = lane_count(shape) / kManyTasks * lane_bytes();
-    std::int64_t lanes = std::clamp(share, 256 * kKiB, 4 * kMiB) / lane_bytes();
-    // Lanes that lie side by side are read a cache line at a time.
-    if (!axes_.empty() && !axes_.back()) lanes = std::max(lanes, kColumns);
-    lanes =
-        std::clamp<std::int64_t>(budget / 8 / lane_bytes(), 1, std::max<std::int64_t>(lanes, 1));
-    return static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(lanes)));
-  }
-
-  [[nodiscard]] Box result_box(const Box& cell) const {
-    Box box{{0}, {std::ssize(rule_.q)}};
-    for (int axis = 0; axis < cell.shape.size(); ++axis) {
-      box.start.push_back(cell.start[axis]);
-      box.shape.push_back(axes_[axis] ? groups_.size() : cell.shape[axis]);
-    }
-    return box;
-  }
-
-  void gather(Worker& worker, const Box& cell, std::span<Key> room, std::int64_t between,
-              std::int64_t within) const {
-    walk_.expression.evaluate(worker, cell,
-                              {reinterpret_cast<std::byte*>(room.data()),
-                               lane_strides(cell.shape, axes_, between * kSize, within * kSize)});
-  }
-
   // Both of these fill `keys` by quantile, then by group, then by lane.
 
-  void sort_side_by_side(Worker& worker, const Box& cell, std::span<Neighbours> keys) const {
-    const std::int64_t lanes = lane_count(cell.shape);
+  void sort_side_by_side(const LaneBatch& batch, std::int64_t lanes,
+                         std::span<Neighbours> keys) const {
+    Worker& worker = batch.worker;
     // Rows that lie a power of two apart would compete for the same places in the CPU's cache.
     const std::int64_t pitch = lanes % (8 * kColumns) == 0 ? lanes + kColumns : lanes;
     const auto table = worker.scratch().take_array<Key>(length_ * pitch + kColumns);
     const auto sorted = worker.scratch().take_array<Key>(groups_.longest() * kColumns);
-    gather(worker, cell, table, 1, pitch);
+    batch.gather(0, table.data(), kSize, pitch * kSize);
     std::array<Key, kColumns> nans;
     for (std::int64_t group = 0; group < groups_.size(); ++group) {
       worker.poll();
@@ -160,14 +112,15 @@ class Gathering final : public Pass {
     }
   }
 
-  void select_one_by_one(Worker& worker, const Box& cell, std::span<Neighbours> keys) const {
-    const std::int64_t lanes = lane_count(cell.shape);
+  void select_one_by_one(const LaneBatch& batch, std::int64_t lanes,
+                         std::span<Neighbours> keys) const {
+    Worker& worker = batch.worker;
     const std::int64_t pitch = length_ + kColumns;
     const auto table = worker.scratch().take_array<Key>(lanes * pitch);
     const auto picked = worker.scratch().take_array<Key>(groups_.longest());
     const auto spare = worker.scratch().take_array<Key>(groups_.longest());
     const auto found = worker.scratch().take_array<Key>(2 * rule_.q.size());
-    gather(worker, cell, table, pitch, 1);
+    batch.gather(0, table.data(), pitch * kSize, kSize);
     for (std::int64_t lane = 0; lane < lanes; ++lane) {
       const std::span<Key> whole = table.subspan(lane * pitch, length_);
       for (std::int64_t group = 0; group < groups_.size(); ++group) {
@@ -192,35 +145,28 @@ class Gathering final : public Pass {
     }
   }
 
-  void write(Worker& worker, const Box& box, std::span<const Neighbours> keys) const {
-    const std::size_t itemsize = result_->dtype().itemsize();
-    std::byte* values = worker.take(box.shape, result_->dtype()).data;
-    rule_.interpolate(keys, dtype_, result_->dtype(), values);
-    std::vector<bool> outer = axes_;
-    outer.insert(outer.begin(), true);
-    const auto step = static_cast<std::int64_t>(itemsize);
-    const Coords strides =
-        lane_strides(box.shape, outer, step, product(lane_grid(box.shape, outer)) * step);
-    const Strided out = result_->begin(worker, box);
-    copy_strided(out, {values, strides}, box.shape, itemsize);
-    result_->end(worker, box, out);
-  }
-
   QuantileRule rule_;
-  std::vector<bool> axes_;
   DType dtype_;
+  DType result_type_;
   KeyCoding<Key> coding_;
   KeyKernels<Key> kernels_ = KeyKernels<Key>::best();
   std::int64_t length_;
   Groups groups_;
-  Walk walk_;
-  TemporaryPtr result_;
 };
 
 }  // namespace
 
-TemporaryPtr plan_gathered_quantiles(Plan& plan, const Node& node, const QuantileRequest& request) {
-  return add_pass_for_keys<Gathering>(plan, node, request);
+PlannedPtr plan_gathered_quantiles(Plan& plan, const PlannedCall& call,
+                                   const QuantileRequest& request) {
+  const auto loop = [&]<class Key>(Key) {
+    const auto gathering = std::make_shared<const Gathering<Key>>(call, request);
+    const std::int64_t bytes = gathering->lane_bytes();
+    return LaneLoop{"quantiles", request.axes, bytes,
+                    [bytes](std::int64_t lanes) { return (lanes + 2) * bytes; },
+                    [gathering](const LaneBatch& batch) { return gathering->run(batch); }};
+  };
+  const bool is_narrow = call.inputs.front()->dtype().itemsize() == 4;
+  return plan_lanes(plan, call, is_narrow ? loop(std::int32_t{}) : loop(std::int64_t{}));
 }
 
 }  // namespace chunkwise::internal

@@ -4,8 +4,8 @@
 
 #include "base/dtypes.hpp"
 #include "ops/quantile/passes.hpp"
-#include "plan/recipe.hpp"
-#include "plan/shapes/walk.hpp"
+#include "plan/algorithm.hpp"
+#include "plan/shapes/lane.hpp"
 
 namespace chunkwise::internal {
 
@@ -26,9 +26,11 @@ class Quantiles final : public Algorithm {
     fewer.rule.q.resize(numbers.count);
     for (std::int64_t i = 0; i < numbers.count; ++i)
       fewer.rule.q[i] = request_.rule.q[numbers.at(i)];
-    narrowed.operation = std::make_shared<Quantiles>(std::move(fewer));
+    narrowed.algorithm = std::make_shared<Quantiles>(std::move(fewer));
     return narrowed;
   }
+
+  [[nodiscard]] bool keeps_positions() const override { return true; }
 
   [[nodiscard]] Recipe recipe() const override {
     const QuantileRule& rule = request_.rule;
@@ -36,21 +38,30 @@ class Quantiles final : public Algorithm {
                                 request_.axes, packed_labels(request_.labels))};
   }
 
-  [[nodiscard]] NodePtr plan(const Node& node, Plan& plan) const override {
+  [[nodiscard]] PlannedPtr plan(const PlannedCall& call, Plan& plan) const override {
     // All workers can count in one lane, but only one can select from it.
     constexpr std::int64_t kLongLane = 8 * kMiB;
-    const Node& input = *node.inputs().front();
+    const Planned& input = *call.inputs.front();
     const std::int64_t lane_bytes =
         byte_size(input.shape(), input.dtype()) / product(lane_grid(input.shape(), request_.axes));
     // Labels take about as much memory as a lane, and are held already.
     const bool gathers = request_.labels || lane_bytes <= std::min(kLongLane, plan.budget() / 16);
-    return leaf(gathers ? plan_gathered_quantiles(plan, node, request_)
-                        : plan_counted_quantiles(plan, node, request_));
+    return gathers ? plan_gathered_quantiles(plan, call, request_)
+                   : plan_counted_quantiles(plan, call, request_);
   }
 
  private:
   QuantileRequest request_;
 };
+
+const Restorer kRestorer("quantiles", [](StoredCall& stored) {
+  Unpacker& in = stored.settings;
+  const QuantileRule rule{static_cast<QuantileRule::Method>(in.take<int>()),
+                          in.take<std::vector<double>>(), in.take<bool>(), in.take<DType>()};
+  return quantiles(stored.inputs.at(0),
+                   {rule, in.take<std::vector<bool>>(), labels_from(in.take<ByteView>())},
+                   stored.dtype);
+});
 
 }  // namespace
 

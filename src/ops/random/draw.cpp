@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "array/layout_choice.hpp"
-#include "plan/recipe.hpp"
-#include "runtime/plan.hpp"
+#include "graph/op_names.hpp"
+#include "plan/algorithm.hpp"
+#include "plan/restaging.hpp"
 
 namespace chunkwise::internal {
 
@@ -20,9 +21,9 @@ struct DrawPart {
 
 class DrawnInput final : public ComputedInput {
  public:
-  DrawnInput(const Node& node, const Coords& block_shape, DrawPart part,
+  DrawnInput(const PlannedCall& call, const Coords& block_shape, DrawPart part,
              std::vector<Expression> parameters)
-      : ComputedInput(node.shape(), node.dtype(), block_shape),
+      : ComputedInput(call.shape, call.dtype, block_shape),
         part_(std::move(part)),
         parameters_(std::move(parameters)) {}
 
@@ -34,7 +35,6 @@ class DrawnInput final : public ComputedInput {
 
  private:
   void compute(Worker& worker, const Box& box, const Strided& out) const override {
-    const Worker::Frame frame(worker);
     // Parameters are as wide as the values, so they can lie at the same offsets.
     std::array<std::byte*, 2> parameters{out.data, out.data};
     for (std::size_t i = 0; i < parameters_.size(); ++i) {
@@ -90,20 +90,29 @@ class Draw final : public Algorithm {
     return {"draw", packed(name_of(part_.sampler), first, second, tag)};
   }
 
-  [[nodiscard]] NodePtr plan(const Node& node, Plan& plan) const override {
-    const auto itemsize = static_cast<std::int64_t>(node.dtype().itemsize());
-    Coords block_shape = compact_box(node.shape(), default_block_bytes() / itemsize);
+  [[nodiscard]] PlannedPtr plan(const PlannedCall& call, Plan& plan) const override {
+    const auto itemsize = static_cast<std::int64_t>(call.dtype.itemsize());
+    Coords block_shape = compact_box(call.shape, default_block_bytes() / itemsize);
     std::vector<Expression> parameters;
-    for (const NodePtr& parameter : node.inputs()) {
+    for (const PlannedPtr& parameter : call.inputs) {
       const bool leads = std::ranges::any_of(formula_of(parameter).accesses, &Access::has_blocks);
-      parameters.push_back(plan.compile(parameter, leads ? &block_shape : nullptr));
+      parameters.push_back(compile(plan, parameter, leads ? &block_shape : nullptr));
     }
-    return leaf(std::make_shared<DrawnInput>(node, block_shape, part_, std::move(parameters)));
+    return leaf(std::make_shared<DrawnInput>(call, block_shape, part_, std::move(parameters)));
   }
 
  private:
   DrawPart part_;
 };
+
+const Restorer kRestorer("draw", [](StoredCall& stored) {
+  const auto name = stored.settings.take<std::string>();
+  const Sampler sampler = sampler_named(name);
+  if (sampler == nullptr) fail_unknown(name);
+  std::array<std::uint32_t, 3> words{};
+  for (std::uint32_t& word : words) word = stored.settings.take<std::uint32_t>();
+  return sampled(Philox(words), sampler, stored.shape, stored.dtype, stored.inputs);
+});
 
 }  // namespace
 

@@ -8,7 +8,7 @@
 #include <functional>
 #include <utility>
 
-#include "plan/recipe.hpp"
+#include "plan/algorithm.hpp"
 #include "plan/shapes/walk.hpp"
 #include "runtime/peers.hpp"
 #include "runtime/reading/read_ahead.hpp"
@@ -196,22 +196,30 @@ class Binning final : public Algorithm {
     return {"binning", packed(DType::of<T>(), *edges_)};
   }
 
-  [[nodiscard]] NodePtr plan(const Node& node, Plan& plan) const override {
-    const TemporaryPtr result =
-        plan.temporary(node.shape(), node.dtype(), node.shape(), "histogram");
+  [[nodiscard]] PlannedPtr plan(const PlannedCall& call, Plan& plan) const override {
+    const TemporaryPtr result = plan.temporary(call.shape, call.dtype, call.shape, "histogram");
     const auto add = [&]<class Total>(Total) {
-      plan.add(std::make_unique<BinningPass<T, Total>>(edges_, walk_cells(plan, node.inputs()),
-                                                       node.inputs().size() > 1, result,
-                                                       plan.budget()));
+      plan.add(std::make_unique<BinningPass<T, Total>>(
+          edges_, walk_cells(plan, call.inputs), call.inputs.size() > 1, result, plan.budget()));
     };
     // Unsigned sums may wrap.
-    node.dtype().is_float() ? add(double{}) : add(std::uint64_t{});
+    call.dtype.is_float() ? add(double{}) : add(std::uint64_t{});
     return leaf(result);
   }
 
  private:
   EdgesPtr<T> edges_;
 };
+
+const Restorer kRestorer("binning", [](StoredCall& stored) {
+  const auto bin = [&]<class T>(T) {
+    return bin_totals(stored.inputs.at(0), stored.inputs.size() > 1 ? stored.inputs[1] : nullptr,
+                      stored.settings.take<std::vector<T>>());
+  };
+  const auto edges = stored.settings.take<DType>();
+  if (edges.is_float()) return edges == float32 ? bin(float{}) : bin(double{});
+  return edges == int64 ? bin(std::int64_t{}) : bin(std::uint64_t{});
+});
 
 }  // namespace
 

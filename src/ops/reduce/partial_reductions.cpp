@@ -7,7 +7,7 @@
 #include "base/fail.hpp"
 #include "graph/elementwise.hpp"
 #include "ops/reduce/reductions.hpp"
-#include "plan/shapes/walk.hpp"
+#include "plan/shapes/lane.hpp"
 
 namespace chunkwise::internal {
 

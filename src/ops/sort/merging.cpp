@@ -21,10 +21,10 @@ namespace {
 
 /// What all the passes of one sort agree on.
 struct Scheme {
-  Scheme(const Node& node, const SortRule& rule, std::int64_t run_length)
-      : shape(node.shape()),
+  Scheme(const PlannedCall& call, const SortRule& rule, std::int64_t run_length)
+      : shape(call.shape),
         axis(rule.axis),
-        key_type(node.inputs().front()->dtype()),
+        key_type(call.inputs.front()->dtype()),
         carries(rule.gives != SortRule::Gives::Keys),
         ordering(ordering_of(key_type, rule.descending)),
         cell(run_length),
@@ -185,9 +185,9 @@ class RunWriting : public Pass {
 
 class FirstRuns final : public RunWriting {
  public:
-  FirstRuns(Plan& plan, const Node& node, const Scheme& given, const Runs& runs)
+  FirstRuns(Plan& plan, const PlannedCall& call, const Scheme& given, const Runs& runs)
       : RunWriting(given, runs) {
-    for (const NodePtr& input : node.inputs()) {
+    for (const PlannedPtr& input : call.inputs) {
       inputs_.push_back(compile_for_boxes(plan, input, given.along(given.cell)));
     }
   }
@@ -326,11 +326,11 @@ std::int64_t merge_bytes_per_element(DType keys) {
   return (each + Ordering::kScratchPerElement) * 3 / 2;
 }
 
-TemporaryPtr plan_merge_sort(Plan& plan, const Node& node, const SortRule& rule,
+TemporaryPtr plan_merge_sort(Plan& plan, const PlannedCall& call, const SortRule& rule,
                              std::int64_t run_length) {
-  const Scheme scheme(node, rule, run_length);
+  const Scheme scheme(call, rule, run_length);
   Runs runs = plan_runs(plan, scheme, run_length);
-  plan.add(std::make_unique<FirstRuns>(plan, node, scheme, runs));
+  plan.add(std::make_unique<FirstRuns>(plan, call, scheme, runs));
   while (runs.length < scheme.length()) {
     Runs merged = plan_runs(plan, scheme, checked_multiply(runs.length, scheme.ways));
     plan.add(std::make_unique<Merging>(scheme, runs, merged));

@@ -5,7 +5,7 @@
 
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
-#include "plan/recipe.hpp"
+#include "plan/algorithm.hpp"
 #include "plan/restaging.hpp"
 #include "plan/shapes/lane.hpp"
 
@@ -16,14 +16,14 @@ namespace {
 /// A block reads its lanes of the values in sections, and leaves out those that no index names.
 class PickedInput final : public ComputedInput {
  public:
-  PickedInput(Plan& plan, const Node& node, const Coords& block_shape, int axis,
+  PickedInput(Plan& plan, const PlannedCall& call, const Coords& block_shape, int axis,
               std::int64_t section)
-      : ComputedInput(node.shape(), node.dtype(), block_shape),
+      : ComputedInput(call.shape, call.dtype, block_shape),
         axis_(axis),
-        extent_(node.inputs().front()->shape()[axis]),
+        extent_(call.inputs.front()->shape()[axis]),
         section_(with_extent(block_shape, axis, section)) {
-    expressions_.push_back(compile_for_boxes(plan, node.inputs().front(), section_));
-    expressions_.push_back(compile_for_boxes(plan, node.inputs().back(), block_shape));
+    expressions_.push_back(compile_for_boxes(plan, call.inputs.front(), section_));
+    expressions_.push_back(compile_for_boxes(plan, call.inputs.back(), block_shape));
   }
 
   [[nodiscard]] std::span<const Expression> expressions() const override { return expressions_; }
@@ -87,7 +87,6 @@ class PickedInput final : public ComputedInput {
   }
 
   void compute(Worker& worker, const Box& box, const Strided& out) const override {
-    const Worker::Frame frame(worker);
     const Strided lanes = evaluate_lanes(worker, expressions_.back(), box, axis_, int64);
     const std::span indices(reinterpret_cast<std::int64_t*>(lanes.data), product(box.shape));
     const Strided result = take_lanes(worker, box.shape, axis_, dtype());
@@ -115,9 +114,9 @@ class Pick final : public Algorithm {
 
   [[nodiscard]] Recipe recipe() const override { return {"pick", packed(axis_)}; }
 
-  [[nodiscard]] NodePtr plan(const Node& node, Plan& plan) const override {
-    const NodePtr& values = node.inputs().front();
-    const std::int64_t value_bytes = byte_size({}, node.dtype());
+  [[nodiscard]] PlannedPtr plan(const PlannedCall& call, Plan& plan) const override {
+    const PlannedPtr& values = call.inputs.front();
+    const std::int64_t value_bytes = byte_size({}, call.dtype);
     const std::int64_t widest = std::max(value_bytes, byte_size({}, int64));
     const auto fitting = [&](std::int64_t bytes_each, std::int64_t extent) {
       return std::clamp<std::int64_t>(plan.budget() / 16 / bytes_each, 1, extent);
@@ -127,16 +126,21 @@ class Pick final : public Algorithm {
     // fits.
     constexpr std::int64_t kEnough = std::int64_t{1} << 16;
     const std::int64_t length =
-        fitting(widest, std::min(node.shape()[axis_], std::max(values->shape()[axis_], kEnough)));
-    const Coords lanes =
-        lanes_per_block(plan, values, axis_, std::max(section * value_bytes, length * widest));
-    return leaf(std::make_shared<PickedInput>(plan, node, with_extent(lanes, axis_, length), axis_,
+        fitting(widest, std::min(call.shape[axis_], std::max(values->shape()[axis_], kEnough)));
+    const Coords lanes = affordable_box(
+        plan, with_extent(clipped(natural_box(plan, values), values->shape()), axis_, 1),
+        std::max(section * value_bytes, length * widest));
+    return leaf(std::make_shared<PickedInput>(plan, call, with_extent(lanes, axis_, length), axis_,
                                               section));
   }
 
  private:
   int axis_;
 };
+
+const Restorer kRestorer("pick", [](StoredCall& stored) {
+  return picked(stored.inputs.at(0), stored.inputs.at(1), stored.settings.take<int>());
+});
 
 }  // namespace
 

@@ -5,71 +5,50 @@
 
 #include "ops/sort/merging.hpp"
 #include "ops/sort/ordering.hpp"
-#include "plan/recipe.hpp"
-#include "plan/restaging.hpp"
+#include "plan/algorithm.hpp"
 #include "plan/shapes/lane.hpp"
 
 namespace chunkwise::internal {
 
 namespace {
 
-/// Each block holds whole lanes, and is sorted when a pass asks for it.
-class SortedInput final : public ComputedInput {
- public:
-  SortedInput(Plan& plan, const Node& node, const Coords& block_shape, const SortRule& rule)
-      : ComputedInput(node.shape(), node.dtype(), block_shape),
-        rule_(rule),
-        key_type_(node.inputs().front()->dtype()),
-        ordering_(ordering_of(key_type_, rule.descending)) {
-    for (const NodePtr& input : node.inputs()) {
-      inputs_.push_back(compile_for_boxes(plan, input, block_shape));
-    }
-  }
-
-  [[nodiscard]] std::span<const Expression> expressions() const override { return inputs_; }
-  [[nodiscard]] std::string description() const override { return "a sort of whole lanes"; }
-
-  [[nodiscard]] std::int64_t fill_bytes() const override {
-    const std::int64_t copies = rule_.gives == SortRule::Gives::Companions ? 3 : 1;
-    return ComputedInput::fill_bytes() + byte_size(grid().block_shape, key_type_) +
-           copies * block_bytes() + shape()[rule_.axis] * Ordering::kScratchPerElement;
-  }
-
-  void foresee(const Box& box, const Foresight& tell) const override {
-    for (const Expression& input : inputs_) tell(input, box);
-  }
-
- private:
-  void compute(Worker& worker, const Box& box, const Strided& out) const override {
-    const Worker::Frame frame(worker);
-    const int axis = rule_.axis;
-    const std::int64_t length = box.shape[axis];
-    const Lanes keys{evaluate_lanes(worker, inputs_.front(), box, axis, key_type_).data,
+/// The loop for lanes that fit a worker.
+LaneLoop sorting_loop(const PlannedCall& call, const SortRule& rule) {
+  const DType key_type = call.inputs.front()->dtype();
+  const DType dtype = call.dtype;
+  const std::int64_t length = call.shape[rule.axis];
+  const std::int64_t key_bytes = byte_size({length}, key_type);
+  const std::int64_t result_bytes = byte_size({length}, dtype);
+  const auto scratch_bytes = [=](std::int64_t lanes) {
+    const std::int64_t copies = rule.gives == SortRule::Gives::Companions ? 3 : 1;
+    return lanes * (key_bytes + copies * result_bytes) + length * Ordering::kScratchPerElement;
+  };
+  const auto run = [=, ordering = ordering_of(key_type, rule.descending)](const LaneBatch& batch) {
+    Worker& worker = batch.worker;
+    const Box& box = batch.box;
+    const Lanes keys{evaluate_lanes(worker, batch.inputs.front(), box, rule.axis, key_type).data,
                      product(box.shape) / length, length};
-    Strided result = take_lanes(worker, box.shape, axis, dtype());
+    Strided result = take_lanes(worker, box.shape, rule.axis, dtype);
+    if (rule.gives == SortRule::Gives::Keys) {
+      ordering->sort(keys, result.data, worker.scratch());
+      return result;
+    }
     auto* order = reinterpret_cast<std::int64_t*>(result.data);
-    if (rule_.gives == SortRule::Gives::Keys) {
-      ordering_->sort(keys, result.data, worker.scratch());
-    } else {
-      ordering_->argsort(keys, order, worker.scratch());
+    ordering->argsort(keys, order, worker.scratch());
+    if (rule.gives == SortRule::Gives::Positions) return result;
+    const Strided companions = evaluate_lanes(worker, batch.inputs.back(), box, rule.axis, dtype);
+    result = take_lanes(worker, box.shape, rule.axis, dtype);
+    const std::size_t itemsize = dtype.itemsize();
+    for (std::int64_t first = 0; first < product(box.shape); first += length) {
+      permute(companions.data + first * itemsize, itemsize, std::span(order + first, length),
+              result.data + first * itemsize);
     }
-    if (rule_.gives == SortRule::Gives::Companions) {
-      const Strided companions = evaluate_lanes(worker, inputs_.back(), box, axis, dtype());
-      result = take_lanes(worker, box.shape, axis, dtype());
-      const std::size_t itemsize = dtype().itemsize();
-      for (std::int64_t first = 0; first < product(box.shape); first += length) {
-        permute(companions.data + first * itemsize, itemsize, std::span(order + first, length),
-                result.data + first * itemsize);
-      }
-    }
-    copy_strided(out, result, box.shape, dtype().itemsize());
-  }
-
-  SortRule rule_;
-  DType key_type_;
-  std::shared_ptr<const Ordering> ordering_;
-  std::vector<Expression> inputs_;
-};
+    return result;
+  };
+  std::vector<bool> axes(call.shape.size());
+  axes[rule.axis] = true;
+  return {"a sort", axes, std::max(key_bytes, result_bytes), scratch_bytes, run};
+}
 
 class Sort final : public Algorithm {
  public:
@@ -85,27 +64,29 @@ class Sort final : public Algorithm {
     return {"sort", packed(rule_.axis, rule_.descending, static_cast<int>(rule_.gives))};
   }
 
-  [[nodiscard]] NodePtr plan(const Node& node, Plan& plan) const override {
+  [[nodiscard]] PlannedPtr plan(const PlannedCall& call, Plan& plan) const override {
     // Whatever the budget, a longer lane goes in runs, so that all workers can share it.
     constexpr std::int64_t kLongestRun = std::int64_t{1} << 21;
     constexpr std::int64_t kShortestRun = 16;
-    const NodePtr& keys = node.inputs().front();
+    const PlannedPtr& keys = call.inputs.front();
     const std::int64_t affordable = plan.budget() / 4 / merge_bytes_per_element(keys->dtype());
     const auto run_length = static_cast<std::int64_t>(std::bit_floor(
         static_cast<std::uint64_t>(std::clamp(affordable, kShortestRun, kLongestRun))));
-    const std::int64_t length = node.shape()[rule_.axis];
-    if (length > run_length) return leaf(plan_merge_sort(plan, node, rule_, run_length));
+    const std::int64_t length = call.shape[rule_.axis];
+    if (length > run_length) return leaf(plan_merge_sort(plan, call, rule_, run_length));
 
-    const std::int64_t lane_bytes =
-        std::max(byte_size({length}, keys->dtype()), byte_size({length}, node.dtype()));
-    const Coords lanes = lanes_per_block(plan, keys, rule_.axis, lane_bytes);
-    return leaf(
-        std::make_shared<SortedInput>(plan, node, with_extent(lanes, rule_.axis, length), rule_));
+    return plan_lanes(plan, call, sorting_loop(call, rule_));
   }
 
  private:
   SortRule rule_;
 };
+
+const Restorer kRestorer("sort", [](StoredCall& stored) {
+  Unpacker& in = stored.settings;
+  return sorted(stored.inputs,
+                {in.take<int>(), in.take<bool>(), static_cast<SortRule::Gives>(in.take<int>())});
+});
 
 }  // namespace
 

@@ -17,7 +17,7 @@ std::vector<NodePtr> rewritten(std::span<const NodePtr> roots,
     }
     return result;
   };
-  for (const NodePtr& node : in_dependency_order(roots)) {
+  for (const NodePtr& node : Node::in_dependency_order(roots)) {
     NodePtr result =
         change(std::ranges::any_of(node->inputs(), has_changed)
                    ? make_node(node->shape(), node->dtype(), node->kind(), current(node->inputs()))

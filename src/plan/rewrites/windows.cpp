@@ -1,10 +1,10 @@
 #include "plan/rewrites/windows.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <string_view>
 
 #include "graph/elementwise.hpp"
-#include "plan/structure/concat.hpp"
 
 namespace chunkwise::internal {
 
@@ -17,13 +17,21 @@ constexpr std::int64_t kMaxWindow = 400;
 /// How many nodes below a reduction are searched. It bounds the recursion.
 constexpr int kMaxVisits = 32;
 
-/// Whether `node` stacks views of one array along `axis`, as `sliding_window_view` does.
-bool stacks_shifts(const Node& node, int axis) {
-  return concatenation_axis(node) == axis &&
-         std::ranges::all_of(node.inputs(), [&](const NodePtr& part) {
-           return part->shape()[axis] == 1 && part->as<View>() != nullptr &&
-                  part->inputs() == node.inputs().front()->inputs();
-         });
+/// Each position in the windows of a SlidingWindow node, as a view of its input. Empty if there are
+/// fewer windows than positions, since the kernel would then grow more than it gains.
+Nodes shifted_views(const Node& node) {
+  const int axis = node.as<SlidingWindow>()->axis;
+  const NodePtr& input = node.inputs().front();
+  if (node.shape()[axis] < node.shape().back()) return {};
+  std::vector<int> order(node.rank());
+  std::iota(order.begin(), order.end(), 0);
+  order.back() = -1;
+  Nodes views;
+  for (std::int64_t shift = 0; shift < node.shape().back(); ++shift) {
+    const IndexMap slice = IndexMap::along(input->shape(), axis, Run{shift, 1, node.shape()[axis]});
+    views.push_back(view(input, slice.then(IndexMap::arrange(slice.shape, order))));
+  }
+  return views;
 }
 
 // NOLINTBEGIN(misc-no-recursion)
@@ -32,7 +40,8 @@ class Slicer {
   /// Each position along `axis`, with an extent of 1 there. Empty if no window lies along it.
   Nodes window_slices(const NodePtr& node, int axis) {
     if (axis < 0 || node->shape()[axis] == 1 || ++visits_ > kMaxVisits) return {};
-    if (stacks_shifts(*node, axis)) return node->inputs();
+    if (node->as<SlidingWindow>() != nullptr && axis == node->rank() - 1)
+      return shifted_views(*node);
     if (node->as<View>() != nullptr) return through_view(*node, axis);
     return node->as<Apply>() != nullptr ? through_apply(*node, axis) : Nodes();
   }

@@ -1,21 +1,186 @@
 #include "plan/shapes/lane.hpp"
 
 #include <algorithm>
+#include <bit>
 
+#include "base/strided.hpp"
 #include "plan/restaging.hpp"
 #include "plan/shapes/walk.hpp"
+#include "runtime/peers.hpp"
 
 namespace chunkwise::internal {
 
-Coords lanes_per_block(const Plan& plan, const NodePtr& node, int axis, std::int64_t lane_bytes) {
-  const std::int64_t most = std::min(4 * kMiB, plan.budget() / 32) / lane_bytes;
-  Coords lanes = with_extent(natural_box(plan, node), axis, 1);
-  // Halves of the first axes keep rows long, and divide the inputs' blocks evenly if anything does.
-  for (int i = 0; i < lanes.size(); ++i) {
-    lanes[i] = std::min(lanes[i], node->shape()[i]);
-    while (lanes[i] > 1 && product(lanes) > most) lanes[i] = ceil_div(lanes[i], 2);
+namespace {
+
+/// The box of the result that has the lanes of `cell`, a box of the inputs.
+Box results_of(const Box& cell, const std::vector<bool>& axes, const Coords& shape) {
+  Box box{Coords(shape.size(), 0), shape};
+  for (int axis = 0, own = shape.size() - cell.shape.size(); own < shape.size(); ++axis, ++own) {
+    if (axes[axis]) continue;
+    box.start[own] = cell.start[axis];
+    box.shape[own] = cell.shape[axis];
   }
-  return lanes;
+  return box;
+}
+
+class LaneInput final : public ComputedInput {
+ public:
+  LaneInput(Plan& plan, const PlannedCall& call, const Coords& block_shape, LaneLoop loop)
+      : ComputedInput(call.shape, call.dtype, block_shape), loop_(std::move(loop)) {
+    for (const PlannedPtr& input : call.inputs) {
+      inputs_.push_back(compile_for_boxes(plan, input, block_shape));
+    }
+  }
+
+  [[nodiscard]] std::span<const Expression> expressions() const override { return inputs_; }
+  [[nodiscard]] std::string description() const override { return loop_.name + " of whole lanes"; }
+
+  [[nodiscard]] std::int64_t fill_bytes() const override {
+    return ComputedInput::fill_bytes() +
+           loop_.scratch_bytes(product(lane_grid(grid().block_shape, loop_.axes)));
+  }
+
+ private:
+  void compute(Worker& worker, const Box& box, const Strided& out) const override {
+    const Strided results = loop_.run({worker, inputs_, loop_.axes, box, box.shape});
+    copy_strided(out, results, box.shape, dtype().itemsize());
+  }
+
+  void foresee(const Box& box, const Foresight& tell) const override {
+    for (const Expression& input : inputs_) tell(input, box);
+  }
+
+  LaneLoop loop_;
+  std::vector<Expression> inputs_;
+};
+
+/// Few enough for the budget and for many tasks, and a power of two.
+std::int64_t lanes_per_task(const Plan& plan, const Planned& input, const LaneLoop& loop) {
+  constexpr std::int64_t kManyTasks = 32;
+  constexpr std::int64_t kCacheLine = 64;
+  const std::int64_t share =
+      product(lane_grid(input.shape(), loop.axes)) / kManyTasks * loop.bytes_per_lane;
+  std::int64_t lanes = std::clamp(share, 256 * kKiB, 4 * kMiB) / loop.bytes_per_lane;
+  // Lanes that lie side by side are read a cache line at a time.
+  if (!loop.axes.empty() && !loop.axes.back())
+    lanes = std::max(lanes, kCacheLine / byte_size({}, input.dtype()));
+  lanes = std::clamp<std::int64_t>(plan.budget() / 8 / loop.bytes_per_lane, 1,
+                                   std::max<std::int64_t>(lanes, 1));
+  return static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(lanes)));
+}
+
+/// In cells of at most `lanes` whole lanes along `axes`. The cells form a regular grid.
+Walk walk_lanes(Plan& plan, const PlannedPtr& node, const std::vector<bool>& axes,
+                std::int64_t lanes) {
+  const Coords& shape = node->shape();
+  return walk_cells(plan, {node}, [&](const auto& formulas) {
+    Coords group = follow_inputs(formulas, axes).group;
+    for (int axis = 0; axis < shape.size(); ++axis)
+      group[axis] = std::min(group[axis], shape[axis]);
+    Coords cell = slab_of(lane_grid(group, axes), lanes);
+    for (int axis = 0; axis < shape.size(); ++axis) {
+      // Equal cells overshoot the group least.
+      cell[axis] =
+          axes[axis] ? shape[axis] : ceil_div(group[axis], ceil_div(group[axis], cell[axis]));
+      group[axis] = round_up(group[axis], cell[axis]);
+    }
+    return Tiling{group, group, cell};
+  });
+}
+
+/// Takes one input.
+class LanePass final : public Pass {
+ public:
+  LanePass(Plan& plan, const PlannedCall& call, LaneLoop loop)
+      : loop_(std::move(loop)),
+        walk_(walk_lanes(plan, call.inputs.front(), loop_.axes,
+                         lanes_per_task(plan, *call.inputs.front(), loop_))),
+        result_(plan.temporary(call.shape, call.dtype,
+                               results_of({walk_.cell, walk_.cell}, loop_.axes, call.shape).shape,
+                               loop_.name)) {}
+
+  [[nodiscard]] const TemporaryPtr& result() const { return result_; }
+
+  [[nodiscard]] std::string title() const override {
+    return fmt::format("select from whole lanes in cells of {} into {}", to_string(walk_.cell),
+                       result_->description());
+  }
+
+  [[nodiscard]] Workload workload() const override {
+    Workload workload = walk_.workload();
+    workload.worker_bytes =
+        loop_.scratch_bytes(product(lane_grid(walk_.cell, loop_.axes))) + result_->worker_bytes();
+    return workload;
+  }
+
+  void run(const Evaluation& evaluation) override {
+    result_->open(evaluation, {});
+    run_own_share(evaluation, workload(), [&](Worker& worker, std::int64_t task) {
+      const std::optional<Box> cell = walk_.enter(worker, task);
+      if (!cell) return;
+      const Box box = results_of(*cell, loop_.axes, result_->shape());
+      const Strided results =
+          loop_.run({worker, {&walk_.expression, 1}, loop_.axes, *cell, box.shape});
+      const Strided out = result_->begin(worker, box);
+      copy_strided(out, results, box.shape, result_->dtype().itemsize());
+      result_->end(worker, box, out);
+    });
+    result_->close();
+  }
+
+ private:
+  LaneLoop loop_;
+  Walk walk_;
+  TemporaryPtr result_;
+};
+
+}  // namespace
+
+void LaneBatch::gather(std::size_t input, void* room, std::int64_t between,
+                       std::int64_t within) const {
+  inputs[input].evaluate(
+      worker, box, {static_cast<std::byte*>(room), lane_strides(box.shape, axes, between, within)});
+}
+
+PlannedPtr plan_lanes(Plan& plan, const PlannedCall& call, LaneLoop loop) {
+  const PlannedPtr& first = call.inputs.front();
+  if (call.shape != first->shape()) {
+    auto pass = std::make_unique<LanePass>(plan, call, std::move(loop));
+    const TemporaryPtr result = pass->result();
+    plan.add(std::move(pass));
+    return leaf(result);
+  }
+  const Coords natural = lane_grid(clipped(natural_box(plan, first), call.shape), loop.axes);
+  const Coords lanes = affordable_box(plan, natural, loop.bytes_per_lane);
+  const Coords block = results_of({lanes, lanes}, loop.axes, call.shape).shape;
+  return leaf(std::make_shared<LaneInput>(plan, call, block, std::move(loop)));
+}
+
+Coords lane_grid(Coords shape, const std::vector<bool>& axes) {
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (axes[axis]) shape[axis] = 1;
+  }
+  return shape;
+}
+
+Coords lane_strides(const Coords& shape, const std::vector<bool>& axes, std::int64_t between,
+                    std::int64_t within) {
+  Coords strides = shape;
+  for (int axis = shape.size() - 1; axis >= 0; --axis) {
+    std::int64_t& step = axes[axis] ? within : between;
+    strides[axis] = step;
+    step *= shape[axis];
+  }
+  return strides;
+}
+
+Coords affordable_box(const Plan& plan, Coords box, std::int64_t bytes_each) {
+  const std::int64_t most = std::min(4 * kMiB, plan.budget() / 32) / bytes_each;
+  // Halves of the first axes keep rows long, and divide the inputs' blocks evenly if anything does.
+  for (std::int64_t& extent : box) {
+    while (extent > 1 && product(box) > most) extent = ceil_div(extent, 2);
+  }
+  return box;
 }
 
 Strided take_lanes(Worker& worker, const Coords& shape, int axis, DType dtype) {

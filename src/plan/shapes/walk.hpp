@@ -2,11 +2,11 @@
 
 #include <vector>
 
+#include "plan/planned.hpp"
+#include "plan/tiling.hpp"
 #include "runtime/plan.hpp"
 
 namespace chunkwise::internal {
-
-// A lane is the elements that differ only along some chosen axes: those that give one result.
 
 /// Planned values that an algorithm's own pass reads cell by cell, in an order that decodes each
 /// block about once.
@@ -27,18 +27,12 @@ struct Walk {
   [[nodiscard]] std::optional<Box> enter(Worker& worker, std::int64_t number) const;
 };
 
-/// In cells that fit the CPU's cache. The nodes have one shape, and are the expression's outputs.
-Walk walk_cells(Plan& plan, const std::vector<NodePtr>& nodes);
+using ChooseTiling = std::function<Tiling(std::span<const Formula* const>)>;
 
-/// In cells of at most `lanes` whole lanes along `axes`. The cells form a regular grid.
-Walk walk_lanes(Plan& plan, const NodePtr& node, const std::vector<bool>& axes, std::int64_t lanes);
-
-/// `shape` with extent 1 along `axes`: one position for each lane.
-Coords lane_grid(Coords shape, const std::vector<bool>& axes);
-
-/// The strides of a box whose lanes lie `between` bytes apart and their elements `within`, both in
-/// C order.
-Coords lane_strides(const Coords& shape, const std::vector<bool>& axes, std::int64_t between,
-                    std::int64_t within);
+/// The nodes have one shape, and are the expression's outputs. By default the cells fit the CPU's
+/// cache. `choose_tiling` is asked again if the inputs have to be rechunked.
+Walk walk_cells(
+    Plan& plan, const std::vector<PlannedPtr>& nodes,
+    const ChooseTiling& choose_tiling = [](auto formulas) { return follow_inputs(formulas); });
 
 }  // namespace chunkwise::internal

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "chunkwise/error.hpp"
-#include "plan/recipe.hpp"
+#include "plan/algorithm.hpp"
 #include "plan/restaging.hpp"
 
 namespace chunkwise::internal {
@@ -14,8 +14,9 @@ namespace {
 
 class JoinedInput final : public ComputedInput {
  public:
-  JoinedInput(const Node& node, const Coords& block_shape, int axis, std::vector<Expression> parts)
-      : ComputedInput(node.shape(), node.dtype(), block_shape),
+  JoinedInput(const Coords& shape, DType dtype, const Coords& block_shape, int axis,
+              std::vector<Expression> parts)
+      : ComputedInput(shape, dtype, block_shape),
         axis_(axis),
         parts_(std::move(parts)),
         fill_bytes_(ComputedInput::fill_bytes()) {
@@ -80,20 +81,19 @@ class Concat final : public Algorithm {
 
   [[nodiscard]] Recipe recipe() const override { return {"concat", packed(axis_)}; }
 
-  [[nodiscard]] NodePtr plan(const Node& node, Plan& plan) const override {
-    const NodePtr& largest = *std::ranges::max_element(node.inputs(), {}, &Node::size);
-    if (largest->size() == node.size()) return largest;
-    const Coords block_shape = natural_box(plan, largest);
-    std::vector<Expression> parts;
-    for (const NodePtr& part : node.inputs()) {
-      if (part->size() != 0) parts.push_back(compile_for_boxes(plan, part, block_shape));
-    }
-    return leaf(std::make_shared<JoinedInput>(node, block_shape, axis_, std::move(parts)));
+  [[nodiscard]] bool keeps_positions() const override { return true; }
+
+  [[nodiscard]] PlannedPtr plan(const PlannedCall& call, Plan& plan) const override {
+    return joined(plan, call.inputs, axis_);
   }
 
  private:
   int axis_;
 };
+
+const Restorer kRestorer("concat", [](StoredCall& stored) {
+  return concatenate(stored.inputs, stored.settings.take<int>());
+});
 
 }  // namespace
 
@@ -108,9 +108,24 @@ NodePtr concatenate(const std::vector<NodePtr>& parts, int axis) {
   return make_node(shape, parts.front()->dtype(), std::make_shared<Concat>(axis), parts);
 }
 
+PlannedPtr joined(Plan& plan, const std::vector<PlannedPtr>& parts, int axis) {
+  const PlannedPtr& largest = *std::ranges::max_element(parts, {}, &Planned::size);
+  Coords shape = largest->shape();
+  shape[axis] = 0;
+  for (const PlannedPtr& part : parts) shape[axis] += part->shape()[axis];
+  if (shape == largest->shape()) return largest;
+  const Coords block_shape = natural_box(plan, largest);
+  std::vector<Expression> compiled;
+  for (const PlannedPtr& part : parts) {
+    if (part->size() != 0) compiled.push_back(compile_for_boxes(plan, part, block_shape));
+  }
+  return leaf(std::make_shared<JoinedInput>(shape, largest->dtype(), block_shape, axis,
+                                            std::move(compiled)));
+}
+
 std::optional<int> concatenation_axis(const Node& node) {
-  const auto* operation = node.as<OperationPtr>();
-  const auto* concat = operation ? dynamic_cast<const Concat*>(operation->get()) : nullptr;
+  const auto* algorithm = node.as<AlgorithmPtr>();
+  const auto* concat = algorithm ? dynamic_cast<const Concat*>(algorithm->get()) : nullptr;
   return concat != nullptr ? std::optional(concat->axis()) : std::nullopt;
 }
 

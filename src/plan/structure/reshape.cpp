@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "plan/recipe.hpp"
+#include "plan/algorithm.hpp"
 #include "plan/restaging.hpp"
 
 namespace chunkwise::internal {
@@ -53,8 +53,8 @@ Spans match_axes(const Coords& from, const Coords& to) {
 /// Within each span, a block is a range of consecutive elements. That is a few boxes of the input.
 class ReshapedInput final : public ComputedInput {
  public:
-  ReshapedInput(const Node& node, const Coords& block_shape, Spans spans, Expression input)
-      : ComputedInput(node.shape(), node.dtype(), block_shape),
+  ReshapedInput(const PlannedCall& call, const Coords& block_shape, Spans spans, Expression input)
+      : ComputedInput(call.shape, call.dtype, block_shape),
         spans_(std::move(spans)),
         input_(std::move(input)) {}
 
@@ -139,13 +139,13 @@ class Reshape final : public Algorithm {
 
   [[nodiscard]] Recipe recipe() const override { return {"reshape"}; }
 
-  [[nodiscard]] NodePtr plan(const Node& node, Plan& plan) const override {
-    const NodePtr& input = node.inputs().front();
+  [[nodiscard]] PlannedPtr plan(const PlannedCall& call, Plan& plan) const override {
+    const PlannedPtr& input = call.inputs.front();
     const Coords natural = natural_box(plan, input);
     Coords block_shape;
     Coords input_box;
     for (const Span& span : spans_) {
-      const Coords to = axes_of(node.shape(), span.to_begin, span.to_end);
+      const Coords to = axes_of(call.shape, span.to_begin, span.to_end);
       std::int64_t elements = product(axes_of(natural, span.from_begin, span.from_end));
       // A short new axis, such as the months of a year, stays whole.
       if (to.size() > 1 && to.back() <= 4 * elements) elements = std::max(elements, to.back());
@@ -153,7 +153,7 @@ class Reshape final : public Algorithm {
       const Coords from = axes_of(input->shape(), span.from_begin, span.from_end);
       for (const std::int64_t extent : slab_of(from, elements)) input_box.push_back(extent);
     }
-    return leaf(std::make_shared<ReshapedInput>(node, block_shape, spans_,
+    return leaf(std::make_shared<ReshapedInput>(call, block_shape, spans_,
                                                 compile_for_boxes(plan, input, input_box)));
   }
 
@@ -168,6 +168,10 @@ Coords without_ones(const Coords& shape) {
   }
   return rest;
 }
+
+const Restorer kRestorer("reshape", [](StoredCall& stored) {
+  return reshaped(stored.inputs.at(0), stored.shape);
+});
 
 }  // namespace
 

@@ -48,6 +48,7 @@ std::span<const Expression> Input::expressions() const { return {}; }
 InputPtr make_input(SourcePtr source) { return std::make_shared<SourceInput>(std::move(source)); }
 
 void ComputedInput::fill(Worker& worker, const Coords& block, MutableBytes out) const {
+  const Worker::Frame frame(worker);
   compute(worker, cell_box(block, grid().block_shape, shape()),
           {out.data(), grid().element_strides});
 }
@@ -58,10 +59,6 @@ std::int64_t ComputedInput::fill_bytes() const {
     most = std::max(most, expression.worker_bytes());
   }
   return most;
-}
-
-NodePtr leaf(const InputPtr& input) {
-  return make_node(input->shape(), input->dtype(), OperationPtr(input));
 }
 
 }  // namespace chunkwise::internal

@@ -18,10 +18,10 @@ class Worker;
 using Foresight = std::function<void(const Expression&, const Box&)>;
 
 /// What a pass reads: a grid of blocks that are decoded or computed on demand, or plain memory.
-/// A planned graph has inputs as its leaves.
-class Input : public Operation {
+class Input {
  public:
   Input(const Coords& shape, DType dtype, const Coords& block_shape);
+  virtual ~Input() = default;
 
   [[nodiscard]] const Coords& shape() const { return shape_; }
   [[nodiscard]] DType dtype() const { return dtype_; }
@@ -34,6 +34,9 @@ class Input : public Operation {
   [[nodiscard]] virtual const Source* source() const = 0;
   /// Whether the blocks of its source come over a network.
   [[nodiscard]] virtual bool is_remote() const { return false; }
+  /// Whether filling a block may fill others first, so that every block must go through the cache.
+  [[nodiscard]] virtual bool fills_in_order() const { return false; }
+
   /// Fills a whole block in C order. What lies beyond the array's edge is unspecified.
   virtual void fill(Worker& worker, const Coords& block, MutableBytes out) const;
 
@@ -69,10 +72,8 @@ class ComputedInput : public Input {
 
  protected:
   /// Writes the values of `box`, which is one block cut to the array, to `out`, a whole block.
+  /// What it takes from the worker is given back when it returns.
   virtual void compute(Worker& worker, const Box& box, const Strided& out) const = 0;
 };
-
-/// The leaf that stands for `input` in a planned graph.
-NodePtr leaf(const InputPtr& input);
 
 }  // namespace chunkwise::internal

@@ -197,7 +197,8 @@ std::byte* Read::block_data(Worker& worker, const Box& box, std::int64_t number,
       reads += elements_in_block(member.map, box, from.grid(), block);
     }
     const Box whole{Coords(box.shape.size(), 0), hull_.map.shape};
-    if (maps == 1 && (room != nullptr || from.block_bytes() <= kMaxScratchBlock) &&
+    if (maps == 1 && !from.fills_in_order() &&
+        (room != nullptr || from.block_bytes() <= kMaxScratchBlock) &&
         reads == elements_in_block(hull_.map, whole, from.grid(), block)) {
       const auto size = static_cast<std::size_t>(from.block_bytes());
       const MutableBytes own =

@@ -1,4 +1,4 @@
-#include "runtime/kernels/formula.hpp"
+#include "plan/formula_builder.hpp"
 
 #include <algorithm>
 
@@ -17,10 +17,10 @@ int FormulaBuilder::number_of(IndexMap map) {
 }
 
 std::vector<FormulaBuilder::Seen> FormulaBuilder::inputs_of(const Seen& seen) {
-  const Node& node = *seen.first;
+  const Planned& node = *seen.first;
   const IndexMap& map = *maps_[seen.second];
   std::vector<Seen> inputs;
-  for (const NodePtr& input : node.inputs()) {
+  for (const PlannedPtr& input : node.inputs()) {
     int number = seen.second;
     if (input->as<Constant>() != nullptr) {
       number = 0;
@@ -36,7 +36,7 @@ std::vector<FormulaBuilder::Seen> FormulaBuilder::inputs_of(const Seen& seen) {
   return inputs;
 }
 
-int FormulaBuilder::value_of(const NodePtr& root) {
+int FormulaBuilder::value_of(const PlannedPtr& root) {
   roots_.push_back(root);  // Nodes are known by their addresses, which must stay taken.
   const Seen first{root.get(), 0};
   std::vector<std::pair<Seen, std::vector<Seen>>> path;
@@ -60,7 +60,7 @@ int FormulaBuilder::value_of(const NodePtr& root) {
 }
 
 int FormulaBuilder::emit(const Seen& seen, const std::vector<Seen>& inputs) {
-  const Node& node = *seen.first;
+  const Planned& node = *seen.first;
   if (const auto* known = node.as<Constant>()) {
     const std::string bits(static_cast<const char*>(known->value.bytes()), node.dtype().itemsize());
     const auto [place, is_new] =
@@ -69,10 +69,8 @@ int FormulaBuilder::emit(const Seen& seen, const std::vector<Seen>& inputs) {
     return ~place->second;
   }
   if (inputs.empty()) {
-    const auto* operation = node.as<OperationPtr>();
-    formula_.accesses.push_back(
-        {operation != nullptr ? std::static_pointer_cast<const Input>(*operation) : nullptr,
-         *maps_[seen.second]});
+    const auto* input = node.as<InputPtr>();
+    formula_.accesses.push_back({input != nullptr ? *input : nullptr, *maps_[seen.second]});
     return formula_.program.add({Instruction::Kind::Input, node.dtype()});
   }
   const auto* apply = node.as<Apply>();
@@ -100,7 +98,7 @@ int FormulaBuilder::as_value(int reference) {
   return formula_.program.add({Instruction::Kind::Scalar, formula_.scalars.back().dtype()});
 }
 
-Formula formula_of(const NodePtr& node) {
+Formula formula_of(const PlannedPtr& node) {
   FormulaBuilder builder(node->shape());
   builder.add_output({.values = {builder.value_of(node)}});
   return builder.finish();

@@ -1,6 +1,33 @@
-#include "plan/recipe.hpp"
+#include "plan/algorithm.hpp"
+
+#include <map>
+
+#include "graph/op_names.hpp"
 
 namespace chunkwise::internal {
+
+namespace {
+
+std::map<std::string_view, Restorer::Restore>& restorers() {
+  static auto* const all = new std::map<std::string_view, Restorer::Restore>;
+  return *all;
+}
+
+}  // namespace
+
+Algorithm::Narrowed Algorithm::narrow(const Node& node, const Region& /*needed*/) const {
+  Narrowed whole{whole_region(node.shape()), {}};
+  for (const NodePtr& input : node.inputs()) whole.inputs.push_back(whole_region(input->shape()));
+  return whole;
+}
+
+Restorer::Restorer(std::string_view name, Restore follow) noexcept { restorers()[name] = follow; }
+
+NodePtr Restorer::restore(StoredCall stored) {
+  const auto found = restorers().find(stored.recipe.name);
+  if (found == restorers().end()) fail_unknown(stored.recipe.name);
+  return found->second(stored);
+}
 
 std::vector<std::int64_t> numbers_of(const IndexList& list) {
   std::vector<std::int64_t> numbers;
