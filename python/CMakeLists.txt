@@ -10,10 +10,14 @@ set_target_properties(python_core PROPERTIES
   OUTPUT_NAME _core
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/site/chunkwise)
 
+set(operations ${CMAKE_CURRENT_BINARY_DIR}/site/chunkwise/_arrays/operations.py)
+add_custom_command(OUTPUT ${operations} DEPENDS python_core chunkwise write_operations.py
+  COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/write_operations.py ${operations})
+
 # Makes the folder site/ hold the whole package, ready for Python's path.
 add_custom_target(python_module ALL
   COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/tools/link_package.py site
-  DEPENDS python_core)
+  DEPENDS ${operations})
 
 # The header for block functions in C, which `get_include` finds beside the module.
 set(c_header ${PROJECT_SOURCE_DIR}/include/chunkwise/block_function.h)

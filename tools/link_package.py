@@ -11,13 +11,15 @@ ROOT = Path(__file__).resolve().parents[1]
 
 
 def link_sources(package: Path) -> None:
-    package.mkdir(parents=True, exist_ok=True)
-    for link in package.iterdir():
+    for link in package.rglob("*"):
         if link.is_symlink() and not link.exists():
             link.unlink()
-    for source in (ROOT / "python" / "chunkwise").iterdir():
-        if source.is_file() and not (package / source.name).exists():
-            (package / source.name).symlink_to(source)
+    sources = ROOT / "python" / "chunkwise"
+    for source in sources.rglob("*"):
+        link = package / source.relative_to(sources)
+        if source.is_file() and not link.exists():
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(source)
 
 
 def write_metadata(site: Path) -> None:

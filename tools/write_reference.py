@@ -6,11 +6,13 @@ import pkgutil
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import chunkwise as cw
+from chunkwise import _core
 
 _INTRODUCTION = """\
 # Reference
@@ -23,18 +25,20 @@ explains how they fit together, and [what `**layout` is](python.md#layout). The 
 `include/chunkwise/` are the reference.
 """
 
-#: The package's modules under each heading. The functions of any other go under the last.
+#: The files of the functions that the catalogue lacks, under each heading. Any others go last.
 _SECTIONS = {
-    "Opening and saving": ["_storage", "_pickling", "_verify", "_array", "_layout"],
-    "Making arrays": ["_wrap", "_creation", "_dlpack", "random"],
-    "Element-wise functions": ["_math"],
-    "Reductions and scans": ["_statistics"],
-    "Rearranging": ["_manipulation"],
-    "Sorting and searching": ["_sorting"],
-    "Products": ["_linalg"],
-    "Your own functions": ["_udf", "_libraries", "_block_functions"],
+    "Opening and saving": ["storage", "pickling", "verify", "array", "layout"],
+    "Making arrays": ["wrap", "dlpack", "random"],
+    "Element-wise functions": [],
+    "Reductions and scans": [],
+    "Rearranging": [],
+    "Sorting and searching": [],
+    "Products": [],
+    "Your own functions": ["udf", "libraries", "block_functions"],
     "Other functions": [],
 }
+_TOPICS = {operation.name: operation.topic for operation in _core.catalogue()}
+_TOPICS |= {"expr": "Element-wise functions", "fromfunction": "Making arrays"}
 _MADE_BY_CALLING = ("config", "mpi.Run", "mpi.Team")
 _LIKE_NUMPYS = re.compile(r"Return the lazy (element-wise )?result of `numpy\.")
 
@@ -64,10 +68,9 @@ def _listed(names: Iterable[str]) -> str:
 
 
 def _section_of(function: Any) -> str:
-    if found := _LIKE_NUMPYS.match(function.__doc__ or ""):
-        return "Element-wise functions" if found[1] else "Reductions and scans"
-    module = function.__module__.rpartition(".")[2]
-    return next((title for title in _SECTIONS if module in _SECTIONS[title]), "Other functions")
+    file = Path(inspect.getfile(function)).stem
+    by_file = next((title for title in _SECTIONS if file in _SECTIONS[title]), "Other functions")
+    return _TOPICS.get(function.__name__, by_file)
 
 
 def _function_rows(functions: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -117,7 +120,7 @@ def reference() -> str:
     constants: list[str] = []
     for name, thing in things.items():
         if inspect.isfunction(thing):
-            sections[_section_of(thing)][name] = thing
+            sections.setdefault(_section_of(thing), {})[name] = thing
         elif inspect.isclass(thing) and issubclass(thing, Exception):
             errors.append((f"`{name}`", _summary(thing)))
         elif inspect.isclass(thing):

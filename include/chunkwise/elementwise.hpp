@@ -32,6 +32,12 @@ Array clip(const Operand& x, const std::optional<Operand>& min = {},
 Array astype(const Array& x, DType dtype);
 /// Rounds half to even at `decimals` places, as `np.round` does.
 Array round(const Array& x, int decimals);
+/// The quotient, rounded down, and the remainder.
+std::vector<Array> divmod(const Operand& x, const Operand& y);
+/// By default, infinities become the largest numbers of the dtype.
+Array nan_to_num(const Array& x, const Operand& nan = 0.0,
+                 const std::optional<Operand>& posinf = {},
+                 const std::optional<Operand>& neginf = {});
 
 template <class X, class Y>
 concept EitherIsArray = (std::is_same_v<X, Array> && std::is_convertible_v<Y, Operand>) ||

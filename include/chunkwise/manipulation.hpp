@@ -20,10 +20,13 @@ Array matrix_transpose(const Array& a);
 Array swapaxes(const Array& a, int first, int second);
 Array moveaxis(const Array& a, const std::vector<int>& source, const std::vector<int>& destination);
 Array flip(const Array& a, const Axes& axis = {});
+inline Array fliplr(const Array& a) { return flip(a, 1); }
+inline Array flipud(const Array& a) { return flip(a, 0); }
 Array squeeze(const Array& a, const Axes& axis = {});
 Array expand_dims(const Array& a, const Axes& axis = 0);
 /// One extent may be -1.
 Array reshape(const Array& a, const Shape& shape);
+inline Array ravel(const Array& a) { return reshape(a, {-1}); }
 
 // Read-only views.
 
@@ -34,6 +37,8 @@ Array sliding_window_view(const Array& a, const Shape& window_shape, const Axes&
 
 Array concat(const std::vector<Array>& arrays, std::optional<int> axis = 0);
 Array stack(const std::vector<Array>& arrays, int axis = 0);
+Array hstack(const std::vector<Array>& arrays);
+Array vstack(const std::vector<Array>& arrays);
 Array roll(const Array& a, const Shape& shift, const Axes& axis = {});
 Array take(const Array& a, const Array& indices, std::optional<int> axis = {});
 Array diff(const Array& a, int n = 1, int axis = -1, const std::optional<Operand>& prepend = {},

@@ -59,6 +59,9 @@ inline Array nanargmin(const Array& a, const ReduceOptions& options = {}) { retu
 inline Array nanargmax(const Array& a, const ReduceOptions& options = {}) { return reduce("nanargmax", a, options); }
 // clang-format on
 
+/// The distance from the least value to the greatest.
+Array ptp(const Array& a, const ReduceOptions& options = {});
+
 struct QuantileOptions {
   Axes axis{};
   bool keepdims = false;
@@ -69,6 +72,9 @@ struct QuantileOptions {
 /// Exact quantiles. `q` is a number or an array, whose axes come first in the result.
 Array quantile(const Array& a, const Operand& q, const QuantileOptions& options = {});
 Array nanquantile(const Array& a, const Operand& q, const QuantileOptions& options = {});
+/// The same at `q / 100`.
+Array percentile(const Array& a, const Operand& q, const QuantileOptions& options = {});
+Array nanpercentile(const Array& a, const Operand& q, const QuantileOptions& options = {});
 
 struct ScanOptions {
   /// May be left out for one axis or none.
@@ -79,6 +85,11 @@ struct ScanOptions {
 
 Array cumulative_sum(const Array& a, const ScanOptions& options = {});
 Array cumulative_prod(const Array& a, const ScanOptions& options = {});
+/// With no axis, these flatten the array. In the last two, NaN counts as 0 or 1.
+Array cumsum(const Array& a, const ScanOptions& options = {});
+Array cumprod(const Array& a, const ScanOptions& options = {});
+Array nancumsum(const Array& a, const ScanOptions& options = {});
+Array nancumprod(const Array& a, const ScanOptions& options = {});
 
 struct HistogramOptions {
   /// A number of equal bins, or an array of their edges.

@@ -41,6 +41,10 @@ Array take_along_axis(const Array& a, const Array& indices, std::optional<int> a
 /// For each axis, the int64 indices of the elements that are not zero, in C order. `a` is evaluated
 /// at once, and where it is not zero is kept in compressed memory.
 std::vector<Array> nonzero(const Array& a);
+/// The same for the flattened array.
+Array flatnonzero(const Array& a);
+/// The same with one row for each element, and one column for each axis.
+Array argwhere(const Array& a);
 
 }  // namespace chunkwise
 #pragma GCC visibility pop

@@ -98,11 +98,6 @@ std::optional<cw::Index> to_index(nb::handle source) noexcept {
   return cw::Slice{(*slice)[0], (*slice)[1], (*slice)[2].value_or(1)};
 }
 
-std::optional<cw::Axes> to_axes(nb::handle source) noexcept {
-  if (source.is_none()) return cw::Axes();
-  return exactly<std::vector<int>>(source);
-}
-
 std::optional<Path> to_path(nb::handle source) noexcept {
   const auto bytes = exactly<nb::bytes>(source);
   if (!bytes) return {};

@@ -35,8 +35,6 @@ std::optional<cw::Scalar> to_scalar(nb::handle source) noexcept;
 std::optional<cw::Operand> to_operand(nb::handle source) noexcept;
 /// Takes an int, `(start, stop, step)`, `...`, None or an Array.
 std::optional<cw::Index> to_index(nb::handle source) noexcept;
-/// Takes None or a list of ints.
-std::optional<cw::Axes> to_axes(nb::handle source) noexcept;
 std::optional<Path> to_path(nb::handle source) noexcept;
 
 nb::object to_python(cw::DType dtype);
@@ -92,13 +90,8 @@ template <> struct type_caster<cw::DType> : bindings::Caster<cw::DType, bindings
 template <> struct type_caster<cw::Scalar> : bindings::Caster<cw::Scalar, bindings::to_scalar> {};
 template <> struct type_caster<cw::Operand> : bindings::Caster<cw::Operand, bindings::to_operand> {};
 template <> struct type_caster<cw::Index> : bindings::Caster<cw::Index, bindings::to_index> {};
-template <> struct type_caster<cw::Axes> : bindings::Caster<cw::Axes, bindings::to_axes> {};
 template <> struct type_caster<bindings::Path> : bindings::Caster<bindings::Path, bindings::to_path> {};
 // clang-format on
-
-/// None stands for all axes.
-template <>
-struct has_arg_defaults<cw::Axes> : std::true_type {};
 
 template <>
 struct type_caster<cw::Array> : type_caster_base<cw::Array> {

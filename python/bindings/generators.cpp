@@ -1,4 +1,4 @@
-// Arrays that take no memory: constants, ranges and random draws.
+// The generators that the catalogue cannot hold, since they call back or have state.
 
 #include "bindings.hpp"
 #include "chunkwise/creation.hpp"
@@ -42,19 +42,6 @@ void bind_random(nb::module_& module) {
 }  // namespace
 
 void bind_generators(nb::module_& module) {
-  using Number = const cw::Scalar&;
-  module.def("full", cw::full, kWithoutGil);
-  module.def("full_like", cw::full_like, kWithoutGil);
-  module.def("arange",
-             nb::overload_cast<Number, Number, Number, std::optional<cw::DType>>(cw::arange),
-             kWithoutGil);
-  module.def("linspace", cw::linspace, kWithoutGil);
-  module.def("logspace", cw::logspace, kWithoutGil);
-  module.def("eye", cw::eye, kWithoutGil);
-  module.def("tri", cw::tri, kWithoutGil);
-  module.def("tril", cw::tril, kWithoutGil);
-  module.def("triu", cw::triu, kWithoutGil);
-  module.def("meshgrid", cw::meshgrid, kWithoutGil);
   module.def("fromfunction", fromfunction);
   bind_random(module);
 }

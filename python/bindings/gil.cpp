@@ -25,8 +25,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// The context variable that `chunkwise._config` sets within a `with` block, to a function that
-/// returns the block's options.
+/// The context variable that `chunkwise._base.config` sets within a `with` block, to a function
+/// that returns the block's options.
 PyObject* own_options = nullptr;
 
 // Of all threads, and of this one.

@@ -20,18 +20,19 @@ void raise_as(const char* module, const char* name, const Args&... args) {
 /// Messages quote paths and stored names, which need not be UTF-8 or safe to print.
 nb::object message(const cw::Error& error) {
   const nb::object text = nb::bytes(error.what()).attr("decode")("utf-8", "backslashreplace");
-  return call_python(nb::getattr(nb::module_::import_("chunkwise._text"), "printable_lines"), text);
+  return call_python(nb::getattr(nb::module_::import_("chunkwise._base.text"), "printable_lines"),
+                     text);
 }
 
 void translate_error(const std::exception_ptr& thrown, void*) {
   try {
     std::rethrow_exception(thrown);
   } catch (const cw::ExpressionError& error) {
-    raise_as("chunkwise._errors", "ExpressionError", message(error), error.column());
+    raise_as("chunkwise._base.errors", "ExpressionError", message(error), error.column());
   } catch (const cw::DataError& error) {
-    raise_as("chunkwise._errors", "DataError", message(error));
+    raise_as("chunkwise._base.errors", "DataError", message(error));
   } catch (const cw::StaleError& error) {
-    raise_as("chunkwise._errors", "StaleError", message(error));
+    raise_as("chunkwise._base.errors", "StaleError", message(error));
   } catch (const cw::AxisError& error) {
     raise_as("numpy.exceptions", "AxisError", message(error));
   } catch (const cw::IoError& error) {

@@ -6,7 +6,7 @@
 
 namespace bindings {
 
-/// A callback, with the Python object from which `chunkwise._expressions` can make it again.
+/// A callback, with the Python object from which `chunkwise._stored.expressions` can make it again.
 template <class Function>
 struct WithRecipe {
   Function call;

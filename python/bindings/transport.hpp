@@ -5,8 +5,8 @@
 
 namespace bindings {
 
-/// The transport over an object with the methods of `chunkwise._transport.MpiTransport`; null for
-/// None. To be called with the GIL, and used without it.
+/// The transport over an object with the methods of `chunkwise._ranks.transport.MpiTransport`; null
+/// for None. To be called with the GIL, and used without it.
 cw::TransportPtr to_transport(nb::handle adapter);
 
 }  // namespace bindings

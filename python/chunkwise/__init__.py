@@ -1,45 +1,43 @@
 """Computing on N-dimensional arrays that stay compressed, in memory and on disk."""
 
-from . import _core, _inspection, _xarray_patching
+from . import _core, _moved
 from . import random as random
-from ._array import Array as Array
-from ._array import compute as compute
-from ._block_functions import *
-from ._blocks import Window as Window
-from ._config import Progress as Progress
-from ._config import config as config
-from ._creation import *
-from ._dlpack import from_dlpack as from_dlpack
-from ._dtypes import *
-from ._errors import DataError as DataError
-from ._errors import ExpressionError as ExpressionError
-from ._errors import StaleError as StaleError
-from ._functions import *
-from ._inspection import *
-from ._inspection import __array_namespace_info__ as __array_namespace_info__
-from ._layout import Partition as Partition
-from ._layout import partition as partition
-from ._libraries import *
-from ._linalg import *
-from ._manipulation import *
-from ._math import *
-from ._pickling import *
-from ._sorting import *
-from ._statistics import *
-from ._storage import *
-from ._udf import *
-from ._verify import *
-from ._wrap import asarray as asarray
-from ._wrap import wrap as wrap
+from ._arrays import inspection as _inspection
+from ._arrays.array import Array as Array
+from ._arrays.array import compute as compute
+from ._arrays.blocks import Window as Window
+from ._arrays.dlpack import from_dlpack as from_dlpack
+from ._arrays.inspection import *
+from ._arrays.inspection import __array_namespace_info__ as __array_namespace_info__
+from ._arrays.operations import *
+from ._arrays.python_only import *
+from ._arrays.wrap import asarray as asarray
+from ._arrays.wrap import wrap as wrap
+from ._base.config import Progress as Progress
+from ._base.config import config as config
+from ._base.dtypes import *
+from ._base.errors import DataError as DataError
+from ._base.errors import ExpressionError as ExpressionError
+from ._base.errors import StaleError as StaleError
+from ._base.layout import Partition as Partition
+from ._base.layout import partition as partition
+from ._stored.pickling import *
+from ._stored.storage import *
+from ._stored.verify import *
+from ._user.block_functions import *
+from ._user.libraries import *
+from ._user.udf import *
+from ._xarray import patching as _xarray_patching
 
 __version__ = _core.version()
 __array_api_version__ = _inspection.API_VERSIONS[-1]
 
-# Users' pickles name a class by its module, and private modules may be renamed.
+# Users' pickles name a class or a function by its module, and private modules may be renamed.
 for _thing in list(globals().values()):
-    if isinstance(_thing, type) and _thing.__module__.startswith("chunkwise."):
+    if callable(_thing) and _thing.__module__.startswith("chunkwise."):
         _thing.__module__ = __name__
 
+_moved.let_pickles_find_moved_modules()
 _xarray_patching.patch_xarray_once_imported()
 
 e = 2.718281828459045

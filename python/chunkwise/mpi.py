@@ -17,15 +17,21 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self, SupportsFloat, SupportsIndex, Unpack
 
-from . import _arguments, _attrs, _core, _distribution, _dtypes, _layout, _transport
-from ._distribution import Distribution
+from . import _core
+from ._base import arguments as _arguments
+from ._base import attrs as _attrs
+from ._base import dtypes as _dtypes
+from ._base import layout as _layout
+from ._ranks import distribution as _distribution
+from ._ranks import transport as _transport
+from ._ranks.distribution import Distribution
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
-    from ._arguments import DimsLike, Ints, PathLike
-    from ._distribution import Box, Local, Spread
-    from ._layout import Layout
+    from ._base.arguments import DimsLike, Ints, PathLike
+    from ._base.layout import Layout
+    from ._ranks.distribution import Box, Local, Spread
 
 __all__ = ["Checkpoint", "Distribution", "Run", "Team"]
 

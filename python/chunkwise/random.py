@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from . import _core
-from ._arguments import Ints, optional_shape
-from ._dtypes import optional_dtype
-from ._operands import ArrayLike, as_operand
+from ._arrays.operands import ArrayLike, as_operand
+from ._base.arguments import Ints, optional_shape
+from ._base.dtypes import optional_dtype
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
-    from ._array import Array
+    from ._arrays.array import Array
 
 __all__ = ["Generator", "default_rng"]
 

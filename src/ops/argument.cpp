@@ -1,14 +1,10 @@
-#include "ops/argument.hpp"
-
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <complex>
 
 #include "api/state.hpp"
 #include "base/fail.hpp"
+#include "chunkwise/catalogue.hpp"
 #include "chunkwise/creation.hpp"
-#include "chunkwise/elementwise.hpp"
 #include "chunkwise/manipulation.hpp"
 #include "codec/type_string.hpp"
 
@@ -26,83 +22,19 @@ DType dtype_named(const std::string& name) {
   }
 }
 
-__extension__ using Wide = __int128;
-
-bool is_float(const Scalar& number) {
-  return number.dtype().is_float() && !number.is_huge_integer();
-}
-
-Wide widened(const Scalar& number) {
-  if (number.is_huge_integer()) return static_cast<Wide>(number.as<double>());
-  return number.dtype() == uint64 ? Wide{number.as<std::uint64_t>()} : number.as<std::int64_t>();
-}
-
-Scalar narrowed(Wide value) {
-  if (value >= 0 && value <= UINT64_MAX) return static_cast<std::uint64_t>(value);
-  if (value < 0 && value >= INT64_MIN) return static_cast<std::int64_t>(value);
-  return Scalar::huge_integer(static_cast<double>(value));
-}
-
-std::optional<double> on_floats(std::string_view symbol, double x, double y) {
-  if (symbol == "+") return x + y;
-  if (symbol == "-") return x - y;
-  if (symbol == "*") return x * y;
-  if (symbol == "/") return x / y;
-  if (symbol == "**") return std::pow(x, y);
-  if (symbol == "<<") return x * std::exp2(y);
-  const double truncated = std::fmod(x, y);
-  const double rest = truncated != 0 && (truncated < 0) != (y < 0) ? truncated + y : truncated;
-  if (symbol == "%") return rest;
-  if (symbol == "//") return std::round((x - rest) / y);
-  return {};
-}
-
-std::optional<Scalar> on_complex(std::string_view symbol, std::complex<double> x,
-                                 std::complex<double> y) {
-  if (symbol == "+") return x + y;
-  if (symbol == "-") return x - y;
-  if (symbol == "*") return x * y;
-  if (symbol == "/" && y == 0.0) throw ValueError("division by zero");
-  if (symbol == "/") return x / y;
-  if (symbol != "**") return {};
-  // The engine's powers are exact where Python's are.
-  return elementwise("pow", {x, y}).item<std::complex<double>>();
-}
-
-/// The result is known to fit.
-std::optional<Wide> on_integers(std::string_view symbol, Wide x, Wide y) {
-  constexpr int kBits = 127;
-  if (symbol == "+") return x + y;
-  if (symbol == "-") return x - y;
-  if (symbol == "*") return x * y;
-  if (symbol == "&") return x & y;
-  if (symbol == "|") return x | y;
-  if (symbol == "^") return x ^ y;
-  if (symbol == "<<") return x << std::min<Wide>(y, kBits);
-  if (symbol == ">>") return x >> std::min<Wide>(y, kBits);
-  if (symbol == "**") {
-    // Only 0, 1 and -1 have higher powers that fit, and those repeat.
-    Wide power = 1;
-    for (Wide left = y > kBits ? 2 + y % 2 : y; left > 0; --left) power *= x;
-    return power;
-  }
-  if (symbol != "%" && symbol != "//") return {};
-  const Wide rest = (x % y + y) % y;
-  return symbol == "%" ? rest : (x - rest) / y;
+[[noreturn]] void refuse(const Argument& given, std::string_view wanted) {
+  constexpr std::array kKinds{"None",    "a number", "an array", "text",
+                              "a dtype", "a slice",  "...",      "a sequence"};
+  const auto* number = given.as<Scalar>();
+  fail<TypeError>("expected {}, not {}", wanted,
+                  number != nullptr ? number->to_string() : kKinds[given.content.index()]);
 }
 
 }  // namespace
 
-void TextValue::refuse(std::string_view wanted) const {
-  constexpr std::array kKinds{"None",    "a number", "an array",   "text",     "a dtype",
-                              "a slice", "...",      "a sequence", "a module", "a function"};
-  fail<TypeError>("expected {}, not {}", wanted,
-                  as<Scalar>() != nullptr ? as<Scalar>()->to_string() : kKinds[content.index()]);
-}
-
-// The parser bounds the nesting of sequences.
+// The parser and Python bound the nesting of sequences.
 // NOLINTBEGIN(misc-no-recursion)
-Operand TextValue::operand() const {
+Operand Argument::operand() const {
   if (const auto* number = as<Scalar>()) return *number;
   if (const auto* quoted = as<std::string>()) {
     const auto is_first_byte = [](unsigned char byte) { return byte >> 6 != 2; };
@@ -112,65 +44,69 @@ Operand TextValue::operand() const {
   return array();
 }
 
-Array TextValue::array() const {
+Array Argument::array() const {
   if (const auto* known = as<Array>()) return *known;
   if (const auto* number = as<Scalar>()) return array_of(*number);
-  if (as<Sequence>() == nullptr) refuse("an array or a number");
+  if (as<Sequence>() == nullptr) refuse(*this, "an array or a number");
   return as<Sequence>()->items.empty() ? zeros({0}, int64) : stack(arrays());
 }
 
-std::vector<Array> TextValue::arrays() const {
-  if (as<Sequence>() == nullptr) refuse("a sequence of arrays");
+std::vector<Array> Argument::arrays() const {
+  if (as<Sequence>() == nullptr) refuse(*this, "a sequence of arrays");
   std::vector<Array> all;
-  for (const TextValue& item : as<Sequence>()->items) all.push_back(item.array());
+  for (const Argument& item : as<Sequence>()->items) all.push_back(item.array());
   return all;
 }
 // NOLINTEND(misc-no-recursion)
 
-Scalar TextValue::scalar() const {
-  if (as<Scalar>() == nullptr) refuse("a number");
+Scalar Argument::scalar() const {
+  if (as<Scalar>() == nullptr) refuse(*this, "a number");
   return *as<Scalar>();
 }
 
-std::int64_t TextValue::integer() const {
-  if (as<Scalar>() == nullptr || is_float(*as<Scalar>()) || !as<Scalar>()->dtype().is_real())
-    refuse("an integer");
-  return as<Scalar>()->as<std::int64_t>();
+std::int64_t Argument::integer() const {
+  const auto* number = as<Scalar>();
+  const bool is_whole =
+      number != nullptr &&
+      (number->dtype().is_integer() || number->dtype().is_bool() || number->is_huge_integer());
+  if (!is_whole) refuse(*this, "an integer");
+  return number->as<std::int64_t>();
 }
 
-int TextValue::small_integer() const { return Scalar(integer()).as<int>(); }
+int Argument::small_integer() const { return Scalar(integer()).as<int>(); }
 
-Shape TextValue::integers() const {
+Shape Argument::integers() const {
   if (as<Sequence>() == nullptr) return {integer()};
   Shape all;
-  for (const TextValue& item : as<Sequence>()->items) all.push_back(item.integer());
+  for (const Argument& item : as<Sequence>()->items) all.push_back(item.integer());
   return all;
 }
 
-std::vector<int> TextValue::small_integers() const {
+std::vector<int> Argument::small_integers() const {
   std::vector<int> all;
   for (const std::int64_t number : integers()) all.push_back(Scalar(number).as<int>());
   return all;
 }
 
-Axes TextValue::axes() const { return as<None>() != nullptr ? Axes() : Axes(small_integers()); }
+Axes Argument::axes() const { return as<None>() != nullptr ? Axes() : Axes(small_integers()); }
 
-std::string TextValue::text() const {
-  if (as<std::string>() == nullptr) refuse("text in quotes");
+std::string Argument::text() const {
+  if (as<std::string>() == nullptr) refuse(*this, "text in quotes");
   return *as<std::string>();
 }
 
-DType TextValue::dtype() const {
+DType Argument::dtype() const {
   if (as<std::string>() != nullptr) return dtype_named(text());
-  if (as<DType>() == nullptr) refuse("a dtype such as float32");
+  if (as<DType>() == nullptr) refuse(*this, "a dtype such as float32");
   return *as<DType>();
 }
 
-Key TextValue::key() const {
+Key Argument::key() const {
   const auto* sequence = as<Sequence>();
   Key items;
-  for (const TextValue& item :
-       sequence != nullptr && sequence->is_tuple ? sequence->items : std::vector{*this}) {
+  for (const Argument& item : sequence != nullptr && sequence->form == Sequence::Form::Tuple
+                                  ? sequence->items
+                                  : std::vector{*this}) {
     if (item.as<None>() != nullptr) {
       items.emplace_back(newaxis);
     } else if (item.as<Ellipsis>() != nullptr) {
@@ -184,49 +120,6 @@ Key TextValue::key() const {
     }
   }
   return items;
-}
-
-std::optional<Scalar> apply_to_numbers(std::string_view symbol,
-                                       const std::vector<TextValue>& values) {
-  const auto is_plain = [](const TextValue& value) {
-    return value.as<Scalar>() != nullptr && value.scalar().is_weak();
-  };
-  if (!std::ranges::all_of(values, is_plain)) return {};
-  Scalar x = values.front().scalar();
-  Scalar y = values.back().scalar();
-  if (x.dtype().is_complex() || y.dtype().is_complex()) {
-    const auto last = y.as<std::complex<double>>();
-    if (values.size() == 2) return on_complex(symbol, x.as<std::complex<double>>(), last);
-    return symbol == "~" ? std::nullopt : std::optional<Scalar>(symbol == "-" ? -last : last);
-  }
-  if (values.size() == 1) {
-    if (symbol == "~" && y.dtype().is_bool()) return {};
-    x = symbol == "+" ? 1 : -1;
-    symbol = symbol == "~" ? "^" : "*";
-  }
-  const bool is_bitwise = symbol.find_first_of("&|^<>") != std::string_view::npos;
-  const bool has_float = is_float(x) || is_float(y);
-  if (is_bitwise && (has_float || (x.dtype().is_bool() && y.dtype().is_bool()))) return {};
-  const auto real_y = y.as<double>();
-  if (real_y == 0 && (symbol.starts_with('/') || symbol == "%"))
-    throw ValueError("division by zero");
-  if (real_y < 0 && (symbol == "<<" || symbol == ">>")) throw ValueError("negative shift count");
-
-  const std::optional<double> real = on_floats(symbol, x.as<double>(), real_y);
-  if (real && (has_float || symbol == "/" || (symbol == "**" && real_y < 0))) return *real;
-  // Of the integers beyond 64 bits, the one in `2**64 - 1` is taken to be exact.
-  const auto is_inexact = [](const Scalar& n) {
-    return n.is_huge_integer() && n.as<double>() != 0x1p64;
-  };
-  const bool is_huge = is_inexact(x) || is_inexact(y) || std::abs(real.value_or(0)) > 0x1p120;
-  if (is_huge && !has_float && real) {
-    // Beyond 64 bits an integer is only as exact as a double, so it must stay beyond them.
-    if (std::abs(*real) <= 0x1p64) throw OverflowError("integers this large are not exact");
-    return Scalar::huge_integer(*real);
-  }
-  if (is_huge || has_float) return {};
-  const std::optional<Wide> exact = on_integers(symbol, widened(x), widened(y));
-  return exact ? std::optional(narrowed(*exact)) : std::nullopt;
 }
 
 }  // namespace chunkwise::internal

@@ -10,7 +10,7 @@ import pytest
 from jupyter_client.manager import run_kernel
 
 import chunkwise as cw
-from chunkwise import _progress
+from chunkwise._base import progress as _progress
 
 GIB = 2**30
 

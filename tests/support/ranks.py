@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from unittest import mock
 
-from chunkwise import _cluster
+from chunkwise._ranks import cluster as _cluster
 
 
 class Comm:

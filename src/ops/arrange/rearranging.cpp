@@ -8,6 +8,7 @@
 #include "chunkwise/manipulation.hpp"
 #include "chunkwise/reductions.hpp"
 #include "chunkwise/sorting.hpp"
+#include "ops/definition.hpp"
 #include "ops/index/keys.hpp"
 #include "plan/structure/concat.hpp"
 
@@ -16,8 +17,6 @@ namespace chunkwise {
 using namespace internal;  // NOLINT(google-build-using-namespace)
 
 namespace {
-
-Array flattened(const Array& a) { return reshape(a, {a.size()}); }
 
 /// The index in `[0, extent)` for each of `count` positions from `first`, which may lie outside it.
 IndexList padded_indices(const std::string& mode, std::int64_t extent, std::int64_t first,
@@ -72,6 +71,14 @@ Array take_lazily(const Array& a, const Array& indices, int axis) {
   return indices.ndim() == 1 ? taken : reshape(taken, shape);
 }
 
+/// With new first axes, as far as needed.
+std::vector<Array> with_rank(std::vector<Array> arrays, int rank) {
+  for (Array& array : arrays) {
+    while (array.ndim() < rank) array = expand_dims(array);
+  }
+  return arrays;
+}
+
 }  // namespace
 
 Array concat(const std::vector<Array>& arrays, std::optional<int> axis) {
@@ -83,7 +90,7 @@ Array concat(const std::vector<Array>& arrays, std::optional<int> axis) {
   if (rank == 0) throw ValueError("zero-dimensional arrays cannot be concatenated");
   const int along = normalize_axis(axis.value_or(0), rank);
   for (const Array& given : arrays) {
-    const Array array = axis ? given : flattened(given);
+    const Array array = axis ? given : ravel(given);
     const Coords shape = terms.emplace_back(node_of(array)).node()->shape();
     Coords expected = terms.front().node()->shape();
     if (shape.size() == rank) expected[along] = shape[along];
@@ -116,9 +123,15 @@ Array stack(const std::vector<Array>& arrays, int axis) {
   return make_array(node_of(moved), moved.dims(), typed_attrs(moved));
 }
 
+Array hstack(const std::vector<Array>& arrays) {
+  return concat(with_rank(arrays, 1), !arrays.empty() && arrays.front().ndim() > 1 ? 1 : 0);
+}
+
+Array vstack(const std::vector<Array>& arrays) { return concat(with_rank(arrays, 2)); }
+
 Array roll(const Array& a, const Shape& shift, const Axes& axis) {
   const auto& axes = axis.list();
-  const Array rolled = axes ? a : flattened(a);
+  const Array rolled = axes ? a : ravel(a);
   const std::vector<int> list = axes.value_or(std::vector{0});
   if (shift.size() != list.size() && shift.size() != 1 && list.size() != 1) {
     fail<ValueError>("{} shifts were given for {} axes", shift.size(), list.size());
@@ -136,10 +149,11 @@ Array roll(const Array& a, const Shape& shift, const Axes& axis) {
 }
 
 Array take(const Array& a, const Array& indices, std::optional<int> axis) {
-  if (!indices.dtype().is_integer() && !indices.dtype().is_bool()) {
+  // An empty list has the dtype float64.
+  if (!indices.dtype().is_integer() && !indices.dtype().is_bool() && indices.size() != 0) {
     fail<TypeError>("indices must be integers, not {}", indices.dtype().name());
   }
-  const Array from = axis && a.ndim() != 0 ? a : flattened(a);
+  const Array from = axis && a.ndim() != 0 ? a : ravel(a);
   const int along = normalize_axis(axis.value_or(0), from.ndim());
   // Indexing needs no list for a table of one axis that fits the budget.
   const std::int64_t room = config().memory / 4;
@@ -218,5 +232,72 @@ Array pad(const Array& a, const std::vector<PadWidth>& widths, const std::string
   }
   return make_array(std::move(node), a.dims(), typed_attrs(a));
 }
+
+namespace {
+
+/// Reads `np.pad`'s spellings: one value, one pair, or either of those for each axis, in a list or
+/// by the numbers of the axes.
+template <class T>
+std::vector<std::pair<T, T>> pairs_of(const Argument& value, int rank,
+                                      T (Argument::*convert)() const) {
+  using Sequence = Argument::Sequence;
+  const auto pair_of = [&](const Argument& item) {
+    const auto* sequence = item.as<Sequence>();
+    if (sequence == nullptr) return std::pair((item.*convert)(), (item.*convert)());
+    if (sequence->items.empty() || sequence->items.size() > 2) {
+      throw ValueError("pad takes a number, a pair, or one pair for each axis");
+    }
+    return std::pair((sequence->items.front().*convert)(), (sequence->items.back().*convert)());
+  };
+  if (value.as<Argument::None>() != nullptr) return {};
+  const auto* all = value.as<Sequence>();
+  std::vector<std::pair<T, T>> pairs;
+  if (all != nullptr && all->form == Sequence::Form::Mapping) {
+    pairs.resize(rank);
+    for (const Argument& entry : all->items) {
+      const std::vector<Argument>& both = std::get<Sequence>(entry.content).items;
+      pairs[normalize_axis(both.front().small_integer(), rank)] = pair_of(both.back());
+    }
+  } else if (all != nullptr && std::ranges::any_of(all->items, &Argument::as<Sequence>)) {
+    for (const Argument& item : all->items) pairs.push_back(pair_of(item));
+  } else {
+    pairs.push_back(pair_of(value));
+  }
+  return pairs;
+}
+
+std::vector<Definition> definitions() {
+  return {
+      {"concat(arrays, /, axis=0)",
+       "Join arrays along an axis. With `axis=None` they are flattened first.",
+       concat,
+       {"concatenate"}},
+      {.signature = "stack(arrays, axis=0)",
+       .doc = "Join arrays of one shape along a new axis.",
+       .build = stack,
+       .takes_dimension_names = false},
+      {"hstack(tup)", "Join arrays along their second axis, or along their only one.", hstack},
+      {"vstack(tup)", "Join arrays along their first axis. Those with one axis become rows.",
+       vstack},
+      {"roll(a, shift, axis=None)",
+       "Shift the elements along axes; those that leave at one end enter at the other.", roll},
+      {"take(a, indices, axis=None)",
+       "Select positions along an axis, or from the flattened array. The indices are checked at "
+       "once, and held in memory if they fit a quarter of the budget.",
+       take},
+      {"diff(a, n=1, axis=-1, prepend=None, append=None)",
+       "Return the `n`-th differences of neighbours along an axis.", diff},
+      {R"(pad(array, pad_width, mode="constant", *, constant_values=None))",
+       R"(Grow an array at its edges. `mode` is "constant", "edge", "reflect", "symmetric" or "wrap".)",
+       [](const Array& a, const Argument& widths, const std::string& mode, const Argument& values) {
+         return pad(a, pairs_of(widths, a.ndim(), &Argument::integer), mode,
+                    pairs_of(values, a.ndim(), &Argument::scalar));
+       }},
+  };
+}
+
+const Catalogued kCatalogued("Rearranging", definitions);
+
+}  // namespace
 
 }  // namespace chunkwise

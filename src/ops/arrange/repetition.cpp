@@ -4,6 +4,7 @@
 #include "base/fail.hpp"
 #include "chunkwise/manipulation.hpp"
 #include "chunkwise/reductions.hpp"
+#include "ops/definition.hpp"
 #include "ops/scan/scan.hpp"
 #include "ops/sort/search.hpp"
 #include "plan/structure/reshape.hpp"
@@ -126,5 +127,32 @@ std::vector<Array> broadcast_arrays(const std::vector<Array>& arrays) {
   for (const Array& array : arrays) views.push_back(broadcast_to(array, common));
   return views;
 }
+
+namespace {
+
+std::vector<Definition> definitions() {
+  return {
+      {"repeat(a, repeats, axis=None)",
+       "Repeat each position along an axis, or each element, by one count or by one for each. The "
+       "counts are summed at once, for the shape.",
+       repeat},
+      {"tile(A, reps)", "Repeat the whole array, that many times along each of the last axes.",
+       tile},
+      {"unstack(x, /, *, axis=0)", "Return a view of each position along an axis.", unstack},
+      {"broadcast_arrays(*arrays)", "Return read-only views that all have the common shape.",
+       broadcast_arrays},
+      {"broadcast_shapes(*shapes)", "Return the shape that arrays of these shapes broadcast to.",
+       [](const Argument& given) {
+         std::vector<Shape> shapes;
+         for (const Argument& shape : std::get<Argument::Sequence>(given.content).items)
+           shapes.push_back(shape.integers());
+         return broadcast_shapes(shapes);
+       }},
+  };
+}
+
+const Catalogued kCatalogued("Rearranging", definitions);
+
+}  // namespace
 
 }  // namespace chunkwise

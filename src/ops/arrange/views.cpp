@@ -5,6 +5,7 @@
 #include "api/state.hpp"
 #include "base/fail.hpp"
 #include "chunkwise/manipulation.hpp"
+#include "ops/definition.hpp"
 #include "plan/structure/reshape.hpp"
 
 namespace chunkwise {
@@ -149,5 +150,55 @@ Array sliding_window_view(const Array& a, const Shape& window_shape, const Axes&
   if (!dims.empty()) dims.resize(shape.size());
   return ArrayState::of(a).view(ArrayState::Derivation{shape, windows}, std::move(dims), true);
 }
+
+namespace {
+
+Array reshape_in_order(const Array& a, const Shape& shape, const std::string& order,
+                       std::optional<bool> copy) {
+  if (order != "C" && order != "F") fail<ValueError>("order must be 'C' or 'F', not '{}'", order);
+  const Array result = order == "C"
+                           ? reshape(a, shape)
+                           : permute_dims(reshape(permute_dims(a), {shape.rbegin(), shape.rend()}));
+  return copy.value_or(false) ? result.astype(result.dtype()) : result;
+}
+
+std::vector<Definition> definitions() {
+  return {
+      {"permute_dims(a, axes=None)",
+       "Return a view with the axes in the given order, or reversed.",
+       permute_dims,
+       {"transpose"}},
+      {"matrix_transpose(x, /)", "Return a view with the last two axes swapped.", matrix_transpose},
+      {"swapaxes(a, axis1, axis2)", "Return a view with two axes swapped.", swapaxes},
+      {"moveaxis(a, source, destination)", "Return a view with some axes moved to new positions.",
+       moveaxis},
+      {"flip(m, axis=None)", "Return a view that is reversed along the given axes, or along all.",
+       flip},
+      {"fliplr(m)", "Return a view that is reversed along the second axis.", fliplr},
+      {"flipud(m)", "Return a view that is reversed along the first axis.", flipud},
+      {"squeeze(a, axis=None)",
+       "Return a view without the given axes of length one, or without any.", squeeze},
+      {.signature = "expand_dims(a, axis=0)",
+       .doc = "Return a view with new axes of length one.",
+       .build = expand_dims,
+       .takes_dimension_names = false},
+      {R"(reshape(a, /, shape, order="C", *, copy=None))",
+       R"(Return a view with another shape, in the order "C" or "F". One extent may be -1. With `copy=True` the result is an independent lazy value.)",
+       reshape_in_order},
+      {R"(ravel(a, order="C"))", R"(Return a view with one axis, in the order "C" or "F".)",
+       [](const Array& a, const std::string& order) {
+         return reshape_in_order(a, {-1}, order, false);
+       }},
+      {"broadcast_to(array, shape)", "Return a read-only view that is repeated to `shape`.",
+       broadcast_to},
+      {"sliding_window_view(x, window_shape, axis=None)",
+       "Return a read-only view of every window of that shape, on new last axes.",
+       sliding_window_view},
+  };
+}
+
+const Catalogued kCatalogued("Rearranging", definitions);
+
+}  // namespace
 
 }  // namespace chunkwise

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <complex>
 #include <functional>
 
 #include "api/axes.hpp"
@@ -9,6 +10,8 @@
 #include "base/fail.hpp"
 #include "base/times.hpp"
 #include "chunkwise/creation.hpp"
+#include "chunkwise/elementwise.hpp"
+#include "ops/definition.hpp"
 #include "plan/structure/reshape.hpp"
 
 namespace chunkwise {
@@ -239,5 +242,110 @@ Array fromfunction(const std::function<Array(const std::vector<Array>&)>& functi
   }
   return function(indices);
 }
+
+namespace {
+
+/// The inexact dtype that NumPy gives to values between these numbers.
+DType type_between(std::vector<Term> ends) {
+  for (const Term& end : ends) {
+    if (!end.node()->dtype().is_number()) refuse_dtype("a range of numbers", end.node()->dtype());
+  }
+  ends.emplace_back(0.0);
+  return common_type(ends);
+}
+
+Argument linspace_between(const Scalar& start, const Scalar& stop, std::int64_t num, bool endpoint,
+                          bool with_step, std::optional<DType> dtype) {
+  const DType natural = type_between({start, stop});
+  const auto first = start.as<std::complex<double>>();
+  const auto last = stop.as<std::complex<double>>();
+  const DType wanted = dtype.value_or(natural);
+  Array values =
+      linspace(first.real(), last.real(), num, endpoint, natural.is_complex() ? float64 : wanted);
+  if (natural.is_complex()) {
+    values = (values + linspace(first.imag(), last.imag(), num, endpoint) * Scalar::complex(0, 1))
+                 .astype(wanted);
+  }
+  if (!with_step) return {values};
+  const auto steps = static_cast<double>(endpoint ? num - 1 : num);
+  const std::complex<double> step = steps > 0 ? (last - first) / steps : std::nan("");
+  return {Argument::Sequence{
+      {{values}, {(natural.is_complex() ? Scalar(step) : Scalar(step.real())).cast(natural)}}}};
+}
+
+Array logspace_between(const Scalar& start, const Scalar& stop, std::int64_t num, bool endpoint,
+                       const Scalar& base, std::optional<DType> dtype) {
+  const DType natural = type_between({start, stop, base});
+  if (natural.is_complex()) refuse_dtype("logspace", natural);
+  return logspace(start.as<double>(), stop.as<double>(), num, endpoint, base.as<double>(),
+                  dtype.value_or(natural));
+}
+
+std::vector<Array> grids(const std::vector<Array>& vectors, bool /*copy*/, bool sparse,
+                         const std::string& indexing) {
+  std::vector<Array> all = meshgrid(vectors, indexing);
+  for (std::size_t own = 0; sparse && own < all.size(); ++own) {
+    std::vector alone(vectors.size(), zeros({1}));
+    alone[own] = vectors[own];
+    all[own] = meshgrid(alone, indexing)[own];
+  }
+  return all;
+}
+
+std::vector<Definition> definitions() {
+  using Type = std::optional<DType>;
+  using Extent = std::optional<std::int64_t>;
+  const Build zeroed = [](const Shape& shape, Type dtype) {
+    return zeros(shape, dtype.value_or(float64));
+  };
+  return {
+      {"full(shape, fill_value, dtype=None, *, device=None)", "Return an array of one number.",
+       full},
+      {"zeros(shape, dtype=None, *, device=None)", "Return an array of zeros.", zeroed},
+      {"ones(shape, dtype=None, *, device=None)", "Return an array of ones.",
+       [](const Shape& shape, Type dtype) { return ones(shape, dtype.value_or(float64)); }},
+      {"empty(shape, dtype=None, *, device=None)",
+       "Return an array to be filled, which reads as zeros until then.", zeroed},
+      {"full_like(a, fill_value, dtype=None, *, device=None)",
+       "Return an array of one number, with the shape and dtype of `a`.", full_like},
+      {"zeros_like(a, dtype=None, *, device=None)", "Return zeros with the shape and dtype of `a`.",
+       zeros_like},
+      {"ones_like(a, dtype=None, *, device=None)", "Return ones with the shape and dtype of `a`.",
+       ones_like},
+      {"empty_like(a, dtype=None, *, device=None)",
+       "Return an array to be filled, with the shape and dtype of `a`. It reads as zeros.",
+       empty_like},
+      {"arange(start=0, stop=None, step=1, dtype=None, *, device=None)",
+       "Return evenly spaced values up to `stop`. A single argument is the stop.",
+       [](const Scalar& start, const std::optional<Scalar>& stop, const Scalar& step, Type dtype) {
+         return arange(stop ? start : 0, stop.value_or(start), step, dtype);
+       }},
+      {"linspace(start, stop, num=50, endpoint=True, retstep=False, dtype=None, *, device=None)",
+       "Return `num` evenly spaced values from `start` to `stop`, and with `retstep` their step.",
+       linspace_between},
+      {"logspace(start, stop, num=50, endpoint=True, base=10.0, dtype=None)",
+       "Return `base` to the powers `linspace(start, stop, num, endpoint)`.", logspace_between},
+      {"eye(N, M=None, k=0, dtype=None, *, device=None)",
+       "Return an N by M matrix with ones on diagonal `k`.",
+       [](std::int64_t rows, Extent columns, std::int64_t k, Type dtype) {
+         return eye(rows, columns, k, dtype.value_or(float64));
+       }},
+      {"tri(N, M=None, k=0, dtype=None)",
+       "Return an N by M matrix with ones on and below diagonal `k`.",
+       [](std::int64_t rows, Extent columns, std::int64_t k, Type dtype) {
+         return tri(rows, columns, k, dtype.value_or(float64));
+       }},
+      {"tril(m, k=0)", "Return `m` with zeros above diagonal `k`.", tril},
+      {"triu(m, k=0)", "Return `m` with zeros below diagonal `k`.", triu},
+      {R"(meshgrid(*arrays, copy=True, sparse=False, indexing="xy"))",
+       "Return the coordinate grids of some coordinate vectors, which take no memory in any case. "
+       "A `sparse` grid has extent 1 along the other vectors' axes.",
+       grids},
+  };
+}
+
+const Catalogued kCatalogued("Making arrays", definitions);
+
+}  // namespace
 
 }  // namespace chunkwise

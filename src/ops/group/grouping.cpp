@@ -6,6 +6,7 @@
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
 #include "chunkwise/reductions.hpp"
+#include "ops/definition.hpp"
 #include "ops/reduce/reductions.hpp"
 #include "plan/structure/concat.hpp"
 #include "plan/structure/reshape.hpp"
@@ -119,5 +120,27 @@ Array coarsen(const Array& a, const Shape& factors, std::string_view reduction,
   }
   return make_array(reduce_all_boxes(input, factors, reduction), a.dims());
 }
+
+namespace {
+
+std::vector<Definition> definitions() {
+  return {
+      {"group_reduce(a, labels, reduction, axis=0, *, ddof=0, correction=None)",
+       "Reduce the positions along `axis` that share a label, in one pass. The result has one "
+       "position for each distinct label, in increasing order.",
+       [](const Array& a, const Array& labels, const std::string& reduction, int axis, double ddof,
+          std::optional<double> correction) {
+         return group_reduce(a, labels, reduction, axis, either_correction(ddof, correction));
+       }},
+      {R"(coarsen(a, factors, reduction="mean", *, boundary="exact"))",
+       R"(Reduce boxes of `factors` elements. Where a factor does not divide its extent, the `boundary` "exact" raises, "trim" drops the rest and "partial" reduces it.)",
+       [](const Array& a, const Shape& factors, const std::string& reduction,
+          const std::string& boundary) { return coarsen(a, factors, reduction, boundary); }},
+  };
+}
+
+const Catalogued kCatalogued("Reductions and scans", definitions);
+
+}  // namespace
 
 }  // namespace chunkwise

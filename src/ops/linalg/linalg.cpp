@@ -7,6 +7,7 @@
 #include "base/fail.hpp"
 #include "chunkwise/elementwise.hpp"
 #include "chunkwise/manipulation.hpp"
+#include "ops/definition.hpp"
 #include "ops/linalg/contraction.hpp"
 
 namespace chunkwise {
@@ -101,5 +102,46 @@ Array outer(const Array& a, const Array& b) {
   const auto flat = [](const Array& x) { return x.ndim() == 1 ? x : reshape(x, {x.size()}); };
   return tensordot(flat(a), flat(b), 0);
 }
+
+Array dot(const Array& a, const Array& b) {
+  if (a.ndim() == 0 || b.ndim() == 0) return tensordot(a, b, 0);
+  return tensordot(a, b, {-1}, {-std::min(b.ndim(), 2)});
+}
+
+namespace {
+
+Array tensordot_by_count_or_lists(const Array& a, const Array& b, const Argument& axes) {
+  const auto* lists = axes.as<Argument::Sequence>();
+  if (lists == nullptr) return tensordot(a, b, axes.small_integer());
+  if (lists->items.size() != 2)
+    throw ValueError("axes must be a number, or the axes of each operand");
+  return tensordot(a, b, lists->items.front().small_integers(),
+                   lists->items.back().small_integers());
+}
+
+std::vector<Definition> definitions() {
+  return {
+      {"matmul(x1, x2, /)", "Return the product of matrices, vectors or batches of matrices.",
+       matmul},
+      {"tensordot(a, b, axes=2)",
+       "Sum products over the last `axes` axes of `a` and the first of `b`, or over two lists.",
+       tensordot_by_count_or_lists},
+      {"dot(a, b)",
+       "Sum products over the last axis of `a` and the last but one of `b`, or its only one.",
+       [](const Array& a, const Array& b) { return dot(a, b); }},
+      {"vecdot(x1, x2, /, *, axis=-1)", "Return the dot products of the vectors along `axis`.",
+       vecdot},
+      {"outer(a, b)", "Return the product of each element of `a` with each of `b`.", outer},
+      {"einsum(subscripts, /, *operands, optimize=False)",
+       "Sum products in Einstein's notation. The planner picks the order, whatever `optimize` is.",
+       [](const std::string& subscripts, const std::vector<Array>& operands) {
+         return einsum(subscripts, operands);
+       }},
+  };
+}
+
+const Catalogued kCatalogued("Products", definitions);
+
+}  // namespace
 
 }  // namespace chunkwise

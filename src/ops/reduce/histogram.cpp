@@ -10,6 +10,7 @@
 #include "base/fail.hpp"
 #include "chunkwise/reductions.hpp"
 #include "graph/reductions.hpp"
+#include "ops/definition.hpp"
 #include "ops/reduce/binning.hpp"
 
 namespace chunkwise {
@@ -184,5 +185,33 @@ Histogram histogram(const Array& a, const HistogramOptions& options) {
   return bins.node()->rank() == 0 ? sample.with_equal_bins(bin_count(bins), options.range)
                                   : sample.with_edges(bins.node());
 }
+
+namespace {
+
+std::vector<Array> counts_and_edges(const Array& a, const Operand& bins, const Argument& range,
+                                    std::optional<bool> density,
+                                    const std::optional<Array>& weights) {
+  HistogramOptions options{.bins = bins, .weights = weights, .density = density.value_or(false)};
+  if (range.as<Argument::None>() == nullptr) {
+    const auto* ends = range.as<Argument::Sequence>();
+    if (ends == nullptr || ends->items.size() != 2) throw ValueError("range must be two numbers");
+    options.range = {ends->items.front().scalar(), ends->items.back().scalar()};
+  }
+  const Histogram result = histogram(a, options);
+  return {result.counts, result.edges};
+}
+
+std::vector<Definition> definitions() {
+  return {
+      {"histogram(a, bins=10, range=None, density=None, weights=None)",
+       "Return the counts and the edges of the bins. With a number of `bins` and no `range`, the "
+       "array's range is computed at once.",
+       counts_and_edges},
+  };
+}
+
+const Catalogued kCatalogued("Reductions and scans", definitions);
+
+}  // namespace
 
 }  // namespace chunkwise

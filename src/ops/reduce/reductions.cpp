@@ -6,15 +6,14 @@
 #include <array>
 
 #include "api/axes.hpp"
-#include "api/evaluation.hpp"
 #include "api/state.hpp"
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
+#include "chunkwise/elementwise.hpp"
+#include "ops/definition.hpp"
 #include "ops/quantile/quantile.hpp"
 #include "ops/reduce/partial_reductions.hpp"
 #include "ops/reduce/reductions.hpp"
-#include "ops/scan/scan.hpp"
-#include "plan/structure/concat.hpp"
 #include "plan/structure/reshape.hpp"
 
 namespace chunkwise {
@@ -22,8 +21,6 @@ namespace chunkwise {
 using namespace internal;
 
 namespace {
-
-using Method = QuantileRule::Method;
 
 /// NumPy lets most reductions of an array with no axes name the first or last axis.
 bool names_absent_axis(std::string_view name, const Axes& axes, int rank) {
@@ -33,9 +30,10 @@ bool names_absent_axis(std::string_view name, const Axes& axes, int rank) {
          std::ranges::find(kStrict, name) == kStrict.end();
 }
 
-/// The array of `result`, whose last axes are those of `a`; less the reduced ones, unless kept.
-Array with_axes_of(const Array& a, const NodePtr& result, const std::vector<bool>& reduced_axes,
-                   bool keepdims) {
+}  // namespace
+
+Array internal::with_axes_of(const Array& a, const NodePtr& result,
+                             const std::vector<bool>& reduced_axes, bool keepdims) {
   const int added = result->rank() - static_cast<int>(reduced_axes.size());
   std::vector<int> kept;
   std::vector<int> origins;
@@ -48,81 +46,6 @@ Array with_axes_of(const Array& a, const NodePtr& result, const std::vector<bool
                     pick_dims(a.dims(), origins));
 }
 
-DType float_or_float64(DType dtype) { return dtype.is_float() ? dtype : float64; }
-
-Method parse_method(std::string_view name) {
-  if (name == "linear") return Method::Linear;
-  if (name == "lower") return Method::Lower;
-  if (name == "higher") return Method::Higher;
-  if (name == "nearest") return Method::Nearest;
-  if (name == "midpoint") return Method::Midpoint;
-  fail<ValueError>("method must be 'linear', 'lower', 'higher', 'nearest' or 'midpoint', not '{}'",
-                   name);
-}
-
-QuantileRule quantile_rule(const Term& q, std::string_view method, bool skip_nan) {
-  const DType dtype = q.node()->dtype();
-  if (!dtype.is_real()) fail<TypeError>("q must be real, not {}", dtype.name());
-  QuantileRule rule{
-      parse_method(method),
-      q.scalar() != nullptr ? std::vector{q.scalar()->as<double>()} : evaluate_as<double>(q.node()),
-      skip_nan, float_or_float64(dtype)};
-  for (const double value : rule.q) {
-    if (value >= 0 && value <= 1) continue;
-    fail<ValueError>("quantiles must be in the range [0, 1], but one is {}", value);
-  }
-  // For q = 0 or 1, given as integers, NumPy keeps the type of the values.
-  if (rule.method == Method::Linear && !dtype.is_float()) rule.method = Method::Lower;
-  return rule;
-}
-
-Array quantiles_of(const Array& a, const Term& q, const QuantileOptions& options, bool skip_nan) {
-  const NodePtr input = node_of(a);
-  if (!input->dtype().is_real()) refuse_dtype("quantile", input->dtype());
-  const QuantileRequest request{quantile_rule(q, options.method, skip_nan),
-                                axis_flags(options.axis, input->rank())};
-  DType dtype = input->dtype();
-  if (request.rule.interpolates()) {
-    if (dtype.is_bool()) throw TypeError("booleans cannot be interpolated; use the method 'lower'");
-    dtype = q.is_weak() ? float_or_float64(dtype) : promote_types(dtype, request.rule.q_type);
-  }
-  Coords shape = q.node()->shape();
-  for (int axis = 0; axis < input->rank(); ++axis) {
-    const std::int64_t extent = input->shape()[axis];
-    if (request.axes[axis] && extent == 0 && !skip_nan) {
-      fail<IndexError>("axis {} has no elements to take a quantile of", axis);
-    }
-    shape.push_back(request.axes[axis] ? 1 : extent);
-  }
-  if (input->size() == 0 && skip_nan) dtype = float_or_float64(input->dtype());
-  return with_axes_of(a, reshaped(quantiles(input, request, dtype), shape), request.axes,
-                      options.keepdims);
-}
-
-Array running(const Array& a, const ScanOptions& options, Fold fold) {
-  NodePtr input = node_of(a);
-  if (input->rank() == 0) input = broadcast(input, {1});
-  if (!options.axis && input->rank() > 1) {
-    fail<ValueError>("a running result of an array with {} axes needs an axis", input->rank());
-  }
-  const int axis = normalize_axis(options.axis.value_or(0), input->rank());
-  const DType dtype = options.dtype.value_or(sum_type(input->dtype()));
-  if (dtype != input->dtype() && !(dtype.is_number() && input->dtype().is_number())) {
-    fail<TypeError>("a running result of {} cannot have the dtype {}", input->dtype().name(),
-                    dtype.name());
-  }
-  NodePtr result = scan(Term(input).to(dtype), axis, fold);
-  if (options.include_initial) {
-    Coords shape = input->shape();
-    shape[axis] = 1;
-    result =
-        concatenate({filled(shape, Scalar(fold == Fold::Sum ? 0 : 1).cast(dtype)), result}, axis);
-  }
-  return make_array(result, a.dims());
-}
-
-}  // namespace
-
 NodePtr internal::reduced(std::string_view name, const NodePtr& input,
                           const ReductionRequest& request) {
   const std::vector<std::string> names = reduction_names();
@@ -132,7 +55,7 @@ NodePtr internal::reduced(std::string_view name, const NodePtr& input,
   if (!name.ends_with("median")) return fold(name, input, request);
   if (request.dtype) fail<TypeError>("{} takes no dtype", name);
   if (request.correction != 0) fail<TypeError>("{} takes no correction or ddof", name);
-  const QuantileRule rule{Method::Median, {0.5}, name == "nanmedian"};
+  const QuantileRule rule{QuantileRule::Method::Median, {0.5}, name == "nanmedian"};
   const NodePtr medians =
       quantiles(input, {rule, request.axes, request.labels}, float_or_float64(input->dtype()));
   return reshaped(medians, Shape(medians->shape().begin() + 1, medians->shape().end()));
@@ -156,20 +79,96 @@ Array reduce(std::string_view name, const Array& a, const ReduceOptions& options
   return with_axes_of(a, result, axes, options.keepdims);
 }
 
-Array quantile(const Array& a, const Operand& q, const QuantileOptions& options) {
-  return quantiles_of(a, term_of(q), options, false);
+Array ptp(const Array& a, const ReduceOptions& options) {
+  return max(a, options) - min(a, options);
 }
 
-Array nanquantile(const Array& a, const Operand& q, const QuantileOptions& options) {
-  return quantiles_of(a, term_of(q), options, true);
+double internal::either_correction(double ddof, std::optional<double> correction) {
+  if (ddof != 0 && correction) throw ValueError("ddof and correction mean the same; give only one");
+  return correction.value_or(ddof);
 }
 
-Array cumulative_sum(const Array& a, const ScanOptions& options) {
-  return running(a, options, Fold::Sum);
+namespace {
+
+using Type = std::optional<DType>;
+using Initial = std::optional<Scalar>;
+
+/// NumPy's default for `where` is True.
+std::optional<Array> mask_of(const Operand& where) {
+  const Scalar* number = where.scalar();
+  if (number != nullptr && number->dtype().is_bool() && number->as<bool>()) return {};
+  return array_of(where);
 }
 
-Array cumulative_prod(const Array& a, const ScanOptions& options) {
-  return running(a, options, Fold::Product);
+Array plain(Called called, const Array& a, const Axes& axis, bool keepdims) {
+  return reduce(called.name, a, {axis, keepdims});
 }
+
+Array truth(Called called, const Array& a, const Axes& axis, bool keepdims, const Operand& where) {
+  return reduce(called.name, a, {.axis = axis, .keepdims = keepdims, .where = mask_of(where)});
+}
+
+Array total(Called called, const Array& a, const Axes& axis, Type dtype, bool keepdims,
+            const Initial& initial, const Operand& where) {
+  return reduce(called.name, a, {axis, keepdims, dtype, 0, mask_of(where), initial});
+}
+
+Array extreme(Called called, const Array& a, const Axes& axis, bool keepdims,
+              const Initial& initial, const Operand& where) {
+  return total(called, a, axis, {}, keepdims, initial, where);
+}
+
+Array average(Called called, const Array& a, const Axes& axis, Type dtype, bool keepdims,
+              const Operand& where) {
+  return total(called, a, axis, dtype, keepdims, {}, where);
+}
+
+Array spread(Called called, const Array& a, const Axes& axis, Type dtype, double ddof,
+             bool keepdims, const Operand& where, std::optional<double> correction) {
+  return reduce(called.name, a,
+                {axis, keepdims, dtype, either_correction(ddof, correction), mask_of(where)});
+}
+
+/// The parameters that NumPy gives to a reduction and its twin that skips NaN.
+std::pair<const char*, Build> numpy_form(const std::string& kind) {
+  if (kind == "sum" || kind == "prod")
+    return {"(a, axis=None, dtype=None, out=None, keepdims=False, initial=None, where=True)",
+            total};
+  if (kind == "min" || kind == "max")
+    return {"(a, axis=None, out=None, keepdims=False, initial=None, where=True)", extreme};
+  if (kind == "any" || kind == "all")
+    return {"(a, axis=None, out=None, keepdims=False, *, where=True)", truth};
+  if (kind == "mean")
+    return {"(a, axis=None, dtype=None, out=None, keepdims=False, *, where=True)", average};
+  if (kind == "var" || kind == "std")
+    return {
+        "(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, where=True, "
+        "correction=None)",
+        spread};
+  if (kind == "median")
+    return {"(a, axis=None, out=None, overwrite_input=False, keepdims=False)", plain};
+  if (kind == "count_nonzero") return {"(a, axis=None, *, keepdims=False)", plain};
+  return {"(a, axis=None, out=None, keepdims=False)", plain};
+}
+
+std::vector<Definition> definitions() {
+  std::vector<Definition> all{
+      {"ptp(a, axis=None, out=None, keepdims=False)",
+       "Return the distance from the least value to the greatest.",
+       [](const Array& a, const Axes& axis, bool keepdims) { return ptp(a, {axis, keepdims}); }}};
+  for (const std::string& name : reduction_names()) {
+    const auto [parameters, build] = numpy_form(name.substr(name.starts_with("nan") ? 3 : 0));
+    all.push_back(
+        {name + parameters,
+         "Return the lazy result of `numpy." + name + "`, the same on any number of threads.",
+         build});
+    if (name == "min" || name == "max") all.back().aliases.push_back('a' + name);
+  }
+  return all;
+}
+
+const Catalogued kCatalogued("Reductions and scans", definitions);
+
+}  // namespace
 
 }  // namespace chunkwise

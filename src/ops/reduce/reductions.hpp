@@ -2,11 +2,21 @@
 
 #include <string_view>
 
+#include "chunkwise/array.hpp"
 #include "graph/reductions.hpp"
 
 namespace chunkwise::internal {
 
 /// Any of `reduction_names`: a fold or a median. The reduced axes remain.
 NodePtr reduced(std::string_view name, const NodePtr& input, const ReductionRequest& request);
+
+/// The array of `result`, whose last axes are those of `a`; less the reduced ones, unless kept.
+Array with_axes_of(const Array& a, const NodePtr& result, const std::vector<bool>& reduced_axes,
+                   bool keepdims);
+
+inline DType float_or_float64(DType dtype) { return dtype.is_float() ? dtype : float64; }
+
+/// The degrees of freedom that a variance loses, given by either of their names.
+double either_correction(double ddof, std::optional<double> correction);
 
 }  // namespace chunkwise::internal

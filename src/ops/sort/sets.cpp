@@ -4,6 +4,7 @@
 #include "base/dtypes.hpp"
 #include "chunkwise/config.hpp"
 #include "chunkwise/reductions.hpp"
+#include "ops/definition.hpp"
 #include "ops/scan/scan.hpp"
 #include "ops/sort/search.hpp"
 #include "ops/sort/sort.hpp"
@@ -116,5 +117,53 @@ Unique unique(const Array& a, const UniqueOptions& options) {
   keep_if_small(result);
   return result;
 }
+
+namespace {
+
+std::vector<Array> parts_of(const Unique& found) {
+  std::vector parts{found.values};
+  for (const std::optional<Array>& part : {found.indices, found.inverse_indices, found.counts}) {
+    if (part) parts.push_back(*part);
+  }
+  return parts;
+}
+
+std::vector<Definition> definitions() {
+  return {
+      {"isin(element, test_elements, assume_unique=False, invert=False)",
+       "Tell, lazily, whether each element equals one of `test_elements`. Those are sorted and "
+       "held in memory, an eighth of the budget at a time; each such part takes a pass over "
+       "`element`.",
+       [](const Array& elements, const Array& tests, bool invert) {
+         return isin(elements, tests, invert);
+       }},
+      {"unique(ar, return_index=False, return_inverse=False, return_counts=False, *, "
+       "equal_nan=True)",
+       "Return the distinct values in increasing order, in a tuple if more is asked for. The array "
+       "is sorted at once, for the shape. Results are held in memory if they fit an eighth of the "
+       "budget. Larger ones and the inverse are lazy: they hold a compressed mask, and sort again.",
+       [](const Array& a, bool index, bool inverse, bool counts, bool equal_nan) {
+         const std::vector<Array> parts = parts_of(unique(a, {index, inverse, counts, equal_nan}));
+         return parts.size() == 1 ? Argument{parts.front()} : tuple_of(parts);
+       }},
+      {"unique_values(x, /)",
+       "Return the distinct values, each NaN being one. It sorts and holds memory like `unique`.",
+       unique_values},
+      {"unique_counts(x, /)",
+       "Return `unique_values` and how often each occurs. It holds memory like `unique`.",
+       [](const Array& a) { return parts_of(unique_counts(a)); }},
+      {"unique_inverse(x, /)",
+       "Return `unique_values` and each element's place among them. It holds memory like `unique`.",
+       [](const Array& a) { return parts_of(unique_inverse(a)); }},
+      {"unique_all(x, /)",
+       "Return `unique_values`, where each first stands, the inverse and the counts. It holds "
+       "memory like `unique`.",
+       [](const Array& a) { return parts_of(unique_all(a)); }},
+  };
+}
+
+const Catalogued kCatalogued("Sorting and searching", definitions);
+
+}  // namespace
 
 }  // namespace chunkwise

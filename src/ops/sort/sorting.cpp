@@ -1,9 +1,13 @@
 #include "chunkwise/sorting.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "api/axes.hpp"
 #include "api/state.hpp"
 #include "base/fail.hpp"
 #include "chunkwise/manipulation.hpp"
+#include "ops/definition.hpp"
 #include "ops/sort/pick.hpp"
 #include "ops/sort/search.hpp"
 #include "ops/sort/sort.hpp"
@@ -101,5 +105,61 @@ std::vector<Array> nonzero(const Array& a) {
   }
   return indices;
 }
+
+Array flatnonzero(const Array& a) { return nonzero(ravel(a)).front(); }
+
+Array argwhere(const Array& a) {
+  return a.ndim() != 0 ? stack(nonzero(a), 1)
+                       : flatnonzero(a)[{Slice{}, newaxis}][{Slice{}, Slice{0, 0}}];
+}
+
+namespace {
+
+template <auto function>
+Definition sort_row(const std::string& name, const std::string& doc) {
+  const auto build = [](const Array& a, std::optional<int> axis,
+                        const std::optional<std::string>& kind, bool descending) {
+    constexpr std::array kKinds{"quicksort", "mergesort", "heapsort", "stable"};
+    if (kind && std::ranges::count(kKinds, *kind) == 0) {
+      fail<ValueError>("unknown kind of sort '{}'; leave it out, as all are the same here", *kind);
+    }
+    return function(a, {axis, descending});
+  };
+  return {name + "(x, /, axis=-1, kind=None, *, descending=False, stable=True)", doc, build};
+}
+
+std::vector<Definition> definitions() {
+  return {
+      sort_row<sort>("sort",
+                     "Sort lazily along an axis, or the flattened array. NaN counts as the "
+                     "greatest value. The sort is stable whatever `kind` and `stable` say. Lanes "
+                     "that do not fit the memory budget are merged through temporary files."),
+      sort_row<argsort>("argsort",
+                        "Return, lazily, the positions from which `sort` takes each element."),
+      {R"(searchsorted(a, v, side="left", sorter=None))",
+       "Return, lazily, where each of `v` would go in `a`, which has one axis and is sorted. `a` "
+       "is held in memory, an eighth of the budget at a time; each such part takes a pass over "
+       "`v`.",
+       [](const Array& a, const Array& v, const std::string& side,
+          const std::optional<Array>& sorter) { return searchsorted(a, v, {side, sorter}); }},
+      {"take_along_axis(arr, indices, axis=-1)",
+       "Select, lazily, from each lane along `axis` what the same lane of `indices` names. An "
+       "index that is out of bounds raises IndexError when it is evaluated. A lane that exceeds a "
+       "sixteenth of the memory budget is read in parts, and several times if the indices are "
+       "scattered.",
+       take_along_axis},
+      {"nonzero(x, /)",
+       "Return, for each axis, the indices of the elements that are not zero. `x` is evaluated at "
+       "once, for the shape. The result is lazy, and holds a compressed mask of `x`.",
+       nonzero},
+      {"flatnonzero(a)", "Return `nonzero` of the flattened array.", flatnonzero},
+      {"argwhere(a)", "Return the indices that `nonzero` gives, with one row for each element.",
+       argwhere},
+  };
+}
+
+const Catalogued kCatalogued("Sorting and searching", definitions);
+
+}  // namespace
 
 }  // namespace chunkwise

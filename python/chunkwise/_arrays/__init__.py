@@ -1,0 +1,1 @@
+"""The array type, and the functions that make arrays and compute on them."""

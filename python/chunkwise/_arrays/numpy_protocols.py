@@ -1,0 +1,142 @@
+"""Lets NumPy's own functions stay lazy. Those that chunkwise lacks get plain values."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from .. import _core
+from . import operations, python_only
+from .operands import deliver, is_array
+
+if TYPE_CHECKING:
+    from .array import Array
+
+Function: TypeAlias = Callable[..., Any]
+
+# NumPy answers these from `shape` and `dtype` alone.
+_METADATA_ONLY = {
+    np.shape,
+    np.ndim,
+    np.size,
+    np.result_type,
+    np.can_cast,
+    np.iscomplexobj,
+    np.isrealobj,
+}
+
+_UFUNC_METHODS: dict[tuple[np.ufunc, str], Function] = {
+    (np.add, "reduce"): operations.sum,
+    (np.multiply, "reduce"): operations.prod,
+    (np.minimum, "reduce"): operations.min,
+    (np.maximum, "reduce"): operations.max,
+    (np.logical_and, "reduce"): operations.all,
+    (np.logical_or, "reduce"): operations.any,
+    (np.add, "accumulate"): operations.cumsum,
+    (np.multiply, "accumulate"): operations.cumprod,
+}
+
+
+@functools.cache
+def _counterparts() -> dict[Function, Function]:
+    """Map NumPy's functions to ours of the same names."""
+    table: dict[Function, Function] = {
+        np.lib.stride_tricks.sliding_window_view: operations.sliding_window_view
+    }
+    for module in (operations, python_only):
+        for name in module.__all__:
+            if hasattr(np, name):
+                table[getattr(np, name)] = getattr(module, name)
+    return table
+
+
+_signature = functools.cache(inspect.signature)
+
+
+def _is_number(value: Any) -> bool:
+    return np.ndim(value) == 0
+
+
+def _one_of(*choices: str) -> Callable[[Any], bool]:
+    return lambda value: isinstance(value, str) and value in choices
+
+
+# The parameters of which our functions take fewer values than NumPy's.
+_NARROWER: dict[str, Callable[[Any], bool]] = {
+    "base": _is_number,
+    "bins": lambda bins: not isinstance(bins, str),
+    "fill_value": _is_number,
+    "method": _one_of("linear", "lower", "higher", "nearest", "midpoint"),
+    "mode": _one_of("constant", "edge", "reflect", "symmetric", "wrap"),
+    "order": _one_of("C", "F"),
+    "start": _is_number,
+    "stop": _is_number,
+    "subscripts": lambda subscripts: isinstance(subscripts, str),
+}
+
+
+def _accepts(function: Function, args: Iterable[Any], kwargs: Mapping[str, Any]) -> bool:
+    try:
+        given = _signature(function).bind(*args, **kwargs).arguments
+    except TypeError:
+        return False
+    return all(_NARROWER[name](given[name]) for name in given.keys() & _NARROWER)
+
+
+def _evaluated(value: Any) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(map(_evaluated, value))
+    if not is_array(value):
+        return value
+    values = np.asarray(value)
+    values.flags.writeable = False  # A function that writes to this copy must fail, not be lost.
+    return values
+
+
+def _call_on_values(function: Function, args: Iterable[Any], kwargs: Mapping[str, Any]) -> Any:
+    named = {name: _evaluated(value) for name, value in kwargs.items()}
+    return function(*map(_evaluated, args), **named)
+
+
+def _is_foreign(kind: type, protocol: str) -> bool:
+    return hasattr(kind, protocol) and not issubclass(kind, _core.Handle | np.ndarray)
+
+
+def array_ufunc(self: Array, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
+    outputs = kwargs.get("out", ())
+    if any(_is_foreign(type(x), "__array_ufunc__") for x in (*inputs, *outputs)):
+        return NotImplemented
+    if method == "at" and is_array(inputs[0]):
+        # NumPy lets `at` write to a read-only array, so the write to a copy would be lost.
+        return NotImplemented
+    options = {name: value for name, value in kwargs.items() if name != "out"}
+    mask = True
+    if method == "__call__":
+        function = _counterparts().get(ufunc)
+        if outputs and is_array(outputs[0]):
+            mask = options.pop("where", True)
+    else:
+        function = _UFUNC_METHODS.get((ufunc, method))
+        options.setdefault("axis", 0)
+    if function is None or len(outputs) > 1 or not _accepts(function, inputs, options):
+        return _call_on_values(getattr(ufunc, method), inputs, kwargs)
+    return deliver(function(*inputs, **options), outputs[0] if outputs else None, mask)
+
+
+def array_function(
+    self: Array, func: Any, types: Iterable[type], args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> Any:
+    if any(_is_foreign(kind, "__array_function__") for kind in types):
+        return NotImplemented
+    numpys = getattr(func, "_implementation", func)  # Does not dispatch back to here.
+    if func in _METADATA_ONLY:
+        return numpys(*args, **kwargs)
+    is_search = func is np.where and len(args) == 1
+    function = operations.nonzero if is_search else _counterparts().get(func)
+    if function is None or not _accepts(function, args, kwargs):
+        return _call_on_values(numpys, args, kwargs)
+    return function(*args, **kwargs)

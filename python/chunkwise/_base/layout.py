@@ -1,0 +1,139 @@
+"""The `**layout` keywords, and the options of saving and creating that include them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypedDict
+
+from .. import _core
+from .arguments import DimsLike, Ints, as_int, as_shape, as_text, optional_dims, optional_shape
+from .attrs import optional_json, to_json
+from .dtypes import as_dtype
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+Favor: TypeAlias = Literal["speed", "balance", "size"]
+ByteRange: TypeAlias = tuple[int | str, int | str]
+
+
+class Layout(TypedDict, total=False):
+    """How an array is cut up and compressed. Whatever is left out is chosen automatically."""
+
+    chunk_shape: Ints | None
+    block_shape: Ints | None
+    codec: str | Sequence[Any] | None
+    favor: Favor | None
+    keep_bits: int | None
+
+
+_AUTOMATIC = _core.Layout(None, None, "", None, None)
+
+
+def as_layout(layout: Layout) -> _core.Layout:
+    if not layout:
+        return _AUTOMATIC
+    if unknown := layout.keys() - Layout.__optional_keys__:
+        known = ", ".join(Layout.__annotations__)
+        raise TypeError(f"unexpected keyword {min(unknown)!r}; the layout keywords are {known}")
+    keep_bits = layout.get("keep_bits")
+    return _core.Layout(
+        optional_shape(layout.get("chunk_shape")),
+        optional_shape(layout.get("block_shape")),
+        _codec_text(layout.get("codec")),
+        _favor_text(layout.get("favor")),
+        None if keep_bits is None else as_int(keep_bits, "keep_bits", bits=32),
+    )
+
+
+def _codec_object(codec: Any) -> Any:
+    """Return a codec of zarr-python as a dict, in which what depends on the dtype is left open."""
+    if not hasattr(codec, "to_dict"):
+        return codec
+    described = codec.to_dict()
+    # A BloscCodec lists here what it was not given, and describes that as if for single bytes.
+    unset = getattr(codec, "_tunable_attrs", ())
+    if "typesize" in unset:
+        del described["configuration"]["typesize"]
+    if "shuffle" in unset:
+        described["configuration"]["shuffle"] = -1
+    if described.get("name") == "sharding_indexed":
+        described["configuration"]["codecs"] = [_codec_object(inner) for inner in codec.codecs]
+    return described
+
+
+def _codec_text(codec: str | Sequence[Any] | None) -> str:
+    if isinstance(codec, list | tuple):
+        return to_json([_codec_object(item) for item in codec])
+    if isinstance(codec, str | None):
+        return as_text(codec or "", "codec")
+    raise TypeError(f"codec must be a name or a list of Zarr codecs, not {type(codec).__name__}")
+
+
+def _favor_text(favor: Favor | None) -> str | None:
+    return None if favor is None else as_text(favor, "favor")
+
+
+def format_text(format: str | None) -> str:
+    return as_text(format or "", "format")
+
+
+def save_options(
+    name: str | None,
+    dims: DimsLike | None,
+    attrs: Mapping[str, Any] | None,
+    format: str | None,
+    overwrite: bool,
+    layout: Layout,
+) -> _core.SaveOptions:
+    if name == "":  # The engine would take it for no name, and overwrite the whole group.
+        raise ValueError("name must not be empty")
+    return _core.SaveOptions(
+        "" if name is None else as_text(name, "name"),
+        optional_dims(dims),
+        optional_json(attrs),
+        format_text(format),
+        bool(overwrite),
+        as_layout(layout),
+    )
+
+
+def as_byte_count(size: int | str) -> int:
+    """Take a number of bytes, or a size such as "512MiB"."""
+    return _core.parse_bytes(size) if isinstance(size, str) else as_int(size, "a size")
+
+
+def _byte_range(sizes: ByteRange | None) -> tuple[int, int] | None:
+    if sizes is None:
+        return None
+    least, most = sizes
+    return as_byte_count(least), as_byte_count(most)
+
+
+class Partition(NamedTuple):
+    """What `partition` has chosen."""
+
+    chunk_shape: tuple[int, ...]
+    block_shape: tuple[int, ...]
+
+
+def partition(
+    shape: Ints,
+    dtype: DTypeLike,
+    *,
+    favor: Favor | None = None,
+    chunk_bytes: ByteRange | None = None,
+    block_bytes: ByteRange | None = None,
+) -> Partition:
+    """Choose compact blocks that fit this CPU's caches, and chunks that are multiples of them.
+
+    `chunk_bytes` and `block_bytes` give the least and the most bytes before compression.
+    """
+    chunk_shape, block_shape = _core.partition(
+        as_shape(shape),
+        as_dtype(dtype),
+        _favor_text(favor),
+        _byte_range(chunk_bytes),
+        _byte_range(block_bytes),
+    )
+    return Partition(tuple(chunk_shape), tuple(block_shape))

@@ -1,0 +1,1 @@
+"""Work that several MPI ranks or Dask workers share."""

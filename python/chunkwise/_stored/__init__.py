@@ -1,0 +1,1 @@
+"""Arrays and groups in files, in bytes and in pickles."""

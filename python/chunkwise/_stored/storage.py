@@ -1,0 +1,297 @@
+"""Stored arrays and groups."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, Unpack
+
+from .. import _core
+from .._arrays import display
+from .._arrays.array import Array
+from .._arrays.operands import ArrayLike, as_array, as_scalar
+from .._base.arguments import DimsLike, Ints, PathLike, as_path, as_shape, as_text, optional_dims
+from .._base.attrs import Attributes, attrs_json, optional_json
+from .._base.dtypes import as_dtype
+from .._base.layout import Layout, as_layout, format_text, save_options
+from .._ranks import cluster
+from . import pickling
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+__all__ = ["Group", "convert", "create", "create_group", "open", "open_array", "open_group", "save"]
+
+Mode = Literal["r", "r+"]
+Missing = Literal["auto", "fill", "error"]
+Paths = PathLike | Iterable[PathLike]
+
+
+def _paths(paths: Paths) -> bytes | list[bytes]:
+    if isinstance(paths, str | bytes | os.PathLike) or not isinstance(paths, Iterable):
+        return as_path(paths)
+    return [as_path(path) for path in paths]
+
+
+def _dimension(concat: str | None) -> str:
+    return "" if concat is None else as_text(concat, "concat")
+
+
+def _open_options(
+    mode: Mode, decode: bool, missing: Missing, concat: str | None
+) -> _core.OpenOptions:
+    return _core.OpenOptions(
+        as_text(mode, "mode"), bool(decode), as_text(missing, "missing"), _dimension(concat)
+    )
+
+
+def _create_options(
+    fill_value: ArrayLike | None,
+    dims: DimsLike | None,
+    attrs: Mapping[str, Any] | None,
+    format: str | None,
+    overwrite: bool,
+    layout: Layout,
+) -> _core.CreateOptions:
+    return _core.CreateOptions(
+        None if fill_value is None else as_scalar(fill_value, "fill_value"),
+        optional_dims(dims),
+        optional_json(attrs),
+        format_text(format),
+        bool(overwrite),
+        as_layout(layout),
+    )
+
+
+def _name(name: str) -> str:
+    return as_text(name, "a member's name")
+
+
+def _member(member: Array | _core.Group) -> Array | Group:
+    return member if isinstance(member, Array) else Group(member)
+
+
+class Group(Mapping[str, Any]):
+    """A mapping of names to stored arrays and groups. A name may be a path: "run1/t".
+
+    Get one from `open`, `create_group` or `save`.
+    """
+
+    # A mapping compares its values, which for arrays has no one answer.
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
+    __reduce__ = pickling.reduce_group
+
+    def __init__(self, handle: _core.Group, /) -> None:
+        if not isinstance(handle, _core.Group):
+            raise TypeError("a Group comes from open, create_group or save")
+        self._handle = handle
+
+    @property
+    def path(self) -> str:
+        return os.fsdecode(self._handle.path())
+
+    @property
+    def attrs(self) -> Attributes:
+        """The attributes. Changes are written through."""
+        handle = self._handle
+        return Attributes(handle.attrs, partial(_core.attr_dtypes, handle), handle.update_attrs)
+
+    @attrs.setter
+    def attrs(self, attrs: Mapping[str, Any]) -> None:
+        self._handle.set_attrs(attrs_json(attrs))
+
+    def __getitem__(self, name: str) -> Any:
+        return _member(self._handle.member(_name(name)))
+
+    def __setitem__(self, name: str, array: ArrayLike) -> None:
+        self._handle.set(_name(name), as_array(array))
+
+    def __delitem__(self, name: str) -> None:
+        self._handle.erase(_name(name))
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and self._handle.contains(_name(name))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._handle.names())
+
+    def __len__(self) -> int:
+        return len(self._handle.names())
+
+    __repr__ = display.group_text
+    _repr_html_ = display.group_html
+
+    def create(
+        self,
+        name: str,
+        shape: Ints,
+        dtype: DTypeLike,
+        fill_value: ArrayLike | None = None,
+        dims: DimsLike | None = None,
+        attrs: Mapping[str, Any] | None = None,
+        overwrite: bool = False,
+        **layout: Unpack[Layout],
+    ) -> Array:
+        """Make a new array in this group, open for writing."""
+        options = _create_options(fill_value, dims, attrs, None, overwrite, layout)
+        return self._handle.create(_name(name), as_shape(shape), as_dtype(dtype), options)
+
+    def create_group(
+        self, name: str, attrs: Mapping[str, Any] | None = None, overwrite: bool = False
+    ) -> Group:
+        """Make a new group in this one, open for writing."""
+        options = _core.GroupOptions(optional_json(attrs), "", bool(overwrite))
+        return Group(self._handle.create_group(_name(name), options))
+
+    def save(
+        self,
+        path: PathLike,
+        attrs: Mapping[str, Any] | None = None,
+        format: str | None = None,
+        overwrite: bool = False,
+        *,
+        comm: Any = None,
+        client: Any = None,
+        **layout: Unpack[Layout],
+    ) -> Group:
+        """Save every member, as this group presents it, into a new group."""
+        options = (None, None, attrs, format, overwrite, layout)
+        if comm is None and client is None:
+            return Group(self._handle.save(as_path(path), save_options(*options)))
+        return Group(cluster.together(comm, client, cluster.save_group, [], path, self, *options))
+
+
+def open(
+    path: Paths,
+    mode: Mode = "r",
+    decode: bool = True,
+    *,
+    missing: Missing = "auto",
+    concat: str | None = None,
+) -> Any:
+    """Return the Array or Group at `path`, which may go on into its container: "era.zarr/u".
+
+    The mode "r+" allows writes. `decode` applies the CF attributes `scale_factor`, `add_offset`,
+    `_FillValue` and `missing_value`. Reading an absent chunk raises if a save wrote it, and else
+    gives the fill value; with `missing="error"` it always raises, and with "fill" never.
+
+    With `concat`, the name of a dimension, `path` is a list of paths or a pattern such as
+    "era_*.nc/u". They are joined lazily along that dimension, in the order of its coordinate.
+    """
+    return _member(_core.open(_paths(path), _open_options(mode, decode, missing, concat)))
+
+
+def open_array(
+    path: Paths,
+    mode: Mode = "r",
+    decode: bool = True,
+    *,
+    missing: Missing = "auto",
+    concat: str | None = None,
+) -> Array:
+    """Like `open`, for a path that must hold an array."""
+    return _core.open_array(_paths(path), _open_options(mode, decode, missing, concat))
+
+
+def open_group(
+    path: Paths,
+    mode: Mode = "r",
+    decode: bool = True,
+    *,
+    missing: Missing = "auto",
+    concat: str | None = None,
+) -> Group:
+    """Like `open`, for a path that must hold a group."""
+    return Group(_core.open_group(_paths(path), _open_options(mode, decode, missing, concat)))
+
+
+def create(
+    path: PathLike,
+    shape: Ints,
+    dtype: DTypeLike,
+    fill_value: ArrayLike | None = None,
+    dims: DimsLike | None = None,
+    attrs: Mapping[str, Any] | None = None,
+    format: str | None = None,
+    overwrite: bool = False,
+    **layout: Unpack[Layout],
+) -> Array:
+    """Make a new stored array, open for writing. Unwritten parts read as `fill_value`, or zero."""
+    options = _create_options(fill_value, dims, attrs, format, overwrite, layout)
+    return _core.create(as_path(path), as_shape(shape), as_dtype(dtype), options)
+
+
+def create_group(
+    path: PathLike,
+    attrs: Mapping[str, Any] | None = None,
+    format: str | None = None,
+    overwrite: bool = False,
+) -> Group:
+    """Make a new stored group, open for writing."""
+    options = _core.GroupOptions(optional_json(attrs), format_text(format), bool(overwrite))
+    return Group(_core.create_group(as_path(path), options))
+
+
+def save(
+    arrays: Mapping[str, ArrayLike] | Any,
+    path: PathLike,
+    attrs: Mapping[str, Any] | None = None,
+    format: str | None = None,
+    overwrite: bool = False,
+    *,
+    comm: Any = None,
+    client: Any = None,
+    **layout: Unpack[Layout],
+) -> Group:
+    """Save several arrays into one new group, sharing their reads. `attrs` are the group's.
+
+    `arrays` may also be an xarray Dataset or DataArray, which is saved with its coordinates.
+    `comm` and `client` are as for `Array.save`.
+    """
+    xarray = sys.modules.get("xarray")
+    if xarray and isinstance(arrays, xarray.Dataset | xarray.DataArray | xarray.DataTree):
+        from .._xarray.saving import members_of
+
+        arrays, own_attrs = members_of(
+            arrays, _core.format_of_save(as_path(path), format_text(format))
+        )
+        attrs = own_attrs if attrs is None else attrs
+    if isinstance(arrays, Group):
+        return arrays.save(path, attrs, format, overwrite, comm=comm, client=client, **layout)
+    if not isinstance(arrays, Mapping):
+        raise TypeError("save takes a mapping of names to arrays; for one array, use a.save(path)")
+    options = (None, None, attrs, format, overwrite, layout)
+    if comm is not None or client is not None:
+        call = (cluster.save_all, list(arrays.values()), path, list(arrays), *options)
+        return Group(cluster.together(comm, client, *call))
+    named = [(_name(name), as_array(array)) for name, array in arrays.items()]
+    return Group(_core.save_all(named, as_path(path), save_options(*options)))
+
+
+def convert(
+    source: Paths,
+    destination: PathLike,
+    name: str | None = None,
+    format: str | None = None,
+    overwrite: bool = False,
+    *,
+    missing: Missing = "auto",
+    concat: str | None = None,
+    **layout: Unpack[Layout],
+) -> None:
+    """Copy an array or a whole group with its stored values, fill values, dims and attributes.
+
+    `missing` and `concat` are as in `open`. An array that joined files pack in different ways is
+    decoded, and so is one that goes to a .npy file, which has no attributes.
+    """
+    options = save_options(name, None, None, format, overwrite, layout)
+    _core.convert(
+        _paths(source),
+        as_path(destination),
+        options,
+        as_text(missing, "missing"),
+        _dimension(concat),
+    )

@@ -1,0 +1,1 @@
+"""All that knows of xarray. Importing this package does not import xarray."""

@@ -1,0 +1,243 @@
+"""`xarray.open_dataset(path, engine="chunkwise")`."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from xarray import conventions
+from xarray.backends import BackendArray, BackendEntrypoint
+from xarray.core import indexing
+from xarray.namedarray.parallelcompat import guess_chunkmanager
+
+from .. import _core
+from .._arrays import operations
+from .._arrays.array import Array
+from .._base.dtypes import as_dtype
+from .._stored import storage
+from .._stored.storage import Group, Missing
+from .chunks import is_number, unlabelled
+from .packing import tagged
+
+
+class _Values(BackendArray):  # type: ignore[misc]
+    """An array that xarray itself indexes lazily, and reads into NumPy."""
+
+    def __init__(self, array: Array) -> None:
+        self.array, self.shape, self.dtype = array, array.shape, array.dtype
+
+    def __getitem__(self, key: Any) -> Any:
+        return indexing.explicit_indexing_adapter(
+            key, self.shape, indexing.IndexingSupport.OUTER, self._read
+        )
+
+    def _read(self, key: tuple[Any, ...]) -> Any:
+        return np.asarray(self.array.oindex[key])
+
+
+def chunkable(variable: Any, chunked_array_type: Any) -> Any:
+    """Return a variable that holds an Array in the form that the chunk manager can cut up.
+
+    Dask would copy an Array whole, and make chunks that are Arrays, which zarr-python cannot write.
+    """
+    array = variable._data
+    if guess_chunkmanager(chunked_array_type).is_chunked_array(array):
+        return variable
+    return variable._replace(data=indexing.LazilyIndexedArray(_Values(unlabelled(array))))
+
+
+class _OpenedVariable(xr.Variable):  # type: ignore[misc]
+    """A variable on its way out of `open_dataset`.
+
+    That wraps the data of each in a cache, through which `load` and `compute` do not reach.
+    """
+
+    __slots__ = ()
+
+    def _set_data(self, data: Any) -> None:
+        if isinstance(data, indexing.MemoryCachedArray):
+            self.__class__ = xr.Variable  # It caches only when it will not go on to call `chunk`.
+        elif not isinstance(data, indexing.CopyOnWriteArray):
+            xr.Variable.data.fset(self, data)
+
+    data = property(xr.Variable.data.fget, _set_data)
+
+    def chunk(self, chunks: Any = None, *args: Any, **options: Any) -> Any:
+        plain = xr.Variable(self.dims, self._data, self.attrs, self.encoding)
+        return plain.chunk({} if chunks is None else chunks, *args, **options)
+
+
+def _attributes(stored: Array | Group) -> dict[str, Any]:
+    attrs = stored.attrs.copy()
+    for name, dtype in stored.attrs._dtypes().items():
+        if name in attrs:
+            attrs[name] = np.array(attrs[name], dtype)[()]
+    if isinstance(stored, Group) or (fill := attrs.get("_FillValue")) is None:
+        return attrs
+    if stored.dtype.kind == "f" and np.ndim(fill) == 0:
+        attrs["_FillValue"] = stored.dtype.type(fill)
+    elif stored.dtype.kind == "c" and isinstance(fill, list):
+        attrs["_FillValue"] = complex(*map(float, fill))
+    elif stored.dtype.kind == "S" and isinstance(fill, str):
+        attrs["_FillValue"] = fill.encode()
+    elif stored.dtype.kind == "S" and isinstance(fill, list) and all(x in range(256) for x in fill):
+        attrs["_FillValue"] = bytes(fill)
+    return attrs
+
+
+def _dimensions(array: Array) -> Iterator[str]:
+    """Axes with no name share a dimension if they have one length."""
+    seen: Counter[int] = Counter()
+    for name, length in zip(array.dims or [None] * array.ndim, array.shape):
+        if name is None:
+            name = f"dim_{length}" + (f"_{seen[length]}" if seen[length] else "")
+            seen[length] += 1
+        yield name
+
+
+def _with_gaps_as_nan(raw: Array) -> Array:
+    """xarray decodes times itself, and would miss netCDF's default fill or a rounded marker."""
+    if raw.dtype.kind != "f":
+        return raw
+    return operations.where(operations.isnan(_core.cf_decoded(raw, raw.dtype)), np.nan, raw)
+
+
+def _decoded(raw: Array, variable: Any, decodes: bool) -> Array:
+    """Return the engine's values for xarray's decoded `variable`."""
+    dtype = as_dtype(variable.dtype)
+    values = _core.cf_decoded(raw, dtype) if decodes else unlabelled(raw.astype(dtype))
+    if dtype.kind == "c" and (fill := variable.encoding.get("_FillValue")) is not None:
+        # The engine decodes only real numbers.
+        values = operations.where(values == fill, complex(np.nan, np.nan), values)
+    return values
+
+
+def _lazy(values: Array, variable: Any) -> Any:
+    values._is_opened = True
+    preferred = dict(zip(variable.dims, _core.natural_chunk_shape(values)))
+    encoding = variable.encoding | {"preferred_chunks": preferred}
+    return _OpenedVariable(variable.dims, values, variable.attrs, encoding)
+
+
+class _Place:
+    """A group, or an array that stands alone, without CF decoding."""
+
+    def __init__(self, raw: Array | Group) -> None:
+        self.attrs = _attributes(raw) if isinstance(raw, Group) else {}
+        self.raw: Mapping[str, Any] = raw if isinstance(raw, Group) else {"data": raw}
+
+    @staticmethod
+    def open(path: Any, group: str | None, missing: Missing) -> _Place:
+        if not isinstance(path, str | os.PathLike):
+            raise TypeError(
+                f"the engine chunkwise opens a path or URL, not a {type(path).__name__}"
+            )
+        raw = storage.open(path, decode=False, missing=missing)
+        if inner := (group or "").strip("/"):
+            if not isinstance(raw, Group):
+                raise ValueError(f"{path} is an array, so it has no group {group!r}")
+            raw = raw[inner]
+        return _Place(raw)
+
+    def members(self, dropped: str | Iterable[str] | None) -> dict[str, Array | Group]:
+        names = {dropped} if isinstance(dropped, str) else set(dropped or ())
+        return {name: self.raw[name] for name in self.raw if name not in names}
+
+    def dataset(self, members: Mapping[str, Array | Group], **decoders: Any) -> Any:
+        arrays = {name: array for name, array in members.items() if isinstance(array, Array)}
+        unpack = decoders.get("mask_and_scale", True)
+        decodes = {
+            name: unpack.get(name, True) if isinstance(unpack, Mapping) else unpack
+            for name in arrays
+        }
+        stored = {
+            name: xr.Variable(
+                tuple(_dimensions(array)),
+                indexing.LazilyIndexedArray(
+                    _Values(_with_gaps_as_nan(array) if decodes[name] else array)
+                ),
+                _attributes(array),
+            )
+            for name, array in arrays.items()
+        }
+        # xarray decides on dtypes, attributes and encodings. It reads nothing but a few times.
+        variables, attrs, named = conventions.decode_cf_variables(stored, self.attrs, **decoders)
+        data_vars: dict[str, Any] = {}
+        coords: dict[str, Any] = {}
+        for name, variable in variables.items():
+            if "char_dim_name" in variable.encoding:
+                variable.encoding["original_shape"] = arrays[name].shape
+            elif is_number(arrays[name].dtype) and variable.dtype != bool:
+                variable.encoding["dtype"] = tagged(variable.encoding["dtype"])
+            is_coordinate = name in named or variable.dims == (name,)
+            if is_number(variable.dtype):
+                values = _decoded(arrays[name], variable, decodes[name])
+                # Coordinates are compared and grouped by, for which xarray wants their values.
+                if is_coordinate or variable.ndim == 0:
+                    variable.data = indexing.LazilyIndexedArray(_Values(values))
+                else:
+                    variable = _lazy(values, variable)
+            (coords if is_coordinate else data_vars)[name] = variable
+        return xr.Dataset(data_vars, xr.Coordinates(coords, indexes={}), attrs)
+
+
+class Backend(BackendEntrypoint):  # type: ignore[misc]
+    """Takes xarray's options for decoding, `group`, and `missing` as in `chunkwise.open`."""
+
+    description = "Open Zarr, netCDF, HDF5, Blosc2 and .npy files as lazy chunkwise arrays"
+    supports_groups = True
+
+    def open_dataset(
+        self,
+        filename_or_obj: Any,
+        *,
+        drop_variables: str | Iterable[str] | None = None,
+        mask_and_scale: Any = True,
+        decode_times: Any = True,
+        concat_characters: Any = True,
+        decode_coords: Any = True,
+        use_cftime: Any = None,
+        decode_timedelta: Any = None,
+        group: str | None = None,
+        missing: Missing = "auto",
+        consolidated: bool | None = None,  # xarray.open_zarr's; the engine finds that out itself.
+    ) -> Any:
+        place = _Place.open(filename_or_obj, group, missing)
+        return place.dataset(
+            place.members(drop_variables),
+            mask_and_scale=mask_and_scale,
+            decode_times=decode_times,
+            concat_characters=concat_characters,
+            decode_coords=decode_coords,
+            use_cftime=use_cftime,
+            decode_timedelta=decode_timedelta,
+        )
+
+    def open_groups_as_dict(
+        self,
+        filename_or_obj: Any,
+        *,
+        drop_variables: str | Iterable[str] | None = None,
+        group: str | None = None,
+        missing: Missing = "auto",
+        consolidated: bool | None = None,
+        **decoders: Any,
+    ) -> dict[str, Any]:
+        datasets = {}
+        waiting = [("", _Place.open(filename_or_obj, group, missing))]
+        for path, place in waiting:
+            members = place.members(drop_variables)
+            datasets[path or "/"] = place.dataset(members, **decoders)
+            waiting += [
+                (f"{path}/{name}", _Place(member))
+                for name, member in members.items()
+                if isinstance(member, Group)
+            ]
+        return datasets
+
+    def open_datatree(self, filename_or_obj: Any, **options: Any) -> Any:
+        return xr.DataTree.from_dict(self.open_groups_as_dict(filename_or_obj, **options))
