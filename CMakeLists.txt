@@ -30,7 +30,6 @@ set(common_headers algorithm array atomic cmath condition_variable cstring files
 list(TRANSFORM common_headers REPLACE "(.+)" "<\\1>")
 
 add_subdirectory(src)
-add_subdirectory(mpi)
 add_subdirectory(c)
 add_subdirectory(cli)
 if(CHUNKWISE_PYTHON)

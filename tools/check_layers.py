@@ -44,8 +44,6 @@ def _objection(
         return None
     if source[0] in _API_CLIENTS:
         return None if target[0] == source[0] else f"{source[0]}/ may use only include/chunkwise"
-    if source[0] == "mpi":
-        return None if target[0] in ("mpi", "src") else "mpi/ may use only src/ and include/"
     allowed = layers[: layers.index(source[1]) + 1]
     if target[0] == "src" and target[1] in allowed:
         return None
@@ -55,7 +53,7 @@ def _objection(
 def violations(root: Path) -> Iterator[str]:
     root = root.resolve()
     layers = layer_order(root)
-    for folder in ("include", "src", "mpi", *_API_CLIENTS):
+    for folder in ("include", "src", *_API_CLIENTS):
         for source in sorted((root / folder).rglob("*")):
             if source.suffix not in (".c", ".cpp", ".h", ".hpp", ".inc"):
                 continue

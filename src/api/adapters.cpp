@@ -17,7 +17,7 @@
 #include "plan/rewrites/rewriting.hpp"
 #include "plan/structure/concat.hpp"
 #include "runtime/operands.hpp"
-#include "store/unsynced.hpp"
+#include "store/files/unsynced.hpp"
 
 namespace chunkwise {
 

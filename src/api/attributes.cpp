@@ -4,7 +4,7 @@
 
 #include "api/group_state.hpp"
 #include "api/state.hpp"
-#include "base/mutexes.hpp"
+#include "base/threads/mutexes.hpp"
 #include "format/attribute_edits.hpp"
 
 namespace chunkwise {

@@ -7,7 +7,7 @@
 #include "array/patching.hpp"
 #include "base/fail.hpp"
 #include "chunkwise/scopes.hpp"
-#include "format/markers.hpp"
+#include "format/conventions/markers.hpp"
 #include "graph/elementwise.hpp"
 
 namespace chunkwise::internal {

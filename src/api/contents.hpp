@@ -7,9 +7,9 @@
 #include <string>
 
 #include "array/block_array.hpp"
-#include "base/mutexes.hpp"
+#include "base/threads/mutexes.hpp"
 #include "chunkwise/layout.hpp"
-#include "format/cf.hpp"
+#include "format/conventions/cf.hpp"
 #include "format/stored.hpp"
 #include "graph/node.hpp"
 #include "plan/assignment.hpp"

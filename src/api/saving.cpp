@@ -12,7 +12,7 @@
 #include "codec/traits.hpp"
 #include "dataset/joining/joined.hpp"
 #include "format/attributes.hpp"
-#include "format/markers.hpp"
+#include "format/conventions/markers.hpp"
 #include "format/patterns.hpp"
 
 namespace chunkwise {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "api/contents.hpp"
-#include "base/mutexes.hpp"
+#include "base/threads/mutexes.hpp"
 #include "chunkwise/array.hpp"
 #include "format/attributes.hpp"
 #include "graph/elementwise.hpp"

@@ -6,7 +6,7 @@
 #include "api/group_state.hpp"
 #include "chunkwise/error.hpp"
 #include "format/verification.hpp"
-#include "format/zarr/consolidated.hpp"
+#include "format/zarr/metadata/consolidated.hpp"
 
 namespace chunkwise {
 

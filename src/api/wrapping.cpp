@@ -6,7 +6,7 @@
 #include "array/layout_choice.hpp"
 #include "array/plain_source.hpp"
 #include "base/fail.hpp"
-#include "base/mutexes.hpp"
+#include "base/threads/mutexes.hpp"
 #include "chunkwise/creation.hpp"
 
 namespace chunkwise {

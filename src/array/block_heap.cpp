@@ -5,7 +5,7 @@
 #include <cstring>
 #include <new>
 
-#include "codec/strings.hpp"
+#include "codec/coders/strings.hpp"
 
 namespace chunkwise::internal {
 

@@ -3,9 +3,9 @@
 #include "array/codec_trial.hpp"
 #include "array/layout_choice.hpp"
 #include "base/fail.hpp"
-#include "codec/rounding.hpp"
+#include "codec/coders/rounding.hpp"
+#include "codec/coders/strings.hpp"
 #include "codec/spelling.hpp"
-#include "codec/strings.hpp"
 #include "codec/zarr_codecs.hpp"
 
 namespace chunkwise::internal {

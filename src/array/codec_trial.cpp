@@ -11,7 +11,7 @@
 
 #include "array/block_grid.hpp"
 #include "base/dtypes.hpp"
-#include "base/workers.hpp"
+#include "base/threads/workers.hpp"
 #include "chunkwise/config.hpp"
 
 namespace chunkwise::internal {

@@ -4,7 +4,7 @@
 #include "array/box_fit.hpp"
 #include "array/layout_choice.hpp"
 #include "base/fail.hpp"
-#include "base/topology.hpp"
+#include "base/threads/topology.hpp"
 #include "codec/spelling.hpp"
 #include "codec/zarr_codecs.hpp"
 

@@ -9,7 +9,7 @@
 #include "array/block_grid.hpp"
 #include "array/direct_writer.hpp"
 #include "codec/pack/pack.hpp"
-#include "store/file.hpp"
+#include "store/files/file.hpp"
 
 namespace chunkwise::internal {
 

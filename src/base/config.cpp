@@ -9,10 +9,10 @@
 
 #include "base/bytes.hpp"
 #include "base/fail.hpp"
-#include "base/mutexes.hpp"
 #include "base/parsing.hpp"
-#include "base/thread_scopes.hpp"
-#include "base/topology.hpp"
+#include "base/threads/mutexes.hpp"
+#include "base/threads/thread_scopes.hpp"
+#include "base/threads/topology.hpp"
 
 namespace chunkwise {
 

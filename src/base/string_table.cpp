@@ -6,8 +6,8 @@
 #include <unordered_set>
 
 #include "base/fail.hpp"
-#include "base/mutexes.hpp"
-#include "base/thread_scopes.hpp"
+#include "base/threads/mutexes.hpp"
+#include "base/threads/thread_scopes.hpp"
 
 namespace chunkwise {
 

@@ -8,14 +8,14 @@
 #include <utility>
 
 #include "base/fail.hpp"
-#include "codec/checksums.hpp"
-#include "codec/compressors.hpp"
-#include "codec/filters.hpp"
+#include "codec/coders/checksums.hpp"
+#include "codec/coders/compressors.hpp"
+#include "codec/coders/filters.hpp"
+#include "codec/coders/strings.hpp"
+#include "codec/coders/value_filters.hpp"
+#include "codec/coders/zfp.hpp"
 #include "codec/pack/pack.hpp"
 #include "codec/spelling.hpp"
-#include "codec/strings.hpp"
-#include "codec/value_filters.hpp"
-#include "codec/zfp.hpp"
 
 namespace chunkwise::internal {
 

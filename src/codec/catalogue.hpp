@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "codec/blosc.hpp"
+#include "codec/coders/blosc.hpp"
 #include "codec/json.hpp"
 #include "codec/stages.hpp"
 #include "codec/traits.hpp"

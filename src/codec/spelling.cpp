@@ -8,11 +8,11 @@
 
 #include "base/fail.hpp"
 #include "base/parsing.hpp"
-#include "codec/blosc.hpp"
 #include "codec/catalogue.hpp"
+#include "codec/coders/blosc.hpp"
+#include "codec/coders/strings.hpp"
+#include "codec/coders/zfp.hpp"
 #include "codec/json.hpp"
-#include "codec/strings.hpp"
-#include "codec/zfp.hpp"
 
 namespace chunkwise::internal {
 

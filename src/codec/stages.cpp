@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
-#include "codec/filters.hpp"
+#include "codec/coders/filters.hpp"
 
 namespace chunkwise::internal {
 

@@ -4,9 +4,9 @@
 
 #include "base/fail.hpp"
 #include "base/parsing.hpp"
-#include "codec/blosc.hpp"
 #include "codec/catalogue.hpp"
-#include "codec/strings.hpp"
+#include "codec/coders/blosc.hpp"
+#include "codec/coders/strings.hpp"
 #include "codec/type_string.hpp"
 
 namespace chunkwise::internal {

@@ -8,7 +8,7 @@
 
 #include "base/fail.hpp"
 #include "codec/catalogue.hpp"
-#include "codec/filters.hpp"
+#include "codec/coders/filters.hpp"
 #include "codec/json.hpp"
 
 namespace chunkwise::internal {

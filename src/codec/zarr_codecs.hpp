@@ -6,7 +6,7 @@
 
 #include "chunkwise/scalar.hpp"
 #include "codec/codec.hpp"
-#include "codec/sharding.hpp"
+#include "codec/coders/sharding.hpp"
 #include "codec/traits.hpp"
 
 namespace chunkwise::internal {

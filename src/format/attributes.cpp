@@ -6,8 +6,8 @@
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
 #include "codec/json.hpp"
-#include "format/fill_attribute.hpp"
-#include "format/markers.hpp"
+#include "format/conventions/fill_attribute.hpp"
+#include "format/conventions/markers.hpp"
 
 namespace chunkwise::internal {
 

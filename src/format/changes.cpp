@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "base/mutexes.hpp"
+#include "base/threads/mutexes.hpp"
 
 namespace chunkwise::internal {
 

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <string>
 
-#include "base/mutexes.hpp"
+#include "base/threads/mutexes.hpp"
 #include "format/location.hpp"
 
 namespace chunkwise::internal {

@@ -9,7 +9,7 @@
 #include "format/formats.hpp"
 #include "format/remote_finding.hpp"
 #include "store/directory_store.hpp"
-#include "store/file.hpp"
+#include "store/files/file.hpp"
 #include "store/url.hpp"
 
 namespace chunkwise::internal {

@@ -6,7 +6,7 @@
 
 #include "format/blosc2/blosc2.hpp"
 #include "format/formats.hpp"
-#include "format/zarr/documents.hpp"
+#include "format/zarr/metadata/documents.hpp"
 
 namespace chunkwise::internal {
 

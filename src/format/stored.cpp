@@ -7,7 +7,7 @@
 #include "format/formats.hpp"
 #include "format/location.hpp"
 #include "format/zarr/zarr.hpp"
-#include "store/file.hpp"
+#include "store/files/file.hpp"
 #include "store/url.hpp"
 
 namespace chunkwise::internal {

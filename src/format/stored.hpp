@@ -9,7 +9,7 @@
 
 #include "array/block_array.hpp"
 #include "array/layout_choice.hpp"
-#include "base/mutexes.hpp"
+#include "base/threads/mutexes.hpp"
 #include "format/attributes.hpp"
 #include "store/store.hpp"
 

@@ -17,7 +17,7 @@
 #include "chunkwise/scopes.hpp"
 #include "format/file_array.hpp"
 #include "format/zarr/array.hpp"
-#include "format/zarr/save_record.hpp"
+#include "format/zarr/metadata/save_record.hpp"
 #include "store/background.hpp"
 
 namespace chunkwise::internal {

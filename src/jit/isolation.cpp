@@ -13,7 +13,7 @@
 #include <memory>
 
 #include "base/fail.hpp"
-#include "store/file.hpp"
+#include "store/files/file.hpp"
 
 namespace chunkwise::internal {
 

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <exception>
 
-#include "base/workers.hpp"
+#include "base/threads/workers.hpp"
 #include "chunkwise/error.hpp"
 #include "chunkwise/scopes.hpp"
 #include "runtime/reading/read_ahead.hpp"

@@ -1,7 +1,7 @@
 #include <mutex>
 #include <set>
 
-#include "base/mutexes.hpp"
+#include "base/threads/mutexes.hpp"
 #include "codec/digest.hpp"
 #include "plan/narrowing.hpp"
 #include "serial/form.hpp"

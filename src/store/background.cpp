@@ -13,7 +13,7 @@
 #include <thread>
 #include <utility>
 
-#include "base/per_process.hpp"
+#include "base/threads/per_process.hpp"
 #include "chunkwise/config.hpp"
 
 namespace chunkwise::internal {

@@ -9,8 +9,8 @@
 #include <tuple>
 
 #include "store/background.hpp"
-#include "store/file.hpp"
-#include "store/folder_swap.hpp"
+#include "store/files/file.hpp"
+#include "store/files/folder_swap.hpp"
 
 namespace chunkwise::internal {
 

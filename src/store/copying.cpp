@@ -11,7 +11,7 @@
 
 #include "chunkwise/error.hpp"
 #include "store/background.hpp"
-#include "store/file.hpp"
+#include "store/files/file.hpp"
 
 namespace chunkwise::internal {
 

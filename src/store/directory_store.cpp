@@ -15,13 +15,13 @@
 #include "base/fail.hpp"
 #include "base/packing.hpp"
 #include "store/claim.hpp"
-#include "store/file.hpp"
-#include "store/file_system.hpp"
-#include "store/folder_swap.hpp"
-#include "store/hidden_path.hpp"
-#include "store/local_path.hpp"
+#include "store/files/file.hpp"
+#include "store/files/file_system.hpp"
+#include "store/files/folder_swap.hpp"
+#include "store/files/hidden_path.hpp"
+#include "store/files/local_path.hpp"
+#include "store/files/unsynced.hpp"
 #include "store/revision.hpp"
-#include "store/unsynced.hpp"
 
 namespace chunkwise::internal {
 

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <utility>
 
-#include "store/file.hpp"
+#include "store/files/file.hpp"
 
 namespace chunkwise::internal {
 

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/bytes.hpp"
-#include "base/per_process.hpp"
+#include "base/threads/per_process.hpp"
 #include "chunkwise/config.hpp"
 #include "store/background.hpp"
 

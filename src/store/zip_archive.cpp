@@ -8,7 +8,7 @@
 
 #include "base/fail.hpp"
 #include "store/copying.hpp"
-#include "store/file.hpp"
+#include "store/files/file.hpp"
 #include "store/zip_store.hpp"
 
 namespace chunkwise::internal {

@@ -11,8 +11,8 @@
 #include "base/fail.hpp"
 #include "base/scratch.hpp"
 #include "store/background.hpp"
-#include "store/file.hpp"
-#include "store/kept_file.hpp"
+#include "store/files/file.hpp"
+#include "store/files/kept_file.hpp"
 #include "store/zip_archive.hpp"
 
 namespace chunkwise::internal {
@@ -113,7 +113,9 @@ class ZipStore final : public Store, public std::enable_shared_from_this<ZipStor
     mutable AlignedBuffer inflated_;
   };
 
-  [[nodiscard]] std::string refusal() const override { return fmt::format("the zip file {} cannot be changed", path_); }
+  [[nodiscard]] std::string refusal() const override {
+    return fmt::format("the zip file {} cannot be changed", path_);
+  }
 
   [[nodiscard]] std::unique_ptr<ZipReader> new_reader() const {
     return std::make_unique<ZipReader>(*file_, path_, has_latency_ ? &directory_ : nullptr);

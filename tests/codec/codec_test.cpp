@@ -10,8 +10,8 @@
 
 #include "base/dtypes.hpp"
 #include "chunkwise/error.hpp"
-#include "codec/blosc.hpp"
-#include "codec/rounding.hpp"
+#include "codec/coders/blosc.hpp"
+#include "codec/coders/rounding.hpp"
 #include "codec/spelling.hpp"
 #include "codec/zarr_codecs.hpp"
 

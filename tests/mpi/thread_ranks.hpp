@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "base/fail.hpp"
-#include "session.hpp"
+#include "cluster/collective/session.hpp"
 
 namespace chunkwise::internal {
 

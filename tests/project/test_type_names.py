@@ -21,7 +21,7 @@ def linked_types(source):
 
 
 def test_no_type_is_defined_twice():
-    files = [file for top in ("include", "src", "mpi") for file in (ROOT / top).rglob("*.[ch]pp")]
+    files = [file for top in ("include", "src") for file in (ROOT / top).rglob("*.[ch]pp")]
     counts = Counter(name for file in files for name in linked_types(file.read_text()))
     assert counts["chunkwise::Array"] == 1
     assert [name for name, count in counts.items() if count > 1] == []

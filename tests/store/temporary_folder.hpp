@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "store/file.hpp"
+#include "store/files/file.hpp"
 
 namespace chunkwise::internal {
 
@@ -26,8 +26,8 @@ class TemporaryFolder {
   }
 
  private:
-  std::filesystem::path path_ =
-      std::filesystem::canonical(std::filesystem::temp_directory_path()) / ("chunkwise-test-" + unique_suffix());
+  std::filesystem::path path_ = std::filesystem::canonical(std::filesystem::temp_directory_path()) /
+                                ("chunkwise-test-" + unique_suffix());
 };
 
 }  // namespace chunkwise::internal

@@ -19,8 +19,8 @@
 #include <string>
 #include <vector>
 
-#include "store/file.hpp"
-#include "store/file_system.hpp"
+#include "store/files/file.hpp"
+#include "store/files/file_system.hpp"
 
 namespace chunkwise::internal {
 
@@ -177,7 +177,8 @@ class DiskModel {
   }
 
   // NOLINTNEXTLINE(misc-no-recursion)
-  static void add_to(DiskImage& image, const std::string& path, const Node& node, const Fate& fate) {
+  static void add_to(DiskImage& image, const std::string& path, const Node& node,
+                     const Fate& fate) {
     if (!node.is_folder) {
       image[path] = survivor(node.contents, fate);
       return;
@@ -207,7 +208,9 @@ class UnreliableFiles final : public UnsyncedFiles {
   /// Runs before each call, while no other does. Returning true makes the call fail with ENOSPC.
   std::function<bool()> before_call = [] { return false; };
   /// A sync for which this holds does nothing.
-  std::function<bool(const std::string& path)> ignores_sync = [](const std::string&) { return false; };
+  std::function<bool(const std::string& path)> ignores_sync = [](const std::string&) {
+    return false;
+  };
   /// As on NFS and Lustre, renaming takes no flags. It never loses one of its two names, though.
   bool has_plain_renames = false;
 

@@ -1,4 +1,4 @@
-"""The functions of arrays that the catalogue cannot hold, since they need Python or NumPy itself."""
+"""The functions that the catalogue cannot hold, since they need Python or NumPy itself."""
 
 from __future__ import annotations
 

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "base/fail.hpp"
-#include "base/mutexes.hpp"
 #include "base/packing.hpp"
+#include "base/threads/mutexes.hpp"
 
 // A message that fits the limit is sent as it is. Any other, and an empty one, is announced by an
 // empty part and a part with its length, and follows in as many parts as it takes.

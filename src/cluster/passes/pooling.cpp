@@ -14,7 +14,7 @@
 #include "base/packing.hpp"
 #include "chunkwise/error.hpp"
 #include "runtime/worker.hpp"
-#include "store/file.hpp"
+#include "store/files/file.hpp"
 
 namespace chunkwise::internal {
 

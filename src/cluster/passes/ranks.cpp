@@ -8,7 +8,7 @@
 #include "base/packing.hpp"
 #include "cluster/passes/pooling.hpp"
 #include "codec/digest.hpp"
-#include "store/local_path.hpp"
+#include "store/files/local_path.hpp"
 
 namespace chunkwise::internal {
 

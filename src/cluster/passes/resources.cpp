@@ -9,7 +9,7 @@
 #include "array/layout_choice.hpp"
 #include "base/fail.hpp"
 #include "base/packing.hpp"
-#include "base/topology.hpp"
+#include "base/threads/topology.hpp"
 #include "codec/digest.hpp"
 
 namespace chunkwise::internal {

@@ -15,8 +15,8 @@
 #include "dataset/coordinates/labels.hpp"
 #include "dataset/coordinates/meetings.hpp"
 #include "dataset/coordinates/surroundings.hpp"
-#include "format/cf.hpp"
-#include "format/grid_mapping.hpp"
+#include "format/conventions/cf.hpp"
+#include "format/conventions/grid_mapping.hpp"
 #include "store/url.hpp"
 
 namespace chunkwise {

@@ -13,7 +13,7 @@
 #include "codec/json.hpp"
 #include "dataset/coordinates/surroundings.hpp"
 #include "dataset/coordinates/tracing.hpp"
-#include "format/cf.hpp"
+#include "format/conventions/cf.hpp"
 
 namespace chunkwise::internal {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "chunkwise/dataset.hpp"
-#include "format/grid_mapping.hpp"
+#include "format/conventions/grid_mapping.hpp"
 
 namespace chunkwise::internal {
 

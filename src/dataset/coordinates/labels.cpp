@@ -7,8 +7,8 @@
 #include "api/evaluation.hpp"
 #include "api/state.hpp"
 #include "chunkwise/error.hpp"
-#include "format/cf.hpp"
-#include "format/cf_time.hpp"
+#include "format/conventions/cf.hpp"
+#include "format/conventions/cf_time.hpp"
 
 namespace chunkwise::internal {
 

@@ -9,8 +9,8 @@
 #include "base/fail.hpp"
 #include "chunkwise/config.hpp"
 #include "dataset/joining/times.hpp"
-#include "format/cf.hpp"
-#include "format/grid_mapping.hpp"
+#include "format/conventions/cf.hpp"
+#include "format/conventions/grid_mapping.hpp"
 
 namespace chunkwise::internal {
 

@@ -15,7 +15,7 @@
 #include "chunkwise/scopes.hpp"
 #include "codec/json.hpp"
 #include "dataset/joining/times.hpp"
-#include "format/grid_mapping.hpp"
+#include "format/conventions/grid_mapping.hpp"
 
 namespace chunkwise::internal {
 

@@ -5,9 +5,9 @@
 
 #include "base/fail.hpp"
 #include "chunkwise/config.hpp"
-#include "format/cf.hpp"
+#include "format/conventions/cf.hpp"
 #include "format/remote_finding.hpp"
-#include "format/zarr/documents.hpp"
+#include "format/zarr/metadata/documents.hpp"
 #include "store/url.hpp"
 
 namespace chunkwise::internal {

@@ -11,7 +11,7 @@
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
 #include "codec/json.hpp"
-#include "format/cf_time.hpp"
+#include "format/conventions/cf_time.hpp"
 
 namespace chunkwise::internal {
 

@@ -4,12 +4,12 @@
 #include <utility>
 
 #include "base/fail.hpp"
-#include "codec/filters.hpp"
+#include "codec/coders/filters.hpp"
 #include "format/blosc2/blosc2.hpp"
 #include "format/blosc2/metadata.hpp"
-#include "format/markers.hpp"
+#include "format/conventions/markers.hpp"
 #include "index/projection.hpp"
-#include "store/kept_file.hpp"
+#include "store/files/kept_file.hpp"
 
 namespace chunkwise::internal {
 

@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
-#include "base/mutexes.hpp"
 #include "base/scratch.hpp"
+#include "base/threads/mutexes.hpp"
 #include "format/blosc2/coder.hpp"
 #include "format/file_array.hpp"
 #include "store/store.hpp"

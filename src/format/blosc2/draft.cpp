@@ -7,11 +7,11 @@
 #include "base/fail.hpp"
 #include "format/blosc2/blosc2.hpp"
 #include "format/blosc2/writer.hpp"
-#include "format/cf.hpp"
+#include "format/conventions/cf.hpp"
+#include "format/conventions/markers.hpp"
 #include "format/formats.hpp"
-#include "format/markers.hpp"
 #include "format/new_file.hpp"
-#include "store/file.hpp"
+#include "store/files/file.hpp"
 
 namespace chunkwise::internal {
 

@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "format/blosc2/metadata.hpp"
 #include "format/blosc2/msgpack.hpp"
-#include "format/fill_attribute.hpp"
+#include "format/conventions/fill_attribute.hpp"
 
 namespace chunkwise::internal {
 

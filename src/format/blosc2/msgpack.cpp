@@ -5,7 +5,7 @@
 #include "base/fail.hpp"
 #include "base/parsing.hpp"
 #include "codec/type_string.hpp"
-#include "format/fill_attribute.hpp"
+#include "format/conventions/fill_attribute.hpp"
 
 namespace chunkwise::internal {
 

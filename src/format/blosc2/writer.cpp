@@ -9,11 +9,11 @@
 
 #include "array/block_grid.hpp"
 #include "base/fail.hpp"
+#include "codec/coders/rounding.hpp"
+#include "codec/coders/zfp.hpp"
 #include "codec/little_endian.hpp"
-#include "codec/rounding.hpp"
 #include "codec/zarr_codecs.hpp"
-#include "codec/zfp.hpp"
-#include "format/markers.hpp"
+#include "format/conventions/markers.hpp"
 
 namespace chunkwise::internal {
 

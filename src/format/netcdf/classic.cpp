@@ -1,5 +1,5 @@
 #include "base/fail.hpp"
-#include "format/markers.hpp"
+#include "format/conventions/markers.hpp"
 #include "format/netcdf/classic_header.hpp"
 #include "format/netcdf/netcdf.hpp"
 #include "format/netcdf/records.hpp"

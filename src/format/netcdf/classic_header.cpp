@@ -6,7 +6,7 @@
 
 #include "base/fail.hpp"
 #include "base/parsing.hpp"
-#include "codec/filters.hpp"
+#include "codec/coders/filters.hpp"
 
 namespace chunkwise::internal {
 

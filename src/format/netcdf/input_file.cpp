@@ -5,7 +5,7 @@
 
 #include "base/fail.hpp"
 #include "format/file_array.hpp"
-#include "store/file.hpp"
+#include "store/files/file.hpp"
 
 namespace chunkwise::internal {
 

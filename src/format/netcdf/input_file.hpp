@@ -5,8 +5,8 @@
 #include <string>
 
 #include "format/location.hpp"
-#include "store/file_stamp.hpp"
-#include "store/kept_open.hpp"
+#include "store/files/file_stamp.hpp"
+#include "store/files/kept_open.hpp"
 
 namespace chunkwise::internal {
 

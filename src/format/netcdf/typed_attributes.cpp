@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "format/fill_attribute.hpp"
-#include "format/markers.hpp"
+#include "format/conventions/fill_attribute.hpp"
+#include "format/conventions/markers.hpp"
 
 namespace chunkwise::internal {
 

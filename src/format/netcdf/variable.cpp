@@ -6,7 +6,7 @@
 
 #include "array/block_grid.hpp"
 #include "base/fail.hpp"
-#include "codec/filters.hpp"
+#include "codec/coders/filters.hpp"
 
 namespace chunkwise::internal {
 

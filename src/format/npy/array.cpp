@@ -4,15 +4,15 @@
 #include "array/block_grid.hpp"
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
-#include "codec/filters.hpp"
+#include "codec/coders/filters.hpp"
 #include "format/file_array.hpp"
 #include "format/npy/header.hpp"
 #include "format/npy/npy.hpp"
-#include "store/file.hpp"
-#include "store/file_stamp.hpp"
-#include "store/guarded_mapping.hpp"
-#include "store/kept_file.hpp"
-#include "store/mapping_share.hpp"
+#include "store/files/file.hpp"
+#include "store/files/file_stamp.hpp"
+#include "store/files/guarded_mapping.hpp"
+#include "store/files/kept_file.hpp"
+#include "store/files/mapping_share.hpp"
 
 namespace chunkwise::internal {
 

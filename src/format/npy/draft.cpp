@@ -11,8 +11,8 @@
 #include "format/new_file.hpp"
 #include "format/npy/header.hpp"
 #include "format/npy/npy.hpp"
-#include "store/file.hpp"
-#include "store/mapping_share.hpp"
+#include "store/files/file.hpp"
+#include "store/files/mapping_share.hpp"
 
 namespace chunkwise::internal {
 

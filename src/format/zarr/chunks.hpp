@@ -8,7 +8,7 @@
 
 #include "array/block_heap.hpp"
 #include "format/location.hpp"
-#include "format/zarr/metadata.hpp"
+#include "format/zarr/metadata/metadata.hpp"
 
 namespace chunkwise::internal {
 
@@ -70,7 +70,8 @@ class Chunks {
   /// Where the block lies, which is nowhere if it is to read as the fill value.
   [[nodiscard]] ShardEntry find(const OpenChunk& chunk, const Coords& block) const;
   /// `file` holds the chunk, and may be null if the entry is absent.
-  void decode(const Coords& block, const Value* file, ShardEntry entry, MutableBytes out, Scratch& scratch) const;
+  void decode(const Coords& block, const Value* file, ShardEntry entry, MutableBytes out,
+              Scratch& scratch) const;
 
   [[nodiscard]] EncodedBlock encode(ByteView values, BlockHeap& heap, Scratch& scratch) const;
   /// Replaces the chunk. Blocks lie in the order of their entries, with no gaps.

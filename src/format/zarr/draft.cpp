@@ -3,8 +3,8 @@
 
 #include "base/fail.hpp"
 #include "format/changes.hpp"
-#include "format/zarr/consolidated.hpp"
-#include "format/zarr/documents.hpp"
+#include "format/zarr/metadata/consolidated.hpp"
+#include "format/zarr/metadata/documents.hpp"
 #include "format/zarr/tree.hpp"
 
 namespace chunkwise::internal {

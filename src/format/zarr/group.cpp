@@ -7,11 +7,11 @@
 #include "format/changes.hpp"
 #include "format/remote_finding.hpp"
 #include "format/zarr/array.hpp"
-#include "format/zarr/consolidated.hpp"
-#include "format/zarr/documents.hpp"
 #include "format/zarr/either_separator.hpp"
-#include "format/zarr/nczarr.hpp"
-#include "format/zarr/nczarr_index.hpp"
+#include "format/zarr/metadata/consolidated.hpp"
+#include "format/zarr/metadata/documents.hpp"
+#include "format/zarr/metadata/nczarr.hpp"
+#include "format/zarr/metadata/nczarr_index.hpp"
 #include "format/zarr/zarr.hpp"
 
 namespace chunkwise::internal {

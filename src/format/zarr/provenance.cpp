@@ -6,9 +6,9 @@
 
 #include "array/block_grid.hpp"
 #include "base/fail.hpp"
-#include "format/cf.hpp"
+#include "format/conventions/cf.hpp"
 #include "format/zarr/array.hpp"
-#include "format/zarr/documents.hpp"
+#include "format/zarr/metadata/documents.hpp"
 
 namespace chunkwise::internal {
 

@@ -6,9 +6,9 @@
 #include <optional>
 #include <string>
 
-#include "base/mutexes.hpp"
-#include "format/zarr/save_record.hpp"
-#include "store/file_stamp.hpp"
+#include "base/threads/mutexes.hpp"
+#include "format/zarr/metadata/save_record.hpp"
+#include "store/files/file_stamp.hpp"
 
 namespace chunkwise::internal {
 

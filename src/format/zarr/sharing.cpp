@@ -8,7 +8,7 @@
 #include "base/packing.hpp"
 #include "chunkwise/error.hpp"
 #include "format/zarr/array.hpp"
-#include "format/zarr/documents.hpp"
+#include "format/zarr/metadata/documents.hpp"
 #include "format/zarr/tree.hpp"
 #include "format/zarr/writer.hpp"
 

@@ -9,9 +9,9 @@
 #include "array/block_grid.hpp"
 #include "base/fail.hpp"
 #include "format/zarr/array.hpp"
-#include "format/zarr/consolidated.hpp"
-#include "format/zarr/documents.hpp"
-#include "format/zarr/save_record.hpp"
+#include "format/zarr/metadata/consolidated.hpp"
+#include "format/zarr/metadata/documents.hpp"
+#include "format/zarr/metadata/save_record.hpp"
 #include "format/zarr/writer.hpp"
 
 namespace chunkwise::internal {

@@ -6,9 +6,9 @@
 #include <optional>
 #include <string>
 
-#include "format/zarr/metadata.hpp"
-#include "format/zarr/nczarr_index.hpp"
-#include "format/zarr/ome.hpp"
+#include "format/zarr/metadata/metadata.hpp"
+#include "format/zarr/metadata/nczarr_index.hpp"
+#include "format/zarr/metadata/ome.hpp"
 #include "format/zarr/zarr.hpp"
 
 namespace chunkwise::internal {

@@ -3,7 +3,7 @@
 #include "base/fail.hpp"
 #include "format/formats.hpp"
 #include "format/new_file.hpp"
-#include "format/zarr/documents.hpp"
+#include "format/zarr/metadata/documents.hpp"
 #include "format/zarr/tree.hpp"
 #include "store/zip_store.hpp"
 

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "base/bytes.hpp"
-#include "base/topology.hpp"
+#include "base/threads/topology.hpp"
 #include "ops/linalg/gemm.hpp"
 
 /// What our private copy of OpenBLAS calls in place of `getenv`, while the library is being loaded.

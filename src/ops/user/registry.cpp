@@ -9,7 +9,7 @@
 #include "base/fail.hpp"
 #include "jit/bitcode.hpp"
 #include "ops/user/user_functions.hpp"
-#include "store/file.hpp"
+#include "store/files/file.hpp"
 
 namespace chunkwise {
 

@@ -9,8 +9,8 @@
 #include "plan/restaging.hpp"
 #include "plan/shapes/lane.hpp"
 #include "runtime/sweep.hpp"
-#include "store/file.hpp"
-#include "store/local_path.hpp"
+#include "store/files/file.hpp"
+#include "store/files/local_path.hpp"
 
 namespace chunkwise::internal {
 

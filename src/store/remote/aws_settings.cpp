@@ -8,7 +8,7 @@
 #include <ranges>
 
 #include "base/fail.hpp"
-#include "store/file.hpp"
+#include "store/files/file.hpp"
 #include "store/remote/text.hpp"
 #include "store/url.hpp"
 

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "base/mutexes.hpp"
+#include "base/threads/mutexes.hpp"
 #include "store/remote/aws_settings.hpp"
 #include "store/remote/http.hpp"
 #include "store/store.hpp"

@@ -12,7 +12,7 @@
 #include "base/fail.hpp"
 #include "chunkwise/config.hpp"
 #include "store/background.hpp"
-#include "store/local_path.hpp"
+#include "store/files/local_path.hpp"
 #include "store/remote/text.hpp"
 #include "store/remote/transport.hpp"
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "base/bytes.hpp"
-#include "store/file.hpp"
+#include "store/files/file.hpp"
 
 namespace chunkwise::internal {
 

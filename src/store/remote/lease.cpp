@@ -12,7 +12,7 @@
 
 #include "base/fail.hpp"
 #include "store/background.hpp"
-#include "store/file.hpp"
+#include "store/files/file.hpp"
 #include "store/remote/lease_watch.hpp"
 #include "store/remote/s3_stage.hpp"
 

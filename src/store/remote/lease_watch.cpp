@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/fail.hpp"
-#include "base/per_process.hpp"
+#include "base/threads/per_process.hpp"
 #include "store/background.hpp"
 
 namespace chunkwise::internal {

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "base/fail.hpp"
-#include "base/mutexes.hpp"
 #include "base/packing.hpp"
+#include "base/threads/mutexes.hpp"
 #include "store/background.hpp"
 #include "store/remote/text.hpp"
 

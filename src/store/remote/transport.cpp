@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/per_process.hpp"
+#include "base/threads/per_process.hpp"
 #include "chunkwise/error.hpp"
 #include "store/background.hpp"
 

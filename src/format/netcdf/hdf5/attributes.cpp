@@ -5,7 +5,7 @@
 
 #include "base/fail.hpp"
 #include "base/parsing.hpp"
-#include "format/fill_attribute.hpp"
+#include "format/conventions/fill_attribute.hpp"
 #include "format/netcdf/conventions.hpp"
 #include "format/netcdf/hdf5/driver.hpp"
 #include "format/netcdf/hdf5/scales.hpp"

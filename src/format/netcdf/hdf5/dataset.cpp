@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "format/markers.hpp"
+#include "format/conventions/markers.hpp"
 #include "format/netcdf/hdf5/attributes.hpp"
 #include "format/netcdf/hdf5/dimensions.hpp"
 #include "format/netcdf/hdf5/placements.hpp"

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "format/location.hpp"
-#include "store/path_lock.hpp"
+#include "store/files/path_lock.hpp"
 
 namespace chunkwise::internal::hdf5 {
 

@@ -6,10 +6,10 @@
 #include <array>
 
 #include "base/fail.hpp"
-#include "codec/blosc.hpp"
-#include "codec/checksums.hpp"
-#include "codec/compressors.hpp"
-#include "codec/filters.hpp"
+#include "codec/coders/blosc.hpp"
+#include "codec/coders/checksums.hpp"
+#include "codec/coders/compressors.hpp"
+#include "codec/coders/filters.hpp"
 #include "format/netcdf/hdf5/lzf.hpp"
 #include "format/netcdf/typed_attributes.hpp"
 

@@ -8,7 +8,7 @@
 
 #include "format/netcdf/hdf5/heap.hpp"
 #include "format/netcdf/input_file.hpp"
-#include "store/kept_open.hpp"
+#include "store/files/kept_open.hpp"
 
 namespace chunkwise::internal::hdf5 {
 

@@ -6,7 +6,7 @@
 #include <functional>
 
 #include "base/fail.hpp"
-#include "format/fill_attribute.hpp"
+#include "format/conventions/fill_attribute.hpp"
 #include "format/netcdf/conventions.hpp"
 #include "format/netcdf/hdf5/types.hpp"
 #include "format/netcdf/writing/names.hpp"

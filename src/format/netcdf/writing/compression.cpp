@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "base/fail.hpp"
-#include "codec/checksums.hpp"
-#include "codec/compressors.hpp"
-#include "codec/filters.hpp"
+#include "codec/coders/checksums.hpp"
+#include "codec/coders/compressors.hpp"
+#include "codec/coders/filters.hpp"
 #include "codec/json.hpp"
 #include "codec/spelling.hpp"
 #include "format/netcdf/hdf5/filters.hpp"

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/fail.hpp"
-#include "base/mutexes.hpp"
+#include "base/threads/mutexes.hpp"
 #include "format/formats.hpp"
 #include "format/netcdf/hdf5/file_lock.hpp"
 #include "format/netcdf/hdf5/links.hpp"
@@ -19,7 +19,7 @@
 #include "format/netcdf/writing/stored_form.hpp"
 #include "format/new_file.hpp"
 #include "store/copying.hpp"
-#include "store/file.hpp"
+#include "store/files/file.hpp"
 
 namespace chunkwise::internal {
 

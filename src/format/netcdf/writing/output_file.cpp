@@ -12,7 +12,7 @@
 #include "format/netcdf/hdf5/links.hpp"
 #include "format/netcdf/writing/attributes.hpp"
 #include "format/netcdf/writing/names.hpp"
-#include "store/file.hpp"
+#include "store/files/file.hpp"
 #include "store/store.hpp"
 
 namespace chunkwise::internal::hdf5 {

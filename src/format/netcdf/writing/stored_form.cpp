@@ -8,7 +8,7 @@
 #include "base/fail.hpp"
 #include "base/half.hpp"
 #include "base/times.hpp"
-#include "format/fill_attribute.hpp"
+#include "format/conventions/fill_attribute.hpp"
 
 namespace chunkwise::internal::hdf5 {
 

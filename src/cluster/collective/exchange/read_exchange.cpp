@@ -1,0 +1,168 @@
+#include <algorithm>
+#include <new>
+
+#include "base/packing.hpp"
+#include "cluster/collective/exchange/exchange.hpp"
+
+// A server reads piece after piece, and sends each rank its share: the piece's place, and the
+// values for each buffer that reaches into it. After a failure it sends the place alone.
+
+namespace chunkwise::internal::inline collective {
+
+namespace {
+
+class ReadExchange {
+ public:
+  ReadExchange(const Station& station, const std::vector<ReadArray>& arrays)
+      : station_(station),
+        mailbox_(station.mailbox),
+        arrays_(arrays),
+        cuts_(cuts_of(arrays)),
+        walk_(station.walk(cuts_)),
+        me_(station.roles.compute_number(mailbox_.rank())) {
+    for (const ArrayCut& cut : cuts_) missing_ += cut.part->own_count(Traffic::Read);
+  }
+
+  RankFailure run() {
+    Mailbox::Patience patience(mailbox_);
+    while (missing_ > 0 || walk_.current()) {
+      bool progressed = false;
+      while (take_share()) progressed = true;
+      progressed |= serve_piece();
+      patience.after_round(progressed);
+    }
+    mailbox_.flush();
+    return failure_;
+  }
+
+ private:
+  /// Runs `work` unless something has failed, and says whether it succeeded.
+  template <class Work>
+  bool attempt(Work work) {
+    try {
+      if (!failure_) work();
+    } catch (...) {
+      failure_ = station_.blame_current();
+    }
+    return !failure_;
+  }
+
+  [[nodiscard]] Packet load(const ReadArray& array, const Box& box) const {
+    const DType dtype = array.held.dtype;
+    Key key;
+    for (int axis = 0; axis < box.shape.size(); ++axis) {
+      key.emplace_back(Slice{box.start[axis], box.start[axis] + box.shape[axis]});
+    }
+    Packet values = station_.pool.take(static_cast<std::size_t>(byte_size(box.shape, dtype)));
+    array.source.value()[key].astype(dtype).read_into(values.data.get());
+    return values;
+  }
+
+  bool serve_piece() {
+    const auto unsent = static_cast<std::int64_t>(mailbox_.unsent_bytes());
+    const std::optional<Piece>& piece = walk_.current();
+    if (!piece || unsent > station_.budget.unsent) return false;
+    const ArrayCut& cut = cuts_[piece->array];
+    const Box box = cut.elements(piece->blocks);
+    Packet values;
+    attempt([&] { values = load(arrays_[piece->array], box); });
+    const Strided whole{values.data.get(), dense_strides(box.shape, cut.itemsize)};
+    const std::vector<Patch> holders = cut.part->holders(box, Traffic::Read);
+    for (auto first = holders.begin(); first != holders.end();) {
+      const auto end = std::ranges::upper_bound(holders, first->rank, {}, &Patch::rank);
+      if (first->rank == me_) {
+        keep_share(piece->array, box, whole, {first, end});
+      } else {
+        send_share(piece->array, box, whole, {first, end});
+      }
+      first = end;
+    }
+    walk_.next();
+    return true;
+  }
+
+  [[nodiscard]] Strided place_of(std::size_t array, const Patch& patch, const Box& local) const {
+    return arrays_[array].held.buffers[static_cast<std::size_t>(patch.buffer)].at(local.start);
+  }
+
+  void keep_share(std::size_t array, const Box& box, const Strided& whole,
+                  std::span<const Patch> patches) {
+    for (const Patch& patch : patches) {
+      missing_ -= patch.count_in(box);
+      if (failure_) continue;
+      patch.extract(place_of(array, patch, patch.in_buffer(box)), whole, box,
+                    cuts_[array].itemsize);
+    }
+  }
+
+  void send_share(std::size_t array, const Box& box, const Strided& whole,
+                  std::span<const Patch> patches) {
+    const std::size_t itemsize = cuts_[array].itemsize;
+    const int to = station_.roles.rank_of_compute(patches.front().rank);
+    Packet share;
+    attempt([&] {
+      std::int64_t count = 0;
+      for (const Patch& patch : patches) count += patch.count_in(box);
+      share = station_.pool.take(static_cast<std::size_t>(count) * itemsize);
+      std::byte* next = share.data.get();
+      for (const Patch& patch : patches) {
+        const Coords shape = patch.in_buffer(box).shape;
+        patch.extract({next, dense_strides(shape, itemsize)}, whole, box, itemsize);
+        next += static_cast<std::size_t>(product(shape)) * itemsize;
+      }
+    });
+    Packer place;
+    place.put(array, box);
+    mailbox_.post(to, kPullTag, Packet::copy_of(place.put(!failure_).text()));
+    if (!failure_) mailbox_.post(to, kValuesTag, share);
+  }
+
+  bool take_share() {
+    if (missing_ == 0) return false;
+    const std::optional<Mailbox::Letter> place = mailbox_.poll(Transport::kAnyRank, kPullTag);
+    if (!place) return false;
+    if (!place->packet) throw std::bad_alloc();
+    Unpacker reader(place->packet->text());
+    const auto array = reader.take<std::size_t>();
+    const auto box = reader.take<Box>();
+    const std::vector<Patch> patches = cuts_[array].part->own_in(box, Traffic::Read);
+    for (const Patch& patch : patches) missing_ -= patch.count_in(box);
+    if (!reader.take<bool>()) return true;
+
+    const auto allocate = [&](std::size_t size) { return station_.pool.take(size); };
+    std::optional<Mailbox::Letter> share;
+    for (Mailbox::Patience patience(mailbox_); !share; patience.after_round(share.has_value())) {
+      share = mailbox_.poll(place->from, kValuesTag, allocate);
+    }
+    attempt([&] {
+      if (!share->packet) throw std::bad_alloc();
+      const std::size_t itemsize = cuts_[array].itemsize;
+      std::byte* next = share->packet->data.get();
+      for (const Patch& patch : patches) {
+        const Box local = patch.in_buffer(box);
+        copy_strided(place_of(array, patch, local), {next, dense_strides(local.shape, itemsize)},
+                     local.shape, itemsize);
+        next += static_cast<std::size_t>(product(local.shape)) * itemsize;
+      }
+    });
+    return true;
+  }
+
+  const Station& station_;
+  Mailbox& mailbox_;
+  const std::vector<ReadArray>& arrays_;
+  std::vector<ArrayCut> cuts_;
+  PieceWalk walk_;
+  int me_;
+  /// This rank's elements, ghost cells included, that have not come yet.
+  std::int64_t missing_ = 0;
+  RankFailure failure_;
+};
+
+}  // namespace
+
+RankFailure read_arrays(const Station& station, const std::vector<ReadArray>& arrays) {
+  return ReadExchange(station, arrays).run();
+}
+
+}  // namespace chunkwise::internal::inline collective

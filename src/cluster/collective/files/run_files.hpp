@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "store/files/file_system.hpp"
+
+namespace chunkwise::internal::inline collective {
+
+/// The changes to a run's folder that a crash must find done or not begun. Keys lie below it.
+class RunFiles {
+ public:
+  /// Holds only what is unfinished or on its way out.
+  static constexpr const char* kWork = ".work";
+  static constexpr const char* kLock = ".lock";
+
+  /// The text of each file, by key.
+  using Texts = std::map<std::string, std::string>;
+
+  explicit RunFiles(std::string root) : root_(std::move(root)) {}
+
+  [[nodiscard]] std::string path(const std::string& key = "") const;
+
+  /// An empty folder of this name in the work folder, by its key.
+  [[nodiscard]] std::string fresh_stage(const std::string& name) const;
+  /// Renames a stage whose files are durable, and makes that durable.
+  void install(const std::string& stage, const std::string& key) const;
+
+  /// Replaces each file at once. Those of one round are durable before any of the next is in place.
+  void replace(const std::vector<Texts>& rounds) const;
+
+  /// Deletes a folder, which vanishes whole first.
+  void discard(const std::string& key) const;
+  /// Moves these, in order, into a new folder below `aside`, which it returns. Nothing deletes
+  /// that.
+  std::string put_aside(const std::vector<std::string>& keys) const;  // NOLINT(*nodiscard)
+
+ private:
+  std::string root_;
+};
+
+}  // namespace chunkwise::internal::inline collective

@@ -1,0 +1,253 @@
+// Time steps, checkpoints and restarts.
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <nlohmann/json.hpp>
+
+#include "base/fail.hpp"
+#include "base/packing.hpp"
+#include "cluster/collective/files/run_folder.hpp"
+#include "cluster/collective/operations.hpp"
+#include "format/zarr/metadata/documents.hpp"
+#include "store/files/file.hpp"
+
+// NOLINTBEGIN(bugprone-unchecked-optional-access): every compute rank states these terms
+namespace chunkwise::internal::inline collective {
+
+namespace {
+
+OpenRun& run_of(Session& session, const TeamCall& call) {
+  return session.run(*call.terms.number("which run"));
+}
+
+struct RunField {
+  std::string name;
+  HeldArray held;
+  mpi::ArrayOptions options;
+};
+
+std::vector<RunField> fields_of(const OpenRun& run, const TeamCall& call) {
+  std::vector<RunField> fields;
+  for (const auto& name : parse_json(*call.terms.text("the arrays")).get<Dims>()) {
+    const OpenRun::Definition& definition = run.definitions.at(name);
+    fields.push_back({name, held_array(call, name, definition.part), definition.options});
+  }
+  return fields;
+}
+
+Json document_for(const Session& session, const RunField& field, const mpi::ArrayOptions& options) {
+  return array_document(spec_for(field.held, options, session.roles().server_count(), field.name),
+                        Dialect::Zarr3, false);
+}
+
+Json series_document(const Session& session, const RunField& field) {
+  return with_step_axis(document_for(session, field, field.options), field.name);
+}
+
+/// Returns the checkpoint's manifest. Throws DataError if it is damaged.
+Manifest verified_manifest(Session& session, const std::string& folder) {
+  const std::string path = join_key(folder, kManifestName);
+  const std::string text = session.everyone().lead([&] {
+    const std::optional<std::string> found = file_text(path);
+    if (!found) fail<DataError>("{} is missing", path);
+    return *found;
+  });
+  Manifest manifest;
+  session.everyone().agree([&] {
+    manifest = Manifest::parse(text, path);
+    if (session.server_number() < 0) return;
+    for (auto i = static_cast<std::size_t>(session.server_number()); i < manifest.files.size();
+         i += session.roles().servers().size()) {
+      manifest.files[i].verify(folder);
+    }
+  });
+  return manifest;
+}
+
+/// The steps of the checkpoints to try, in that order.
+Shape restart_candidates(Session& session, const OpenRun& run, std::optional<std::int64_t> wanted) {
+  const std::string bytes = session.everyone().lead([&] {
+    run.folder->begin_restart();
+    const Shape steps = run.folder->checkpoints();
+    if (wanted && !std::ranges::binary_search(steps, *wanted)) {
+      fail<KeyError>("{} has no checkpoint of step {}; it has {}", run.path, *wanted,
+                     steps.empty() ? "none" : excerpt(steps));
+    }
+    return packed_text(wanted ? Shape{*wanted} : Shape(steps.rbegin(), steps.rend()));
+  });
+  return Unpacker(bytes).take<Shape>();
+}
+
+void load_checkpoint(Session& session, const std::string& folder, const Manifest& manifest,
+                     const std::vector<RunField>& fields) {
+  std::vector<ReadRequest> requests;
+  for (const RunField& field : fields) {
+    const std::string key = join_key(field.name, kDocumentName);
+    if (std::ranges::count(manifest.files, key, &FileRecord::key) == 0) {
+      fail<KeyError>("{} has no array '{}'", folder, field.name);
+    }
+    requests.push_back(
+        {.held = field.held, .path = join_key(folder, field.name), .exact_dtype = true});
+  }
+  read_stored(session, requests);
+}
+
+}  // namespace
+
+void open_run(Session& session, TeamCall& call) {
+  OpenRun run{*call.terms.text("the path"), call.terms.number("keep")};
+  session.everyone().lead([&] {
+    run.folder = std::make_shared<RunFolder>(run.path);
+    return "";
+  });
+  call.run = session.add_run(std::move(run));
+}
+
+void define_in_run(Session& session, TeamCall& call) {
+  OpenRun& run = run_of(session, call);
+  const DecompositionPtr part = session.part(*call.terms.number("which distribution"));
+  const mpi::ArrayOptions options = call.terms.options();
+  // The buffers' dtype is yet to come, but most bad options show with any.
+  const RunField field{
+      *call.terms.text("the name"), {part, options.dtype.value_or(float64), {}}, options};
+  session.everyone().lead([&] {
+    series_document(session, field);
+    return "";
+  });
+  run.definitions[field.name] = {part, options};
+}
+
+void restart_run(Session& session, TeamCall& call) {
+  const OpenRun& run = run_of(session, call);
+  for (const std::int64_t step : restart_candidates(session, run, call.terms.number("the step"))) {
+    const std::string folder = join_key(run.path, RunFolder::checkpoint_key(step));
+    Manifest manifest;
+    try {
+      manifest = verified_manifest(session, folder);
+    } catch (const DataError& error) {
+      call.warnings.push_back(fmt::format("checkpoint {} is damaged ({})", step, error.what()));
+      continue;
+    }
+    load_checkpoint(session, folder, manifest, fields_of(run, call));
+    call.checkpoint = {step, manifest.attrs};
+    break;
+  }
+  // Damaged ones stay where they are until one is sound, or the next job would start afresh.
+  if (!call.checkpoint && !call.warnings.empty()) {
+    std::string reasons;
+    for (const std::string& warning : call.warnings) reasons += "\n" + warning;
+    fail<DataError>("{} cannot restart, and is left as it is:{}", run.path, reasons);
+  }
+  const auto step = call.checkpoint ? std::optional(call.checkpoint->step) : std::nullopt;
+  const std::string aside =
+      session.everyone().lead([&] { return run.folder->finish_restart(step); });
+  for (std::string& warning : call.warnings) {
+    warning += fmt::format("; it is now in {}, and the run restarts from step {}", aside, *step);
+  }
+}
+
+void write_timestep(Session& session, TeamCall& call) {
+  const OpenRun& run = run_of(session, call);
+  const std::int64_t step = *call.terms.number("the step");
+  const std::vector<RunField> fields = fields_of(run, call);
+  const std::string prepared = session.everyone().lead([&] {
+    ArrayDocuments wanted;
+    for (const RunField& field : fields) wanted[field.name] = series_document(session, field);
+    TimeSeries& series = run.folder->series_to_write();
+    series.prepare(step, wanted);
+    return packed_text(series.length(), dump_json(series.arrays()));
+  });
+  Unpacker reader(prepared);
+  const auto row = reader.take<std::int64_t>();
+  const auto documents = parse_json(reader.take<std::string_view>()).get<ArrayDocuments>();
+
+  const std::string folder = join_key(run.path, TimeSeries::kKey);
+  std::vector<WrittenArray> arrays;
+  for (const RunField& field : fields) {
+    arrays.push_back(written_array(field.held, documents.at(field.name),
+                                   field.options.layout.keep_bits, join_key(folder, field.name),
+                                   field.name));
+    arrays.back().row = row;
+  }
+  const std::optional<std::string> time = call.terms.text("the time");
+  session.defer_write(
+      write_arrays(session.station(), arrays, std::make_shared<FileBatch>(folder), run.path),
+      [leader = run.folder, step,
+       time = time ? parse_json(*time).get<double>() : std::numeric_limits<double>::quiet_NaN()] {
+        leader->series_to_write().commit(step, time);
+      },
+      fmt::format("time step {} was not saved", step));
+}
+
+void read_timestep(Session& session, TeamCall& call) {
+  const OpenRun& run = run_of(session, call);
+  const std::vector<RunField> fields = fields_of(run, call);
+  const std::string folder = join_key(run.path, TimeSeries::kKey);
+  const std::string found = session.everyone().lead([&] {
+    const TimeSeries series(run.folder->files());
+    const std::int64_t row = series.row_of(*call.terms.number("the step"));
+    for (const RunField& field : fields) {
+      if (series.arrays().contains(field.name)) continue;
+      fail<KeyError>("{} has no array '{}'", folder, field.name);
+    }
+    return packed_text(row, series.time_at(row));
+  });
+  Unpacker reader(found);
+  const auto row = reader.take<std::int64_t>();
+  if (const auto time = reader.take<double>(); !std::isnan(time)) call.time = time;
+  std::vector<ReadRequest> requests;
+  requests.reserve(fields.size());
+  for (const RunField& field : fields) {
+    requests.push_back({.held = field.held, .path = join_key(folder, field.name), .row = row});
+  }
+  read_stored(session, requests);
+}
+
+void write_checkpoint(Session& session, TeamCall& call) {
+  const OpenRun& run = run_of(session, call);
+  const std::int64_t step = *call.terms.number("the step");
+  const std::vector<RunField> fields = fields_of(run, call);
+  const std::string prepared = session.everyone().lead([&] {
+    ArrayDocuments documents;
+    for (const RunField& field : fields) {
+      documents[field.name] = document_for(session, field, lossless(field.options));
+    }
+    return packed_text(run.folder->stage_checkpoint(step), dump_json(documents));
+  });
+  Unpacker reader(prepared);
+  const auto stage = reader.take<std::string>();
+  const auto documents = parse_json(reader.take<std::string_view>()).get<ArrayDocuments>();
+
+  const std::string folder = join_key(run.path, RunFolder::checkpoint_key(step));
+  std::vector<WrittenArray> arrays;
+  arrays.reserve(fields.size());
+  for (const RunField& field : fields) {
+    arrays.push_back(written_array(field.held, documents.at(field.name), std::nullopt,
+                                   join_key(folder, field.name), field.name));
+  }
+  const auto batch = std::make_shared<FileBatch>(join_key(run.path, stage));
+  try {
+    session.finish_write(write_arrays(session.station(), arrays, batch, run.path));
+    const std::string lines = session.everyone().reduce(
+        batch->record_lines(), [](std::string& left, std::string_view right) { left += right; });
+    session.everyone().lead([&] {
+      run.folder->commit_checkpoint(step, stage, documents, *call.terms.text("attrs"), lines);
+      if (run.keep) run.folder->prune(*run.keep);
+      return "";
+    });
+  } catch (const Error&) {
+    // On a full disk, the next try needs the room.
+    if (run.folder) file_system().remove(join_key(run.path, stage));
+    throw;
+  }
+}
+
+void close_run(Session& session, TeamCall& call) {
+  session.close_run(*call.terms.number("which run"));
+  // So that no rank goes on to open the run again before the leader has unlocked it.
+  session.everyone().broadcast({});
+}
+
+}  // namespace chunkwise::internal::inline collective
+// NOLINTEND(bugprone-unchecked-optional-access)

@@ -1,0 +1,159 @@
+// Distributions, and arrays that stand alone.
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "array/box_fit.hpp"
+#include "base/fail.hpp"
+#include "base/packing.hpp"
+#include "chunkwise/storage.hpp"
+#include "cluster/collective/exchange/conversion.hpp"
+#include "cluster/collective/files/array_documents.hpp"
+#include "cluster/collective/operations.hpp"
+#include "format/changes.hpp"
+#include "format/zarr/metadata/documents.hpp"
+#include "format/zarr/tree.hpp"
+
+// NOLINTBEGIN(bugprone-unchecked-optional-access): every compute rank states these terms
+namespace chunkwise::internal::inline collective {
+
+namespace {
+
+std::unique_ptr<Draft> begin_array(const std::string& path, bool overwrite) {
+  const Location target = locate(path);
+  if (const auto above = read_document(target.parent());
+      above && is_group(*above) && is_v2(*above)) {
+    fail<ValueError>("{} is a Zarr v2 group, and ranks write only v3", target.parent().path());
+  }
+  return begin_zarr_draft(target, {.format = "zarr3", .overwrite = overwrite});
+}
+
+Array open_source(const ReadRequest& request) {
+  Array array = open_array(
+      request.path, {.decode = request.as_opened, .missing = request.as_opened ? "auto" : "error"});
+  if (request.row) array = array[{*request.row}];
+  const HeldArray& held = request.held;
+  if (Coords(array.shape()) != held.part->shape()) {
+    fail<ValueError>("{} has the shape {}, and the distribution has {}", request.path,
+                     to_string(array.shape()), to_string(held.part->shape()));
+  }
+  if (array.size() == 0) return array;
+  if (request.exact_dtype && array.dtype() != held.dtype) {
+    fail<TypeError>("{} holds {}, and the buffer {}", request.path, array.dtype().name(),
+                    held.dtype.name());
+  }
+  check_readable(array.dtype(), held.dtype, request.path);
+  return array;
+}
+
+/// The chunks to deal out, and their blocks. Small chunks go together, to save messages.
+void write_grid(Packer& writer, const ReadRequest& request, int servers) {
+  const Array stored = open_array(request.path, {.decode = false});
+  const Decomposition& part = *request.held.part;
+  std::optional<Shape> chunk = stored.chunk_shape();
+  std::optional<Shape> block = stored.block_shape();
+  if (!chunk || !block) {
+    const ArrayGeometry geometry = aligned_geometry(part, request.held.dtype, {}, servers);
+    writer.put(geometry.chunk_shape, geometry.block_shape);
+    return;
+  }
+  if (request.row) {
+    chunk->erase(chunk->begin());
+    block->erase(block->begin());
+  }
+  const std::int64_t together = std::min(kMiB, byte_size(part.shape(), stored.dtype()) / servers) /
+                                byte_size(*chunk, stored.dtype());
+  writer.put(together > 1 ? fit_chunk(part.shape(), *chunk, {0, together, 2 * together})
+                          : Coords(*chunk));
+  writer.put(*block);
+}
+
+}  // namespace
+
+void distribute_regularly(Session& session, TeamCall& call) {
+  const Terms& terms = call.terms;
+  const Coords shape = *terms.numbers("the shape");
+  const std::vector<mpi::Spread> axes = parse_spread_words(*terms.text("the distribution"));
+  const Coords ghosts = ghosts_for(shape, *terms.numbers("ghosts"));
+  const int ranks = session.roles().compute_count();
+  const Coords grid = process_grid(shape, axes, *terms.numbers("the grid"), ranks);
+  call.part = regular_decomposition(shape, axes, grid, ghosts, ranks, session.compute_number());
+  session.add_part(call.part);
+}
+
+void distribute_boxes(Session& session, TeamCall& call) {
+  const Coords shape = *call.terms.numbers("the shape");
+  const Coords ghosts = ghosts_for(shape, *call.terms.numbers("ghosts"));
+  std::vector<std::string> boxes = session.everyone().all_gather(call.boxes);
+  session.everyone().agree([&] {
+    const std::vector<int> ranks = session.roles().leader_first();
+    std::vector<std::string> by_compute_rank(session.roles().computing().size());
+    for (std::size_t member = 0; member < ranks.size(); ++member) {
+      const int number = session.roles().compute_number(ranks[member]);
+      if (number >= 0) by_compute_rank[static_cast<std::size_t>(number)].swap(boxes[member]);
+    }
+    call.part = irregular_decomposition(shape, by_compute_rank, ghosts, session.compute_number());
+  });
+  session.add_part(call.part);
+}
+
+void write_one_array(Session& session, TeamCall& call) {
+  const std::string path = *call.terms.text("the path");
+  const bool overwrite = call.terms.text("overwrite") == "true";
+  const mpi::ArrayOptions options = call.terms.options();
+  const HeldArray held =
+      held_array(call, "", session.part(*call.terms.number("which distribution")));
+
+  std::unique_ptr<Draft> draft;
+  const std::string begun = session.everyone().lead([&] {
+    const ArraySpec spec = spec_for(held, options, session.roles().server_count(), path);
+    draft = begin_array(path, overwrite);
+    draft->add_array("", spec)->commit();  // The servers write the chunks.
+    const Location& stage = dynamic_cast<TreeDraft&>(*draft).root();
+    return packed_text(stage.store->share(), dump_json(existing_document(stage)));
+  });
+  Unpacker reader(begun);
+  const auto staged = reader.take<std::string>();
+  const WrittenArray array = written_array(held, parse_json(reader.take<std::string_view>()),
+                                           options.layout.keep_bits, path, "");
+  session.finish_write(
+      write_arrays(session.station(), {array}, std::make_shared<FileBatch>(staged), staged));
+  session.everyone().lead([&] {
+    std::exchange(draft, nullptr)->commit();
+    return "";
+  });
+  note_replaced(array.chunks->location());
+  // Where ranks are threads, one that went on to open the array would find it replaced.
+  session.everyone().agree([] {});
+}
+
+void read_stored(Session& session, const std::vector<ReadRequest>& requests) {
+  std::vector<ReadArray> arrays;
+  session.everyone().agree([&] {
+    for (const ReadRequest& request : requests) {
+      arrays.push_back({request.held, std::nullopt, {}, {}});
+      if (session.server_number() >= 0) arrays.back().source = open_source(request);
+    }
+  });
+  const std::string grids = session.everyone().lead([&] {
+    Packer writer;
+    for (const ReadRequest& request : requests) {
+      write_grid(writer, request, session.roles().server_count());
+    }
+    return writer.text();
+  });
+  Unpacker reader(grids);
+  for (ReadArray& array : arrays) {
+    array.chunk_shape = reader.take<Coords>();
+    array.block_shape = reader.take<Coords>();
+  }
+  session.everyone().first_failure(read_arrays(session.station(), arrays)).raise();
+}
+
+void read_one_array(Session& session, TeamCall& call) {
+  const DecompositionPtr part = session.part(*call.terms.number("which distribution"));
+  read_stored(session, {{held_array(call, "", part), *call.terms.text("the path"), true}});
+}
+
+}  // namespace chunkwise::internal::inline collective
+// NOLINTEND(bugprone-unchecked-optional-access)

@@ -1,0 +1,239 @@
+#include "format/conventions/cf_time.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <tuple>
+
+#include "base/fail.hpp"
+#include "base/parsing.hpp"
+#include "chunkwise/adapters.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+constexpr std::int64_t kSecond = 1'000'000'000;
+constexpr std::int64_t kMinute = 60 * kSecond;
+constexpr std::int64_t kHour = 60 * kMinute;
+constexpr std::int64_t kDay = 24 * kHour;
+
+constexpr std::string_view kSince = " since ";
+
+struct TimeStep {
+  std::int64_t length;
+  /// In the singular. The first is the one that is written.
+  std::array<std::string_view, 4> names;
+};
+
+constexpr std::array<TimeStep, 7> kSteps{{
+    {kDay, {"day", "d"}},
+    {kHour, {"hour", "hr", "h"}},
+    {kMinute, {"minute", "min"}},
+    {kSecond, {"second", "sec", "s"}},
+    {1'000'000, {"millisecond", "millisec", "msec", "ms"}},
+    {1'000, {"microsecond", "microsec", "usec", "us"}},
+    {1, {"nanosecond", "nsec", "ns"}},
+}};
+
+/// C programs often count the terminator of an attribute.
+std::string_view unpadded(std::string_view text) { return trimmed(text, {" \t\r\n\0", 5}); }
+
+std::optional<std::int64_t> step_named(const std::string& word, const std::string& calendar) {
+  const auto is = [&](std::string_view name) {
+    return !name.empty() && (word == name || (name.size() > 1 && word == std::string(name) + 's'));
+  };
+  for (const TimeStep& step : kSteps) {
+    if (std::ranges::any_of(step.names, is)) return step.length;
+  }
+  if (is("week")) return 7 * kDay;
+  if (is("month") && calendar == "360_day") return 30 * kDay;
+  if (is("common_year")) return 365 * kDay;
+  return std::nullopt;
+}
+
+/// How many of 0, n, 2n and so on lie before `year`; negative for a negative year.
+std::int64_t multiples_before(std::int64_t year, std::int64_t n) {
+  return year > 0 ? (year + n - 1) / n : year / n;
+}
+
+/// The days before a year, counted astronomically, in a calendar with one rule for all years.
+std::int64_t days_before(std::int64_t year, const std::string& calendar) {
+  if (calendar == "360_day") return 360 * year;
+  if (calendar == "noleap") return 365 * year;
+  if (calendar == "all_leap") return 366 * year;
+  const std::int64_t days = 365 * year + multiples_before(year, 4);
+  // The Julian year 0 began two days before the Gregorian one.
+  if (calendar == "julian") return days - 2;
+  if (calendar != "proleptic_gregorian") fail<ValueError>("the calendar '{}' is unknown", calendar);
+  return days - multiples_before(year, 100) + multiples_before(year, 400);
+}
+
+/// Empty if the calendar has no such day.
+std::optional<std::int64_t> day_number(std::int64_t year, std::int64_t month, std::int64_t day,
+                                       std::string calendar) {
+  if (calendar == "standard" || calendar == "julian") {
+    if (year == 0) return std::nullopt;  // 1 BC is the year -1.
+    if (year < 0) ++year;
+  }
+  if (calendar == "standard") {
+    const std::tuple date(year, month, day);
+    const bool reformed = date >= std::tuple(1582, 10, 15);
+    if (!reformed && date > std::tuple(1582, 10, 4)) return std::nullopt;
+    calendar = reformed ? "proleptic_gregorian" : "julian";
+  }
+  const std::int64_t start = days_before(year, calendar);
+  const std::int64_t length = days_before(year + 1, calendar) - start;
+  std::array<std::int64_t, 12> months{31, length - 337, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+  if (length == 360) months.fill(30);
+  if (month < 1 || month > 12 || day < 1 || day > months.at(static_cast<std::size_t>(month - 1))) {
+    return std::nullopt;
+  }
+  return std::accumulate(months.begin(), months.begin() + month - 1, start + day - 1);
+}
+
+/// Reads a reference time in lower case: "1992-10-8 15:15:42.5 -6:00", or any start of that.
+class ReferenceTime {
+ public:
+  explicit ReferenceTime(std::string_view text) : rest_(text) {}
+
+  std::optional<Nanoseconds> read(const std::string& calendar) {
+    const std::optional<std::int64_t> day = read_date(calendar);
+    std::int64_t time = 0;
+    skip_spaces();
+    if (skip("t") || digits_ahead() != 0) time = read_clock();
+    time -= read_zone();
+    if (!day || !valid_ || !rest_.empty()) return std::nullopt;
+    return Nanoseconds{*day} * kDay + time;
+  }
+
+ private:
+  std::optional<std::int64_t> read_date(const std::string& calendar) {
+    const int sign = skip("-") ? -1 : 1;
+    const bool packed = digits_ahead() == 8;
+    const std::int64_t year = sign * number(packed ? 4 : 7, INT32_MAX);
+    const std::int64_t month = packed || skip("-") ? number(2, 12) : 1;
+    const std::int64_t day = packed || skip("-") ? number(2, 31) : 1;
+    return day_number(year, month, day, calendar);
+  }
+
+  std::int64_t read_clock() {
+    std::int64_t time = number(2, 23) * kHour;
+    if (skip(":") || digits_ahead() != 0) time += number(2, 59) * kMinute;
+    if (!skip(":") && digits_ahead() == 0) return time;
+    time += number(2, 59) * kSecond;
+    if (!skip(".")) return time;
+    for (std::int64_t place = kSecond / 10; digits_ahead() != 0; place /= 10) {
+      time += number(1, 9) * place;
+    }
+    return time;
+  }
+
+  /// How far the zone is ahead of UTC.
+  std::int64_t read_zone() {
+    skip_spaces();
+    if (skip("z") || skip("utc") || skip("gmt")) skip_spaces();
+    if (rest_.empty()) return 0;
+    const int sign = skip("-") ? -1 : 1;
+    if (sign > 0) skip("+");
+    std::int64_t offset = number(digits_ahead() == 3 ? 1 : 2, 23) * kHour;
+    if (skip(":") || digits_ahead() != 0) offset += number(2, 59) * kMinute;
+    return sign * offset;
+  }
+
+  [[nodiscard]] std::size_t digits_ahead() const {
+    return std::min(rest_.find_first_not_of("0123456789"), rest_.size());
+  }
+
+  std::int64_t number(std::size_t most_digits, std::int64_t most) {
+    const std::size_t digits = std::min(digits_ahead(), most_digits);
+    std::int64_t value = 0;
+    for (const char digit : rest_.substr(0, digits)) value = 10 * value + (digit - '0');
+    rest_.remove_prefix(digits);
+    valid_ = valid_ && digits != 0 && value <= most;
+    return value;
+  }
+
+  bool skip(std::string_view word) {
+    const bool found = rest_.starts_with(word);
+    if (found) rest_.remove_prefix(word.size());
+    return found;
+  }
+
+  void skip_spaces() { rest_ = unpadded(rest_); }
+
+  std::string_view rest_;
+  bool valid_ = true;
+};
+
+}  // namespace
+
+std::string calendar_name(std::string_view attribute) {
+  std::string name = lowered(unpadded(attribute));
+  if (name.empty() || name == "gregorian") return "standard";
+  if (name == "365_day") return "noleap";
+  if (name == "366_day") return "all_leap";
+  return name;
+}
+
+std::optional<TimeUnits> parse_time_units(std::string_view units, const std::string& calendar) {
+  const std::string lower = lowered(units);
+  const std::size_t at = lower.find(kSince);
+  const std::string word(unpadded(std::string_view(lower).substr(0, at)));
+  const std::optional<std::int64_t> step = step_named(word, calendar);
+  if (at == std::string::npos) {
+    // Case tells a second from a siemens, and an hour from a henry.
+    const bool is_symbol = word.size() <= 2;
+    if (!step || (is_symbol && word != unpadded(units))) return std::nullopt;
+    return TimeUnits{*step};
+  }
+  if (!step) fail<ValueError>("in '{}', '{}' is no fixed length of time", units, word);
+  const std::string since(unpadded(units.substr(at + kSince.size())));
+  const std::optional<Nanoseconds> epoch = ReferenceTime(lowered(since)).read(calendar);
+  if (!epoch) fail<ValueError>("'{}' is no date of the {} calendar", since, calendar);
+  return TimeUnits{*step, *epoch, since};
+}
+
+bool counts_fine_steps(std::string_view units) {
+  const std::string lower = lowered(unpadded(units));
+  const std::size_t at = lower.find(kSince);
+  // As to xarray, a number of "ns" is a measurement like any other.
+  if (at == std::string::npos) return lower == "microseconds" || lower == "nanoseconds";
+  const std::string word(unpadded(std::string_view(lower).substr(0, at)));
+  return step_named(word, "").value_or(kDay) <= 1'000;
+}
+
+Nanoseconds common_time_step(Nanoseconds a, Nanoseconds b) {
+  const auto divides = [&](const TimeStep& step) {
+    return a % step.length == 0 && b % step.length == 0;
+  };
+  return std::ranges::find_if(kSteps, divides)->length;
+}
+
+std::string time_units_text(const TimeUnits& units) {
+  const auto* step =
+      std::ranges::find(kSteps, static_cast<std::int64_t>(units.step), &TimeStep::length);
+  return fmt::format("{}s{}{}", step->names[0], units.since.empty() ? "" : " since ", units.since);
+}
+
+}  // namespace chunkwise::internal
+
+std::optional<chunkwise::CfClock> chunkwise::cf_clock(const std::string& units,
+                                                      const std::string& calendar) {
+  using namespace internal;
+  const std::string name = calendar_name(calendar);
+  if (name != "standard" && name != "proleptic_gregorian") return {};
+  const auto start_of = [](int year) {
+    return Nanoseconds{days_before(year, "proleptic_gregorian")} * kDay;
+  };
+  const auto seconds = [](Nanoseconds span) { return static_cast<double>(span) / kSecond; };
+  try {
+    const std::optional<TimeUnits> parsed = parse_time_units(units, name);
+    if (!parsed || parsed->since.empty()) return {};
+    // The standard calendar is the Julian one until 1582.
+    if (name == "standard" && parsed->epoch < start_of(1583)) return {};
+    return CfClock{seconds(parsed->epoch - start_of(1970)), seconds(parsed->step)};
+  } catch (const ValueError&) {
+    return {};
+  }
+}

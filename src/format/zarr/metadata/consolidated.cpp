@@ -1,0 +1,204 @@
+#include "format/zarr/metadata/consolidated.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <set>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "format/remote_finding.hpp"
+#include "format/zarr/metadata/documents.hpp"
+#include "store/background.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+/// A file that cannot be read adds nothing to consolidated metadata, and ends the search for it.
+template <class Read>
+std::optional<Json> if_readable(Read read) {
+  try {
+    return read();
+  } catch (const DataError&) {
+    return std::nullopt;
+  } catch (const IoError& error) {
+    if (error.code() != EACCES) throw;
+    return std::nullopt;
+  }
+}
+
+std::optional<Json> readable_document(const Location& node) {
+  return if_readable([&] { return read_document(node); });
+}
+
+std::optional<Json> readable_file(const Location& node, const char* name) {
+  return if_readable([&] { return read_json_file(node, name); });
+}
+
+/// zarr-python needs the members of each group next to one another, after those of less depth.
+Json by_depth(std::map<std::string, Json> entries) {
+  std::multimap<std::ptrdiff_t, std::string> keys;
+  for (const auto& [key, value] : entries) keys.emplace(std::ranges::count(key, '/'), key);
+  Json::object_t sorted;
+  sorted.reserve(entries.size());
+  for (const auto& [depth, key] : keys) sorted.push_back({key, std::move(entries[key])});
+  return sorted;
+}
+
+/// The entries of one group's consolidated metadata: one for each node in v3, and for each file
+/// in v2.
+class Listing {
+ public:
+  Listing(Location root, bool v2) : root_(std::move(root)), v2_(v2) {}
+
+  /// The name "" is the root's.
+  void refresh(Json& entries, const std::string& name, bool with_members) {
+    for (auto entry = entries.begin(); entry != entries.end(); ++entry) {
+      const bool outdated = name.empty() ? parent_key(entry.key()).empty()
+                                         : (entry.key() + '/').starts_with(name + '/');
+      (outdated ? outdated_ : entries_)[entry.key()] = *entry;
+    }
+    add_nodes(name, with_members);
+    for (std::string above = parent_key(name); !above.empty(); above = parent_key(above)) {
+      add_nodes(above, false);
+    }
+    entries = by_depth(std::move(entries_));
+  }
+
+ private:
+  /// A node that this process cannot read is still a member for those who can.
+  void keep_entries_of(const std::string& name) {
+    for (const auto& [key, value] : outdated_) {
+      if ((key + '/').starts_with(name + '/')) entries_[key] = value;
+    }
+  }
+
+  void add_nodes(const std::string& name, bool with_members) {
+    const Location node = root_.child(name);
+    bool is_absent = false;
+    std::optional<Json> document = if_readable([&] {
+      std::optional<Json> found = read_document(node);
+      is_absent = !found && !unplaced_result(node);
+      return found;
+    });
+    if (!document) {
+      if (!is_absent) keep_entries_of(name);
+      return;
+    }
+    if (with_members && is_group(*document)) {
+      for (const std::string& member : member_names(node)) add_nodes(join_key(name, member), true);
+    }
+    if (v2_) {
+      for (const char* file : {kV2ArrayName, kV2GroupName, kV2AttrsName}) {
+        if (auto value = readable_file(node, file)) entries_[join_key(name, file)] = *value;
+      }
+    } else if (!is_v2(*document) && !name.empty()) {
+      if (is_group(*document)) set_consolidated(*document, {});
+      entries_[name] = std::move(*document);
+    }
+  }
+
+  Location root_;
+  bool v2_;
+  std::map<std::string, Json> outdated_;
+  std::map<std::string, Json> entries_;
+};
+
+Json::json_pointer entries_in_file(bool v2) {
+  return (v2 ? Json::json_pointer() : Json::json_pointer() / kConsolidatedField) / "metadata";
+}
+
+/// The file of a group that holds its consolidated metadata. Empty if it has none.
+std::optional<Json> consolidated_file(const Location& group, const Json& document) {
+  const bool v2 = is_v2(document);
+  std::optional<Json> file = v2 ? readable_file(group, kV2ConsolidatedName) : document;
+  const Json::json_pointer entries = entries_in_file(v2);
+  if (!file || !file->contains(entries) || !file->at(entries).is_object()) return std::nullopt;
+  return file;
+}
+
+/// Returns whether there is a group.
+bool refresh_guarded(const Location& group, const std::string& name) {
+  const std::optional<Json> document = readable_document(group);
+  if (!document || !is_group(*document)) return false;
+  const bool v2 = is_v2(*document);
+  // Only in v2 does a group list itself.
+  if (!v2 && name.empty()) return true;
+  if (std::optional<Json> file = consolidated_file(group, *document)) {
+    Listing(group, v2).refresh(file->at(entries_in_file(v2)), name, !name.empty());
+    write_json_file(group, v2 ? kV2ConsolidatedName : kDocumentName, *file);
+  }
+  return true;
+}
+
+bool refresh_in(const Location& group, const std::string& name) {
+  bool found = false;
+  revise_document(group, [&](const Location& guarded) { found = refresh_guarded(guarded, name); });
+  return found;
+}
+
+void consolidate_guarded(const Location& group) {
+  Json file = existing_document(group);
+  const bool v2 = is_v2(file);
+  if (v2) {
+    file = {{"zarr_consolidated_format", 1}, {"metadata", Json::object()}};
+  } else {
+    set_consolidated(file, {});
+  }
+  Listing(group, v2).refresh(file[entries_in_file(v2)], "", true);
+  write_json_file(group, v2 ? kV2ConsolidatedName : kDocumentName, file);
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(misc-no-recursion)
+void set_consolidated(Json& group, std::map<std::string, Json> members) {
+  // A group is listed without its members, which follow under their paths.
+  for (auto& [name, member] : members) {
+    if (is_group(member)) set_consolidated(member, {});
+  }
+  group[kConsolidatedField] = {
+      {"kind", "inline"}, {"must_understand", false}, {"metadata", by_depth(std::move(members))}};
+}
+
+void consolidate(const Location& group) { revise_document(group, consolidate_guarded); }
+
+std::optional<std::vector<std::string>> consolidated_names(const Location& group) {
+  std::string inner;
+  for (Location above = group;; above = above.parent()) {
+    const std::optional<Json> document = readable_document(above);
+    if (!document || !is_group(*document)) return std::nullopt;
+    if (const std::optional<Json> file = consolidated_file(above, *document)) {
+      const bool v2 = is_v2(*document);
+      bool lists_group = inner.empty();
+      std::set<std::string> names;
+      for (const auto& entry : file->at(entries_in_file(v2)).items()) {
+        const std::string node = v2 ? parent_key(entry.key()) : entry.key();
+        lists_group = lists_group || node == inner;
+        if (is_key(node) && parent_key(node) == inner) names.insert(last_part(node));
+      }
+      if (lists_group) return {{names.begin(), names.end()}};
+    }
+    if (above.key.empty()) return std::nullopt;
+    inner = join_key(last_part(above.key), inner);
+  }
+}
+
+void refresh_consolidated(const Location& node) {
+  const StopScope uninterrupted([] {});
+  try {
+    refresh_in(node, "");
+    for (Location group = node; !group.key.empty();) {
+      group = group.parent();
+      if (!refresh_in(group, node.key.substr(group.key.empty() ? 0 : group.key.size() + 1))) return;
+    }
+  } catch (const IoError& error) {
+    throw IoError(fmt::format("{} has been written, but consolidated metadata may lack that: {}",
+                              node.path(), error.what()),
+                  error.code());
+  }
+}
+
+}  // namespace chunkwise::internal

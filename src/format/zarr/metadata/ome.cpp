@@ -1,0 +1,174 @@
+#include "format/zarr/metadata/ome.hpp"
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "chunkwise/error.hpp"
+#include "format/attributes.hpp"
+#include "format/remote_finding.hpp"
+#include "format/zarr/metadata/documents.hpp"
+#include "store/store.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+constexpr const char* kNamespace = "ome";
+constexpr const char* kVersion = "version";
+constexpr const char* kMultiscales = "multiscales";
+constexpr const char* kCollection = "bioformats2raw.layout";
+/// In 0.4 each of these objects states the version. In 0.5 only the namespace does.
+constexpr std::array kVersioned = {kMultiscales, "omero", "image-label", "plate", "well"};
+constexpr std::array kUnversioned = {"labels", "series", kCollection};
+
+/// Null unless `object` is one and has that member. These attributes are anybody's to write.
+const Json& member_of(const Json& object, const char* key) {
+  static const Json kNull;
+  return object.is_object() && object.contains(key) ? object[key] : kNull;
+}
+
+const Json& first_of(const Json& list) { return list.is_array() && !list.empty() ? list[0] : list; }
+
+template <class Visit>
+void for_each_versioned(Json& metadata, Visit visit) {
+  for (const char* key : kVersioned) {
+    if (!metadata.contains(key)) continue;
+    Json& value = metadata[key];
+    if (value.is_object()) visit(value);
+    if (!value.is_array()) continue;
+    for (Json& item : value) {
+      if (item.is_object()) visit(item);
+    }
+  }
+}
+
+void to_version_5(Json& attrs) {
+  Json metadata = {{kVersion, "0.5"}};
+  const auto move = [&](const char* key) {
+    if (attrs.contains(key)) metadata[key] = std::move(attrs[key]);
+    attrs.erase(key);
+  };
+  std::ranges::for_each(kVersioned, move);
+  std::ranges::for_each(kUnversioned, move);
+  for_each_versioned(metadata, [](Json& object) { object.erase(kVersion); });
+  attrs[kNamespace] = std::move(metadata);
+}
+
+void to_version_4(Json& attrs) {
+  Json metadata = std::move(attrs[kNamespace]);
+  attrs.erase(kNamespace);
+  metadata.erase(kVersion);
+  for_each_versioned(metadata, [](Json& object) { object[kVersion] = "0.4"; });
+  attrs.update(metadata);
+}
+
+bool has_named_axes_and_zero_fill(const Json& document) {
+  return member_of(document, "fill_value") == 0 &&
+         document["attributes"].contains("_ARRAY_DIMENSIONS");
+}
+
+/// Null if there are none that can be read. What lies above an array need not be a Zarr group.
+Json readable_attrs(const Location& group) {
+  try {
+    return read_json_file(group, kV2AttrsName).value_or(Json());
+  } catch (const IoError& error) {
+    if (!is_refusal(error)) throw;
+    return nullptr;
+  } catch (const DataError&) {
+    return nullptr;
+  }
+}
+
+bool lists_level(const Location& group, const Location& array) {
+  const Json attrs = readable_attrs(group);
+  // Iterating over null gives nothing.
+  for (const Json& image : member_of(attrs, kMultiscales)) {
+    for (const Json& dataset : member_of(image, "datasets")) {
+      const Json& path = member_of(dataset, "path");
+      if (path.is_string() && group.child(path.get<std::string>()).key == array.key) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+void mark_ome_background(const Location& array, Json& document) {
+  if (array.key.empty() || !has_named_axes_and_zero_fill(document)) return;
+  // Images that are written through xarray have a group for each level, as in "scale0/image".
+  const Location parent = array.parent();
+  if (lists_level(parent, array) || (!parent.key.empty() && lists_level(parent.parent(), array))) {
+    document[kZeroIsBackground] = true;
+  }
+}
+
+/// The keys are common words, so each counts only with the shape or in the place that OME gives it.
+bool OmeTree::is_version_4(const std::string& name, const Json& attrs) const {
+  if (attrs.contains(kNamespace)) return false;
+  const auto describes = [](const Json& object, const char* list) {
+    const Json& version = member_of(object, kVersion);
+    return member_of(object, list).is_array() && (version.is_null() || version == "0.4");
+  };
+  if (attrs.contains(kMultiscales)) return describes(first_of(attrs[kMultiscales]), "axes");
+  if (attrs.contains("plate")) return describes(attrs["plate"], "wells");
+  if (attrs.contains("well")) return describes(attrs["well"], "images");
+  if (attrs.contains(kCollection)) return true;
+  const std::string above = parent_key(name);
+  return groups_of_version_4_.contains(above) &&
+         ((name == join_key(above, "labels") && attrs.contains("labels")) ||
+          (name == join_key(above, "OME") && attrs.contains("series")));
+}
+
+void OmeTree::note_levels(const std::string& name, const Json& metadata, bool repeats_axes) {
+  // Iterating over null gives nothing.
+  for (const Json& image : member_of(metadata, kMultiscales)) {
+    const Json& axes = member_of(image, "axes");
+    if (axes.is_null() && member_of(image, kVersion) != "0.2") continue;
+    Level level{{}, repeats_axes};
+    for (const Json& axis : axes) {
+      const Json& label = axis.is_object() ? member_of(axis, "name") : axis;
+      level.axes.push_back(label.is_string() ? label.get<std::string>() : "");
+    }
+    for (const Json& dataset : member_of(image, "datasets")) {
+      const Json& path = member_of(dataset, "path");
+      if (path.is_string()) levels_.emplace(join_key(name, path.get<std::string>()), level);
+    }
+  }
+}
+
+Json OmeTree::group(const std::string& name, const std::string& attrs) {
+  Json object = parse_json(checked_attrs(attrs));
+  if (member_of(member_of(object, kNamespace), kVersion) == "0.5") {
+    note_levels(name, object[kNamespace], true);
+    if (dialect_ != Dialect::Zarr3) to_version_4(object);
+  } else {
+    note_levels(name, object, false);
+    if (is_version_4(name, object)) {
+      groups_of_version_4_.insert(name);
+      if (dialect_ == Dialect::Zarr3) to_version_5(object);
+    }
+  }
+  return group_document(dump_json(object), dialect_);
+}
+
+Json OmeTree::array(const std::string& name, ArraySpec spec) const {
+  const auto found = levels_.find(name);
+  if (found == levels_.end()) return array_document(spec, dialect_, false);
+  const Level& level = found->second;
+  if (dialect_ == Dialect::Zarr3 && std::ssize(level.axes) == spec.geometry.shape.size()) {
+    spec.dims = level.axes;
+  }
+  // Named axes would cost a Zarr v2 array its fill value.
+  if (dialect_ == Dialect::Zarr2 && level.repeats_axes && spec.dims == level.axes)
+    spec.dims.clear();
+  Json document = array_document(spec, dialect_, false);
+  if (dialect_ == Dialect::Zarr2) document["dimension_separator"] = "/";
+  // The array was given this marker, and a level's fill value cannot say so.
+  if (dialect_ == Dialect::Zarr2 && has_named_axes_and_zero_fill(document)) {
+    document["attributes"]["_FillValue"] = 0;
+  }
+  return document;
+}
+
+}  // namespace chunkwise::internal
