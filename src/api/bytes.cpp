@@ -5,7 +5,6 @@
 #include "api/state.hpp"
 #include "base/fail.hpp"
 #include "codec/traits.hpp"
-#include "dataset/joining/joined.hpp"
 #include "format/attributes.hpp"
 #include "format/blosc2/blosc2.hpp"
 #include "format/formats.hpp"

@@ -10,7 +10,6 @@
 #include "api/state.hpp"
 #include "base/fail.hpp"
 #include "codec/traits.hpp"
-#include "dataset/joining/joined.hpp"
 #include "format/attributes.hpp"
 #include "format/conventions/markers.hpp"
 #include "format/patterns.hpp"

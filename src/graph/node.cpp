@@ -72,7 +72,7 @@ NodePtr broadcast(const NodePtr& input, const Coords& shape) {
 
 NodePtr sliding_windows(const NodePtr& input, int axis, std::int64_t length) {
   Coords shape = input->shape();
-  shape[axis] -= length - 1;
+  shape[axis] = input->shape()[axis] - length + 1;
   shape.push_back(length);
   return make_node(shape, input->dtype(), SlidingWindow{axis}, {input});
 }

@@ -1,9 +1,6 @@
 #include "ops/scan/scan.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
-#include <array>
+#include <cstring>
 #include <functional>
 
 #include "base/dtypes.hpp"
@@ -15,10 +12,6 @@
 namespace chunkwise::internal {
 
 namespace {
-
-/// Scans `rows` dense rows of `width` values in place, from and into the `width` carries.
-using ScanRows = void (*)(std::byte* values, std::int64_t rows, std::int64_t width,
-                          std::byte* carries);
 
 /// Rounds after each step, as NumPy's float16 does.
 struct HalfNumber {
@@ -47,46 +40,14 @@ struct ComplexNumber {
 };
 
 template <class T, class Combine>
-void scan_rows(std::byte* values, std::int64_t rows, std::int64_t width, std::byte* carries) {
-  const auto combine = [](T a, T b) {
-    // Narrow integers would be promoted to int, whose products may not overflow.
-    using Wide = std::conditional_t<std::is_integral_v<T> && sizeof(T) < 4, unsigned, T>;
-    return static_cast<T>(Combine()(Wide{a}, Wide{b}));
-  };
-  auto* table = reinterpret_cast<T*>(values);
-  auto* running = reinterpret_cast<T*>(carries);
-  constexpr int kMany = 16;
-  std::int64_t column = 0;
-  for (; column + kMany <= width; column += kMany) {
-    std::array<T, kMany> sums;
-    std::copy_n(running + column, kMany, sums.begin());
-    for (std::int64_t row = 0; row < rows; ++row) {
-      T* some = table + row * width + column;
-      for (int i = 0; i < kMany; ++i) some[i] = sums[i] = combine(sums[i], some[i]);
-    }
-    std::ranges::copy(sums, running + column);
-  }
-  for (; column < width; ++column) {
-    T sum = running[column];
-    for (std::int64_t i = column; i < rows * width; i += width)
-      table[i] = sum = combine(sum, table[i]);
-    running[column] = sum;
-  }
-}
-
-template <class T>
-ScanRows scan_rows_for(Fold fold) {
-  return fold == Fold::Sum ? scan_rows<T, std::plus<>> : scan_rows<T, std::multiplies<>>;
-}
-
-ScanRows scan_rows_for(DType dtype, Fold fold) {
-  if (dtype == complex64) return scan_rows_for<ComplexNumber<float>>(fold);
-  if (dtype == complex128) return scan_rows_for<ComplexNumber<double>>(fold);
-  if (dtype == float16) return scan_rows_for<HalfNumber>(fold);
-  if (dtype == float32) return scan_rows_for<float>(fold);
-  if (dtype == float64) return scan_rows_for<double>(fold);
-  if (dtype.is_bool() && fold == Fold::Sum) return scan_rows<std::uint8_t, std::bit_or<>>;
-  return visit_itemsize(dtype.itemsize(), [&]<class T>(T) { return scan_rows_for<T>(fold); });
+Carry running(const Scalar& identity) {
+  // Narrow integers would be promoted to int, whose products may not overflow.
+  using Wide = std::conditional_t<std::is_integral_v<T> && sizeof(T) < 4, unsigned, T>;
+  T first;
+  std::memcpy(&first, identity.bytes(), sizeof(T));
+  return carry_by<T>(first, [](T& total, T value) {
+    return total = static_cast<T>(Combine()(Wide{total}, Wide{value}));
+  });
 }
 
 class Scan final : public CarryAlgorithm {
@@ -100,9 +61,19 @@ class Scan final : public CarryAlgorithm {
   [[nodiscard]] Carry carry_for(DType dtype) const override {
     // Adding -0.0 changes no value, not even -0.0.
     const Scalar zero = dtype.is_complex() ? Scalar::complex(-0.0, -0.0) : Scalar(-0.0);
-    Bytes identity(dtype.itemsize());
-    fill_bytes(identity, (fold_ == Fold::Sum ? zero : Scalar(1.0)).cast(dtype));
-    return {identity, scan_rows_for(dtype, fold_)};
+    const Scalar identity = (fold_ == Fold::Sum ? zero : Scalar(1.0)).cast(dtype);
+    const auto of_type = [&]<class T>(T) {
+      return fold_ == Fold::Sum ? running<T, std::plus<>>(identity)
+                                : running<T, std::multiplies<>>(identity);
+    };
+    if (dtype == complex64) return of_type(ComplexNumber<float>{});
+    if (dtype == complex128) return of_type(ComplexNumber<double>{});
+    if (dtype == float16) return of_type(HalfNumber{});
+    if (dtype == float32) return of_type(float{});
+    if (dtype == float64) return of_type(double{});
+    if (dtype.is_bool() && fold_ == Fold::Sum)
+      return running<std::uint8_t, std::bit_or<>>(identity);
+    return visit_itemsize(dtype.itemsize(), of_type);
   }
 
  private:

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <cstring>
 #include <functional>
 
 #include "plan/algorithm.hpp"
@@ -17,6 +19,30 @@ struct Carry {
   std::function<void(std::byte* values, std::int64_t rows, std::int64_t width, std::byte* states)>
       step;
 };
+
+/// The Carry that replaces each value of a lane by `step(state, value)`, which updates the state.
+template <class T, class State, class Step>
+Carry carry_by(const State& first, Step step) {
+  const auto step_rows = [step](std::byte* values, std::int64_t rows, std::int64_t width,
+                                std::byte* states) {
+    // The states of some columns stay in registers while the loop goes down their rows.
+    const auto go_down = [&]<std::size_t kColumns>(std::int64_t column,
+                                                   std::array<State, kColumns> held) {
+      std::memcpy(held.data(), states + column * sizeof(State), sizeof(held));
+      T* some = reinterpret_cast<T*>(values) + column;
+      for (std::int64_t row = 0; row < rows; ++row, some += width) {
+        for (std::size_t i = 0; i < kColumns; ++i) some[i] = step(held[i], some[i]);
+      }
+      std::memcpy(states + column * sizeof(State), held.data(), sizeof(held));
+    };
+    constexpr int kMany = 16;
+    std::int64_t column = 0;
+    for (; column + kMany <= width; column += kMany) go_down(column, std::array<State, kMany>{});
+    for (; column < width; ++column) go_down(column, std::array<State, 1>{});
+  };
+  const ByteView first_bytes = std::as_bytes(std::span(&first, 1));
+  return {{first_bytes.begin(), first_bytes.end()}, step_rows};
+}
 
 /// An algorithm whose result has the shape and dtype of its one input, and at each position depends
 /// on all before it along an axis. It is computed in the pass that reads it, from one read of the
