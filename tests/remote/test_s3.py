@@ -294,9 +294,18 @@ def test_a_member_that_is_refused_does_not_vanish(s3, tmp_path):
     refusal = s3_error(403, "AccessDenied")
     s3.proxy.rule = lambda request: refusal if request.path.endswith("/v/zarr.json") else None
     assert list(cw.open(s3.url)) == ["u", "v"]
-    assert [damage.path[-2:] for damage in cw.verify(s3.url).damage] == ["/v"]
+    with pytest.raises(PermissionError, match="/v/zarr.json"):
+        cw.verify(s3.url)
     with pytest.raises(PermissionError):
         cw.convert(s3.url, tmp_path / "copy")
+
+
+def test_a_refused_record_is_not_taken_for_a_replaced_array(s3):
+    array = cw.arange(4).save(s3.url)
+    refusal = s3_error(403, "AccessDenied")
+    s3.proxy.rule = lambda request: refusal if "chunkwise" in request.path else None
+    with pytest.raises(PermissionError):
+        np.asarray(array)
 
 
 def test_what_is_absent_is_named(s3):

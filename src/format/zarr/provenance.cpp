@@ -31,13 +31,14 @@ Provenance::Provenance(Location array, bool is_v2)
       path_(array_.store->local_path(array_.key).value_or("")) {
   SaveRecord record = read_save_record(array_);
   saved_shape_ = record.shape;
+  had_id_ = !record.id.empty();
   identity_ = path_.empty() ? std::move(record.id) : identity_now();
 }
 
 bool Provenance::has_lost(const Coords& corner) const {
   if (record_is_void_ || !lies_inside(corner, saved_shape_)) return false;
   // The array may have been shrunk and grown again since it was opened.
-  const std::optional<Coords> shape = vouched_shape(array_);
+  const std::optional<Coords> shape = vouched_shape(array_, true);
   if (!shape) record_is_void_ = true;
   return lies_inside(corner, shape);
 }
@@ -49,7 +50,7 @@ Provenance::Stamps Provenance::metadata_stamps() const {
 }
 
 std::string Provenance::identity_now() const {
-  return path_.empty() ? read_save_record(array_).id : identity_of_folder(path_);
+  return path_.empty() ? read_save_record(array_, had_id_).id : identity_of_folder(path_);
 }
 
 bool Provenance::follow() const {

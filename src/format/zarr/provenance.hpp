@@ -45,6 +45,7 @@ class Provenance {
   std::string path_;
   /// No chunk outside it can be lost.
   std::optional<Coords> saved_shape_;
+  bool had_id_;
   mutable std::atomic<bool> record_is_void_ = false;
   mutable BriefMutex mutex_;
   mutable std::string identity_;

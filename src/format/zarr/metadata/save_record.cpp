@@ -83,23 +83,22 @@ Coords common_corner(Coords shape, const Coords& other) {
 
 }  // namespace
 
-SaveRecord read_save_record(const Location& array) {
+SaveRecord read_save_record(const Location& array, bool was_there) {
   try {
     const std::optional<Json> object = read_json_file(array, kSaveRecordName);
     return object ? parse_record(*object) : SaveRecord();
   } catch (const DataError&) {
     return {};
   } catch (const IoError& error) {
-    // Some servers refuse a key that they do not have.
-    if (!array.store->traits().may_refuse || !is_refusal(error)) throw;
+    if (was_there || !array.store->traits().may_refuse || !is_refusal(error)) throw;
     return {};
   }
 }
 
-std::optional<Coords> vouched_shape(const Location& array) {
+std::optional<Coords> vouched_shape(const Location& array, bool was_there) {
   // An edit writes the record first, so in this order the record is never the older of the two.
   const std::string metadata = stored_metadata(array);
-  const SaveRecord record = read_save_record(array);
+  const SaveRecord record = read_save_record(array, was_there);
   return lists(record, metadata) ? record.shape : std::nullopt;
 }
 

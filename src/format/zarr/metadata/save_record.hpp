@@ -27,11 +27,12 @@ struct SaveRecord {
   std::string id{};
 };
 
-/// All is empty if the array has none, or one that cannot be understood.
-SaveRecord read_save_record(const Location& array);
+/// All is empty if the array has none, or one that cannot be understood. Some servers refuse a key
+/// that they do not have, so a refusal counts as none, unless the record `was_there`.
+SaveRecord read_save_record(const Location& array, bool was_there = false);
 
 /// The record's shape, if the array's metadata is still as we wrote it.
-std::optional<Coords> vouched_shape(const Location& array);
+std::optional<Coords> vouched_shape(const Location& array, bool was_there = false);
 
 /// The record of an array that has all its chunks, and whose zarr.json or .zarray is `metadata`.
 std::string save_record_text(std::string_view metadata);
