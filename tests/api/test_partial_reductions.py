@@ -48,8 +48,8 @@ def test_initial_is_the_extreme_of_nothing():
         ("a.sum(where=a)", TypeError, "bools"),
         ("a[0].sum(where=a > 0)", ValueError, "broadcast"),
         ("a.max(initial=300)", OverflowError, "300"),
-        ("cw.expr('median(a, where=a > 0)', a=a)", TypeError, "takes no `where`"),
-        ("cw.expr('mean(a, initial=1)', a=a)", TypeError, "takes no `initial`"),
+        ("cw.expr('median(a, where=a > 0)', a=a)", TypeError, "median .* argument 'where'"),
+        ("cw.expr('mean(a, initial=1)', a=a)", TypeError, "mean .* argument 'initial'"),
     ],
 )
 def test_misuse_names_the_cause(call, error, message):
