@@ -122,7 +122,9 @@ def test_an_array_follows_its_path_once_it_has_raised(tmp_path):
 
 def test_updates_in_place_go_on_after_those_of_another_process(tmp_path):
     array = cw.open(save(OLD, tmp_path / "a"), "r+")
-    run_python("import sys, chunkwise as cw; a = cw.open(sys.argv[1], 'r+'); a += 1", tmp_path / "a")
+    run_python(
+        "import sys, chunkwise as cw; a = cw.open(sys.argv[1], 'r+'); a += 1", tmp_path / "a"
+    )
     array += 1
     assert_same(array, OLD + 2)
 
@@ -140,7 +142,9 @@ def test_appending_does_not_disturb_a_reader(tmp_path, format, call, library):
     assert cw.open(path).shape == (1430,)
 
 
-@pytest.mark.parametrize(("mine", "theirs"), [(np.s_[130:470], np.s_[:130]), (np.s_[::2], np.s_[1::2])])
+@pytest.mark.parametrize(
+    ("mine", "theirs"), [(np.s_[130:470], np.s_[:130]), (np.s_[::2], np.s_[1::2])]
+)
 def test_only_the_elements_that_are_read_must_stay(tmp_path, mine, theirs):
     peer = zarr.open_array(save(OLD, tmp_path / "a"))
     part = cw.open(tmp_path / "a")[mine]
@@ -241,7 +245,9 @@ def test_a_file_that_changes_during_a_pass(tmp_path, name, format, change, in_pl
 def test_a_file_that_is_replaced_during_a_pass_is_read_to_its_end(tmp_path, name):
     array = cw.wrap(LONG).save(tmp_path / name, block_shape=None if name == "a.npy" else 20_000)
     cw.wrap(-LONG).save(tmp_path / f"new-{name}")
-    assert_same(interrupted_by(lambda: (tmp_path / f"new-{name}").rename(tmp_path / name), array), LONG)
+    assert_same(
+        interrupted_by(lambda: (tmp_path / f"new-{name}").rename(tmp_path / name), array), LONG
+    )
 
 
 @pytest.mark.parametrize("handler", ["", "faulthandler.enable()"])
