@@ -1,0 +1,98 @@
+"""`ffill` through each interface, against pandas."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import zarr
+from hypothesis import given
+from hypothesis import strategies as st
+
+import chunkwise as cw
+from support import BUILD, ROOT, assert_same, run_cli
+from support import strategies as cws
+from support.counting import Counted
+from support.programs import run
+from support.ranks import on_ranks
+
+
+def with_gaps(shape, dtype="f4", share=0.7):
+    rng = np.random.default_rng(0)
+    values = rng.integers(-1000, 1000, shape).astype(dtype)
+    values[rng.random(shape) < share] = "NaT" if values.dtype.kind in "mM" else np.nan
+    return values
+
+
+def filled_by_pandas(values, axis, limit=None):
+    """pandas fills the positions, so that every dtype can be checked."""
+    own = np.indices(values.shape)[axis]
+    lanes = np.moveaxis(np.where(np.isnan(values), np.nan, own), axis, 0)
+    table = pd.DataFrame(lanes.reshape(len(lanes), np.prod(lanes.shape[1:], dtype=int)))
+    found = np.moveaxis(table.ffill(limit=limit).to_numpy(float).reshape(lanes.shape), 0, axis)
+    return np.take_along_axis(values, np.where(np.isnan(found), own, found).astype(int), axis)
+
+
+VALUES = with_gaps((60, 70, 80))
+LAYOUT = {"block_shape": (4, 30, 30), "chunk_shape": (8, 30, 30)}
+EXPECTED = filled_by_pandas(VALUES, 0, 5)
+
+
+@given(
+    cws.shapes(min_dims=1, max_side=20, max_dims=3),
+    st.sampled_from(["f2", "f4", "f8", "c8", "c16", "M8[s]", "m8[ns]"]),
+    st.sampled_from([0, 0.3, 0.9, 1]),
+    st.none() | st.integers(1, 25),
+    st.data(),
+)
+def test_any_partition_equals_pandas(shape, dtype, share, limit, data):
+    values = with_gaps(shape, dtype, share)
+    axis = data.draw(st.integers(-len(shape), len(shape) - 1))
+    array = cw.asarray(values, **data.draw(cws.partitions(shape)))
+    filled = np.asarray(cw.ffill(array, axis, limit))
+    np.testing.assert_array_equal(filled, filled_by_pandas(values, axis, limit), strict=True)
+
+
+@pytest.mark.parametrize("memory", ["1MiB", "1GiB"])
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_gaps_longer_than_a_block_are_filled_from_one_read(memory, axis):
+    values = with_gaps((90, 100, 110), share=0.97)
+    source = Counted(values, (4, 30, 30))
+    with cw.config(memory=memory):
+        assert_same(cw.ffill(source.array, axis), filled_by_pandas(values, axis))
+    assert set(source.reads.values()) == {1}
+
+
+def test_strings_and_the_command(tmp_path):
+    array = cw.wrap(VALUES).save(tmp_path / "a.zarr", dims=("time", "y", "x"), **LAYOUT)
+    assert_same(cw.expr("ffill(a, 0, limit=5)", a=array), EXPECTED)
+    run_cli("eval", "a.ffill('time', 5)", "a=a.zarr", "-o", "b.zarr", cwd=tmp_path)
+    np.testing.assert_array_equal(zarr.open_array(tmp_path / "b.zarr")[...], EXPECTED)
+
+
+def test_a_pickle_and_a_cluster(tmp_path):
+    lazy = cw.ffill(cw.wrap(VALUES).save(tmp_path / "a.zarr", **LAYOUT), 0, limit=5)
+    assert_same(pickle.loads(pickle.dumps(lazy)), EXPECTED)
+    for result in on_ranks(3, lambda comm: lazy.compute(comm=comm)):
+        assert_same(result, EXPECTED)
+
+
+def test_cpp(tmp_path):
+    cw.wrap(VALUES).save(tmp_path / "a.zarr", **LAYOUT)
+    (tmp_path / "fill.cpp").write_text("""
+        #include <chunkwise/chunkwise.hpp>
+        int main() { chunkwise::ffill(chunkwise::open_array("a.zarr"), 0, 5).save("b.zarr"); }
+    """)
+    libraries = BUILD / "src"
+    linking = [f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lchunkwise"]
+    run(["c++", "-std=c++20", f"-I{ROOT / 'include'}", "fill.cpp", *linking], cwd=tmp_path)
+    run([tmp_path / "a.out"], cwd=tmp_path)
+    np.testing.assert_array_equal(zarr.open_array(tmp_path / "b.zarr")[...], EXPECTED)
+
+
+def test_integers_have_no_gaps_and_bad_input_raises():
+    assert_same(cw.ffill(cw.arange(5), 0), np.arange(5))
+    with pytest.raises(ValueError, match="greater than 0"):
+        cw.ffill(VALUES, 0, limit=0)
+    with pytest.raises(np.exceptions.AxisError):
+        cw.ffill(VALUES, 3)
