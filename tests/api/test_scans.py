@@ -44,6 +44,37 @@ def test_a_slice_reads_only_what_comes_before_it():
     assert source.reads.sum() == source.reads[:200, :100].sum()
 
 
+USES = {
+    "as it is": lambda x: x,
+    "backwards": lambda x: x[::-1, ::-1],
+    "transposed": lambda x: x.transpose(2, 0, 1),
+    "reduced": lambda x: x.max(axis=1),
+    "less its end": lambda x: x - x[-1],
+    "scanned again": lambda x: x.cumsum(axis=2).cumsum(axis=0),
+    "gathered": lambda x: x[[40, 3, 17, 3]],
+}
+
+
+@pytest.mark.parametrize("use", USES)
+@pytest.mark.parametrize("memory", ["1MiB", "1GiB"])
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_its_blocks_may_be_wanted_in_any_order(use, memory, axis):
+    values = cws.make_values((70, 130, 170), "int64")
+    a = cw.asarray(values, block_shape=(2, 30, 40), codec="none")
+    with cw.config(memory=memory, threads=5):
+        assert_same(USES[use](a.cumsum(axis)).compute(), USES[use](values.cumsum(axis)))
+
+
+@pytest.mark.parametrize("memory", ["2MiB", "1GiB"])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_scan_reads_its_input_once(memory, axis):
+    source = CountedElements(noise((1500, 2000)), (100, 100))
+    with cw.config(memory=memory):
+        result = cw.cumsum(cw.wrap(source), axis).compute()
+    assert (source.reads == 1).all()
+    assert_same(result, np.cumsum(source.values, axis))
+
+
 def test_bad_input():
     with pytest.raises(ValueError, match="needs an axis"):
         cw.cumulative_sum(cw.ones((2, 2)))

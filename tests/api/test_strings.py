@@ -60,6 +60,9 @@ def python_result(text):
     sliding_window_view(i, 3, axis=1).max(-1)
     i @ i.T + einsum('ij,kj->ik', i, i)
     cumsum(i, axis=1) + median(i, axis=0) + arange(6) + linspace(0, 1, 6)
+    dot(i, i.T) + nancumsum(i, 1)[:, :4] + percentile(i, 50) + ptp(i) + amax(ravel(i))
+    argwhere(i > 0)
+    hstack([fliplr(i), flipud(i)]) + vstack((i, i)).reshape(4, 12) + nan_to_num(a / 1).size
     1 + 2.5
     """.strip().splitlines(),
 )
