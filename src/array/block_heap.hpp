@@ -1,11 +1,11 @@
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <thread>
-#include <utility>
+#include <unordered_map>
 
 #include "codec/codec.hpp"
 
@@ -34,15 +34,10 @@ struct EncodedBlock {
   ByteView bytes;
 };
 
-/// Encodes blocks into memory that they then own. Threads may use it at once, and take no lock.
+/// Encodes blocks into memory that they then own. Threads may use it at once.
 /// Each thread's first few blocks get memory of their own size; the rest go straight into slabs.
 class BlockHeap {
  public:
-  BlockHeap() = default;
-  BlockHeap(const BlockHeap&) = delete;
-  BlockHeap& operator=(const BlockHeap&) = delete;
-  ~BlockHeap();
-
   EncodedBlock encode(const Codec& codec, const BlockLayout& layout, ByteView values,
                       Scratch& scratch);
 
@@ -50,11 +45,22 @@ class BlockHeap {
   [[nodiscard]] std::int64_t allocated_bytes() const;
 
  private:
-  struct Lane;
+  /// One thread's place in the heap.
+  struct alignas(kCacheLine) Lane {
+    std::shared_ptr<const Slab> slab;
+    MutableBytes room;
+    std::size_t allocated = 0;
+
+    std::shared_ptr<const Slab> new_slab(std::size_t size) {
+      allocated += size;
+      return std::make_shared<const Slab>(size);
+    }
+  };
 
   Lane& own_lane();
 
-  std::atomic<Lane*> lanes_ = nullptr;
+  std::mutex mutex_;
+  std::unordered_map<std::thread::id, Lane> lanes_;
 };
 
 }  // namespace chunkwise::internal

@@ -6,7 +6,8 @@
 
 namespace chunkwise::internal {
 
-/// A writer of a new array that sends each block on at once, so that a chunk has nothing to commit.
+/// A writer that sends each block on at once, so that a chunk has nothing to commit. It suits
+/// arrays that nobody sees before the writer commits, and that are given up whole after a failure.
 class DirectWriter : public BlockWriter {
  public:
   explicit DirectWriter(const ArrayGeometry& geometry) : geometry_(geometry) {}

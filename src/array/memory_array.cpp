@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <mutex>
-#include <optional>
 #include <utility>
-#include <vector>
 
 #include "array/block_grid.hpp"
 #include "array/block_table.hpp"
+#include "array/direct_writer.hpp"
 
 namespace chunkwise::internal {
 
@@ -80,10 +79,11 @@ class MemoryArray final : public BlockArray {
   Contents contents_;
 };
 
-class MemoryWriter final : public BlockWriter {
+/// Changes a copy of the table, which nobody reads before the commit.
+class MemoryWriter final : public DirectWriter {
  public:
   MemoryWriter(const ArrayGeometry& geometry, Contents contents)
-      : geometry_(geometry),
+      : DirectWriter(geometry),
         layout_(block_layout(geometry)),
         grid_(grid_shape(geometry.shape, geometry.block_shape)),
         original_(contents.table),
@@ -91,29 +91,20 @@ class MemoryWriter final : public BlockWriter {
 
   /// Moves the blocks of an array of `old_shape` to their new numbers, and cuts them to the edge.
   void adopt_from(const Coords& old_shape) {
-    const Coords old_grid = grid_shape(old_shape, geometry_.block_shape);
+    const Coords old_grid = grid_shape(old_shape, geometry().block_shape);
     const bool same_numbers =
         grid_.empty() || std::equal(grid_.begin() + 1, grid_.end(), old_grid.begin() + 1);
-    const bool shrinks = exceeds(old_shape, geometry_.shape);
+    const bool shrinks = exceeds(old_shape, geometry().shape);
     if (same_numbers && !shrinks) return;
     Scratch scratch;
     contents_.table = {};
     original_.for_each([&](std::int64_t number, const EncodedBlock& encoded) {
       const Coords block = unravel(number, old_grid);
-      const Overlap inside = overlap(block, geometry_.block_shape, geometry_.shape);
+      const Overlap inside = overlap(block, geometry().block_shape, geometry().shape);
       if (inside == Overlap::None) return;
       const bool cut = shrinks && inside == Overlap::Part;
       contents_.table.set(ravel(block, grid_), cut ? trimmed(block, encoded, scratch) : encoded);
     });
-  }
-
-  [[nodiscard]] const ArrayGeometry& geometry() const override { return geometry_; }
-
-  /// A chunk's blocks are the result itself, so its commit frees nothing.
-  [[nodiscard]] std::int64_t open_chunk_bytes() const override { return 0; }
-
-  [[nodiscard]] std::unique_ptr<ChunkWriter> open_chunk(const Coords& chunk) override {
-    return std::make_unique<Chunk>(*this, blocks_of_chunk(geometry_, chunk));
   }
 
   BlockArrayPtr commit() override {
@@ -122,39 +113,18 @@ class MemoryWriter final : public BlockWriter {
     const bool large_and_new = contents_.held_bound == 0 && contents_.table.bytes() > 4 * kMiB;
     contents_.held_bound += allocated;
     if (!large_and_new) reclaim_memory();
-    return std::make_shared<MemoryArray>(geometry_, contents_);
+    return std::make_shared<MemoryArray>(geometry(), contents_);
   }
 
  private:
-  class Chunk final : public ChunkWriter {
-   public:
-    Chunk(MemoryWriter& writer, const Box& blocks)
-        : writer_(writer), blocks_(blocks), put_(static_cast<std::size_t>(product(blocks.shape))) {}
-
-    void put(const Coords& block, ByteView values, Scratch& scratch) override {
-      put_.at(static_cast<std::size_t>(number_in(blocks_, block))) =
-          writer_.encode(values, scratch);
-    }
-
-    void commit(Scratch& /*scratch*/) override {
-      const std::scoped_lock lock(writer_.mutex_);
-      for (std::size_t i = 0; i < put_.size(); ++i) {
-        std::optional<EncodedBlock>& encoded = put_[i];
-        if (!encoded) continue;
-        const Coords block = position_in(blocks_, static_cast<std::int64_t>(i));
-        writer_.contents_.table.set(ravel(block, writer_.grid_), std::move(*encoded));
-      }
-      put_.clear();
-    }
-
-   private:
-    MemoryWriter& writer_;
-    Box blocks_;
-    std::vector<std::optional<EncodedBlock>> put_;
-  };
+  void put(const Coords& block, ByteView values, Scratch& scratch) override {
+    EncodedBlock encoded = encode(values, scratch);
+    const std::scoped_lock lock(mutex_);
+    contents_.table.set(ravel(block, grid_), std::move(encoded));
+  }
 
   EncodedBlock encode(ByteView values, Scratch& scratch) {
-    if (holds_only(values, geometry_.fill_value)) return {};
+    if (holds_only(values, geometry().fill_value)) return {};
     return heap_.encode(*contents_.codec, layout_, values, scratch);
   }
 
@@ -162,7 +132,7 @@ class MemoryWriter final : public BlockWriter {
     const Scratch::Frame frame(scratch);
     const MutableBytes values = scratch.take(layout_.bytes());
     contents_.codec->decode(layout_, encoded.bytes, values, scratch);
-    return blank_padding(geometry_, block, values, scratch) ? encode(values, scratch) : encoded;
+    return blank_padding(geometry(), block, values, scratch) ? encode(values, scratch) : encoded;
   }
 
   /// One live block keeps its whole slab alive. Between two walks of the table, writes add up to
@@ -176,7 +146,6 @@ class MemoryWriter final : public BlockWriter {
     contents_.held_bound = live;
   }
 
-  ArrayGeometry geometry_;
   BlockLayout layout_;
   Coords grid_;
   BlockTable original_;
