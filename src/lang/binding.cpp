@@ -11,7 +11,7 @@ namespace chunkwise::internal {
 
 namespace {
 
-/// Counted from the end, which stays right when `subject` is broadcast.
+/// The axis of that name, counted from the end, which stays right when `subject` is broadcast.
 int axis_named(const std::string& name, const Argument& subject) {
   const bool is_list = subject.as<Argument::Sequence>() != nullptr;
   for (const Array& array : is_list ? subject.arrays() : std::vector{subject.array()}) {
@@ -48,81 +48,62 @@ Argument default_of(const Parameter& parameter) {
   return token.spelling == "None" ? Argument() : Argument{Scalar(token.spelling == "True")};
 }
 
-/// Gives out the arguments of a call, one parameter after another.
-class Matcher {
- public:
-  Matcher(const std::string& function, std::vector<Argument> positional, NamedArguments named)
-      : function_(function), positional_(std::move(positional)), named_(std::move(named)) {}
-
-  Argument take(const Parameter& parameter) {
-    if (parameter.is_variadic) return rest();
-    if (taken_ < positional_.size()) return positional_[taken_++];
-    const auto found =
-        std::ranges::find(named_, parameter.name, &NamedArguments::value_type::first);
-    if (found != named_.end()) {
-      Argument value = std::move(found->second);
-      named_.erase(found);
-      return value;
-    }
-    if (parameter.fallback.empty())
-      fail<TypeError>("{} needs the argument '{}'", function_, parameter.name);
-    return default_of(parameter);
+/// Removes the argument for `parameter` from those of a call that are left, or gives its default.
+Argument take_argument(const std::string& function, const Parameter& parameter,
+                       std::span<const Argument>& positional, NamedArguments& named) {
+  if (parameter.is_variadic) {
+    const auto rest = std::exchange(positional, {});
+    return {Argument::Sequence{{rest.begin(), rest.end()}}};
   }
-
-  /// NumPy's methods take a shape or an order of axes as separate arguments too.
-  void pack_separate_axes() {
-    if (positional_.size() < 3 || positional_[1].as<Argument::Sequence>() != nullptr) return;
-    taken_ = 1;
-    positional_ = {positional_.front(), rest()};
-    taken_ = 0;
+  if (!positional.empty()) return std::exchange(positional, positional.subspan(1)).front();
+  const auto found = std::ranges::find(named, parameter.name, &NamedArguments::value_type::first);
+  if (found != named.end()) {
+    Argument value = std::move(found->second);
+    named.erase(found);
+    return value;
   }
-
-  void finish() const {
-    if (taken_ < positional_.size()) {
-      fail<TypeError>("{} takes {} argument{} by position, not {}", function_, taken_,
-                      taken_ == 1 ? "" : "s", positional_.size());
-    }
-    if (!named_.empty()) {
-      fail<TypeError>("{} got an unexpected or repeated argument '{}'", function_, named_[0].first);
-    }
-  }
-
- private:
-  Argument rest() {
-    const auto first = static_cast<std::ptrdiff_t>(std::exchange(taken_, positional_.size()));
-    return {Argument::Sequence{{positional_.begin() + first, positional_.end()}}};
-  }
-
-  const std::string& function_;
-  std::vector<Argument> positional_;
-  std::size_t taken_ = 0;
-  NamedArguments named_;
-};
+  if (parameter.fallback.empty())
+    fail<TypeError>("{} needs the argument '{}'", function, parameter.name);
+  return default_of(parameter);
+}
 
 }  // namespace
 
 Argument call_with(const Operation& operation, std::vector<Argument> positional,
                    NamedArguments named) {
-  Matcher matcher(operation.name, std::move(positional), std::move(named));
-  if (operation.name == "reshape" || operation.name == "permute_dims") matcher.pack_separate_axes();
+  const std::string& name = operation.name;
+  // NumPy's methods take a shape or an order of axes as separate arguments too.
+  if ((name == "reshape" || name == "permute_dims") && positional.size() > 2 &&
+      positional[1].as<Argument::Sequence>() == nullptr) {
+    const Argument axes{Argument::Sequence{{positional.begin() + 1, positional.end()}}};
+    positional = {positional.front(), axes};
+  }
+  std::span<const Argument> left = positional;
   try {
     std::vector<Argument> arguments;
     for (const Parameter& parameter : operation.parameters) {
       if (parameter.type.empty()) continue;
-      Argument value = matcher.take(parameter);
+      Argument value = take_argument(name, parameter, left, named);
       if (parameter.type.starts_with("ax") && operation.takes_dimension_names)
         number_axes(value, arguments.front());
       if (parameter.reaches_operation()) {
         arguments.push_back(std::move(value));
       } else if (parameter.type != "ignored" && value.as<Argument::None>() == nullptr) {
-        fail<TypeError>("{} takes no '{}' in a string", operation.name, parameter.name);
+        fail<TypeError>("{} takes no '{}' in a string", name, parameter.name);
       }
     }
-    matcher.finish();
+    if (!left.empty()) {
+      const std::size_t taken = positional.size() - left.size();
+      fail<TypeError>("{} takes {} argument{} by position, not {}", name, taken,
+                      taken == 1 ? "" : "s", positional.size());
+    }
+    if (!named.empty()) {
+      fail<TypeError>("{} got an unexpected or repeated argument '{}'", name, named[0].first);
+    }
     return operation.call(arguments);
   } catch (const TypeError& error) {
     if (!std::string_view(error.what()).starts_with("expected")) throw;
-    fail<TypeError>("{}: {}", operation.name, error.what());
+    fail<TypeError>("{}: {}", name, error.what());
   }
 }
 

@@ -54,7 +54,7 @@ std::optional<Scalar> on_complex(std::string_view symbol, std::complex<double> x
   return elementwise("pow", {x, y}).item<std::complex<double>>();
 }
 
-/// The result is known to fit.
+/// The caller has made sure that the result fits `Wide`.
 std::optional<Wide> on_integers(std::string_view symbol, Wide x, Wide y) {
   constexpr int kBits = 127;
   if (symbol == "+") return x + y;

@@ -14,9 +14,9 @@ namespace {
 
 constexpr std::size_t kMaxLength = std::size_t{1} << 20;
 
-constexpr std::array<std::string_view, 28> kSymbols{
-    "...", "**", "//", "<<", ">>", "<=", ">=", "==", "!=", "+", "-", "*", "/", "%",
-    "@",   "&",  "|",  "^",  "~",  "<",  ">",  "(",  ")",  "[", "]", ",", ":", "="};
+constexpr std::array<std::string_view, 29> kSymbols{
+    "...", "**", "//", "<<", ">>", "<=", ">=", "==", "!=", "+", "-", "*", "/", "%", "@",
+    "&",   "|",  "^",  "~",  "<",  ">",  "(",  ")",  "[",  "]", ",", ":", "=", "."};
 
 // With the no-break spaces and the byte order mark, which come along when text is pasted.
 constexpr std::array<std::string_view, 8> kBlanks{" ",      "\t",     "\n",     "\r",
@@ -114,9 +114,7 @@ Token next_token(std::string_view text, std::size_t offset) {
   }
   if (length != 0) return {Token::Kind::Name, rest.substr(0, length), offset};
   const std::string_view symbol = prefix_among(rest, kSymbols);
-  if (!symbol.empty() || rest[0] == '.') {
-    return {Token::Kind::Symbol, symbol.empty() ? "." : symbol, offset};
-  }
+  if (!symbol.empty()) return {Token::Kind::Symbol, symbol, offset};
   const auto byte = static_cast<unsigned char>(rest[0]);
   if (byte < ' ' || byte == 0x7F) fail_at(text, offset, "unexpected control character");
   fail_at(text, offset,
