@@ -9,14 +9,11 @@
 #include "api/wrapping.hpp"
 #include "array/memory_array.hpp"
 #include "array/spill_array.hpp"
-#include "base/fail.hpp"
-#include "chunkwise/scopes.hpp"
 #include "codec/traits.hpp"
 #include "format/formats.hpp"
 #include "plan/algorithm.hpp"
 #include "plan/rewrites/rewriting.hpp"
 #include "plan/structure/concat.hpp"
-#include "runtime/operands.hpp"
 #include "store/files/unsynced.hpp"
 
 namespace chunkwise {
@@ -25,7 +22,7 @@ using namespace internal;  // NOLINT(google-build-using-namespace)
 
 namespace {
 
-/// The chunks of `node`, from those of its `input`. An extent of 0 is open.
+/// The chunks of `node`, from those of its `input`. An extent of 0 is not yet chosen.
 Coords chunks_through(const Node& node, const Node& input, const Coords& chunk) {
   Coords result(node.rank(), 0);
   if (const auto* selection = node.as<View>()) {
@@ -77,33 +74,6 @@ void read_into(const std::vector<std::pair<Array, void*>>& destinations) {
     requests.push_back({node, memory_target({static_cast<std::byte*>(memory), strides})});
   }
   evaluate(requests);
-}
-
-void for_each_box(const std::vector<BoxStream>& streams) {
-  std::vector<Request> requests;
-  for (const BoxStream& stream : streams) {
-    const NodePtr node = node_of(stream.array);
-    Coords shape = stream.box_shape;
-    if (shape.size() != node->rank() ||
-        std::ranges::any_of(shape, [](std::int64_t extent) { return extent < 1; })) {
-      fail<ValueError>("boxes of shape {} cannot cover an array of shape {}", to_string(shape),
-                       to_string(node->shape()));
-    }
-    if (node->size() == 0) continue;
-    shape = cell_box(Coords(shape.size(), 0), shape, node->shape()).shape;
-    const auto visit = [&stream, node](const Box& box, const std::byte* values) {
-      stream.visit(
-          {box.start.to_shape(), box.shape.to_shape(),
-           dense_strides(box.shape, node->dtype().itemsize()).to_shape(), node->shape().to_shape()},
-          values);
-    };
-    requests.push_back({node, visiting_target(node->dtype(), {shape, shape}, visit)});
-  }
-  const StringScope strings;
-  Plan plan(config());
-  plan.operands().check_each_read();
-  plan_requests(plan, requests);
-  plan.run();
 }
 
 void assign_unsynced(Array& target, const Key& key, const Array& values) {

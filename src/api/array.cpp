@@ -14,7 +14,7 @@ namespace {
 /// `describe(blocks)`, if the array is exactly those blocks.
 template <class Describe>
 auto of_blocks(const ArrayState& state, Describe describe) {
-  const BlockArrayPtr blocks = state.is_view() ? nullptr : state.contents().blocks();
+  const BlockArrayPtr blocks = state.own_blocks();
   return blocks ? std::optional(describe(*blocks)) : std::nullopt;
 }
 

@@ -14,8 +14,7 @@ using namespace internal;  // NOLINT(google-build-using-namespace)
 void update_attrs(Array& array, const std::string& json, const std::vector<std::string>& removed) {
   const AttrsEdit edit = attrs_update(json, removed);
   const ArrayState& state = ArrayState::of(array);
-  StoredArray* stored = state.is_view() ? nullptr : state.contents().stored();
-  if (auto* editor = dynamic_cast<AttrsEditor*>(stored)) {
+  if (auto* editor = dynamic_cast<AttrsEditor*>(state.own_store())) {
     const auto lock = state.contents().lock_for_writing();
     editor->edit_attrs(edit);
     return;

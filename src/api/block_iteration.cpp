@@ -1,7 +1,9 @@
 #include "api/evaluation.hpp"
 #include "api/state.hpp"
+#include "array/block_grid.hpp"
 #include "array/spill_array.hpp"
 #include "base/fail.hpp"
+#include "chunkwise/adapters.hpp"
 #include "chunkwise/scopes.hpp"
 #include "plan/structure/reshape.hpp"
 #include "runtime/operands.hpp"
@@ -14,7 +16,7 @@ namespace {
 
 /// The array's own blocks, or those that a copy of it would have. They are numbered chunk by chunk.
 Target::Blocks blocks_of(const ArrayState& state, const Node& node) {
-  const BlockArrayPtr own = state.is_view() ? nullptr : state.contents().blocks();
+  const BlockArrayPtr own = state.own_blocks();
   const ArrayGeometry geometry =
       own ? own->geometry()
           : choose_geometry(node.shape(), node.dtype(), Scalar::zero(node.dtype()), {}, {});
@@ -61,6 +63,30 @@ NodePtr changed_by(const std::function<void(const Window&, void*)>& change, cons
 
 }  // namespace
 
+void for_each_box(const std::vector<BoxStream>& streams) {
+  std::vector<Request> requests;
+  for (const BoxStream& stream : streams) {
+    const NodePtr node = node_of(stream.array);
+    Coords shape = stream.box_shape;
+    if (shape.size() != node->rank() ||
+        std::ranges::any_of(shape, [](std::int64_t extent) { return extent < 1; })) {
+      fail<ValueError>("boxes of shape {} cannot cover an array of shape {}", to_string(shape),
+                       to_string(node->shape()));
+    }
+    if (node->size() == 0) continue;
+    shape = cell_box(Coords(shape.size(), 0), shape, node->shape()).shape;
+    const auto visit = [&stream, node](const Box& box, const std::byte* values) {
+      stream.visit(window_of(box, *node), values);
+    };
+    requests.push_back({node, visiting_target(node->dtype(), {shape, shape}, visit)});
+  }
+  const StringScope strings;
+  Plan plan(config());
+  plan.operands().check_each_read();
+  plan_requests(plan, requests);
+  plan.run();
+}
+
 std::int64_t Array::block_count() const {
   const NodePtr node = state_->node();
   return product(grid_shape(node->shape(), blocks_of(*state_, *node).block));
@@ -81,9 +107,7 @@ Window Array::block_window(std::int64_t number) const {
     box.shape[axis] = std::min(per_chunk[axis], box.shape[axis] - box.start[axis]);
     number -= box.start[axis] * across;
   }
-  Coords block = unravel(number, box.shape);
-  for (int axis = 0; axis < node->rank(); ++axis) block[axis] += box.start[axis];
-  return window_of(cell_box(block, blocks.block, node->shape()), *node);
+  return window_of(cell_box(position_in(box, number), blocks.block, node->shape()), *node);
 }
 
 void Array::for_each_block(const std::function<void(const Window&, const void*)>& visit) const {

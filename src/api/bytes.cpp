@@ -1,7 +1,7 @@
 #include "chunkwise/bytes.hpp"
 
-#include "api/evaluation.hpp"
 #include "api/group_state.hpp"
+#include "api/saving.hpp"
 #include "api/state.hpp"
 #include "base/fail.hpp"
 #include "codec/traits.hpp"
@@ -59,8 +59,7 @@ OpenOptions options_for(bool writable, bool decode, Missing missing) {
 }  // namespace
 
 std::vector<std::byte> to_bytes(const Array& array, const BytesOptions& options) {
-  const Layout layout = with_partition_of(array, {options.chunk_shape, options.block_shape,
-                                                  options.codec, options.favor, options.keep_bits});
+  const Layout layout = with_partition_of(array, layout_of(options));
   const std::string& format = options.format;
   if (format == "b2nd") {
     Bytes frame;
@@ -99,8 +98,7 @@ Array from_bytes(std::span<const std::byte> bytes, const Layout& layout) {
 
 Array copy(const Array& array) {
   const ArrayState& state = ArrayState::of(array);
-  const bool is_whole = !state.is_view() && state.contents().stored() == nullptr;
-  BlockArrayPtr blocks = is_whole ? state.contents().blocks() : nullptr;
+  BlockArrayPtr blocks = state.own_store() == nullptr ? state.own_blocks() : nullptr;
   if (!blocks) return array.compute();
   return ArrayState::whole(std::make_shared<Contents>(std::move(blocks)), array.dims(),
                            typed_attrs(array));
@@ -108,8 +106,8 @@ Array copy(const Array& array) {
 
 std::optional<Origin> origin(const Array& array) {
   const ArrayState& state = ArrayState::of(array);
-  const StoredArray* stored = state.contents().stored();
-  if (state.is_view() || stored == nullptr) return std::nullopt;
+  const StoredArray* stored = state.own_store();
+  if (stored == nullptr) return std::nullopt;
   return Origin{
       {stored->path()},
       options_for(stored->writable(), state.contents().decoding().has_value(), stored->missing())};

@@ -4,6 +4,7 @@
 
 #include "api/evaluation.hpp"
 #include "api/wrapping.hpp"
+#include "array/block_grid.hpp"
 #include "array/patching.hpp"
 #include "base/fail.hpp"
 #include "chunkwise/scopes.hpp"
@@ -25,18 +26,8 @@ NodePtr decoded(NodePtr stored, const CfDecoding& decoding) {
   return values;
 }
 
-/// The box of the grid of chunks that holds all of the selection.
-Box chunks_around(const IndexMap& selection, const Coords& chunk_shape) {
-  Box chunks;
-  const Region hull = selection.hull();
-  for (int axis = 0; axis < chunk_shape.size(); ++axis) {
-    chunks.start.push_back(hull[axis].start / chunk_shape[axis]);
-    chunks.shape.push_back(hull[axis].last() / chunk_shape[axis] + 1 - chunks.start[axis]);
-  }
-  return chunks;
-}
-
-/// As in a copy of a netCDF variable of plain floats. Decoded values can be stored as they are.
+/// Whether decoding only masks netCDF's default fill value, as in a copy of a variable of plain
+/// floats. Decoded values can then be stored as they are.
 bool masks_only_default_fill(const std::optional<CfDecoding>& decoding, const Scalar& fill_value) {
   return decoding && decoding->only_masks() && decoding->missing == std::vector{fill_value} &&
          fill_value.as<double>() == kDefaultFloatFill;
@@ -180,7 +171,7 @@ void Contents::assign_stored(const IndexMap& selection, Alias reads,
                              const std::function<Assignment()>& make) {
   const BlockArrayPtr old = blocks();
   const auto& shared = dynamic_cast<const SharedArray&>(*old);
-  const Box chunks = chunks_around(selection, old->geometry().chunk_shape);
+  const Box chunks = cells_of(selection.hull(), old->geometry().chunk_shape);
   // Cut short, an assignment that reads its target cannot be repeated, and may have lost values. So
   // it is made in a copy, if that costs at most twice as much. One chunk changes at once anyway.
   const bool at_once = reads != Alias::None && product(chunks.shape) > 1 &&

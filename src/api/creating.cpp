@@ -75,8 +75,7 @@ void Group::set(const std::string& name, const Array& array) {
       fail<ValueError>("{}/{} is a group; remove it first to put an array there", path(), name);
     }
     // Python's `group[name] += x` ends by assigning the array that it has changed to its own name.
-    const ArrayState& state = ArrayState::of(array);
-    const StoredArray* stored = state.is_view() ? nullptr : state.contents().stored();
+    const StoredArray* stored = ArrayState::of(array).own_store();
     const BlockArrayPtr blocks = ArrayState::of(std::get<Array>(old)).contents().blocks();
     if (stored != nullptr && stored->is_read_by(*blocks)) return;
   }

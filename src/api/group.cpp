@@ -13,7 +13,7 @@ using namespace internal;  // NOLINT(google-build-using-namespace)
 
 namespace {
 
-/// The end of a message.
+/// A clause that lists the members, for the end of an error message.
 std::string members_text(const Group& group) {
   try {
     return fmt::format("; its members are: {}", fmt::join(group.names(), ", "));

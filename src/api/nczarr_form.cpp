@@ -11,7 +11,7 @@ namespace chunkwise::internal {
 
 namespace {
 
-/// In bytes of UTF-8.
+/// The length of the longest string, in bytes of UTF-8.
 std::int64_t longest_string(const NodePtr& strings) {
   const DType dtype = strings->dtype();
   std::int64_t longest = 0;
@@ -29,7 +29,7 @@ std::int64_t longest_string(const NodePtr& strings) {
 SavedValues in_nczarr_form(SavedValues values) {
   const DType dtype = values.node->dtype();
   if (dtype.is_bool()) {
-    // xarray's convention.
+    // xarray stores bools as int8, and marks them with this attribute.
     Json attrs = parse_json(values.attrs);
     attrs["dtype"] = "bool";
     attrs.erase("_FillValue");

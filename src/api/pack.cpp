@@ -1,8 +1,8 @@
 #include "chunkwise/pack.hpp"
 
+#include "array/portable_block.hpp"
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
-#include "codec/pack/pack.hpp"
 
 namespace chunkwise {
 namespace {
@@ -23,10 +23,8 @@ internal::BlockLayout checked_layout(std::size_t size, const Shape& shape, DType
 std::vector<std::byte> pack_encode(std::span<const std::byte> values, const Shape& shape,
                                    DType dtype) {
   const internal::BlockLayout layout = checked_layout(values.size(), shape, dtype);
-  const internal::CodecPtr codec = internal::make_pack_codec();
   internal::Scratch scratch;
-  const internal::MutableBytes room = scratch.take(codec->max_encoded_size(layout));
-  const internal::ByteView encoded = room.first(codec->encode(layout, values, room, scratch));
+  const internal::ByteView encoded = internal::encode_portable(layout, values, scratch);
   return {encoded.begin(), encoded.end()};
 }
 
@@ -34,7 +32,7 @@ void pack_decode(std::span<const std::byte> encoded, std::span<std::byte> values
                  const Shape& shape, DType dtype) {
   const internal::BlockLayout layout = checked_layout(values.size(), shape, dtype);
   internal::Scratch scratch;
-  internal::make_pack_codec()->decode(layout, encoded, values, scratch);
+  internal::decode_portable(layout, encoded, values, scratch);
 }
 
 }  // namespace chunkwise

@@ -50,16 +50,12 @@ class Saving {
     const Scalar& fill_value = values.fill_value;
     const Layout layout = draft_->adapt(asked, node->shape(), node->dtype());
     draft_->set_attr_types(name, attrs.types);
-    ArraySpec spec{.geometry = {},
-                   .codec = {},
-                   .dims = checked_dims(dims, node->rank()),
-                   .attrs = attrs_for_dtype(values.attrs, node->dtype())};
-    const auto open = [this, name, layout, spec](const ArrayGeometry& geometry,
-                                                 const BlockSampler& sample) mutable {
-      spec.geometry = geometry;
-      spec.codec = choose_codec(geometry, layout, Place::Storage,
-                                executor_.tries_codecs ? sample : BlockSampler());
-      return draft_->add_array(name, spec);
+    const auto open = [this, name, layout, names = checked_dims(dims, node->rank()),
+                       json = attrs_for_dtype(values.attrs, node->dtype())](
+                          const ArrayGeometry& geometry, const BlockSampler& sample) {
+      const CodecChoice codec = choose_codec(geometry, layout, Place::Storage,
+                                             executor_.tries_codecs ? sample : BlockSampler());
+      return draft_->add_array(name, {geometry, codec, names, json});
     };
     make_room_for(choose_geometry(node->shape(), node->dtype(), fill_value, layout, {}));
     batches_.back().push_back(
@@ -191,8 +187,14 @@ Attrs attrs_to_save(const Attrs& own, const SaveOptions& options) {
   return options.attrs ? own.replaced_by(Attrs::parse(*options.attrs)) : own;
 }
 
-Array save_array(const Array& array, const std::string& path, const SaveOptions& options,
-                 bool is_copy, const Executor& executor = {}) {
+void refuse_dims(const SaveOptions& options) {
+  if (options.dims) throw ValueError("dims can be given for one array, not for a group");
+}
+
+}  // namespace
+
+Array internal::save_with(const Executor& executor, const Array& array, const std::string& path,
+                          const SaveOptions& options, bool is_copy) {
   Saving saving(path, options, executor);
   Layout layout = layout_of(options);
   if (is_copy) layout = saving.with_partition_of(array, layout);
@@ -201,28 +203,12 @@ Array save_array(const Array& array, const std::string& path, const SaveOptions&
   return saving.commit_array();
 }
 
-void refuse_dims(const SaveOptions& options) {
-  if (options.dims) throw ValueError("dims can be given for one array, not for a group");
-}
-
-Group save_group(const Group& group, const std::string& path, const SaveOptions& options,
-                 bool keep_partitions, const Executor& executor = {}) {
+Group internal::save_with(const Executor& executor, const Group& group, const std::string& path,
+                          const SaveOptions& options, bool is_copy) {
   refuse_dims(options);
   Saving saving(path, options, executor);
-  saving.add_tree(group, attrs_to_save(typed_attrs(group), options), keep_partitions);
+  saving.add_tree(group, attrs_to_save(typed_attrs(group), options), is_copy);
   return saving.commit_group();
-}
-
-}  // namespace
-
-Array internal::save_with(const Executor& executor, const Array& array, const std::string& path,
-                          const SaveOptions& options) {
-  return save_array(array, path, options, false, executor);
-}
-
-Group internal::save_with(const Executor& executor, const Group& group, const std::string& path,
-                          const SaveOptions& options) {
-  return save_group(group, path, options, false, executor);
 }
 
 Group internal::save_with(const Executor& executor, const Members& arrays, const std::string& path,
@@ -239,11 +225,7 @@ Group internal::save_with(const Executor& executor, const Members& arrays, const
 
 void internal::copy_member(const Group::Member& member, const std::string& path,
                            const SaveOptions& options) {
-  if (const auto* array = std::get_if<Array>(&member)) {
-    save_array(*array, path, options, true);
-  } else {
-    save_group(std::get<Group>(member), path, options, true);
-  }
+  std::visit([&](const auto& source) { save_with({}, source, path, options, true); }, member);
 }
 
 Array Array::save(const std::string& path, const SaveOptions& options) const {

@@ -22,17 +22,18 @@ struct Executor {
   bool tries_codecs = true;
 };
 
-/// The layout in SaveOptions or CreateOptions.
+/// The layout in SaveOptions, CreateOptions or BytesOptions.
 template <class Options>
 Layout layout_of(const Options& options) {
   return {options.chunk_shape, options.block_shape, options.codec, options.favor,
           options.keep_bits};
 }
 
+/// With `is_copy`, stored arrays keep their partition unless `options` give another.
 Array save_with(const Executor& executor, const Array& array, const std::string& path,
-                const SaveOptions& options);
+                const SaveOptions& options, bool is_copy = false);
 Group save_with(const Executor& executor, const Group& group, const std::string& path,
-                const SaveOptions& options);
+                const SaveOptions& options, bool is_copy = false);
 Group save_with(const Executor& executor, const std::vector<std::pair<std::string, Array>>& arrays,
                 const std::string& path, const SaveOptions& options);
 

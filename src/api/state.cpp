@@ -80,18 +80,14 @@ Coords ArrayState::shape() const {
   return std::get<Derivation>(steps_.back()).shape;
 }
 
-StoredArray* ArrayState::metadata_store() const {
-  return is_view() ? nullptr : contents_->stored();
-}
-
 Dims ArrayState::dims() const {
-  if (const StoredArray* stored = metadata_store()) return stored->dims();
+  if (const StoredArray* stored = own_store()) return stored->dims();
   const std::scoped_lock lock(mutex_);
   return dims_;
 }
 
 Attrs ArrayState::attrs() const {
-  if (const StoredArray* stored = metadata_store()) {
+  if (const StoredArray* stored = own_store()) {
     std::optional<CfDecoding> decoding = contents_->decoding();
     return decoding ? std::move(decoding->remaining_attrs)
                     : Attrs{stored->attrs(), stored->attr_types()};
@@ -102,7 +98,7 @@ Attrs ArrayState::attrs() const {
 
 void ArrayState::set_dims(const Dims& dims) {
   Dims checked = checked_dims(dims, shape().size());
-  if (StoredArray* stored = metadata_store()) {
+  if (StoredArray* stored = own_store()) {
     stored->set_dims(checked);
     return;
   }
@@ -111,7 +107,7 @@ void ArrayState::set_dims(const Dims& dims) {
 }
 
 void ArrayState::set_attrs(Attrs attrs) {
-  if (StoredArray* stored = metadata_store()) {
+  if (StoredArray* stored = own_store()) {
     const auto lock = contents_->lock_for_writing();
     stored->set_attrs(attrs.text());
     return;

@@ -35,6 +35,12 @@ class ArrayState {
   [[nodiscard]] bool is_view() const { return !steps_.empty(); }
   [[nodiscard]] const std::vector<ViewStep>& steps() const { return steps_; }
   [[nodiscard]] bool is_read_only() const { return read_only_; }
+  /// The stored array, and the blocks, of which this array is the whole. Null for a view.
+  [[nodiscard]] StoredArray* own_store() const { return is_view() ? nullptr : contents_->stored(); }
+  [[nodiscard]] BlockArrayPtr own_blocks() const {
+    return is_view() ? nullptr : contents_->blocks();
+  }
+
   [[nodiscard]] NodePtr node() const;
   [[nodiscard]] Coords shape() const;
 
@@ -52,7 +58,6 @@ class ArrayState {
  private:
   /// The node of the contents, and then that after each step.
   [[nodiscard]] std::vector<NodePtr> nodes_along_steps(NodePtr whole) const;
-  [[nodiscard]] StoredArray* metadata_store() const;
 
   std::shared_ptr<Contents> contents_;
   std::vector<ViewStep> steps_;

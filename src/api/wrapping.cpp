@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "api/state.hpp"
+#include "array/block_grid.hpp"
 #include "array/layout_choice.hpp"
 #include "array/plain_source.hpp"
 #include "base/fail.hpp"
@@ -52,21 +53,9 @@ class ForeignSource final : public Source {
 };
 
 Coords block_shape_of(const ForeignArray& foreign) {
-  if (!foreign.block_shape) {
-    // Each call costs far more than decoding a block, so these are larger than ours.
-    const std::int64_t elements = 4 * kMiB / static_cast<std::int64_t>(foreign.dtype.itemsize());
-    return compact_box(foreign.shape, elements);
-  }
-  Coords block = *foreign.block_shape;
-  if (block.size() != std::ssize(foreign.shape) ||
-      std::ranges::any_of(block, [](std::int64_t extent) { return extent < 1; })) {
-    fail<ValueError>("block shape {} does not suit an array of shape {}", to_string(block),
-                     to_string(Coords(foreign.shape)));
-  }
-  for (int axis = 0; axis < block.size(); ++axis) {
-    block[axis] = std::min(block[axis], std::max<std::int64_t>(foreign.shape[axis], 1));
-  }
-  return block;
+  if (foreign.block_shape) return fitted_block(*foreign.block_shape, foreign.shape);
+  // Each call costs far more than decoding a block, so these are larger than ours.
+  return compact_box(foreign.shape, 4 * kMiB / static_cast<std::int64_t>(foreign.dtype.itemsize()));
 }
 
 }  // namespace

@@ -27,6 +27,27 @@ Box blocks_of_chunk(const ArrayGeometry& geometry, const Coords& chunk) {
                   grid_shape(geometry.shape, geometry.block_shape));
 }
 
+Box cells_of(const Region& region, const Coords& cell_shape) {
+  Box cells;
+  for (int axis = 0; axis < cell_shape.size(); ++axis) {
+    cells.start.push_back(region[axis].start / cell_shape[axis]);
+    cells.shape.push_back(region[axis].last() / cell_shape[axis] + 1 - cells.start.back());
+  }
+  return cells;
+}
+
+Coords fitted_block(Coords block, const Coords& shape) {
+  if (block.size() != shape.size() ||
+      std::ranges::any_of(block, [](std::int64_t extent) { return extent < 1; })) {
+    fail<ValueError>("block shape {} does not suit an array of shape {}", to_string(block),
+                     to_string(shape));
+  }
+  for (int axis = 0; axis < block.size(); ++axis) {
+    block[axis] = std::clamp<std::int64_t>(shape[axis], 1, block[axis]);
+  }
+  return block;
+}
+
 std::int64_t number_in(const Box& box, const Coords& position) {
   std::int64_t number = 0;
   for (int axis = 0; axis < position.size(); ++axis) {

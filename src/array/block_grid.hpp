@@ -4,6 +4,7 @@
 
 #include "array/block_array.hpp"
 #include "codec/codec.hpp"
+#include "index/index_map.hpp"
 
 namespace chunkwise::internal {
 
@@ -19,6 +20,12 @@ bool exceeds(const Coords& a, const Coords& b);
 
 /// The blocks of a chunk that reach into the array, as a box of the array's grid of blocks.
 Box blocks_of_chunk(const ArrayGeometry& geometry, const Coords& chunk);
+
+/// The box of a grid's cells that holds `region`.
+Box cells_of(const Region& region, const Coords& cell_shape);
+
+/// `block`, cut to `shape`. Throws ValueError unless it has a positive extent for each axis.
+Coords fitted_block(Coords block, const Coords& shape);
 
 /// The number of `position` among those of `box`, in C order, and back.
 std::int64_t number_in(const Box& box, const Coords& position);

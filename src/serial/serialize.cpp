@@ -145,8 +145,7 @@ std::vector<Array> deserialize(std::span<const std::byte> bytes,
     Array& array =
         arrays.emplace_back(entry.array ? *entry.array : make_array(expressions.at(next++)));
     // A whole stored array has the metadata that its storage has now.
-    const ArrayState& state = ArrayState::of(array);
-    if (!state.is_view() && state.contents().stored() != nullptr) continue;
+    if (ArrayState::of(array).own_store() != nullptr) continue;
     array.set_dims(entry.dims);
     array.set_attrs(entry.attrs);
   }

@@ -21,16 +21,6 @@ namespace chunkwise::internal {
 
 namespace {
 
-/// The cells of a grid that hold `region`.
-Box cells_of(const Region& region, const Coords& cell_shape) {
-  Box cells;
-  for (int axis = 0; axis < cell_shape.size(); ++axis) {
-    cells.start.push_back(region[axis].start / cell_shape[axis]);
-    cells.shape.push_back(region[axis].last() / cell_shape[axis] + 1 - cells.start.back());
-  }
-  return cells;
-}
-
 /// Dense strides with the axes in the same order, since cells follow the dense axis and fix the
 /// order of additions. An axis that repeats one element goes on doing so.
 Coords strides_like(const Coords& strides, const Coords& shape, DType dtype) {

@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "api/state.hpp"
+#include "array/block_grid.hpp"
 #include "array/layout_choice.hpp"
 #include "base/fail.hpp"
 #include "chunkwise/functions.hpp"
@@ -23,19 +24,6 @@ std::vector<T> for_each_axis(const std::vector<T>& given, int rank, const char* 
   return given;
 }
 
-/// `block`, cut to `shape`. Throws ValueError if it does not suit it.
-Coords fitted(Coords block, const Coords& shape) {
-  if (block.size() != shape.size() ||
-      std::ranges::any_of(block, [](std::int64_t extent) { return extent < 1; })) {
-    fail<ValueError>("block shape {} does not suit an array of shape {}", to_string(block),
-                     to_string(shape));
-  }
-  for (int axis = 0; axis < block.size(); ++axis) {
-    block[axis] = std::clamp<std::int64_t>(shape[axis], 1, block[axis]);
-  }
-  return block;
-}
-
 /// The blocks of the first source that the operands are element-wise functions of, unless they are
 /// too large to hold one of for each worker. Else blocks that the halo does not swamp.
 Coords default_blocks(const std::vector<NodePtr>& operands, const Coords& halo, DType dtype) {
@@ -48,7 +36,7 @@ Coords default_blocks(const std::vector<NodePtr>& operands, const Coords& halo, 
     const auto* loaded = node->as<Load>();
     if (loaded == nullptr || node->shape() != shape || loaded->source->memory() != nullptr)
       continue;
-    const Coords block = fitted(loaded->source->block_shape(), shape);
+    const Coords block = fitted_block(loaded->source->block_shape(), shape);
     if (byte_size(block, node->dtype()) <= kLargest) return block;
   }
   const auto itemsize = static_cast<std::int64_t>(dtype.itemsize());
@@ -56,7 +44,7 @@ Coords default_blocks(const std::vector<NodePtr>& operands, const Coords& halo, 
   for (int axis = 0; axis < block.size(); ++axis) {
     block[axis] = std::max({block[axis], halo[axis], std::int64_t{1}});
   }
-  return fitted(block, shape);
+  return fitted_block(block, shape);
 }
 
 NodePtr padded(const NodePtr& operand, const Shape& halo, const std::vector<std::string>& modes) {
@@ -154,7 +142,7 @@ Array map_blocks(BlockFunction function, const std::vector<Array>& operands,
 
   std::vector<NodePtr> nodes;
   for (const Term& term : terms) nodes.push_back(broadcast(term.node(), shape));
-  const Coords block = options.block_shape ? fitted(*options.block_shape, shape)
+  const Coords block = options.block_shape ? fitted_block(*options.block_shape, shape)
                                            : default_blocks(nodes, halo, dtype);
   for (NodePtr& node : nodes) node = padded(node, halo, modes);
   return result_of(
@@ -166,14 +154,15 @@ Array generate(BlockGenerator fill, const Shape& shape, DType dtype,
                const GenerateOptions& options) {
   require_function(static_cast<bool>(fill));
   const ArrayGeometry geometry = geometry_for(shape, dtype, options);
-  const Generation generation{std::move(fill), options, fitted(geometry.block_shape, shape)};
+  const Generation generation{std::move(fill), options, fitted_block(geometry.block_shape, shape)};
   const bool by_chunks = options.set_up_chunk || options.tear_down_chunk;
   auto function = [generation, by_chunks](const Block& out, auto /*inputs*/, const Window& window) {
     GeneratorState state;
     by_chunks ? generation.fill_chunk(out, window, state)
               : generation.fill_block(out, window, state);
   };
-  const Coords unit = by_chunks ? fitted(geometry.chunk_shape, shape) : generation.block_shape;
+  const Coords unit =
+      by_chunks ? fitted_block(geometry.chunk_shape, shape) : generation.block_shape;
   return make_array(
       mapped_blocks({std::move(function), shape, unit, Coords(unit.size(), 0)}, dtype, {}));
 }
@@ -192,7 +181,7 @@ Array generate(BlockFunction fill, const Shape& shape, DType dtype,
   if (!options.set_up_chunk && !options.tear_down_chunk && !options.set_up_block &&
       !options.tear_down_block) {
     // Unwrapped, so that `serialize` can tell what it is.
-    const Coords block = fitted(geometry_for(shape, dtype, options).block_shape, shape);
+    const Coords block = fitted_block(geometry_for(shape, dtype, options).block_shape, shape);
     return make_array(
         mapped_blocks({std::move(fill), shape, block, Coords(block.size(), 0)}, dtype, {}));
   }
