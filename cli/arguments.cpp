@@ -7,7 +7,6 @@
 #include <charconv>
 #include <cmath>
 #include <filesystem>
-#include <map>
 #include <optional>
 
 namespace cli {
@@ -58,7 +57,8 @@ bool is_name(std::string_view text) {
   return !text.empty() && (text[0] < '0' || text[0] > '9') && std::ranges::all_of(text, in_name);
 }
 
-cw::Operand parse_value(std::string_view name, const std::string& text, cw::OpenOptions options) {
+cw::Operand parse_value(std::string_view name, const std::string& text,
+                        const cw::OpenOptions& options) {
   auto number = parse_number(text);
   if (!number) number = parse_complex(text);
   std::error_code ignored;
@@ -75,7 +75,6 @@ cw::Operand parse_value(std::string_view name, const std::string& text, cw::Open
         "{}={} is neither a path that exists nor a number that fits float64, such as 1234.5", name,
         text));
   }
-  if (!is_pattern(text)) options.concat.clear();
   return cw::open_array(text, options);
 }
 
@@ -140,7 +139,7 @@ cw::Key parse_key(std::string_view text) {
   return key;
 }
 
-std::pair<double, double> parse_range(std::string_view text) {
+Range parse_range(std::string_view text) {
   std::vector<double> ends;
   for (const std::string_view part : split(trim(text, " ()[]"), ',')) {
     const auto number = parse_number(part);
@@ -162,8 +161,9 @@ bool is_pattern(std::string_view text) {
   return !std::filesystem::exists(text.substr(0, text.find('/', last)), ignored);
 }
 
-cw::Operands parse_operands(const std::vector<std::string>& words, const cw::OpenOptions& options) {
-  std::map<std::string, std::string> values;
+ParsedOperands parse_operands(const std::vector<std::string>& words,
+                              const cw::OpenOptions& options) {
+  std::vector<std::pair<std::string, std::string>> values;
   for (const std::string& word : words) {
     const std::size_t equals = word.find('=');
     const std::string name = word.substr(0, equals);
@@ -171,13 +171,21 @@ cw::Operands parse_operands(const std::vector<std::string>& words, const cw::Ope
       throw UsageError(fmt::format(
           "'{}' is not name=path or name=number; an expression with spaces needs quotes", word));
     }
-    if (!values.emplace(name, word.substr(equals + 1)).second) {
+    if (std::ranges::count(values, name, &decltype(values)::value_type::first) != 0) {
       throw UsageError(fmt::format("the operand '{}' is given twice", name));
     }
+    values.emplace_back(name, word.substr(equals + 1));
   }
-  cw::Operands operands;
-  for (const auto& [name, text] : values) operands.emplace(name, parse_value(name, text, options));
-  return operands;
+  ParsedOperands parsed;
+  for (const auto& [name, text] : values) {
+    cw::OpenOptions own = options;
+    if (!is_pattern(text)) own.concat.clear();
+    const cw::Operand value = parse_value(name, text, own);
+    parsed.by_name.emplace(name, value);
+    if (value.array() != nullptr)
+      parsed.opened.push_back({*value.array(), text, {.concat = own.concat}});
+  }
+  return parsed;
 }
 
 }  // namespace cli

@@ -5,8 +5,9 @@
 #include <string_view>
 #include <vector>
 
+#include "chunkwise/dataset.hpp"
 #include "chunkwise/expr.hpp"
-#include "chunkwise/storage.hpp"
+#include "plot/figure.hpp"
 
 namespace cw = chunkwise;
 
@@ -28,13 +29,20 @@ cw::Shape parse_shape(std::string_view text);
 cw::Key parse_key(std::string_view text);
 
 /// Reads two finite, rising numbers, such as "-1.5,2". Throws UsageError.
-std::pair<double, double> parse_range(std::string_view text);
+Range parse_range(std::string_view text);
 
 /// Whether the path has a shell's wildcards, other than in the name of a file that exists.
 bool is_pattern(std::string_view text);
 
+struct ParsedOperands {
+  cw::Operands by_name;
+  /// Those that are stored arrays, in the order given.
+  std::vector<cw::OpenedArray> opened;
+};
+
 /// Reads words of the form "name=path" or "name=number", and opens the paths. Only patterns are
 /// joined along `options.concat`.
-cw::Operands parse_operands(const std::vector<std::string>& words, const cw::OpenOptions& options);
+ParsedOperands parse_operands(const std::vector<std::string>& words,
+                              const cw::OpenOptions& options);
 
 }  // namespace cli

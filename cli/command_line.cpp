@@ -1,17 +1,15 @@
-#include "command_line.hpp"
-
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <sstream>
 
 #include "arguments.hpp"
 #include "chunkwise/config.hpp"
+#include "commands.hpp"
 
 namespace cli {
 
 namespace {
 
-using Command = Request::Command;
 using Text = const std::string&;
 
 constexpr const char* kExamples = R"x(Examples:
@@ -91,7 +89,9 @@ void add_concat_option(CLI::App& command, Request& request) {
 }
 
 void add_raw_option(CLI::App& command, Request& request) {
-  command.add_flag("--raw", request.raw, "Do not apply scale_factor, add_offset or _FillValue");
+  command.add_flag_callback(
+      "--raw", [&request] { request.reading.decode = false; },
+      "Do not apply scale_factor, add_offset or _FillValue");
 }
 
 void add_missing_option(CLI::App& command, Request& request, Text help) {
@@ -129,13 +129,16 @@ void add_library_option(CLI::App& command, Request& request) {
       ->allow_extra_args(false);
 }
 
-CLI::App& add_command(CLI::App& app, Request& request, Command command, Text name, Text help) {
-  return *app.add_subcommand(name, help)->callback([&, command] { request.command = command; });
+CLI::App& add_command(CLI::App& app, Request& request, decltype(Request::command) command,
+                      Text name, Text help, Text examples) {
+  return *app.add_subcommand(name, help)->footer(examples)->callback([&, command] {
+    request.command = command;
+  });
 }
 
 void add_eval(CLI::App& app, Request& request) {
-  CLI::App& eval = add_command(app, request, Command::Eval, "eval", "Evaluate an expression");
-  eval.footer(kEvalExamples);
+  CLI::App& eval =
+      add_command(app, request, evaluate, "eval", "Evaluate an expression", kEvalExamples);
   eval.add_option("expression", request.expression, "In NumPy's syntax")->required();
   eval.add_option("operands", request.operands, "name=path or name=number");
   CLI::Option* output =
@@ -150,17 +153,17 @@ void add_eval(CLI::App& app, Request& request) {
 }
 
 void add_info(CLI::App& app, Request& request) {
-  CLI::App& info = add_command(app, request, Command::Info, "info", "Describe an array or a group");
-  info.footer(kInfoExamples);
+  CLI::App& info =
+      add_command(app, request, describe, "info", "Describe an array or a group", kInfoExamples);
   non_empty(info.add_option("path", request.source, "A path or URL")->required());
   info.add_flag("--json", request.json, "Print one JSON object, with all attributes");
   add_concat_option(info, request);
 }
 
 void add_convert(CLI::App& app, Request& request) {
-  CLI::App& convert = add_command(app, request, Command::Convert, "convert",
-                                  "Copy an array or a group to another format, partition or codec");
-  convert.footer(kConvertExamples);
+  CLI::App& convert = add_command(app, request, cli::convert, "convert",
+                                  "Copy an array or a group to another format, partition or codec",
+                                  kConvertExamples);
   non_empty(convert.add_option("source", request.source, "A path or URL")->required());
   non_empty(convert.add_option("destination", request.output, "Where the copy goes")->required());
   add_save_options(convert, request.save);
@@ -169,9 +172,9 @@ void add_convert(CLI::App& app, Request& request) {
 }
 
 void add_verify(CLI::App& app, Request& request) {
-  CLI::App& verify = add_command(app, request, Command::Verify, "verify",
-                                 "Decode all of an array or a group, and list what is damaged");
-  verify.footer(kVerifyExamples);
+  CLI::App& verify =
+      add_command(app, request, cli::verify, "verify",
+                  "Decode all of an array or a group, and list what is damaged", kVerifyExamples);
   non_empty(verify.add_option("path", request.source, "A path or URL")->required());
   add_missing_option(verify, request,
                      "Which absent chunks are damage; auto: those that a save wrote");
@@ -179,18 +182,18 @@ void add_verify(CLI::App& app, Request& request) {
 }
 
 void add_plot(CLI::App& app, Request& request) {
-  CLI::App& plot = add_command(app, request, Command::Plot, "plot",
-                               "Draw a slice as a map with a colour bar, or as a line");
-  plot.footer(kPlotExamples);
+  CLI::App& plot =
+      add_command(app, request, cli::plot, "plot",
+                  "Draw a slice as a map with a colour bar, or as a line", kPlotExamples);
   non_empty(plot.add_option("path", request.source, "The path or URL of an array")->required());
   non_empty(plot.add_option("-o,--output", request.output, "The PNG file to write")->required());
-  add_parsed(plot, "--slice", "KEY", request.plot.slice, parse_key,
+  add_parsed(plot, "--slice", "KEY", request.slice, parse_key,
              "Leaves two axes or one, as in 0,:,:");
-  add_parsed(plot, "--range", "LOW,HIGH", request.plot.range, parse_range,
+  add_parsed(plot, "--range", "LOW,HIGH", request.range, parse_range,
              "The values at the ends of the scale");
-  add_parsed(plot, "--title", "TEXT", request.plot.title, std::identity(),
+  add_parsed(plot, "--title", "TEXT", request.title, std::identity(),
              "Default: the attribute long_name");
-  plot.add_flag("--overwrite", request.plot.overwrite, "Replace an existing output");
+  plot.add_flag("--overwrite", request.save.overwrite, "Replace an existing output");
   add_raw_option(plot, request);
   add_reading_options(plot, request);
   add_resource_options(plot, request);
@@ -221,12 +224,12 @@ Request parse_command_line(std::vector<std::string> words) {
   std::ranges::reverse(words);  // As CLI11 wants them.
   try {
     app.parse(words);
-    if (request.command == Command::Print)
+    if (request.command == nullptr)
       throw UsageError("give a command: eval, info, convert, verify or plot");
   } catch (const CLI::Success& success) {
     std::ostringstream text;
     app.exit(success, text);
-    request.command = Command::Print;
+    request.command = nullptr;
     request.text = text.str();
   } catch (const CLI::ExtrasError& error) {
     const char* hint = request.reading.concat.empty() ? "" : "; put the pattern in quotes";

@@ -1,11 +1,9 @@
-#include "info.hpp"
-
 #include <fmt/core.h>
 
 #include <cmath>
 
 #include "attributes.hpp"
-#include "chunkwise/storage.hpp"
+#include "commands.hpp"
 #include "terminal.hpp"
 #include "values.hpp"
 
@@ -19,7 +17,7 @@ Json value_json(const cw::Scalar& number) {
   if (number.dtype().is_bool()) return value != 0;
   if (std::isnan(value)) return "NaN";
   if (std::isinf(value)) return value > 0 ? "Infinity" : "-Infinity";
-  return Json::parse(format_number(number));
+  return Json::parse(as_in_python(number.to_string(), number.dtype()));
 }
 
 template <class T>
@@ -120,13 +118,15 @@ std::string heading_for(std::string path) {
 
 }  // namespace
 
-std::string describe(const std::string& path, const std::string& concat, bool as_json) {
-  const Json root = inspect(cw::open(path, {.decode = !concat.empty(), .concat = concat}));
-  if (as_json)
-    return root.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
+Outcome describe(const Request& request) {
+  const std::string& concat = request.reading.concat;
+  const Json root =
+      inspect(cw::open(request.source, {.decode = !concat.empty(), .concat = concat}));
+  if (request.json)
+    return {root.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace)};
   std::string text;
-  append_tree(text, heading_for(path), root, "", /*with_attrs=*/true);
-  return text;
+  append_tree(text, heading_for(request.source), root, "", /*with_attrs=*/true);
+  return {text};
 }
 
 }  // namespace cli

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "chunkwise/creation.hpp"
-#include "chunkwise/scopes.hpp"
 
 namespace cli {
 
@@ -68,16 +67,11 @@ std::vector<std::string> evaluate_cells(const cw::Array& array,
   cw::Key key;
   for (const ShownAxis& axis : axes) key.push_back(to_index(axis));
   const cw::Array shown = array.oindex(key);
-  const cw::DType dtype = shown.dtype();
-  std::vector<std::byte> bytes(static_cast<std::size_t>(shown.nbytes()));
-  const cw::StringScope strings;
-  shown.read_into(bytes.data());
-
-  std::vector<std::string> cells;
+  std::vector<std::string> cells = shown.to_strings();
   std::size_t width = 0;
-  for (std::size_t offset = 0; offset < bytes.size(); offset += dtype.itemsize()) {
-    cells.push_back(format_number(cw::Scalar::from_bytes(dtype, &bytes[offset])));
-    width = std::max(width, cells.back().size());
+  for (std::string& cell : cells) {
+    cell = as_in_python(cell, shown.dtype());
+    width = std::max(width, cell.size());
   }
   for (std::string& cell : cells) cell.insert(0, width - cell.size(), ' ');
   return cells;
@@ -115,15 +109,12 @@ void append_axis(std::string& text, const std::vector<ShownAxis>& axes, std::siz
 
 }  // namespace
 
-std::string format_number(const cw::Scalar& number) {
-  if (number.dtype().is_bool()) return number.as<bool>() ? "True" : "False";
-  const std::string text = number.to_string();
-  if (number.dtype().is_text())
-    return quoted(text, number.dtype().kind() != cw::DType::Kind::Bytes);
-  if (number.dtype().is_time()) return quoted(text, true);
+std::string as_in_python(const std::string& text, cw::DType dtype) {
+  if (dtype.is_bool()) return text == "true" ? "True" : "False";
+  if (!dtype.is_number()) return quoted(text, dtype.kind() != cw::DType::Kind::Bytes);
   if (text == "-nan") return "nan";
   const bool looks_whole = text.find_first_not_of("-0123456789") == std::string::npos;
-  return number.dtype().is_float() && looks_whole ? text + ".0" : text;
+  return dtype.is_float() && looks_whole ? text + ".0" : text;
 }
 
 std::string format_values(const cw::Array& array) {

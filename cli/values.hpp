@@ -8,8 +8,8 @@ namespace cw = chunkwise;
 
 namespace cli {
 
-/// As Python spells it, with the digits that tell it from its neighbours.
-std::string format_number(const cw::Scalar& number);
+/// An element as Python spells it, from the text that `Scalar::to_string` gives.
+std::string as_in_python(const std::string& text, cw::DType dtype);
 
 /// The values in nested brackets. Of a large array only the corners are computed and shown.
 std::string format_values(const cw::Array& array);

@@ -46,6 +46,34 @@ bool can_be_drawn(const Axis& axis) {
           std::ranges::adjacent_find(axis.positions, std::less_equal()) == end);
 }
 
+struct SplitPath {
+  /// The path of the group that holds the array, with the query of a URL.
+  std::string group;
+  std::string name;
+};
+
+SplitPath split_path(const std::string& path) {
+  const bool is_web = path.starts_with("http://") || path.starts_with("https://");
+  std::string folder = path.substr(0, is_web ? path.find_first_of("?#") : path.size());
+  const std::string query = path.substr(folder.size());
+  folder.erase(folder.find_last_not_of('/') + 1);
+  const std::size_t start = folder.rfind('/') + 1;
+  return {(start == 0 ? "." : folder.substr(0, start)) + query, folder.substr(start)};
+}
+
+std::optional<cw::Array> find_coordinate(const cw::OpenedArray& stored, const std::string& name,
+                                         std::int64_t extent) {
+  if (name.empty() || name.find('/') != std::string::npos) return {};
+  try {
+    const cw::Array found =
+        cw::open_group(split_path(stored.path).group, stored.options).array(name);
+    const bool fits = found.shape() == cw::Shape{extent} && found.dims() == cw::Dims{name};
+    if (fits && (found.dtype().is_real() || found.dtype().is_datetime())) return found;
+  } catch (const cw::Error&) {  // NOLINT(bugprone-empty-catch): most arrays have no coordinates
+  }
+  return {};
+}
+
 }  // namespace
 
 std::string text_attribute(const cw::Array& array, const char* name) {
@@ -54,43 +82,19 @@ std::string text_attribute(const cw::Array& array, const char* name) {
   return found != attrs.end() && found->is_string() ? found->get<std::string>() : "";
 }
 
-Coordinates::Coordinates(const std::string& path, const cw::Array& array, cw::OpenOptions options)
-    : shape_(array.shape()), dims_(array.dims()), options_(std::move(options)) {
-  const bool is_web = path.starts_with("http://") || path.starts_with("https://");
-  folder_ = path.substr(0, is_web ? path.find_first_of("?#") : path.size());
-  query_ = path.substr(folder_.size());
-  folder_.erase(folder_.find_last_not_of('/') + 1);
-  name_ = folder_.substr(folder_.rfind('/') + 1);
-  folder_.resize(folder_.size() - name_.size());
-  dims_.resize(shape_.size());
-}
+std::string array_name(const std::string& path) { return split_path(path).name; }
 
-std::optional<cw::Array> Coordinates::find(std::size_t number) const {
-  const std::string& name = dims_[number];
-  if (name.empty() || name.find('/') != std::string::npos) return {};
-  try {
-    const cw::Array found =
-        cw::open_group((folder_.empty() ? "." : folder_) + query_, options_).array(name);
-    const bool fits = found.shape() == cw::Shape{shape_[number]} && found.dims() == cw::Dims{name};
-    if (fits && (found.dtype().is_real() || found.dtype().is_datetime())) return found;
-  } catch (const cw::Error&) {  // NOLINT(bugprone-empty-catch): most arrays have no coordinates
-  }
-  return {};
-}
-
-Axis Coordinates::axis(std::size_t number, const cw::Slice& slice, std::int64_t factor) const {
-  const std::string& name = dims_[number];
-  if (const auto coordinate = find(number)) {
+Axis axis_of(const cw::OpenedArray& stored, std::size_t number, const cw::Slice& slice,
+             std::int64_t factor) {
+  const cw::Dims dims = stored.array.dims();
+  const std::string name = dims.empty() ? "" : dims[number];
+  const std::int64_t extent = stored.array.shape()[number];
+  if (const auto coordinate = find_coordinate(stored, name, extent)) {
     Axis found = read_axis(name, (*coordinate)[{slice}], factor);
     if (can_be_drawn(found)) return found;
   }
   return {.label = name.empty() ? fmt::format("axis {}", number) : name + " index",
-          .positions = averaged(cw::arange(shape_[number])[{slice}], factor)};
-}
-
-std::string Coordinates::describe(std::size_t number, const cw::Slice& one_position) const {
-  const Axis found = axis(number, one_position, 1);
-  return found.label + " = " + format_position(found.positions[0], found.scale);
+          .positions = averaged(cw::arange(extent)[{slice}], factor)};
 }
 
 }  // namespace cli

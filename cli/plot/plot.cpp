@@ -1,5 +1,3 @@
-#include "plot.hpp"
-
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -11,6 +9,7 @@
 #include <system_error>
 
 #include "../arguments.hpp"
+#include "../commands.hpp"
 #include "chunkwise/elementwise.hpp"
 #include "chunkwise/error.hpp"
 #include "chunkwise/manipulation.hpp"
@@ -69,49 +68,47 @@ std::vector<double> finite_values(const cw::Array& array) {
   return values;
 }
 
-Captions captions_for(const cw::Array& array, const std::string& name) {
-  Captions captions{text_attribute(array, "long_name"), "", name};
-  if (captions.title.empty()) captions.title = name;
-  const std::string units = text_attribute(array, "units");
-  if (!units.empty()) captions.quantity += " [" + units + "]";
-  return captions;
-}
-
-Canvas draw(const cw::Array& array, const Coordinates& coordinates, const PlotOptions& options) {
+Canvas draw(const Request& request) {
+  const cw::Array array = cw::open_array(request.source, request.reading);
+  const cw::OpenedArray stored{array, request.source, request.reading};
   if (!array.dtype().is_real()) {
     throw cw::TypeError(fmt::format(
         "a plot shows real numbers, not {}; `chunkwise eval` can save some, such as abs(a)",
         array.dtype().name()));
   }
-  const std::vector<cw::Slice> slices = slice_each_axis(array, options.slice);
+  const std::vector<cw::Slice> slices = slice_each_axis(array, request.slice);
   const cw::Array chosen = array[cw::Key(slices.begin(), slices.end())];
   const cw::Shape shape = chosen.shape();
   const std::vector<std::size_t> axes = drawn_axes(shape);
 
-  Captions captions = captions_for(array, coordinates.array_name());
-  captions.title = options.title.value_or(captions.title);
+  const std::string name = array_name(request.source);
+  const std::string long_name = text_attribute(array, "long_name");
+  const std::string units = text_attribute(array, "units");
+  Captions captions{.title = request.title.value_or(long_name.empty() ? name : long_name),
+                    .subtitle = "",
+                    .quantity = units.empty() ? name : name + " [" + units + "]"};
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] > 1) continue;
     if (!captions.subtitle.empty()) captions.subtitle += ",  ";
-    captions.subtitle += coordinates.describe(axis, slices[axis]);
+    const Axis fixed = axis_of(stored, axis, slices[axis], 1);
+    captions.subtitle += fixed.label + " = " + format_position(fixed.positions[0], fixed.scale);
   }
-  std::optional<Range> range;
-  if (options.range) range = {options.range->first, options.range->second};
 
   const cw::Array numbers = cw::squeeze(chosen).astype(cw::float64);
   const cw::Array values = cw::where(cw::isfinite(numbers), numbers, NAN);
   const std::int64_t across = factor_for(shape[axes.back()], kFrameWidth);
-  const Axis columns = coordinates.axis(axes.back(), slices[axes.back()], across);
+  const Axis columns = axis_of(stored, axes.back(), slices[axes.back()], across);
   if (axes.size() == 1) {
     const std::vector<cw::Array> bounds =
         cw::compute({cw::coarsen(values, {across}, "nanmin", "partial"),
                      cw::coarsen(values, {across}, "nanmax", "partial")});
-    return draw_line(columns, finite_values(bounds[0]), finite_values(bounds[1]), captions, range);
+    return draw_line(columns, finite_values(bounds[0]), finite_values(bounds[1]), captions,
+                     request.range);
   }
   const std::int64_t down = factor_for(shape[axes[0]], kFrameHeight);
-  return draw_map(coordinates.axis(axes[0], slices[axes[0]], down), columns,
+  return draw_map(axis_of(stored, axes[0], slices[axes[0]], down), columns,
                   finite_values(cw::coarsen(values, {down, across}, "nanmean", "partial")),
-                  captions, range);
+                  captions, request.range);
 }
 
 void write_whole(const fs::path& path, const std::string& content) {
@@ -127,17 +124,17 @@ void write_whole(const fs::path& path, const std::string& content) {
 
 }  // namespace
 
-void plot(const std::string& source, const cw::OpenOptions& reading, const std::string& output,
-          const PlotOptions& options) {
+Outcome plot(const Request& request) {
+  const std::string& output = request.output;
   const fs::path suffix = fs::path(output).extension();
   if (suffix != ".png" && suffix != ".PNG") {
     throw UsageError("a plot is a PNG file, so its name must end in .png, unlike " + output);
   }
-  if (!options.overwrite && fs::exists(output)) {
+  if (!request.save.overwrite && fs::exists(output)) {
     throw cw::IoError(output + " exists; --overwrite replaces it", EEXIST);
   }
-  const cw::Array array = cw::open_array(source, reading);
-  write_whole(output, draw(array, Coordinates(source, array, reading), options).to_png());
+  write_whole(output, draw(request).to_png());
+  return {};
 }
 
 }  // namespace cli
