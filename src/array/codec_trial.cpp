@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cmath>
-#include <exception>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -145,21 +143,9 @@ class Trial {
   [[nodiscard]] Sizes encoded_sizes(const std::string& name, std::size_t count) const {
     const CodecPtr codec = make_codec_(name);
     Sizes sizes(count);
-    std::vector<std::exception_ptr> failures(count);
-    std::atomic<std::size_t> next = 0;
-    const auto work = [&](int /*worker*/, Scratch& scratch) {
-      for (std::size_t i = next++; i < count; i = next++) {
-        try {
-          sizes[i] = encoded_size(*codec, samples_[i], scratch);
-        } catch (...) {
-          failures[i] = std::current_exception();
-        }
-      }
-    };
-    run_workers(std::min(config().threads, static_cast<int>(count)), work, [] {});
-    for (const std::exception_ptr& failure : failures) {
-      if (failure) std::rethrow_exception(failure);
-    }
+    for_each_on_workers(count, config().threads, [&](std::size_t i, Scratch& scratch) {
+      sizes[i] = encoded_size(*codec, samples_[i], scratch);
+    });
     return sizes;
   }
 

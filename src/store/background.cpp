@@ -1,11 +1,8 @@
 #include "store/background.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
-#include <csignal>
 #include <deque>
 #include <memory>
 #include <mutex>
@@ -14,6 +11,7 @@
 #include <utility>
 
 #include "base/threads/per_process.hpp"
+#include "base/threads/workers.hpp"
 #include "chunkwise/config.hpp"
 
 namespace chunkwise::internal {
@@ -121,17 +119,6 @@ void sleep_or_stop(std::chrono::milliseconds time) {
     std::this_thread::sleep_for(std::min(time, kStopInterval));
     check_stop();
   }
-}
-
-void start_service_thread(std::function<void()> body) {
-  sigset_t blocked;
-  sigset_t before;
-  sigfillset(&blocked);
-  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&blocked, fault);
-  pthread_sigmask(SIG_SETMASK, &blocked, &before);
-  const std::shared_ptr<void> restore(
-      nullptr, [&](void*) { pthread_sigmask(SIG_SETMASK, &before, nullptr); });
-  std::thread(std::move(body)).detach();
 }
 
 void run_in_background(std::function<void()> job) { per_process<Waiters>().post(std::move(job)); }

@@ -39,9 +39,6 @@ void wait_or_stop(const Future& future) {
   while (future.wait_for(kStopInterval) != std::future_status::ready) check_stop();
 }
 
-/// Starts a thread that lasts as long as the process, and leaves signals to others.
-void start_service_thread(std::function<void()> body);
-
 /// Jobs begin in the order of these calls, up to 64 at once. A job must not throw.
 void run_in_background(std::function<void()> job);
 

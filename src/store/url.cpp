@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
 #include "base/fail.hpp"
+#include "base/parsing.hpp"
 #include "store/remote/stores.hpp"
 
 namespace chunkwise::internal {
@@ -32,9 +32,7 @@ const Scheme* find_scheme(std::string_view name) {
 }
 
 std::string scheme_of(std::string_view url) {
-  std::string scheme(url.substr(0, url.find(kAfterScheme)));
-  for (char& letter : scheme) letter = static_cast<char>(std::tolower(std::uint8_t(letter)));
-  return scheme;
+  return lowered(url.substr(0, url.find(kAfterScheme)));
 }
 
 /// Whether `rest`, which follows the scheme, has a user, and another '@' in its path. Then what

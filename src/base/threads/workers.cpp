@@ -78,18 +78,10 @@ class Pool {
 
  private:
   void grow_to(int threads) {
-    if (threads_ >= threads) return;
-    // New threads inherit this mask, which leaves signals to the program's own threads.
-    sigset_t blocked;
-    sigset_t before;
-    sigfillset(&blocked);
-    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&blocked, fault);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
     try {
-      for (; threads_ < threads; ++threads_) std::thread([this] { serve(); }).detach();
+      for (; threads_ < threads; ++threads_) start_service_thread([this] { serve(); });
     } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do
     }
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
   }
 
   void withdraw(Job& job) {
@@ -133,6 +125,39 @@ void run_workers(int count, const std::function<void(int, Scratch&)>& work,
   } else {
     per_process<Pool>().run(job, while_waiting);
   }
+}
+
+void for_each_on_workers(std::size_t count, int threads,
+                         const std::function<void(std::size_t, Scratch&)>& work) {
+  std::atomic<std::size_t> next = 0;
+  std::exception_ptr error;
+  std::once_flag failed;
+  const auto take_turns = [&](int /*worker*/, Scratch& scratch) {
+    try {
+      for (std::size_t number = next++; number < count; number = next++) {
+        const Scratch::Frame frame(scratch);
+        work(number, scratch);
+      }
+    } catch (...) {
+      next = count;
+      std::call_once(failed, [&] { error = std::current_exception(); });
+    }
+  };
+  if (count == 0) return;
+  run_workers(static_cast<int>(std::min<std::size_t>(count, threads)), take_turns, [] {});
+  if (error) std::rethrow_exception(error);
+}
+
+void start_service_thread(std::function<void()> body) {
+  // A new thread inherits the mask of the one that starts it.
+  sigset_t blocked;
+  sigset_t before;
+  sigfillset(&blocked);
+  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&blocked, fault);
+  pthread_sigmask(SIG_SETMASK, &blocked, &before);
+  const std::shared_ptr<void> restore(
+      nullptr, [&](void*) { pthread_sigmask(SIG_SETMASK, &before, nullptr); });
+  std::thread(std::move(body)).detach();
 }
 
 }  // namespace chunkwise::internal

@@ -13,4 +13,12 @@ namespace chunkwise::internal {
 void run_workers(int count, const std::function<void(int, Scratch&)>& work,
                  const std::function<void()>& while_waiting);
 
+/// Calls `work(number, scratch)` with each number below `count`, on up to `threads` workers. The
+/// first exception stops the rest and is rethrown.
+void for_each_on_workers(std::size_t count, int threads,
+                         const std::function<void(std::size_t, Scratch&)>& work);
+
+/// Starts a detached thread that leaves signals to the program's own threads.
+void start_service_thread(std::function<void()> body);
+
 }  // namespace chunkwise::internal

@@ -8,6 +8,7 @@
 #include <ranges>
 
 #include "base/fail.hpp"
+#include "base/parsing.hpp"
 #include "store/files/file.hpp"
 #include "store/remote/text.hpp"
 #include "store/url.hpp"
@@ -18,12 +19,6 @@ namespace {
 
 /// A setting under a heading is named as in "s3.endpoint_url".
 using Section = std::map<std::string, std::string>;
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(std::uint8_t(letter)));
-  return lower;
-}
 
 std::string first_set(std::initializer_list<const char*> variables, const std::string& otherwise) {
   for (const char* name : variables) {
@@ -86,7 +81,7 @@ bool read_section(const std::string& text, std::string_view kind, const std::str
       heading_indent = std::string::npos;
     } else if (const std::size_t sign = line.find_first_of("=:");
                inside && sign != std::string_view::npos) {
-      const std::string key = lower_case(trimmed(line.substr(0, sign)));
+      const std::string key = lowered(trimmed(line.substr(0, sign)));
       const std::string_view value = unquoted(trimmed(line.substr(sign + 1)));
       if (indent > heading_indent) {
         section[fmt::format("{}.{}", heading, key)] = value;
@@ -104,7 +99,7 @@ bool read_section(const std::string& text, std::string_view kind, const std::str
 std::string configured_endpoint(const std::string& config, Section& profile) {
   const std::string ignores = first_set({"AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"},
                                         profile["ignore_configured_endpoint_urls"]);
-  if (lower_case(ignores) == "true") return "";
+  if (lowered(ignores) == "true") return "";
   std::string endpoint = first_set({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}, "");
   if (endpoint.empty() && profile.contains("services")) {
     // Going on after a mistake here would send the requests for a private server to AWS.
@@ -178,7 +173,7 @@ AwsSettings read_aws_settings() {
                      name);
   }
   AwsSettings settings;
-  const std::string anonymous = lower_case(environment_text("AWS_NO_SIGN_REQUEST"));
+  const std::string anonymous = lowered(environment_text("AWS_NO_SIGN_REQUEST"));
   if (anonymous != "yes" && anonymous != "true" && anonymous != "1") {
     take_keys(settings, name, profile);
   }
@@ -205,7 +200,7 @@ std::string bucket_url(const std::string& endpoint, const std::string& region,
   const std::string host =
       fmt::format("s3.{}.amazonaws.com{}", region, region.starts_with("cn-") ? ".cn" : "");
   // AWS's certificate covers one more part of a host name, so a name with a dot goes in the path.
-  const bool fits_host = is_plain_name(bucket, "-") && bucket == lower_case(bucket);
+  const bool fits_host = is_plain_name(bucket, "-") && bucket == lowered(bucket);
   return fits_host ? fmt::format("https://{}.{}", bucket, host)
                    : fmt::format("https://{}/{}", host, bucket);
 }

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/parsing.hpp"
 #include "store/remote/ranged_value.hpp"
 #include "store/remote/text.hpp"
 #include "store/remote/xml.hpp"
@@ -144,7 +145,7 @@ Bucket::Listing Bucket::list(const std::string& prefix, bool deep, std::size_t e
     }
     for (std::size_t i = 0; i < keys.size(); ++i) {
       if (!is_key(below(keys[i]))) continue;
-      listing.keys.push_back({below(keys[i]), whole_number(sizes[i]).value_or(0)});
+      listing.keys.push_back({below(keys[i]), parse_number<std::uint64_t>(sizes[i]).value_or(0)});
     }
     for (const std::string& folder : page.all("/ListBucketResult/CommonPrefixes/Prefix")) {
       if (std::string name = parent_key(below(folder)); is_key(name)) {
@@ -168,8 +169,8 @@ std::vector<Bucket::DatedKey> Bucket::keys_starting(const std::string& start) co
   std::vector<DatedKey> found;
   for (std::size_t i = 0; i < keys.size(); ++i) {
     if (!keys[i].starts_with(start)) continue;
-    found.push_back(
-        {keys[i], whole_number(sizes[i]).value_or(0), age_of(times[i], response.header("date"))});
+    found.push_back({keys[i], parse_number<std::uint64_t>(sizes[i]).value_or(0),
+                     age_of(times[i], response.header("date"))});
   }
   return found;
 }

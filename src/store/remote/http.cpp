@@ -3,13 +3,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cerrno>
 #include <memory>
 #include <random>
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/parsing.hpp"
 #include "chunkwise/config.hpp"
 #include "store/background.hpp"
 #include "store/files/local_path.hpp"
@@ -43,7 +43,7 @@ constexpr std::uint64_t kSlackBytes = 256 * kKiB;
 long setting(const char* name, long otherwise) {
   const std::string text = environment_text(name);
   if (text.empty()) return otherwise;
-  const std::uint64_t number = whole_number(text).value_or(0);
+  const std::uint64_t number = parse_number<std::uint64_t>(text).value_or(0);
   if (number < 1 || number > 86400) {
     fail<ValueError>("{} must be a whole number from 1 to 86400, not '{}'", name, text);
   }
@@ -82,7 +82,8 @@ milliseconds pause_after(long attempt, const HttpResponse& response) {
   const long longest = 100L << std::min(attempt - 1, 7L);
   std::random_device device;
   const milliseconds spread(std::uniform_int_distribution(longest / 2, longest)(device));
-  const std::uint64_t asked = whole_number(response.header("retry-after")).value_or(0);
+  const std::uint64_t asked =
+      parse_number<std::uint64_t>(response.header("retry-after")).value_or(0);
   return std::max(spread, milliseconds(1000 * std::min<std::uint64_t>(asked, 60)));
 }
 
@@ -183,12 +184,10 @@ class HttpClient::Attempt {
   bool take_header(std::string_view line) {
     if (line.starts_with("HTTP/")) {
       response.headers.clear();
-      response.status =
-          static_cast<long>(whole_number(line.substr(line.find(' ') + 1, 3)).value_or(0));
+      response.status = static_cast<long>(
+          parse_number<std::uint64_t>(line.substr(line.find(' ') + 1, 3)).value_or(0));
     } else if (const std::size_t colon = line.find(':'); colon != std::string_view::npos) {
-      std::string name(line.substr(0, colon));
-      for (char& letter : name) letter = static_cast<char>(std::tolower(std::uint8_t(letter)));
-      response.headers[name] = trimmed(line.substr(colon + 1));
+      response.headers[lowered(line.substr(0, colon))] = trimmed(line.substr(colon + 1));
     }
     return response.headers.size() < 1000;
   }
@@ -197,7 +196,8 @@ class HttpClient::Attempt {
     const ByteView part = std::as_bytes(std::span(text));
     const std::uint64_t room = kSlackBytes + (response.succeeded() ? request_.expected : 0);
     if (response.size == 0) {
-      const std::uint64_t length = whole_number(response.header("content-length")).value_or(0);
+      const std::uint64_t length =
+          parse_number<std::uint64_t>(response.header("content-length")).value_or(0);
       if (length <= room) response.body.reserve(length);
     }
     if (!response.spilled && response.size + part.size() > room) {
@@ -265,9 +265,7 @@ std::string HttpResponse::header(const std::string& name) const {
   return found != headers.end() ? found->second : "";
 }
 
-std::string_view HttpResponse::text() const {
-  return {reinterpret_cast<const char*>(body.data()), body.size()};
-}
+std::string_view HttpResponse::text() const { return as_text(body); }
 
 void fail_status(const Purpose& purpose, long status, std::string_view detail) {
   int code = EIO;

@@ -19,6 +19,15 @@ std::string made_valid(std::string_view typed) {
   return percent_encoded(typed, "%/?:@!$&'()*+,;=[]");
 }
 
+/// A "%" that no two hexadecimal digits follow stays as it is.
+std::string percent_decoded(std::string_view text) {
+  int size = 0;
+  const std::unique_ptr<char, decltype(&curl_free)> decoded(
+      curl_easy_unescape(nullptr, text.data(), static_cast<int>(text.size()), &size), curl_free);
+  if (!decoded) throw std::bad_alloc();
+  return {decoded.get(), static_cast<std::size_t>(size)};
+}
+
 /// A part of the URL's path, as a part of a key and as the URL spells it.
 struct PathPart {
   std::string name;
@@ -83,7 +92,7 @@ class HttpStore final : public Store, public std::enable_shared_from_this<HttpSt
  private:
   [[nodiscard]] std::string refusal() const override {
     return fmt::format("{} is read-only, as all of HTTP is; write to a path or to s3://",
-                     describe(first_key()));
+                       describe(first_key()));
   }
 
   void split_path(const std::string& path) {

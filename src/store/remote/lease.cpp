@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/threads/workers.hpp"
 #include "store/background.hpp"
 #include "store/files/file.hpp"
 #include "store/remote/lease_watch.hpp"

@@ -7,9 +7,9 @@
 
 #include "base/fail.hpp"
 #include "base/packing.hpp"
+#include "base/parsing.hpp"
 #include "base/threads/mutexes.hpp"
 #include "store/background.hpp"
-#include "store/remote/text.hpp"
 
 namespace chunkwise::internal {
 
@@ -56,8 +56,8 @@ std::shared_ptr<const Extract> extract_of(HttpResponse answer, const std::string
   if (response.status != 206 || response.size == 0) return extract;
   const std::string header = response.header("content-range");
   const std::string_view range = std::string_view(header).substr(header.find(' ') + 1);
-  extract->offset = whole_number(range.substr(0, range.find('-'))).value_or(0);
-  extract->whole_size = whole_number(range.substr(range.find('/') + 1)).value_or(0);
+  extract->offset = parse_number<std::uint64_t>(range.substr(0, range.find('-'))).value_or(0);
+  extract->whole_size = parse_number<std::uint64_t>(range.substr(range.find('/') + 1)).value_or(0);
   const std::uint64_t last = extract->offset + response.size - 1;
   if (range != fmt::format("{}-{}/{}", extract->offset, last, extract->whole_size) ||
       last >= extract->whole_size) {

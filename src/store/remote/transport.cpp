@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/threads/per_process.hpp"
+#include "base/threads/workers.hpp"
 #include "chunkwise/error.hpp"
 #include "store/background.hpp"
 

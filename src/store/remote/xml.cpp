@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "store/remote/text.hpp"
+#include "base/parsing.hpp"
 
 namespace chunkwise::internal {
 

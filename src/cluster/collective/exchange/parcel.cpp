@@ -1,9 +1,7 @@
 #include "cluster/collective/exchange/parcel.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <cstring>
-#include <mutex>
 
 #include "array/block_grid.hpp"
 #include "base/fail.hpp"
@@ -23,27 +21,6 @@ struct BlockHead {
   /// Up to what comes next.
   std::size_t room;
 };
-
-void for_each_number(std::size_t count, int threads,
-                     const std::function<void(std::size_t, Scratch&)>& work) {
-  std::atomic<std::size_t> next = 0;
-  std::exception_ptr error;
-  std::once_flag failed;
-  const auto take_turns = [&](int /*worker*/, Scratch& scratch) {
-    try {
-      for (std::size_t number = next++; number < count; number = next++) {
-        const Scratch::Frame frame(scratch);
-        work(number, scratch);
-      }
-    } catch (...) {
-      next = count;
-      std::call_once(failed, [&] { error = std::current_exception(); });
-    }
-  };
-  if (count == 0) return;
-  run_workers(static_cast<int>(std::min<std::size_t>(count, threads)), take_turns, [] {});
-  if (error) std::rethrow_exception(error);
-}
 
 /// The blocks of one piece.
 class PieceCoder {
@@ -157,7 +134,7 @@ Packet pack_parcel(const Station& station, const WrittenArray& array, const Box&
   Packet parcel = station.pool.take(size);
   std::byte* start = parcel.data.get();
   std::memset(start, 0, kParcelHead);
-  for_each_number(items.size(), station.threads, [&](std::size_t number, Scratch& scratch) {
+  for_each_on_workers(items.size(), station.threads, [&](std::size_t number, Scratch& scratch) {
     ParcelItem& item = items[number];
     const Box box = coder.elements(item.block);
     const Box local = item.patch->in_buffer(box);
@@ -222,7 +199,7 @@ EncodedPiece assemble_piece(const Station& station, const WrittenArray& array, c
   if (shared.empty()) return piece;
 
   piece.memory.push_back(station.pool.take(shared.size() * coder.most_encoded()));
-  for_each_number(shared.size(), station.threads, [&](std::size_t number, Scratch& scratch) {
+  for_each_on_workers(shared.size(), station.threads, [&](std::size_t number, Scratch& scratch) {
     const Box box = coder.elements(shared[number].block);
     std::byte* out = piece.memory.back().data.get() + number * coder.most_encoded();
     const std::size_t size = coder.encode(box, out, scratch, [&](const Strided& whole) {
