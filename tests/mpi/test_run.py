@@ -87,6 +87,23 @@ assert "libmpi" not in open("/proc/self/maps").read()
     assert series(path)["u"].values.tolist() == [[0, 1, 2]]
 
 
+@pytest.mark.parametrize("stored", ["i1", "u1", "i4", "u4", "i8", "u8"])
+@pytest.mark.parametrize("held", ["i1", "i8", "u8"])
+def test_an_integer_is_stored_in_another_dtype_only_if_it_fits(team, path, held, stored):
+    part = team.boxes((1,), [np.s_[:]])
+    room, own = np.iinfo(stored), np.iinfo(held)
+    for value in {room.min - 1, room.min, room.max, room.max + 1, own.min, own.max}:
+        if not own.min <= value <= own.max:
+            continue
+        values = [np.array([value], held)]
+        if room.min <= value <= room.max:
+            team.write(path, values, part, dtype=stored, overwrite=True)
+            assert zarr.open_array(path)[:].tolist() == [value]
+        else:
+            with pytest.raises(OverflowError, match=f"{value} does not fit {room.dtype}"):
+                team.write(path, values, part, dtype=stored, overwrite=True)
+
+
 @pytest.mark.parametrize(
     "dtype", ["?", "i1", "u2", "i8", "f2", "f4", ">f8", "c8", "c16", "M8[s]", "m8[ms]", "S3", "U2"]
 )

@@ -3,7 +3,6 @@
 #include "codec/coders/blosc.hpp"
 
 #include <blosc.h>
-#include <lz4.h>
 #include <zstd.h>
 
 #include <algorithm>
@@ -64,10 +63,7 @@ void decode_stream(const Header& header, ByteView stream, MutableBytes plain) {
     std::memcpy(plain.data(), stream.data(), plain.size());
   } else if (header.format() == BLOSC_ZSTD_FORMAT) {
     if (zstd_decompress(stream, plain) != plain.size()) fail_damaged();
-  } else if (LZ4_decompress_safe(reinterpret_cast<const char*>(stream.data()),
-                                 reinterpret_cast<char*>(plain.data()),
-                                 static_cast<int>(stream.size()),
-                                 static_cast<int>(plain.size())) != std::ssize(plain)) {
+  } else if (lz4_decompress(stream, plain) != std::ssize(plain)) {
     fail_damaged();
   }
 }
@@ -96,13 +92,6 @@ void decode_pieces(const Header& header, ByteView encoded, MutableBytes plain, S
     }
     if (header.shuffled()) unshuffle_bytes(planes, piece, header.itemsize);
   }
-}
-
-/// Returns 0 if the stream does not fit.
-std::size_t lz4_compress(ByteView plain, MutableBytes room, int acceleration) {
-  return static_cast<std::size_t>(LZ4_compress_fast(
-      reinterpret_cast<const char*>(plain.data()), reinterpret_cast<char*>(room.data()),
-      static_cast<int>(plain.size()), static_cast<int>(room.size()), acceleration));
 }
 
 /// A plane of noise over few symbols has many short matches. They save little, and take most of

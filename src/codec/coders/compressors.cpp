@@ -120,12 +120,10 @@ class Lz4 final : public ByteCodec {
   }
 
   std::size_t encode(ByteView plain, MutableBytes encoded, Scratch& /*scratch*/) const override {
-    const MutableBytes body = encoded.subspan(kHeader);
-    const int size = LZ4_compress_fast(as_chars(plain), as_chars(body), int_size(plain),
-                                       int_size(body), acceleration_);
-    if (size <= 0) fail<ValueError>("a chunk of {} bytes is too large for LZ4", plain.size());
+    const std::size_t size = lz4_compress(plain, encoded.subspan(kHeader), acceleration_);
+    if (size == 0) fail<ValueError>("a chunk of {} bytes is too large for LZ4", plain.size());
     store_little(encoded.data(), int_size(plain));
-    return kHeader + static_cast<std::size_t>(size);
+    return kHeader + size;
   }
 
   ByteView decode(ByteView encoded, MutableBytes room, Scratch& /*scratch*/) const override {
@@ -133,9 +131,7 @@ class Lz4 final : public ByteCodec {
     if (!body.empty() && load_little<std::uint32_t>(encoded.data()) > room.size()) {
       fail<TooLittleRoom>("its LZ4 stream is damaged, or holds more than {} bytes", room.size());
     }
-    const int size = body.empty() ? -1
-                                  : LZ4_decompress_safe(as_chars(body), as_chars(room),
-                                                        int_size(body), int_size(room));
+    const int size = body.empty() ? -1 : lz4_decompress(body, room);
     if (size < 0 || size != load_little<std::int32_t>(encoded.data())) {
       fail<DataError>("its LZ4 stream is damaged");
     }
@@ -207,6 +203,15 @@ std::size_t zstd_decompress(ByteView encoded, MutableBytes room) {
     fail<DataError>("its zstd stream is damaged ({})", ZSTD_getErrorName(size));
   }
   return size;
+}
+
+std::size_t lz4_compress(ByteView plain, MutableBytes room, int acceleration) {
+  return static_cast<std::size_t>(LZ4_compress_fast(as_chars(plain), as_chars(room),
+                                                    int_size(plain), int_size(room), acceleration));
+}
+
+int lz4_decompress(ByteView encoded, MutableBytes room) {
+  return LZ4_decompress_safe(as_chars(encoded), as_chars(room), int_size(encoded), int_size(room));
 }
 
 ByteCodecPtr make_zstd(int level, bool checksum) { return std::make_shared<Zstd>(level, checksum); }

@@ -17,4 +17,9 @@ std::size_t zstd_compress(ByteView plain, MutableBytes room, int level, bool che
 /// Returns how many bytes it wrote. Throws DataError.
 std::size_t zstd_decompress(ByteView encoded, MutableBytes room);
 
+/// Writes one LZ4 block. Returns its size, or 0 if it does not fit.
+std::size_t lz4_compress(ByteView plain, MutableBytes room, int acceleration);
+/// Returns how many bytes it wrote, or a negative number if the block is damaged.
+int lz4_decompress(ByteView encoded, MutableBytes room);
+
 }  // namespace chunkwise::internal

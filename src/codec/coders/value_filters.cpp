@@ -27,29 +27,6 @@ To converted(From value) {
   return static_cast<To>(value);
 }
 
-void convert_items(DType from_type, ByteView from, DType to_type, MutableBytes to) {
-  if (from_type == float16 || to_type == float16) {
-    // By way of a double, as C++ has no such type.
-    std::vector<double> wide(from.size() / from_type.itemsize());
-    if (from_type != float16)
-      convert_items(from_type, from, float64, std::as_writable_bytes(std::span(wide)));
-    for (std::size_t i = 0; i < wide.size(); ++i) {
-      if (from_type == float16) wide[i] = half_to_double(load_little<std::uint16_t>(&from[2 * i]));
-      if (to_type == float16) store_little(&to[2 * i], double_to_half(wide[i]));
-    }
-    if (to_type != float16) convert_items(float64, std::as_bytes(std::span(wide)), to_type, to);
-    return;
-  }
-  visit_dtype(from_type.is_bool() ? uint8 : from_type, [&]<class From>(From) {
-    visit_dtype(to_type, [&]<class To>(To) {
-      for (std::size_t i = 0; i < from.size() / sizeof(From); ++i) {
-        store_little(&to[i * sizeof(To)],
-                     converted<To>(load_little<From>(&from[i * sizeof(From)])));
-      }
-    });
-  });
-}
-
 template <class T>
 void unscale(MutableBytes items, const Restoration::Scaling& scaling) {
   const auto scale = static_cast<T>(scaling.scale);
@@ -139,6 +116,29 @@ class BitUnpacker final : public ByteCodec {
 };
 
 }  // namespace
+
+void convert_items(DType from_type, ByteView from, DType to_type, MutableBytes to) {
+  if (from_type == float16 || to_type == float16) {
+    // By way of a double, as C++ has no such type.
+    std::vector<double> wide(from.size() / from_type.itemsize());
+    if (from_type != float16)
+      convert_items(from_type, from, float64, std::as_writable_bytes(std::span(wide)));
+    for (std::size_t i = 0; i < wide.size(); ++i) {
+      if (from_type == float16) wide[i] = half_to_double(load_little<std::uint16_t>(&from[2 * i]));
+      if (to_type == float16) store_little(&to[2 * i], double_to_half(wide[i]));
+    }
+    if (to_type != float16) convert_items(float64, std::as_bytes(std::span(wide)), to_type, to);
+    return;
+  }
+  visit_dtype(from_type.is_bool() ? uint8 : from_type, [&]<class From>(From) {
+    visit_dtype(to_type, [&]<class To>(To) {
+      for (std::size_t i = 0; i < from.size() / sizeof(From); ++i) {
+        store_little(&to[i * sizeof(To)],
+                     converted<To>(load_little<From>(&from[i * sizeof(From)])));
+      }
+    });
+  });
+}
 
 ByteCodecPtr make_restoring_filter(const Restoration& restoration) {
   return std::make_shared<RestoringFilter>(restoration);

@@ -25,6 +25,10 @@ struct Restoration {
   bool accumulate = false;
 };
 
+/// Casts dense real numbers of any alignment. An integer that does not fit wraps around, and a
+/// float that no integer of `to_type` holds becomes the nearest one.
+void convert_items(DType from_type, ByteView from, DType to_type, MutableBytes to);
+
 ByteCodecPtr make_restoring_filter(const Restoration& restoration);
 
 /// Eight bools in a byte, after one that counts the unused bits.

@@ -96,8 +96,9 @@ class Zfp final : public Codec {
     std::memcpy(encoded.data(), words.data(), size);
 
     if (mode_ != ZfpMode::Reversible) {
-      for_floats(layout, values,
-                 [&](auto all) { check_result(layout, all, encoded.first(size), scratch); });
+      const auto check =
+          layout.dtype == float32 ? &Zfp::check_result<float> : &Zfp::check_result<double>;
+      (this->*check)(layout, values, encoded.first(size), scratch);
     }
     return size;
   }
@@ -128,20 +129,11 @@ class Zfp final : public Codec {
   }
 
  private:
-  template <class Visitor>
-  static void for_floats(const BlockLayout& layout, ByteView bytes, Visitor visit) {
-    const std::size_t count = bytes.size() / layout.dtype.itemsize();
-    if (layout.dtype == float32) {
-      visit(std::span(reinterpret_cast<const float*>(bytes.data()), count));
-    } else {
-      visit(std::span(reinterpret_cast<const double*>(bytes.data()), count));
-    }
-  }
-
   /// zfp gives a cell's values one exponent, so it loses a small one beside a huge one.
   template <class T>
-  void check_result(const BlockLayout& layout, std::span<const T> values, ByteView encoded,
+  void check_result(const BlockLayout& layout, ByteView block, ByteView encoded,
                     Scratch& scratch) const {
+    const std::span values(reinterpret_cast<const T*>(block.data()), block.size() / sizeof(T));
     const auto is_huge = [](T value) {
       return std::abs(value) > std::numeric_limits<T>::max() / 64;
     };

@@ -5,30 +5,25 @@
 
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
-#include "base/half.hpp"
+#include "codec/coders/value_filters.hpp"
 
 namespace chunkwise::internal::inline collective {
 
 namespace {
 
-template <class T>
-constexpr bool kIsInteger = std::is_integral_v<T> && !std::is_same_v<T, bool>;
-
-template <class To, class From, class Convert>
-void convert_each(MutableBytes out, ByteView values, Convert convert) {
-  const auto* from = reinterpret_cast<const From*>(values.data());
-  auto* to = reinterpret_cast<To*>(out.data());
-  for (std::size_t i = 0; i < values.size() / sizeof(From); ++i) to[i] = convert(from[i]);
-}
-
-template <class To, class From>
-To converted(From value) {
-  if constexpr (kIsInteger<To> && kIsInteger<From>) {
-    if (!std::in_range<To>(value)) {
-      fail<OverflowError>("{} does not fit {}", value, DType::of<To>().name());
+void check_integers_fit(ByteView values, DType from, DType to) {
+  const std::uint64_t most = UINT64_MAX >> (64 - 8 * to.itemsize() + (to.is_signed() ? 1 : 0));
+  const std::int64_t least = to.is_signed() ? -static_cast<std::int64_t>(most) - 1 : 0;
+  visit_dtype(from, [&]<class T>(T) {
+    if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
+      for (const T value :
+           std::span(reinterpret_cast<const T*>(values.data()), values.size() / sizeof(T))) {
+        if (std::cmp_less(value, least) || std::cmp_greater(value, most)) {
+          fail<OverflowError>("{} does not fit {}", value, to.name());
+        }
+      }
     }
-  }
-  return static_cast<To>(value);  // NOLINT(bugprone-signed-char-misuse): int8 is a number
+  });
 }
 
 }  // namespace
@@ -45,16 +40,8 @@ void check_storable(DType from, DType to, std::string_view what) {
 }
 
 void convert_values(MutableBytes out, DType to, ByteView values, DType from) {
-  visit_dtype(part_type(from), [&]<class From>(From) {
-    if (to == float16) {
-      convert_each<std::uint16_t, From>(
-          out, values, [](From value) { return double_to_half(static_cast<double>(value)); });
-      return;
-    }
-    visit_dtype(part_type(to), [&]<class To>(To) {
-      convert_each<To, From>(out, values, [](From value) { return converted<To>(value); });
-    });
-  });
+  if (from.is_integer() && to.is_integer()) check_integers_fit(values, from, to);
+  convert_items(part_type(from), values, part_type(to), out);
 }
 
 void check_readable(DType from, DType to, std::string_view what) {
