@@ -7,8 +7,8 @@
 #include <set>
 
 #include "store/temporary_folder.hpp"
-#include "thread_ranks.hpp"
 #include "store/unreliable_files.hpp"
+#include "thread_ranks.hpp"
 
 namespace chunkwise::internal {
 namespace {
@@ -148,9 +148,9 @@ TEST(Plan, ChoosesTheGridWithTheLeastSurface) {
 
 TEST(Plan, FindsHoldersAmongTenThousandBoxes) {
   const Coords shape{1000, 1000};
-  std::vector<std::string> boxes;
+  std::string boxes;
   for (std::int64_t rank = 0; rank < 10'000; ++rank) {
-    boxes.push_back(encode_boxes(shape, {{{rank / 100 * 10, rank % 100 * 10}, {10, 10}}}));
+    boxes += encode_boxes(shape, {{{rank / 100 * 10, rank % 100 * 10}, {10, 10}}});
   }
   const DecompositionPtr own = irregular_decomposition(shape, boxes, {0, 0}, 0);
   const DecompositionPtr regular = spread_over({100, 100}, shape, mpi::block);

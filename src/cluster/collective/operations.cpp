@@ -63,7 +63,7 @@ Strided checked_buffer(const Buffer& buffer, const Coords& shape, Traffic traffi
 }  // namespace
 
 void run_operation(Session& session, TeamCall& call) {
-  const std::optional<std::string> name = call.terms.text(Terms::kCall);
+  const auto name = call.terms.get<std::string>(Terms::kCall);
   for (const auto& [known, operation] : kOperations) {
     if (known == name) operation(session, call);
   }
@@ -132,12 +132,14 @@ void state_buffers(TeamCall& call, const std::string& name, const mpi::Local& lo
   if (product(part.shape()) == 0 && !local.buffers.empty()) dtype = local.buffers.front().dtype;
   if (!dtype) return;
   check_storable(*dtype, *dtype, words);
-  call.terms.set_text(dtype_term(name), dtype->name());
+  call.terms.set(dtype_term(name), dtype->name());
 }
 
 HeldArray held_array(const TeamCall& call, const std::string& name, DecompositionPtr part) {
   const auto buffers = call.buffers.find(name);
-  return {std::move(part), DType::parse(call.terms.text(dtype_term(name)).value_or("float64")),
+  const std::string term = dtype_term(name);
+  return {std::move(part),
+          call.terms.has(term) ? DType::parse(call.terms.get<std::string>(term)) : float64,
           buffers != call.buffers.end() ? buffers->second : std::vector<Strided>()};
 }
 

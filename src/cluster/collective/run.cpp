@@ -40,8 +40,8 @@ void state_fields(TeamCall& call, Session& session, std::int64_t run,
                   std::optional<std::int64_t> step, const Fields& fields, Traffic traffic) {
   if (step.value_or(0) < 0)
     fail<ValueError>("a step cannot be negative, as {} is", step.value_or(0));
-  call.terms.set_number("which run", run);
-  call.terms.set_number("the step", step);
+  call.terms.set("which run", run);
+  call.terms.set("the step", step);
   const auto& definitions = session.run(run).definitions;
   Dims names;
   for (const auto& [name, local] : fields) {
@@ -50,7 +50,7 @@ void state_fields(TeamCall& call, Session& session, std::int64_t run,
     internal::state_buffers(call, name, local, *found->second.part, traffic);
     names.push_back(name);
   }
-  call.terms.set_text("the arrays", internal::dump_json(names));
+  call.terms.set("the arrays", internal::dump_json(names));
 }
 
 }  // namespace
@@ -61,8 +61,8 @@ Run::Run(Team& team, const std::string& path, RunOptions options)
     if (const int keep = options_.keep.value_or(1); keep < 1) {
       fail<ValueError>("keep must be at least 1, not {}", keep);
     }
-    call.terms.set_text("the path", internal::resolved_local_path(path));
-    call.terms.set_number("keep", options_.keep);
+    call.terms.set("the path", internal::resolved_local_path(path));
+    call.terms.set("keep", options_.keep);
   };
   id_ = session_->call("Run", describe).run;
 }
@@ -72,9 +72,9 @@ Run::~Run() { abandon(); }
 void Run::define(const std::string& name, const Distribution& part, const ArrayOptions& options) {
   session_->call("Run.define", [&](TeamCall& call) {
     check_name(name, options);
-    call.terms.set_number("which run", id_);
-    call.terms.set_text("the name", name);
-    call.terms.set_number("which distribution", session_->id_of(Session::part_of(part)));
+    call.terms.set("which run", id_);
+    call.terms.set("the name", name);
+    call.terms.set("which distribution", session_->id_of(Session::part_of(part)));
     call.terms.set_options(options);
   });
 }
@@ -96,8 +96,7 @@ std::optional<Checkpoint> Run::restart(const Fields& fields, std::optional<std::
 void Run::timestep(std::int64_t step, const Fields& fields, std::optional<double> time) {
   session_->call("Run.timestep", [&](TeamCall& call) {
     state_fields(call, *session_, id_, step, fields, Traffic::Write);
-    call.terms.set_text("the time",
-                        time ? std::optional(internal::dump_json(*time)) : std::nullopt);
+    call.terms.set("the time", time);
   });
 }
 
@@ -111,7 +110,7 @@ std::optional<double> Run::read_timestep(std::int64_t step, const Fields& fields
 void Run::checkpoint(std::int64_t step, const Fields& fields, const std::string& attrs) {
   session_->call("Run.checkpoint", [&](TeamCall& call) {
     state_fields(call, *session_, id_, step, fields, Traffic::Write);
-    call.terms.set_text("attrs", internal::checked_attrs(attrs));
+    call.terms.set("attrs", internal::checked_attrs(attrs));
   });
 }
 
@@ -123,7 +122,7 @@ void Run::close() {
   // Closing the team has closed its runs.
   if (id_ == 0 || session_->ended()) return;
   try {
-    session_->call("Run.close", [&](TeamCall& call) { call.terms.set_number("which run", id_); });
+    session_->call("Run.close", [&](TeamCall& call) { call.terms.set("which run", id_); });
   } catch (...) {
     abandon();
     throw;

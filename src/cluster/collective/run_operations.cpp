@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <nlohmann/json.hpp>
 
 #include "base/fail.hpp"
@@ -12,13 +11,17 @@
 #include "format/zarr/metadata/documents.hpp"
 #include "store/files/file.hpp"
 
-// NOLINTBEGIN(bugprone-unchecked-optional-access): every compute rank states these terms
 namespace chunkwise::internal::inline collective {
 
 namespace {
 
 OpenRun& run_of(Session& session, const TeamCall& call) {
-  return session.run(*call.terms.number("which run"));
+  return session.run(call.terms.get<std::int64_t>("which run"));
+}
+
+/// For the calls other than `restart`, which must name a step.
+std::int64_t step_of(const TeamCall& call) {
+  return call.terms.get<std::optional<std::int64_t>>("the step").value_or(0);
 }
 
 struct RunField {
@@ -29,7 +32,7 @@ struct RunField {
 
 std::vector<RunField> fields_of(const OpenRun& run, const TeamCall& call) {
   std::vector<RunField> fields;
-  for (const auto& name : parse_json(*call.terms.text("the arrays")).get<Dims>()) {
+  for (const auto& name : parse_json(call.terms.get<std::string>("the arrays")).get<Dims>()) {
     const OpenRun::Definition& definition = run.definitions.at(name);
     fields.push_back({name, held_array(call, name, definition.part), definition.options});
   }
@@ -96,7 +99,7 @@ void load_checkpoint(Session& session, const std::string& folder, const Manifest
 }  // namespace
 
 void open_run(Session& session, TeamCall& call) {
-  OpenRun run{*call.terms.text("the path"), call.terms.number("keep")};
+  OpenRun run{call.terms.get<std::string>("the path"), call.terms.get<std::optional<int>>("keep")};
   session.everyone().lead([&] {
     run.folder = std::make_shared<RunFolder>(run.path);
     return "";
@@ -106,11 +109,12 @@ void open_run(Session& session, TeamCall& call) {
 
 void define_in_run(Session& session, TeamCall& call) {
   OpenRun& run = run_of(session, call);
-  const DecompositionPtr part = session.part(*call.terms.number("which distribution"));
+  const DecompositionPtr part = session.part(call.terms.get<std::int64_t>("which distribution"));
   const mpi::ArrayOptions options = call.terms.options();
   // The buffers' dtype is yet to come, but most bad options show with any.
-  const RunField field{
-      *call.terms.text("the name"), {part, options.dtype.value_or(float64), {}}, options};
+  const RunField field{call.terms.get<std::string>("the name"),
+                       {part, options.dtype.value_or(float64), {}},
+                       options};
   session.everyone().lead([&] {
     series_document(session, field);
     return "";
@@ -120,7 +124,8 @@ void define_in_run(Session& session, TeamCall& call) {
 
 void restart_run(Session& session, TeamCall& call) {
   const OpenRun& run = run_of(session, call);
-  for (const std::int64_t step : restart_candidates(session, run, call.terms.number("the step"))) {
+  const auto wanted = call.terms.get<std::optional<std::int64_t>>("the step");
+  for (const std::int64_t step : restart_candidates(session, run, wanted)) {
     const std::string folder = join_key(run.path, RunFolder::checkpoint_key(step));
     Manifest manifest;
     try {
@@ -149,7 +154,7 @@ void restart_run(Session& session, TeamCall& call) {
 
 void write_timestep(Session& session, TeamCall& call) {
   const OpenRun& run = run_of(session, call);
-  const std::int64_t step = *call.terms.number("the step");
+  const std::int64_t step = step_of(call);
   const std::vector<RunField> fields = fields_of(run, call);
   const std::string prepared = session.everyone().lead([&] {
     ArrayDocuments wanted;
@@ -170,13 +175,10 @@ void write_timestep(Session& session, TeamCall& call) {
                                    field.name));
     arrays.back().row = row;
   }
-  const std::optional<std::string> time = call.terms.text("the time");
+  const double time = call.terms.get<std::optional<double>>("the time").value_or(NAN);
   session.defer_write(
       write_arrays(session.station(), arrays, std::make_shared<FileBatch>(folder), run.path),
-      [leader = run.folder, step,
-       time = time ? parse_json(*time).get<double>() : std::numeric_limits<double>::quiet_NaN()] {
-        leader->series_to_write().commit(step, time);
-      },
+      [leader = run.folder, step, time] { leader->series_to_write().commit(step, time); },
       fmt::format("time step {} was not saved", step));
 }
 
@@ -186,7 +188,7 @@ void read_timestep(Session& session, TeamCall& call) {
   const std::string folder = join_key(run.path, TimeSeries::kKey);
   const std::string found = session.everyone().lead([&] {
     const TimeSeries series(run.folder->files());
-    const std::int64_t row = series.row_of(*call.terms.number("the step"));
+    const std::int64_t row = series.row_of(step_of(call));
     for (const RunField& field : fields) {
       if (series.arrays().contains(field.name)) continue;
       fail<KeyError>("{} has no array '{}'", folder, field.name);
@@ -206,7 +208,7 @@ void read_timestep(Session& session, TeamCall& call) {
 
 void write_checkpoint(Session& session, TeamCall& call) {
   const OpenRun& run = run_of(session, call);
-  const std::int64_t step = *call.terms.number("the step");
+  const std::int64_t step = step_of(call);
   const std::vector<RunField> fields = fields_of(run, call);
   const std::string prepared = session.everyone().lead([&] {
     ArrayDocuments documents;
@@ -232,7 +234,8 @@ void write_checkpoint(Session& session, TeamCall& call) {
     const std::string lines = session.everyone().reduce(
         batch->record_lines(), [](std::string& left, std::string_view right) { left += right; });
     session.everyone().lead([&] {
-      run.folder->commit_checkpoint(step, stage, documents, *call.terms.text("attrs"), lines);
+      run.folder->commit_checkpoint(step, stage, documents, call.terms.get<std::string>("attrs"),
+                                    lines);
       if (run.keep) run.folder->prune(*run.keep);
       return "";
     });
@@ -244,10 +247,9 @@ void write_checkpoint(Session& session, TeamCall& call) {
 }
 
 void close_run(Session& session, TeamCall& call) {
-  session.close_run(*call.terms.number("which run"));
+  session.close_run(call.terms.get<std::int64_t>("which run"));
   // So that no rank goes on to open the run again before the leader has unlocked it.
   session.everyone().broadcast({});
 }
 
 }  // namespace chunkwise::internal::inline collective
-// NOLINTEND(bugprone-unchecked-optional-access)

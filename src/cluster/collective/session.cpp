@@ -17,9 +17,9 @@ constexpr std::size_t kLongestReason = 1000;
 
 Roles agreed_roles(Mailbox& mailbox, const mpi::TeamOptions& options) {
   Opening mine{.terms = Terms(mailbox.rank())};
-  mine.terms.set_number("servers", options.servers);
-  mine.terms.set_text("dedicated", options.dedicated ? "true" : "false");
-  mine.terms.set_number("max_message_bytes", options.max_message_bytes);
+  mine.terms.set("servers", options.servers);
+  mine.terms.set("dedicated", options.dedicated);
+  mine.terms.set("max_message_bytes", options.max_message_bytes);
   const Opening all = Opening::decode(
       Collectives(mailbox, kEveryoneTag).all_reduce(mine.encoded(), Opening::merge));
   try {
@@ -71,7 +71,7 @@ TeamCall Session::call(const std::string& name, const std::function<void(TeamCal
   if (mailbox_.broken()) fail<Error>("the team cannot go on, since its transport has failed");
   if (compute_number() < 0) fail<ValueError>("this rank is a dedicated server: call serve()");
   TeamCall call{Terms(mailbox_.rank())};
-  call.terms.set_text(Terms::kCall, name);
+  call.terms.set(Terms::kCall, name);
   Opening mine{.closing = name == kCloseTeam};
   try {
     describe(call);
@@ -205,7 +205,7 @@ void Session::save_last_step(std::chrono::seconds longest_wait) noexcept {
 void Session::report_lost_step() {
   absorb_disk_failure();
   if (pending_commit_ && server_number() == 0) {
-    background_.keep_first({std::make_exception_ptr(Error("the team was not closed")), -1});
+    background_.keep_first(RankFailure(std::make_exception_ptr(Error("the team was not closed"))));
   }
   try {
     background_.within(background_context_).raise();
@@ -214,7 +214,8 @@ void Session::report_lost_step() {
   }
 }
 
-void Session::leave(const std::string& reason) noexcept {
+void Session::leave(const std::string& reason, std::chrono::seconds longest_wait) noexcept {
+  save_last_step(longest_wait);
   const Turn turn(busy_);
   if (!turn.taken() || ended_) return;
   try {
@@ -223,7 +224,7 @@ void Session::leave(const std::string& reason) noexcept {
     if (mailbox_.broken() || std::this_thread::get_id() != thread_) return;
     const Error error(fmt::format("rank {} has left the team: {}", mailbox_.rank(),
                                   reason.substr(0, kLongestReason)));
-    everyone_.walk_out(Opening{.departure = {std::make_exception_ptr(error), -1}}.encoded());
+    everyone_.walk_out(Opening{.departure = RankFailure(std::make_exception_ptr(error))}.encoded());
   } catch (...) {  // NOLINT(bugprone-empty-catch): with no transport, there is nobody to tell
   }
 }
@@ -242,8 +243,8 @@ void Session::drop_run(std::int64_t id) noexcept {
 
 Station Session::station() {
   const BufferBudget budget(config_.memory, compute_number() < 0);
-  pool_.set_limit(budget.total);
-  return {mailbox_, roles_, pool_, disk_, budget, config_.threads};
+  pool_->set_limit(budget.total);
+  return {mailbox_, everyone_, roles_, *pool_, disk_, budget, config_.threads};
 }
 
 void Session::add_part(const DecompositionPtr& part) {

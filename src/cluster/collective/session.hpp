@@ -66,15 +66,14 @@ class Session {
   [[nodiscard]] int compute_number() const { return roles_.compute_number(mailbox_.rank()); }
   [[nodiscard]] bool ended() const { return ended_; }
   [[nodiscard]] const Roles& roles() const { return roles_; }
-  [[nodiscard]] const PacketPool& pool() const { return pool_; }
+  [[nodiscard]] const PacketPool& pool() const { return *pool_; }
 
   /// Makes the call `name` on a compute rank. `describe` states the arguments, and may throw.
   TeamCall call(const std::string& name, const std::function<void(TeamCall&)>& describe);
   void serve();
   void close();
-  /// If a time step is under way and all compute ranks call this in time, it is committed.
-  void save_last_step(std::chrono::seconds longest_wait) noexcept;
-  void leave(const std::string& reason) noexcept;
+  /// If a time step is under way and all compute ranks leave in time, it is committed first.
+  void leave(const std::string& reason, std::chrono::seconds longest_wait) noexcept;
   /// Any thread may call this, at any time.
   void drop_run(std::int64_t id) noexcept;
 
@@ -108,6 +107,7 @@ class Session {
   void report_lost_step();
   /// False if it takes too long. Ranks may then differ in what they return.
   bool meet_within(std::chrono::seconds time);
+  void save_last_step(std::chrono::seconds longest_wait) noexcept;
   void end();
 
   Mailbox mailbox_;
@@ -115,7 +115,7 @@ class Session {
   Collectives everyone_;
   /// Used by dedicated servers only.
   Collectives servers_;
-  PacketPool pool_;
+  std::shared_ptr<PacketPool> pool_ = std::make_shared<PacketPool>();
   Config config_;
   std::thread::id thread_ = std::this_thread::get_id();
 

@@ -42,7 +42,7 @@ const internal::Patch& own_patch(const Decomposition& part, int box) {
 
 void state_array(TeamCall& call, const Session& session, const Local& local,
                  const Distribution& part, Traffic traffic) {
-  call.terms.set_number("which distribution", session.id_of(Session::part_of(part)));
+  call.terms.set("which distribution", session.id_of(Session::part_of(part)));
   internal::state_buffers(call, "", local, *Session::part_of(part), traffic);
 }
 
@@ -65,10 +65,7 @@ Shape Distribution::start(int box) const {
 }
 
 Shape Distribution::local_shape(int box) const {
-  Shape extents;
-  for (const internal::Stripes& axis : own_patch(*state_, box).axes)
-    extents.push_back(axis.count());
-  return extents;
+  return own_patch(*state_, box).shape().to_shape();
 }
 
 Shape Distribution::padded_shape(int box) const {
@@ -108,10 +105,10 @@ void Team::serve() { session_->serve(); }
 Distribution Team::distribute(const Shape& shape, const std::vector<Spread>& axes,
                               const DistributeOptions& options) {
   const auto describe = [&](TeamCall& call) {
-    call.terms.set_numbers("the shape", shape);
-    call.terms.set_text("the distribution", internal::spread_words(axes));
-    call.terms.set_numbers("ghosts", options.ghosts);
-    call.terms.set_numbers("the grid", options.grid);
+    call.terms.set("the shape", shape);
+    call.terms.set("the distribution", internal::spread_words(axes));
+    call.terms.set("ghosts", options.ghosts);
+    call.terms.set("the grid", options.grid);
   };
   return Session::distribution_of(session_->call("Team.distribute", describe).part);
 }
@@ -119,8 +116,8 @@ Distribution Team::distribute(const Shape& shape, const std::vector<Spread>& axe
 Distribution Team::boxes(const Shape& shape, const std::vector<Region>& mine, const Shape& ghosts) {
   const auto describe = [&](TeamCall& call) {
     internal::check_shape(shape, uint8);
-    call.terms.set_numbers("the shape", shape);
-    call.terms.set_numbers("ghosts", ghosts);
+    call.terms.set("the shape", shape);
+    call.terms.set("ghosts", ghosts);
     call.boxes = internal::encode_boxes(shape, mine);
   };
   return Session::distribution_of(session_->call("Team.boxes", describe).part);
@@ -129,8 +126,8 @@ Distribution Team::boxes(const Shape& shape, const std::vector<Region>& mine, co
 void Team::write(const std::string& path, const Local& local, const Distribution& part,
                  const ArrayOptions& options, bool overwrite) {
   session_->call("Team.write", [&](TeamCall& call) {
-    call.terms.set_text("the path", internal::resolved_local_path(path));
-    call.terms.set_text("overwrite", overwrite ? "true" : "false");
+    call.terms.set("the path", internal::resolved_local_path(path));
+    call.terms.set("overwrite", overwrite);
     call.terms.set_options(options);
     state_array(call, *session_, local, part, Traffic::Write);
   });
@@ -140,7 +137,7 @@ void Team::read(const std::string& path, const Local& local, const Distribution&
   session_->call("Team.read", [&](TeamCall& call) {
     // A dedicated server may have another working folder.
     const internal::Location location = internal::locate(path);
-    call.terms.set_text("the path", location.store->local_path(location.key).value_or(path));
+    call.terms.set("the path", location.store->local_path(location.key).value_or(path));
     state_array(call, *session_, local, part, Traffic::Read);
   });
 }
@@ -154,15 +151,11 @@ void Team::agree(const std::exception_ptr& error) {
 void Team::close() { session_->close(); }
 
 void Team::leave(const std::string& reason) noexcept {
-  if (!session_) return;
-  session_->save_last_step(std::chrono::seconds(2));
-  session_->leave(reason);
+  if (session_) session_->leave(reason, std::chrono::seconds(2));
 }
 
 void Team::leave_unclosed() noexcept {
-  if (!session_) return;
-  session_->save_last_step(std::chrono::seconds(30));
-  session_->leave("it was never closed");
+  if (session_) session_->leave("it was never closed", std::chrono::seconds(30));
 }
 
 }  // namespace chunkwise::mpi

@@ -14,7 +14,6 @@
 #include "format/zarr/metadata/documents.hpp"
 #include "format/zarr/tree.hpp"
 
-// NOLINTBEGIN(bugprone-unchecked-optional-access): every compute rank states these terms
 namespace chunkwise::internal::inline collective {
 
 namespace {
@@ -72,42 +71,37 @@ void write_grid(Packer& writer, const ReadRequest& request, int servers) {
 
 void distribute_regularly(Session& session, TeamCall& call) {
   const Terms& terms = call.terms;
-  const Coords shape = *terms.numbers("the shape");
-  const std::vector<mpi::Spread> axes = parse_spread_words(*terms.text("the distribution"));
-  const Coords ghosts = ghosts_for(shape, *terms.numbers("ghosts"));
+  const Coords shape = terms.get<Shape>("the shape");
+  const std::vector<mpi::Spread> axes =
+      parse_spread_words(terms.get<std::string>("the distribution"));
+  const Coords ghosts = ghosts_for(shape, terms.get<Shape>("ghosts"));
   const int ranks = session.roles().compute_count();
-  const Coords grid = process_grid(shape, axes, *terms.numbers("the grid"), ranks);
+  const Coords grid = process_grid(shape, axes, terms.get<Shape>("the grid"), ranks);
   call.part = regular_decomposition(shape, axes, grid, ghosts, ranks, session.compute_number());
   session.add_part(call.part);
 }
 
 void distribute_boxes(Session& session, TeamCall& call) {
-  const Coords shape = *call.terms.numbers("the shape");
-  const Coords ghosts = ghosts_for(shape, *call.terms.numbers("ghosts"));
-  std::vector<std::string> boxes = session.everyone().all_gather(call.boxes);
-  session.everyone().agree([&] {
-    const std::vector<int> ranks = session.roles().leader_first();
-    std::vector<std::string> by_compute_rank(session.roles().computing().size());
-    for (std::size_t member = 0; member < ranks.size(); ++member) {
-      const int number = session.roles().compute_number(ranks[member]);
-      if (number >= 0) by_compute_rank[static_cast<std::size_t>(number)].swap(boxes[member]);
-    }
-    call.part = irregular_decomposition(shape, by_compute_rank, ghosts, session.compute_number());
-  });
+  const Coords shape = call.terms.get<Shape>("the shape");
+  const Coords ghosts = ghosts_for(shape, call.terms.get<Shape>("ghosts"));
+  // They come in the order of the compute ranks: a leader that computes is rank 0, and dedicated
+  // servers add nothing.
+  const std::string boxes = session.everyone().all_reduce(call.boxes);
+  session.everyone().agree(
+      [&] { call.part = irregular_decomposition(shape, boxes, ghosts, session.compute_number()); });
   session.add_part(call.part);
 }
 
 void write_one_array(Session& session, TeamCall& call) {
-  const std::string path = *call.terms.text("the path");
-  const bool overwrite = call.terms.text("overwrite") == "true";
+  const std::string path = call.terms.get<std::string>("the path");
   const mpi::ArrayOptions options = call.terms.options();
   const HeldArray held =
-      held_array(call, "", session.part(*call.terms.number("which distribution")));
+      held_array(call, "", session.part(call.terms.get<std::int64_t>("which distribution")));
 
   std::unique_ptr<Draft> draft;
   const std::string begun = session.everyone().lead([&] {
     const ArraySpec spec = spec_for(held, options, session.roles().server_count(), path);
-    draft = begin_array(path, overwrite);
+    draft = begin_array(path, call.terms.get<bool>("overwrite"));
     draft->add_array("", spec)->commit();  // The servers write the chunks.
     const Location& stage = dynamic_cast<TreeDraft&>(*draft).root();
     return packed_text(stage.store->share(), dump_json(existing_document(stage)));
@@ -151,9 +145,9 @@ void read_stored(Session& session, const std::vector<ReadRequest>& requests) {
 }
 
 void read_one_array(Session& session, TeamCall& call) {
-  const DecompositionPtr part = session.part(*call.terms.number("which distribution"));
-  read_stored(session, {{held_array(call, "", part), *call.terms.text("the path"), true}});
+  const DecompositionPtr part = session.part(call.terms.get<std::int64_t>("which distribution"));
+  read_stored(session,
+              {{held_array(call, "", part), call.terms.get<std::string>("the path"), true}});
 }
 
 }  // namespace chunkwise::internal::inline collective
-// NOLINTEND(bugprone-unchecked-optional-access)

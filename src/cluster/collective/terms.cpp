@@ -1,12 +1,8 @@
 #include "cluster/collective/terms.hpp"
 
-#include <fmt/format.h>
-
 #include <array>
-#include <charconv>
 #include <nlohmann/json.hpp>
 
-#include "base/packing.hpp"
 #include "chunkwise/error.hpp"
 #include "codec/json.hpp"
 #include "format/attributes.hpp"
@@ -15,74 +11,40 @@ namespace chunkwise::internal::inline collective {
 
 namespace {
 
-constexpr std::array kFavors = {"speed", "balance", "size"};
+using Text = std::optional<std::string>;
 
-std::string shown(const std::optional<std::string>& value) {
-  constexpr std::size_t kLongest = 300;
-  if (!value) return "none";
-  return value->size() <= kLongest ? *value : fmt::format("{:.{}}...", *value, kLongest);
-}
+constexpr std::array kFavors = {"speed", "balance", "size"};
 
 }  // namespace
 
-void Terms::set_text(const std::string& name, const std::optional<std::string>& value) {
-  statements_[name] = {rank_, value};
-}
-
-void Terms::set_number(const std::string& name, std::optional<std::int64_t> value) {
-  set_text(name, value ? std::optional(std::to_string(*value)) : std::nullopt);
-}
-
-void Terms::set_numbers(const std::string& name, const std::optional<Shape>& values) {
-  set_text(name, values ? std::optional(to_string(*values)) : std::nullopt);
-}
-
-std::optional<std::string> Terms::text(const std::string& name) const {
-  const auto found = statements_.find(name);
-  return found == statements_.end() ? std::nullopt : found->second.value;
-}
-
-std::optional<std::int64_t> Terms::number(const std::string& name) const {
-  const std::optional<Shape> values = numbers(name);
-  return values ? std::optional(values->at(0)) : std::nullopt;
-}
-
-std::optional<Shape> Terms::numbers(const std::string& name) const {
-  const std::optional<std::string> value = text(name);
-  if (!value) return std::nullopt;
-  Shape values;
-  const char* end = value->data() + value->size();
-  for (const char* at = value->data(); at != end;) {
-    std::int64_t number = 0;
-    const char* after = std::from_chars(at, end, number).ptr;
-    if (after != at) values.push_back(number);
-    at = after != at ? after : at + 1;
-  }
-  return values;
+void Terms::state(const std::string& name, std::string value, const std::string& words) {
+  constexpr std::size_t kLongest = 300;
+  statements_[name] = {
+      rank_, std::move(value),
+      words.size() <= kLongest ? words : fmt::format("{:.{}}...", words, kLongest)};
 }
 
 void Terms::set_options(const mpi::ArrayOptions& options) {
   const Layout& layout = options.layout;
-  set_text("dtype", options.dtype ? std::optional(options.dtype->name()) : std::nullopt);
-  set_text("dims", dump_json(options.dims.value_or(Dims())));
-  set_text("attrs", checked_attrs(options.attrs.value_or("{}")));
-  set_numbers("chunk_shape", layout.chunk_shape);
-  set_numbers("block_shape", layout.block_shape);
-  set_text("codec", layout.codec.empty() ? std::nullopt : std::optional(layout.codec));
-  set_text("favor", std::nullopt);
-  if (layout.favor) set_text("favor", kFavors.at(static_cast<std::size_t>(*layout.favor)));
-  set_number("keep_bits", layout.keep_bits);
+  set("dtype", options.dtype ? Text(options.dtype->name()) : Text());
+  set("dims", dump_json(options.dims.value_or(Dims())));
+  set("attrs", checked_attrs(options.attrs.value_or("{}")));
+  set("chunk_shape", layout.chunk_shape);
+  set("block_shape", layout.block_shape);
+  set("codec", layout.codec.empty() ? Text() : Text(layout.codec));
+  set("favor", layout.favor ? Text(kFavors.at(static_cast<std::size_t>(*layout.favor))) : Text());
+  set("keep_bits", layout.keep_bits);
 }
 
 mpi::ArrayOptions Terms::options() const {
-  mpi::ArrayOptions options{.dims = parse_json(text("dims").value_or("[]")).get<Dims>(),
-                            .attrs = text("attrs"),
-                            .layout = {.chunk_shape = numbers("chunk_shape"),
-                                       .block_shape = numbers("block_shape"),
-                                       .codec = text("codec").value_or(""),
-                                       .keep_bits = number("keep_bits")}};
-  if (const auto dtype = text("dtype")) options.dtype = DType::parse(*dtype);
-  if (const auto favor = text("favor")) options.layout.favor = parse_favor(*favor);
+  mpi::ArrayOptions options{.dims = parse_json(get<std::string>("dims")).get<Dims>(),
+                            .attrs = get<std::string>("attrs"),
+                            .layout = {.chunk_shape = get<std::optional<Shape>>("chunk_shape"),
+                                       .block_shape = get<std::optional<Shape>>("block_shape"),
+                                       .codec = get<Text>("codec").value_or(""),
+                                       .keep_bits = get<std::optional<int>>("keep_bits")}};
+  if (const auto dtype = get<Text>("dtype")) options.dtype = DType::parse(*dtype);
+  if (const auto favor = get<Text>("favor")) options.layout.favor = parse_favor(*favor);
   return options;
 }
 
@@ -92,7 +54,7 @@ std::string Terms::merge(const Terms& other) {
     const Statement& ours = statements_.try_emplace(name, theirs).first->second;
     if (ours.value == theirs.value || (!words.empty() && name != kCall)) continue;
     words = fmt::format("the ranks disagree about {}: rank {} has {}, and rank {} has {}", name,
-                        ours.rank, shown(ours.value), theirs.rank, shown(theirs.value));
+                        ours.rank, ours.words, theirs.rank, theirs.words);
   }
   return words;
 }
@@ -100,7 +62,7 @@ std::string Terms::merge(const Terms& other) {
 std::string Terms::encoded() const {
   Packer writer;
   for (const auto& [name, statement] : statements_)
-    writer.put(name, statement.rank, statement.value);
+    writer.put(name, statement.rank, statement.value, statement.words);
   return writer.text();
 }
 
@@ -108,7 +70,7 @@ Terms Terms::decode(std::string_view bytes) {
   Terms terms;
   for (Unpacker reader(bytes); !reader.at_end();) {
     Statement& statement = terms.statements_[reader.take<std::string>()];
-    statement = {reader.take<int>(), reader.take<std::optional<std::string>>()};
+    statement = {reader.take<int>(), reader.take<std::string>(), reader.take<std::string>()};
   }
   return terms;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -7,28 +9,32 @@
 #include <string>
 #include <string_view>
 
-#include "base/coords.hpp"
+#include "base/packing.hpp"
 #include "chunkwise/mpi.hpp"
 #include "cluster/messages/rank_failure.hpp"
 
 namespace chunkwise::internal::inline collective {
 
-/// The arguments of a collective call, as text under the names that a message gives them. A rank
-/// leaves out what it cannot know, as a dedicated server does everything, and learns it.
+/// The arguments of a collective call, under the names that a message gives them. A rank leaves
+/// out what it cannot know, as a dedicated server does everything, and learns it from the others.
 class Terms {
  public:
   /// `rank` is the one that states them.
   explicit Terms(int rank = 0) : rank_(rank) {}
 
-  void set_text(const std::string& name, const std::optional<std::string>& value);
-  void set_number(const std::string& name, std::optional<std::int64_t> value);
-  void set_numbers(const std::string& name, const std::optional<Shape>& values);
-  void set_options(const mpi::ArrayOptions& options);
+  /// Takes a number, text or shape, which may be optional.
+  template <class T>
+  void set(const std::string& name, const T& value) {
+    state(name, packed_text(value), words_for(value));
+  }
+  /// Some rank must have set it, with the same type.
+  template <class T>
+  [[nodiscard]] T get(const std::string& name) const {
+    return Unpacker(statements_.at(name).value).take<T>();
+  }
+  [[nodiscard]] bool has(const std::string& name) const { return statements_.contains(name); }
 
-  // Empty for what was set so, or by no rank.
-  [[nodiscard]] std::optional<std::string> text(const std::string& name) const;
-  [[nodiscard]] std::optional<std::int64_t> number(const std::string& name) const;
-  [[nodiscard]] std::optional<Shape> numbers(const std::string& name) const;
+  void set_options(const mpi::ArrayOptions& options);
   [[nodiscard]] mpi::ArrayOptions options() const;
 
   /// Takes on the other's. Returns the words for a disagreement, if there is one.
@@ -43,8 +49,22 @@ class Terms {
  private:
   struct Statement {
     int rank;
-    std::optional<std::string> value;
+    /// As a `Packer` writes it, and as a message shows it.
+    std::string value;
+    std::string words;
   };
+
+  template <class T>
+  static std::string words_for(const T& value) {
+    if constexpr (requires { value.has_value(); }) {
+      return value ? words_for(*value) : "none";
+    } else if constexpr (std::is_same_v<T, Shape>) {
+      return to_string(value);
+    } else {
+      return fmt::to_string(value);
+    }
+  }
+  void state(const std::string& name, std::string value, const std::string& words);
 
   int rank_;
   std::map<std::string, Statement> statements_;

@@ -1,8 +1,8 @@
 #include "cluster/messages/collectives.hpp"
 
 #include <algorithm>
+#include <cerrno>
 #include <new>
-#include <numeric>
 #include <ranges>
 #include <utility>
 
@@ -13,55 +13,27 @@ namespace chunkwise::internal {
 
 namespace {
 
-std::vector<int> all_ranks(int size) {
-  std::vector<int> ranks(static_cast<std::size_t>(size));
-  std::iota(ranks.begin(), ranks.end(), 0);
-  return ranks;
-}
-
-void concatenate(std::string& left, std::string_view right) { left += right; }
-
-std::vector<std::string> split_texts(std::string_view bytes) {
-  std::vector<std::string> texts;
-  for (Unpacker reader(bytes); !reader.at_end();)
-    texts.emplace_back(reader.take<std::string_view>());
-  return texts;
-}
-
-/// What `work` throws, and whether that is of a class that only this rank can throw again.
-struct Thrown {
-  explicit Thrown(const std::function<void()>& work) {
-    try {
-      work();
-    } catch (const Error&) {
-      error = std::current_exception();
-    } catch (const std::bad_alloc&) {
-      error = std::current_exception();
-    } catch (...) {
-      error = std::current_exception();
-      foreign = true;
-    }
+/// What `work` throws, if anything. A lack of memory becomes the error that all ranks will throw.
+std::exception_ptr thrown_by(const std::function<void()>& work) {
+  try {
+    work();
+    return nullptr;
+  } catch (const std::bad_alloc&) {
+    return std::make_exception_ptr(IoError("out of memory", ENOMEM));
+  } catch (...) {
+    return std::current_exception();
   }
-
-  void raise(const RankFailure& agreed) const {
-    if (foreign) std::rethrow_exception(error);
-    agreed.raise();
-  }
-
-  std::exception_ptr error;
-  bool foreign = false;
-};
+}
 
 }  // namespace
 
-Collectives::Collectives(Mailbox& mailbox, int tag)
-    : Collectives(mailbox, tag, all_ranks(mailbox.size())) {}
-
 Collectives::Collectives(Mailbox& mailbox, int tag, std::vector<int> ranks)
-    : mailbox_(mailbox),
-      tag_(tag),
-      ranks_(std::move(ranks)),
-      member_(static_cast<int>(std::ranges::find(ranks_, mailbox.rank()) - ranks_.begin())) {}
+    : mailbox_(mailbox), tag_(tag), ranks_(std::move(ranks)) {
+  if (ranks_.empty()) {
+    for (int rank = 0; rank < mailbox.size(); ++rank) ranks_.push_back(rank);
+  }
+  member_ = static_cast<int>(std::ranges::find(ranks_, mailbox.rank()) - ranks_.begin());
+}
 
 int Collectives::parent() const {
   return ranks_[static_cast<std::size_t>(member_ & (member_ - 1))];
@@ -102,14 +74,6 @@ std::string Collectives::all_reduce(std::string value, const Merge& merge) {
   return broadcast(std::move(value));
 }
 
-std::vector<std::string> Collectives::gather(std::string_view value) {
-  return split_texts(reduce(packed_text(value), concatenate));
-}
-
-std::vector<std::string> Collectives::all_gather(std::string_view value) {
-  return split_texts(all_reduce(packed_text(value), concatenate));
-}
-
 void Collectives::walk_out(std::string_view value) {
   const Packet packet = Packet::copy_of(value);
   if (member_ != 0) mailbox_.post(parent(), tag_, packet);
@@ -117,8 +81,9 @@ void Collectives::walk_out(std::string_view value) {
   mailbox_.unsent_bytes();
 }
 
-RankFailure Collectives::blame(const std::exception_ptr& error) const {
-  return {error, mailbox_.size() > 1 ? mailbox_.rank() : -1};
+RankFailure Collectives::blame(const std::exception_ptr& error, std::string_view path) const {
+  const RankFailure failure = RankFailure(error).within(path);
+  return mailbox_.size() > 1 ? failure.within("rank " + std::to_string(mailbox_.rank())) : failure;
 }
 
 RankFailure Collectives::first_failure(const RankFailure& mine) {
@@ -129,19 +94,19 @@ RankFailure Collectives::first_failure(const RankFailure& mine) {
 }
 
 void Collectives::agree(const std::function<void()>& work) {
-  const Thrown thrown(work);
-  if (thrown.error && mailbox_.broken()) std::rethrow_exception(thrown.error);
-  thrown.raise(first_failure(blame(thrown.error)));
+  const std::exception_ptr thrown = thrown_by(work);
+  if (thrown && mailbox_.broken()) std::rethrow_exception(thrown);
+  first_failure(blame(thrown)).raise(thrown);
 }
 
 std::string Collectives::lead(const std::function<std::string()>& work) {
   std::string result;
-  const Thrown thrown([&] {
+  const std::exception_ptr thrown = thrown_by([&] {
     if (member_ == 0) result = work();
   });
-  const std::string outcome = broadcast(packed_text(blame(thrown.error).encoded(), result));
+  const std::string outcome = broadcast(packed_text(blame(thrown).encoded(), result));
   Unpacker reader(outcome);
-  thrown.raise(RankFailure::decode(reader.take<std::string_view>()));
+  RankFailure::decode(reader.take<std::string_view>()).raise(thrown);
   return reader.take<std::string>();
 }
 

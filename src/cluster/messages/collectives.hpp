@@ -17,11 +17,10 @@ class Collectives {
  public:
   /// Adds to `left` the value of the members that come next.
   using Merge = std::function<void(std::string& left, std::string_view right)>;
+  static void concatenate(std::string& left, std::string_view right) { left += right; }
 
-  /// All ranks, in their order.
-  explicit Collectives(Mailbox& mailbox, int tag = 0);
-  /// `ranks` must hold this one.
-  Collectives(Mailbox& mailbox, int tag, std::vector<int> ranks);
+  /// `ranks` must hold this one. If it is empty, all ranks are members, in their order.
+  explicit Collectives(Mailbox& mailbox, int tag = 0, std::vector<int> ranks = {});
 
   [[nodiscard]] int member() const { return member_; }
   [[nodiscard]] int size() const { return static_cast<int>(ranks_.size()); }
@@ -29,19 +28,17 @@ class Collectives {
   /// The root's value, on all.
   std::string broadcast(std::string value);
   /// All values merged in the members' order, on the root. `merge` must not throw.
-  std::string reduce(std::string value, const Merge& merge);
+  std::string reduce(std::string value, const Merge& merge = concatenate);
   /// The same on all.
-  std::string all_reduce(std::string value, const Merge& merge);
-  /// One value for each member on the root, and none on the others.
-  std::vector<std::string> gather(std::string_view value);
-  std::vector<std::string> all_gather(std::string_view value);
+  std::string all_reduce(std::string value, const Merge& merge = concatenate);
 
   /// In place of an `all_reduce`, without waiting: makes `value` what this member and all below it
   /// contribute, and what those below it get. Nothing can follow it.
   void walk_out(std::string_view value);
 
-  /// `error` as this rank's. In a job of one rank, its message stays as it is.
-  [[nodiscard]] RankFailure blame(const std::exception_ptr& error) const;
+  /// `error`, with `path` and this rank in front of its message. A job of one rank names no rank.
+  [[nodiscard]] RankFailure blame(const std::exception_ptr& error,
+                                  std::string_view path = "") const;
   /// The failure of the first member that has one, on all.
   RankFailure first_failure(const RankFailure& mine);
 

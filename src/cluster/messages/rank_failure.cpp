@@ -36,26 +36,25 @@ constexpr std::array kErrorClasses = {error_class<IoError>(),       error_class<
                                       error_class<IndexError>(),    error_class<KeyError>(),
                                       error_class<OverflowError>(), error_class<Error>()};
 
-std::string encode(const std::exception& error, int rank) {
+std::string encode(const std::exception& error) {
   std::size_t kind = 0;
   while (kind + 1 < kErrorClasses.size() && !kErrorClasses[kind].matches(error)) ++kind;
   const auto* io = dynamic_cast<const IoError*>(&error);
-  return packed_text(kind, io != nullptr ? io->code() : 0,
-                     rank < 0 ? error.what() : fmt::format("rank {}: {}", rank, error.what()));
+  return packed_text(kind, io != nullptr ? io->code() : 0, std::string_view(error.what()));
 }
 
 }  // namespace
 
-RankFailure::RankFailure(const std::exception_ptr& error, int rank) {
+RankFailure::RankFailure(const std::exception_ptr& error) {
   if (!error) return;
   try {
     std::rethrow_exception(error);
   } catch (const std::bad_alloc&) {
-    encoded_ = encode(IoError("out of memory", ENOMEM), rank);
+    encoded_ = encode(IoError("out of memory", ENOMEM));
   } catch (const std::exception& caught) {
-    encoded_ = encode(caught, rank);
+    encoded_ = encode(caught);
   } catch (...) {
-    encoded_ = encode(Error("an unknown exception"), rank);
+    encoded_ = encode(Error("an unknown exception"));
   }
 }
 
@@ -74,8 +73,12 @@ RankFailure RankFailure::within(std::string_view context) const {
   return decode(writer.put(fmt::format("{}: {}", context, reader.take<std::string_view>())).text());
 }
 
-void RankFailure::raise() const {
+void RankFailure::raise(const std::exception_ptr& own) const {
   if (!*this) return;
+  try {
+    if (own) std::rethrow_exception(own);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): all ranks throw the agreed one
+  }
   Unpacker reader(encoded_);
   const auto kind = reader.take<std::size_t>();
   const auto code = reader.take<int>();

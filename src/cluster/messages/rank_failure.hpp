@@ -10,8 +10,8 @@ namespace chunkwise::internal {
 class RankFailure {
  public:
   RankFailure() = default;
-  /// The message gets "rank N: " in front, unless `rank` is negative. `error` may be null.
-  RankFailure(const std::exception_ptr& error, int rank);
+  /// `error` may be null.
+  explicit RankFailure(const std::exception_ptr& error);
 
   /// No failure is no bytes.
   static RankFailure decode(std::string_view bytes);
@@ -28,8 +28,9 @@ class RankFailure {
   [[nodiscard]] RankFailure within(std::string_view context) const;
 
   /// Throws the same class of chunkwise's errors, if there is a failure. A lack of memory becomes
-  /// an IoError (ENOMEM), and any other exception an Error.
-  void raise() const;
+  /// an IoError (ENOMEM), and any other exception an Error. But if `own`, which this rank has
+  /// caught, is none of chunkwise's errors, it is thrown again as it is.
+  void raise(const std::exception_ptr& own = nullptr) const;
 
  private:
   std::string encoded_;

@@ -52,7 +52,7 @@ struct SharedCall {
       if (route == Route::MessagesToAll || peers.leads()) {
         own = create_in_memory(geometry, choose_codec(geometry, layout, Place::Memory, sample));
       }
-      return create_relayed(geometry, peers, route, std::move(own), config);
+      return create_pooled(geometry, peers, route, Relay{std::move(own), config});
     };
     return std::make_shared<ArrayTarget>("compressed memory",
                                          geometry_chooser(node, fill_value, layout, Place::Memory),

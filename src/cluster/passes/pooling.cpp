@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "array/block_grid.hpp"
+#include "array/direct_writer.hpp"
 #include "array/portable_block.hpp"
 #include "base/packing.hpp"
 #include "chunkwise/error.hpp"
@@ -111,78 +112,6 @@ class PooledArray final : public BlockArray {
   std::vector<Place> places_;
 };
 
-class PoolWriter : public BlockWriter {
- public:
-  PoolWriter(const ArrayGeometry& geometry, Ranks& peers, Route route)
-      : geometry_(geometry), peers_(peers), route_(route) {
-    if (route != Route::SharedFiles) return;
-    files_ = peers.new_shared_files();
-    const std::string path = files_ + std::to_string(peers.rank());
-    std::optional<File> file = File::open_if_present(path, O_WRONLY | O_CREAT | O_EXCL);
-    if (!file) {
-      throw IoError(fmt::format("cannot create {}: large intermediate results need a folder that "
-                                "all ranks share; set temp_dir to one",
-                                path),
-                    ENOENT);
-    }
-    file_.emplace(std::move(*file));
-    own_ = {nullptr, [&peers, path](void*) { peers.discard(path); }};
-  }
-
-  [[nodiscard]] const ArrayGeometry& geometry() const final { return geometry_; }
-  [[nodiscard]] std::int64_t open_chunk_bytes() const final { return 0; }
-  [[nodiscard]] std::unique_ptr<ChunkWriter> open_chunk(const Coords& /*chunk*/) final {
-    return std::make_unique<Chunk>(*this);
-  }
-
-  BlockArrayPtr commit() override {
-    file_.reset();  // On NFS, closing is what lets other machines see the content.
-    const bool to_all = route_ != Route::MessagesToLeader;
-    Bytes all = to_all ? peers_.all_gather(entries_.release()) : peers_.gather(entries_.release());
-    if (!to_all && !peers_.leads()) return nullptr;
-    return std::make_shared<PooledArray>(geometry_, std::move(all), files_, std::move(own_));
-  }
-
- private:
-  class Chunk final : public ChunkWriter {
-   public:
-    explicit Chunk(PoolWriter& writer) : writer_(writer) {}
-
-    void put(const Coords& block, ByteView values, Scratch& scratch) override {
-      writer_.put(block, values, scratch);
-    }
-    void commit(Scratch& /*scratch*/) override {}
-
-   private:
-    PoolWriter& writer_;
-  };
-
-  void put(const Coords& block, ByteView values, Scratch& scratch) {
-    if (holds_only(values, geometry_.fill_value)) return;
-    const Scratch::Frame frame(scratch);
-    const ByteView encoded = encode_portable(block_layout(geometry_), values, scratch);
-    const std::int64_t number = ravel(block, grid_shape(geometry_.shape, geometry_.block_shape));
-    const std::uint64_t offset = size_.fetch_add(encoded.size());
-    if (file_) file_->write(offset, {&encoded, 1});
-    const std::scoped_lock lock(mutex_);
-    if (file_) {
-      entries_.put(number, peers_.rank(), offset, encoded.size());
-    } else {
-      entries_.put(number, encoded);
-    }
-  }
-
-  ArrayGeometry geometry_;
-  Ranks& peers_;
-  Route route_;
-  std::string files_;
-  std::optional<File> file_;
-  OwnFile own_;
-  std::atomic<std::uint64_t> size_ = 0;
-  std::mutex mutex_;
-  Packer entries_;
-};
-
 void copy_blocks(const BlockArray& from, BlockWriter& to, const Config& config) {
   const ArrayGeometry& geometry = from.geometry();
   const Coords chunks = grid_shape(geometry.shape, geometry.chunk_shape);
@@ -202,38 +131,69 @@ void copy_blocks(const BlockArray& from, BlockWriter& to, const Config& config) 
   });
 }
 
-class RelayWriter final : public PoolWriter {
+class PoolWriter final : public DirectWriter {
  public:
-  RelayWriter(const ArrayGeometry& geometry, Ranks& peers, Route route,
-              std::unique_ptr<BlockWriter> destination, Config config)
-      : PoolWriter(geometry, peers, route),
-        destination_(std::move(destination)),
-        config_(std::move(config)) {}
+  PoolWriter(const ArrayGeometry& geometry, Ranks& peers, Route route, std::optional<Relay> relay)
+      : DirectWriter(geometry), peers_(peers), route_(route), relay_(std::move(relay)) {
+    if (route != Route::SharedFiles) return;
+    files_ = peers.new_shared_files();
+    const std::string path = files_ + std::to_string(peers.rank());
+    std::optional<File> file = File::open_if_present(path, O_WRONLY | O_CREAT | O_EXCL);
+    if (!file) {
+      throw IoError(fmt::format("cannot create {}: large intermediate results need a folder that "
+                                "all ranks share; set temp_dir to one",
+                                path),
+                    ENOENT);
+    }
+    file_.emplace(std::move(*file));
+    own_ = {nullptr, [&peers, path](void*) { peers.discard(path); }};
+  }
 
   BlockArrayPtr commit() override {
-    const BlockArrayPtr pooled = PoolWriter::commit();
-    if (!destination_) return nullptr;
-    copy_blocks(*pooled, *destination_, config_);
-    return destination_->commit();
+    file_.reset();  // On NFS, closing is what lets other machines see the content.
+    const bool to_all = route_ != Route::MessagesToLeader;
+    Bytes all = to_all ? peers_.all_gather(entries_.release()) : peers_.gather(entries_.release());
+    if (!to_all && !peers_.leads()) return nullptr;
+    auto pooled =
+        std::make_shared<PooledArray>(geometry(), std::move(all), files_, std::move(own_));
+    if (!relay_) return pooled;
+    if (!relay_->destination) return nullptr;
+    copy_blocks(*pooled, *relay_->destination, relay_->config);
+    return relay_->destination->commit();
   }
 
  private:
-  std::unique_ptr<BlockWriter> destination_;
-  Config config_;
+  void put(const Coords& block, ByteView values, Scratch& scratch) override {
+    if (holds_only(values, geometry().fill_value)) return;
+    const Scratch::Frame frame(scratch);
+    const ByteView encoded = encode_portable(block_layout(geometry()), values, scratch);
+    const std::int64_t number = ravel(block, grid_shape(geometry().shape, geometry().block_shape));
+    const std::uint64_t offset = size_.fetch_add(encoded.size());
+    if (file_) file_->write(offset, {&encoded, 1});
+    const std::scoped_lock lock(mutex_);
+    if (file_) {
+      entries_.put(number, peers_.rank(), offset, encoded.size());
+    } else {
+      entries_.put(number, encoded);
+    }
+  }
+
+  Ranks& peers_;
+  Route route_;
+  std::optional<Relay> relay_;
+  std::string files_;
+  std::optional<File> file_;
+  OwnFile own_;
+  std::atomic<std::uint64_t> size_ = 0;
+  std::mutex mutex_;
+  Packer entries_;
 };
 
 }  // namespace
 
-std::unique_ptr<BlockWriter> create_pooled(const ArrayGeometry& geometry, Ranks& peers,
-                                           Route route) {
-  return std::make_unique<PoolWriter>(geometry, peers, route);
-}
-
-std::unique_ptr<BlockWriter> create_relayed(const ArrayGeometry& geometry, Ranks& peers,
-                                            Route route, std::unique_ptr<BlockWriter> destination,
-                                            Config config) {
-  return std::make_unique<RelayWriter>(geometry, peers, route, std::move(destination),
-                                       std::move(config));
+std::unique_ptr<BlockWriter> create_pooled(const ArrayGeometry& geometry, Ranks& peers, Route route,
+                                           std::optional<Relay> relay) {
+  return std::make_unique<PoolWriter>(geometry, peers, route, std::move(relay));
 }
 
 }  // namespace chunkwise::internal

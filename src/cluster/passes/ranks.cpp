@@ -6,6 +6,7 @@
 
 #include "base/fail.hpp"
 #include "base/packing.hpp"
+#include "base/parsing.hpp"
 #include "cluster/passes/pooling.hpp"
 #include "codec/digest.hpp"
 #include "store/files/local_path.hpp"
@@ -16,15 +17,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string as_text(ByteView bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
 ByteView view_of(std::string_view text) { return std::as_bytes(std::span(text)); }
 
 Bytes bytes_of(std::string_view text) { return {view_of(text).begin(), view_of(text).end()}; }
-
-void append(std::string& left, std::string_view right) { left += right; }
 
 /// What some consecutive ranks bring to a meeting.
 struct Minutes {
@@ -55,14 +50,6 @@ struct Minutes {
     left = all.encoded();
   }
 };
-
-/// Other ranks can throw only chunkwise's errors, so one of the user's stays what it is.
-void rethrow_unless_ours(const std::exception_ptr& thrown) {
-  try {
-    if (thrown) std::rethrow_exception(thrown);
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): all ranks throw the agreed one
-  }
-}
 
 }  // namespace
 
@@ -99,8 +86,7 @@ void Ranks::meet(std::uint64_t digest, std::string_view what, const std::excepti
   for (const std::string& path : std::exchange(discarded_, {})) fs::remove(path, ignored);
   if (all.failure.empty() && all.dissenter == 0) return;
   all_know_of_failure_ = true;
-  rethrow_unless_ours(thrown);
-  RankFailure::decode(all.failure).raise();
+  RankFailure::decode(all.failure).raise(thrown);
   fail<ValueError>("rank {} differs from rank 0 in {}", all.dissenter, all.subject);
 }
 
@@ -113,25 +99,25 @@ void Ranks::require_same(ByteView value, std::string_view what) {
 }
 
 Bytes Ranks::broadcast(ByteView own) {
-  std::string value = as_text(leads() ? own : ByteView());
+  std::string value(as_text(leads() ? own : ByteView()));
   meet_for("broadcast");
   return bytes_of(tree_.broadcast(std::move(value)));
 }
 
 Bytes Ranks::gather(ByteView own) {
-  std::string value = as_text(own);
+  std::string value(as_text(own));
   meet_for("gather");
-  return bytes_of(tree_.reduce(std::move(value), append));
+  return bytes_of(tree_.reduce(std::move(value)));
 }
 
 Bytes Ranks::all_gather(ByteView own) {
-  std::string value = as_text(own);
+  std::string value(as_text(own));
   meet_for("all_gather");
-  return bytes_of(tree_.all_reduce(std::move(value), append));
+  return bytes_of(tree_.all_reduce(std::move(value)));
 }
 
 Bytes Ranks::reduce(const std::function<void(ByteView)>& add, const std::function<Bytes()>& total) {
-  std::string value = as_text(total());
+  std::string value(as_text(total()));
   meet_for("reduce");
   return bytes_of(tree_.reduce(std::move(value), [&](std::string& left, std::string_view right) {
     add(view_of(right));
@@ -166,7 +152,7 @@ void Ranks::conclude(std::exception_ptr thrown) {
     }
   }
   // A folder cannot be removed while others still remove their files from it, or have them open.
-  if (!mailbox_.broken()) tree_.reduce({}, append);
+  if (!mailbox_.broken()) tree_.reduce({});
   kept_.clear();
   // No rank returns while the leader is still clearing up.
   if (!mailbox_.broken()) tree_.broadcast({});

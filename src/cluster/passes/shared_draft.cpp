@@ -6,6 +6,7 @@
 #include "cluster/passes/pooling.hpp"
 #include "format/changes.hpp"
 #include "format/zarr/sharing.hpp"
+#include "store/files/file_system.hpp"
 
 namespace chunkwise::internal {
 
@@ -18,13 +19,6 @@ Layout layout_from(ByteView bytes) {
   if (const int favor = in.take<int>(); favor >= 0) layout.favor = static_cast<Favor>(favor);
   layout.keep_bits = in.take<std::optional<int>>();
   return layout;
-}
-
-std::string folder_above(const std::string& path) {
-  std::filesystem::path folder = std::filesystem::path(path).parent_path();
-  std::error_code error;
-  while (!exists(folder, error) && folder.has_relative_path()) folder = folder.parent_path();
-  return folder;
 }
 
 class SharedDraft final : public Draft {
@@ -42,7 +36,7 @@ class SharedDraft final : public Draft {
     real_ = begin_draft(path, options);
     peers.keep(real_);
     if (config.temp_dir.empty() && target_.store->local_path(target_.key)) {
-      peers.set_temp_dir(folder_above(target_.path()));
+      peers.set_temp_dir(nearest_folder(std::filesystem::path(target_.path()).parent_path()));
     }
   }
 
@@ -67,7 +61,7 @@ class SharedDraft final : public Draft {
     std::unique_ptr<BlockWriter> own = real_ ? real_->add_array(name, spec) : nullptr;
     const Bytes invitation = peers_.broadcast(real_ ? invitation_to(*real_, name) : Bytes());
     if (invitation.empty())
-      return create_relayed(geometry, peers_, Route::SharedFiles, std::move(own), config_);
+      return create_pooled(geometry, peers_, Route::SharedFiles, Relay{std::move(own), config_});
     peers_.needs_whole_chunks = true;
     return own ? std::move(own) : join_staged_array(invitation, spec.codec.keep_bits);
   }

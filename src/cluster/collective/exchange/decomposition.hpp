@@ -75,8 +75,9 @@ DecompositionPtr regular_decomposition(const Coords& shape, const std::vector<mp
 /// One rank's boxes, as bytes for the others.
 std::string encode_boxes(const Coords& shape, const std::vector<mpi::Region>& boxes);
 
-/// From the boxes of each compute rank. It finds any gap, but only the overlaps of `rank`'s boxes.
-DecompositionPtr irregular_decomposition(const Coords& shape, const std::vector<std::string>& boxes,
+/// From the encoded boxes of all compute ranks, one after another. It finds any gap, but only the
+/// overlaps of `rank`'s boxes.
+DecompositionPtr irregular_decomposition(const Coords& shape, std::string_view boxes,
                                          const Coords& ghosts, int rank);
 
 }  // namespace chunkwise::internal::inline collective

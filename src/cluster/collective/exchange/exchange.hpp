@@ -12,8 +12,7 @@
 #include "cluster/collective/exchange/plan.hpp"
 #include "cluster/collective/files/disk_thread.hpp"
 #include "cluster/collective/files/file_batch.hpp"
-#include "cluster/messages/mailbox.hpp"
-#include "cluster/messages/rank_failure.hpp"
+#include "cluster/messages/collectives.hpp"
 #include "format/zarr/chunks.hpp"
 
 namespace chunkwise::internal::inline collective {
@@ -24,18 +23,13 @@ enum TeamTag : std::uint8_t { kEveryoneTag, kServersTag, kPullTag, kValuesTag, k
 /// What one rank brings to an exchange.
 struct Station {
   Mailbox& mailbox;
+  const Collectives& everyone;
   const Roles& roles;
   PacketPool& pool;
   DiskThread& disk;
   BufferBudget budget;
   int threads;
 
-  /// The exception that is being handled, as this rank's. `path` may be empty.
-  [[nodiscard]] RankFailure blame_current(std::string_view path = "") const {
-    return RankFailure(std::current_exception(), -1)
-        .within(path)
-        .within(mailbox.size() > 1 ? "rank " + std::to_string(mailbox.rank()) : "");
-  }
   /// This rank's chunks: none unless it serves.
   [[nodiscard]] PieceWalk walk(const std::vector<ArrayCut>& arrays) const {
     const int server = roles.server_number(mailbox.rank());

@@ -18,15 +18,14 @@ std::string box_words(const Box& box) {
 
 class IrregularDecomposition final : public Decomposition {
  public:
-  IrregularDecomposition(const Coords& shape, const std::vector<std::string>& boxes,
-                         const Coords& ghosts, int rank)
+  IrregularDecomposition(const Coords& shape, std::string_view boxes, const Coords& ghosts,
+                         int rank)
       : Decomposition(shape, ghosts, rank), tree_(shape.size()), tile_(shape.size(), 0) {
     std::size_t count = 0;
-    for (const std::string& encoded : boxes) {
+    for (Unpacker reader(boxes); !reader.at_end();) {
       firsts_.push_back(count);
-      for (Unpacker reader(encoded); !reader.at_end(); ++count) {
+      for (std::size_t left = reader.take_length(); left > 0; --left, ++count)
         add(reader.take<Box>());
-      }
     }
     firsts_.push_back(count);
     tree_.build();
@@ -113,6 +112,7 @@ class IrregularDecomposition final : public Decomposition {
 
 std::string encode_boxes(const Coords& shape, const std::vector<mpi::Region>& boxes) {
   Packer writer;
+  writer.put(boxes.size());
   for (const mpi::Region& region : boxes) {
     const Box box{region.start, region.shape};
     bool inside = box.start.size() == shape.size() && box.shape.size() == shape.size();
@@ -129,7 +129,7 @@ std::string encode_boxes(const Coords& shape, const std::vector<mpi::Region>& bo
   return writer.text();
 }
 
-DecompositionPtr irregular_decomposition(const Coords& shape, const std::vector<std::string>& boxes,
+DecompositionPtr irregular_decomposition(const Coords& shape, std::string_view boxes,
                                          const Coords& ghosts, int rank) {
   return std::make_shared<IrregularDecomposition>(shape, boxes, ghosts, rank);
 }

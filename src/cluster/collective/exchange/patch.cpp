@@ -8,20 +8,7 @@ namespace {
 
 /// Copies with one strided call for each combination of the axes' parts: a run that the box cuts
 /// at the front, the whole runs, and one that it cuts at the back.
-class StripedCopy {
- public:
-  StripedCopy(const Patch& patch, const Box& box, std::size_t itemsize, bool into_whole,
-              const Strided& whole, const Strided& packed)
-      : patch_(patch),
-        box_(box),
-        itemsize_(itemsize),
-        into_whole_(into_whole),
-        whole_strides_(whole.strides),
-        packed_strides_(packed.strides) {
-    from_axis(0, {{whole.data, {}}, {packed.data, {}}, {}});
-  }
-
- private:
+struct StripedCopy {
   struct Loops {
     Strided whole;
     Strided packed;
@@ -35,22 +22,24 @@ class StripedCopy {
     }
   };
 
+  void run() const { from_axis(0, {{whole.data, {}}, {packed.data, {}}, {}}); }
+
   void from_axis(int axis, const Loops& outer) const {  // NOLINT(misc-no-recursion)
-    if (axis == box_.shape.size()) {
-      copy_strided(into_whole_ ? outer.whole : outer.packed,
-                   into_whole_ ? outer.packed : outer.whole, outer.shape, itemsize_);
+    if (axis == box.shape.size()) {
+      copy_strided(into_whole ? outer.whole : outer.packed, into_whole ? outer.packed : outer.whole,
+                   outer.shape, itemsize);
       return;
     }
-    const Stripes& stripes = patch_.axes[static_cast<std::size_t>(axis)];
-    const std::int64_t first = stripes.count_before(box_.start[axis]);
-    const std::int64_t end = stripes.count_before(box_.start[axis] + box_.shape[axis]);
-    const std::int64_t whole_stride = whole_strides_[axis];
-    const std::int64_t packed_stride = packed_strides_[axis];
+    const Stripes& stripes = patch.axes[static_cast<std::size_t>(axis)];
+    const std::int64_t first = stripes.count_before(box.start[axis]);
+    const std::int64_t end = stripes.count_before(box.start[axis] + box.shape[axis]);
+    const std::int64_t whole_stride = whole.strides[axis];
+    const std::int64_t packed_stride = packed.strides[axis];
     for (std::int64_t at = first; at < end;) {
       const std::int64_t length = std::min(stripes.run - at % stripes.run, end - at);
       const std::int64_t runs = length == stripes.run ? (end - at) / length : 1;
       Loops inner = outer;
-      inner.whole.data += (stripes.position_of(at) - box_.start[axis]) * whole_stride;
+      inner.whole.data += (stripes.position_of(at) - box.start[axis]) * whole_stride;
       inner.packed.data += (at - first) * packed_stride;
       if (runs > 1) inner.add(runs, stripes.period * whole_stride, length * packed_stride);
       inner.add(length, whole_stride, packed_stride);
@@ -59,12 +48,12 @@ class StripedCopy {
     }
   }
 
-  const Patch& patch_;
-  const Box& box_;
-  std::size_t itemsize_;
-  bool into_whole_;
-  const Coords& whole_strides_;
-  const Coords& packed_strides_;
+  const Patch& patch;
+  const Box& box;
+  const Strided& whole;
+  const Strided& packed;
+  std::size_t itemsize;
+  bool into_whole;
 };
 
 }  // namespace
@@ -87,20 +76,20 @@ Box Patch::in_buffer(const Box& box) const {
 
 std::int64_t Patch::count_in(const Box& box) const { return product(in_buffer(box).shape); }
 
-std::int64_t Patch::count() const {
-  std::int64_t elements = 1;
-  for (const Stripes& stripes : axes) elements *= stripes.count();
-  return elements;
+Coords Patch::shape() const {
+  Coords extents;
+  for (const Stripes& stripes : axes) extents.push_back(stripes.count());
+  return extents;
 }
 
 void Patch::extract(const Strided& packed, const Strided& whole, const Box& box,
                     std::size_t itemsize) const {
-  const StripedCopy copy(*this, box, itemsize, false, whole, packed);
+  StripedCopy{*this, box, whole, packed, itemsize, false}.run();
 }
 
 void Patch::insert(const Strided& whole, const Strided& packed, const Box& box,
                    std::size_t itemsize) const {
-  const StripedCopy copy(*this, box, itemsize, true, whole, packed);
+  StripedCopy{*this, box, whole, packed, itemsize, true}.run();
 }
 
 }  // namespace chunkwise::internal::inline collective

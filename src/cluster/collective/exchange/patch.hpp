@@ -33,7 +33,8 @@ struct Patch {
   /// Where those inside a box of the global array lie in the buffer. That is always one box.
   [[nodiscard]] Box in_buffer(const Box& box) const;
   [[nodiscard]] std::int64_t count_in(const Box& box) const;
-  [[nodiscard]] std::int64_t count() const;
+  [[nodiscard]] Coords shape() const;
+  [[nodiscard]] std::int64_t count() const { return product(shape()); }
 
   // Between the values of all of `box`, and the patch's elements of it, side by side.
   void extract(const Strided& packed, const Strided& whole, const Box& box,

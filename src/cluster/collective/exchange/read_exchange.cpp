@@ -42,7 +42,7 @@ class ReadExchange {
     try {
       if (!failure_) work();
     } catch (...) {
-      failure_ = station_.blame_current();
+      failure_ = station_.everyone.blame(std::current_exception());
     }
     return !failure_;
   }
@@ -111,9 +111,7 @@ class ReadExchange {
         next += static_cast<std::size_t>(product(shape)) * itemsize;
       }
     });
-    Packer place;
-    place.put(array, box);
-    mailbox_.post(to, kPullTag, Packet::copy_of(place.put(!failure_).text()));
+    mailbox_.post(to, kPullTag, Packet::copy_of(packed_text(array, box, !failure_)));
     if (!failure_) mailbox_.post(to, kValuesTag, share);
   }
 

@@ -180,7 +180,8 @@ class WriteExchange {
   }
 
   [[nodiscard]] RankFailure blame_current(std::size_t array) const {
-    return station_.blame_current(arrays_[array].chunks->location().path());
+    return station_.everyone.blame(std::current_exception(),
+                                   arrays_[array].chunks->location().path());
   }
 
   bool collect_parcel() {

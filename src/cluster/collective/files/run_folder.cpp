@@ -119,8 +119,8 @@ std::string RunFolder::finish_restart(std::optional<std::int64_t> step) {
   return aside;
 }
 
-void RunFolder::begin_writing() {
-  if (series_) return;
+TimeSeries& RunFolder::series_to_write() {
+  if (series_) return *series_;
   lock();
   if (!may_write_ && exists()) {
     lock_.reset();
@@ -128,16 +128,11 @@ void RunFolder::begin_writing() {
   }
   may_write_ = true;
   lay_out();
-  series_.emplace(files_);
-}
-
-TimeSeries& RunFolder::series_to_write() {
-  begin_writing();
-  return *series_;  // NOLINT(bugprone-unchecked-optional-access)
+  return series_.emplace(files_);
 }
 
 std::string RunFolder::stage_checkpoint(std::int64_t step) {
-  begin_writing();
+  series_to_write();  // Locks the run and lays it out.
   if (const std::vector<std::int64_t> all = checkpoints(); !all.empty() && step <= all.back()) {
     fail<ValueError>("steps must increase, and {} has step {} already, so {} cannot follow",
                      files_.path(kCheckpoints), all.back(), step);

@@ -41,7 +41,6 @@ class RunFolder {
   [[nodiscard]] bool exists() const;
   void lock();
   void lay_out() const;
-  void begin_writing();
 
   RunFiles files_;
   std::optional<PathLock> lock_;

@@ -1,11 +1,14 @@
 #include "cluster/collective/files/series.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
-#include <charconv>
 #include <limits>
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "base/fail.hpp"
+#include "base/parsing.hpp"
 #include "chunkwise/storage.hpp"
 #include "codec/spelling.hpp"
 #include "format/changes.hpp"
@@ -120,9 +123,7 @@ void check_dims(const ArrayDocuments& arrays) {
 }
 
 std::string names_in(const ArrayDocuments& arrays) {
-  std::string words;
-  for (const auto& [name, document] : arrays) words += (words.empty() ? "" : ", ") + name;
-  return words.empty() ? "no arrays" : words;
+  return arrays.empty() ? "no arrays" : fmt::to_string(fmt::join(std::views::keys(arrays), ", "));
 }
 
 }  // namespace
@@ -130,8 +131,7 @@ std::string names_in(const ArrayDocuments& arrays) {
 std::vector<std::int64_t> numbered_entries(const std::string& folder) {
   std::vector<std::int64_t> numbers;
   for (const std::string& name : folder_names(folder)) {
-    std::int64_t number = -1;
-    std::from_chars(name.data(), name.data() + name.size(), number);
+    const std::int64_t number = parse_number<std::int64_t>(name).value_or(-1);
     if (number >= 0 && std::to_string(number) == name) numbers.push_back(number);
   }
   std::ranges::sort(numbers);
