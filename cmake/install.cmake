@@ -47,6 +47,8 @@ if(CHUNKWISE_PYTHON)
   install(TARGETS python_core LIBRARY DESTINATION chunkwise ${for_python})
   install(FILES ${PROJECT_BINARY_DIR}/python/site/chunkwise/_arrays/operations.py
     DESTINATION chunkwise/_arrays ${for_python})
+  install(FILES ${PROJECT_BINARY_DIR}/python/site/chunkwise/_core.pyi
+    DESTINATION chunkwise ${for_python})
   install(TARGETS chunkwise
     LIBRARY DESTINATION chunkwise/${CMAKE_INSTALL_LIBDIR} ${for_python} NAMELINK_SKIP)
   install(TARGETS cli RUNTIME DESTINATION chunkwise/bin ${for_python})

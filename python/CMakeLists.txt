@@ -14,10 +14,13 @@ set(operations ${CMAKE_CURRENT_BINARY_DIR}/site/chunkwise/_arrays/operations.py)
 add_custom_command(OUTPUT ${operations} DEPENDS python_core chunkwise write_operations.py
   COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/write_operations.py ${operations})
 
+add_custom_target(python_sources
+  COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/tools/link_package.py site)
+nanobind_add_stub(python_stub MODULE _core OUTPUT site/chunkwise/_core.pyi PYTHON_PATH site/chunkwise
+  PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stub_patterns.txt DEPENDS python_core python_sources)
+
 # Makes the folder site/ hold the whole package, ready for Python's path.
-add_custom_target(python_module ALL
-  COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/tools/link_package.py site
-  DEPENDS ${operations})
+add_custom_target(python_module ALL DEPENDS ${operations} python_stub)
 
 # The header for block functions in C, which `get_include` finds beside the module.
 set(c_header ${PROJECT_SOURCE_DIR}/include/chunkwise/block_function.h)

@@ -1,11 +1,14 @@
 """Write the module that has a typed Python function for each operation in the engine's catalogue.
 
+It also gets the methods of the random generator, from their bindings.
+
 usage: write_operations.py PACKAGE/_arrays/operations.py, where PACKAGE holds the built `_core`
 """
 
 from __future__ import annotations
 
 import importlib
+import re
 import sys
 import textwrap
 from pathlib import Path
@@ -23,10 +26,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, SupportsFloat, SupportsIndex
 
-from .._base.arguments import Ints, as_axes, as_axis, as_int, as_shape, as_text
+from .._base.arguments import Ints, as_axes, as_axis, as_int, as_shape, as_text, optional_shape
 from .._base.devices import Device, check_device
-from .._base.dtypes import as_dtype
-from .._core import call
+from .._base.dtypes import as_dtype, optional_dtype
+from .._core import DrawOptions, Generator, call
 from .operands import ArrayLike, as_argument, as_array, as_operand, as_scalar, deliver
 from .sets import UniqueAllResult, UniqueCountsResult, UniqueInverseResult
 
@@ -34,6 +37,19 @@ if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
     from .array import Array
+'''
+
+_DRAWS = '''\
+class Draws:
+    """The methods of `random.Generator` that take only a distribution's parameters."""
+
+    _engine: Generator
+'''
+_DRAW = '''
+    def {name}(self, {declared}size: Ints | None = None, dtype: DTypeLike | None = None) -> Array:
+        """{doc}"""
+        options = DrawOptions(optional_shape(size), optional_dtype(dtype))
+        return self._engine.{name}({passed}options)
 '''
 
 #: For each type of parameter: its annotation, and what checks it and brings it into a plain form.
@@ -108,10 +124,25 @@ def _function(operation: Operation) -> str:
     return "\n".join(lines) + "\n"
 
 
-def module_text(catalogue: list[Operation]) -> str:
+def _draw(name: str, binding: object) -> str:
+    """Return the method for a binding, or no text if it has no docstring below its signature."""
+    signature, _, doc = str(binding.__doc__).partition("\n\n")
+    operands = re.findall(r"(\w+): Operand( = [^,]+)?", signature)
+    declared = "".join(f"{operand}: ArrayLike{default}, " for operand, default in operands)
+    passed = "".join(f"as_operand({operand}), " for operand, _ in operands)
+    return doc and _DRAW.format(name=name, declared=declared, doc=doc, passed=passed)
+
+
+def module_text(catalogue: list[Operation], generator: type) -> str:
     operations = [operation for operation in catalogue if operation.name not in _LEFT_OUT]
     names = sorted(name for each in operations for name in (each.name, *each.aliases))
-    return "\n\n".join([f"{_HEADER}\n__all__ = {names}\n", *map(_function, operations)])
+    draws = [_draw(name, method) for name, method in vars(generator).items() if name[0] != "_"]
+    parts = [
+        f"{_HEADER}\n__all__ = {names}\n",
+        *map(_function, operations),
+        _DRAWS + "".join(draws),
+    ]
+    return "\n\n".join(parts)
 
 
 if __name__ == "__main__":
@@ -119,4 +150,5 @@ if __name__ == "__main__":
     # By itself, since the package cannot be imported before this module is there.
     sys.path.insert(0, str(path.parents[1]))
     path.parent.mkdir(exist_ok=True)
-    path.write_text(module_text(importlib.import_module("_core").catalogue()))
+    core = importlib.import_module("_core")
+    path.write_text(module_text(core.catalogue(), core.Generator))

@@ -27,7 +27,7 @@ explains how they fit together, and [what `**layout` is](python.md#layout). The 
 
 #: The files of the functions that the catalogue lacks, under each heading. Any others go last.
 _SECTIONS = {
-    "Opening and saving": ["storage", "pickling", "verify", "array", "layout"],
+    "Opening and saving": ["storage", "_save", "pickling", "verify", "array", "layout"],
     "Making arrays": ["wrap", "dlpack", "random"],
     "Element-wise functions": [],
     "Reductions and scans": [],
@@ -45,6 +45,8 @@ _LIKE_NUMPYS = re.compile(r"Return the lazy (element-wise )?result of `numpy\.")
 
 def public_names(owner: Any) -> list[str]:
     listed = getattr(owner, "__all__", None) if inspect.ismodule(owner) else None
+    if owner in (cw.Array, cw.random.Generator):  # They inherit members from private classes.
+        listed = dir(owner)
     return sorted(name for name in listed or vars(owner) if not name.startswith("_"))
 
 
@@ -87,6 +89,11 @@ def _function_rows(functions: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield _listed(names), f"As in NumPy, with the arguments `{parameters}`."
 
 
+def _is_documented(member: property) -> bool:
+    """nanobind gives a property that has no docstring its signature in place of one."""
+    return bool(member.__doc__) and not str(member.__doc__).startswith("(self)")
+
+
 def _class_section(name: str, cls: type) -> str:
     rows, as_functions, attributes = [], [], []
     fields = getattr(cls, "__annotations__", {})
@@ -96,7 +103,7 @@ def _class_section(name: str, cls: type) -> str:
             as_functions.append(member_name)
         elif inspect.isfunction(member):
             rows.append((f"`{member_name}{_parameters(member, True)}`", _summary(member)))
-        elif isinstance(member, property) and member.__doc__:
+        elif isinstance(member, property) and _is_documented(member):
             rows.append((f"`{member_name}`", _summary(member)))
         else:
             attributes.append(member_name)

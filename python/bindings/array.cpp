@@ -1,4 +1,5 @@
-// Array's members, as free functions: the Python class that users see adds the methods.
+// Array's members. The Python class that users see inherits the properties that need no conversion,
+// and makes its methods of the functions.
 
 #include "bindings.hpp"
 
@@ -6,16 +7,20 @@ namespace bindings {
 
 void bind_array(nb::module_& module) {
   using cw::Array;
-  const nb::class_<Array> handle(module, "Handle");
+  nb::class_<Array>(module, "Handle")
+      .def_prop_ro("shape", &Array::shape, kWithoutGil)
+      .def_prop_ro("dtype", &Array::dtype, kWithoutGil)
+      .def_prop_ro("ndim", &Array::ndim, kWithoutGil)
+      .def_prop_ro("size", &Array::size, kWithoutGil)
+      .def_prop_ro("nbytes_stored", &Array::nbytes_stored, kWithoutGil,
+                   "The size of the compressed blocks. None for views and expressions.")
+      .def_prop_ro("chunk_shape", &Array::chunk_shape, kWithoutGil,
+                   "The unit of storage. None for views and expressions.")
+      .def_prop_ro("block_shape", &Array::block_shape, kWithoutGil,
+                   "The unit of compression and of computing. None for views and expressions.")
+      .def_prop_ro("codec", &Array::codec, kWithoutGil,
+                   "How the blocks are compressed. None for views and expressions.");
 
-  module.def("shape", &Array::shape, kWithoutGil);
-  module.def("dtype", &Array::dtype, kWithoutGil);
-  module.def("ndim", &Array::ndim, kWithoutGil);
-  module.def("size", &Array::size, kWithoutGil);
-  module.def("nbytes_stored", &Array::nbytes_stored, kWithoutGil);
-  module.def("chunk_shape", &Array::chunk_shape, kWithoutGil);
-  module.def("block_shape", &Array::block_shape, kWithoutGil);
-  module.def("codec", &Array::codec, kWithoutGil);
   module.def("fill_value", &Array::fill_value, kWithoutGil);
   module.def("dims", &Array::dims, kWithoutGil);
   module.def("attrs", &Array::attrs, kWithoutGil);
@@ -26,8 +31,7 @@ void bind_array(nb::module_& module) {
   module.def("oindex", &Array::oindex, kWithoutGil);
   module.def("astype", &Array::astype, kWithoutGil);
   module.def("item", [](const Array& a) { return a.item(); }, kWithoutGil);
-  module.def("compute", &Array::compute, kWithoutGil);
-  module.def("compute_all", cw::compute, kWithoutGil);
+  module.def("compute", cw::compute, kWithoutGil);
   module.def("explain", &Array::explain, kWithoutGil);
 
   module.def("assign", &Array::assign, kWithoutGil);

@@ -6,6 +6,7 @@
 
 #include "casters.hpp"
 #include "chunkwise/creation.hpp"
+#include "chunkwise/transport.hpp"
 #include "gil.hpp"
 
 namespace bindings {
@@ -13,6 +14,10 @@ namespace bindings {
 /// Goes on every call into the engine, however short. The engine may hold a lock while it calls
 /// back into Python, so a thread that waited for that lock with the GIL would deadlock.
 inline constexpr nb::call_guard<WithoutGil> kWithoutGil{};
+
+/// A Python function, with the signature that the generated stub gives it.
+template <class Signature>
+using Callable = nb::typed<nb::callable, Signature>;
 
 /// A Python object that any thread may copy or drop. Using it needs the GIL.
 using SharedObject = std::shared_ptr<nb::object>;
@@ -48,13 +53,6 @@ class ExportedBuffer {
   Py_buffer view_{};
 };
 
-/// Keeps the text of the strings whose handles are in a buffer of Python's.
-struct KeptStrings {
-  std::shared_ptr<void> scope;
-  /// Those that were read, whose constants hold text too.
-  std::vector<cw::Array> arrays{};
-};
-
 /// The strided memory of `exporter`, which the result keeps alive. Needs the GIL.
 cw::Buffer share_buffer(nb::handle exporter, cw::DType dtype);
 
@@ -69,14 +67,14 @@ Options with_layout(Options options, const cw::Layout& layout) {
   return options;
 }
 
-inline nb::tuple to_tuple(const cw::Window& window) {
-  return nb::make_tuple(window.start, window.shape, window.strides, window.array_shape);
-}
+/// The transport over an object with the methods of `chunkwise._ranks.transport.MpiTransport`; null
+/// for None. To be called with the GIL, and used without it.
+cw::TransportPtr to_transport(nb::handle adapter);
 
-void bind_runtime(nb::module_& module);
 void bind_storage(nb::module_& module);
 void bind_bytes(nb::module_& module);
 void bind_array(nb::module_& module);
+void bind_adapters(nb::module_& module);
 void bind_memory(nb::module_& module);
 void bind_operations(nb::module_& module);
 void bind_generators(nb::module_& module);

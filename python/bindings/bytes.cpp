@@ -2,8 +2,6 @@
 
 #include "chunkwise/bytes.hpp"
 
-#include <nanobind/stl/tuple.h>
-
 #include "bindings.hpp"
 
 namespace bindings {
@@ -13,13 +11,8 @@ namespace {
 using std::string;
 using OriginFields = std::tuple<std::vector<Path>, string, bool, string, string>;
 
-nb::bytes to_bytes(const cw::Array& array, const string& format, const cw::Layout& layout) {
-  std::vector<std::byte> bytes;
-  {
-    const WithoutGil released;
-    bytes = cw::to_bytes(array, with_layout(cw::BytesOptions{format}, layout));
-  }
-  return nb::bytes(bytes.data(), bytes.size());
+auto to_bytes(const cw::Array& array, const string& format, const cw::Layout& layout) {
+  return cw::to_bytes(array, with_layout(cw::BytesOptions{format}, layout));
 }
 
 cw::Array from_bytes(nb::handle data, const cw::Layout& layout) {
@@ -29,8 +22,7 @@ cw::Array from_bytes(nb::handle data, const cw::Layout& layout) {
 }
 
 OriginFields fields_of(const cw::Origin& origin) {
-  std::vector<Path> paths;
-  for (const string& path : origin.paths) paths.push_back({path});
+  const std::vector<Path> paths(origin.paths.begin(), origin.paths.end());
   const cw::OpenOptions& options = origin.options;
   return {paths, options.mode, options.decode, options.missing, options.concat};
 }
@@ -45,7 +37,7 @@ OriginFields group_origin(const cw::Group& group) { return fields_of(cw::origin(
 }  // namespace
 
 void bind_bytes(nb::module_& module) {
-  module.def("to_bytes", to_bytes);
+  module.def("to_bytes", to_bytes, kWithoutGil);
   module.def("from_bytes", from_bytes);
   module.def("copy", cw::copy, kWithoutGil);
   module.def("array_origin", array_origin, kWithoutGil);

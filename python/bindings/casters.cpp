@@ -1,8 +1,6 @@
 #include "casters.hpp"
 
 #include <array>
-#include <cmath>
-#include <cstring>
 #include <vector>
 
 namespace bindings {
@@ -98,10 +96,16 @@ std::optional<cw::Index> to_index(nb::handle source) noexcept {
   return cw::Slice{(*slice)[0], (*slice)[1], (*slice)[2].value_or(1)};
 }
 
-std::optional<Path> to_path(nb::handle source) noexcept {
-  const auto bytes = exactly<nb::bytes>(source);
-  if (!bytes) return {};
-  return Path{std::string(bytes->c_str(), bytes->size())};
+std::optional<std::string> to_text(nb::handle source) noexcept {
+  if (const auto text = exactly<std::string_view>(source)) return std::string(*text);
+  if (const auto bytes = exactly<nb::bytes>(source))
+    return std::string(bytes->c_str(), bytes->size());
+  return {};
+}
+
+nb::object take_result(PyObject* result) {
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
 }
 
 nb::object to_python(cw::DType dtype) {
@@ -125,7 +129,27 @@ nb::object to_python(const cw::Scalar& scalar) {
                            : nb::int_(scalar.as<std::uint64_t>());
 }
 
-nb::object to_python(const Path& path) { return nb::bytes(path.bytes.data(), path.bytes.size()); }
+nb::object to_python(const std::string& text) {
+  return take_result(PyUnicode_FromStringAndSize(text.data(), std::ssize(text)));
+}
+
+nb::object to_python(const Path& path) {
+  return take_result(PyUnicode_DecodeFSDefaultAndSize(path.bytes.data(), std::ssize(path.bytes)));
+}
+
+nb::object to_python(const std::vector<std::byte>& bytes) {
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
+nb::object to_python(const cw::Shape& shape) {
+  nb::list extents;
+  for (const std::int64_t extent : shape) extents.append(extent);
+  return nb::tuple(extents);
+}
+
+nb::object to_python(const cw::Window& window) {
+  return nb::make_tuple(window.start, window.shape, window.strides, window.array_shape);
+}
 
 nb::object to_python(const cw::Array& array) {
   nb::object instance = nb::inst_alloc(array_class);

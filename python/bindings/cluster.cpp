@@ -4,7 +4,6 @@
 
 #include "chunkwise/serialize.hpp"
 #include "recipes.hpp"
-#include "transport.hpp"
 
 namespace bindings {
 
@@ -17,7 +16,7 @@ nb::object recipe_of(const Function& callback) {
   return *known->recipe;
 }
 
-nb::tuple serialize(const std::vector<cw::Array>& arrays) {
+std::pair<std::vector<std::byte>, Recipes> serialize(const std::vector<cw::Array>& arrays) {
   std::vector<cw::Callback> callbacks;
   std::vector<std::byte> bytes;
   {
@@ -28,7 +27,7 @@ nb::tuple serialize(const std::vector<cw::Array>& arrays) {
   for (const cw::Callback& callback : callbacks) {
     recipes.append(std::visit([](const auto& function) { return recipe_of(function); }, callback));
   }
-  return nb::make_tuple(nb::bytes(bytes.data(), bytes.size()), recipes);
+  return {std::move(bytes), recipes};
 }
 
 /// Each of `carriers` is an array that has one callback.
@@ -42,7 +41,7 @@ std::vector<cw::Array> deserialize(const nb::bytes& bytes, const std::vector<cw:
 
 void make_cluster(cw::Cluster* self, nb::handle transport, bool client, std::optional<int> threads,
                   std::optional<std::int64_t> memory,
-                  const std::optional<nb::callable>& check_interrupt) {
+                  const std::optional<Callable<void()>>& check_interrupt) {
   cw::ClusterOptions options{.client = client, .threads = threads, .memory = memory};
   if (check_interrupt) {
     options.check_interrupt = [check = share<nb::object>(*check_interrupt)] {
@@ -54,10 +53,8 @@ void make_cluster(cw::Cluster* self, nb::handle transport, bool client, std::opt
 }
 
 template <class Saved>
-auto save(cw::Cluster& cluster, const Saved& saved, const Path& path,
-          const cw::SaveOptions& options) {
-  return cluster.save(saved, path.bytes, options);
-}
+constexpr auto kSave =
+    nb::overload_cast<const Saved&, const std::string&, const cw::SaveOptions&>(&cw::Cluster::save);
 
 void fail(cw::Cluster& cluster, const std::string& reason) {
   cluster.fail(std::make_exception_ptr(cw::Error(reason)));
@@ -70,9 +67,9 @@ void bind_cluster(nb::module_& module) {
   module.def("deserialize", deserialize);
   nb::class_<cw::Cluster>(module, "Cluster")
       .def("__init__", make_cluster)
-      .def("save", save<cw::Array>, kWithoutGil)
-      .def("save_group", save<cw::Group>, kWithoutGil)
-      .def("save_all", save<std::vector<std::pair<std::string, cw::Array>>>, kWithoutGil)
+      .def("save", kSave<cw::Array>, kWithoutGil)
+      .def("save_group", kSave<cw::Group>, kWithoutGil)
+      .def("save_all", kSave<std::vector<std::pair<std::string, cw::Array>>>, kWithoutGil)
       .def("compute", &cw::Cluster::compute, kWithoutGil)
       .def("fail", fail, kWithoutGil)
       .def("close", &cw::Cluster::close, kWithoutGil);

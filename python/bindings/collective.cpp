@@ -1,10 +1,8 @@
 // Collective I/O: teams, distributions and runs.
 
-#include <nanobind/stl/map.h>
-
+#include "bindings.hpp"
 #include "chunkwise/error.hpp"
 #include "chunkwise/mpi.hpp"
-#include "transport.hpp"
 
 namespace bindings {
 
@@ -13,7 +11,6 @@ namespace {
 using cw::Shape;
 using cw::mpi::ArrayOptions;
 using cw::mpi::Distribution;
-using cw::mpi::Fields;
 using cw::mpi::Local;
 using cw::mpi::Run;
 using cw::mpi::Team;
@@ -26,11 +23,6 @@ void make_local(Local* self, const std::vector<std::pair<nb::object, cw::DType>>
   buffers.reserve(arrays.size());
   for (const auto& [array, dtype] : arrays) buffers.push_back(share_buffer(array, dtype));
   new (self) Local(std::move(buffers));
-}
-
-void make_options(ArrayOptions* self, optional<cw::DType> dtype, optional<cw::Dims> dims,
-                  optional<string> attrs, const cw::Layout& layout) {
-  new (self) ArrayOptions{dtype, std::move(dims), std::move(attrs), layout};
 }
 
 void make_team(Team* self, const optional<nb::object>& adapter, optional<int> servers,
@@ -53,50 +45,31 @@ Distribution distribute(Team& team, const Shape& shape,
   return team.distribute(shape, spreads, {ghosts, grid});
 }
 
-Distribution boxes(Team& team, const Shape& shape, const std::vector<std::pair<Shape, Shape>>& mine,
-                   const Shape& ghosts) {
-  std::vector<cw::mpi::Region> regions;
-  regions.reserve(mine.size());
-  for (const auto& [start, extents] : mine) regions.push_back({start, extents});
-  return team.boxes(shape, regions, ghosts);
-}
-
-void write_array(Team& team, const Path& path, const Local& local, const Distribution& part,
-                 const ArrayOptions& options, bool overwrite) {
-  team.write(path.bytes, local, part, options, overwrite);
-}
-
-void read_array(Team& team, const Path& path, const Local& local, const Distribution& part) {
-  team.read(path.bytes, local, part);
-}
-
 void refuse(Team& team, bool is_type_error, const string& reason) {
   team.agree(is_type_error ? std::make_exception_ptr(cw::TypeError(reason))
                            : std::make_exception_ptr(cw::ValueError(reason)));
 }
 
-void make_run(Run* self, Team& team, const Path& path, optional<int> keep,
-              const nb::callable& warn) {
+void make_run(Run* self, Team& team, const string& path, optional<int> keep,
+              const Callable<void(nb::bytes)>& warn) {
   const auto tell = [shared = share<nb::object>(warn)](const string& words) {
     const WithGil gil;
     call_python(*shared, nb::bytes(words.data(), words.size()));
   };
   const WithoutGil released;
-  new (self) Run(team, path.bytes, {keep, tell});
-}
-
-optional<std::pair<int64_t, string>> restart(Run& run, const Fields& fields,
-                                             optional<int64_t> step) {
-  const optional<cw::mpi::Checkpoint> saved = run.restart(fields, step);
-  if (!saved) return std::nullopt;
-  return std::pair(saved->step, saved->attrs);
+  new (self) Run(team, path, {keep, tell});
 }
 
 }  // namespace
 
 void bind_collective(nb::module_& module) {
   nb::class_<Local>(module, "Local").def("__init__", make_local);
-  nb::class_<ArrayOptions>(module, "ArrayOptions").def("__init__", make_options);
+  nb::class_<ArrayOptions>(module, "ArrayOptions")
+      .def(nb::init<optional<cw::DType>, optional<cw::Dims>, optional<string>, cw::Layout>());
+  nb::class_<cw::mpi::Region>(module, "Region").def(nb::init<Shape, Shape>());
+  nb::class_<cw::mpi::Checkpoint>(module, "Checkpoint")
+      .def_ro("step", &cw::mpi::Checkpoint::step)
+      .def_ro("attrs", &cw::mpi::Checkpoint::attrs);
   nb::class_<Distribution>(module, "Distribution")
       .def("shape", &Distribution::shape)
       .def("ghosts", &Distribution::ghosts)
@@ -112,9 +85,9 @@ void bind_collective(nb::module_& module) {
       .def("size", &Team::size)
       .def("serve", &Team::serve, kWithoutGil)
       .def("distribute", distribute, kWithoutGil)
-      .def("boxes", boxes, kWithoutGil)
-      .def("write", write_array, kWithoutGil)
-      .def("read", read_array, kWithoutGil)
+      .def("boxes", &Team::boxes, kWithoutGil)
+      .def("write", &Team::write, kWithoutGil)
+      .def("read", &Team::read, kWithoutGil)
       .def("refuse", refuse, kWithoutGil)
       .def("close", &Team::close, kWithoutGil)
       .def("leave", &Team::leave, kWithoutGil)
@@ -122,7 +95,7 @@ void bind_collective(nb::module_& module) {
   nb::class_<Run>(module, "Run")
       .def("__init__", make_run)
       .def("define", &Run::define, kWithoutGil)
-      .def("restart", restart, kWithoutGil)
+      .def("restart", &Run::restart, kWithoutGil)
       .def("timestep", &Run::timestep, kWithoutGil)
       .def("read_timestep", &Run::read_timestep, kWithoutGil)
       .def("checkpoint", &Run::checkpoint, kWithoutGil)

@@ -10,19 +10,16 @@ namespace bindings {
 
 namespace {
 
-using Params = std::vector<std::pair<std::string, cw::Scalar>>;
-
-/// Holds what `map_blocks` and `generate` call.
-struct BlockFunction {
-  cw::BlockFunction call;
-};
+using cw::BlockFunction;
+using BlockCall =
+    Callable<nb::object(cw::Window, cw::DType, std::vector<std::pair<cw::DType, nb::bytearray>>)>;
 
 std::size_t bytes_of(const cw::Block& block) {
   return static_cast<std::size_t>(block.size) * block.dtype.itemsize();
 }
 
 /// `function(window, dtype, [(dtype, bytes), ...])` returns the output as a C-ordered buffer.
-BlockFunction python_block_function(const nb::callable& function, const nb::object& recipe) {
+BlockFunction python_block_function(const BlockCall& function, const nb::object& recipe) {
   auto call = [shared = share<nb::object>(function)](const cw::Block& out,
                                                      std::span<const cw::Block> inputs,
                                                      const cw::Window& window) {
@@ -31,18 +28,19 @@ BlockFunction python_block_function(const nb::callable& function, const nb::obje
     for (const cw::Block& input : inputs) {
       copies.append(nb::make_tuple(input.dtype, nb::bytearray(input.data, bytes_of(input))));
     }
-    const ExportedBuffer result(call_python(*shared, to_tuple(window), out.dtype, copies),
+    const ExportedBuffer result(call_python(*shared, window, out.dtype, copies),
                                 PyBUF_C_CONTIGUOUS);
     if (result.bytes().size() != bytes_of(out)) throw cw::ValueError("the block has another size");
     std::memcpy(out.data, result.bytes().data(), bytes_of(out));
   };
-  return {with_recipe<cw::BlockFunction>(std::move(call), recipe)};
+  return with_recipe<BlockFunction>(std::move(call), recipe);
 }
 
 /// `address` is of a loop that returns whether it failed. Then `explain`, which also keeps the loop
 /// alive, gets the count and the address of the inputs, and raises the error.
 cw::Array apply_loop(const std::string& name, const std::vector<cw::DType>& parameters,
-                     cw::DType result, std::uintptr_t address, const nb::callable& explain,
+                     cw::DType result, std::uintptr_t address,
+                     const Callable<void(std::int64_t, std::uintptr_t)>& explain,
                      const nb::object& recipe, const std::vector<cw::Operand>& operands) {
   auto* native =
       reinterpret_cast<std::int32_t (*)(std::int64_t, const void* const*, void*)>(address);
@@ -60,7 +58,7 @@ cw::Array apply_loop(const std::string& name, const std::vector<cw::DType>& para
 
 /// `function` gets a list of arrays, weak numbers and `(dtype, number)` for typed ones.
 cw::Library register_function(const std::string& library, const std::string& name,
-                              const nb::callable& function) {
+                              const Callable<cw::Array(std::vector<nb::any>)>& function) {
   auto call = [shared = share<nb::object>(function)](const std::vector<cw::Operand>& operands) {
     const WithGil gil;
     nb::list arguments;
@@ -79,52 +77,35 @@ cw::Library register_function(const std::string& library, const std::string& nam
   return cw::register_function(library, name, std::move(call));
 }
 
-std::optional<std::pair<std::vector<cw::DType>, cw::DType>> signature(const cw::Library& library,
-                                                                      const std::string& name) {
-  const std::optional<cw::Signature> found = library.signature(name);
-  if (!found) return {};
-  return std::pair(found->parameters, found->result);
-}
-
-BlockFunction block_function(const cw::Library& library, const std::string& name,
-                             const Params& params) {
-  return {library.block_function(name, {params.begin(), params.end()})};
-}
-
-cw::Library load_library(const std::string& name, const Path& path) {
-  return cw::load_library(name, path.bytes);
-}
-
-cw::Array map_blocks(const BlockFunction& function, const std::vector<cw::Array>& operands,
-                     std::optional<cw::DType> dtype, const cw::Shape& halo,
-                     const std::vector<std::string>& boundary,
-                     const std::optional<cw::Shape>& block_shape) {
-  return cw::map_blocks(function.call, operands, {dtype, halo, boundary, block_shape});
-}
-
 cw::Array generate(const BlockFunction& function, const cw::Shape& shape, cw::DType dtype,
                    const std::optional<cw::Shape>& block_shape) {
-  return cw::generate(function.call, shape, dtype, {.block_shape = block_shape});
+  return cw::generate(function, shape, dtype, {.block_shape = block_shape});
 }
 
 }  // namespace
 
 void bind_functions(nb::module_& module) {
   const nb::class_<BlockFunction> opaque(module, "BlockFunction");
+  nb::class_<cw::Signature>(module, "Signature")
+      .def_ro("parameters", &cw::Signature::parameters)
+      .def_ro("result", &cw::Signature::result);
   nb::class_<cw::Library>(module, "Library")
       .def("name", &cw::Library::name)
       .def("functions", &cw::Library::functions)
       .def("block_functions", &cw::Library::block_functions)
-      .def("signature", signature)
+      .def("signature", &cw::Library::signature)
       .def("call", &cw::Library::call, kWithoutGil)
-      .def("block_function", block_function, kWithoutGil);
-  module.def("load_library", load_library, kWithoutGil);
+      .def("block_function", &cw::Library::block_function, kWithoutGil);
+  module.def("load_library", cw::load_library, kWithoutGil);
   module.def("register_function", register_function);
   module.def("unregister", cw::unregister, kWithoutGil);
   module.def("libraries", cw::libraries, kWithoutGil);
   module.def("apply_loop", apply_loop);
   module.def("python_block_function", python_block_function);
-  module.def("map_blocks", map_blocks, kWithoutGil);
+  nb::class_<cw::MapBlocksOptions>(module, "MapBlocksOptions")
+      .def(nb::init<std::optional<cw::DType>, cw::Shape, std::vector<std::string>,
+                    std::optional<cw::Shape>>());
+  module.def("map_blocks", cw::map_blocks, kWithoutGil);
   module.def("generate", generate, kWithoutGil);
 }
 

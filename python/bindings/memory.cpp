@@ -2,7 +2,9 @@
 // engine's own buffers, since it could keep a reference to them.
 
 #include <cstring>
+#include <deque>
 
+#include "chunkwise/adapters.hpp"
 #include "chunkwise/creation.hpp"
 #include "chunkwise/error.hpp"
 #include "chunkwise/pack.hpp"
@@ -11,6 +13,15 @@
 namespace bindings {
 
 namespace {
+
+using Visitor = Callable<void(cw::Window, nb::bytearray)>;
+
+/// Keeps the text of the strings whose handles are in a buffer of Python's.
+struct KeptStrings {
+  std::shared_ptr<void> scope;
+  /// The arrays that were read, whose constants hold text too.
+  std::vector<cw::Array> arrays{};
+};
 
 std::size_t byte_count(const cw::Shape& shape, cw::DType dtype) {
   std::size_t bytes = dtype.itemsize();
@@ -55,8 +66,9 @@ const std::byte* spread(const std::byte* values, std::byte* out, const cw::Windo
 }
 
 /// `fetch(start, shape)` returns that box as a C-ordered buffer.
-cw::Array wrap_foreign(const nb::callable& fetch, cw::DType dtype, const cw::Shape& shape,
-                       const std::optional<cw::Shape>& block_shape, const nb::object& recipe) {
+cw::Array wrap_foreign(const Callable<nb::object(cw::Shape, cw::Shape)>& fetch, cw::DType dtype,
+                       const cw::Shape& shape, const std::optional<cw::Shape>& block_shape,
+                       const nb::object& recipe) {
   auto read = [shared = share<nb::object>(fetch), dtype](const cw::Window& window, void* out) {
     const WithGil gil;
     const ExportedBuffer box(call_python(*shared, window.start, window.shape), PyBUF_C_CONTIGUOUS);
@@ -68,15 +80,25 @@ cw::Array wrap_foreign(const nb::callable& fetch, cw::DType dtype, const cw::Sha
   return cw::wrap(cw::ForeignArray{dtype, shape, block_shape, described});
 }
 
-KeptStrings read_into(const cw::Array& array, nb::handle destination) {
-  const ExportedBuffer out(destination, PyBUF_C_CONTIGUOUS | PyBUF_WRITABLE);
+/// Evaluates each array into the C-ordered buffer beside it, sharing their reads.
+KeptStrings read_into(const std::vector<std::pair<cw::Array, nb::object>>& pairs) {
+  std::deque<ExportedBuffer> buffers;
+  for (const auto& [array, out] : pairs) {
+    buffers.emplace_back(out, PyBUF_C_CONTIGUOUS | PyBUF_WRITABLE);
+  }
   const WithoutGil released;
   const cw::StringScope strings;
-  // An independent value, which no other thread can resize between the check and the read.
-  const cw::Array values = array.astype(array.dtype());
-  require_size(out, values.shape(), values.dtype());
-  values.read_into(out.bytes().data());
-  return {strings.owner(), {values}};
+  KeptStrings kept{strings.owner()};
+  std::vector<std::pair<cw::Array, void*>> destinations;
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    // An independent value, which no other thread can resize between the check and the read.
+    const cw::Array values = pairs[i].first.astype(pairs[i].first.dtype());
+    require_size(buffers[i], values.shape(), values.dtype());
+    kept.arrays.push_back(values);
+    destinations.emplace_back(values, buffers[i].bytes().data());
+  }
+  cw::read_into(destinations);
+  return kept;
 }
 
 /// The elements of `cw::string_` for some strings, and back.
@@ -90,7 +112,7 @@ std::pair<nb::bytearray, KeptStrings> encode_strings(const std::vector<std::stri
   return {nb::bytearray(elements.data(), elements.size()), KeptStrings{strings.owner()}};
 }
 
-nb::list decode_strings(nb::handle source) {
+nb::typed<nb::list, nb::str> decode_strings(nb::handle source) {
   const ExportedBuffer elements(source, PyBUF_C_CONTIGUOUS);
   const std::size_t itemsize = cw::string_.itemsize();
   nb::list strings;
@@ -100,50 +122,50 @@ nb::list decode_strings(nb::handle source) {
   return strings;
 }
 
-nb::tuple block_window(const cw::Array& array, std::int64_t number) {
-  cw::Window window;
-  {
-    const WithoutGil released;
-    window = array.block_window(number);
-  }
-  return to_tuple(window);
-}
-
-void for_each_block(const cw::Array& array, const nb::callable& visit) {
-  const WithoutGil released;
-  array.for_each_block([&, dtype = array.dtype()](const cw::Window& window, const void* values) {
+/// The callback that hands a copy of each block to `visit`, which must outlive it.
+auto passing_copies_to(const Visitor& visit, cw::DType dtype) {
+  return [&visit, dtype](const cw::Window& window, const void* values) {
     const WithGil gil;
-    call_python(visit, to_tuple(window), nb::bytearray(values, byte_count(window.shape, dtype)));
-  });
+    call_python(visit, window, nb::bytearray(values, byte_count(window.shape, dtype)));
+  };
 }
 
-void update_blocks(cw::Array& array, const nb::callable& change) {
+void for_each_block(const cw::Array& array, const Visitor& visit) {
+  const WithoutGil released;
+  array.for_each_block(passing_copies_to(visit, array.dtype()));
+}
+
+void for_each_box(const std::vector<std::tuple<cw::Array, cw::Shape, Visitor>>& given) {
+  const WithoutGil released;
+  std::vector<cw::BoxStream> streams;
+  streams.reserve(given.size());
+  for (const auto& [array, box_shape, visit] : given) {
+    streams.push_back({array, box_shape, passing_copies_to(visit, array.dtype())});
+  }
+  cw::for_each_box(streams);
+}
+
+void update_blocks(cw::Array& array, const Visitor& change) {
   const WithoutGil released;
   array.update_blocks([&, dtype = array.dtype()](const cw::Window& window, void* values) {
     const WithGil gil;
     const nb::bytearray copy(values, byte_count(window.shape, dtype));
     const ExportedBuffer pinned(copy, PyBUF_SIMPLE);
-    call_python(change, to_tuple(window), copy);
+    call_python(change, window, copy);
     std::memcpy(values, pinned.bytes().data(), pinned.bytes().size());
   });
 }
 
-nb::bytes pack_encode(nb::handle source, const cw::Shape& shape, cw::DType dtype) {
+std::vector<std::byte> pack_encode(nb::handle source, const cw::Shape& shape, cw::DType dtype) {
   const ExportedBuffer values(source, PyBUF_C_CONTIGUOUS);
-  require_size(values, shape, dtype);
-  std::vector<std::byte> encoded;
-  {
-    const WithoutGil released;
-    encoded = cw::pack_encode(values.bytes(), shape, dtype);
-  }
-  return nb::bytes(encoded.data(), encoded.size());
+  const WithoutGil released;
+  return cw::pack_encode(values.bytes(), shape, dtype);
 }
 
 void pack_decode(nb::handle source, nb::handle destination, const cw::Shape& shape,
                  cw::DType dtype) {
   const ExportedBuffer encoded(source, PyBUF_C_CONTIGUOUS);
   const ExportedBuffer values(destination, PyBUF_C_CONTIGUOUS | PyBUF_WRITABLE);
-  require_size(values, shape, dtype);
   const WithoutGil released;
   cw::pack_decode(encoded.bytes(), values.bytes(), shape, dtype);
 }
@@ -170,8 +192,9 @@ void bind_memory(nb::module_& module) {
   module.def("encode_strings", encode_strings);
   module.def("decode_strings", decode_strings);
   module.def("block_count", &cw::Array::block_count, kWithoutGil);
-  module.def("block_window", block_window);
+  module.def("block_window", &cw::Array::block_window, kWithoutGil);
   module.def("for_each_block", for_each_block);
+  module.def("for_each_box", for_each_box);
   module.def("update_blocks", update_blocks);
   module.def("pack_encode", pack_encode);
   module.def("pack_decode", pack_decode);

@@ -2,7 +2,6 @@
 
 #include <exception>
 
-#include "adapters.hpp"
 #include "bindings.hpp"
 #include "chunkwise/config.hpp"
 #include "chunkwise/error.hpp"
@@ -57,11 +56,12 @@ void run_signal_handlers() {
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
-void make_options(cw::Config* self, int threads, std::int64_t memory, const Path& temp_dir,
-                  const std::optional<nb::callable>& progress) {
+void make_options(
+    cw::Config* self, int threads, std::int64_t memory, const std::string& temp_dir,
+    const std::optional<Callable<nb::object(int, int, std::int64_t, std::int64_t)>>& progress) {
   cw::Config config{.threads = threads,
                     .memory = memory,
-                    .temp_dir = temp_dir.bytes,
+                    .temp_dir = temp_dir,
                     .check_interrupt = run_signal_handlers};
   if (progress) {
     config.progress = [report = share<nb::object>(*progress)](const cw::Progress& now) {
@@ -71,8 +71,6 @@ void make_options(cw::Config* self, int threads, std::int64_t memory, const Path
   }
   new (self) cw::Config(std::move(config));
 }
-
-}  // namespace
 
 void bind_runtime(nb::module_& module) {
   nb::register_exception_translator(translate_error);
@@ -84,6 +82,8 @@ void bind_runtime(nb::module_& module) {
   module.def("threads", [] { return cw::config().threads; }, kWithoutGil);
   module.def("memory", [] { return cw::config().memory; }, kWithoutGil);
 }
+
+}  // namespace
 
 }  // namespace bindings
 

@@ -70,11 +70,6 @@ nb::object call(std::string_view name, const nb::args& given) {
   return from_argument(result);
 }
 
-cw::Array expr(std::string_view text,
-               const std::vector<std::pair<std::string, cw::Operand>>& operands) {
-  return cw::expr(text, cw::Operands(operands.begin(), operands.end()));
-}
-
 }  // namespace
 
 void bind_operations(nb::module_& module) {
@@ -93,7 +88,7 @@ void bind_operations(nb::module_& module) {
       .def_ro("result_type", &Operation::result_type);
   module.def("catalogue", cw::internal::catalogue, nb::rv_policy::reference);
   module.def("call", call);
-  module.def("expr", expr, kWithoutGil);
+  module.def("expr", cw::expr, kWithoutGil);
 }
 
 }  // namespace bindings

@@ -6,7 +6,9 @@
 
 namespace bindings {
 
-/// A callback, with the Python object from which `chunkwise._stored.expressions` can make it again.
+using Recipes = nb::typed<nb::list, nb::any>;
+
+/// A callback, with the Python object from which `chunkwise._user.recipes` can make it again.
 template <class Function>
 struct WithRecipe {
   Function call;

@@ -2,9 +2,6 @@
 
 #include "chunkwise/storage.hpp"
 
-#include <nanobind/stl/tuple.h>
-#include <nanobind/stl/variant.h>
-
 #include "bindings.hpp"
 #include "chunkwise/attributes.hpp"
 #include "chunkwise/verify.hpp"
@@ -16,6 +13,10 @@ namespace {
 using std::optional;
 using std::string;
 using Names = std::vector<string>;
+
+template <class Owner>
+constexpr auto kUpdateAttrs =
+    nb::overload_cast<Owner&, const string&, const Names&>(cw::update_attrs);
 
 optional<cw::Favor> to_favor(const optional<string>& name) {
   if (!name) return {};
@@ -42,14 +43,10 @@ void bind_options(nb::module_& module) {
         new (self) auto(
             with_layout(cw::CreateOptions{fill_value, dims, attrs, format, overwrite}, layout));
       });
-  nb::class_<cw::OpenOptions>(module, "OpenOptions")
-      .def("__init__",
-           [](cw::OpenOptions* self, const string& mode, bool decode, const string& missing,
-              const string& concat) { new (self) cw::OpenOptions{mode, decode, missing, concat}; });
+  nb::class_<cw::OpenOptions>(module, "OpenOptions").def(nb::init<string, bool, string, string>());
+  nb::class_<cw::SourceOptions>(module, "SourceOptions").def(nb::init<string, string>());
   nb::class_<cw::GroupOptions>(module, "GroupOptions")
-      .def("__init__",
-           [](cw::GroupOptions* self, const optional<string>& attrs, const string& format,
-              bool overwrite) { new (self) cw::GroupOptions{attrs, format, overwrite}; });
+      .def(nb::init<optional<string>, string, bool>());
 }
 
 void bind_group(nb::module_& module) {
@@ -60,20 +57,14 @@ void bind_group(nb::module_& module) {
       .def("names", &Group::names, kWithoutGil)
       .def("contains", &Group::contains, kWithoutGil)
       .def("member", &Group::member, kWithoutGil)
-      .def("attrs", &Group::attrs, kWithoutGil)
-      .def("set_attrs", &Group::set_attrs, kWithoutGil)
-      .def("update_attrs", nb::overload_cast<Group&, const string&, const Names&>(cw::update_attrs),
-           kWithoutGil)
       .def("create", &Group::create, kWithoutGil)
       .def("create_group", &Group::create_group, kWithoutGil)
       .def("set", &Group::set, kWithoutGil)
-      .def("erase", &Group::erase, kWithoutGil)
-      .def(
-          "save",
-          [](const Group& group, const Path& path, const cw::SaveOptions& options) {
-            return group.save(path.bytes, options);
-          },
-          kWithoutGil);
+      .def("erase", &Group::erase, kWithoutGil);
+  // These three are overloads of the functions on arrays.
+  module.def("attrs", &Group::attrs, kWithoutGil);
+  module.def("set_attrs", &Group::set_attrs, kWithoutGil);
+  module.def("update_attrs", kUpdateAttrs<Group>, kWithoutGil);
 }
 
 std::pair<cw::Shape, cw::Shape> partition(const cw::Shape& shape, cw::DType dtype,
@@ -84,59 +75,23 @@ std::pair<cw::Shape, cw::Shape> partition(const cw::Shape& shape, cw::DType dtyp
   return {chosen.chunk_shape, chosen.block_shape};
 }
 
-using Paths = std::variant<Path, std::vector<Path>>;
-
-/// Returns `use(x)` for the one path, or the list of them, as the engine takes it.
-template <class Use>
-auto with_paths(const Paths& paths, Use use) {
-  if (const auto* path = std::get_if<Path>(&paths)) return use(path->bytes);
-  std::vector<string> list;
-  for (const Path& path : std::get<std::vector<Path>>(paths)) list.push_back(path.bytes);
-  return use(list);
+/// Binds the overloads that take one path, or those that take a list of them.
+template <class Paths>
+void bind_readers(nb::module_& module) {
+  constexpr auto opening = nb::overload_cast<const Paths&, const cw::OpenOptions&>;
+  constexpr auto converting = nb::overload_cast<const Paths&, const string&, const cw::SaveOptions&,
+                                                const cw::SourceOptions&>;
+  module.def("open", opening(cw::open), kWithoutGil);
+  module.def("open_array", opening(cw::open_array), kWithoutGil);
+  module.def("open_group", opening(cw::open_group), kWithoutGil);
+  module.def("convert", converting(cw::convert), kWithoutGil);
 }
 
-cw::Group::Member open_member(const Paths& paths, const cw::OpenOptions& options) {
-  return with_paths(paths, [&](const auto& given) { return cw::open(given, options); });
-}
-
-cw::Array open_array(const Paths& paths, const cw::OpenOptions& options) {
-  return with_paths(paths, [&](const auto& given) { return cw::open_array(given, options); });
-}
-
-cw::Group open_group(const Paths& paths, const cw::OpenOptions& options) {
-  return with_paths(paths, [&](const auto& given) { return cw::open_group(given, options); });
-}
-
-cw::Array create(const Path& path, const cw::Shape& shape, cw::DType dtype,
-                 const cw::CreateOptions& options) {
-  return cw::create(path.bytes, shape, dtype, options);
-}
-
-cw::Group create_group(const Path& path, const cw::GroupOptions& options) {
-  return cw::create_group(path.bytes, options);
-}
-
-cw::Array save(const cw::Array& array, const Path& path, const cw::SaveOptions& options) {
-  return array.save(path.bytes, options);
-}
-
-cw::Group save_all(const std::vector<std::pair<string, cw::Array>>& arrays, const Path& path,
-                   const cw::SaveOptions& options) {
-  return cw::save(arrays, path.bytes, options);
-}
-
-void convert(const Paths& source, const Path& destination, const cw::SaveOptions& options,
-             const string& missing, const string& concat) {
-  with_paths(source, [&](const auto& given) {
-    cw::convert(given, destination.bytes, options, {missing, concat});
-  });
-}
-
-auto verify(const Path& path, const string& missing) {
-  const cw::Verification found = cw::verify(path.bytes, {missing});
+auto verify(const string& path, const string& missing) {
+  const cw::Verification found = cw::verify(path, {missing});
   // A message holds a path, so it need not be UTF-8 either.
   std::vector<std::pair<Path, Path>> damage;
-  for (const cw::Damage& one : found.damage) damage.emplace_back(Path{one.path}, Path{one.message});
+  for (const cw::Damage& one : found.damage) damage.emplace_back(one.path, one.message);
   return std::tuple(found.arrays, found.chunks, found.absent_chunks, damage);
 }
 
@@ -145,18 +100,15 @@ auto verify(const Path& path, const string& missing) {
 void bind_storage(nb::module_& module) {
   bind_options(module);
   bind_group(module);
+  bind_readers<string>(module);
+  bind_readers<std::vector<string>>(module);
   module.def("partition", partition, kWithoutGil);
-  module.def("open", open_member, kWithoutGil);
-  module.def("open_array", open_array, kWithoutGil);
-  module.def("open_group", open_group, kWithoutGil);
-  module.def("create", create, kWithoutGil);
-  module.def("create_group", create_group, kWithoutGil);
-  module.def("save", save, kWithoutGil);
-  module.def("save_all", save_all, kWithoutGil);
-  module.def("convert", convert, kWithoutGil);
-  module.def("update_attrs",
-             nb::overload_cast<cw::Array&, const string&, const Names&>(cw::update_attrs),
-             kWithoutGil);
+  module.def("create", cw::create, kWithoutGil);
+  module.def("create_group", cw::create_group, kWithoutGil);
+  module.def("save", &cw::Array::save, kWithoutGil);
+  module.def("save_group", &cw::Group::save, kWithoutGil);
+  module.def("save_all", cw::save, kWithoutGil);
+  module.def("update_attrs", kUpdateAttrs<cw::Array>, kWithoutGil);
   module.def("verify", verify, kWithoutGil);
 }
 

@@ -1,31 +1,18 @@
 // A transport whose messages Python carries, so that the module links no MPI.
 
-#include "transport.hpp"
+#include "bindings.hpp"
 
 namespace bindings {
 
 namespace {
-
-template <class Call>
-auto with_gil(Call call) {
-  const WithGil gil;
-  return call();
-}
-
-nb::object memory_view(std::span<const std::byte> bytes, int access) {
-  PyObject* view =
-      PyMemoryView_FromMemory(const_cast<char*>(reinterpret_cast<const char*>(bytes.data())),
-                              static_cast<Py_ssize_t>(bytes.size()), access);
-  if (view == nullptr) throw nb::python_error();
-  return nb::steal(view);
-}
 
 class PythonRequest final : public cw::Transport::Request {
  public:
   explicit PythonRequest(nb::object test) : test_(share<nb::object>(std::move(test))) {}
 
   bool done() override {
-    return with_gil([&] { return nb::cast<bool>(call_python(*test_)); });
+    const WithGil gil;
+    return nb::cast<bool>(call_python(*test_));
   }
 
  private:
@@ -51,24 +38,25 @@ class PythonTransport final : public cw::Transport {
   }
 
   std::optional<Envelope> probe(int from, int tag) override {
-    return with_gil([&]() -> std::optional<Envelope> {
-      const nb::object found = call_python(nb::getattr(*adapter_, "probe"), from, tag);
-      if (found.is_none()) return std::nullopt;
-      return Envelope{nb::cast<int>(found[0]), nb::cast<std::size_t>(found[1])};
-    });
+    const WithGil gil;
+    const nb::object found = call_python(nb::getattr(*adapter_, "probe"), from, tag);
+    if (found.is_none()) return std::nullopt;
+    return Envelope{nb::cast<int>(found[0]), nb::cast<std::size_t>(found[1])};
   }
 
   void close() override {
-    with_gil([&] { call_python(nb::getattr(*adapter_, "close")); });
+    const WithGil gil;
+    call_python(nb::getattr(*adapter_, "close"));
   }
 
  private:
   std::unique_ptr<Request> start(const char* method, int peer, int tag,
                                  std::span<const std::byte> bytes, int access) {
-    return with_gil([&] {
-      return std::make_unique<PythonRequest>(
-          call_python(nb::getattr(*adapter_, method), peer, tag, memory_view(bytes, access)));
-    });
+    const WithGil gil;
+    char* memory = const_cast<char*>(reinterpret_cast<const char*>(bytes.data()));
+    const nb::object view = take_result(PyMemoryView_FromMemory(memory, std::ssize(bytes), access));
+    return std::make_unique<PythonRequest>(
+        call_python(nb::getattr(*adapter_, method), peer, tag, view));
   }
 
   SharedObject adapter_;

@@ -21,6 +21,7 @@ from ._base.errors import ExpressionError as ExpressionError
 from ._base.errors import StaleError as StaleError
 from ._base.layout import Partition as Partition
 from ._base.layout import partition as partition
+from ._save import save as save
 from ._stored.pickling import *
 from ._stored.storage import *
 from ._stored.verify import *

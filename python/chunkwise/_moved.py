@@ -8,21 +8,25 @@ from types import ModuleType
 
 #: The subpackages that now have the modules. Those of `_xarray` had its name as their prefix.
 _HOMES = {
-    "_stored": "expressions pickling storage verify",
-    "_user": "block_functions libraries udf",
-    "_arrays": "array dlpack inspection wrap",
+    "_arrays": "array blocks dlpack indexing inspection wrap",
     "_base": "layout",
+    "_ranks": "distribution",
+    "_stored": "pickling storage verify zarr_codec",
+    "_user": "block_functions libraries udf",
 }
 #: Their functions are now written from the catalogue, or are in `_arrays.python_only`.
 _DISSOLVED = ("creation", "linalg", "manipulation", "math", "sorting", "statistics")
 
 
 def _successors(name: str) -> list[str]:
+    """Return the modules that have what an old one had, other than the package's public names."""
     old = name.removeprefix("chunkwise._")
     if old.startswith("xarray_"):
         return [name.replace("xarray_", "xarray.", 1)]
+    if old == "expressions":
+        return ["chunkwise._user.recipes"]
     if old in _DISSOLVED:
-        return ["chunkwise", "chunkwise._arrays.sets"]
+        return ["chunkwise._arrays.sets"]
     return [f"chunkwise.{home}.{old}" for home, names in _HOMES.items() if old in names.split()]
 
 
@@ -37,7 +41,7 @@ class _Finder:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        for successor in _successors(module.__name__):
+        for successor in [*_successors(module.__name__), "chunkwise"]:
             vars(module).update(vars(importlib.import_module(successor)) | vars(module))
 
 

@@ -253,7 +253,7 @@ class Run:
         while self._warnings:
             words = self._warnings.pop(0).decode(errors="backslashreplace")
             warnings.warn(words, RuntimeWarning, stacklevel=2)
-        return None if saved is None else Checkpoint(saved[0], json.loads(saved[1]))
+        return None if saved is None else Checkpoint(saved.step, json.loads(saved.attrs))
 
     def timestep(
         self, step: SupportsIndex, fields: Mapping[str, Local], time: SupportsFloat | None = None
@@ -290,7 +290,7 @@ class Run:
         """Wait, and unlock the run."""
         self._handle.close()
 
-    def _buffers(self, fields: Mapping[str, Local], *, to_fill: bool) -> dict[str, _core.Local]:
+    def _buffers(self, fields: Mapping[str, Local], *, to_fill: bool) -> dict[Any, _core.Local]:
         if not isinstance(fields, Mapping):
             raise TypeError(f"fields must map names to buffers, not be a {type(fields).__name__}")
         return {

@@ -9,6 +9,7 @@ import numpy as np
 
 from . import _core
 from ._arrays.operands import ArrayLike, as_operand
+from ._arrays.operations import Draws
 from ._base.arguments import Ints, optional_shape
 from ._base.dtypes import optional_dtype
 
@@ -26,10 +27,6 @@ def __dir__() -> list[str]:
     return __all__
 
 
-def _options(size: Ints | None, dtype: DTypeLike | None) -> _core.DrawOptions:
-    return _core.DrawOptions(optional_shape(size), optional_dtype(dtype))
-
-
 def _as_seed(seed: _Seed) -> int:
     if isinstance(seed, int | np.integer) and 0 <= seed < 2**64:
         return int(seed)
@@ -38,7 +35,7 @@ def _as_seed(seed: _Seed) -> int:
     return int(sequence.generate_state(1, "uint64")[0])
 
 
-class Generator:
+class Generator(Draws):
     """Draws lazy random arrays. The values differ from NumPy's for the same seed.
 
     An element depends on the seed, on how many draws came before and on its own index, and not on
@@ -59,86 +56,8 @@ class Generator:
         """Draw integers from `low` up to `high`, or from 0 up to `low`."""
         if high is None:
             low, high = 0, low
-        options = _options(size, dtype)
+        options = _core.DrawOptions(optional_shape(size), optional_dtype(dtype))
         return self._engine.integers(as_operand(low), as_operand(high), options, bool(endpoint))
-
-    def random(self, size: Ints | None = None, dtype: DTypeLike | None = None) -> Array:
-        """Draw uniformly from [0, 1)."""
-        return self._engine.random(_options(size, dtype))
-
-    def uniform(
-        self,
-        low: ArrayLike = 0.0,
-        high: ArrayLike = 1.0,
-        size: Ints | None = None,
-        dtype: DTypeLike | None = None,
-    ) -> Array:
-        """Draw uniformly from [low, high)."""
-        return self._engine.uniform(as_operand(low), as_operand(high), _options(size, dtype))
-
-    def standard_normal(self, size: Ints | None = None, dtype: DTypeLike | None = None) -> Array:
-        """Draw from the normal distribution with mean 0 and deviation 1."""
-        return self._engine.standard_normal(_options(size, dtype))
-
-    def normal(
-        self,
-        loc: ArrayLike = 0.0,
-        scale: ArrayLike = 1.0,
-        size: Ints | None = None,
-        dtype: DTypeLike | None = None,
-    ) -> Array:
-        """Draw from the normal distribution with mean `loc` and deviation `scale`."""
-        return self._engine.normal(as_operand(loc), as_operand(scale), _options(size, dtype))
-
-    def lognormal(
-        self,
-        mean: ArrayLike = 0.0,
-        sigma: ArrayLike = 1.0,
-        size: Ints | None = None,
-        dtype: DTypeLike | None = None,
-    ) -> Array:
-        """Draw values whose logarithm is normal with that mean and deviation."""
-        return self._engine.lognormal(as_operand(mean), as_operand(sigma), _options(size, dtype))
-
-    def exponential(
-        self, scale: ArrayLike = 1.0, size: Ints | None = None, dtype: DTypeLike | None = None
-    ) -> Array:
-        """Draw from the exponential distribution with mean `scale`."""
-        return self._engine.exponential(as_operand(scale), _options(size, dtype))
-
-    def gamma(
-        self,
-        shape: ArrayLike,
-        scale: ArrayLike = 1.0,
-        size: Ints | None = None,
-        dtype: DTypeLike | None = None,
-    ) -> Array:
-        """Draw from the gamma distribution."""
-        return self._engine.gamma(as_operand(shape), as_operand(scale), _options(size, dtype))
-
-    def beta(
-        self, a: ArrayLike, b: ArrayLike, size: Ints | None = None, dtype: DTypeLike | None = None
-    ) -> Array:
-        """Draw from the beta distribution."""
-        return self._engine.beta(as_operand(a), as_operand(b), _options(size, dtype))
-
-    def bernoulli(
-        self, p: ArrayLike = 0.5, size: Ints | None = None, dtype: DTypeLike | None = None
-    ) -> Array:
-        """Draw outcomes that succeed with probability `p`."""
-        return self._engine.bernoulli(as_operand(p), _options(size, dtype))
-
-    def binomial(
-        self, n: ArrayLike, p: ArrayLike, size: Ints | None = None, dtype: DTypeLike | None = None
-    ) -> Array:
-        """Draw the number of successes in `n` trials of probability `p`."""
-        return self._engine.binomial(as_operand(n), as_operand(p), _options(size, dtype))
-
-    def poisson(
-        self, lam: ArrayLike = 1.0, size: Ints | None = None, dtype: DTypeLike | None = None
-    ) -> Array:
-        """Draw from the Poisson distribution with mean `lam`."""
-        return self._engine.poisson(as_operand(lam), _options(size, dtype))
 
 
 def default_rng(seed: _Seed | Generator | None = None) -> Generator:

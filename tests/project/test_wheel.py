@@ -47,6 +47,7 @@ def check_files(wheel):
     assert wheel.stat().st_size < 80e6
     assert "manylinux" in wheel.name
     with zipfile.ZipFile(wheel) as archive:
+        assert {"chunkwise/py.typed", "chunkwise/_core.pyi"} <= set(archive.namelist())
         texts = {Path(n).name: archive.read(n) for n in archive.namelist() if "/licenses/" in n}
     for name in ("LICENSE", "blosc2.txt", "curl.txt", "hdf5.txt", "llvm-toolchain-19.txt"):
         assert b"Copyright" in texts[name]

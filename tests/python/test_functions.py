@@ -1,6 +1,5 @@
 """Each function takes NumPy's arguments, and NumPy's own function stays lazy on an array."""
 
-import ast
 import types
 
 import numpy as np
@@ -8,7 +7,7 @@ import pytest
 import xarray
 
 import chunkwise as cw
-from support import ROOT, assert_close, assert_same, run_python
+from support import assert_close, assert_same, run_python
 
 VALUES = np.arange(1.0, 25.0).reshape(2, 3, 4)
 
@@ -242,12 +241,6 @@ def test_seeds():
     assert cw.random.default_rng(0).bernoulli(1.0, size=3).all()
     with pytest.raises(ValueError):
         draw(-1)
-
-
-def test_the_stub_of_the_extension_lists_exactly_what_exists():
-    nodes = ast.parse((ROOT / "python" / "chunkwise" / "_core.pyi").read_text()).body
-    declared = {node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)}
-    assert declared == {name for name in dir(cw._core) if name[0] != "_"} - {"own_options"}
 
 
 @pytest.mark.parametrize(

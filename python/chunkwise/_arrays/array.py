@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator, Mapping
-from functools import partial
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, SupportsIndex, Unpack
 
 import numpy as np
 
 from .. import _core
-from .._base.arguments import DimsLike, Ints, PathLike, as_axis, as_path, as_shape, optional_dims
+from .._base.arguments import DimsLike, Ints, PathLike, as_axis, as_shape, optional_dims
 from .._base.attrs import Attributes, attrs_json
 from .._base.devices import CPU, DLPACK_CPU, Device, check_device
-from .._base.dtypes import DType
-from .._base.layout import Layout, as_layout, save_options
+from .._base.layout import Layout, as_layout
 from .._base.text import printable_lines
-from .._ranks import cluster
+from .._ranks import calls, cluster
 from .._stored import pickling
 from .._xarray import hooks
 from . import blocks as _blocks
@@ -25,15 +23,11 @@ from . import display, dlpack, numpy_protocols, operations, python_only
 from .elements import from_elements, storage_dtype
 from .indexing import OuterIndexer, as_index, as_key
 from .inspection import API_VERSIONS
-from .operands import ArrayLike, NumPyArray, as_array, as_new_values, deliver
+from .operands import ArrayLike, NumPyArray, as_new_values, deliver
 from .operators import method, method_pair, method_triple
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
-
-
-def _optional_tuple(extents: list[int] | None) -> tuple[int, ...] | None:
-    return None if extents is None else tuple(extents)
 
 
 def _unpacked(arguments: tuple[Any, ...]) -> Any:
@@ -61,22 +55,6 @@ class Array(_core.Handle):
         raise TypeError("an Array comes from asarray, wrap, open, create or a generator")
 
     @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(_core.shape(self))
-
-    @property
-    def dtype(self) -> DType:
-        return _core.dtype(self)
-
-    @property
-    def ndim(self) -> int:
-        return _core.ndim(self)
-
-    @property
-    def size(self) -> int:
-        return _core.size(self)
-
-    @property
     def itemsize(self) -> int:
         return self.dtype.itemsize
 
@@ -86,21 +64,6 @@ class Array(_core.Handle):
         return self.size * storage_dtype(self.dtype).itemsize
 
     @property
-    def nbytes_stored(self) -> int | None:
-        """The size of the compressed blocks. None for views and expressions."""
-        return _core.nbytes_stored(self)
-
-    @property
-    def chunk_shape(self) -> tuple[int, ...] | None:
-        """The unit of storage. None for views and expressions."""
-        return _optional_tuple(_core.chunk_shape(self))
-
-    @property
-    def block_shape(self) -> tuple[int, ...] | None:
-        """The unit of compression and of computing. None for views and expressions."""
-        return _optional_tuple(_core.block_shape(self))
-
-    @property
     def chunks(self) -> hooks.Chunks:
         """The sizes of chunks along each axis, as in Dask. They never affect an evaluation.
 
@@ -108,11 +71,6 @@ class Array(_core.Handle):
         """
         sizes: hooks.Chunks = hooks.chunks(self)
         return sizes
-
-    @property
-    def codec(self) -> str | None:
-        """How the blocks are compressed. None for views and expressions."""
-        return _core.codec(self)
 
     @property
     def fill_value(self) -> Any:
@@ -134,11 +92,7 @@ class Array(_core.Handle):
     @property
     def attrs(self) -> Attributes:
         """The attributes. Changes are written through."""
-        return Attributes(
-            partial(_core.attrs, self),
-            partial(_core.attr_dtypes, self),
-            partial(_core.update_attrs, self),
-        )
+        return Attributes(self)
 
     @attrs.setter
     def attrs(self, attrs: Mapping[str, Any]) -> None:
@@ -152,9 +106,9 @@ class Array(_core.Handle):
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NumPyArray:
         if copy is False:
             raise ValueError("a chunkwise array cannot become a NumPy array without a copy")
-        own = _core.dtype(self)
-        elements = np.empty(_core.shape(self), storage_dtype(own))
-        kept = _core.read_into(self, elements)
+        own = self.dtype
+        elements = np.empty(self.shape, storage_dtype(own))
+        kept = _core.read_into([(self, elements)])
         values = from_elements(elements, own, elements.shape)
         del kept  # The text of strings, which `elements` only points at.
         return values if dtype is None else values.astype(dtype, copy=False)
@@ -175,7 +129,7 @@ class Array(_core.Handle):
         """Evaluate into a compressed array in memory. `comm` and `client` are as for `save`."""
         if comm is not None or client is not None:
             return compute(self, comm=comm, client=client, **layout)[0]
-        return _core.compute(self, as_layout(layout))
+        return _core.compute([self], as_layout(layout))[0]
 
     def copy(self) -> Array:
         """Evaluate into a compressed array in memory that no later write to this one reaches."""
@@ -204,9 +158,7 @@ class Array(_core.Handle):
         call; or among the workers of `client`, a Dask client.
         """
         options = (name, dims, attrs, format, overwrite, layout)
-        if comm is None and client is None:
-            return _core.save(self, as_path(path), save_options(*options))
-        saved: Array = cluster.together(comm, client, cluster.save, [self], path, *options)
+        saved: Array = cluster.evaluate(comm, client, calls.save, [self], path, *options)
         return saved
 
     def explain(self) -> str:
@@ -447,6 +399,4 @@ def compute(
 
     `comm` and `client` are as for `Array.save`. Each rank of `comm` gets all of each result.
     """
-    if comm is not None or client is not None:
-        return tuple(cluster.together(comm, client, cluster.compute, arrays, layout))
-    return tuple(_core.compute_all([as_array(a) for a in arrays], as_layout(layout)))
+    return tuple(cluster.evaluate(comm, client, calls.compute, arrays, layout))

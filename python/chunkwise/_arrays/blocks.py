@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import queue
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
@@ -35,15 +35,11 @@ class Window(NamedTuple):
 Visitor: TypeAlias = Callable[[Window, NumPyArray], object]
 
 
-def _window(fields: Sequence[list[int]]) -> Window:
-    return Window(*map(tuple, fields))
-
-
 def _adapter(
     visit: Visitor, dtype: DType, writable: bool
-) -> Callable[[Sequence[list[int]], bytearray], None]:
-    def call(fields: Sequence[list[int]], memory: bytearray) -> None:
-        window = _window(fields)
+) -> Callable[[_core.WindowFields, bytearray], None]:
+    def call(fields: _core.WindowFields, memory: bytearray) -> None:
+        window = Window(*fields)
         block = from_elements(memory, dtype, window.shape)
         block.flags.writeable = writable
         visit(window, block)
@@ -91,7 +87,7 @@ def blocks(self: Array) -> Iterator[tuple[Window, NumPyArray]]:
         yield from _blocks_of_one_pass(self)
         return
     for number in range(_core.block_count(self)):
-        window = _window(_core.block_window(self, number))
+        window = Window(*_core.block_window(self, number))
         block = np.asarray(self[window.slices])
         block.flags.writeable = False
         yield window, block

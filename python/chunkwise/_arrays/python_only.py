@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from .. import _core
 from .._base.arguments import Ints, as_shape, as_text
 from .._base.devices import Device, check_device
 from .._base.dtypes import as_dtype, lacks_size
-from .operands import ArrayLike, as_array, as_operand
+from .operands import ArrayLike, Operand, as_array, as_operand
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -24,7 +24,7 @@ __all__ = ["astype", "expr", "fromfunction"]
 
 def expr(text: str, /, **operands: ArrayLike) -> Array:
     """Return the lazy array of an expression in NumPy's syntax. It is parsed, never executed."""
-    named = [(name, as_operand(operand)) for name, operand in operands.items()]
+    named: dict[Any, Operand] = {name: as_operand(x) for name, x in operands.items()}
     return _core.expr(as_text(text, "the expression"), named)
 
 
@@ -53,7 +53,7 @@ def fromfunction(
 ) -> Array:
     """Call `function` once, with one lazy array of indices for each axis."""
 
-    def call(indices: list[Array]) -> Array:
+    def call(indices: Sequence[Array]) -> Array:
         return as_array(function(*indices, **kwargs))
 
     return _core.fromfunction(call, as_shape(shape), as_dtype(dtype))

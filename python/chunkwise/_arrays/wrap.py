@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -95,7 +96,7 @@ def wrap_sliceable(x: Any) -> Array:
     dtype = as_dtype(x.dtype)
     shape = as_shape(x.shape)
 
-    def fetch(start: list[int], extents: list[int]) -> NumPyArray:
+    def fetch(start: Sequence[int], extents: Sequence[int]) -> NumPyArray:
         key = tuple(slice(first, first + extent) for first, extent in zip(start, extents))
         box = to_numpy(x[key], dtype if dtype.kind in "SUT" else None)
         # A library that unpacks values as it reads them may misstate its dtype.

@@ -2,10 +2,12 @@
 
 import contextlib
 import json
-from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from collections.abc import Iterator, Mapping, MutableMapping
 from typing import Any
 
 import numpy as np
+
+from .. import _core
 
 #: The member of the JSON text that tells the engine the dtypes of the others.
 _DTYPES = "_chunkwise_dtypes"
@@ -89,19 +91,15 @@ class Attributes(MutableMapping[str, Any]):
     Values are copies: after changing a nested list or dict, assign it again.
     """
 
-    def __init__(
-        self,
-        read: Callable[[], str],
-        dtypes: Callable[[], dict[str, np.dtype[Any]]],
-        update: Callable[[str, list[str]], None],
-    ) -> None:
-        self._read = read
-        self._dtypes = dtypes
-        self._update = update
+    def __init__(self, owner: Any) -> None:
+        self._owner = owner
+
+    def _dtypes(self) -> dict[str, np.dtype[Any]]:
+        return _core.attr_dtypes(self._owner)
 
     def copy(self) -> dict[str, Any]:
         """Return the attributes as a plain dict."""
-        return dict(json.loads(self._read()))
+        return dict(json.loads(_core.attrs(self._owner)))
 
     def __getitem__(self, name: str) -> Any:
         return self.copy()[name]
@@ -112,12 +110,12 @@ class Attributes(MutableMapping[str, Any]):
     def __delitem__(self, name: str) -> None:
         if name not in self:
             raise KeyError(name)
-        self._update("{}", [name])
+        _core.update_attrs(self._owner, "{}", [name])
 
     def update(self, other: Any = (), /, **more: Any) -> None:
         """Set several attributes in one write."""
         given = dict(other, **more) if more or not isinstance(other, Attributes) else other
-        self._update(attrs_json(given), [])
+        _core.update_attrs(self._owner, attrs_json(given), [])
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.copy())

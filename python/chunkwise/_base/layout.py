@@ -129,11 +129,11 @@ def partition(
 
     `chunk_bytes` and `block_bytes` give the least and the most bytes before compression.
     """
-    chunk_shape, block_shape = _core.partition(
+    shapes = _core.partition(
         as_shape(shape),
         as_dtype(dtype),
         _favor_text(favor),
         _byte_range(chunk_bytes),
         _byte_range(block_bytes),
     )
-    return Partition(tuple(chunk_shape), tuple(block_shape))
+    return Partition(*shapes)

@@ -15,8 +15,8 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from .. import _core
-from .._stored.expressions import restore_all
-from .cluster import Call, Prepare, take_part
+from .._user.recipes import restore_all
+from .calls import Call, Prepare, take_part
 
 if TYPE_CHECKING:
     from .._arrays.array import Array

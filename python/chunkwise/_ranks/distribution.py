@@ -32,8 +32,8 @@ def as_spread(spread: Spread) -> tuple[bool, int | None]:
     raise ValueError(f"an axis is distributed as 'block', ('cyclic', k) or None, not {spread!r}")
 
 
-def as_region(box: Box, shape: list[int]) -> tuple[list[int], list[int]]:
-    """Return the start and the shape. Unlike an index, a box is neither clipped nor wrapped."""
+def as_region(box: Box, shape: list[int]) -> _core.Region:
+    """Unlike an index, a box is neither clipped nor wrapped."""
     slices = [box] if isinstance(box, slice) else box
     if not isinstance(slices, Sequence) or not all(isinstance(axis, slice) for axis in slices):
         raise TypeError(f"a box must be a tuple of slices, such as np.s_[0:4, :], not {box!r}")
@@ -41,7 +41,8 @@ def as_region(box: Box, shape: list[int]) -> tuple[list[int], list[int]]:
         raise ValueError(f"a box needs a slice with no step for each of {len(shape)} axes: {box!r}")
     start = [as_int(axis.start or 0, "a box's start", bits=62) for axis in slices]
     stop = [extent if axis.stop is None else axis.stop for axis, extent in zip(slices, shape)]
-    return start, [as_int(end, "a box's end", bits=62) - first for first, end in zip(start, stop)]
+    extents = [as_int(end, "a box's end", bits=62) - first for first, end in zip(start, stop)]
+    return _core.Region(start, extents)
 
 
 class Distribution:
@@ -56,15 +57,15 @@ class Distribution:
     def __init__(self, handle: _core.Distribution, kind: Literal["block", "cyclic", "boxes"]):
         self._handle = handle
         self._kind = kind
-        #: Of the whole array.
-        self.shape = tuple(handle.shape())
+        #: The shape of the whole array.
+        self.shape = handle.shape()
         #: For each axis, the cells on either side of a box.
-        self.ghosts = tuple(handle.ghosts())
+        self.ghosts = handle.ghosts()
         #: The ranks along each axis, numbered in C order as by `Create_cart`. None for boxes.
-        self.grid = None if kind == "boxes" else tuple(handle.grid())
+        self.grid = None if kind == "boxes" else handle.grid()
         numbers = range(handle.box_count())
-        self.local_shapes = [tuple(handle.local_shape(number)) for number in numbers]
-        self.padded_shapes = [tuple(handle.padded_shape(number)) for number in numbers]
+        self.local_shapes = [handle.local_shape(number) for number in numbers]
+        self.padded_shapes = [handle.padded_shape(number) for number in numbers]
         self.interiors = [_slices(self.ghosts, shape) for shape in self.local_shapes]
 
     @property

@@ -1,4 +1,4 @@
-"""Arrays as bytes, and the pickles of arrays and groups.
+"""Arrays as bytes, and the pickles of arrays.
 
 Pickles are stored data: they name `restore` and `reopen`, which must keep their arguments.
 """
@@ -6,22 +6,20 @@ Pickles are stored data: they name `restore` and `reopen`, which must keep their
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from .. import _core
 from .._base.attrs import attrs_json
 from .._base.layout import Layout, as_layout, format_text
+from .._user import recipes
+from .storage import reopen
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer
 
     from .._arrays.array import Array
-    from .storage import Group, Missing, Mode
 
 __all__ = ["from_bytes"]
-
-Recipe: TypeAlias = tuple[Callable[..., Any], tuple[Any, ...]]
 
 
 def to_bytes(self: Array, format: str | None = None, **layout: Unpack[Layout]) -> bytes:
@@ -48,25 +46,11 @@ def restore(data: bytes, codec: str | None, attrs: str) -> Array:
     return array
 
 
-def reopen(paths: list[str], mode: Mode, decode: bool, missing: Missing, concat: str) -> Any:
-    from . import storage  # It needs Array, which needs this module.
-
-    path = paths if concat else paths[0]
-    return storage.open(path, mode, decode, missing=missing, concat=concat or None)
-
-
-def _reopening(origin: tuple[list[bytes], str, bool, str, str]) -> Recipe:
-    paths, *options = origin
-    return reopen, ([os.fsdecode(path) for path in paths], *options)
-
-
-def reduce_array(self: Array) -> Recipe:
+def reduce_array(self: Array) -> tuple[Any, ...]:
     if origin := _core.array_origin(self):
-        return _reopening(origin)
+        return reopen, origin
     if self.codec is None:
-        from .expressions import reduce_lazy  # It needs Array, which needs this module.
-
-        return reduce_lazy(self)
+        return recipes.restore, _core.serialize([self])
     array = _core.copy(self)
     codec = array.codec or ""
     # Zarr would turn NaN into text, and rewrite _FillValue.
@@ -78,7 +62,3 @@ def reduce_array(self: Array) -> Recipe:
     # In memory, a codec sees strings of any length as numbers, and in a file as text.
     data = to_bytes(array, codec="zstd:1" if array.dtype.kind == "T" else written)
     return restore, (data, None if is_lossy else codec, attrs)
-
-
-def reduce_group(self: Group) -> Recipe:
-    return _reopening(_core.group_origin(self._handle))

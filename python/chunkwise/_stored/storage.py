@@ -3,26 +3,24 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from .. import _core
 from .._arrays import display
-from .._arrays.array import Array
 from .._arrays.operands import ArrayLike, as_array, as_scalar
 from .._base.arguments import DimsLike, Ints, PathLike, as_path, as_shape, as_text, optional_dims
 from .._base.attrs import Attributes, attrs_json, optional_json
 from .._base.dtypes import as_dtype
 from .._base.layout import Layout, as_layout, format_text, save_options
-from .._ranks import cluster
-from . import pickling
+from .._ranks import calls, cluster
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
-__all__ = ["Group", "convert", "create", "create_group", "open", "open_array", "open_group", "save"]
+    from .._arrays.array import Array
+
+__all__ = ["Group", "convert", "create", "create_group", "open", "open_array", "open_group"]
 
 Mode = Literal["r", "r+"]
 Missing = Literal["auto", "fill", "error"]
@@ -70,7 +68,7 @@ def _name(name: str) -> str:
 
 
 def _member(member: Array | _core.Group) -> Array | Group:
-    return member if isinstance(member, Array) else Group(member)
+    return Group(member) if isinstance(member, _core.Group) else member
 
 
 class Group(Mapping[str, Any]):
@@ -82,26 +80,27 @@ class Group(Mapping[str, Any]):
     # A mapping compares its values, which for arrays has no one answer.
     __eq__ = object.__eq__
     __hash__ = object.__hash__
-    __reduce__ = pickling.reduce_group
 
     def __init__(self, handle: _core.Group, /) -> None:
         if not isinstance(handle, _core.Group):
             raise TypeError("a Group comes from open, create_group or save")
         self._handle = handle
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return reopen, _core.group_origin(self._handle)
+
     @property
     def path(self) -> str:
-        return os.fsdecode(self._handle.path())
+        return self._handle.path()
 
     @property
     def attrs(self) -> Attributes:
         """The attributes. Changes are written through."""
-        handle = self._handle
-        return Attributes(handle.attrs, partial(_core.attr_dtypes, handle), handle.update_attrs)
+        return Attributes(self._handle)
 
     @attrs.setter
     def attrs(self, attrs: Mapping[str, Any]) -> None:
-        self._handle.set_attrs(attrs_json(attrs))
+        _core.set_attrs(self._handle, attrs_json(attrs))
 
     def __getitem__(self, name: str) -> Any:
         return _member(self._handle.member(_name(name)))
@@ -159,9 +158,7 @@ class Group(Mapping[str, Any]):
     ) -> Group:
         """Save every member, as this group presents it, into a new group."""
         options = (None, None, attrs, format, overwrite, layout)
-        if comm is None and client is None:
-            return Group(self._handle.save(as_path(path), save_options(*options)))
-        return Group(cluster.together(comm, client, cluster.save_group, [], path, self, *options))
+        return Group(cluster.evaluate(comm, client, calls.save_group, [], path, self, *options))
 
 
 def open(
@@ -235,40 +232,9 @@ def create_group(
     return Group(_core.create_group(as_path(path), options))
 
 
-def save(
-    arrays: Mapping[str, ArrayLike] | Any,
-    path: PathLike,
-    attrs: Mapping[str, Any] | None = None,
-    format: str | None = None,
-    overwrite: bool = False,
-    *,
-    comm: Any = None,
-    client: Any = None,
-    **layout: Unpack[Layout],
-) -> Group:
-    """Save several arrays into one new group, sharing their reads. `attrs` are the group's.
-
-    `arrays` may also be an xarray Dataset or DataArray, which is saved with its coordinates.
-    `comm` and `client` are as for `Array.save`.
-    """
-    xarray = sys.modules.get("xarray")
-    if xarray and isinstance(arrays, xarray.Dataset | xarray.DataArray | xarray.DataTree):
-        from .._xarray.saving import members_of
-
-        arrays, own_attrs = members_of(
-            arrays, _core.format_of_save(as_path(path), format_text(format))
-        )
-        attrs = own_attrs if attrs is None else attrs
-    if isinstance(arrays, Group):
-        return arrays.save(path, attrs, format, overwrite, comm=comm, client=client, **layout)
-    if not isinstance(arrays, Mapping):
-        raise TypeError("save takes a mapping of names to arrays; for one array, use a.save(path)")
-    options = (None, None, attrs, format, overwrite, layout)
-    if comm is not None or client is not None:
-        call = (cluster.save_all, list(arrays.values()), path, list(arrays), *options)
-        return Group(cluster.together(comm, client, *call))
-    named = [(_name(name), as_array(array)) for name, array in arrays.items()]
-    return Group(_core.save_all(named, as_path(path), save_options(*options)))
+def reopen(paths: list[str], mode: Mode, decode: bool, missing: Missing, concat: str) -> Any:
+    """Open what an origin describes. Users' pickles call this, so it must keep its arguments."""
+    return open(paths if concat else paths[0], mode, decode, missing=missing, concat=concat or None)
 
 
 def convert(
@@ -288,10 +254,5 @@ def convert(
     decoded, and so is one that goes to a .npy file, which has no attributes.
     """
     options = save_options(name, None, None, format, overwrite, layout)
-    _core.convert(
-        _paths(source),
-        as_path(destination),
-        options,
-        as_text(missing, "missing"),
-        _dimension(concat),
-    )
+    reading = _core.SourceOptions(as_text(missing, "missing"), _dimension(concat))
+    _core.convert(_paths(source), as_path(destination), options, reading)

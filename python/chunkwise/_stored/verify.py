@@ -1,6 +1,5 @@
 """Finding damage in what is stored."""
 
-import os
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -38,5 +37,5 @@ def verify(path: PathLike, *, missing: Missing = "auto") -> Verification:
     absent chunk is damage, and with "fill" none is.
     """
     arrays, chunks, absent, found = _core.verify(as_path(path), as_text(missing, "missing"))
-    damage = tuple(Damage(os.fsdecode(place), os.fsdecode(words)) for place, words in found)
+    damage = tuple(Damage(place, words) for place, words in found)
     return Verification(arrays, chunks, absent, damage)

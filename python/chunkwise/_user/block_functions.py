@@ -82,8 +82,8 @@ def mapper(f: Callable[..., Any], count: int, params: dict[str, Any]) -> _core.B
     takes_window = "window" not in params and _has_window(f)
     _check_call(f, count, [*params, *["window"] * takes_window])
 
-    def call(fields: Any, dtype: DType, inputs: list[tuple[DType, bytearray]]) -> NumPyArray:
-        window = Window(*map(tuple, fields))
+    def call(fields: Any, dtype: DType, inputs: Sequence[tuple[DType, bytearray]]) -> NumPyArray:
+        window = Window(*fields)
         blocks = [from_elements(memory, kind, window.shape) for kind, memory in inputs]
         returned = f(*blocks, window=window, **params) if takes_window else f(*blocks, **params)
         return _checked(returned, _name(f), window, dtype)
@@ -95,7 +95,7 @@ def filler(f: Callable[..., Any], params: dict[str, Any]) -> _core.BlockFunction
     _check_call(f, 2, list(params))
 
     def call(fields: Any, dtype: DType, _inputs: object) -> NumPyArray:
-        window = Window(*map(tuple, fields))
+        window = Window(*fields)
         out = np.zeros(window.shape, dtype)
         returned = f(out, window, **params)
         is_out = isinstance(returned, np.ndarray) and np.may_share_memory(returned, out)
@@ -129,14 +129,13 @@ def map_blocks(
     if isinstance(halo, dict):
         raise TypeError("halo must be an int, or a sequence with one for each axis")
     modes = [boundary] if isinstance(boundary, str) else boundary
-    return _core.map_blocks(
-        function,
-        [as_array(x) for x in arrays],
+    options = _core.MapBlocksOptions(
         optional_dtype(dtype),
         as_shape(halo, "a halo"),
         [as_text(mode, "a boundary") for mode in modes],
         optional_shape(block_shape),
     )
+    return _core.map_blocks(function, [as_array(x) for x in arrays], options)
 
 
 def generate(

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .. import _core
-from .._arrays.operands import ArrayLike, as_array, as_operand, as_scalar
+from .._arrays.operands import ArrayLike, Scalar, as_array, as_operand, as_scalar
 from .._base.arguments import PathLike, as_path, as_text
 from .._base.dtypes import DType
 
@@ -37,7 +37,7 @@ class LibraryFunction:
     def signature(self) -> tuple[tuple[DType, ...], DType] | None:
         """The types of a scalar function's parameters and result. None if it is from Python."""
         found = self._library.signature(self.name)
-        return None if found is None else (tuple(found[0]), found[1])
+        return None if found is None else (tuple(found.parameters), found.result)
 
     def __call__(self, /, *args: ArrayLike) -> Array:
         return self._library.call(self.name, [as_operand(x) for x in args])
@@ -46,7 +46,9 @@ class LibraryFunction:
         return f"<chunkwise function {self._library.name()}.{self.name}>"
 
     def _bind(self, params: Mapping[str, Any]) -> _core.BlockFunction:
-        numbers = [(key, as_scalar(value, f"parameter {key!r}")) for key, value in params.items()]
+        numbers: dict[Any, Scalar] = {
+            key: as_scalar(x, f"parameter {key!r}") for key, x in params.items()
+        }
         return self._library.block_function(self.name, numbers)
 
 
@@ -88,7 +90,7 @@ def register(library: str, function: Callable[..., ArrayLike], name: str | None 
     if not callable(function):
         raise TypeError(f"register takes a function, not {type(function).__name__}")
 
-    def call(operands: list[Any]) -> Array:
+    def call(operands: Sequence[Any]) -> Array:
         return as_array(function(*(x[0].type(x[1]) if type(x) is tuple else x for x in operands)))
 
     if name is None:

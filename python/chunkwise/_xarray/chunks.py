@@ -104,7 +104,7 @@ class ChunkManager(ChunkManagerEntrypoint):  # type: ignore[misc]
         """Options such as `scheduler` are Dask's, and change nothing."""
         lazy = {id(x): x for x in data if isinstance(x, Array)}
         memory = {key: np.empty(x.shape, storage_dtype(x.dtype)) for key, x in lazy.items()}
-        kept = _core.read_all_into(list(zip(lazy.values(), memory.values())))
+        kept = _core.read_into(list(zip(lazy.values(), memory.values())))
         values = {key: from_elements(memory[key], x.dtype, x.shape) for key, x in lazy.items()}
         del kept  # The text of strings, which `memory` only points at.
         return tuple(values.get(id(x), x) for x in data)

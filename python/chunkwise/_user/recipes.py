@@ -1,4 +1,7 @@
-"""Pickles of lazy arrays. Users store them, so `restore` and its recipes must stay as they are."""
+"""Makes a serialized expression again, from its bytes and a recipe for each Python callback in it.
+
+Users store pickles of lazy arrays, so `restore` and the recipes must stay as they are.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +13,7 @@ from .._arrays.operations import zeros
 from .._arrays.wrap import wrap_sliceable
 from .._base.dtypes import DType, as_dtype
 from .._base.errors import StaleError
-from .._user.block_functions import filler, mapper
+from .block_functions import filler, mapper
 
 if TYPE_CHECKING:
     from .._arrays.array import Array
@@ -46,7 +49,3 @@ def restore_all(data: bytes, recipes: Sequence[Recipe]) -> list[Array]:
 
 def restore(data: bytes, recipes: Sequence[Recipe]) -> Array:
     return restore_all(data, recipes)[0]
-
-
-def reduce_lazy(array: Array) -> tuple[Any, ...]:
-    return restore, _core.serialize([array])
