@@ -32,8 +32,10 @@ void write_array(const Array& array, const Layout& asked, Draft& draft) {
   const NodePtr node = node_of(array);
   const Layout layout = draft.adapt(asked, node->shape(), node->dtype());
   const auto open = [&](const ArrayGeometry& geometry, const BlockSampler& sample) {
-    return draft.add_array("", {geometry, choose_codec(geometry, layout, Place::Storage, sample),
-                                array.dims(), attrs_for_dtype(array.attrs(), node->dtype())});
+    return draft.add_array("", {geometry,
+                                choose_codec(geometry, layout, Place::Storage, sample),
+                                array.dims(),
+                                {attrs_for_dtype(array.attrs(), node->dtype())}});
   };
   const Scalar fill_value = ArrayState::of(array).contents().fill_value();
   evaluate({{node, std::make_shared<ArrayTarget>(

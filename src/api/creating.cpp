@@ -21,10 +21,10 @@ Array create_array(const std::string& path, const std::string& name, const Shape
   const ArrayGeometry geometry = choose_geometry(
       shape, dtype, options.fill_value.value_or(Scalar::zero(dtype)).cast(dtype), layout, {});
   const Attrs attrs = Attrs::parse(options.attrs.value_or("{}"));
-  const ArraySpec spec{geometry, choose_codec(geometry, layout, Place::Storage, {}),
+  const ArraySpec spec{geometry,
+                       choose_codec(geometry, layout, Place::Storage, {}),
                        checked_dims(options.dims.value_or(Dims()), geometry.shape.size()),
-                       attrs_for_dtype(attrs.json, dtype)};
-  draft->set_attr_types("", attrs.types);
+                       {attrs_for_dtype(attrs.json, dtype), attrs.types}};
   draft->add_array("", spec)->commit();
   return std::get<Array>(GroupState::present(draft->commit(), false));
 }
@@ -33,8 +33,7 @@ Group create_empty_group(const std::string& path, const std::string& name,
                          const GroupOptions& options, bool decode) {
   const Attrs attrs = Attrs::parse(options.attrs.value_or("{}"));
   const auto draft = begin_draft(path, {name, options.format, options.overwrite, true});
-  draft->set_attr_types("", attrs.types);
-  draft->add_group("", attrs.json);
+  draft->add_group("", attrs);
   return std::get<Group>(GroupState::present(draft->commit(), decode));
 }
 

@@ -33,8 +33,7 @@ class Saving {
         draft_(executor_.begin_draft(path, {options.name, options.format, options.overwrite})) {}
 
   void add_group(const std::string& name, const Attrs& attrs) {
-    draft_->set_attr_types(name, attrs.types);
-    draft_->add_group(name, checked_attrs(attrs.json));
+    draft_->add_group(name, {checked_attrs(attrs.json), attrs.types});
   }
 
   void add_array(const std::string& name, const Array& array, const Layout& asked, const Dims& dims,
@@ -49,13 +48,12 @@ class Saving {
     const NodePtr& node = values.node;
     const Scalar& fill_value = values.fill_value;
     const Layout layout = draft_->adapt(asked, node->shape(), node->dtype());
-    draft_->set_attr_types(name, attrs.types);
     const auto open = [this, name, layout, names = checked_dims(dims, node->rank()),
-                       json = attrs_for_dtype(values.attrs, node->dtype())](
+                       stored = Attrs{attrs_for_dtype(values.attrs, node->dtype()), attrs.types}](
                           const ArrayGeometry& geometry, const BlockSampler& sample) {
       const CodecChoice codec = choose_codec(geometry, layout, Place::Storage,
                                              executor_.tries_codecs ? sample : BlockSampler());
-      return draft_->add_array(name, {geometry, codec, names, json});
+      return draft_->add_array(name, {geometry, codec, names, stored});
     };
     make_room_for(choose_geometry(node->shape(), node->dtype(), fill_value, layout, {}));
     batches_.back().push_back(

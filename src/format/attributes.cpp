@@ -14,7 +14,6 @@ namespace chunkwise::internal {
 namespace {
 
 constexpr const char* kTypes = "_chunkwise_dtypes";
-/// Its type means something even where there is no such attribute: see `imply_default_fill`.
 
 Json parse_attrs(const std::string& json) {
   // Attributes lie this far down in a group's consolidated metadata.
@@ -42,6 +41,7 @@ AttrTypes take_types(Json& attrs) {
       fail<ValueError>("{} must map attributes to dtypes of numbers, but is {}", kTypes,
                        excerpt(names));
     }
+    // The type of `_FillValue` counts even without the attribute: see `imply_default_fill`.
     if (attrs.contains(key) || key == kFill) types[key] = *dtype;
   }
   return types;
@@ -86,12 +86,12 @@ Attrs Attrs::replaced_by(Attrs others) const {
   const Json before = parse_json(json);
   const Json after = parse_json(others.json);
   for (const auto& [name, dtype] : types) {
-    if (name == kFill && !before.contains(name) && !after.contains(name)) {
+    const bool was_there = before.contains(name);
+    if (was_there != after.contains(name)) continue;
+    // As text, so that NaN equals NaN.
+    if (was_there ? dump_json(before[name]) == dump_json(after[name]) : name == kFill) {
       others.types.emplace(name, dtype);
     }
-    if (!before.contains(name) || !after.contains(name)) continue;
-    // As text, so that NaN equals NaN.
-    if (dump_json(before[name]) == dump_json(after[name])) others.types.emplace(name, dtype);
   }
   return others;
 }

@@ -44,8 +44,7 @@ void note_replaced(const Location& location) {
        at != all.arrays.end() && at->first.starts_with(prefix); ++at) {
     if (const std::shared_ptr<Changes> changes = at->second.lock()) {
       ++changes->replacements;
-      ++changes->metadata;
-      ++changes->values;
+      changes->outdate_handles();
     }
   }
 }

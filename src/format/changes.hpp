@@ -25,6 +25,12 @@ struct Changes {
   std::atomic<int> rewriting = 0;
   TurnMutex writer_lock;
 
+  /// Makes every handle read the metadata again, and every expression stale.
+  void outdate_handles() {
+    ++metadata;
+    ++values;
+  }
+
   /// The lock by which writers of the chunk with this key take turns.
   TurnMutex& chunk_lock(const std::string& key) {
     return chunk_locks_[std::hash<std::string>()(key) % chunk_locks_.size()];

@@ -83,7 +83,6 @@ class FileArray final : public StoredArray {
         attrs_(std::move(attrs)) {}
 
   [[nodiscard]] std::string path() const override { return blocks_->description(); }
-  [[nodiscard]] bool writable() const override { return false; }
   [[nodiscard]] BlockArrayPtr blocks() const override { return is_strict_ ? strict_ : blocks_; }
   [[nodiscard]] bool is_read_by(const Source& source) const override {
     return &source == blocks_.get() || &source == strict_.get();
@@ -96,7 +95,7 @@ class FileArray final : public StoredArray {
   [[nodiscard]] std::string attrs() const override { return attrs_.json; }
   [[nodiscard]] AttrTypes attr_types() const override { return attrs_.types; }
   void set_dims(const std::vector<std::string>& /*dims*/) override { blocks_->refuse_change(); }
-  void set_attrs(const std::string& /*json*/) override { blocks_->refuse_change(); }
+  void edit_attrs(const AttrsEdit& /*edit*/) override { blocks_->refuse_change(); }
 
  private:
   std::shared_ptr<const FileBlocks> blocks_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -15,14 +16,32 @@
 
 namespace chunkwise::internal {
 
-/// An array in some format. Thread-safe. Changes throw ValueError unless it was opened writable.
-class StoredArray {
+/// From the JSON text of attributes to the `Attrs::text` of new ones.
+using AttrsEdit = std::function<std::string(const std::string&)>;
+
+/// An array or a group in some format. Thread-safe. Changes throw ValueError unless it was opened
+/// writable.
+class StoredItem {
  public:
-  virtual ~StoredArray() = default;
+  virtual ~StoredItem() = default;
 
   [[nodiscard]] virtual std::string path() const = 0;
-  [[nodiscard]] virtual bool writable() const = 0;
+  [[nodiscard]] virtual bool writable() const { return false; }
 
+  /// The JSON text of an object.
+  [[nodiscard]] virtual std::string attrs() const = 0;
+  [[nodiscard]] virtual AttrTypes attr_types() const = 0;
+
+  /// Calls `edit` again if another process has changed the attributes meanwhile.
+  virtual void edit_attrs(const AttrsEdit& edit) = 0;
+  /// Takes `Attrs::text`.
+  void set_attrs(const std::string& json) {
+    edit_attrs([&](const std::string& /*old*/) { return json; });
+  }
+};
+
+class StoredArray : public StoredItem {
+ public:
   /// The newest version that this process knows of, whichever handle wrote it. The same object
   /// comes back until the array changes.
   [[nodiscard]] virtual BlockArrayPtr blocks() const = 0;
@@ -44,34 +63,20 @@ class StoredArray {
 
   /// No names at all, or one for each axis, of which some may be empty.
   [[nodiscard]] virtual std::vector<std::string> dims() const = 0;
-  /// The JSON text of an object.
-  [[nodiscard]] virtual std::string attrs() const = 0;
-  [[nodiscard]] virtual AttrTypes attr_types() const { return {}; }
   /// Goes up whenever the dims or the attributes may have changed.
   [[nodiscard]] virtual std::uint64_t metadata_changes() const { return 0; }
   virtual void set_dims(const std::vector<std::string>& dims) = 0;
-  /// Takes `Attrs::text`.
-  virtual void set_attrs(const std::string& json) = 0;
 };
 
 class StoredGroup;
 using StoredNode = std::variant<std::shared_ptr<StoredArray>, std::shared_ptr<StoredGroup>>;
 
-/// A group in some format. Thread-safe.
-class StoredGroup {
+class StoredGroup : public StoredItem {
  public:
-  virtual ~StoredGroup() = default;
-
-  [[nodiscard]] virtual std::string path() const = 0;
-  [[nodiscard]] virtual bool writable() const = 0;
   /// The direct members, sorted, those that cannot be opened included.
   [[nodiscard]] virtual std::vector<std::string> names() const = 0;
   /// Empty if there is no such member. `name` may have several parts, but cannot leave the group.
   [[nodiscard]] virtual std::optional<StoredNode> member(const std::string& name) const = 0;
-  [[nodiscard]] virtual std::string attrs() const = 0;
-  [[nodiscard]] virtual AttrTypes attr_types() const { return {}; }
-  /// Takes `Attrs::text`.
-  virtual void set_attrs(const std::string& json) = 0;
   virtual void erase(const std::string& name) = 0;
   /// A file below the group that belongs to no array. Null if there is none.
   [[nodiscard]] virtual std::unique_ptr<Value> plain_file(const std::string& /*key*/) const {
@@ -84,7 +89,7 @@ struct ArraySpec {
   ArrayGeometry geometry;
   CodecChoice codec;
   std::vector<std::string> dims;
-  std::string attrs;
+  Attrs attrs;
 };
 
 /// An array or a tree of groups and arrays in the making. Nothing of it shows at its path before
@@ -100,9 +105,7 @@ class Draft {
   [[nodiscard]] virtual bool chunks_are_files() const { return false; }
   [[nodiscard]] virtual bool keeps_attributes() const { return true; }
 
-  virtual void add_group(const std::string& name, const std::string& attrs) = 0;
-  /// Tells the types of the attributes of a group or an array, before it is added.
-  virtual void set_attr_types(const std::string& /*name*/, const AttrTypes& /*types*/) {}
+  virtual void add_group(const std::string& name, const Attrs& attrs) = 0;
   /// The writer must commit before the draft does. The version that it returns is not to be read.
   virtual std::unique_ptr<BlockWriter> add_array(const std::string& name,
                                                  const ArraySpec& spec) = 0;

@@ -62,7 +62,7 @@ class CountingStore final : public Store {
 
 ArraySpec spec_for(const Coords& shape, const Layout& layout) {
   const ArrayGeometry geometry = choose_geometry(shape, int32, -7, layout, std::nullopt);
-  return {geometry, choose_codec(geometry, layout, Place::Storage, {}), {}, ""};
+  return {geometry, choose_codec(geometry, layout, Place::Storage, {}), {}, {}};
 }
 
 std::shared_ptr<StoredArray> create(const Location& location, const Coords& shape,

@@ -48,15 +48,15 @@ class SharedDraft final : public Draft {
         peers_.broadcast(real_ ? packed_layout(real_->adapt(layout, shape, dtype)) : Bytes()));
   }
 
-  void add_group(const std::string& name, const std::string& attrs) override {
-    peers_.require_same(packed(name, attrs), "the name or attributes of a group");
+  void add_group(const std::string& name, const Attrs& attrs) override {
+    peers_.require_same(packed(name, attrs.json), "the name or attributes of a group");
     if (real_) real_->add_group(name, attrs);
   }
 
   std::unique_ptr<BlockWriter> add_array(const std::string& name, const ArraySpec& spec) override {
     const ArrayGeometry& geometry = spec.geometry;
     peers_.require_same(packed(name, geometry.chunk_shape, geometry.block_shape,
-                               geometry.fill_value, spec.dims, spec.attrs),
+                               geometry.fill_value, spec.dims, spec.attrs.json),
                         "the name, dims, attributes or fill value of an array");
     std::unique_ptr<BlockWriter> own = real_ ? real_->add_array(name, spec) : nullptr;
     const Bytes invitation = peers_.broadcast(real_ ? invitation_to(*real_, name) : Bytes());
@@ -64,10 +64,6 @@ class SharedDraft final : public Draft {
       return create_pooled(geometry, peers_, Route::SharedFiles, Relay{std::move(own), config_});
     peers_.needs_whole_chunks = true;
     return own ? std::move(own) : join_staged_array(invitation, spec.codec.keep_bits);
-  }
-
-  void set_attr_types(const std::string& name, const AttrTypes& types) override {
-    if (real_) real_->set_attr_types(name, types);
   }
 
   void add_plain_file(const std::string& key, ByteView bytes) override {

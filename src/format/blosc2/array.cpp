@@ -7,7 +7,6 @@
 #include "codec/coders/filters.hpp"
 #include "format/blosc2/blosc2.hpp"
 #include "format/blosc2/metadata.hpp"
-#include "format/conventions/markers.hpp"
 #include "index/projection.hpp"
 #include "store/files/kept_file.hpp"
 
@@ -280,11 +279,9 @@ std::optional<StoredNode> open_blosc2(const Location& file, const std::string& i
     const Blosc2Grid grid = grid_of(frame);
     const Blosc2Labels labels = labels_of(std::exchange(frame.variable_metalayers, {}), grid);
     const Location place = frame.is_directory ? main.parent() : file;
-    Attrs attrs = Attrs::parse(labels.attrs);
-    imply_default_fill(attrs.types, labels.fill_value, false);
     return make_file_array(
         std::make_shared<Blosc2Values>(place, value, std::move(frame), grid, labels.fill_value),
-        labels.dims, std::move(attrs));
+        labels.dims, labels.attrs);
   });
 }
 

@@ -7,7 +7,6 @@
 #include "base/fail.hpp"
 #include "format/blosc2/blosc2.hpp"
 #include "format/blosc2/writer.hpp"
-#include "format/conventions/cf.hpp"
 #include "format/conventions/markers.hpp"
 #include "format/formats.hpp"
 #include "format/new_file.hpp"
@@ -53,22 +52,14 @@ class FrameDraft final : public Draft {
     return adapted;
   }
 
-  void add_group(const std::string& /*name*/, const std::string& /*attrs*/) override {
-    refuse_group();
-  }
-
-  void set_attr_types(const std::string& /*name*/, const AttrTypes& types) override {
-    attr_types_ = cf_packing_types(types);
-  }
+  void add_group(const std::string& /*name*/, const Attrs& /*attrs*/) override { refuse_group(); }
 
   std::unique_ptr<BlockWriter> add_array(const std::string& /*name*/,
                                          const ArraySpec& spec) override {
-    ArraySpec typed = spec;
-    typed.attrs = Attrs{spec.attrs, attr_types_}.text();
     const std::string& codec = asked_.empty() ? spec.codec.name : asked_;
     const Blosc2Pipeline pipeline = parse_pipeline(codec, spec.geometry.dtype);
-    if (pipeline.is_lossy()) refuse_markers(codec, spec.attrs, spec.geometry.dtype);
-    return make_blosc2_writer(typed, pipeline, sink_());
+    if (pipeline.is_lossy()) refuse_markers(codec, spec.attrs.json, spec.geometry.dtype);
+    return make_blosc2_writer(spec, pipeline, sink_());
   }
 
   [[noreturn]] static void refuse_group() {
@@ -79,7 +70,6 @@ class FrameDraft final : public Draft {
   std::function<Blosc2Sink()> sink_;
   std::function<StoredNode()> commit_;
   mutable std::string asked_;
-  AttrTypes attr_types_;
 };
 
 std::unique_ptr<Draft> begin_file(const Location& target, const DraftOptions& options) {

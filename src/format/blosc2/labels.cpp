@@ -8,7 +8,9 @@
 #include "base/text.hpp"
 #include "format/blosc2/metadata.hpp"
 #include "format/blosc2/msgpack.hpp"
+#include "format/conventions/cf.hpp"
 #include "format/conventions/fill_attribute.hpp"
+#include "format/conventions/markers.hpp"
 
 namespace chunkwise::internal {
 
@@ -53,11 +55,6 @@ Bytes content_of(const Json& value) {
   return {bytes.begin(), bytes.end()};
 }
 
-bool are_dims(const Json& value, int rank) {
-  return value.is_array() && std::cmp_equal(value.size(), rank) &&
-         std::ranges::all_of(value, [](const Json& name) { return name.is_string(); });
-}
-
 Scalar parse_hexadecimal(std::string_view digits, DType dtype) {
   std::vector<std::uint8_t> bytes(dtype.itemsize());
   bool valid = digits.size() == 2 * bytes.size();
@@ -85,26 +82,26 @@ Blosc2Labels labels_of(const Metalayers& layers, const Blosc2Grid& grid) {
   for (const auto& [name, content] : layers) {
     if (!is_utf8(name)) continue;
     const Json value = value_of(content);
-    if (name == kDims && are_dims(value, grid.shape.size())) {
+    if (name == kDims && is_list_of_text(value) && std::ssize(value) == grid.shape.size()) {
       labels.dims = value.get<std::vector<std::string>>();
     } else if (name == kRest && value.is_string()) {
       const Json rest = parse_json(value.get<std::string>());
       if (const std::string digits = string_member(rest, "fill_value", ""); !digits.empty()) {
         labels.fill_value = parse_hexadecimal(digits, grid.type.dtype);
       }
-      const Json* more = find_member(rest, "attrs");
-      if (more != nullptr && more->is_object()) attrs.update(*more);
+      if (const Json& more = member_of(rest, "attrs"); more.is_object()) attrs.update(more);
     } else {
       attrs[name] = value;
     }
   }
-  labels.attrs = dump_json(attrs);
+  labels.attrs = Attrs::parse(dump_json(attrs));
+  imply_default_fill(labels.attrs.types, labels.fill_value, false);
   return labels;
 }
 
 Metalayers metalayers_for(const Blosc2Labels& labels) {
   const DType dtype = labels.fill_value.dtype();
-  Json attrs = parse_json(labels.attrs);
+  Json attrs = parse_json(Attrs{labels.attrs.json, cf_packing_types(labels.attrs.types)}.text());
   if (const auto fill = attrs.find("_FillValue"); fill != attrs.end() && dtype.is_float()) {
     // Only Zarr's readers know xarray's base64.
     if (const std::optional<Scalar> value = read_fill_attribute(*fill)) *fill = value->as<double>();

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "codec/type_string.hpp"
+#include "format/attributes.hpp"
 #include "format/blosc2/frame.hpp"
 #include "format/stored.hpp"
 
@@ -28,8 +29,7 @@ Blosc2Grid grid_of(const Blosc2Frame& frame);
 /// What the variable-length metalayers say.
 struct Blosc2Labels {
   std::vector<std::string> dims;
-  /// The JSON text of an object.
-  std::string attrs;
+  Attrs attrs;
   Scalar fill_value;
 };
 

@@ -38,7 +38,7 @@ CodecPtr rounding_for(const ArraySpec& spec) {
   const ArrayGeometry& array = spec.geometry;
   return with_rounding(codec_from_json(R"(["bytes"])", array.block_shape, array.fill_value),
                        array.dtype, *spec.codec.keep_bits, {array.fill_value},
-                       validity_of(spec.attrs, array.dtype));
+                       validity_of(spec.attrs.json, array.dtype));
 }
 
 class Blosc2Writer final : public BlockWriter {

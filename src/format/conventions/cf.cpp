@@ -19,7 +19,6 @@ namespace chunkwise::internal {
 
 namespace {
 
-constexpr const char* kMissing = "missing_value";
 constexpr const char* kScale = "scale_factor";
 constexpr const char* kOffset = "add_offset";
 constexpr const char* kUnsigned = "_Unsigned";
@@ -27,8 +26,8 @@ constexpr std::array kPacking = {kFill, kMissing, kScale, kOffset, kUnsigned};
 
 /// Empty unless the attribute is a string.
 std::string text_in(const Json& attrs, const char* key) {
-  const Json* value = find_member(attrs, key);
-  return value != nullptr && value->is_string() ? value->get<std::string>() : "";
+  const Json& value = member_of(attrs, key);
+  return value.is_string() ? value.get<std::string>() : "";
 }
 
 std::optional<Scalar> one_number(const Json& attrs, const char* key) {
@@ -42,37 +41,29 @@ std::optional<Scalar> one_number(const Json& attrs, const char* key) {
   return numbers.front();
 }
 
-struct Markers {
-  std::vector<Scalar> values;
-  bool any = false;
-  /// Whether there is one that is not NaN, even if no value can equal it.
-  bool masks = false;
-};
+/// Whether the attributes name markers, even if no value can equal them.
+enum class Markers : std::uint8_t { None, OnlyNan, Numbers };
 
-Markers find_markers(const Json& attrs, DType stored, DType seen_as) {
-  Markers markers;
-  if (stored.is_bool() || !stored.is_real()) return markers;
+Markers markers_in(const Json& attrs) {
+  Markers found = Markers::None;
   for (const char* key : {kFill, kMissing}) {
     for (const Scalar& number : numbers_in(attrs, key)) {
-      markers.any = true;
-      markers.masks |= !std::isnan(number.as<double>());
+      if (!std::isnan(number.as<double>())) return Markers::Numbers;
+      found = Markers::OnlyNan;
     }
   }
-  for (const Scalar& marker : stored_markers(attrs, stored)) {
-    markers.values.push_back(marker.cast(seen_as));
-  }
-  return markers;
+  return found;
 }
 
 /// xarray goes by the types of the scale and the offset, of which JSON has only 64-bit ones.
-DType decoded_dtype(const CfDecoding& decoding, const Markers& markers, DType x,
+DType decoded_dtype(const CfDecoding& decoding, Markers markers, DType x,
                     const AttrTypes& attr_types) {
   if (!decoding.scale && !decoding.offset) {
-    if (!markers.masks || x.is_float()) return x;
+    if (markers != Markers::Numbers || x.is_float()) return x;
     return x.itemsize() <= 2 ? float32 : float64;
   }
   // xarray counts on its masking step to have widened the values, and a NaN marker skips that.
-  if (x.is_float() && markers.any && !markers.masks) return x;
+  if (x.is_float() && markers == Markers::OnlyNan) return x;
   const auto is_float32 = [&](const char* key) {
     return attr_types.contains(key) && attr_types.at(key) == float32;
   };
@@ -81,7 +72,7 @@ DType decoded_dtype(const CfDecoding& decoding, const Markers& markers, DType x,
     return x.is_integer() && x.itemsize() == 4 ? float64 : float32;
   }
   const bool integers = !decoding.offset && decoding.scale->dtype() == int64 && !x.is_float();
-  return integers && !markers.masks ? int64 : float64;
+  return integers && markers != Markers::Numbers ? int64 : float64;
 }
 
 /// Rounds at each step, as the values do, so that a value on a bound stays on it.
@@ -146,10 +137,11 @@ std::optional<CfDecoding> cf_decoding(const Attrs& attrs, DType stored) {
   decoding.offset = one_number(object, kOffset);
   decoding.reinterpret_as = other_signedness(object, stored);
   const DType x = decoding.reinterpret_as.value_or(stored);
-  const Markers markers = find_markers(object, stored, x);
-  decoding.missing = markers.values;
+  const Markers markers = stored.is_bool() ? Markers::None : markers_in(object);
+  for (const Scalar& marker : stored_markers(object, stored))
+    decoding.missing.push_back(marker.cast(x));
   decoding.dtype = decoded_dtype(decoding, markers, x, attrs.types);
-  const bool stays_whole = x.is_integer() && x.itemsize() == 8 && markers.masks &&
+  const bool stays_whole = x.is_integer() && x.itemsize() == 8 && markers == Markers::Numbers &&
                            !decoding.scale && !decoding.offset &&
                            counts_fine_steps(text_in(object, "units"));
   if (stays_whole) decoding.dtype = int64;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <nlohmann/json.hpp>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,16 @@ constexpr std::string_view kDigits =
     "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 }  // namespace
+
+const Json& member_of(const Json& object, const std::string& key) {
+  static const Json kNull;
+  const auto found = object.find(key);
+  return found != object.end() ? *found : kNull;
+}
+
+bool is_list_of_text(const Json& value) {
+  return value.is_array() && std::all_of(value.begin(), value.end(), std::mem_fn(&Json::is_string));
+}
 
 std::string to_base64(std::string_view bytes) {
   std::string text;
@@ -108,7 +119,7 @@ std::optional<Scalar> read_bytes_fill_attribute(const Json& value, DType dtype) 
 }
 
 void add_missing_value(Json& attrs, const Json& marker) {
-  Json& markers = attrs["missing_value"];
+  Json& markers = attrs[kMissing];
   if (markers.is_null()) markers = marker;
   // Iterating over a single value gives that value.
   if (markers == marker || std::count(markers.begin(), markers.end(), marker) != 0) return;

@@ -10,6 +10,12 @@
 namespace chunkwise::internal {
 
 inline constexpr const char* kFill = "_FillValue";
+inline constexpr const char* kMissing = "missing_value";
+
+/// Null unless `object` is an object and has that member. Unlike `find_member` it never throws, so
+/// it suits attributes, which any program may have written in any form.
+const Json& member_of(const Json& object, const std::string& key);
+bool is_list_of_text(const Json& value);
 
 std::string to_base64(std::string_view bytes);
 /// Empty if the text is no base64.

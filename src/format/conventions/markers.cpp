@@ -21,21 +21,17 @@ bool has_default_fill(DType dtype) { return dtype == float32 || dtype == float64
 
 std::vector<Scalar> numbers_in(const Json& attrs, const char* key) {
   std::vector<Scalar> numbers;
-  if (const Json* value = find_member(attrs, key)) {
-    // Iterating over a single value gives that value.
-    for (const Json& item : *value) {
-      if (const std::optional<Scalar> number = read_fill_attribute(item))
-        numbers.push_back(*number);
-    }
+  // Iterating over a single value gives that value, and over null nothing.
+  for (const Json& item : member_of(attrs, key)) {
+    if (const std::optional<Scalar> number = read_fill_attribute(item)) numbers.push_back(*number);
   }
   return numbers;
 }
 
 std::optional<DType> other_signedness(const Json& attrs, DType stored) {
-  const Json* flag = find_member(attrs, "_Unsigned");
-  if (flag == nullptr || !stored.is_integer()) return std::nullopt;
-  const bool flips = stored.is_signed() ? *flag == "true" || *flag == "True" : *flag == "false";
-  if (!flips) return std::nullopt;
+  const Json& flag = member_of(attrs, "_Unsigned");
+  const bool flips = stored.is_signed() ? flag == "true" || flag == "True" : flag == "false";
+  if (!flips || !stored.is_integer()) return std::nullopt;
   return *std::ranges::find_if(kAllDTypes, [&](DType dtype) {
     return dtype.is_integer() && dtype != stored && dtype.itemsize() == stored.itemsize();
   });
@@ -62,7 +58,7 @@ std::vector<Scalar> stored_markers(const Json& attrs, DType stored) {
       markers.push_back(*value);
     }
   };
-  for (const char* key : {kFill, "missing_value"}) {
+  for (const char* key : {kFill, kMissing}) {
     for (const Scalar& number : numbers_in(attrs, key)) {
       add(number);
       if (number.as<double>() == kPrintedDefaultFill) add(kDefaultFloatFill);

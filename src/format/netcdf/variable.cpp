@@ -109,7 +109,7 @@ std::optional<StoredNode> FileGroup::member(const std::string& name) const {
   return group != nullptr ? (*group)->member(name.substr(slash + 1)) : std::nullopt;
 }
 
-void FileGroup::set_attrs(const std::string& /*json*/) { fail_read_only(path(), kKind); }
+void FileGroup::edit_attrs(const AttrsEdit& /*edit*/) { fail_read_only(path(), kKind); }
 void FileGroup::erase(const std::string& /*name*/) { fail_read_only(path(), kKind); }
 
 }  // namespace chunkwise::internal

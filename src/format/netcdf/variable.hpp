@@ -44,9 +44,8 @@ std::shared_ptr<StoredArray> make_variable_array(FileVariable variable);
 /// What the groups of both kinds of file have in common.
 class FileGroup : public StoredGroup {
  public:
-  [[nodiscard]] bool writable() const final { return false; }
   [[nodiscard]] std::optional<StoredNode> member(const std::string& name) const final;
-  void set_attrs(const std::string& json) final;
+  void edit_attrs(const AttrsEdit& edit) final;
   void erase(const std::string& name) final;
 
  private:

@@ -103,9 +103,7 @@ class NpyDraft final : public Draft {
 
   [[nodiscard]] bool keeps_attributes() const override { return false; }
 
-  void add_group(const std::string& /*name*/, const std::string& /*attrs*/) override {
-    refuse_group();
-  }
+  void add_group(const std::string& /*name*/, const Attrs& /*attrs*/) override { refuse_group(); }
 
   std::unique_ptr<BlockWriter> add_array(const std::string& /*name*/,
                                          const ArraySpec& spec) override {

@@ -10,7 +10,6 @@
 #include "base/threads/mutexes.hpp"
 #include "codec/coders/rounding.hpp"
 #include "codec/spelling.hpp"
-#include "format/attribute_edits.hpp"
 #include "format/changes.hpp"
 #include "format/conventions/cf.hpp"
 #include "format/conventions/markers.hpp"
@@ -30,13 +29,6 @@ namespace chunkwise::internal {
 
 namespace {
 
-/// The chunks of the array that is at the location now.
-Chunks open_chunks(const Location& location, const Json& document, std::optional<int> keep_bits) {
-  Chunks chunks = chunks_for(location, document, keep_bits);
-  chunks.set_provenance(std::make_shared<Provenance>(location, is_v2(document)));
-  return chunks;
-}
-
 /// An append writes all of the chunks that it adds, and any other growth none, so the last tells.
 bool has_all_new_chunks(const Chunks& resized) {
   Coords last = grid_shape(resized.geometry().shape, resized.geometry().chunk_shape);
@@ -45,18 +37,15 @@ bool has_all_new_chunks(const Chunks& resized) {
   return resized.location().store->open_for(resized.key(last), {1}) != nullptr;
 }
 
-class ZarrArray final : public StoredArray,
-                        public AttrsEditor,
-                        public std::enable_shared_from_this<ZarrArray> {
+class ZarrArray final : public StoredArray, public std::enable_shared_from_this<ZarrArray> {
  public:
   ZarrArray(Location location, const Json& document, const ChangesSeen& seen, bool writable,
-            std::optional<int> keep_bits)
+            Rounding rounding)
       : location_(std::move(location)),
         writable_(writable),
-        keep_bits_(keep_bits),
+        rounding_(std::move(rounding)),
         changes_(seen.changes),
-        replacements_(changes_->replacements.load()),
-        chunks_(std::make_shared<Chunks>(open_chunks(location_, document, keep_bits))),
+        chunks_(open_chunks(document, Missing::Auto)),
         metadata_(seen.metadata) {}
 
   [[nodiscard]] std::string path() const override { return location_.path(); }
@@ -94,29 +83,13 @@ class ZarrArray final : public StoredArray,
     return chunks_->missing();
   }
 
-  [[nodiscard]] std::vector<std::string> dims() const override {
-    const std::scoped_lock lock(mutex_);
-    return current_chunks()->metadata().dims;
-  }
-
-  [[nodiscard]] std::string attrs() const override {
-    const std::scoped_lock lock(mutex_);
-    return current_chunks()->metadata().attrs;
-  }
-
-  [[nodiscard]] AttrTypes attr_types() const override {
-    const std::scoped_lock lock(mutex_);
-    return current_chunks()->metadata().attr_types;
-  }
-
+  [[nodiscard]] std::vector<std::string> dims() const override { return chunks()->metadata().dims; }
+  [[nodiscard]] std::string attrs() const override { return chunks()->metadata().attrs.json; }
+  [[nodiscard]] AttrTypes attr_types() const override { return chunks()->metadata().attrs.types; }
   [[nodiscard]] std::uint64_t metadata_changes() const override { return changes_->metadata; }
 
   void set_dims(const std::vector<std::string>& dims) override {
     edit([&](Json& document) { set_dims_of(document, dims); });
-  }
-
-  void set_attrs(const std::string& json) override {
-    edit([&](Json& document) { set_attrs_of(document, json); });
   }
 
   void edit_attrs(const AttrsEdit& change) override {
@@ -179,7 +152,12 @@ class ZarrArray final : public StoredArray,
     }
     [[nodiscard]] std::unique_ptr<BlockWriter> update_chunks(const Box& box,
                                                              bool reads) const override {
-      return array->assign(*chunks, box, reads);
+      array->check_can_write(*chunks, false);
+      const std::shared_ptr<Turn> turn =
+          Turn::to_assign(array->location_, array->changes_, box, reads);
+      array->check_stored_as(*chunks);
+      return make_updating_writer(*chunks, shape(), turn,
+                                  [self = array] { return self->blocks(); });
     }
     [[nodiscard]] std::unique_ptr<BlockWriter> update_at_once() const override {
       return array->rewrite(*chunks, shape(), true);
@@ -193,18 +171,27 @@ class ZarrArray final : public StoredArray,
     std::uint64_t values;
   };
 
+  /// The chunks of the array that is at the location now.
+  [[nodiscard]] std::shared_ptr<const Chunks> open_chunks(const Json& document,
+                                                          Missing missing) const {
+    auto opened =
+        std::make_shared<Chunks>(chunks_for(location_, document, rounding_.current_bits()));
+    opened->set_provenance(std::make_shared<Provenance>(location_, is_v2(document)));
+    opened->set_missing(missing);
+    if (!writable_ && location_.store->traits().may_refuse && is_v2(document) &&
+        find_member(document, "dimension_separator") == nullptr) {
+      opened->try_both_separators();
+    }
+    return opened;
+  }
+
   /// Needs the lock.
   std::shared_ptr<const Chunks> current_chunks() const {
     const std::uint64_t metadata = changes_->metadata;
     if (metadata != metadata_) {
       // To look for an interrupt, Python takes its own lock, whose holder may be waiting for ours.
       const StopScope uninterrupted([] {});
-      // Rounding was asked for this array, and not for one that has taken its place.
-      const bool same_array = changes_->replacements == replacements_;
-      Chunks chunks = open_chunks(location_, existing_document(location_),
-                                  same_array ? keep_bits_ : std::nullopt);
-      chunks.set_missing(chunks_->missing());
-      chunks_ = std::make_shared<Chunks>(std::move(chunks));
+      chunks_ = open_chunks(existing_document(location_), chunks_->missing());
       metadata_ = metadata;
     }
     return chunks_;
@@ -252,7 +239,7 @@ class ZarrArray final : public StoredArray,
       if (known.provenance().follow()) ++changes_->metadata;
       return;
     }
-    forget_what_is_known();
+    changes_->outdate_handles();
     fail<StaleError>("{} has been resized or replaced since it was read; try the write again",
                      path());
   }
@@ -265,30 +252,15 @@ class ZarrArray final : public StoredArray,
         path());
   }
 
-  /// Makes every handle read the metadata again, and every expression stale.
-  void forget_what_is_known() const {
-    ++changes_->metadata;
-    ++changes_->values;
-  }
-
   void check_still_holds(const Chunks& known) const {
     if (known.provenance().still_holds(known, [&] { return attrs(); })) return;
-    forget_what_is_known();
+    changes_->outdate_handles();
     fail<StaleError>(
         "another program has shrunk, rewritten or replaced {}; build the expression again", path());
   }
 
   [[nodiscard]] Chunks stored_chunks() const {
     return chunks_for(location_, existing_document(location_), std::nullopt);
-  }
-
-  [[nodiscard]] std::unique_ptr<BlockWriter> assign(const Chunks& old, const Box& box,
-                                                    bool reads) const {
-    check_can_write(old, false);
-    const std::shared_ptr<Turn> turn = Turn::to_assign(location_, changes_, box, reads);
-    check_stored_as(old);
-    return make_updating_writer(old, old.geometry().shape, turn,
-                                [self = shared_from_this()] { return self->blocks(); });
   }
 
   [[nodiscard]] std::unique_ptr<BlockWriter> resize(const Chunks& old, const Coords& shape) const {
@@ -375,8 +347,8 @@ class ZarrArray final : public StoredArray,
       self->finish_rewrite(old, copy, keeps_values, *stage, *std::exchange(turn, nullptr));
       return self->blocks();
     };
-    return keeps_values ? make_copying_writer(old, copy, std::move(finish))
-                        : make_staged_writer(copy, std::move(finish));
+    return make_staged_writer(copy, std::move(finish),
+                              keeps_values ? std::optional(old) : std::nullopt);
   }
 
   void finish_rewrite(const Chunks& old, const Chunks& copy, bool keeps_values, Stage& stage,
@@ -408,9 +380,8 @@ class ZarrArray final : public StoredArray,
 
   Location location_;
   bool writable_;
-  std::optional<int> keep_bits_;
+  Rounding rounding_;
   std::shared_ptr<Changes> changes_;
-  std::uint64_t replacements_;
 
   mutable BriefMutex mutex_;
   mutable std::shared_ptr<const Chunks> chunks_;
@@ -431,7 +402,7 @@ Chunks chunks_for(const Location& location, const Json& document, std::optional<
     const ArrayGeometry& geometry = metadata.geometry;
     CodecPtr& codec = metadata.encoding.block_codec;
     codec = with_rounding(codec, geometry.dtype, *keep_bits, {geometry.fill_value},
-                          validity_of(metadata.attrs, geometry.dtype));
+                          validity_of(metadata.attrs.json, geometry.dtype));
   }
   return {location, std::move(metadata)};
 }
@@ -443,8 +414,8 @@ std::shared_ptr<const Chunks> zarr_chunks_of(const StoredArray& array) {
 
 std::shared_ptr<StoredArray> open_zarr_array(const Location& location, const Json& document,
                                              const ChangesSeen& seen, bool writable,
-                                             std::optional<int> keep_bits) {
-  return std::make_shared<ZarrArray>(location, document, seen, writable, keep_bits);
+                                             const Rounding& rounding) {
+  return std::make_shared<ZarrArray>(location, document, seen, writable, rounding);
 }
 
 }  // namespace chunkwise::internal

@@ -6,6 +6,7 @@
 #include "codec/json.hpp"
 #include "format/changes.hpp"
 #include "format/zarr/chunks.hpp"
+#include "format/zarr/zarr.hpp"
 
 namespace chunkwise::internal {
 
@@ -18,6 +19,6 @@ std::shared_ptr<const Chunks> zarr_chunks_of(const StoredArray& array);
 /// `seen` must date from before `document` was read.
 std::shared_ptr<StoredArray> open_zarr_array(const Location& location, const Json& document,
                                              const ChangesSeen& seen, bool writable,
-                                             std::optional<int> keep_bits);
+                                             const Rounding& rounding);
 
 }  // namespace chunkwise::internal

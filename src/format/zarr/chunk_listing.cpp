@@ -97,7 +97,7 @@ std::int64_t Chunks::sampled_bytes() const {
   }
   std::atomic<std::uint64_t> bytes = 0;
   for_each_concurrently(numbers.size(), [&](std::size_t i) {
-    const auto value = location_.store->open_for(key(unravel(numbers[i], grid)), {1});
+    const auto value = open_value(*location_.store, unravel(numbers[i], grid), {1});
     if (value) bytes += value->size();
   });
   return std::llround(static_cast<double>(bytes) *

@@ -144,7 +144,7 @@ void ChunkWatch::confirm_chunk(std::int64_t number, const SeenChunk& seen) const
   const Coords chunk = unravel(number, chunk_grid_);
   const Store& store = *chunks_->location().store;
   if (!seen.has_varied &&
-      stamp_of_value(store.open_for(chunks_->key(chunk), {1}).get()) == seen.stamp) {
+      stamp_of_value(chunks_->open_value(store, chunk, {1}).get()) == seen.stamp) {
     return;
   }
   if (seen.is_needed_whole) fail_written(chunk);

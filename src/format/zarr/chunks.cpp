@@ -1,11 +1,13 @@
 #include "format/zarr/chunks.hpp"
 
 #include <algorithm>
+#include <exception>
 #include <utility>
 
 #include "array/block_grid.hpp"
 #include "base/fail.hpp"
 #include "codec/stages.hpp"
+#include "format/remote_finding.hpp"
 #include "format/zarr/provenance.hpp"
 
 namespace chunkwise::internal {
@@ -92,6 +94,30 @@ std::size_t Chunks::entry_of(const Coords& block) const {
   return static_cast<std::size_t>(entry);
 }
 
+std::unique_ptr<Value> Chunks::open_value(const Store& store, const Coords& chunk,
+                                          FirstRead first) const {
+  if (!found_separator_ || chunk.size() < 2) return store.open_for(key(chunk), first);
+  const auto open_with = [&](char separator) {
+    return store.open_for(join_key(location_.key, ChunkKeys{"", separator}.key(chunk)), first);
+  };
+  if (const char known = *found_separator_; known != 0) return open_with(known);
+  // Some servers refuse what is absent, but a refusal never makes a chunk count as absent.
+  std::exception_ptr refusal;
+  for (const char separator : {'.', '/'}) {
+    try {
+      if (std::unique_ptr<Value> value = open_with(separator)) {
+        *found_separator_ = separator;
+        return value;
+      }
+    } catch (const IoError& error) {
+      if (!is_refusal(error)) throw;
+      if (!refusal) refusal = std::current_exception();
+    }
+  }
+  if (refusal) std::rethrow_exception(refusal);
+  return nullptr;
+}
+
 OpenChunk Chunks::open(const Coords& chunk, Scratch& scratch, bool whole) const {
   return open(*location_.store, chunk, scratch, whole);
 }
@@ -104,7 +130,7 @@ OpenChunk Chunks::open(const Store& store, const Coords& chunk, Scratch& scratch
     first = {index->encoded_size(), !index->at_start()};
     if (whole) first.size += entries_per_chunk() * largest_block_;
   }
-  OpenChunk opened{chunk, store.open_for(key(chunk), first), {}};
+  OpenChunk opened{chunk, open_value(store, chunk, first), {}};
   if (!opened.value) return opened;
   const std::uint64_t size = opened.value->size();
   opened.entries.assign(entries_per_chunk(), {0, size});
@@ -125,7 +151,8 @@ void Chunks::read(const OpenChunk& chunk, const Coords& block, MutableBytes out,
   decode(block, chunk.value.get(), find(chunk, block), out, scratch);
 }
 
-void Chunks::decode(const Coords& block, const Value* file, ShardEntry entry, MutableBytes out, Scratch& scratch) const {
+void Chunks::decode(const Coords& block, const Value* file, ShardEntry entry, MutableBytes out,
+                    Scratch& scratch) const {
   if (entry.absent()) {
     fill_bytes(out, geometry().fill_value);
     return;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -58,6 +59,14 @@ class Chunks {
   [[nodiscard]] Coords chunk_of(const Coords& block) const;
   [[nodiscard]] std::size_t entry_of(const Coords& block) const;
 
+  /// Old Zarr v2 arrays with a folder for each axis do not say so, and a web server cannot be asked
+  /// which keys it has. This makes reads look for a chunk such as "1.2" also at "1/2", until they
+  /// have found one in either form.
+  void try_both_separators() { found_separator_ = std::make_shared<std::atomic<char>>(); }
+
+  /// The chunk's bytes in `store`, which is the array's or a guard of it. Null if it is absent.
+  [[nodiscard]] std::unique_ptr<Value> open_value(const Store& store, const Coords& chunk,
+                                                  FirstRead first) const;
   /// Fetches the index, if the chunk has one. A remote store fetches all of it if `whole` is set.
   [[nodiscard]] OpenChunk open(const Coords& chunk, Scratch& scratch, bool whole = false) const;
   /// The same, through a guard of the array's store.
@@ -95,6 +104,8 @@ class Chunks {
   std::size_t largest_block_;
   Missing missing_ = Missing::Auto;
   std::shared_ptr<const Provenance> provenance_;
+  /// Null unless both separators are tried. It holds 0 until a chunk has been found.
+  std::shared_ptr<std::atomic<char>> found_separator_;
 };
 
 }  // namespace chunkwise::internal

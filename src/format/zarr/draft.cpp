@@ -102,7 +102,10 @@ class FolderDraft final : public TreeDraft {
     if (const std::optional<NczarrIndex>& index = nczarr()) index->write_above();
     refresh_consolidated(target_);
     NodeAccess access{.writable = true};
-    for (const auto& [name, bits] : keep_bits()) access.keep_bits[target_.child(name).key] = bits;
+    for (const auto& [name, bits] : keep_bits()) {
+      const Location array = target_.child(name);
+      access.roundings[array.key] = {bits, changes_at(array)};
+    }
     std::optional<StoredNode> root = open_zarr(target_, access);
     if (!root) fail<StaleError>("{} was removed as it was being saved", target_.path());
     return *root;

@@ -3,11 +3,10 @@
 #include <utility>
 
 #include "base/fail.hpp"
-#include "format/attribute_edits.hpp"
 #include "format/changes.hpp"
+#include "format/conventions/fill_attribute.hpp"
 #include "format/remote_finding.hpp"
 #include "format/zarr/array.hpp"
-#include "format/zarr/either_separator.hpp"
 #include "format/zarr/metadata/consolidated.hpp"
 #include "format/zarr/metadata/documents.hpp"
 #include "format/zarr/metadata/nczarr.hpp"
@@ -26,17 +25,12 @@ Json committed_members(const Json& document) {
   return is_series && document.contains(entries) ? document.at(entries) : Json();
 }
 
-class ZarrGroup final : public StoredGroup, public AttrsEditor {
+class ZarrGroup final : public StoredGroup {
  public:
   ZarrGroup(Location location, NodeAccess access, const Json& document)
       : location_(std::move(location)),
         access_(std::move(access)),
-        committed_(access_.writable ? Json() : committed_members(document)) {
-    for (const auto& [key, bits] : access_.keep_bits) {
-      const std::shared_ptr<Changes> changes = changes_at({location_.store, key});
-      rounded_.push_back({key, changes, changes->replacements});
-    }
-  }
+        committed_(access_.writable ? Json() : committed_members(document)) {}
 
   [[nodiscard]] std::string path() const override { return location_.path(); }
   [[nodiscard]] bool writable() const override { return access_.writable; }
@@ -55,18 +49,13 @@ class ZarrGroup final : public StoredGroup, public AttrsEditor {
 
   [[nodiscard]] std::optional<StoredNode> member(const std::string& name) const override {
     if (!is_member_name(name)) return std::nullopt;
-    if (const auto found = committed_.find(name); found != committed_.end() && found->is_object() &&
-                                                  found->value("zarr_format", Json()) == 3 &&
-                                                  !is_group(*found)) {
+    if (const auto found = committed_.find(name);
+        found != committed_.end() && member_of(*found, "zarr_format") == 3 && !is_group(*found)) {
       const Location array = location_.child(name);
-      return open_zarr_array(array, *found, {changes_at(array)}, false, std::nullopt);
-    }
-    NodeAccess access = access_;
-    for (const Rounded& array : rounded_) {
-      if (array.changes->replacements != array.replacements) access.keep_bits.erase(array.key);
+      return open_zarr_array(array, *found, {changes_at(array)}, false, {});
     }
     const Location place = location_.child(name);
-    std::optional<StoredNode> node = open_zarr(place, access);
+    std::optional<StoredNode> node = open_zarr(place, access_);
     if (const std::optional<Location> result = node ? std::nullopt : unplaced_result(place)) {
       fail<DataError>("{} is a save that has not finished ({} holds all of its result)",
                       place.path(), result->path());
@@ -84,10 +73,6 @@ class ZarrGroup final : public StoredGroup, public AttrsEditor {
 
   [[nodiscard]] std::unique_ptr<Value> plain_file(const std::string& key) const override {
     return location_.store->open(location_.child(key).key);
-  }
-
-  void set_attrs(const std::string& json) override {
-    edit_attrs([&](const std::string& /*old*/) { return json; });
   }
 
   void edit_attrs(const AttrsEdit& change) override {
@@ -111,13 +96,6 @@ class ZarrGroup final : public StoredGroup, public AttrsEditor {
   }
 
  private:
-  /// An array made with `keep_bits`, which does not apply to one that takes its place.
-  struct Rounded {
-    std::string key;
-    std::shared_ptr<Changes> changes;
-    std::uint64_t replacements;
-  };
-
   static bool is_member_name(const std::string& name) {
     try {
       check_member_name(name);
@@ -130,7 +108,6 @@ class ZarrGroup final : public StoredGroup, public AttrsEditor {
   Location location_;
   NodeAccess access_;
   Json committed_;
-  std::vector<Rounded> rounded_;
 };
 
 /// Asked for a key below a file, a server may refuse, as it does if a URL is signed for that file
@@ -158,13 +135,9 @@ std::optional<StoredNode> open_zarr(const Location& location, const NodeAccess& 
   const std::optional<Json> document = document_unless_file(location);
   if (!document) return std::nullopt;
   if (is_group(*document)) return std::make_shared<ZarrGroup>(location, access, *document);
-  const auto bits = access.keep_bits.find(location.key);
-  const bool may_be_nested = !access.writable && location.store->traits().may_refuse &&
-                             is_v2(*document) &&
-                             find_member(*document, "dimension_separator") == nullptr;
-  return open_zarr_array(
-      may_be_nested ? with_either_separator(location) : location, *document, seen, access.writable,
-      bits != access.keep_bits.end() ? std::optional(bits->second) : std::nullopt);
+  const auto rounding = access.roundings.find(location.key);
+  return open_zarr_array(location, *document, seen, access.writable,
+                         rounding != access.roundings.end() ? rounding->second : Rounding());
 }
 
 void check_member_name(const std::string& name) {

@@ -74,7 +74,7 @@ bool Provenance::still_holds(const Chunks& known, const std::function<std::strin
   const Chunks stored = chunks_for(array_, *document, std::nullopt);
   if (stored.metadata().signature != known.metadata().signature ||
       exceeds(known.geometry().shape, stored.geometry().shape) ||
-      !cf_same_packing(stored.metadata().attrs, attrs())) {
+      !cf_same_packing(stored.metadata().attrs.json, attrs())) {
     return false;
   }
   const std::scoped_lock lock(mutex_);

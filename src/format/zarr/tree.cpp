@@ -66,13 +66,9 @@ Layout TreeDraft::adapt(const Layout& layout, const Coords& shape, DType dtype) 
   return flat;
 }
 
-void TreeDraft::add_group(const std::string& name, const std::string& attrs) {
-  Json document = starts_empty_ ? group_document(attrs, dialect_) : ome_.group(name, attrs);
+void TreeDraft::add_group(const std::string& name, const Attrs& attrs) {
+  Json document = starts_empty_ ? group_document(attrs.text(), dialect_) : ome_.group(name, attrs);
   add(root_.child(name).key, document);
-}
-
-void TreeDraft::set_attr_types(const std::string& name, const AttrTypes& types) {
-  attr_types_[root_.child(name).key] = types;
 }
 
 std::unique_ptr<BlockWriter> TreeDraft::add_array(const std::string& name, const ArraySpec& spec) {
@@ -129,7 +125,6 @@ void TreeDraft::add(const std::string& key, Json& document, bool implied) {
     Json parent = group_document("", dialect_);
     add(parent_key(key), parent, true);
   }
-  set_attr_types_of(document, attr_types_[key]);
   if (nczarr_) nczarr_->add(key, document);
   write_document({root_.store, key}, document);
   nodes_[key] = is_group(document) ? Node::Group : Node::Array;

@@ -24,8 +24,7 @@ class TreeDraft : public Draft {
  public:
   [[nodiscard]] Layout adapt(const Layout& layout, const Coords& shape, DType dtype) const final;
   [[nodiscard]] bool chunks_are_files() const final { return true; }
-  void add_group(const std::string& name, const std::string& attrs) final;
-  void set_attr_types(const std::string& name, const AttrTypes& types) final;
+  void add_group(const std::string& name, const Attrs& attrs) final;
   std::unique_ptr<BlockWriter> add_array(const std::string& name, const ArraySpec& spec) final;
   void add_plain_file(const std::string& key, ByteView bytes) final;
 
@@ -63,8 +62,6 @@ class TreeDraft : public Draft {
   Location root_;
   std::shared_ptr<void> stage_;
   std::map<std::string, Node> nodes_;
-  /// By key.
-  std::map<std::string, AttrTypes> attr_types_;
   /// By key, the arrays of one element that xarray can see.
   std::map<std::string, std::shared_ptr<const Chunks>> lone_values_;
   std::map<std::string, int> keep_bits_;

@@ -84,8 +84,7 @@ std::shared_ptr<Turn> Turn::to_rewrite(const Location& array, std::shared_ptr<Ch
 
 void Turn::check() const {
   if (changes_->replacements == replacements_ && (!claim_ || claim_->holds())) return;
-  ++changes_->metadata;
-  ++changes_->values;
+  changes_->outdate_handles();
   fail<StaleError>("{} was replaced or removed while it was being written", array_.path());
 }
 

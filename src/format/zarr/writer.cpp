@@ -268,12 +268,9 @@ void blank_chunk(const Chunks& chunks, Store& store, const Coords& chunk, const 
 
 }  // namespace
 
-std::unique_ptr<BlockWriter> make_staged_writer(Chunks chunks, Finish finish) {
-  return std::make_unique<Writer>(std::move(chunks), std::nullopt, nullptr, std::move(finish));
-}
-
-std::unique_ptr<BlockWriter> make_copying_writer(const Chunks& old, Chunks chunks, Finish finish) {
-  return std::make_unique<Writer>(std::move(chunks), old, nullptr, std::move(finish));
+std::unique_ptr<BlockWriter> make_staged_writer(Chunks chunks, Finish finish,
+                                                std::optional<Chunks> old) {
+  return std::make_unique<Writer>(std::move(chunks), std::move(old), nullptr, std::move(finish));
 }
 
 std::unique_ptr<BlockWriter> make_updating_writer(const Chunks& old, const Coords& shape,

@@ -11,12 +11,10 @@ namespace chunkwise::internal {
 /// Ends a change after its chunks are written, and gives what `BlockWriter::commit` returns.
 using Finish = std::function<BlockArrayPtr()>;
 
-/// Writes chunks that nobody else can see yet.
-std::unique_ptr<BlockWriter> make_staged_writer(Chunks chunks, Finish finish);
-
-/// The same, but the blocks that a written chunk is not given are those of `old`, an array of the
-/// same shape.
-std::unique_ptr<BlockWriter> make_copying_writer(const Chunks& old, Chunks chunks, Finish finish);
+/// Writes chunks that nobody else can see yet. With `old`, an array of the same shape, the blocks
+/// that a written chunk is not given are those of that array.
+std::unique_ptr<BlockWriter> make_staged_writer(Chunks chunks, Finish finish,
+                                                std::optional<Chunks> old = {});
 
 /// Changes the chunks of `old` in place, for an array of `shape`. It counts a change of values when
 /// it commits, or else when it is destroyed after a chunk has committed. If it is destroyed before

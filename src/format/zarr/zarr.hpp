@@ -5,16 +5,29 @@
 #include <optional>
 #include <string>
 
+#include "format/changes.hpp"
 #include "format/location.hpp"
 #include "format/stored.hpp"
 
 namespace chunkwise::internal {
 
+/// The `keep_bits` that an array was made with, which its stored metadata does not record.
+struct Rounding {
+  std::optional<int> keep_bits{};
+  std::shared_ptr<Changes> changes{};
+  std::uint64_t replacements = changes ? changes->replacements.load() : 0;
+
+  /// Empty once another array has taken the place of that one.
+  [[nodiscard]] std::optional<int> current_bits() const {
+    return changes && changes->replacements == replacements ? keep_bits : std::nullopt;
+  }
+};
+
 /// What a handle may do, and hands on to its members.
 struct NodeAccess {
   bool writable = false;
-  /// By key, for the arrays that were made with `keep_bits`. Stored metadata does not record it.
-  std::map<std::string, int> keep_bits{};
+  /// By key, for the arrays that round.
+  std::map<std::string, Rounding> roundings{};
 };
 
 /// Empty if there is no Zarr array or group.

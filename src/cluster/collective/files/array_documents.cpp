@@ -41,8 +41,10 @@ ArraySpec spec_for(const HeldArray& held, const mpi::ArrayOptions& options, int 
   const DType dtype = options.dtype.value_or(held.dtype);
   check_storable(held.dtype, dtype, name);
   const ArrayGeometry geometry = aligned_geometry(*held.part, dtype, options.layout, servers);
-  return {geometry, choose_codec(geometry, options.layout, Place::Storage, {}),
-          options.dims.value_or(Dims()), attrs_for_dtype(options.attrs.value_or("{}"), dtype)};
+  return {geometry,
+          choose_codec(geometry, options.layout, Place::Storage, {}),
+          options.dims.value_or(Dims()),
+          {attrs_for_dtype(options.attrs.value_or("{}"), dtype)}};
 }
 
 mpi::ArrayOptions lossless(mpi::ArrayOptions options) {

@@ -30,8 +30,7 @@ Json label_document(const Scalar& fill_value) {
       {0}, fill_value.dtype(), {kLabelsPerChunk}, {kLabelsPerChunk}, fill_value};
   const Layout layout{
       .codec = R"([{"name": "bytes", "configuration": {"endian": "little"}}, {"name": "crc32c"}])"};
-  const ArraySpec spec{
-      geometry, choose_codec(geometry, layout, Place::Storage, {}), {"step"}, "{}"};
+  const ArraySpec spec{geometry, choose_codec(geometry, layout, Place::Storage, {}), {"step"}, {}};
   return array_document(spec, Dialect::Zarr3, false);
 }
 

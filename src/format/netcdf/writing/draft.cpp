@@ -66,13 +66,9 @@ class NetcdfDraft final : public Draft {
     return netcdf_layout(layout, shape, form.adds_axis() ? dtype : form.dtype());
   }
 
-  void set_attr_types(const std::string& name, const AttrTypes& types) override {
-    attr_types_[name] = types;
-  }
-
-  void add_group(const std::string& name, const std::string& attrs) override {
+  void add_group(const std::string& name, const Attrs& attrs) override {
     const Lock lock;
-    write_attributes(file_->group(claim(name)), {parse_json(attrs), attr_types_[name]}, {});
+    write_attributes(file_->group(claim(name)), {parse_json(attrs.json), attrs.types}, {});
   }
 
   std::unique_ptr<BlockWriter> add_array(const std::string& name, const ArraySpec& spec) override {
@@ -84,11 +80,11 @@ class NetcdfDraft final : public Draft {
     std::vector<std::string> dims = complete_dims(spec.dims, spec.geometry.shape);
     if (form.adds_axis()) dims.push_back(fmt::format("string{}", spec.geometry.dtype.itemsize()));
     const auto variable = std::make_shared<NewVariable>(
-        NewVariable{parent_key(key), key.substr(key.rfind('/') + 1), std::move(dims), shape});
+        NewVariable{parent_key(key), last_part(key), std::move(dims), shape});
     check_netcdf_name(variable->name, "a variable");
     (void)file_->group(variable->group);
     arrays_.insert(key);
-    return begin_variable(file_, variable, spec, attr_types_[name], dimensions_->add(variable));
+    return begin_variable(file_, variable, spec, dimensions_->add(variable));
   }
 
   StoredNode commit() override {
@@ -120,7 +116,7 @@ class NetcdfDraft final : public Draft {
   void make_way(const Location& member, bool overwrite) const {
     const Id group = file_->group(parent_key(root_));
     const std::map<std::string, std::string> links = links_of(group);
-    const auto old = links.find(root_.substr(root_.rfind('/') + 1));
+    const auto old = links.find(last_part(root_));
     if (old == links.end() || is_bare_dimension(follow_link(group, old->second))) return;
     if (!overwrite) fail_needs_overwrite(member, {Finding::Kind::Other, "a variable or a group"});
     remove_member(group, old->second);
@@ -146,7 +142,6 @@ class NetcdfDraft final : public Draft {
   NewFile place_;
   std::shared_ptr<OutputFile> file_;
   std::optional<DimensionPlan> dimensions_;
-  std::map<std::string, AttrTypes> attr_types_;
   std::set<std::string> taken_;
   std::set<std::string> arrays_;
 };

@@ -41,15 +41,14 @@ void set_fill_value(hid_t properties, const Scalar& fill) {
 class VariableWriter final : public DirectWriter {
  public:
   VariableWriter(std::shared_ptr<const OutputFile> file, std::shared_ptr<NewVariable> variable,
-                 const ArraySpec& spec, const AttrTypes& attr_types,
-                 const std::vector<bool>& unlimited)
+                 const ArraySpec& spec, const std::vector<bool>& unlimited)
       : DirectWriter(spec.geometry),
         file_(std::move(file)),
         variable_(std::move(variable)),
         form_(geometry().dtype),
         chunk_shape_(form_.shape_for(geometry().block_shape)) {
     const DType dtype = form_.dtype();
-    TypedAttributes attributes{parse_json(spec.attrs), attr_types};
+    TypedAttributes attributes{parse_json(spec.attrs.json), spec.attrs.types};
     form_.describe(attributes.values);
     const Scalar fill = netcdf_fill_value(attributes.values, dtype);
     const Id properties = creation_properties(H5P_DATASET_CREATE);
@@ -62,7 +61,7 @@ class VariableWriter final : public DirectWriter {
         set_filters(properties, rank != 0 && dtype != string_ ? spec.codec.zarr_json : "[]", dtype);
     if (spec.codec.keep_bits) {
       codec_ = with_rounding(codec_, dtype, *spec.codec.keep_bits, {fill, geometry().fill_value},
-                             validity_of(spec.attrs, dtype));
+                             validity_of(spec.attrs.json, dtype));
     }
 
     const std::vector<hsize_t> extents = sizes_of(variable_->shape);
@@ -152,10 +151,9 @@ class VariableWriter final : public DirectWriter {
 
 std::unique_ptr<BlockWriter> begin_variable(std::shared_ptr<const OutputFile> file,
                                             std::shared_ptr<NewVariable> variable,
-                                            const ArraySpec& spec, const AttrTypes& attr_types,
+                                            const ArraySpec& spec,
                                             const std::vector<bool>& unlimited) {
-  return std::make_unique<VariableWriter>(std::move(file), std::move(variable), spec, attr_types,
-                                          unlimited);
+  return std::make_unique<VariableWriter>(std::move(file), std::move(variable), spec, unlimited);
 }
 
 }  // namespace chunkwise::internal::hdf5

@@ -29,7 +29,7 @@ struct NewVariable {
 /// writer compresses outside it, and hands HDF5 finished chunks.
 std::unique_ptr<BlockWriter> begin_variable(std::shared_ptr<const OutputFile> file,
                                             std::shared_ptr<NewVariable> variable,
-                                            const ArraySpec& spec, const AttrTypes& attr_types,
+                                            const ArraySpec& spec,
                                             const std::vector<bool>& unlimited);
 
 }  // namespace chunkwise::internal::hdf5

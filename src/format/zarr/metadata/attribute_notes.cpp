@@ -20,7 +20,6 @@ constexpr const char* kNotes = "_nc_chunkwise";
 /// The members of a note: the attribute's value, with NaN and Infinity bare, and its type.
 constexpr const char* kValue = "value";
 constexpr const char* kType = "dtype";
-constexpr const char* kMissing = "missing_value";
 
 bool is_not_finite(const Json& value) {
   return value.is_number_float() && !std::isfinite(value.get<double>());
@@ -52,14 +51,9 @@ bool are_stored_alike(const Json& a, const Json& b) {
   return dump_json(a, JsonStyle::Stored) == dump_json(b, JsonStyle::Stored);
 }
 
-/// Null unless `object` is one and has that member. Notes are anybody's to write.
-Json member_of(const Json& object, const std::string& key) {
-  return object.is_object() ? object.value(key, Json()) : Json();
-}
-
 /// The value whose JSON text is that member. Null if there is no such text, or it is damaged.
 Json parsed_member(const Json& object, const std::string& key) {
-  const Json text = member_of(object, key);
+  const Json& text = member_of(object, key);
   try {
     return text.is_string() ? parse_json(text.get<std::string>()) : Json();
   } catch (const DataError&) {
@@ -93,9 +87,9 @@ Json without_notes(Json stored) {
   if (!notes.is_object()) return stored;
   stored.erase(kNotes);
   for (const auto& [name, note] : notes.items()) {
-    const Json value = member_of(note, kValue);
+    const Json& value = member_of(note, kValue);
     if (!holds_not_finite(value)) continue;
-    const Json now = member_of(stored, name);
+    const Json& now = member_of(stored, name);
     if (are_stored_alike(now, value) ||
         (name == kMissing && are_stored_alike(now, finite_markers(value)))) {
       stored[name] = value;

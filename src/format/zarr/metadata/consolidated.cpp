@@ -47,14 +47,19 @@ Json by_depth(std::map<std::string, Json> entries) {
   return sorted;
 }
 
+Json::json_pointer entries_in_file(bool v2) {
+  return (v2 ? Json::json_pointer() : Json::json_pointer() / kConsolidatedField) / "metadata";
+}
+
 /// The entries of one group's consolidated metadata: one for each node in v3, and for each file
 /// in v2.
 class Listing {
  public:
   Listing(Location root, bool v2) : root_(std::move(root)), v2_(v2) {}
 
-  /// The name "" is the root's.
-  void refresh(Json& entries, const std::string& name, bool with_members) {
+  /// Renews what `file` says of the node `name`, which is "" for the root, and stores the file.
+  void rewrite(Json& file, const std::string& name, bool with_members) {
+    Json& entries = file.at(entries_in_file(v2_));
     for (auto entry = entries.begin(); entry != entries.end(); ++entry) {
       const bool outdated = name.empty() ? parent_key(entry.key()).empty()
                                          : (entry.key() + '/').starts_with(name + '/');
@@ -65,6 +70,7 @@ class Listing {
       add_nodes(above, false);
     }
     entries = by_depth(std::move(entries_));
+    write_json_file(root_, v2_ ? kV2ConsolidatedName : kDocumentName, file);
   }
 
  private:
@@ -106,10 +112,6 @@ class Listing {
   std::map<std::string, Json> entries_;
 };
 
-Json::json_pointer entries_in_file(bool v2) {
-  return (v2 ? Json::json_pointer() : Json::json_pointer() / kConsolidatedField) / "metadata";
-}
-
 /// The file of a group that holds its consolidated metadata. Empty if it has none.
 std::optional<Json> consolidated_file(const Location& group, const Json& document) {
   const bool v2 = is_v2(document);
@@ -119,36 +121,19 @@ std::optional<Json> consolidated_file(const Location& group, const Json& documen
   return file;
 }
 
-/// Returns whether there is a group.
-bool refresh_guarded(const Location& group, const std::string& name) {
-  const std::optional<Json> document = readable_document(group);
-  if (!document || !is_group(*document)) return false;
-  const bool v2 = is_v2(*document);
-  // Only in v2 does a group list itself.
-  if (!v2 && name.empty()) return true;
-  if (std::optional<Json> file = consolidated_file(group, *document)) {
-    Listing(group, v2).refresh(file->at(entries_in_file(v2)), name, !name.empty());
-    write_json_file(group, v2 ? kV2ConsolidatedName : kDocumentName, *file);
-  }
-  return true;
-}
-
-bool refresh_in(const Location& group, const std::string& name) {
+/// Updates the entries for the node `name`. Returns whether there is a group.
+bool refresh_in(const Location& place, const std::string& name) {
   bool found = false;
-  revise_document(group, [&](const Location& guarded) { found = refresh_guarded(guarded, name); });
+  revise_document(place, [&](const Location& group) {
+    const std::optional<Json> document = readable_document(group);
+    found = document && is_group(*document);
+    // Only in v2 does a group list itself.
+    if (!found || (!is_v2(*document) && name.empty())) return;
+    if (std::optional<Json> file = consolidated_file(group, *document)) {
+      Listing(group, is_v2(*document)).rewrite(*file, name, !name.empty());
+    }
+  });
   return found;
-}
-
-void consolidate_guarded(const Location& group) {
-  Json file = existing_document(group);
-  const bool v2 = is_v2(file);
-  if (v2) {
-    file = {{"zarr_consolidated_format", 1}, {"metadata", Json::object()}};
-  } else {
-    set_consolidated(file, {});
-  }
-  Listing(group, v2).refresh(file[entries_in_file(v2)], "", true);
-  write_json_file(group, v2 ? kV2ConsolidatedName : kDocumentName, file);
 }
 
 }  // namespace
@@ -163,7 +148,18 @@ void set_consolidated(Json& group, std::map<std::string, Json> members) {
       {"kind", "inline"}, {"must_understand", false}, {"metadata", by_depth(std::move(members))}};
 }
 
-void consolidate(const Location& group) { revise_document(group, consolidate_guarded); }
+void consolidate(const Location& group) {
+  revise_document(group, [](const Location& guarded) {
+    Json file = existing_document(guarded);
+    const bool v2 = is_v2(file);
+    if (v2) {
+      file = {{"zarr_consolidated_format", 1}, {"metadata", Json::object()}};
+    } else {
+      set_consolidated(file, {});
+    }
+    Listing(guarded, v2).rewrite(file, "", true);
+  });
+}
 
 std::optional<std::vector<std::string>> consolidated_names(const Location& group) {
   std::string inner;

@@ -11,6 +11,7 @@
 
 #include "base/fail.hpp"
 #include "base/threads/mutexes.hpp"
+#include "format/conventions/fill_attribute.hpp"
 #include "format/remote_finding.hpp"
 #include "format/zarr/metadata/consolidated.hpp"
 #include "format/zarr/metadata/nczarr.hpp"
@@ -32,6 +33,12 @@ std::unique_ptr<Value> open_file(const Location& node, const char* name) {
   }
 }
 
+void check_version(const Json& document, int expected) {
+  if (const Json& version = required_member(document, "zarr_format"); version != expected) {
+    fail<DataError>("'zarr_format' is {}, not {}", excerpt(version), expected);
+  }
+}
+
 void check_document(const Json& document) {
   constexpr std::array<std::string_view, 12> kFields = {
       "zarr_format",        "node_type",
@@ -40,9 +47,7 @@ void check_document(const Json& document) {
       "fill_value",         "codecs",
       "dimension_names",    "storage_transformers",
       "chunk_key_encoding", kConsolidatedField};
-  if (const Json& version = required_member(document, "zarr_format"); version != 3) {
-    fail<DataError>("'zarr_format' is {}, not 3", excerpt(version));
-  }
+  check_version(document, 3);
   if (const std::string kind = string_member(document, "node_type");
       kind != "array" && kind != "group") {
     fail<DataError>("'node_type' is \"{}\", not \"array\" or \"group\"", kind);
@@ -53,17 +58,13 @@ void check_document(const Json& document) {
   }
   for (auto field = document.begin(); field != document.end(); ++field) {
     if (std::ranges::count(kFields, field.key()) != 0) continue;
-    const Json* needed = field->is_object() ? find_member(*field, "must_understand") : nullptr;
-    if (needed == nullptr || *needed != false)
+    if (member_of(*field, "must_understand") != false) {
       fail<DataError>("unsupported field '{}'", field.key());
+    }
   }
 }
 
-void check_v2_document(const Json& document) {
-  if (const Json& version = required_member(document, "zarr_format"); version != 2) {
-    fail<DataError>("'zarr_format' is {}, not 2", excerpt(version));
-  }
-}
+void check_v2_document(const Json& document) { check_version(document, 2); }
 
 /// Old stores with a folder for each axis do not say so, and would read as all fill.
 bool has_nested_chunks(const Location& array, const Json& document) {

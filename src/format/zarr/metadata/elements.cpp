@@ -23,7 +23,7 @@ constexpr const char* kLength = "length_bytes";
 
 DType time_type(std::string_view name, const Json& config) {
   const std::string spelt = string_member(config, "unit");
-  const std::optional<TimeUnit> unit = find_time_unit(spelt == "μs" ? "us" : spelt);
+  const std::optional<TimeUnit> unit = find_time_unit(spelt);
   if (!unit) fail<DataError>("unsupported unit of time '{}'", spelt);
   const int multiplier = integer_member(config, "scale_factor", 1, INT32_MAX, 1);
   return (name == kDatetime ? DType::datetime : DType::timedelta)(*unit, multiplier);

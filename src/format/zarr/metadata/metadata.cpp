@@ -55,9 +55,8 @@ std::string parse_v3_fields(const Json& document, ArrayMetadata& metadata) {
   geometry.dtype = parse_data_type(required_member(document, "data_type"));
   geometry.chunk_shape = parse_chunk_shape(required_member(document, "chunk_grid"));
   geometry.fill_value = parse_fill_value(required_member(document, "fill_value"), geometry.dtype);
-  if (const Json* list = find_member(document, "storage_transformers");
-      list != nullptr && !list->empty()) {
-    fail<DataError>("unsupported storage transformers {}", excerpt(*list));
+  if (const Json& list = member_of(document, "storage_transformers"); !list.empty()) {
+    fail<DataError>("unsupported storage transformers {}", excerpt(list));
   }
   metadata.keys = parse_chunk_keys(required_member(document, "chunk_key_encoding"));
   return dump_json(required_member(document, "codecs"));
@@ -74,17 +73,15 @@ Json shown_fill_attribute(const Json& stored, DType dtype) {
 std::string shown_attrs(const Json& document, DType dtype) {
   const std::string stored = attrs_of(document);
   if (dtype.is_number()) return with_cf_numbers(stored);
-  const Json* own = find_member(document, "attributes");
-  if (is_v2(document) || own == nullptr || !own->contains(kFill)) return stored;
+  if (is_v2(document) || !member_of(document, "attributes").contains(kFill)) return stored;
   Json attrs = parse_json(stored);
   attrs[kFill] = shown_fill_attribute(attrs[kFill], dtype);
   return dump_json(attrs);
 }
 
 AttrTypes attr_types_of(const Json& document) {
-  if (is_nczarr(document)) return nczarr_attr_types(document);
-  const Json* attrs = find_member(document, "attributes");
-  return attrs != nullptr ? noted_types(*attrs) : AttrTypes();
+  return is_nczarr(document) ? nczarr_attr_types(document)
+                             : noted_types(member_of(document, "attributes"));
 }
 
 ArrayMetadata parse_fields(const Json& document) {
@@ -107,9 +104,8 @@ ArrayMetadata parse_fields(const Json& document) {
   geometry.block_shape = metadata.encoding.block_shape;
   metadata.dims = parse_dims(v2 ? v2_dims(document) : document.value("dimension_names", Json()),
                              geometry.shape.size());
-  metadata.attrs = shown_attrs(document, geometry.dtype);
-  metadata.attr_types = attr_types_of(document);
-  imply_default_fill(metadata.attr_types, geometry.fill_value, false);
+  metadata.attrs = {shown_attrs(document, geometry.dtype), attr_types_of(document)};
+  imply_default_fill(metadata.attrs.types, geometry.fill_value, false);
   metadata.signature = fmt::format("{} {} {} {} {}", geometry.dtype.name(), codec_signature(codecs),
                                    metadata.keys.key(geometry.chunk_shape),
                                    geometry.fill_value.to_string(), metadata.keys.prefix);
@@ -130,10 +126,9 @@ void respell_new_fill_attribute(Json& attrs, const Json& document) {
   if (!attrs.contains(kFill)) return;
   const DType dtype = parse_data_type(required_member(document, "data_type"));
   Json& fill = attrs[kFill];
-  const Json* before = find_member(document, "attributes");
-  const Json* old = before != nullptr ? find_member(*before, kFill) : nullptr;
-  if (old != nullptr && (fill == *old || fill == shown_fill_attribute(*old, dtype))) {
-    fill = *old;
+  const Json& old = member_of(member_of(document, "attributes"), kFill);
+  if (!old.is_null() && (fill == old || fill == shown_fill_attribute(old, dtype))) {
+    fill = old;
   } else if (dtype.is_text()) {
     demote_fill_attribute(attrs);
   } else if (is_inexact(dtype)) {
@@ -199,14 +194,6 @@ void set_attrs_of(Json& document, const std::string& attrs) {
   }
 }
 
-void set_attr_types_of(Json& document, const AttrTypes& types) {
-  if (is_nczarr(document)) {
-    set_nczarr_attr_types(document, types);
-  } else if (!cf_packing_types(types).empty()) {
-    set_attrs_of(document, Attrs{attrs_of(document), types}.text());
-  }
-}
-
 Json group_document(const std::string& attrs, Dialect dialect) {
   Json document = {{"zarr_format", dialect == Dialect::Zarr3 ? 3 : 2},
                    {"node_type", "group"},
@@ -223,14 +210,13 @@ Json array_document(const ArraySpec& spec, Dialect dialect, bool starts_empty) {
     fail<ValueError>("the codec {} cannot store strings of any length; use one such as 'zstd'",
                      spec.codec.name);
   }
-  const std::string given_attrs = checked_attrs(spec.attrs);
-  if (traits.is_lossy) refuse_markers(spec.codec.name, given_attrs, geometry.dtype);
+  if (traits.is_lossy) refuse_markers(spec.codec.name, spec.attrs.json, geometry.dtype);
   Json document = {{"zarr_format", dialect == Dialect::Zarr3 ? 3 : 2}, {"node_type", "array"}};
   set_shape_of(document, geometry.shape);
   if (dialect == Dialect::Nczarr) {
     set_v2_fields_for(document, nczarr_spec(spec), starts_empty);
     make_nczarr(document);
-    set_attrs_of(document, spec.attrs);
+    set_attrs_of(document, spec.attrs.text());
     return document;
   }
   if (dialect == Dialect::Zarr2) {
@@ -245,7 +231,7 @@ Json array_document(const ArraySpec& spec, Dialect dialect, bool starts_empty) {
   document["fill_value"] = fill_value_json(geometry.fill_value, true);
   document["codecs"] = parse_json(stored_codecs(spec));
   set_dims_of(document, spec.dims);
-  set_attrs_of(document, spec.attrs);
+  set_attrs_of(document, spec.attrs.text());
   return document;
 }
 

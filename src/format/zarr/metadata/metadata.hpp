@@ -29,8 +29,7 @@ struct ArrayMetadata {
   ChunkKeys keys;
   ChunkEncoding encoding;
   std::vector<std::string> dims;
-  std::string attrs;
-  AttrTypes attr_types;
+  Attrs attrs;
   /// Equal for two documents by which the same chunks mean the same values.
   std::string signature;
   /// Whether its extents are those of dimensions that other arrays may share.
@@ -48,9 +47,8 @@ std::string attrs_of(const Json& document);
 /// These throw ValueError for bad dims or attributes.
 Json array_document(const ArraySpec& spec, Dialect dialect, bool starts_empty);
 Json group_document(const std::string& attrs, Dialect dialect);
+/// Takes `Attrs::text`, and stores as much of the types as the dialect can.
 void set_attrs_of(Json& document, const std::string& attrs);
-/// Stores what the dialect can of the types that the attributes had elsewhere.
-void set_attr_types_of(Json& document, const AttrTypes& types);
 void set_dims_of(Json& document, const std::vector<std::string>& dims);
 void set_shape_of(Json& document, const Coords& shape);
 

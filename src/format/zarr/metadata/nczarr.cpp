@@ -58,7 +58,7 @@ bool holds_only_values_of(const Json& value, DType dtype) {
 std::string new_type(const Json& document, const std::string& name, const Json& value) {
   constexpr std::array kOfTheArraysType = {"_FillValue", "missing_value", "valid_range",
                                            "valid_min",  "valid_max",     "flag_values"};
-  if (value.is_array() && each_item(value, std::mem_fn(&Json::is_string))) return kStringType;
+  if (!value.empty() && is_list_of_text(value)) return kStringType;
   if (!is_group(document) && std::ranges::count(kOfTheArraysType, name) != 0) {
     const DType dtype = v2_type(document).dtype;
     if (dtype.is_text() && dtype.itemsize() > 1 && value.is_string()) return kStringType;
@@ -85,8 +85,7 @@ const char* nearest_netcdf_type(DType dtype) {
 const Json* nczarr_part(const Json& document, const char* name) {
   for (const Json* object : {&document["attributes"], &document}) {
     for (const std::string& key : {std::string(name), in_capitals(name)}) {
-      const Json* part = find_member(*object, key);
-      if (part != nullptr && part->is_object()) return part;
+      if (const Json& part = member_of(*object, key); part.is_object()) return &part;
     }
   }
   return nullptr;
@@ -129,8 +128,8 @@ void check_nczarr_editable(const Json& document) {
 Json nczarr_dims(const Json& document) {
   const Json& array = *nczarr_part(document, kNczarrArray);
   const Json paths = array.value("dimension_references", array.value("dimrefs", Json()));
-  if (!paths.is_array() || paths.size() != document["shape"].size() || is_nczarr_scalar(document) ||
-      !each_item(paths, std::mem_fn(&Json::is_string))) {
+  if (paths.empty() || paths.size() != document["shape"].size() || !is_list_of_text(paths) ||
+      is_nczarr_scalar(document)) {
     return nullptr;
   }
   Json names = Json::array();
@@ -224,9 +223,9 @@ ArraySpec nczarr_spec(ArraySpec spec) {
   if (spec.geometry.dtype.is_text()) {
     // netCDF would take the base64 of a fill value for the text itself, so the attribute must not
     // become one.
-    Json attrs = parse_json(checked_attrs(spec.attrs));
+    Json attrs = parse_json(spec.attrs.json);
     attrs.erase("_FillValue");
-    spec.attrs = dump_json(attrs);
+    spec.attrs.json = dump_json(attrs);
   }
   // netCDF refuses a whole dataset in which a scalar has a filter.
   if (shape.empty()) spec.codec.zarr_json = R"(["bytes"])";

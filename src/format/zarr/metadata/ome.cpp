@@ -6,6 +6,7 @@
 
 #include "chunkwise/error.hpp"
 #include "format/attributes.hpp"
+#include "format/conventions/fill_attribute.hpp"
 #include "format/remote_finding.hpp"
 #include "format/zarr/metadata/documents.hpp"
 #include "store/store.hpp"
@@ -21,12 +22,6 @@ constexpr const char* kCollection = "bioformats2raw.layout";
 /// In 0.4 each of these objects states the version. In 0.5 only the namespace does.
 constexpr std::array kVersioned = {kMultiscales, "omero", "image-label", "plate", "well"};
 constexpr std::array kUnversioned = {"labels", "series", kCollection};
-
-/// Null unless `object` is one and has that member. These attributes are anybody's to write.
-const Json& member_of(const Json& object, const char* key) {
-  static const Json kNull;
-  return object.is_object() && object.contains(key) ? object[key] : kNull;
-}
 
 const Json& first_of(const Json& list) { return list.is_array() && !list.empty() ? list[0] : list; }
 
@@ -137,8 +132,8 @@ void OmeTree::note_levels(const std::string& name, const Json& metadata, bool re
   }
 }
 
-Json OmeTree::group(const std::string& name, const std::string& attrs) {
-  Json object = parse_json(checked_attrs(attrs));
+Json OmeTree::group(const std::string& name, const Attrs& attrs) {
+  Json object = parse_json(attrs.json);
   if (member_of(member_of(object, kNamespace), kVersion) == "0.5") {
     note_levels(name, object[kNamespace], true);
     if (dialect_ != Dialect::Zarr3) to_version_4(object);
@@ -149,7 +144,7 @@ Json OmeTree::group(const std::string& name, const std::string& attrs) {
       if (dialect_ == Dialect::Zarr3) to_version_5(object);
     }
   }
-  return group_document(dump_json(object), dialect_);
+  return group_document(Attrs{dump_json(object), attrs.types}.text(), dialect_);
 }
 
 Json OmeTree::array(const std::string& name, ArraySpec spec) const {

@@ -24,7 +24,7 @@ class OmeTree {
  public:
   explicit OmeTree(Dialect dialect) : dialect_(dialect) {}
 
-  [[nodiscard]] Json group(const std::string& name, const std::string& attrs);
+  [[nodiscard]] Json group(const std::string& name, const Attrs& attrs);
   [[nodiscard]] Json array(const std::string& name, ArraySpec spec) const;
 
  private:

@@ -85,8 +85,7 @@ std::optional<Scalar> fill_attribute(const Json& attrs, DType dtype) {
 /// Null reads as zero, and marks nothing as missing.
 std::optional<Scalar> fill_for_named_axes(const ArraySpec& spec, bool starts_empty) {
   const Scalar& fill = spec.geometry.fill_value;
-  const std::optional<Scalar> marker =
-      fill_attribute(parse_json(checked_attrs(spec.attrs)), fill.dtype());
+  const std::optional<Scalar> marker = fill_attribute(parse_json(spec.attrs.json), fill.dtype());
   if (marker && (!starts_empty || same_number(*marker, fill))) return marker;
   if (fill.dtype().is_float() && fill.as<double>() == kDefaultFloatFill) return fill;
   if (is_nan(fill) || (starts_empty && fill != unstated_fill(fill.dtype()))) return fill;
@@ -108,12 +107,9 @@ std::string parse_v2_fields(const Json& document, ArrayMetadata& metadata) {
 
 Json v2_dims(const Json& document) {
   if (is_nczarr(document)) return nczarr_dims(document);
-  const Json* names = find_member(document["attributes"], kDims);
+  const Json& names = member_of(document["attributes"], kDims);
   // It is only an attribute, so a wrong one does not keep the values from being read.
-  const bool fits = names != nullptr && names->is_array() &&
-                    names->size() == document["shape"].size() &&
-                    std::all_of(names->begin(), names->end(), std::mem_fn(&Json::is_string));
-  return fits ? *names : Json();
+  return names.size() == document["shape"].size() && is_list_of_text(names) ? names : Json();
 }
 
 Json v2_attrs(const Json& document) {
@@ -151,7 +147,7 @@ void set_v2_fields_for(Json& document, const ArraySpec& spec, bool starts_empty)
     fill = fill_for_named_axes(spec, starts_empty);
   }
   document["fill_value"] = fill ? number_json(*fill) : Json();
-  set_attrs_of(document, spec.attrs);
+  set_attrs_of(document, spec.attrs.text());
 }
 
 void set_v2_dims(Json& document, const std::vector<std::string>& dims) {
