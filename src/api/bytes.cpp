@@ -110,9 +110,9 @@ std::optional<Origin> origin(const Array& array) {
   const ArrayState& state = ArrayState::of(array);
   const StoredArray* stored = state.own_store();
   if (stored == nullptr) return std::nullopt;
-  return Origin{
-      {stored->path()},
-      options_for(stored->writable(), state.contents().decoding().has_value(), stored->missing())};
+  return Origin{{stored->path()},
+                options_for(stored->writable(), state.contents().decoding().has_value(),
+                            stored->blocks()->missing())};
 }
 
 Origin origin(const Group& group) {

@@ -89,7 +89,6 @@ class FileArray final : public StoredArray {
   }
   [[nodiscard]] TurnMutex& writer_lock() const override { blocks_->refuse_change(); }
   void set_missing(Missing missing) override { is_strict_ = missing == Missing::Error; }
-  [[nodiscard]] Missing missing() const override { return blocks()->missing(); }
 
   [[nodiscard]] std::vector<std::string> dims() const override { return dims_; }
   [[nodiscard]] std::string attrs() const override { return attrs_.json; }

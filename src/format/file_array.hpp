@@ -64,16 +64,6 @@ std::unique_ptr<Value> paged_value(std::shared_ptr<const Value> file, std::uint6
 /// Throws the StaleError for a file that is not as it was when it was opened.
 [[noreturn]] void fail_changed(const std::string& path);
 
-/// Returns `work()`, and puts `path` before the message of a DataError.
-template <class Work>
-decltype(auto) naming_path(const std::string& path, Work work) {
-  try {
-    return work();
-  } catch (const DataError& error) {
-    throw DataError(path + ": " + error.what());
-  }
-}
-
 /// Returns `open()`. Whatever that finds wrong with the file, such as a shape that is past a limit,
 /// becomes a DataError that names `path`.
 StoredNode opening_file(const std::string& path, const std::function<StoredNode()>& open);

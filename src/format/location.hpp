@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "chunkwise/error.hpp"
 #include "store/store.hpp"
 
 namespace chunkwise::internal {
@@ -47,6 +48,16 @@ struct Finding {
 };
 
 Finding inspect(const Location& location);
+
+/// Returns `work()`, and puts `path` before the message of a DataError.
+template <class Work>
+decltype(auto) naming_path(const std::string& path, Work work) {
+  try {
+    return work();
+  } catch (const DataError& error) {
+    throw DataError(path + ": " + error.what());
+  }
+}
 
 /// These throw IoError (EEXIST). `what` says what is there, and why that is in the way.
 [[noreturn]] void fail_exists(const Location& location, std::string_view what);

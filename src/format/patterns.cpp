@@ -29,18 +29,13 @@ std::string sorting_key(const std::string& name) {
 std::vector<std::string> names_matching(const std::string& folder, const std::string& part) {
   if (part.find_first_of("*?[") == std::string::npos) return {part};
   const Location location = locate(folder.empty() ? "." : folder);
-  std::vector<std::pair<std::string, std::string>> matches;
-  for (const std::string& name : location.store->list(location.key)) {
-    // A name such as "run[1]" means itself.
-    if (name == part) return {part};
-    if (fnmatch(part.c_str(), name.c_str(), FNM_PERIOD) == 0) {
-      matches.emplace_back(sorting_key(name), name);
-    }
-  }
-  std::ranges::sort(matches);
-  std::vector<std::string> names;
-  names.reserve(matches.size());
-  for (auto& [key, name] : matches) names.push_back(std::move(name));
+  std::vector<std::string> names = location.store->list(location.key);
+  // A name such as "run[1]" means itself.
+  if (std::ranges::count(names, part) != 0) return {part};
+  std::erase_if(names, [&](const std::string& name) {
+    return fnmatch(part.c_str(), name.c_str(), FNM_PERIOD) != 0;
+  });
+  std::ranges::stable_sort(names, {}, sorting_key);
   return names;
 }
 

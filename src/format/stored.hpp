@@ -56,7 +56,6 @@ class StoredArray : public StoredItem {
   /// Sets what reading an absent chunk through this handle does. A format in which no chunk can be
   /// absent has nothing to do.
   virtual void set_missing(Missing /*missing*/) {}
-  [[nodiscard]] virtual Missing missing() const { return Missing::Auto; }
 
   /// Whether each chunk is a file of its own, and not a part of one.
   [[nodiscard]] virtual bool chunks_are_files() const { return false; }
@@ -84,6 +83,10 @@ class StoredGroup : public StoredItem {
   }
 };
 
+inline std::string path_of(const StoredNode& node) {
+  return std::visit([](const auto& stored) { return stored->path(); }, node);
+}
+
 /// What a new array is like.
 struct ArraySpec {
   ArrayGeometry geometry;
@@ -106,7 +109,9 @@ class Draft {
   [[nodiscard]] virtual bool keeps_attributes() const { return true; }
 
   virtual void add_group(const std::string& name, const Attrs& attrs) = 0;
-  /// The writer must commit before the draft does. The version that it returns is not to be read.
+  /// The writer must commit before the draft does. Unless the draft `starts_empty`, it must first
+  /// be
+  /// given every block. The version that it returns is not to be read.
   virtual std::unique_ptr<BlockWriter> add_array(const std::string& name,
                                                  const ArraySpec& spec) = 0;
   /// A format that is no tree of files leaves it out.

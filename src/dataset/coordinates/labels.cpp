@@ -6,6 +6,7 @@
 
 #include "api/evaluation.hpp"
 #include "api/state.hpp"
+#include "base/dtypes.hpp"
 #include "chunkwise/error.hpp"
 #include "format/conventions/cf.hpp"
 #include "format/conventions/cf_time.hpp"
@@ -26,6 +27,20 @@ TimeUnits time_units_in(const std::string& attrs) {
 
 }  // namespace
 
+std::vector<long double> numbers_of(const Array& array) {
+  const NodePtr node = node_of(array);
+  if (node->dtype().is_float()) {
+    const std::vector<double> values = evaluate_as<double>(node);
+    return {values.begin(), values.end()};
+  }
+  std::vector<long double> numbers;
+  for (const std::int64_t count : evaluate_as<std::int64_t>(node)) {
+    numbers.push_back(count == kNotATime ? std::numeric_limits<long double>::quiet_NaN()
+                                         : static_cast<long double>(count));
+  }
+  return numbers;
+}
+
 std::optional<Labels> Labels::of(const Array& coordinate) {
   if (coordinate.ndim() != 1) return std::nullopt;
   Labels labels;
@@ -36,15 +51,8 @@ std::optional<Labels> Labels::of(const Array& coordinate) {
     }
     return labels;
   }
-  if (dtype.is_float()) {
-    const std::vector<double> values = evaluate_as<double>(node_of(coordinate));
-    labels.values_.assign(values.begin(), values.end());
-  } else if (dtype.is_real()) {
-    const std::vector<std::int64_t> values = evaluate_as<std::int64_t>(node_of(coordinate));
-    labels.values_.assign(values.begin(), values.end());
-  } else {
-    return std::nullopt;
-  }
+  if (!dtype.is_real()) return std::nullopt;
+  labels.values_ = numbers_of(coordinate);
   const TimeUnits units = time_units_in(coordinate.attrs());
   const long double rounding = dtype.itemsize() <= 4 ? 0x1p-23L : 0x1p-48L;
   for (long double& value : labels.values_) {

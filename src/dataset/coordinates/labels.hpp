@@ -8,6 +8,9 @@
 
 namespace chunkwise::internal {
 
+/// The values of a real array, in a type that holds every int64 and float64. Missing ones are NaN.
+std::vector<long double> numbers_of(const Array& array);
+
 /// The values of a coordinate of one axis, in terms that do not depend on how they were stored:
 /// decoded, and dates counted from one day.
 class Labels {

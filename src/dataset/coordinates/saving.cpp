@@ -46,78 +46,51 @@ void name_all_axes(Array& array, const std::string& name) {
   array.set_dims(dims);
 }
 
-/// An array and its coordinates on their way into one group.
-class DatasetSaving {
- public:
-  DatasetSaving(Array array, Coordinates coordinates, std::string path, SaveOptions options)
-      : array_(std::move(array)),
-        coordinates_(std::move(coordinates)),
-        path_(std::move(path)),
-        options_(std::move(options)),
-        name_(options_.name.substr(options_.name.rfind('/') + 1)),
-        inner_(parent_key(options_.name)) {}
+// In these, `options.name` is the key of the array, and its coordinates go into the same group.
 
-  void save_new(const std::string& attrs = "{}") const {
-    std::vector<std::pair<std::string, Array>> members(coordinates_.arrays.begin(),
-                                                       coordinates_.arrays.end());
-    members.emplace_back(name_, array_);
-    SaveOptions options = options_;
-    options.name = inner_;
-    options.attrs = attrs;
-    save(members, path_, options);
+/// Makes that group, with the attributes `attrs`.
+void save_new_group(const Array& array, const Coordinates& coordinates, const std::string& path,
+                    SaveOptions options, const std::string& attrs) {
+  std::vector<std::pair<std::string, Array>> members(coordinates.arrays.begin(),
+                                                     coordinates.arrays.end());
+  members.emplace_back(last_part(options.name), array);
+  options.name = parent_key(options.name);
+  options.attrs = attrs;
+  save(members, path, options);
+}
+
+void add_to_dataset(const Array& array, const Coordinates& coordinates, const std::string& path,
+                    const SaveOptions& options) {
+  const std::string inner = parent_key(options.name);
+  std::optional<Group> group = open_group(path, {.decode = false});
+  if (!inner.empty()) {
+    group = group->contains(inner) ? std::optional(group->group(inner)) : std::nullopt;
   }
-
-  void add_to_existing() const {
-    const std::optional<Group> group = existing_group();
-    std::vector<std::string> absent;
-    for (const auto& [name, coordinate] : coordinates_.arrays) {
-      if (!group || !group->contains(name)) {
-        absent.push_back(name);
-      } else if (!is_same(name, coordinate, group->array(name))) {
-        replace(*group, name);
-        return;
-      }
-    }
-    array_.save(path_, options_);
-    for (const std::string& name : absent) {
-      coordinates_.arrays.at(name).save(
-          path_, {.name = join_key(inner_, name), .format = options_.format});
-    }
-  }
-
- private:
-  [[nodiscard]] bool is_same(const std::string& name, const Array& ours,
-                             const Array& theirs) const {
-    if (!coordinates_.is_grid_mapping(name)) return same_coordinate(ours, theirs);
-    return projection_difference(ours.attrs(), theirs.attrs()).empty();
-  }
-
-  [[nodiscard]] std::optional<Group> existing_group() const {
-    const Group root = open_group(path_, {.decode = false});
-    if (inner_.empty()) return root;
-    return root.contains(inner_) ? std::optional(root.group(inner_)) : std::nullopt;
-  }
-
-  /// Other arrays would be mislabelled, so only a group that holds none can get new coordinates.
-  void replace(const Group& group, const std::string& differing) const {
-    const bool has_others = std::ranges::any_of(group.names(), [&](const std::string& name) {
-      return name != name_ && !coordinates_.arrays.contains(name);
+  std::map<std::string, Array> absent = coordinates.arrays;
+  for (const auto& [name, ours] : coordinates.arrays) {
+    if (!group || !group->contains(name)) continue;
+    absent.erase(name);
+    const Array theirs = group->array(name);
+    const bool is_same = coordinates.is_grid_mapping(name)
+                             ? projection_difference(ours.attrs(), theirs.attrs()).empty()
+                             : same_coordinate(ours, theirs);
+    if (is_same) continue;
+    // Other arrays would be mislabelled, so only a group that holds none can get new coordinates.
+    const bool has_others = std::ranges::any_of(group->names(), [&](const std::string& member) {
+      return member != last_part(options.name) && !coordinates.arrays.contains(member);
     });
-    if (has_others || !options_.overwrite) {
+    if (has_others || !options.overwrite) {
       fail<ValueError>(
-          "the coordinate '{}' in {} is not that of the result; save to another path{}", differing,
-          group.path(), has_others ? "" : ", or overwrite it");
+          "the coordinate '{}' in {} is not that of the result; save to another path{}", name,
+          group->path(), has_others ? "" : ", or overwrite it");
     }
-    save_new(typed_attrs(group).text());
+    return save_new_group(array, coordinates, path, options, typed_attrs(*group).text());
   }
-
-  Array array_;
-  Coordinates coordinates_;
-  std::string path_;
-  SaveOptions options_;
-  std::string name_;
-  std::string inner_;
-};
+  array.save(path, options);
+  for (const auto& [name, coordinate] : absent) {
+    coordinate.save(path, {.name = join_key(inner, name), .format = options.format});
+  }
+}
 
 }  // namespace
 
@@ -134,7 +107,7 @@ std::vector<std::string> save_with_coordinates(const Array& result,
   }
   SaveOptions named = options;
   if (named.name.empty()) named.name = "data";
-  const std::string name = named.name.substr(named.name.rfind('/') + 1);
+  const std::string name = last_part(named.name);
 
   Coordinates coordinates = options.dims ? Coordinates() : find_coordinates(result, operands);
   coordinates.arrays.erase(name);
@@ -144,14 +117,13 @@ std::vector<std::string> save_with_coordinates(const Array& result,
   named.dims.reset();
   named.attrs.reset();
 
-  const DatasetSaving saving(array, coordinates, path, named);
   if (coordinates.arrays.empty()) {
     named.name = options.name;
     array.save(path, named);
   } else if (options.name.empty() || inspect(target).is_vacant()) {
-    saving.save_new();
+    save_new_group(array, coordinates, path, named, "{}");
   } else {
-    saving.add_to_existing();
+    add_to_dataset(array, coordinates, path, named);
   }
   notes.insert(notes.end(), coordinates.omissions.begin(), coordinates.omissions.end());
   return notes;

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "api/group_state.hpp"
 #include "base/fail.hpp"
@@ -11,6 +10,7 @@
 #include "dataset/joining/times.hpp"
 #include "format/conventions/cf.hpp"
 #include "format/conventions/grid_mapping.hpp"
+#include "format/remote_finding.hpp"
 
 namespace chunkwise::internal {
 
@@ -41,10 +41,6 @@ bool is_snapshot(const Scope& scope, const std::string& dimension) {
   return time && time->blocks()->shape().empty();
 }
 
-std::string path_of(const StoredNode& node) {
-  return std::visit([](const auto& stored) { return stored->path(); }, node);
-}
-
 void check_has_dimension(const StoredNode& node, const Scope& scope, const std::string& dimension) {
   if (is_snapshot(scope, dimension)) return;
   std::set<std::string> names;
@@ -59,20 +55,11 @@ void check_has_dimension(const StoredNode& node, const Scope& scope, const std::
 std::vector<std::size_t> order_of_files(const std::vector<Scope>& scopes,
                                         const JoinOptions& options) {
   const FileParts times = parts_named(scopes, options.dimension);
-  if (!times.empty() && times.front().stored->blocks()->shape().size() <= 1) {
-    return order_of(times, options);
-  }
-  std::vector<std::size_t> order(scopes.size());
-  std::iota(order.begin(), order.end(), 0);
+  const bool has_times = !times.empty() && times.front().stored->blocks()->shape().size() <= 1;
+  std::vector<std::size_t> order;
+  if (has_times) order = order_of(times, options);
+  while (order.size() < scopes.size()) order.push_back(order.size());
   return order;
-}
-
-template <class T>
-std::vector<T> in_order(const std::vector<T>& items, const std::vector<std::size_t>& order) {
-  std::vector<T> ordered;
-  ordered.reserve(items.size());
-  for (const std::size_t position : order) ordered.push_back(items[position]);
-  return ordered;
 }
 
 /// What arrays say of their coordinates.
@@ -100,6 +87,28 @@ std::string coordinate_of(const Bounded& bounded, const std::string& name) {
   return found != bounded.end() ? found->second : "";
 }
 
+Coordinates coordinates_in(const StoredGroup& group) {
+  Coordinates coordinates;
+  for_each_member(group, [&](const std::string& name, const StoredNode& member) {
+    if (const auto* array = std::get_if<ArrayPtr>(&member)) coordinates.add_those_of(name, **array);
+  });
+  return coordinates;
+}
+
+/// The name of the array of the scope's first group whose bounds the array `name` is, or "".
+std::string coordinate_bounded_by(const Scope& scope, const std::string& name) {
+  Coordinates found;
+  try {
+    if (!scope.empty()) found = coordinates_in(*scope.front());
+  } catch (const IoError& error) {
+    if (!is_refusal(error)) throw;
+    // A group that cannot be listed leaves only the custom of names such as "time_bnds".
+    const std::string stem = name.substr(0, name.rfind('_'));
+    if (const ArrayPtr array = find_array({scope.front()}, stem)) found.add_those_of(stem, *array);
+  }
+  return coordinate_of(found.bounded, name);
+}
+
 /// Checks that the coordinates which do not follow the dimension are equal, and returns them.
 std::set<std::string> check_common(const std::vector<Scope>& scopes, const Coordinates& coordinates,
                                    const JoinOptions& options) {
@@ -118,7 +127,7 @@ std::set<std::string> check_common(const std::vector<Scope>& scopes, const Coord
 Array join_arrays(const std::vector<StoredNode>& nodes, const std::vector<Scope>& scopes,
                   const JoinOptions& options) {
   const ArrayPtr& first = std::get<ArrayPtr>(nodes.front());
-  const std::string name = first->path().substr(first->path().rfind('/') + 1);
+  const std::string name = last_part(first->path());
   Coordinates coordinates;
   coordinates.add_those_of(name, *first);
   if (const ArrayPtr time = find_array(scopes.front(), options.dimension)) {
@@ -171,16 +180,14 @@ Group::Member open_joined(const std::vector<std::string>& paths, const JoinOptio
 }
 
 JoinedGroups::JoinedGroups(std::vector<Scope> scopes, JoinOptions options)
-    : scopes_(std::move(scopes)), options_(std::move(options)) {
-  scopes_ = in_order(scopes_, order_of_files(scopes_, options_));
+    : options_(std::move(options)) {
+  for (const std::size_t file : order_of_files(scopes, options_))
+    scopes_.push_back(std::move(scopes[file]));
   stacks_ = is_snapshot(scopes_.front(), options_.dimension);
   for (const Scope& scope : scopes_) {
     for (const std::string& name : scope.front()->names()) names_.insert(name);
   }
-  Coordinates coordinates;
-  for_each_member(*first_group(), [&](const std::string& name, const StoredNode& member) {
-    if (const auto* array = std::get_if<ArrayPtr>(&member)) coordinates.add_those_of(name, **array);
-  });
+  Coordinates coordinates = coordinates_in(*first_group());
   common_ = check_common(scopes_, coordinates, options_);
   bounded_ = std::move(coordinates.bounded);
 }

@@ -6,7 +6,6 @@
 #include "base/fail.hpp"
 #include "chunkwise/config.hpp"
 #include "format/conventions/cf.hpp"
-#include "format/remote_finding.hpp"
 #include "format/zarr/metadata/documents.hpp"
 #include "store/url.hpp"
 
@@ -44,7 +43,7 @@ Scope ScopeFinder::scope_of(const StoredNode& node, const std::string& path) {
   Scope scope;
   if (const auto* group = std::get_if<std::shared_ptr<StoredGroup>>(&node)) scope.push_back(*group);
   // The node's own path is absolute and clean, but that of a URL leaves out what may be secret.
-  const std::string own = std::visit([](const auto& stored) { return stored->path(); }, node);
+  const std::string own = path_of(node);
   std::string above = path_above(own.starts_with('/') ? own : path);
   for (; !above.empty() && !no_groups_.contains(above); above = path_above(above)) {
     std::shared_ptr<StoredGroup> group = group_at(above);
@@ -78,27 +77,6 @@ std::shared_ptr<StoredArray> find_array(const Scope& scope, const std::string& n
     if (node && node->index() == 0) return std::get<std::shared_ptr<StoredArray>>(*node);
   }
   return nullptr;
-}
-
-std::string coordinate_bounded_by(const Scope& scope, const std::string& name) {
-  if (scope.empty()) return "";
-  std::string found;
-  const auto consider = [&](const std::string& other, const StoredNode& member) {
-    const auto* array = std::get_if<std::shared_ptr<StoredArray>>(&member);
-    if (array == nullptr) return;
-    const std::string attrs = (*array)->attrs();
-    if (cf_text(attrs, "bounds") == name || cf_text(attrs, "climatology") == name) found = other;
-  };
-  try {
-    for_each_member(*scope.front(), consider);
-  } catch (const IoError& error) {
-    if (!is_refusal(error)) throw;
-    // A group that cannot be listed leaves only the custom of names such as "time_bnds".
-    const std::string stem = name.substr(0, name.rfind('_'));
-    if (const std::optional<StoredNode> member = scope.front()->member(stem))
-      consider(stem, *member);
-  }
-  return found;
 }
 
 FilePart part_of(const std::shared_ptr<StoredArray>& array,

@@ -32,10 +32,6 @@ void for_each_member(const StoredGroup& group,
 /// Null if no group of the scope has an array of that name.
 std::shared_ptr<StoredArray> find_array(const Scope& scope, const std::string& name);
 
-/// The name of the array of the scope's first group whose bounds the array `name` is. Empty if
-/// there is none.
-std::string coordinate_bounded_by(const Scope& scope, const std::string& name);
-
 /// Bounds take the units and the calendar of their `coordinate`, unless they have their own.
 FilePart part_of(const std::shared_ptr<StoredArray>& array,
                  const std::shared_ptr<StoredArray>& coordinate = nullptr);

@@ -4,13 +4,13 @@
 #include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
-#include <numeric>
 
 #include "api/evaluation.hpp"
 #include "api/state.hpp"
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
 #include "codec/json.hpp"
+#include "dataset/coordinates/labels.hpp"
 #include "format/conventions/cf_time.hpp"
 
 namespace chunkwise::internal {
@@ -98,21 +98,6 @@ Array with_values(const Array& part, const NodePtr& values) {
   return make_array(values, part.dims(), own.replaced_by({dump_json(attrs)}));
 }
 
-/// Wide enough for every int64 and float64. Missing values are NaN.
-std::vector<long double> numbers_of(const Array& array) {
-  const NodePtr node = node_of(array);
-  if (node->dtype().is_float()) {
-    const std::vector<double> values = evaluate_as<double>(node);
-    return {values.begin(), values.end()};
-  }
-  std::vector<long double> numbers;
-  for (const std::int64_t count : evaluate_as<std::int64_t>(node)) {
-    numbers.push_back(count == kNotATime ? std::numeric_limits<long double>::quiet_NaN()
-                                         : static_cast<long double>(count));
-  }
-  return numbers;
-}
-
 /// What one part of a coordinate covers.
 struct Extent {
   std::size_t part;
@@ -188,12 +173,7 @@ std::vector<Array> in_common_units(const FileParts& parts, std::vector<Array> de
 
 std::vector<std::size_t> order_of(const FileParts& coordinate, const JoinOptions& options) {
   const Array joined = join_parts(coordinate, {options.dimension, Unpack::Always, options.missing});
-  std::vector<std::size_t> order;
-  if (joined.dtype().is_text()) {
-    order.resize(coordinate.size());
-    std::iota(order.begin(), order.end(), 0);
-    return order;
-  }
+  if (joined.dtype().is_text()) return {};
   const std::vector<long double> numbers = numbers_of(joined);
   const auto path = [&](std::size_t part) { return coordinate[part].stored->path(); };
   std::vector<Extent> extents;
@@ -226,6 +206,7 @@ std::vector<std::size_t> order_of(const FileParts& coordinate, const JoinOptions
                      path(extents[i - 1].part), path(extents[i].part), options.dimension);
   }
   if (falls && !rises) std::ranges::reverse(extents);
+  std::vector<std::size_t> order;
   for (const Extent& extent : extents) order.push_back(extent.part);
   order.insert(order.end(), empty.begin(), empty.end());
   return order;

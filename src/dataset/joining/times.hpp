@@ -20,7 +20,7 @@ std::vector<Array> in_common_type(const FileParts& parts, std::vector<Array> dec
 std::vector<Array> in_common_units(const FileParts& parts, std::vector<Array> decoded);
 
 /// The positions of a coordinate's parts in the order of their values, which descends if theirs
-/// all do. Throws ValueError if two overlap.
+/// all do. Empty for text, which has no order. Throws ValueError if two overlap.
 std::vector<std::size_t> order_of(const FileParts& coordinate, const JoinOptions& options);
 
 }  // namespace chunkwise::internal

@@ -176,18 +176,20 @@ class Blosc2Values final : public FileBlocks {
     } while (projection.next_block());
   }
 
-  /// Fills `out` with a part of a chunk. `read_stored` decodes one of Blosc2's blocks.
-  template <class Read>
-  void gather(const Box& part, MutableBytes out, Scratch& scratch, Read read_stored) const {
+  /// Fills `out` with a part of a chunk, from one or more of Blosc2's blocks.
+  void gather(const Box& part, const Blosc2Chunk& chunk, const Value& file, MutableBytes out,
+              Blosc2Coder& coder, Scratch& scratch) const {
     if (block_shape() == grid_.block_shape) {
-      return read_stored(ravel(grid_shape(part.start, block_shape()), stored_blocks_.blocks), out);
+      const std::int64_t number =
+          ravel(grid_shape(part.start, block_shape()), stored_blocks_.blocks);
+      return chunk.read(number, file, out, coder, scratch);
     }
     const std::size_t itemsize = dtype().itemsize();
     const Scratch::Frame frame(scratch);
     const MutableBytes values = scratch.take(sizes_.block_bytes);
     const Strided to{out.data(), dense_strides(block_shape(), itemsize)};
     for_each_stored(part, [&](const Projection& stored) {
-      read_stored(stored.block(), values);
+      chunk.read(stored.block(), file, values, coder, scratch);
       stored.gather(to, values.data(), itemsize);
     });
   }
@@ -196,10 +198,8 @@ class Blosc2Values final : public FileBlocks {
             Blosc2Coder& coder, Scratch& scratch) const {
     const Coords position = chunk_of(block);
     try {
-      gather(within(position, cell_box(block, block_shape(), shape())), out, scratch,
-             [&](std::int64_t number, MutableBytes values) {
-               chunk.read(number, file, values, coder, scratch);
-             });
+      gather(within(position, cell_box(block, block_shape(), shape())), chunk, file, out, coder,
+             scratch);
     } catch (const DataError& error) {
       fail_in(position, error);
     }

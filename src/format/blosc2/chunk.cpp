@@ -3,8 +3,8 @@
 #include <blosc2.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
-#include <limits>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -41,13 +41,6 @@ std::uint8_t codec_of(int format, std::uint8_t user_codec) {
     default:
       fail_damaged("header");
   }
-}
-
-template <class T>
-Bytes nan_bytes() {
-  Bytes bytes(sizeof(T));
-  store_little(bytes.data(), std::numeric_limits<T>::quiet_NaN());
-  return bytes;
 }
 
 }  // namespace
@@ -140,8 +133,9 @@ Blosc2Chunk::Blosc2Chunk(const Blosc2Sizes& sizes, std::shared_ptr<const Value> 
   }
   if (header_.special == Blosc2Special::Value) {
     if (header_.stored_bytes != kHeader + sizes.itemsize) fail_damaged("header");
-    repeated_.resize(sizes.itemsize);
-    file_->read(offset + kHeader, repeated_);
+    Bytes value(sizes.itemsize);
+    file_->read(offset + kHeader, value);
+    repeated_ = Scalar::from_bytes(DType::bytes(sizes.itemsize), value.data());
   } else if (header_.special != Blosc2Special::None) {
     repeat(header_.special);
   } else if (!header_.is_plain && !header_.has_variable_blocks &&
@@ -152,9 +146,9 @@ Blosc2Chunk::Blosc2Chunk(const Blosc2Sizes& sizes, std::shared_ptr<const Value> 
 
 void Blosc2Chunk::repeat(Blosc2Special special) {
   if (special == Blosc2Special::Zeros || special == Blosc2Special::Uninitialized) {
-    repeated_.resize(sizes_.itemsize);
+    repeated_ = Scalar::zero(DType::bytes(sizes_.itemsize));
   } else if (special == Blosc2Special::Nans && (sizes_.itemsize == 4 || sizes_.itemsize == 8)) {
-    repeated_ = sizes_.itemsize == 4 ? nan_bytes<float>() : nan_bytes<double>();
+    repeated_ = Scalar(NAN).cast(sizes_.itemsize == 4 ? float32 : float64);
   } else {
     fail_damaged("mark for a special value");
   }
@@ -194,7 +188,7 @@ Blosc2Chunk::Range Blosc2Chunk::range_of(std::int64_t block) const {
 }
 
 std::vector<ByteRange> Blosc2Chunk::ranges(std::vector<std::int64_t> blocks) const {
-  if (!repeated_.empty() || (blocks_.empty() && !header_.is_plain)) return {};
+  if (repeated_ || (blocks_.empty() && !header_.is_plain)) return {};
   if (header_.pipeline.has_delta() && std::ranges::count(blocks, 0) == 0) blocks.push_back(0);
   std::ranges::sort(blocks, {}, [&](std::int64_t block) { return range_of(block).start; });
   std::vector<ByteRange> runs;
@@ -234,8 +228,8 @@ void Blosc2Chunk::decode(std::span<const std::int64_t> blocks, const Value& file
 void Blosc2Chunk::read(std::int64_t block, const Value& file, MutableBytes out, Blosc2Coder& coder,
                        Scratch& scratch) const {
   const Scratch::Frame frame(scratch);
-  if (!repeated_.empty()) {
-    fill_bytes(out, Scalar::from_bytes(DType::bytes(std::ssize(repeated_)), repeated_.data()));
+  if (repeated_) {
+    fill_bytes(out, *repeated_);
   } else if (header_.is_plain) {
     file.read(offset_ + range_of(block).start, out);
   } else if (blocks_.empty()) {

@@ -4,11 +4,13 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "base/scratch.hpp"
 #include "base/threads/mutexes.hpp"
+#include "chunkwise/scalar.hpp"
 #include "format/blosc2/coder.hpp"
 #include "format/file_array.hpp"
 #include "store/store.hpp"
@@ -94,8 +96,8 @@ class Blosc2Chunk {
   std::shared_ptr<const Value> file_;
   std::uint64_t offset_ = 0;
   Blosc2Header header_{};
-  /// If not empty, what each element is.
-  Bytes repeated_;
+  /// Set if the chunk is one value, repeated.
+  std::optional<Scalar> repeated_;
   /// Empty unless Blosc2's blocks are the array's, and compressed.
   std::vector<Range> blocks_;
   /// With its size in front.

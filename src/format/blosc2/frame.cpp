@@ -184,10 +184,9 @@ Bytes frame_ending(const Blosc2Frame& frame) {
   trailer.mark(Mark::Extension16);
   trailer.bytes.resize(size);
 
-  MsgpackWriter ending;
-  if (!frame.index.empty()) {
-    ending.append(compress_metadata(std::as_bytes(std::span(frame.index)), sizeof(std::int64_t)));
-  }
+  if (frame.index.empty()) return trailer.bytes;
+  MsgpackWriter ending{
+      compress_metadata(std::as_bytes(std::span(frame.index)), sizeof(std::int64_t))};
   ending.append(trailer.bytes);
   return ending.bytes;
 }

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
+#include <stdexcept>
 #include <utility>
 
 #include "array/block_grid.hpp"
@@ -74,11 +75,8 @@ class Blosc2Writer final : public BlockWriter {
   }
 
   BlockArrayPtr commit() override {
-    Scratch scratch;
-    const Coords chunks = grid_shape(grid_.shape, grid_.chunk_shape);
-    for (std::int64_t i = 0; i < std::ssize(frame_.index); ++i) {
-      if (frame_.index[i] == kUnwritten) open_chunk(unravel(i, chunks))->commit(scratch);
-    }
+    if (std::ranges::count(frame_.index, kUnwritten) != 0)
+      throw std::logic_error("the draft is not complete");
     frame_.stored_bytes = stored_bytes_;
     const Bytes ending = frame_ending(frame_);
     const Bytes header = frame_header(frame_, ending.size());
@@ -98,8 +96,7 @@ class Blosc2Writer final : public BlockWriter {
           sizes_(writer.sizes_),
           position_(position),
           blocks_{position, grid_shape(writer.grid_.chunk_shape, writer.grid_.block_shape)},
-          was_put_(product(blocks_.shape)),
-          lone_chunks_(writer.by_blocks_ ? was_put_.size() : 0),
+          lone_chunks_(writer.by_blocks_ ? product(blocks_.shape) : 0),
           values_(writer.by_blocks_ ? 0 : sizes_.chunk_bytes) {
       for (int axis = 0; axis < position.size(); ++axis) blocks_.start[axis] *= blocks_.shape[axis];
     }
@@ -108,7 +105,6 @@ class Blosc2Writer final : public BlockWriter {
       const Scratch::Frame frame(scratch);
       values = writer_.prepare(block, values, scratch);
       const std::int64_t number = number_in(blocks_, block);
-      was_put_[number] = 1;
       if (!writer_.by_blocks_) {
         std::ranges::copy(values, values_.begin() + number * sizes_.block_bytes);
         return;
@@ -120,8 +116,7 @@ class Blosc2Writer final : public BlockWriter {
       }
     }
 
-    void commit(Scratch& scratch) override {
-      fill_the_rest(scratch);
+    void commit(Scratch& /*scratch*/) override {
       if (!writer_.by_blocks_) {
         const AlignedBuffer room(values_.size() + kHeader);
         const ByteView chunk = writer_.compress(values_, room.bytes());
@@ -133,19 +128,6 @@ class Blosc2Writer final : public BlockWriter {
     }
 
    private:
-    void fill_the_rest(Scratch& scratch) {
-      const ArrayGeometry& array = writer_.geometry_;
-      const Box inside = blocks_of_chunk(array, position_);
-      for (std::int64_t i = 0; i < product(inside.shape); ++i) {
-        const Coords block = position_in(inside, i);
-        if (was_put_[number_in(blocks_, block)] != 0) continue;
-        const Scratch::Frame frame(scratch);
-        const MutableBytes values = scratch.take(sizes_.block_bytes);
-        fill_bytes(values, array.fill_value);
-        put(block, values, scratch);
-      }
-    }
-
     /// Makes one chunk of the lone ones. False if it would be larger than the values, which other
     /// readers do not expect.
     bool store_joined() {
@@ -192,7 +174,6 @@ class Blosc2Writer final : public BlockWriter {
     Coords position_;
     /// All its blocks, also those beyond the array's edge.
     Box blocks_;
-    std::vector<std::uint8_t> was_put_;
     /// Each block as a chunk of its own; empty for one of zeros.
     std::vector<Bytes> lone_chunks_;
     Bytes values_;

@@ -64,11 +64,9 @@ DType decoded_dtype(const CfDecoding& decoding, Markers markers, DType x,
   }
   // xarray counts on its masking step to have widened the values, and a NaN marker skips that.
   if (x.is_float() && markers == Markers::OnlyNan) return x;
-  const auto is_float32 = [&](const char* key) {
-    return attr_types.contains(key) && attr_types.at(key) == float32;
-  };
-  if (is_float32(kScale) && !decoding.offset) return float32;
-  if (is_float32(kScale) && is_float32(kOffset)) {
+  const AttrTypes in_float32 = cf_packing_types(attr_types);
+  if (in_float32.contains(kScale) && !decoding.offset) return float32;
+  if (in_float32.contains(kScale) && in_float32.contains(kOffset)) {
     return x.is_integer() && x.itemsize() == 4 ? float64 : float32;
   }
   const bool integers = !decoding.offset && decoding.scale->dtype() == int64 && !x.is_float();

@@ -32,8 +32,7 @@ class ClassicGroup final : public FileGroup {
       fail<DataError>("it has {} axes, past the limit of {}", stored.shape.size(), kMaxRank);
     }
     TypedAttributes attributes = stored.attributes;
-    const DType dtype = take_dtype_attribute(attributes.values, stored.dtype);
-    attributes.keep_fill_bytes_for(dtype);
+    const DType dtype = attributes.apply_to_variable(stored.dtype);
     const Scalar fill_value = netcdf_fill_value(attributes.values, dtype);
     imply_default_fill(attributes.types, fill_value, true);
     const ArrayGeometry geometry = geometry_of_runs(stored.shape, fill_value);

@@ -16,16 +16,13 @@ InputFile::InputFile(const Location& location)
       stamp_(stamp()),
       size_(value()->size()) {}
 
-FileStamp InputFile::stamp() const {
+std::optional<FileStamp> InputFile::stamp() const {
   // What is remote or in memory has no such path.
-  if (!path_.starts_with('/')) return {};
-  const std::optional<FileStamp> found = stamp_of(path_);
-  if (!found) fail_io("read", path_, ENOENT);
-  return *found;
+  return path_.starts_with('/') ? stamp_of(path_) : std::nullopt;
 }
 
 void InputFile::check_current() const {
-  if (path_.starts_with('/') && stamp_of(path_) != stamp_) fail_changed(path_);
+  if (stamp() != stamp_) fail_changed(path_);
 }
 
 std::shared_ptr<Value> InputFile::open() const {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "format/location.hpp"
@@ -30,14 +31,14 @@ class InputFile final : public Value {
   void check_current() const;
 
  private:
-  [[nodiscard]] FileStamp stamp() const;
+  [[nodiscard]] std::optional<FileStamp> stamp() const;
   [[nodiscard]] std::shared_ptr<Value> open() const;
   [[nodiscard]] std::shared_ptr<Value> value() const;
 
   Location location_;
   std::string path_;
   std::shared_ptr<const Value> remote_;
-  FileStamp stamp_;
+  std::optional<FileStamp> stamp_;
   KeptOpen<Value> kept_;
   std::uint64_t size_;
 };

@@ -35,10 +35,13 @@ void TypedAttributes::add_text(const std::string& name, std::string text) {
   values[name] = as_utf8(text);
 }
 
-void TypedAttributes::keep_fill_bytes_for(DType dtype) {
-  if (fill_bytes && dtype.kind() == DType::Kind::Bytes) {
-    values["_FillValue"] = bytes_fill_attribute(*fill_bytes);
-  }
+DType TypedAttributes::apply_to_variable(DType stored) {
+  // In an array of bytes, recoding the `_FillValue` as UTF-8 would make it mark other values.
+  if (fill_bytes && stored.kind() == DType::Kind::Bytes)
+    values[kFill] = bytes_fill_attribute(*fill_bytes);
+  if (stored != int8 || member_of(values, "dtype") != "bool") return stored;
+  values.erase("dtype");
+  return bool_;
 }
 
 Scalar netcdf_fill_value(const Json& attrs, DType dtype) {
@@ -54,25 +57,18 @@ Scalar netcdf_fill_value(const Json& attrs, DType dtype) {
       {float32, kDefaultFloatFill},
       {float64, kDefaultFloatFill},
   });
-  const Json* attribute = find_member(attrs, "_FillValue");
+  const Json& attribute = member_of(attrs, kFill);
   for (const auto& [type, usual] : defaults) {
     if (type != dtype) continue;
-    std::optional<Scalar> fill = attribute != nullptr ? read_fill_attribute(*attribute) : usual;
+    std::optional<Scalar> fill = read_fill_attribute(attribute);
     if (fill) fill = stored_marker(*fill, attrs, dtype);
     return fill.value_or(usual).cast(dtype);
   }
-  if (dtype.kind() == DType::Kind::Bytes && attribute != nullptr) {
-    if (const std::optional<Scalar> fill = read_bytes_fill_attribute(*attribute, dtype))
-      return *fill;
+  if (dtype.kind() == DType::Kind::Bytes) {
+    if (const auto fill = read_bytes_fill_attribute(attribute, dtype)) return *fill;
   }
-  const bool has_text = dtype.is_text() && attribute != nullptr && attribute->is_string();
-  return has_text ? Scalar::from_text(attribute->get<std::string>(), dtype) : Scalar::zero(dtype);
-}
-
-DType take_dtype_attribute(Json& attrs, DType stored) {
-  if (stored != int8 || attrs.value("dtype", Json()) != "bool") return stored;
-  attrs.erase("dtype");
-  return bool_;
+  const bool has_text = dtype.is_text() && attribute.is_string();
+  return has_text ? Scalar::from_text(attribute.get<std::string>(), dtype) : Scalar::zero(dtype);
 }
 
 }  // namespace chunkwise::internal

@@ -23,15 +23,14 @@ struct TypedAttributes {
   /// One number stands alone, and any other count makes a list.
   void add_numbers(const std::string& name, DType dtype, ByteView numbers);
   void add_text(const std::string& name, std::string text);
-  /// In an array of bytes, recoding the `_FillValue` would make it mark other values.
-  void keep_fill_bytes_for(DType dtype);
+  /// Makes these the attributes of a variable of type `stored`, and returns the dtype that is
+  /// meant.
+  /// netCDF has no bool, so xarray stores bytes with the attribute dtype="bool", which this
+  /// removes.
+  DType apply_to_variable(DType stored);
 };
 
 /// What netCDF reads where nothing was written: the `_FillValue`, or else the type's default.
 Scalar netcdf_fill_value(const Json& attrs, DType dtype);
-
-/// netCDF has no bool, so xarray stores bytes with the attribute dtype="bool". Removes that, and
-/// returns the dtype that is meant.
-DType take_dtype_attribute(Json& attrs, DType stored);
 
 }  // namespace chunkwise::internal

@@ -36,6 +36,7 @@ struct FileVariable {
   std::vector<std::string> dims;
   Attrs attrs;
   std::string codec = "none";
+  /// Null if no block was ever written.
   std::shared_ptr<const BlockPlacement> placement;
 };
 

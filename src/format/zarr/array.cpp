@@ -11,7 +11,6 @@
 #include "codec/coders/rounding.hpp"
 #include "codec/spelling.hpp"
 #include "format/changes.hpp"
-#include "format/conventions/cf.hpp"
 #include "format/conventions/markers.hpp"
 #include "format/zarr/chunk_watch.hpp"
 #include "format/zarr/fetcher.hpp"
@@ -76,11 +75,6 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
     changed->set_missing(missing);
     chunks_ = std::move(changed);
     version_.reset();
-  }
-
-  [[nodiscard]] Missing missing() const override {
-    const std::scoped_lock lock(mutex_);
-    return chunks_->missing();
   }
 
   [[nodiscard]] std::vector<std::string> dims() const override { return chunks()->metadata().dims; }
@@ -392,12 +386,8 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
 }  // namespace
 
 Chunks chunks_for(const Location& location, const Json& document, std::optional<int> keep_bits) {
-  ArrayMetadata metadata;
-  try {
-    metadata = parse_array_document(document);
-  } catch (const DataError& error) {
-    fail<DataError>("{}: {}", location.child(main_file_of(document)).path(), error.what());
-  }
+  ArrayMetadata metadata = naming_path(location.child(main_file_of(document)).path(),
+                                       [&] { return parse_array_document(document); });
   if (keep_bits) {
     const ArrayGeometry& geometry = metadata.geometry;
     CodecPtr& codec = metadata.encoding.block_codec;

@@ -1,5 +1,6 @@
 #include "format/zarr/provenance.hpp"
 
+#include <algorithm>
 #include <mutex>
 #include <nlohmann/json.hpp>
 #include <utility>
@@ -17,10 +18,7 @@ namespace {
 bool lies_inside(const Coords& corner, const std::optional<Coords>& shape) {
   // NCZarr stores a scalar with the shape [1].
   if (!shape || shape->size() < corner.size()) return false;
-  for (int axis = 0; axis < corner.size(); ++axis) {
-    if (corner[axis] >= (*shape)[axis]) return false;
-  }
-  return true;
+  return std::equal(corner.begin(), corner.end(), shape->begin(), std::less());
 }
 
 }  // namespace

@@ -52,8 +52,7 @@ FileVariable describe_dataset(const ReadFilePtr& file, hid_t dataset, const std:
   const Id properties(H5Dget_create_plist(dataset));
   check_self_contained(dataset, properties);
   TypedAttributes attributes = read_attributes(dataset);
-  type.dtype = take_dtype_attribute(attributes.values, type.dtype);
-  attributes.keep_fill_bytes_for(type.dtype);
+  type.dtype = attributes.apply_to_variable(type.dtype);
 
   FileVariable variable{};
   variable.file = file->bytes();
@@ -62,8 +61,7 @@ FileVariable describe_dataset(const ReadFilePtr& file, hid_t dataset, const std:
   variable.padding = file->is_netcdf() ? netcdf_fill_value(attributes.values, type.dtype)
                                        : Scalar::zero(type.dtype);
   Coords shape = variable.stored_shape = shape_of(dataset);
-  const std::vector<Dimension> dimensions =
-      dimensions_of(*file, dataset, path.substr(path.rfind('/') + 1), groups);
+  const std::vector<Dimension> dimensions = dimensions_of(*file, dataset, last_part(path), groups);
   for (int axis = 0; axis < shape.size(); ++axis) {
     variable.dims.push_back(dimensions[axis].name);
     shape[axis] = std::max(shape[axis], dimensions[axis].least_length);

@@ -18,7 +18,7 @@ Dimension dimension_at(const ReadFile& file, haddr_t address, std::string name =
   if (name.empty()) {
     std::string path(check(H5Iget_name(scale, nullptr, 0)), '\0');
     check(H5Iget_name(scale, path.data(), path.size() + 1));
-    name = member_name(path.substr(path.rfind('/') + 1));
+    name = member_name(last_part(path));
   }
   if (name.starts_with(kAnonymousDimension)) name.clear();
   const bool grows = file.is_netcdf() && is_unlimited(scale);

@@ -13,11 +13,6 @@ namespace chunkwise::internal::hdf5 {
 
 namespace {
 
-std::string text_attribute(hid_t object, const char* name) {
-  const Json value = read_attribute(object, name);
-  return value.is_string() ? value.get<std::string>() : "";
-}
-
 /// The attribute's values as `type`, which is laid out as `T`. None if it is of another kind.
 template <class T>
 std::vector<T> attribute_as(hid_t object, const char* name, hid_t type) {
@@ -52,10 +47,11 @@ std::int64_t length_in_scales(hid_t scale) {
 
 }  // namespace
 
-bool is_scale(hid_t object) { return text_attribute(object, "CLASS") == "DIMENSION_SCALE"; }
+bool is_scale(hid_t object) { return read_attribute(object, "CLASS") == "DIMENSION_SCALE"; }
 
 bool is_bare_dimension(hid_t object) {
-  return is_scale(object) && text_attribute(object, "NAME").starts_with(kBareDimension);
+  const Json name = is_scale(object) ? read_attribute(object, "NAME") : Json();
+  return name.is_string() && name.get<std::string>().starts_with(kBareDimension);
 }
 
 std::vector<haddr_t> attached_scales(hid_t dataset) {

@@ -21,14 +21,13 @@ struct FilterChoice {
   unsigned level = 0;
 };
 
-/// What netCDF has in place of one Zarr codec. Empty if it has nothing.
-std::optional<std::vector<FilterChoice>> filters_like(const Json& codec) {
+/// Adds what netCDF has in place of one Zarr codec. Returns false if it has nothing.
+bool add_filters_like(const Json& codec, std::vector<FilterChoice>& filters) {
   const std::string name = extension_name(codec);
   const Json& config = extension_configuration(codec);
   const auto level = [&](const char* key, int most) {
     return static_cast<unsigned>(integer_member(config, key, 0, most, 1));
   };
-  std::vector<FilterChoice> filters;
   if (name == "gzip" || name == "numcodecs.zlib") {
     filters.push_back({H5Z_FILTER_DEFLATE, level("level", 9)});
   } else if (name == "zstd") {
@@ -40,28 +39,25 @@ std::optional<std::vector<FilterChoice>> filters_like(const Json& codec) {
   } else if (name == "blosc") {
     const std::string compressor = string_member(config, "cname", "");
     const std::string shuffle = string_member(config, "shuffle", "noshuffle");
-    if ((compressor != "zlib" && compressor != "zstd") || shuffle == "bitshuffle") return {};
+    if ((compressor != "zlib" && compressor != "zstd") || shuffle == "bitshuffle") return false;
     if (shuffle == "shuffle") filters.push_back({H5Z_FILTER_SHUFFLE});
     filters.push_back(
         {compressor == "zlib" ? H5Z_FILTER_DEFLATE : kZstdFilter, level("clevel", 9)});
-  } else if (name != "bytes" && name != "crc32c" && name != "vlen-utf8") {
-    return {};
+  } else {
+    return name == "bytes" || name == "crc32c" || name == "vlen-utf8";
   }
-  return filters;
+  return true;
 }
 
 std::vector<FilterChoice> filters_for(const std::string& codecs, const std::string& option) {
   std::vector<FilterChoice> all;
   try {
     for (const Json& codec : parse_json(codecs)) {
-      const std::optional<std::vector<FilterChoice>> filters = filters_like(codec);
-      if (!filters) {
-        fail<ValueError>(
-            "netCDF has no filter for the codec '{}'; it takes zlib, gzip, zstd, plain-zstd and "
-            "none, with the filter shuffle or noshuffle",
-            option);
-      }
-      all.insert(all.end(), filters->begin(), filters->end());
+      if (add_filters_like(codec, all)) continue;
+      fail<ValueError>(
+          "netCDF has no filter for the codec '{}'; it takes zlib, gzip, zstd, plain-zstd and "
+          "none, with the filter shuffle or noshuffle",
+          option);
     }
   } catch (const DataError& error) {
     fail<ValueError>("bad codec: {}", error.what());

@@ -97,7 +97,7 @@ OutputFile::OutputFile(const std::string& staged, bool exists, std::string path)
 Id OutputFile::group(const std::string& key) const {
   if (key.empty()) return Id(H5Gopen2(file_, "/", H5P_DEFAULT));
   const Id parent = group(parent_key(key));
-  const std::string name = key.substr(key.rfind('/') + 1);
+  const std::string name = last_part(key);
   check_netcdf_name(name, "a group");
   if (!has_link(parent, name)) {
     return Id(H5Gcreate2(parent, name.c_str(), H5P_DEFAULT, creation_properties(H5P_GROUP_CREATE),

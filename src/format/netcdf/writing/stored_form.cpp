@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "base/fail.hpp"
 #include "base/half.hpp"
 #include "base/times.hpp"
+#include "codec/little_endian.hpp"
 #include "format/conventions/fill_attribute.hpp"
 
 namespace chunkwise::internal::hdf5 {
@@ -17,16 +17,6 @@ namespace {
 /// From TimeUnit::Day on.
 constexpr std::array kCfUnits = {"days",         "hours",        "minutes",    "seconds",
                                  "milliseconds", "microseconds", "nanoseconds"};
-
-template <class From, class Convert>
-void convert_each(ByteView values, MutableBytes stored, Convert convert) {
-  for (std::size_t i = 0; i < values.size() / sizeof(From); ++i) {
-    From value;
-    std::memcpy(&value, &values[i * sizeof(From)], sizeof(From));
-    const auto converted = convert(value);
-    std::memcpy(&stored[i * sizeof(converted)], &converted, sizeof(converted));
-  }
-}
 
 }  // namespace
 
@@ -49,11 +39,6 @@ StoredForm::StoredForm(DType dtype) : given_(dtype), counted_(dtype), stored_(dt
 Coords StoredForm::shape_for(Coords shape) const {
   if (adds_axis()) shape.push_back(static_cast<std::int64_t>(given_.itemsize()));
   return shape;
-}
-
-Box StoredForm::box_for(Box box) const {
-  if (adds_axis()) box.start.push_back(0);
-  return {box.start, shape_for(box.shape)};
 }
 
 void StoredForm::describe(Json& attrs) const {
@@ -81,13 +66,14 @@ void StoredForm::describe(Json& attrs) const {
 }
 
 void StoredForm::convert(ByteView values, MutableBytes stored) const {
-  if (given_ == float16) {
-    convert_each<std::uint16_t>(values, stored, [](std::uint16_t bits) {
-      return static_cast<float>(half_to_double(bits));
-    });
-  } else {
-    convert_each<std::int64_t>(
-        values, stored, [&](std::int64_t count) { return convert_time(count, given_, counted_); });
+  for (std::size_t i = 0; i < values.size() / given_.itemsize(); ++i) {
+    const std::byte* from = &values[i * given_.itemsize()];
+    std::byte* to = &stored[i * stored_.itemsize()];
+    if (given_ == float16) {
+      store_little(to, static_cast<float>(half_to_double(load_little<std::uint16_t>(from))));
+    } else {
+      store_little(to, convert_time(load_little<std::int64_t>(from), given_, counted_));
+    }
   }
 }
 

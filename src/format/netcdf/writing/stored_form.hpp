@@ -16,9 +16,8 @@ class StoredForm {
 
   /// Whether each value is a row of `char` along one more axis.
   [[nodiscard]] bool adds_axis() const { return given_ != stored_ && stored_ == DType::bytes(1); }
-  /// The stored form of a shape, and of a box.
+  /// The stored form of a shape.
   [[nodiscard]] Coords shape_for(Coords shape) const;
-  [[nodiscard]] Box box_for(Box box) const;
 
   /// Sets the attributes that tell what the stored values mean.
   void describe(Json& attrs) const;

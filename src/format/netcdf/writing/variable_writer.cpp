@@ -93,10 +93,6 @@ class VariableWriter final : public DirectWriter {
   void put(const Coords& block, ByteView values, Scratch& scratch) override {
     const Box box = cell_box(block, geometry().block_shape, geometry().shape);
     if (form_.dtype() == string_) return put_strings(box, values);
-    put_numbers(form_.box_for(box), values, scratch);
-  }
-
-  void put_numbers(const Box& box, ByteView values, Scratch& scratch) const {
     const Scratch::Frame frame(scratch);
     const BlockLayout layout{chunk_shape_, form_.dtype()};
     if (form_.converts()) {
@@ -106,10 +102,11 @@ class VariableWriter final : public DirectWriter {
     }
     const MutableBytes encoded = scratch.take(codec_->max_encoded_size(layout));
     const std::size_t size = codec_->encode(layout, values, encoded, scratch);
-    if (box.shape.empty()) return put_through_library(box, encoded.data());
+    if (chunk_shape_.empty()) return put_through_library(box, encoded.data());
+    std::vector<hsize_t> start = sizes_of(box.start);
+    if (form_.adds_axis()) start.push_back(0);
     const Lock lock;
-    finish(
-        H5Dwrite_chunk(dataset_, H5P_DEFAULT, 0, sizes_of(box.start).data(), size, encoded.data()));
+    finish(H5Dwrite_chunk(dataset_, H5P_DEFAULT, 0, start.data(), size, encoded.data()));
   }
 
   void put_strings(const Box& box, ByteView values) const {

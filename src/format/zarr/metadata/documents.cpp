@@ -96,16 +96,14 @@ void check_object(const Json& value) {
 std::optional<Json> parse_checked(const Value* value, const Location& file,
                                   void (*check)(const Json&)) {
   if (value == nullptr) return std::nullopt;
-  try {
+  return naming_path(file.path(), [&] {
     if (value->size() > kMaxJsonBytes) {
       fail<DataError>("its {} bytes are past the limit of {}", value->size(), kMaxJsonBytes);
     }
     Json object = parse_json(value->text());
     check(object);
-    return {std::move(object)};
-  } catch (const DataError& error) {
-    fail<DataError>("{}: {}", file.path(), error.what());
-  }
+    return std::optional<Json>(std::move(object));
+  });
 }
 
 std::optional<Json> read_checked(const Location& node, const char* name,

@@ -7,7 +7,6 @@
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
 #include "codec/v2_codecs.hpp"
-#include "format/attributes.hpp"
 #include "format/conventions/fill_attribute.hpp"
 #include "format/conventions/markers.hpp"
 #include "format/zarr/metadata/documents.hpp"
