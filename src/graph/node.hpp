@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -111,6 +112,22 @@ NodePtr flat_positions(const Coords& shape, const std::vector<bool>& axes);
 NodePtr view(const NodePtr& input, const IndexMap& map);
 /// Throws ValueError if the shapes do not allow it.
 NodePtr broadcast(const NodePtr& input, const Coords& shape);
+
+// These two work on planned graphs as well.
+/// Takes `indices` along `axis`, and all of the other axes.
+template <class Ptr>
+Ptr view_along(const Ptr& input, int axis, const IndexList& indices) {
+  return view(input, IndexMap::along(input->shape(), axis, indices));
+}
+/// With `count` new axes of extent 1, from `axis` on.
+template <class Ptr>
+Ptr with_new_axes(const Ptr& input, int axis, int count = 1) {
+  std::vector<int> order(input->rank());
+  std::iota(order.begin(), order.end(), 0);
+  order.insert(order.begin() + axis, count, -1);
+  return view(input, IndexMap::arrange(input->shape(), order));
+}
+
 /// The window must fit the axis.
 NodePtr sliding_windows(const NodePtr& input, int axis, std::int64_t length);
 NodePtr cast(const NodePtr& input, DType dtype);

@@ -7,7 +7,6 @@
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
 #include "graph/elementwise.hpp"
-#include "graph/special_reductions.hpp"
 
 namespace chunkwise::internal {
 

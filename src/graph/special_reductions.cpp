@@ -1,10 +1,9 @@
-#include "graph/special_reductions.hpp"
-
 #include <limits>
 
 #include "base/dtypes.hpp"
 #include "graph/complex.hpp"
 #include "graph/formulas.hpp"
+#include "graph/reductions.hpp"
 #include "graph/times.hpp"
 
 namespace chunkwise::internal {
@@ -23,8 +22,7 @@ bool seeks_least(Fold kind) {
 /// A result of `request`, so that it broadcasts to the elements that it came from.
 NodePtr spread(const NodePtr& result, const ReductionRequest& request) {
   if (!request.labels) return result;
-  return view(result,
-              IndexMap::along(result->shape(), request.labels->axis, request.labels->numbers));
+  return view_along(result, request.labels->axis, request.labels->numbers);
 }
 
 }  // namespace

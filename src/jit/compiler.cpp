@@ -95,7 +95,7 @@ class Compiler {
     use_if("+avx512f", 512, 'e');
   }
 
-  CompiledKernel compile(const Program& program, const KernelForm& form) {
+  Kernel compile(const Program& program, const KernelForm& form) {
     QuietContext context;
     llvm::Module module("", context);
     module.setTargetTriple(machine_->getTargetTriple().str());
@@ -114,7 +114,7 @@ class Compiler {
     return link(object->getBuffer());
   }
 
-  CompiledKernel compile(const UserCode& code) {
+  Kernel compile(const UserCode& code) {
     QuietContext context;
     return link(generate_code(*user_modules().block_function(code, context), context)->getBuffer());
   }
@@ -162,7 +162,7 @@ class Compiler {
   }
 
   /// Each kernel is a library of its own, so that it can be unloaded alone.
-  CompiledKernel link(llvm::StringRef object) {
+  Kernel link(llvm::StringRef object) {
     orc::ExecutionSession& session = jit_->getExecutionSession();
     orc::JITDylib& library = session.createBareJITDylib(std::to_string(++libraries_));
     const std::shared_ptr<void> code(&library, [&session](orc::JITDylib* unused) {
@@ -171,7 +171,7 @@ class Compiler {
     });
     library.addToLinkOrder(jit_->getMainJITDylib());
     check(jit_->addObjectFile(library, llvm::MemoryBuffer::getMemBufferCopy(object)));
-    return {{checked(jit_->lookup(library, kKernelSymbol)).toPtr<Kernel::Entry>(), code},
+    return {checked(jit_->lookup(library, kKernelSymbol)).toPtr<Kernel::Entry>(), code,
             object.size()};
   }
 
@@ -190,11 +190,11 @@ Compiler& compiler() {
 
 }  // namespace
 
-CompiledKernel compile_kernel(const Program& program, const KernelForm& form) {
+Kernel compile_kernel(const Program& program, const KernelForm& form) {
   return compiler().compile(program, form);
 }
 
-CompiledKernel compile_block_function(const UserCode& code) { return compiler().compile(code); }
+Kernel compile_block_function(const UserCode& code) { return compiler().compile(code); }
 
 void try_to_compile(const Bitcode& bitcode) { compiler().try_out(bitcode); }
 

@@ -5,15 +5,9 @@
 
 namespace chunkwise::internal {
 
-struct CompiledKernel {
-  Kernel kernel;
-  /// Of its code and its constants.
-  std::size_t bytes;
-};
-
 /// Compiles for this CPU, or loads what an earlier process compiled. One caller at a time.
-CompiledKernel compile_kernel(const Program& program, const KernelForm& form);
-CompiledKernel compile_block_function(const UserCode& code);
+Kernel compile_kernel(const Program& program, const KernelForm& form);
+Kernel compile_block_function(const UserCode& code);
 
 /// Compiles and links all of a module. Throws ValueError, or aborts, if that is impossible.
 void try_to_compile(const Bitcode& bitcode);

@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "base/bytes.hpp"
+#include "base/packing.hpp"
 #include "graph/user_code.hpp"
 #include "jit/compiler.hpp"
 
@@ -33,7 +34,7 @@ class KernelCache {
     const std::scoped_lock lock(mutex_);
     if (const auto found = places_.find(key); found != places_.end()) {
       recent_.splice(recent_.begin(), recent_, found->second);
-      return recent_.front().second.kernel;
+      return recent_.front().second;
     }
     recent_.emplace_front(std::move(key), compile());
     bytes_ += recent_.front().second.bytes;
@@ -43,14 +44,14 @@ class KernelCache {
       places_.erase(recent_.back().first);
       recent_.pop_back();
     }
-    return recent_.front().second.kernel;
+    return recent_.front().second;
   }
 
  private:
   static constexpr std::size_t kMostKernels = 1024;
   /// Each kernel that calls a user's function has a copy of that function's tables.
   static constexpr std::size_t kMostBytes = 64 * kMiB;
-  using Entries = std::list<std::pair<std::string, CompiledKernel>>;
+  using Entries = std::list<std::pair<std::string, Kernel>>;
 
   std::mutex mutex_;
   Entries recent_;
@@ -61,9 +62,7 @@ class KernelCache {
 }  // namespace
 
 Kernel get_kernel(const Program& program, const KernelForm& form) {
-  std::string key = program.key();
-  key.push_back(form.folds_columns ? 'c' : 'r');
-  key += std::to_string(form.uniform_inputs);
+  std::string key = packed_text(program.key(), form.folds_columns, form.uniform_inputs);
   return KernelCache::instance().get(std::move(key), [&] { return compile_kernel(program, form); });
 }
 

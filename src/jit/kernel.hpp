@@ -36,6 +36,8 @@ class Kernel {
 
   Entry entry = nullptr;
   std::shared_ptr<void> code;
+  /// The size of the code and its constants.
+  std::size_t bytes = 0;
 };
 
 /// From the cache in memory, else the one on disk, else the compiler. Thread-safe.

@@ -1,9 +1,9 @@
 #include "jit/program.hpp"
 
-#include <algorithm>
 #include <limits>
 
 #include "base/dtypes.hpp"
+#include "base/packing.hpp"
 #include "graph/user_code.hpp"
 
 namespace chunkwise::internal {
@@ -59,39 +59,18 @@ std::vector<DType> Program::output_types() const {
 }
 
 std::string Program::key() const {
-  std::string text;
-  const auto put = [&](auto value) {
-    const auto number = static_cast<std::int32_t>(value);
-    text.append(reinterpret_cast<const char*>(&number), sizeof(number));
-  };
-  const auto put_type = [&](DType dtype) {
-    put(dtype_code(dtype));
-    put(dtype_code(dtype) >> 32);
-  };
-  const auto put_list = [&](const std::vector<int>& values) {
-    put(values.size());
-    std::ranges::for_each(values, put);
-  };
-  put(instructions.size());
-  for (const Instruction& instruction : instructions) {
-    put(instruction.kind);
-    put_type(instruction.dtype);
-    put(instruction.apply.op);
-    put_list(instruction.arguments);
-    text.append(instruction.apply.text).push_back('\0');
-    if (const auto& code = instruction.apply.code) {
-      text.append(code->bitcode->digest).append(code->symbol).push_back('\0');
-    }
+  Packer key;
+  key.put(instructions.size(), outputs.size());
+  for (const auto& [kind, dtype, apply, arguments] : instructions) {
+    key.put(static_cast<int>(kind), dtype_code(dtype), static_cast<int>(apply.op), apply.text,
+            arguments);
+    if (apply.code) key.put(apply.code->bitcode->digest, apply.code->symbol);
   }
-  put(outputs.size());
-  for (const Output& output : outputs) {
-    put(output.action);
-    put(output.fold);
-    put_type(output.folded);
-    put_type(output.result);
-    put_list(output.values);
+  for (const auto& [action, values, fold, folded, result] : outputs) {
+    key.put(static_cast<int>(action), values, static_cast<int>(fold), dtype_code(folded),
+            dtype_code(result));
   }
-  return text;
+  return key.text();
 }
 
 // jit/emit_folds.cpp says what the fields mean.

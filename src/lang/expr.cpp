@@ -13,7 +13,7 @@
 #include "lang/numbers.hpp"
 #include "lang/parser.hpp"
 #include "ops/definition.hpp"
-#include "ops/user/registry.hpp"
+#include "ops/user/user_functions.hpp"
 
 namespace chunkwise {
 

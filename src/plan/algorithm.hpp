@@ -39,7 +39,7 @@ class Algorithm {
   /// By default, computes the whole of `node` whatever is needed.
   [[nodiscard]] virtual Narrowed narrow(const Node& node, const Region& needed) const;
 
-  /// Returns the values of the narrowed node: the leaf of a ComputedInput, say, or of an
+  /// Returns the values of the narrowed node: a result of `on_demand`, say, or the leaf of an
   /// intermediate result for which this has added passes.
   [[nodiscard]] virtual PlannedPtr plan(const PlannedCall& call, Plan& plan) const = 0;
 

@@ -78,11 +78,13 @@ bool has_no_repeats(const IndexMap& selection) {
          });
 }
 
-void fill_where(const Projection& projection, std::byte* block, const Strided& mask,
-                const Scalar& value) {
-  Bytes element(value.dtype().itemsize());
-  fill_bytes(element, value);
-  projection.fill_where(block, mask, element);
+/// Writes `values` to the projected elements of `block`; or `masked_value`, if they are its mask.
+void write_through(const Projection& projection, std::byte* block, const Strided& values,
+                   DType dtype, const std::optional<Scalar>& masked_value) {
+  if (!masked_value) return projection.scatter(block, values, dtype.itemsize());
+  Bytes element(masked_value->dtype().itemsize());
+  fill_bytes(element, *masked_value);
+  projection.fill_where(block, values, element);
 }
 
 class AssignmentPass final : public Pass {
@@ -178,11 +180,7 @@ class AssignmentPass final : public Pass {
     if (masked_value_ && std::ranges::find(*bytes, std::byte{1}) == bytes->end()) return;
     const auto apply = [projection, bytes, values, dtype,
                         value = masked_value_](MutableBytes block) {
-      if (value) {
-        fill_where(projection, block.data(), values, *value);
-      } else {
-        projection.scatter(block.data(), values, dtype.itemsize());
-      }
+      write_through(projection, block.data(), values, dtype, value);
     };
     const Coords block = unravel(projection.block(), grid_.blocks);
     patches_->add_patch({block, apply, size + kPatchBytes, replaces(box, block)});
@@ -210,9 +208,7 @@ class AssignmentPass final : public Pass {
     if (is_direct_) {
       values_.evaluate(worker, box, projection.view(bytes.data()));
     } else {
-      const Strided values = worker.take(box.shape, geometry.dtype);
-      values_.evaluate(worker, box, values);
-      projection.scatter(bytes.data(), values, geometry.dtype.itemsize());
+      projection.scatter(bytes.data(), values_.evaluate(worker, box), geometry.dtype.itemsize());
     }
     chunks_.put(block, bytes, worker.scratch(), blocks_in_chunk);
   }
@@ -312,11 +308,7 @@ void assign_memory(Config config, const Assignment& assignment, const Source& me
     Projection projection;
     projection.project(selection, box, grid);
     const Strided part{data, dense_strides(box.shape, dtype.itemsize())};
-    if (assignment.masked_value) {
-      fill_where(projection, memory.memory()->data, part, *assignment.masked_value);
-    } else {
-      projection.scatter(memory.memory()->data, part, dtype.itemsize());
-    }
+    write_through(projection, memory.memory()->data, part, dtype, assignment.masked_value);
   };
   plan_sweeps(plan, {{values, visiting_target(dtype, {cell, cell}, scatter)}}, {});
   plan.run();

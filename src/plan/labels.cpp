@@ -28,9 +28,7 @@ PlannedReduction select_labels(PlannedReduction reduction, const Run& wanted) {
   }
   labels.numbers = numbers.build();
   const IndexList kept = positions.build();
-  for (PlannedPtr& input : reduction.inputs) {
-    input = view(input, IndexMap::along(input->shape(), labels.axis, kept));
-  }
+  for (PlannedPtr& input : reduction.inputs) input = view_along(input, labels.axis, kept);
   return reduction;
 }
 

@@ -91,10 +91,7 @@ class Analysis {
   void need(std::size_t place, const Region& region, const std::set<std::size_t>& ways) {
     if (product(region_shape(region)) == 0) return;
     std::optional<Region>& needed = steps_[place].needed;
-    if (!needed) needed = region;
-    for (std::size_t axis = 0; axis < region.size(); ++axis) {
-      (*needed)[axis] = hull((*needed)[axis], region[axis]);
-    }
+    widen(needed ? *needed : needed.emplace(), region);
     std::set<std::size_t>& known = work_[place].ways;
     if (known.size() <= kMaxWays) known.insert(ways.begin(), ways.end());
   }

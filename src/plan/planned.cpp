@@ -2,6 +2,37 @@
 
 namespace chunkwise::internal {
 
+namespace {
+
+class OnDemand final : public ComputedInput {
+ public:
+  OnDemand(const Coords& shape, DType dtype, Computation computation)
+      : ComputedInput(shape, dtype, computation.block_shape),
+        how_(std::move(computation)),
+        fill_bytes_(ComputedInput::fill_bytes() + how_.own_bytes) {}
+
+  [[nodiscard]] std::span<const Expression> expressions() const override { return how_.inputs; }
+  [[nodiscard]] std::string description() const override { return how_.name; }
+  [[nodiscard]] std::int64_t fill_bytes() const override { return fill_bytes_; }
+  void foresee(const Box& box, const Foresight& tell) const override {
+    if (how_.foresee) how_.foresee(box, tell);
+  }
+
+ private:
+  void compute(Worker& worker, const Box& box, const Strided& out) const override {
+    how_.compute(worker, box, out);
+  }
+
+  Computation how_;
+  std::int64_t fill_bytes_;
+};
+
+}  // namespace
+
+PlannedPtr on_demand(const Coords& shape, DType dtype, Computation computation) {
+  return leaf(std::make_shared<OnDemand>(shape, dtype, std::move(computation)));
+}
+
 PlannedPtr make_planned(const Coords& shape, DType dtype, Planned::Kind kind,
                         std::vector<PlannedPtr> inputs) {
   if (product(shape) == 0) return placeholder(shape, dtype);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "graph/node.hpp"
+#include "runtime/kernels/expression.hpp"
 #include "runtime/reading/input.hpp"
 
 namespace chunkwise::internal {
@@ -34,6 +35,24 @@ struct PlannedCall {
 struct PlannedReduction : PlannedCall {
   Reduce reduce;
 };
+
+/// How any block of a result is computed from planned inputs. The functions are thread-safe.
+struct Computation {
+  /// For `explain`, as a noun.
+  std::string name;
+  Coords block_shape;
+  /// All that `compute` evaluates, each element at most once when each block is computed once.
+  std::vector<Expression> inputs;
+  /// The memory that `compute` takes from the worker, beyond what the inputs need.
+  std::int64_t own_bytes;
+  /// Writes the values of `box`, which is one block cut to the array, to `out`, a whole block.
+  std::function<void(Worker& worker, const Box& box, const Strided& out)> compute;
+  /// Tells what `compute` will evaluate, so that remote blocks are fetched in time. May be empty.
+  std::function<void(const Box& box, const Foresight& tell)> foresee{};
+};
+
+/// Values whose blocks are computed in the pass that reads them.
+PlannedPtr on_demand(const Coords& shape, DType dtype, Computation computation);
 
 PlannedPtr make_planned(const Coords& shape, DType dtype, Planned::Kind kind,
                         std::vector<PlannedPtr> inputs = {});

@@ -6,9 +6,7 @@
 
 #include "plan/labels.hpp"
 #include "plan/narrowing.hpp"
-#include "plan/rewrites/groups.hpp"
 #include "plan/rewrites/rewriting.hpp"
-#include "plan/rewrites/windows.hpp"
 #include "runtime/operands.hpp"
 
 namespace chunkwise::internal {
@@ -41,7 +39,12 @@ class Planner {
         rewritten(roots, [](const NodePtr& node) { return fuse_groups(unroll_windows(node)); }));
     planned_.resize(steps_.size());
     stored_.resize(requests.size());
-    for (const Step& step : steps_) note_needed(step);
+    // Several nodes may load one source.
+    for (const Step& step : steps_) {
+      const auto* loaded = step.node->as<Load>();
+      if (loaded != nullptr && step.needed)
+        widen(sources_[loaded->source.get()].needed, *step.needed);
+    }
   }
 
   std::vector<PlannedPtr> run() {
@@ -71,17 +74,6 @@ class Planner {
   }
 
  private:
-  /// Several nodes may load one source.
-  void note_needed(const Step& step) {
-    const auto* loaded = step.node->as<Load>();
-    if (loaded == nullptr || !step.needed) return;
-    Region& region = sources_[loaded->source.get()].needed;
-    region.resize(step.needed->size());
-    for (std::size_t axis = 0; axis < region.size(); ++axis) {
-      region[axis] = hull(region[axis], (*step.needed)[axis]);
-    }
-  }
-
   /// A node of the step's own shape, for which `values` has the elements in `region`.
   static PlannedPtr standing_for(const Step& step, const Region& region, const PlannedPtr& values) {
     if (values->shape() == step.node->shape()) return values;

@@ -85,9 +85,7 @@ void restage(Plan& plan, std::span<Formula* const> formulas, const InputPtr inpu
     for (Access& access : formula->accesses) {
       if (access.input != input) continue;
       accesses.push_back(&access);
-      for (int axis = 0; axis < rank; ++axis) {
-        region[axis] = hull(region[axis], access.map.axes[axis].indices.hull());
-      }
+      widen(region, access.map.hull());
     }
   }
   IndexMap copied = IndexMap::of_region(region);
@@ -117,8 +115,7 @@ void restage(Plan& plan, std::span<Formula* const> formulas, const InputPtr inpu
   }
 
   const TemporaryPtr copy = plan.temporary(copied.shape, input->dtype(), block, "rechunked values");
-  auto pass =
-      std::make_unique<Sweep>(copied.shape, Tiling{group, group, block}, std::vector<int>());
+  auto pass = std::make_unique<Sweep>(copied.shape, Tiling{group, group, block});
   Coords held = block;
   for (int axis = 0; axis < rank; ++axis) held[axis] = ceil_div(block[axis], from[axis]);
   pass->add(StoreSpec{formula_of(view(leaf(input), copied)), {copy}},
@@ -192,6 +189,16 @@ Expression compile_for_boxes(Plan& plan, const PlannedPtr& node, const Coords& b
   const Tiling tiling{node->shape(), box, box};
   restage_to_fit(plan, formulas, tiling);
   return {formula, std::min(cache_bytes(formulas, tiling), plan.budget() / 2)};
+}
+
+std::vector<Expression> compile_each(Plan& plan, std::span<const PlannedPtr> nodes,
+                                     const Coords& box) {
+  std::vector<Expression> all;
+  all.reserve(nodes.size());
+  for (const PlannedPtr& node : nodes) {
+    if (node->size() != 0) all.push_back(compile_for_boxes(plan, node, box));
+  }
+  return all;
 }
 
 Expression compile(Plan& plan, const PlannedPtr& node, Coords* box) {

@@ -24,7 +24,10 @@ Coords natural_box(const Plan& plan, const PlannedPtr& node);
 /// Compiles a planned node for evaluation in boxes of that shape, roughly in C order.
 Expression compile_for_boxes(Plan& plan, const PlannedPtr& node, const Coords& box);
 
-/// The same in its natural boxes. `box`, if given, receives their shape.
+/// The same for each node that is not empty.
+std::vector<Expression> compile_each(Plan& plan, std::span<const PlannedPtr> nodes,
+                                     const Coords& box);
+/// Compiles a planned node for its natural boxes. `box`, if given, receives their shape.
 Expression compile(Plan& plan, const PlannedPtr& node, Coords* box = nullptr);
 
 }  // namespace chunkwise::internal

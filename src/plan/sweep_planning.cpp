@@ -103,6 +103,13 @@ void add_reduction(Jobs& jobs, const PlannedReduction& node, std::size_t number,
   job.folded_values.push_back(std::move(values));
 }
 
+/// Adds a pass that has nothing but this store.
+void add_store_pass(Plan& plan, const StoreSpec& store, const Tiling& tiling) {
+  auto sweep = std::make_unique<Sweep>(store.formula.shape, tiling);
+  sweep->add(store, cache_bytes(std::array{&store.formula}, tiling));
+  plan.add(std::move(sweep));
+}
+
 /// Plans one pass: the tiling that suits its first job, and all other jobs that can go along.
 class PassPlanner {
  public:
@@ -122,7 +129,10 @@ class PassPlanner {
         std::make_unique<Sweep>(lead().shape, tiling_, order_for_reuse(all, plan_.budget() / 8));
     for (Job& job : jobs_) {
       if (plan_.is_shared() && job.blocks && !keeps_chunks_whole(*job.blocks)) {
-        add_own_pass(job);
+        // The job has still had its say in the tiling, so reductions keep the bits of one process.
+        const auto& [chunk, block] = *job.blocks;
+        add_store_pass(plan_, job.store,
+                       follow_output(std::array{&job.store.formula}, chunk, block));
         continue;
       }
       if (!job.fold) {
@@ -161,15 +171,6 @@ class PassPlanner {
       if (extent < lead().shape[axis] && extent % blocks.chunk[axis] != 0) return false;
     }
     return true;
-  }
-
-  /// The job has still had its say in the tiling, so reductions keep the bits of one process.
-  void add_own_pass(const Job& job) {
-    const std::array own{&job.store.formula};
-    const Tiling tiling = follow_output(own, job.blocks->chunk, job.blocks->block);
-    auto sweep = std::make_unique<Sweep>(job.shape, tiling, std::vector<int>());
-    sweep->add(job.store, cache_bytes(own, tiling));
-    plan_.add(std::move(sweep));
   }
 
   void choose_tiling() {
@@ -281,12 +282,9 @@ void plan_in_order(Plan& plan, const PlannedStore& store) {
   if (store.node->size() == 0) return;
   const Target::Blocks blocks = store.target->settle({}).value();
   StoreSpec spec{formula_of(store.node), {store.target}};
-  const std::array formulas{&spec.formula};
   const Tiling tiling{store.node->shape(), blocks.chunk, blocks.block};
-  restage_to_fit(plan, formulas, tiling);
-  auto sweep = std::make_unique<Sweep>(store.node->shape(), tiling, std::vector<int>());
-  sweep->add(spec, cache_bytes(formulas, tiling));
-  plan.add(std::move(sweep));
+  restage_to_fit(plan, std::array{&spec.formula}, tiling);
+  add_store_pass(plan, spec, tiling);
 }
 
 PlannedPtr materialize(Plan& plan, const PlannedPtr& node,

@@ -109,6 +109,11 @@ Coords clipped(Coords box, const Coords& shape) {
   return box;
 }
 
+void widen(Region& region, const Region& more) {
+  region.resize(more.size());
+  std::ranges::transform(region, more, region.begin(), hull);
+}
+
 std::int64_t blocks_spanned(const Access& access, int source) {
   const Run hull = access.map.axes[source].indices.hull();
   const std::int64_t extent = access.input->grid().block_shape[source];

@@ -23,7 +23,8 @@ class Traversal {
   Traversal(const Coords& shape, const Tiling& tiling, std::vector<int> group_order = {});
 
   [[nodiscard]] std::int64_t groups() const { return groups_; }
-  /// Both count the numbers that fall beyond an edge too.
+  /// These three count the numbers that fall beyond an edge too.
+  [[nodiscard]] std::int64_t cells() const { return groups_ * cells_per_group_; }
   [[nodiscard]] std::int64_t cells_per_group() const { return cells_per_group_; }
   [[nodiscard]] std::int64_t cells_per_chunk() const { return cells_per_chunk_; }
 
@@ -51,6 +52,9 @@ Coords slab_of(const Coords& shape, std::int64_t elements);
 
 /// `box`, with extents of at least 1 and at most those of `shape`.
 Coords clipped(Coords box, const Coords& shape);
+
+/// Grows `region` until it holds `more` too. It may start without axes.
+void widen(Region& region, const Region& more);
 
 /// How many blocks an access spans along the axis `source` of its input, at most.
 std::int64_t blocks_spanned(const Access& access, int source);

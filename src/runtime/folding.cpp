@@ -154,7 +154,7 @@ void Folding::bring_to_leader(const Evaluation& evaluation) {
     }
   }
   const Bytes others = evaluation.peers->gather(own.release());
-  run_on_leader(evaluation, {.tasks = 1}, [&](Worker& worker, std::int64_t /*task*/) {
+  run_on_leader(evaluation, 0, [&](Worker& worker) {
     for (Unpacker in(others); !in.at_end();) {
       States states = begin_group(worker, in.take<Box>());
       for (std::size_t i = 0; i < states.fields.size(); ++i) {

@@ -31,10 +31,10 @@ void run_own_share(const Evaluation& evaluation, Workload workload,
             [&](Worker& worker, std::int64_t task) { run(worker, first + task); });
 }
 
-void run_on_leader(const Evaluation& evaluation, const Workload& workload,
-                   const std::function<void(Worker&, std::int64_t)>& run) {
-  if (evaluation.peers == nullptr || evaluation.peers->leads())
-    run_tasks(evaluation, workload, run);
+void run_on_leader(const Evaluation& evaluation, std::int64_t bytes,
+                   const std::function<void(Worker&)>& run) {
+  if (evaluation.peers != nullptr && !evaluation.peers->leads()) return;
+  run_tasks(evaluation, {.tasks = 1, .bytes = bytes}, [&](Worker& worker, auto) { run(worker); });
 }
 
 }  // namespace chunkwise::internal

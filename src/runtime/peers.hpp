@@ -47,7 +47,7 @@ class Peers {
 struct Dealing {
   /// Runs of this many tasks stay together. By default, the workload's affinity.
   std::int64_t tasks_per_unit = 0;
-  /// Of each such run. By default they are equal.
+  /// The relative cost of each run of tasks. By default they are equal.
   std::function<std::int64_t(std::int64_t unit)> weight{};
 };
 
@@ -55,8 +55,8 @@ struct Dealing {
 void run_own_share(const Evaluation& evaluation, Workload workload,
                    const std::function<void(Worker&, std::int64_t)>& run, Dealing dealing = {});
 
-/// `run_tasks`, unless another rank leads.
-void run_on_leader(const Evaluation& evaluation, const Workload& workload,
-                   const std::function<void(Worker&, std::int64_t)>& run);
+/// Runs one task, unless another rank leads. `bytes` is as `Workload::bytes`.
+void run_on_leader(const Evaluation& evaluation, std::int64_t bytes,
+                   const std::function<void(Worker&)>& run);
 
 }  // namespace chunkwise::internal

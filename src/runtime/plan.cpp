@@ -24,7 +24,6 @@ std::string size_text(double bytes) {
 /// The bytes that each input is asked for, before compression and in whole blocks.
 std::vector<std::pair<const Input*, double>> bytes_read(const Workload& workload) {
   std::vector<const Expression*> expressions = workload.expressions;
-  expressions.insert(expressions.end(), workload.unforeseen.begin(), workload.unforeseen.end());
   const std::vector<const Input*> inputs = inputs_under(expressions);
   for (const Input* input : inputs) {
     for (const Expression& nested : input->expressions()) expressions.push_back(&nested);
@@ -34,11 +33,7 @@ std::vector<std::pair<const Input*, double>> bytes_read(const Workload& workload
     for (const Access& access : expression->accesses()) {
       if (!access.input) continue;
       auto& [region, sum] = asked[access.input.get()];
-      const Region own = access.map.hull();
-      region.resize(own.size());
-      for (std::size_t axis = 0; axis < own.size(); ++axis) {
-        region[axis] = hull(region[axis], own[axis]);
-      }
+      widen(region, access.map.hull());
       sum += spanned_bytes(access);
     }
   }

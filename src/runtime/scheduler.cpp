@@ -22,22 +22,13 @@ struct Stopped {};
 
 std::atomic<bool> process_is_ending = false;
 
-std::vector<const Expression*> all_expressions(const Workload& workload) {
-  std::vector<const Expression*> all = workload.expressions;
-  all.insert(all.end(), workload.unforeseen.begin(), workload.unforeseen.end());
-  return all;
-}
-
 void announce(const Workload& workload, BlockCache& cache) {
   const auto foreseen = [&](const Expression& expression) {
     expression.for_each_read([&](const Read& read) { read.announce(cache); });
   };
   for (const Expression* expression : workload.expressions) foreseen(*expression);
-  for (const Input* input : inputs_under(all_expressions(workload))) {
+  for (const Input* input : inputs_under(workload.expressions)) {
     std::ranges::for_each(input->expressions(), foreseen);
-  }
-  for (const Expression* expression : workload.unforeseen) {
-    expression->for_each_read([&](const Read& read) { cache.announce(*read.input(), nullptr); });
   }
 }
 
@@ -123,7 +114,7 @@ class Progression {
 void stop_evaluations() { process_is_ending = true; }
 
 Allotment allot(const Evaluation& evaluation, const Workload& workload) {
-  const std::vector<const Expression*> expressions = all_expressions(workload);
+  const std::vector<const Expression*>& expressions = workload.expressions;
   std::int64_t own = 0;
   std::int64_t cached = 0;
   for (const Expression* expression : expressions) {

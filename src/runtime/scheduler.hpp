@@ -36,8 +36,6 @@ struct Workload {
   std::int64_t tasks = 0;
   /// What the tasks evaluate, each element once in all.
   std::vector<const Expression*> expressions{};
-  /// What they evaluate in some other way. Its blocks stay in the cache for as long as they fit.
-  std::vector<const Expression*> unforeseen{};
   /// Memory beyond the expressions' own, for each worker and for all together.
   std::int64_t worker_bytes = 0;
   std::int64_t shared_bytes = 0;

@@ -13,8 +13,7 @@ Sweep::Sweep(const Coords& shape, const Tiling& tiling, std::vector<int> group_o
     : shape_(shape), tiling_(tiling), traversal_(shape, tiling, std::move(group_order)) {}
 
 void Sweep::add(const StoreSpec& spec, std::int64_t cache_bytes) {
-  stores_.push_back(
-      {Expression(spec.formula, cache_bytes), spec.targets, spec.formula.program.output_types()});
+  stores_.push_back({Expression(spec.formula, cache_bytes), spec.targets});
 }
 
 void Sweep::add(FoldSpec spec, std::int64_t cache_bytes) {
@@ -50,7 +49,7 @@ Workload Sweep::workload() const {
     workload.worker_bytes += folding.merges() ? 0 : bytes;
     workload.shared_bytes += folding.merges() ? bytes * traversal_.groups() : 0;
   }
-  std::size_t itemsize = stores_.empty() ? 1 : stores_.front().dtypes.front().itemsize();
+  std::size_t itemsize = stores_.empty() ? 1 : stores_.front().expression.dtype().itemsize();
   bool cells_share_blocks = false;
   for (const Expression* expression : workload.expressions) {
     for (const Access& access : expression->accesses()) {
@@ -76,8 +75,7 @@ Dealing Sweep::dealing(const Peers* peers) const {
     return {1, [this](std::int64_t group) { return product(traversal_.group(group).shape); }};
   }
   if (peers != nullptr && !peers->needs_whole_chunks &&
-      traversal_.groups() * traversal_.cells_per_group() <
-          kChunksPerRank * peers->size() * traversal_.cells_per_chunk()) {
+      traversal_.cells() < kChunksPerRank * peers->size() * traversal_.cells_per_chunk()) {
     return {1, [this](std::int64_t number) {
               const std::optional<Box> cell = traversal_.cell(number);
               return cell ? product(cell->shape) : 0;
@@ -131,7 +129,7 @@ void Sweep::sample(const Evaluation& evaluation, const Store& store, std::size_t
   run_tasks(evaluation, one, [&](Worker& worker, std::int64_t /*task*/) {
     const std::span<Strided> outputs = worker.take_views(store.targets.size());
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      outputs[i] = worker.take(tiling_.cell, store.dtypes[i]);
+      outputs[i] = worker.take(tiling_.cell, store.expression.dtype(i));
     }
     outputs[output].data = out.data();
     store.expression.evaluate(worker, cell_box(block, tiling_.cell, shape_), outputs);

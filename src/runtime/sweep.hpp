@@ -21,7 +21,7 @@ struct StoreSpec {
 /// share each block that they read.
 class Sweep final : public Pass {
  public:
-  Sweep(const Coords& shape, const Tiling& tiling, std::vector<int> group_order);
+  Sweep(const Coords& shape, const Tiling& tiling, std::vector<int> group_order = {});
 
   void add(const StoreSpec& spec, std::int64_t cache_bytes);
   void add(FoldSpec spec, std::int64_t cache_bytes);
@@ -34,7 +34,6 @@ class Sweep final : public Pass {
   struct Store {
     Expression expression;
     std::vector<TargetPtr> targets;
-    std::vector<DType> dtypes;
   };
 
   [[nodiscard]] std::vector<Target*> targets() const;

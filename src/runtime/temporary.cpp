@@ -81,6 +81,25 @@ void Temporary::end(Worker& worker, const Box& box, const Strided& values) {
   written_.push_back(box);
 }
 
+void Temporary::write(Worker& worker, const Box& box, const Strided& values) {
+  const Strided out = begin(worker, box);
+  copy_strided(out, values, box.shape, dtype().itemsize());
+  end(worker, box, out);
+}
+
+void Temporary::write_whole(const Evaluation& evaluation,
+                            const std::function<void(std::byte*)>& fill,
+                            std::int64_t progress_bytes) {
+  open(evaluation, {});
+  run_on_leader(evaluation, progress_bytes, [&](Worker& worker) {
+    const Box whole{Coords(shape().size(), 0), shape()};
+    const Strided out = begin(worker, whole);
+    fill(out.data);
+    end(worker, whole, out);
+  });
+  close();
+}
+
 void Temporary::exchange_boxes() {
   Peers& peers = *std::exchange(peers_, nullptr);
   const Strided& memory = *source_->memory();

@@ -34,6 +34,13 @@ class Temporary final : public Input, public Target {
   void end(Worker& worker, const Box& box, const Strided& values) override;
   void close() override;
 
+  /// Copies `values` to `box`, which is one block cut to the array.
+  void write(Worker& worker, const Box& box, const Strided& values);
+  /// Opens a result of one block, has the leading rank `fill` it in C order, and closes it.
+  /// `progress_bytes` is as `Workload::bytes`.
+  void write_whole(const Evaluation& evaluation, const std::function<void(std::byte*)>& fill,
+                   std::int64_t progress_bytes = 0);
+
  private:
   void exchange_boxes();
 

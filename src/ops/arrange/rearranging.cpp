@@ -6,7 +6,6 @@
 #include "chunkwise/config.hpp"
 #include "chunkwise/elementwise.hpp"
 #include "chunkwise/manipulation.hpp"
-#include "chunkwise/reductions.hpp"
 #include "chunkwise/sorting.hpp"
 #include "ops/definition.hpp"
 #include "ops/index/keys.hpp"
@@ -59,9 +58,7 @@ Pair for_axis(const std::vector<Pair>& pairs, int axis, int rank, const char* wh
 
 /// `take` without a list of the indices, which are only checked now.
 Array take_lazily(const Array& a, const Array& indices, int axis) {
-  for (const Array& end : compute({min(indices), max(indices)})) {
-    resolve_indices(node_of(end), a.shape()[axis], axis);
-  }
+  check_indices(indices, a.shape()[axis], axis);
   Shape shape(a.ndim(), 1);
   shape[axis] = indices.size();
   const Array taken = take_along_axis(a, reshape(make_array(node_of(indices)), shape), axis);
@@ -143,7 +140,7 @@ Array roll(const Array& a, const Shape& shift, const Axes& axis) {
     if (extent <= 1) continue;
     const IndexList indices =
         padded_indices("wrap", extent, -(shift[i % shift.size()] % extent), extent);
-    node = view(node, IndexMap::along(node->shape(), along, indices));
+    node = view_along(node, along, indices);
   }
   return make_array(node_of(reshape(make_array(node), a.shape())), a.dims(), typed_attrs(a));
 }
@@ -227,7 +224,7 @@ Array pad(const Array& a, const std::vector<PadWidth>& widths, const std::string
       fail<ValueError>("cannot extend the empty axis {} in mode '{}'", axis, mode);
     } else {
       const IndexList indices = padded_indices(mode, extent, -before, joined->shape()[axis]);
-      node = view(node, IndexMap::along(node->shape(), axis, indices));
+      node = view_along(node, axis, indices);
     }
   }
   return make_array(std::move(node), a.dims(), typed_attrs(a));

@@ -32,14 +32,13 @@ NodePtr stretched(const NodePtr& node, int axis, std::int64_t times, Repeated wh
     IndexList::Builder indices;
     for (std::int64_t i = 0; i < runs; ++i)
       indices.add(each ? Run{i, 0, times} : Run{0, 1, extent});
-    return view(node, IndexMap::along(node->shape(), axis, indices.build()));
+    return view_along(node, axis, indices.build());
   }
   const int added = each ? axis + 1 : axis;
-  std::vector<int> order;
-  for (int i = 0; i <= node->rank(); ++i) order.push_back(i == added ? -1 : i < added ? i : i - 1);
-  IndexMap map = IndexMap::arrange(node->shape(), order);
-  map.shape[added] = times;
-  return reshaped(view(node, map), shape);
+  const NodePtr split = with_new_axes(node, added);
+  Coords repeated = split->shape();
+  repeated[added] = times;
+  return reshaped(broadcast(split, repeated), shape);
 }
 
 /// Each position, as often as `counts` says.
@@ -118,10 +117,8 @@ Shape broadcast_shapes(const std::vector<Shape>& shapes) {
 }
 
 std::vector<Array> broadcast_arrays(const std::vector<Array>& arrays) {
-  std::vector<Shape> shapes;
-  shapes.reserve(arrays.size());
-  for (const Array& array : arrays) shapes.push_back(array.shape());
-  const Shape common = broadcast_shapes(shapes);
+  Shape common;
+  for (const Array& array : arrays) common = broadcast_shapes({common, array.shape()});
   std::vector<Array> views;
   views.reserve(arrays.size());
   for (const Array& array : arrays) views.push_back(broadcast_to(array, common));

@@ -52,10 +52,6 @@ NodePtr reduce_boxes(const NodePtr& input, const Coords& factors, std::string_vi
   return reshaped(reduced(reduction, boxes, {axes}), coarse);
 }
 
-NodePtr part_along(const NodePtr& input, int axis, std::int64_t start, std::int64_t count) {
-  return view(input, IndexMap::along(input->shape(), axis, Run{start, 1, count}));
-}
-
 /// Where a factor does not divide its extent, the rest is a smaller box.
 NodePtr reduce_all_boxes(const NodePtr& input, Coords factors, std::string_view reduction) {
   for (int axis = 0; axis < input->rank(); ++axis) {
@@ -64,10 +60,12 @@ NodePtr reduce_all_boxes(const NodePtr& input, Coords factors, std::string_view 
     if (rest == 0) continue;
     std::vector<NodePtr> parts;
     if (whole != 0) {
-      parts.push_back(reduce_all_boxes(part_along(input, axis, 0, whole), factors, reduction));
+      parts.push_back(
+          reduce_all_boxes(view_along(input, axis, Run{0, 1, whole}), factors, reduction));
     }
     factors[axis] = rest;
-    parts.push_back(reduce_all_boxes(part_along(input, axis, whole, rest), factors, reduction));
+    parts.push_back(
+        reduce_all_boxes(view_along(input, axis, Run{whole, 1, rest}), factors, reduction));
     return concatenate(parts, axis);
   }
   return reduce_boxes(input, factors, reduction);
@@ -116,7 +114,7 @@ Array coarsen(const Array& a, const Shape& factors, std::string_view reduction,
           "'partial'",
           factors[axis], extent, axis);
     }
-    input = part_along(input, axis, 0, extent - extent % factors[axis]);
+    input = view_along(input, axis, Run{0, 1, extent - extent % factors[axis]});
   }
   return make_array(reduce_all_boxes(input, factors, reduction), a.dims());
 }

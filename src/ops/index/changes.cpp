@@ -7,7 +7,7 @@
 #include "base/fail.hpp"
 #include "chunkwise/elementwise.hpp"
 #include "ops/index/keys.hpp"
-#include "ops/index/large_masks.hpp"
+#include "ops/index/masked.hpp"
 #include "plan/structure/concat.hpp"
 #include "plan/structure/reshape.hpp"
 
@@ -124,10 +124,11 @@ void Array::assign(const Key& key, const Operand& value) {
   const NodePtr node = state_->node();
   Key evaluated = key;
   if (term_of(value).node()->rank() == 0) {
-    if (const auto mask = LargeMask::take_from(evaluated, node->shape())) {
+    if (const auto mask = large_mask(evaluated, node->shape())) {
       const Scalar element = make_array(converted(value, node->dtype())).item();
-      state_->contents().assign(state_->to_contents(
-          {IndexMap::identity(node->shape()), mask->flags(node->shape()), element}));
+      state_->contents().assign(
+          state_->to_contents({IndexMap::identity(node->shape()),
+                               reshaped(load(mask->flags), node->shape()), element}));
       return;
     }
   }
@@ -210,8 +211,7 @@ void Array::insert(const Index& before, const Operand& values, int axis) {
   positions.add({done, 1, extent - done});
   const NodePtr joined = concatenate({node, added}, axis);
   if (joined->shape() == node->shape()) return;
-  state_->contents().replace(
-      view(joined, IndexMap::along(joined->shape(), axis, positions.build())));
+  state_->contents().replace(view_along(joined, axis, positions.build()));
 }
 
 void Array::erase(const Index& which, int axis) {

@@ -7,17 +7,11 @@
 #include "api/evaluation.hpp"
 #include "api/state.hpp"
 #include "base/fail.hpp"
+#include "chunkwise/reductions.hpp"
 
 namespace chunkwise::internal {
 
 namespace {
-
-std::int64_t checked_index(std::int64_t index, std::int64_t extent, int axis) {
-  if (index < -extent || index >= extent) {
-    fail<IndexError>("index {} is out of bounds for axis {} with size {}", index, axis, extent);
-  }
-  return index < 0 ? index + extent : index;
-}
 
 /// Joins, in C order, what `add(builder, values, count, first)` makes of each slab of `node`.
 template <class Add>
@@ -42,6 +36,47 @@ IndexList list_from_slabs(const NodePtr& node, Add add) {
     part = {};
   }
   return all.build();
+}
+
+/// The C-order numbers of the true elements.
+IndexList true_positions(const NodePtr& mask) {
+  return list_from_slabs(mask, [](IndexList::Builder& builder, const std::byte* flags,
+                                  std::int64_t count, std::int64_t first) {
+    const auto is_true = [](std::byte flag) { return flag != std::byte{0}; };
+    const std::byte* end = flags + count;
+    for (const std::byte* next = flags; next != end;) {
+      const std::byte* start = std::find_if(next, end, is_true);
+      next = std::find_if_not(start, end, is_true);
+      builder.add({first + (start - flags), 1, next - start});
+    }
+  });
+}
+
+Run resolve_slice(const Slice& slice, std::int64_t extent) {
+  if (slice.step == 0) throw ValueError("slice step cannot be zero");
+  const std::int64_t step = std::clamp(slice.step, -extent - 1, extent + 1);
+  const std::int64_t lowest = step < 0 ? -1 : 0;
+  const std::int64_t highest = lowest + extent;
+  const auto bound = [&](const std::optional<std::int64_t>& given, std::int64_t otherwise) {
+    if (!given) return otherwise;
+    return std::clamp(*given < 0 ? *given + extent : *given, lowest, highest);
+  };
+  const std::int64_t start = bound(slice.start, step < 0 ? highest : lowest);
+  const std::int64_t stop = bound(slice.stop, step < 0 ? lowest : highest);
+  const std::int64_t length = step < 0 ? start - stop : stop - start;
+  if (length <= 0) return {};
+  return {start, step, ceil_div(length, std::abs(step))};
+}
+
+/// The indices, in C order, that an array of integers gives for that axis of `extent`.
+IndexList resolve_indices(const NodePtr& indices, std::int64_t extent, int axis) {
+  return list_from_slabs(cast(indices, int64),
+                         [&](IndexList::Builder& builder, const std::byte* bytes,
+                             std::int64_t count, std::int64_t /*first*/) {
+                           const auto* values = reinterpret_cast<const std::int64_t*>(bytes);
+                           for (std::int64_t i = 0; i < count; ++i)
+                             builder.add(checked_index(values[i], extent, axis));
+                         });
 }
 
 /// One item of a key, with the axes of the array that it applies to.
@@ -218,49 +253,11 @@ void add_points(SelectionBuilder& builder, std::vector<Points> all, const Coords
   }
 }
 
-bool is_scalar_key(const std::vector<Item>& items) {
-  return std::ranges::all_of(items, &Item::is<std::int64_t>);
-}
-
 }  // namespace
 
-Run resolve_slice(const Slice& slice, std::int64_t extent) {
-  if (slice.step == 0) throw ValueError("slice step cannot be zero");
-  const std::int64_t step = std::clamp(slice.step, -extent - 1, extent + 1);
-  const std::int64_t lowest = step < 0 ? -1 : 0;
-  const std::int64_t highest = lowest + extent;
-  const auto bound = [&](const std::optional<std::int64_t>& given, std::int64_t otherwise) {
-    if (!given) return otherwise;
-    return std::clamp(*given < 0 ? *given + extent : *given, lowest, highest);
-  };
-  const std::int64_t start = bound(slice.start, step < 0 ? highest : lowest);
-  const std::int64_t stop = bound(slice.stop, step < 0 ? lowest : highest);
-  const std::int64_t length = step < 0 ? start - stop : stop - start;
-  if (length <= 0) return {};
-  return {start, step, ceil_div(length, std::abs(step))};
-}
-
-IndexList resolve_indices(const NodePtr& indices, std::int64_t extent, int axis) {
-  return list_from_slabs(cast(indices, int64),
-                         [&](IndexList::Builder& builder, const std::byte* bytes,
-                             std::int64_t count, std::int64_t /*first*/) {
-                           const auto* values = reinterpret_cast<const std::int64_t*>(bytes);
-                           for (std::int64_t i = 0; i < count; ++i)
-                             builder.add(checked_index(values[i], extent, axis));
-                         });
-}
-
-IndexList true_positions(const NodePtr& mask) {
-  return list_from_slabs(mask, [](IndexList::Builder& builder, const std::byte* flags,
-                                  std::int64_t count, std::int64_t first) {
-    const auto is_true = [](std::byte flag) { return flag != std::byte{0}; };
-    const std::byte* end = flags + count;
-    for (const std::byte* next = flags; next != end;) {
-      const std::byte* start = std::find_if(next, end, is_true);
-      next = std::find_if_not(start, end, is_true);
-      builder.add({first + (start - flags), 1, next - start});
-    }
-  });
+void check_indices(const Array& indices, std::int64_t extent, int axis) {
+  for (const Array& end : compute({min(indices), max(indices)}))
+    checked_index(end.item<std::int64_t>(), extent, axis);
 }
 
 Selection resolve_key(const Key& key, const Coords& shape) {
@@ -278,7 +275,8 @@ Selection resolve_key(const Key& key, const Coords& shape) {
     if (has_arrays && item == place) add_points(builder, points_of(items), shape);
     builder.add_basic(*item);
   }
-  return builder.finish(!has_arrays && !is_scalar_key(items));
+  const bool is_scalar = std::ranges::all_of(items, &Item::is<std::int64_t>);
+  return builder.finish(!has_arrays && !is_scalar);
 }
 
 Selection resolve_outer_key(const Key& key, const Coords& shape) {

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "base/fail.hpp"
 #include "chunkwise/array.hpp"
 #include "graph/node.hpp"
 #include "index/index_map.hpp"
@@ -25,10 +26,15 @@ Selection resolve_key(const Key& key, const Coords& shape);
 /// Each index array or mask selects on its own axis.
 Selection resolve_outer_key(const Key& key, const Coords& shape);
 
-Run resolve_slice(const Slice& slice, std::int64_t extent);
-/// The indices, in C order, that an array of integers gives for that axis of `extent`.
-IndexList resolve_indices(const NodePtr& indices, std::int64_t extent, int axis);
-/// The C-order numbers of the true elements.
-IndexList true_positions(const NodePtr& mask);
+/// Checks int64 `indices` for that axis of `extent`, without holding them.
+void check_indices(const Array& indices, std::int64_t extent, int axis);
+
+/// Counts `index` from the start. Throws IndexError if that axis of `extent` does not have it.
+inline std::int64_t checked_index(std::int64_t index, std::int64_t extent, int axis) {
+  if (index < -extent || index >= extent) {
+    fail<IndexError>("index {} is out of bounds for axis {} with size {}", index, axis, extent);
+  }
+  return index < 0 ? index + extent : index;
+}
 
 }  // namespace chunkwise::internal

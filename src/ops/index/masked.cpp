@@ -2,15 +2,17 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
+#include "api/evaluation.hpp"
+#include "api/state.hpp"
 #include "base/dtypes.hpp"
 #include "plan/algorithm.hpp"
 #include "plan/restaging.hpp"
+#include "plan/structure/reshape.hpp"
 
 namespace chunkwise::internal {
 namespace {
-
-using MaskPtr = std::shared_ptr<const CountedMask>;
 
 /// The position after the next `count` true flags from `position`.
 std::int64_t skip_true(ByteView flags, std::int64_t position, std::int64_t count) {
@@ -28,46 +30,32 @@ void keep_flagged(std::byte* to, const std::byte* values, const std::byte* flags
   }
 }
 
-class MaskedInput final : public ComputedInput {
- public:
-  MaskedInput(const PlannedCall& call, MaskPtr mask, Expression values)
-      : ComputedInput(call.shape, call.dtype, mask->flags->block_shape()),
-        mask_(std::move(mask)),
-        values_(std::move(values)) {}
+/// Writes the elements of the selection that lie in `box` to `out`.
+void select_masked(Worker& worker, const CountedMask& mask, const Expression& values,
+                   const Box& box, const Strided& out) {
+  const std::vector<std::int64_t>& totals = mask.totals;
+  const std::int64_t extent = mask.flags->block_shape()[0];
+  for (std::int64_t done = 0; done < box.shape[0];) {
+    const Worker::Frame frame(worker);
+    const std::int64_t next = box.start[0] + done;
+    const std::int64_t block = std::ranges::upper_bound(totals, next) - totals.begin();
+    const std::int64_t count = std::min(box.shape[0] - done, totals[block] - next);
+    const MutableBytes flags = worker.scratch().take(static_cast<std::size_t>(extent));
+    worker.reader(*mask.flags).read({block}, flags, worker.scratch());
 
-  [[nodiscard]] std::span<const Expression> expressions() const override { return {&values_, 1}; }
-  [[nodiscard]] std::string description() const override { return "a selection by a mask"; }
-
- private:
-  void compute(Worker& worker, const Box& box, const Strided& out) const override {
-    const std::vector<std::int64_t>& totals = mask_->totals;
-    const std::int64_t extent = mask_->flags->block_shape()[0];
-    for (std::int64_t done = 0; done < box.shape[0];) {
-      const Worker::Frame frame(worker);
-      const std::int64_t next = box.start[0] + done;
-      const std::int64_t block = std::ranges::upper_bound(totals, next) - totals.begin();
-      const std::int64_t count = std::min(box.shape[0] - done, totals[block] - next);
-      const MutableBytes flags = worker.scratch().take(static_cast<std::size_t>(extent));
-      worker.reader(*mask_->flags).read({block}, flags, worker.scratch());
-
-      // Neighbouring results evaluate ranges that meet exactly, so that the cache's counts hold.
-      const std::int64_t begin = skip_true(flags, 0, next - (block == 0 ? 0 : totals[block - 1]));
-      const std::int64_t end = next + count == totals[block]
-                                   ? std::min(extent, values_.shape()[0] - block * extent)
-                                   : skip_true(flags, begin, count);
-      const Box range{{block * extent + begin}, {end - begin}};
-      const Strided values = worker.take(range.shape, dtype());
-      values_.evaluate(worker, range, values);
-      visit_size(dtype().itemsize(), [&](auto size) {
-        keep_flagged(out.at({done}).data, values.data, &flags[begin], count, size);
-      });
-      done += count;
-    }
+    // Neighbouring results evaluate ranges that meet exactly, so that the cache's counts hold.
+    const std::int64_t begin = skip_true(flags, 0, next - (block == 0 ? 0 : totals[block - 1]));
+    const std::int64_t end = next + count == totals[block]
+                                 ? std::min(extent, values.shape()[0] - block * extent)
+                                 : skip_true(flags, begin, count);
+    const Box range{{block * extent + begin}, {end - begin}};
+    const std::byte* all = values.evaluate(worker, range).data;
+    visit_size(values.dtype().itemsize(), [&](auto size) {
+      keep_flagged(out.at({done}).data, all, &flags[begin], count, size);
+    });
+    done += count;
   }
-
-  MaskPtr mask_;
-  Expression values_;
-};
+}
 
 class Masked final : public Algorithm {
  public:
@@ -78,12 +66,18 @@ class Masked final : public Algorithm {
   }
 
   [[nodiscard]] PlannedPtr plan(const PlannedCall& call, Plan& plan) const override {
-    Expression values = compile_for_boxes(plan, call.inputs.front(), mask_->flags->block_shape());
-    return leaf(std::make_shared<MaskedInput>(call, mask_, std::move(values)));
+    const Coords& block = mask_->flags->block_shape();
+    const Expression values = compile_for_boxes(plan, call.inputs.front(), block);
+    const auto compute = [mask = mask_, values](Worker& worker, const Box& box,
+                                                const Strided& out) {
+      select_masked(worker, *mask, values, box, out);
+    };
+    return on_demand(call.shape, call.dtype,
+                     {"a selection by a mask", block, {values}, 0, compute});
   }
 
  private:
-  MaskPtr mask_;
+  std::shared_ptr<const CountedMask> mask_;
 };
 
 const Restorer kRestorer("masked", [](StoredCall& stored) {
@@ -92,6 +86,31 @@ const Restorer kRestorer("masked", [](StoredCall& stored) {
 });
 
 }  // namespace
+
+std::optional<CountedMask> large_mask(Key& key, const Coords& shape) {
+  constexpr std::int64_t kManyPoints = std::int64_t{1} << 18;
+  constexpr std::int64_t kBlock = std::int64_t{1} << 15;
+  const Array* array = key.size() == 1 ? std::get_if<Array>(&key.front().value()) : nullptr;
+  if (array == nullptr || !array->dtype().is_bool() || Coords(array->shape()) != shape ||
+      product(shape) <= kManyPoints) {
+    return {};
+  }
+  const NodePtr flat = reshaped(node_of(*array), {product(shape)});
+  const auto kept =
+      compressed_target(flat, Scalar(false).cast(bool_), {.block_shape = Shape{kBlock}});
+  evaluate({{flat, kept}});
+  const NodePtr flags = load(kept->result());
+  key = {make_array(reshaped(flags, shape))};
+
+  std::vector<std::int64_t> totals(ceil_div(flat->size(), kBlock));
+  const auto count = [&](const Box& box, const std::byte* values) {
+    totals[box.start[0] / kBlock] = std::count(values, values + box.shape[0], std::byte{1});
+  };
+  evaluate({{flags, visiting_target(bool_, {{kBlock}, {kBlock}}, count)}});
+  std::partial_sum(totals.begin(), totals.end(), totals.begin());
+  if (totals.back() <= kManyPoints) return {};
+  return CountedMask{kept->result(), std::move(totals)};
+}
 
 NodePtr masked(const NodePtr& values, CountedMask mask) {
   const Coords shape{mask.totals.back()};

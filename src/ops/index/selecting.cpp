@@ -1,10 +1,12 @@
+#include <cstring>
+
 #include "api/axes.hpp"
 #include "api/state.hpp"
+#include "base/dtypes.hpp"
 #include "chunkwise/config.hpp"
-#include "chunkwise/reductions.hpp"
 #include "ops/index/keys.hpp"
-#include "ops/index/large_masks.hpp"
-#include "ops/index/lookup.hpp"
+#include "ops/index/masked.hpp"
+#include "ops/index/table.hpp"
 #include "plan/structure/reshape.hpp"
 
 namespace chunkwise {
@@ -25,6 +27,42 @@ Array selected(const ArrayState& state, const Selection& selection) {
   return make_array(std::move(values), std::move(dims), state.attrs());
 }
 
+/// `table[indices]`, for a table with one axis that may be held in plain memory. Unlike a view, it
+/// holds no list of the indices, which are int64 and may count from the end.
+class LookUp final : public Algorithm {
+ public:
+  [[nodiscard]] Narrowed narrow(const Node& node, const Region& needed) const override {
+    return {needed, {whole_region(node.inputs().front()->shape()), needed}};
+  }
+
+  [[nodiscard]] Recipe recipe() const override { return {"lookup"}; }
+
+  [[nodiscard]] PlannedPtr plan(const PlannedCall& call, Plan& plan) const override {
+    const auto loop = [length = call.inputs.front()->size(), itemsize = call.dtype.itemsize()](
+                          const std::byte* table, const std::byte* indices, std::int64_t count,
+                          std::byte* out) {
+      visit_size(itemsize, [=](auto size) {
+        std::byte* to = out;
+        for (const std::int64_t index :
+             std::span(reinterpret_cast<const std::int64_t*>(indices), count)) {
+          std::memcpy(to, table + checked_index(index, length, 0) * size, size);
+          to += size;
+        }
+      });
+    };
+    return answers_from_table(plan, call.inputs.front(), call.inputs.back(), call.dtype,
+                              "a table look-up", loop);
+  }
+};
+
+NodePtr look_up(const NodePtr& table, const NodePtr& indices) {
+  return make_node(indices->shape(), table->dtype(), std::make_shared<LookUp>(), {table, indices});
+}
+
+const Restorer kRestorer("lookup", [](StoredCall& stored) {
+  return look_up(stored.inputs.at(0), stored.inputs.at(1));
+});
+
 /// `table[codes]` with many codes, which are kept compressed and not as a list. Empty for any other
 /// key, and if the table is too large to hold or is mostly not needed.
 std::optional<Array> looked_up(const Array& table, const Key& key) {
@@ -36,8 +74,7 @@ std::optional<Array> looked_up(const Array& table, const Key& key) {
     return {};
   }
   const NodePtr indices = cast(node_of(codes->compute()), int64);
-  const std::vector<Array> ends = compute({min(make_array(indices)), max(make_array(indices))});
-  for (const Array& end : ends) resolve_key({end.item<std::int64_t>()}, table.shape());
+  check_indices(make_array(indices), table.size(), 0);
   const bool keeps_name = codes->ndim() == 1;
   return make_array(look_up(node_of(table), indices), keeps_name ? table.dims() : Dims(),
                     typed_attrs(table));
@@ -48,9 +85,9 @@ std::optional<Array> looked_up(const Array& table, const Key& key) {
 Array Array::operator[](const Key& key) const {
   if (std::optional<Array> values = looked_up(*this, key)) return std::move(*values);
   Key evaluated = key;
-  if (const auto mask = LargeMask::take_from(evaluated, state_->shape())) {
-    return make_array(mask->select_from(state_->node()), ndim() == 1 ? dims() : Dims(),
-                      state_->attrs());
+  if (const auto mask = large_mask(evaluated, state_->shape())) {
+    return make_array(masked(reshaped(state_->node(), {size()}), *mask),
+                      ndim() == 1 ? dims() : Dims(), state_->attrs());
   }
   return selected(*state_, resolve_key(evaluated, state_->shape()));
 }

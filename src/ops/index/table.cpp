@@ -1,6 +1,5 @@
 #include "ops/index/table.hpp"
 
-#include <array>
 #include <mutex>
 
 #include "base/strided.hpp"
@@ -10,65 +9,40 @@ namespace chunkwise::internal {
 
 namespace {
 
-class TableInput final : public ComputedInput {
- public:
-  TableInput(Plan& plan, const PlannedPtr& table, const PlannedPtr& values, DType dtype,
-             std::string name, TableLoop loop)
-      : ComputedInput(values->shape(), dtype, natural_box(plan, values)),
-        expressions_{compile(plan, table), compile_for_boxes(plan, values, grid().block_shape)},
-        table_type_(table->dtype()),
-        value_type_(values->dtype()),
-        name_(std::move(name)),
-        loop_(std::move(loop)) {}
-
-  [[nodiscard]] std::span<const Expression> expressions() const override { return expressions_; }
-  [[nodiscard]] std::string description() const override { return name_; }
-
-  [[nodiscard]] std::int64_t fill_bytes() const override {
-    return ComputedInput::fill_bytes() + byte_size(grid().block_shape, value_type_) + block_bytes();
-  }
-
-  void foresee(const Box& box, const Foresight& tell) const override {
-    tell(expressions_.back(), box);
-  }
-
- private:
-  const std::byte* table(Worker& worker) const {
-    const std::scoped_lock lock(mutex_);
-    if (table_.size() == 0) {
-      const Coords& shape = expressions_.front().shape();
-      AlignedBuffer values(static_cast<std::size_t>(byte_size(shape, table_type_)));
-      expressions_.front().evaluate(worker, {{0}, shape},
-                                    {values.data(), dense_strides(shape, table_type_.itemsize())});
-      table_ = std::move(values);
+/// The values of an expression with one axis, evaluated by the first worker that needs them.
+struct HeldTable {
+  const std::byte* get(Worker& worker, const Expression& table) {
+    const std::scoped_lock lock(mutex);
+    if (values.size() == 0) {
+      AlignedBuffer all(static_cast<std::size_t>(byte_size(table.shape(), table.dtype())));
+      table.evaluate(worker, {{0}, table.shape()}, {all.data(), {byte_size({}, table.dtype())}});
+      values = std::move(all);
     }
-    return table_.data();
+    return values.data();
   }
 
-  void compute(Worker& worker, const Box& box, const Strided& out) const override {
-    const std::byte* held = table(worker);
-    const Strided values = worker.take(box.shape, value_type_);
-    expressions_.back().evaluate(worker, box, values);
-    const Strided answers = worker.take(box.shape, dtype());
-    loop_(held, values.data, product(box.shape), answers.data);
-    copy_strided(out, answers, box.shape, dtype().itemsize());
-  }
-
-  std::array<Expression, 2> expressions_;
-  DType table_type_;
-  DType value_type_;
-  std::string name_;
-  TableLoop loop_;
-  mutable std::mutex mutex_;
-  mutable AlignedBuffer table_;
+  std::mutex mutex;
+  AlignedBuffer values;
 };
 
 }  // namespace
 
 PlannedPtr answers_from_table(Plan& plan, const PlannedPtr& table, const PlannedPtr& values,
-                              DType dtype, std::string name, TableLoop loop) {
-  return leaf(
-      std::make_shared<TableInput>(plan, table, values, dtype, std::move(name), std::move(loop)));
+                              DType dtype, const std::string& name, const TableLoop& loop) {
+  const Coords block = natural_box(plan, values);
+  const Expression entries = compile(plan, table);
+  const Expression questions = compile_for_boxes(plan, values, block);
+  const auto held = std::make_shared<HeldTable>();
+  const auto compute = [=](Worker& worker, const Box& box, const Strided& out) {
+    const std::byte* all = held->get(worker, entries);
+    const Strided answers = worker.take(box.shape, dtype);
+    loop(all, questions.evaluate(worker, box).data, product(box.shape), answers.data);
+    copy_strided(out, answers, box.shape, dtype.itemsize());
+  };
+  const auto foresee = [=](const Box& box, const Foresight& tell) { tell(questions, box); };
+  const std::int64_t bytes = byte_size(block, values->dtype()) + byte_size(block, dtype);
+  return on_demand(values->shape(), dtype,
+                   {name, block, {entries, questions}, bytes, compute, foresee});
 }
 
 }  // namespace chunkwise::internal

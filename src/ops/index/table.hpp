@@ -15,6 +15,6 @@ using TableLoop = std::function<void(const std::byte* table, const std::byte* va
 /// The answers of type `dtype`, computed on demand. The table has one axis, and is held in plain
 /// memory from the first block on. `name` is for `explain`.
 PlannedPtr answers_from_table(Plan& plan, const PlannedPtr& table, const PlannedPtr& values,
-                              DType dtype, std::string name, TableLoop loop);
+                              DType dtype, const std::string& name, const TableLoop& loop);
 
 }  // namespace chunkwise::internal

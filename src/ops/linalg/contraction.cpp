@@ -8,6 +8,7 @@
 #include "api/state.hpp"
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
+#include "graph/reductions.hpp"
 #include "ops/linalg/product.hpp"
 
 namespace chunkwise::internal {
@@ -77,7 +78,11 @@ Factor summed(const Factor& factor, const AxisLabels& kept) {
   std::vector<bool> axes;
   axes.reserve(factor.labels.size());
   for (const int label : factor.labels) axes.push_back(!has(kept, label));
-  return {arranged({sum_of_terms(factor.node, axes), factor.labels}, left), left};
+  // The sum keeps the type of its terms: integers wrap, and bools combine by "or".
+  const DType dtype = factor.node->dtype();
+  const NodePtr sum =
+      dtype.is_bool() ? fold("any", factor.node, {axes}) : fold("sum", factor.node, {axes, dtype});
+  return {arranged({sum, factor.labels}, left), left};
 }
 
 /// Each label that only one of the two has is among `kept`.

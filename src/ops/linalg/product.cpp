@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <numeric>
 
-#include "graph/reductions.hpp"
 #include "ops/linalg/gemm.hpp"
-#include "ops/linalg/product_tiling.hpp"
 #include "plan/algorithm.hpp"
 #include "plan/restaging.hpp"
 #include "plan/shapes/lane.hpp"
@@ -42,29 +41,14 @@ void multiply(Worker& worker, Gemm gemm) {
 }
 
 /// The partial sums of a product. Its axes are the splits and then those of the result.
-class ProductInput final : public ComputedInput {
- public:
-  ProductInput(const ProductAxes& extents, const ProductTiling& tiling, DType dtype,
-               std::array<Expression, 2> operands)
-      : ComputedInput(with_first(tiling.splits, extents.result()), dtype,
-                      with_first(1, tiling.tile.result())),
-        depth_(extents.depth),
-        tile_(tiling.tile),
-        operands_(std::move(operands)) {}
+struct PartialSums {
+  std::array<Expression, 2> operands;
+  Coords depth;
+  ProductTiling tiling;
 
-  [[nodiscard]] std::span<const Expression> expressions() const override { return operands_; }
-  [[nodiscard]] std::int64_t fill_bytes() const override {
-    // BLAS packs the operands into buffers of its own.
-    const std::int64_t operands =
-        byte_size(tile_.left(), dtype()) + byte_size(tile_.right(), dtype());
-    return ComputedInput::fill_bytes() + 2 * operands + block_bytes();
-  }
-  [[nodiscard]] std::string description() const override { return "a matrix product"; }
-
- private:
-  /// `numbers` has one for each axis of this input.
+  /// `numbers` has one for each axis of the partial sums.
   [[nodiscard]] ProductAxes in_groups(const Coords& numbers) const {
-    ProductAxes axes = tile_;
+    ProductAxes axes = tiling.tile;
     const std::int64_t* next = numbers.begin() + 1;
     for (Coords* group : {&axes.batch, &axes.rows, &axes.columns}) {
       for (std::int64_t& number : *group) number = *next++;
@@ -72,56 +56,48 @@ class ProductInput final : public ComputedInput {
     return axes;
   }
 
-  void compute(Worker& worker, const Box& box, const Strided& out) const override {
-    const bool is_whole = box.shape == grid().block_shape;
-    const Strided sums = is_whole ? out : worker.take(box.shape, dtype());
-    const Coords steps = grid_shape(depth_, tile_.depth);
-    const std::int64_t splits = shape()[0];
+  void compute(Worker& worker, const Box& box, const Strided& out) const {
+    const DType dtype = operands.front().dtype();
+    const bool is_whole = box.shape == with_first(1, tiling.tile.result());
+    const Strided sums = is_whole ? out : worker.take(box.shape, dtype);
+    const Coords steps = grid_shape(depth, tiling.tile.depth);
     const auto first_step = [&, count = product(steps)](std::int64_t split) {
-      return count / splits * split + std::min(split, count % splits);
+      return count / tiling.splits * split + std::min(split, count % tiling.splits);
     };
     ProductAxes start = in_groups(box.start);
     ProductAxes size = in_groups(box.shape);
     const std::int64_t first = first_step(box.start[0]);
     for (std::int64_t step = first; step < first_step(box.start[0] + 1); ++step) {
-      const Box depth = cell_box(unravel(step, steps), tile_.depth, depth_);
-      start.depth = depth.start;
-      size.depth = depth.shape;
+      const Box part = cell_box(unravel(step, steps), tiling.tile.depth, depth);
+      start.depth = part.start;
+      size.depth = part.shape;
       add_step(worker, start, size, sums.data, step != first);
     }
-    if (!is_whole) copy_strided(out, sums, box.shape, dtype().itemsize());
+    if (!is_whole) copy_strided(out, sums, box.shape, dtype.itemsize());
   }
 
   void add_step(Worker& worker, const ProductAxes& start, const ProductAxes& size, std::byte* sums,
                 bool accumulate) const {
     const Worker::Frame frame(worker);
-    const std::array<Box, 2> boxes{{{start.left(), size.left()}, {start.right(), size.right()}}};
-    std::array<Strided, 2> values;
-    for (const int side : {0, 1}) operands_.at(side).expect(worker, boxes.at(side));
-    for (const int side : {0, 1}) {
-      values.at(side) = worker.take(boxes.at(side).shape, dtype());
-      operands_.at(side).evaluate(worker, boxes.at(side), values.at(side));
-    }
-    Gemm gemm{dtype(),
+    const auto& [left, right] = operands;
+    left.expect(worker, {start.left(), size.left()});
+    right.expect(worker, {start.right(), size.right()});
+    Gemm gemm{left.dtype(),
               product(size.rows),
               product(size.columns),
               product(size.depth),
-              values[0].data,
-              values[1].data,
+              left.evaluate(worker, {start.left(), size.left()}).data,
+              right.evaluate(worker, {start.right(), size.right()}).data,
               sums,
               accumulate};
-    const std::size_t itemsize = dtype().itemsize();
-    for (std::int64_t left = product(size.batch); left > 0; --left) {
+    const std::size_t itemsize = gemm.dtype.itemsize();
+    for (std::int64_t matrices = product(size.batch); matrices > 0; --matrices) {
       multiply(worker, gemm);
       gemm.a += gemm.rows * gemm.depth * itemsize;
       gemm.b += gemm.depth * gemm.columns * itemsize;
       gemm.c += gemm.rows * gemm.columns * itemsize;
     }
   }
-
-  Coords depth_;
-  ProductAxes tile_;
-  std::array<Expression, 2> operands_;
 };
 
 /// How the values of a planned operand come about.
@@ -191,13 +167,18 @@ class MatrixProduct final : public Algorithm {
       const bool copy = supply.needs_a_copy(own_tile, reads, plan.budget());
       return compile(plan, copy ? materialize(plan, operand, own_tile) : operand);
     };
-    const InputPtr input = std::make_shared<ProductInput>(
-        extents, tiling, call.dtype,
-        std::array{compiled(left, left_supply, tile.left(), &ProductAxes::columns),
-                   compiled(right, right_supply, tile.right(), &ProductAxes::rows)});
-
-    PlannedPtr sums = leaf(input);
-    if (!tiling.streams) sums = materialize(plan, sums, input->grid().block_shape);
+    const Expression a = compiled(left, left_supply, tile.left(), &ProductAxes::columns);
+    const Expression b = compiled(right, right_supply, tile.right(), &ProductAxes::rows);
+    const auto compute =
+        std::bind_front(&PartialSums::compute, PartialSums{{a, b}, extents.depth, tiling});
+    const Coords block = with_first(1, tile.result());
+    // BLAS packs the operands into buffers of its own.
+    const std::int64_t elements =
+        2 * (product(tile.left()) + product(tile.right())) + product(block);
+    PlannedPtr sums =
+        on_demand(with_first(tiling.splits, call.shape), call.dtype,
+                  {"a matrix product", block, {a, b}, byte_size({elements}, call.dtype), compute});
+    if (!tiling.streams) sums = materialize(plan, sums, block);
     if (tiling.splits > 1) {
       std::vector<bool> axes(sums->rank());
       axes.front() = true;
@@ -227,11 +208,6 @@ NodePtr matrix_product(const NodePtr& left, const NodePtr& right, int batch_rank
   return make_node(ProductAxes::of(left->shape(), right->shape(), batch_rank, depth_rank).result(),
                    left->dtype(), std::make_shared<MatrixProduct>(batch_rank, depth_rank),
                    {left, right});
-}
-
-NodePtr sum_of_terms(const NodePtr& terms, const std::vector<bool>& axes) {
-  if (terms->dtype().is_bool()) return fold("any", terms, {axes});
-  return fold("sum", terms, {axes, terms->dtype()});
 }
 
 }  // namespace chunkwise::internal

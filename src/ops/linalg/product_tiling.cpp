@@ -1,6 +1,7 @@
-#include "ops/linalg/product_tiling.hpp"
-
 #include <algorithm>
+
+#include "ops/linalg/product.hpp"
+#include "runtime/cells.hpp"
 
 namespace chunkwise::internal {
 
@@ -26,18 +27,11 @@ Coords joined(std::initializer_list<const Coords*> groups) {
   return all;
 }
 
-Coords one_block(const Coords& extents, Coords grain) {
-  for (int axis = 0; axis < grain.size(); ++axis) {
-    grain[axis] = std::clamp<std::int64_t>(grain[axis], 1, extents[axis]);
-  }
-  return grain;
-}
-
 /// A box of whole blocks with up to `wanted` elements. Larger blocks are cut only to stay in
 /// `limit`.
 Coords box_of_blocks(const Coords& extents, const Coords& grain, std::int64_t wanted,
                      std::int64_t limit) {
-  Coords box = one_block(extents, grain);
+  Coords box = clipped(grain, extents);
   while (product(box) > std::max<std::int64_t>(limit, 1)) {
     std::int64_t& longest = *std::ranges::max_element(box);
     longest = ceil_div(longest, 2);

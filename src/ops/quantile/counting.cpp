@@ -10,7 +10,7 @@
 
 #include "base/packing.hpp"
 #include "chunkwise/error.hpp"
-#include "ops/quantile/passes.hpp"
+#include "ops/quantile/quantile.hpp"
 #include "ops/sort/keys.hpp"
 #include "plan/shapes/lane.hpp"
 #include "plan/shapes/walk.hpp"
@@ -77,13 +77,6 @@ struct Tally {
     most = std::max(most, other.most);
     nans += other.nans;
   }
-
-  [[nodiscard]] Bytes to_bytes() const { return packed(keys, bins, least, most, nans); }
-  static Tally from_bytes(ByteView bytes) {
-    Unpacker in(bytes);
-    return {in.take<std::vector<Key>>(), in.take<std::vector<std::int64_t>>(), in.take<Key>(),
-            in.take<Key>(), in.take<std::int64_t>()};
-  }
 };
 
 /// What all ranks have seen together, for each of them.
@@ -91,12 +84,16 @@ template <class Key>
 std::vector<Tally<Key>> pooled(Peers& peers, std::vector<Tally<Key>> tallies) {
   const auto to_bytes = [&] {
     Packer out;
-    for (const Tally<Key>& tally : tallies) out.put(tally.to_bytes());
+    for (const auto& [keys, bins, least, most, nans] : tallies)
+      out.put(keys, bins, least, most, nans);
     return out.release();
   };
   const auto add = [&](ByteView bytes) {
     Unpacker in(bytes);
-    for (Tally<Key>& tally : tallies) tally.merge(Tally<Key>::from_bytes(in.take<ByteView>()));
+    for (Tally<Key>& tally : tallies) {
+      tally.merge({in.take<std::vector<Key>>(), in.take<std::vector<std::int64_t>>(),
+                   in.take<Key>(), in.take<Key>(), in.take<std::int64_t>()});
+    }
   };
   const Bytes all = peers.broadcast(peers.reduce(add, to_bytes));
   std::ranges::fill(tallies, Tally<Key>());
@@ -107,7 +104,7 @@ std::vector<Tally<Key>> pooled(Peers& peers, std::vector<Tally<Key>> tallies) {
 template <class Key>
 class Counting final : public Pass {
  public:
-  Counting(Plan& plan, const PlannedCall& call, const QuantileRequest& request)
+  Counting(Plan& plan, const PlannedCall& call, const QuantileRequest& request, TemporaryPtr result)
       : rule_(request.rule),
         axes_(request.axes),
         dtype_(call.inputs.front()->dtype()),
@@ -115,9 +112,7 @@ class Counting final : public Pass {
         length_(call.inputs.front()->size() / product(lanes_)),
         tally_bytes_(std::min(plan.budget() / 8, 16 * kMiB)),
         walk_(walk_cells(plan, call.inputs)),
-        result_(plan.temporary(call.shape, call.dtype, call.shape, "quantiles")) {}
-
-  [[nodiscard]] const TemporaryPtr& result() const { return result_; }
+        result_(std::move(result)) {}
 
   [[nodiscard]] std::string title() const override {
     return fmt::format("count values in a few rounds, each of which reads them, into {}",
@@ -270,15 +265,10 @@ class Counting final : public Pass {
         keys.push_back({found_[{lane, ranks.below}], found_[{lane, ranks.above}], ranks.fraction});
       }
     }
-    result_->open(evaluation, {});
-    run_on_leader(evaluation, {.tasks = 1, .bytes = walk_.bytes},
-                  [&](Worker& worker, std::int64_t) {
-                    const Box whole{Coords(result_->shape().size(), 0), result_->shape()};
-                    const Strided out = result_->begin(worker, whole);
-                    rule_.interpolate(keys, dtype_, result_->dtype(), out.data);
-                    result_->end(worker, whole, out);
-                  });
-    result_->close();
+    const auto fill = [&](std::byte* out) {
+      rule_.interpolate(keys, dtype_, result_->dtype(), out);
+    };
+    result_->write_whole(evaluation, fill, walk_.bytes);
   }
 
   QuantileRule rule_;
@@ -306,13 +296,13 @@ class Counting final : public Pass {
 
 PlannedPtr plan_counted_quantiles(Plan& plan, const PlannedCall& call,
                                   const QuantileRequest& request) {
-  const auto add = [&]<class Key>(Key) {
-    auto pass = std::make_unique<Counting<Key>>(plan, call, request);
-    const TemporaryPtr result = pass->result();
-    plan.add(std::move(pass));
-    return leaf(result);
-  };
-  return call.inputs.front()->dtype().itemsize() == 4 ? add(std::int32_t{}) : add(std::int64_t{});
+  const TemporaryPtr result = plan.temporary(call.shape, call.dtype, call.shape, "quantiles");
+  if (call.inputs.front()->dtype().itemsize() == 4) {
+    plan.add(std::make_unique<Counting<std::int32_t>>(plan, call, request, result));
+  } else {
+    plan.add(std::make_unique<Counting<std::int64_t>>(plan, call, request, result));
+  }
+  return leaf(result);
 }
 
 }  // namespace chunkwise::internal

@@ -4,7 +4,7 @@
 #include <array>
 #include <numeric>
 
-#include "ops/quantile/passes.hpp"
+#include "ops/quantile/quantile.hpp"
 #include "ops/sort/keys.hpp"
 #include "plan/shapes/lane.hpp"
 

@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "base/dtypes.hpp"
-#include "ops/quantile/passes.hpp"
-#include "plan/algorithm.hpp"
 #include "plan/shapes/lane.hpp"
 
 namespace chunkwise::internal {
@@ -72,8 +70,7 @@ NodePtr quantiles(const NodePtr& input, const QuantileRequest& request, DType dt
   }
   Coords lanes = lane_grid(input->shape(), request.axes);
   if (request.labels) lanes[request.labels->axis] = request.labels->numbers.hull().count;
-  Coords shape{std::ssize(request.rule.q)};
-  for (const std::int64_t extent : lanes) shape.push_back(extent);
+  const Coords shape = with_first(std::ssize(request.rule.q), lanes);
   if (input->size() == 0 && product(shape) != 0) {
     return filled(shape, Scalar(Neighbours::kUndefined).cast(dtype));
   }

@@ -1,9 +1,7 @@
-#include "ops/random/draw.hpp"
-
 #include <algorithm>
 
 #include "array/layout_choice.hpp"
-#include "graph/op_names.hpp"
+#include "ops/random/samplers.hpp"
 #include "plan/algorithm.hpp"
 #include "plan/restaging.hpp"
 
@@ -19,58 +17,35 @@ struct DrawPart {
   Coords steps;
 };
 
-class DrawnInput final : public ComputedInput {
- public:
-  DrawnInput(const PlannedCall& call, const Coords& block_shape, DrawPart part,
-             std::vector<Expression> parameters)
-      : ComputedInput(call.shape, call.dtype, block_shape),
-        part_(std::move(part)),
-        parameters_(std::move(parameters)) {}
-
-  [[nodiscard]] std::span<const Expression> expressions() const override { return parameters_; }
-  [[nodiscard]] std::int64_t fill_bytes() const override {
-    return ComputedInput::fill_bytes() + std::ssize(parameters_) * block_bytes();
-  }
-  [[nodiscard]] std::string description() const override { return "random values"; }
-
- private:
-  void compute(Worker& worker, const Box& box, const Strided& out) const override {
-    // Parameters are as wide as the values, so they can lie at the same offsets.
-    std::array<std::byte*, 2> parameters{out.data, out.data};
-    for (std::size_t i = 0; i < parameters_.size(); ++i) {
-      parameters.at(i) = worker.take(grid().block_shape, dtype()).data;
-      parameters_[i].evaluate(worker, box, {parameters.at(i), out.strides});
+/// Fills `box` of the part, in runs that are as long as the strides of `out` allow. The parameters
+/// lie at the same offsets as the values.
+void draw_box(Worker& worker, const DrawPart& part, const Box& box,
+              const std::array<std::byte*, 2>& parameters, const Strided& out,
+              std::int64_t itemsize) {
+  Run row{0, 1, 1};
+  Coords rows = box.shape;
+  for (int axis = rows.size() - 1; axis >= 0; --axis) {
+    if (rows[axis] == 1) continue;
+    if (row.count == 1) row.step = part.steps[axis];
+    if (part.steps[axis] != row.step * row.count || out.strides[axis] != row.count * itemsize) {
+      break;
     }
-
-    const auto itemsize = static_cast<std::int64_t>(dtype().itemsize());
-    Run row{0, 1, 1};
-    Coords rows = box.shape;
-    for (int axis = rows.size() - 1; axis >= 0; --axis) {
-      if (rows[axis] == 1) continue;
-      if (row.count == 1) row.step = part_.steps[axis];
-      if (part_.steps[axis] != row.step * row.count || out.strides[axis] != row.count * itemsize) {
-        break;
-      }
-      row.count *= std::exchange(rows[axis], 1);
-    }
-
-    Coords position(rows.size(), 0);
-    do {
-      row.start = part_.first + dot(box.start, part_.steps) + dot(position, part_.steps);
-      for (std::int64_t done = 0; done < row.count; done += Samples::kMaxCount) {
-        const std::int64_t offset = dot(position, out.strides) + done * itemsize;
-        if (done != 0) worker.poll();
-        part_.sampler({part_.bits,
-                       row.part(done, std::min(Samples::kMaxCount, row.count - done)),
-                       {parameters[0] + offset, parameters[1] + offset},
-                       out.data + offset});
-      }
-    } while (advance(position, rows));
+    row.count *= std::exchange(rows[axis], 1);
   }
 
-  DrawPart part_;
-  std::vector<Expression> parameters_;
-};
+  Coords position(rows.size(), 0);
+  do {
+    row.start = part.first + dot(box.start, part.steps) + dot(position, part.steps);
+    for (std::int64_t done = 0; done < row.count; done += Samples::kMaxCount) {
+      const std::int64_t offset = dot(position, out.strides) + done * itemsize;
+      if (done != 0) worker.poll();
+      part.sampler.fill({part.bits,
+                         row.part(done, std::min(Samples::kMaxCount, row.count - done)),
+                         {parameters[0] + offset, parameters[1] + offset},
+                         out.data + offset});
+    }
+  } while (advance(position, rows));
+}
 
 class Draw final : public Algorithm {
  public:
@@ -87,7 +62,7 @@ class Draw final : public Algorithm {
 
   [[nodiscard]] Recipe recipe() const override {
     const auto [first, second, tag] = part_.bits.words();
-    return {"draw", packed(name_of(part_.sampler), first, second, tag)};
+    return {"draw", packed(part_.sampler.name, first, second, tag)};
   }
 
   [[nodiscard]] PlannedPtr plan(const PlannedCall& call, Plan& plan) const override {
@@ -98,7 +73,19 @@ class Draw final : public Algorithm {
       const bool leads = std::ranges::any_of(formula_of(parameter).accesses, &Access::has_blocks);
       parameters.push_back(compile(plan, parameter, leads ? &block_shape : nullptr));
     }
-    return leaf(std::make_shared<DrawnInput>(call, block_shape, part_, std::move(parameters)));
+    const auto compute = [=, part = part_, dtype = call.dtype](Worker& worker, const Box& box,
+                                                               const Strided& out) {
+      // Parameters are as wide as the values, so they can have the same strides.
+      std::array<std::byte*, 2> values{out.data, out.data};
+      for (std::size_t i = 0; i < parameters.size(); ++i) {
+        values.at(i) = worker.take(block_shape, dtype).data;
+        parameters[i].evaluate(worker, box, {values.at(i), out.strides});
+      }
+      draw_box(worker, part, box, values, out, itemsize);
+    };
+    const std::int64_t bytes = std::ssize(parameters) * byte_size(block_shape, call.dtype);
+    return on_demand(call.shape, call.dtype,
+                     {"random values", block_shape, parameters, bytes, compute});
   }
 
  private:
@@ -106,9 +93,7 @@ class Draw final : public Algorithm {
 };
 
 const Restorer kRestorer("draw", [](StoredCall& stored) {
-  const auto name = stored.settings.take<std::string>();
-  const Sampler sampler = sampler_named(name);
-  if (sampler == nullptr) fail_unknown(name);
+  const Sampler sampler = sampler_named(stored.settings.take<std::string>());
   std::array<std::uint32_t, 3> words{};
   for (std::uint32_t& word : words) word = stored.settings.take<std::uint32_t>();
   return sampled(Philox(words), sampler, stored.shape, stored.dtype, stored.inputs);

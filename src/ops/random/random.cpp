@@ -9,7 +9,7 @@
 #include "api/state.hpp"
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
-#include "ops/random/draw.hpp"
+#include "ops/random/samplers.hpp"
 
 namespace chunkwise::random {
 
@@ -160,9 +160,9 @@ class Drawing {
     return make_array(broadcast(values, shape_), dims_);
   }
 
-  NodePtr sample(Sampler sampler, DType dtype, std::vector<NodePtr> parameters = {}) {
+  NodePtr sample(std::string_view sampler, DType dtype, std::vector<NodePtr> parameters = {}) {
     if (!bits_) bits_.emplace(seed_, draws_++);
-    return sampled(*bits_, sampler, shape_, dtype, std::move(parameters));
+    return sampled(*bits_, sampler_named(sampler), shape_, dtype, std::move(parameters));
   }
 
   /// In [0, 1), evenly spaced.
@@ -192,7 +192,9 @@ class Drawing {
   /// type.
   NodePtr leading_bits(int digits, DType dtype, std::uint32_t round) {
     const bool narrow = dtype == float32;
-    const NodePtr words = sample(word_sampler(dtype.itemsize(), round), narrow ? uint32 : uint64);
+    const std::string name =
+        fmt::format("{}words{}", round == 0 ? "" : "second_", narrow ? 32 : 64);
+    const NodePtr words = sample(name, narrow ? uint32 : uint64);
     const NodePtr bits = call("bitwise_right_shift", {words, (narrow ? 32 : 64) - digits});
     // Not all CPUs can convert vectors of unsigned integers.
     return cast(cast(bits, narrow ? int32 : int64), dtype);
@@ -265,7 +267,7 @@ Array Generator::integers(const Operand& low, const Operand& high, const DrawOpt
   const DType dtype = options.dtype.value_or(int64);
   if (dtype.is_float()) fail<TypeError>("integers cannot have the dtype {}", dtype.name());
   // NumPy does not look at the bounds of an empty draw.
-  if (draw.is_empty()) return draw.result(cast(draw.sample(sample_up_to, uint64), dtype));
+  if (draw.is_empty()) return draw.result(cast(draw.sample("up_to", uint64), dtype));
 
   const Term first = included_bound(low, 0, dtype, "low is out of bounds for the dtype");
   const Term last =
@@ -278,7 +280,7 @@ Array Generator::integers(const Operand& low, const Operand& high, const DrawOpt
     fail<ValueError>("{}: there is no integer from {} to {}", disorder, first.scalar()->to_string(),
                      last.scalar()->to_string());
   }
-  const NodePtr offset = draw.sample(sample_up_to, uint64, {span});
+  const NodePtr offset = draw.sample("up_to", uint64, {span});
   return draw.result(cast(call("add", {first.to(uint64), offset}), dtype));
 }
 
@@ -311,8 +313,7 @@ Array Generator::gamma(const Operand& shape, const Operand& scale, const DrawOpt
   const DType dtype = float_type(options);
   const NodePtr k = within(real(shape), kNotNegative, "shape < 0");
   const NodePtr factor = within(real(scale), kNotNegative, "scale < 0");
-  return draw.result(
-      cast(call("multiply", {factor, draw.sample(sample_gamma, float64, {k})}), dtype));
+  return draw.result(cast(call("multiply", {factor, draw.sample("gamma", float64, {k})}), dtype));
 }
 
 Array Generator::beta(const Operand& a, const Operand& b, const DrawOptions& options) {
@@ -320,7 +321,7 @@ Array Generator::beta(const Operand& a, const Operand& b, const DrawOptions& opt
   const DType dtype = float_type(options);
   const std::vector shapes{within(real(a), kPositive, "a <= 0"),
                            within(real(b), kPositive, "b <= 0")};
-  return draw.result(cast(draw.sample(sample_beta, float64, shapes), dtype));
+  return draw.result(cast(draw.sample("beta", float64, shapes), dtype));
 }
 
 Array Generator::bernoulli(const Operand& p, const DrawOptions& options) {
@@ -338,14 +339,14 @@ Array Generator::binomial(const Operand& n, const Operand& p, const DrawOptions&
   const NodePtr trials =
       n.scalar() != nullptr ? constant(n.scalar()->cast(int64)) : term_of(n).to(int64);
   const std::vector parameters{within(trials, kNotNegative, "n < 0"), probability(p)};
-  return draw.result(counts_as(draw.sample(sample_binomial, int64, parameters), options));
+  return draw.result(counts_as(draw.sample("binomial", int64, parameters), options));
 }
 
 Array Generator::poisson(const Operand& lam, const DrawOptions& options) {
   Drawing draw(seed_, *draws_, options, {lam});
   const NodePtr mean =
       within(real(lam), {0, kLargestPoissonMean, false}, "lam < 0, lam is NaN or lam is too large");
-  return draw.result(counts_as(draw.sample(sample_poisson, int64, {mean}), options));
+  return draw.result(counts_as(draw.sample("poisson", int64, {mean}), options));
 }
 
 Generator default_rng(std::optional<std::uint64_t> seed) {

@@ -1,9 +1,11 @@
 #include "ops/random/samplers.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <numbers>
-#include <stdexcept>
+
+#include "graph/op_names.hpp"
 
 namespace chunkwise::internal {
 
@@ -231,51 +233,24 @@ std::int64_t binomial(Stream& stream, std::int64_t n, double p) {
   return p <= 0.5 ? rare_binomial(stream, n, p) : n - rare_binomial(stream, n, 1 - p);
 }
 
-}  // namespace
-
-Sampler word_sampler(std::size_t itemsize, std::uint32_t round) {
-  if (itemsize == sizeof(std::uint32_t)) {
-    return round == 0 ? sample_words<std::uint32_t, 0> : sample_words<std::uint32_t, 1>;
-  }
-  return round == 0 ? sample_words<std::uint64_t, 0> : sample_words<std::uint64_t, 1>;
-}
-
-void sample_up_to(const Samples& samples) { sample_each<up_to, std::uint64_t>(samples); }
-void sample_gamma(const Samples& samples) { sample_each<any_gamma, double>(samples); }
-void sample_beta(const Samples& samples) { sample_each<beta, double, double>(samples); }
-void sample_binomial(const Samples& samples) {
-  sample_each<binomial, std::int64_t, double>(samples);
-}
-void sample_poisson(const Samples& samples) { sample_each<poisson, double>(samples); }
-
-namespace {
-
-constexpr auto kNames = std::to_array<std::pair<std::string_view, Sampler>>({
+constexpr auto kSamplers = std::to_array<Sampler>({
     {"words32", sample_words<std::uint32_t, 0>},
     {"second_words32", sample_words<std::uint32_t, 1>},
     {"words64", sample_words<std::uint64_t, 0>},
     {"second_words64", sample_words<std::uint64_t, 1>},
-    {"up_to", sample_up_to},
-    {"gamma", sample_gamma},
-    {"beta", sample_beta},
-    {"binomial", sample_binomial},
-    {"poisson", sample_poisson},
+    {"up_to", sample_each<up_to, std::uint64_t>},
+    {"gamma", sample_each<any_gamma, double>},
+    {"beta", sample_each<beta, double, double>},
+    {"binomial", sample_each<binomial, std::int64_t, double>},
+    {"poisson", sample_each<poisson, double>},
 });
 
 }  // namespace
 
-std::string_view name_of(Sampler sampler) {
-  for (const auto& [name, known] : kNames) {
-    if (known == sampler) return name;
-  }
-  throw std::logic_error("a sampler has no name");
-}
-
 Sampler sampler_named(std::string_view name) {
-  for (const auto& [known, sampler] : kNames) {
-    if (known == name) return sampler;
-  }
-  return nullptr;
+  const auto* found = std::ranges::find(kSamplers, name, &Sampler::name);
+  if (found == kSamplers.end()) fail_unknown(name);
+  return *found;
 }
 
 }  // namespace chunkwise::internal

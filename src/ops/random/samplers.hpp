@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <string_view>
 
+#include "graph/node.hpp"
 #include "ops/random/philox.hpp"
 
 namespace chunkwise::internal {
@@ -18,29 +19,27 @@ struct Samples {
   std::byte* out;
 };
 
-/// Fills `samples.out`. The parameters are valid for the distribution.
-using Sampler = void (*)(const Samples& samples);
+struct Sampler {
+  /// Serialised expressions hold it, so it never changes.
+  std::string_view name;
+  /// Fills `samples.out`. The parameters are valid for the distribution.
+  void (*fill)(const Samples& samples);
+};
 
-/// Uniform words of 32 or 64 bits, which neighbouring elements cut from one Philox block. Rounds 0
-/// and 1 are independent.
-Sampler word_sampler(std::size_t itemsize, std::uint32_t round);
-
-// These may reject. Each element has a Philox position to itself, and takes rounds as it needs
-// them.
-
-/// uint64, from 0 up to and including a uint64.
-void sample_up_to(const Samples& samples);
-/// float64, for a float64 shape and scale 1.
-void sample_gamma(const Samples& samples);
-/// float64, for float64 a and b.
-void sample_beta(const Samples& samples);
-/// int64, for an int64 n and a float64 p.
-void sample_binomial(const Samples& samples);
-/// int64, for a float64 mean.
-void sample_poisson(const Samples& samples);
-
-/// The names of samplers in serialised expressions, which never change. Null for an unknown one.
-std::string_view name_of(Sampler sampler);
+/// "words32" and "words64" give uniform words, which neighbouring elements cut from one Philox
+/// block; with "second_" in front they give independent ones. The others may reject, so each
+/// element has a Philox position to itself, and takes rounds as it needs them:
+///   "up_to"     uint64, from 0 up to and including a uint64
+///   "gamma"     float64, for a float64 shape and scale 1
+///   "beta"      float64, for float64 a and b
+///   "binomial"  int64, for an int64 n and a float64 p
+///   "poisson"   int64, for a float64 mean
+/// Throws DataError for any other name.
 Sampler sampler_named(std::string_view name);
+
+/// The values of `sampler`, which gives `dtype`. The parameters have the types that it takes, and
+/// broadcast to `shape`.
+NodePtr sampled(const Philox& bits, Sampler sampler, const Coords& shape, DType dtype,
+                std::vector<NodePtr> parameters = {});
 
 }  // namespace chunkwise::internal

@@ -114,16 +114,11 @@ class BinningPass final : public Pass {
       parts[task] = totals_of(worker, task);
     });
     if (evaluation.peers != nullptr) bring_to_leader(*evaluation.peers, parts);
-    result_->open(evaluation, {});
-    run_on_leader(evaluation, {.tasks = 1}, [&](Worker& worker, std::int64_t /*task*/) {
-      const Box whole{{0}, result_->shape()};
-      const Strided out = result_->begin(worker, whole);
-      const std::span totals(reinterpret_cast<Total*>(out.data), bins_.size());
+    result_->write_whole(evaluation, [&](std::byte* out) {
+      const std::span totals(reinterpret_cast<Total*>(out), bins_.size());
       std::ranges::fill(totals, 0);
       for (std::vector<Total>& part : parts) move_totals(part, totals);
-      result_->end(worker, whole, out);
     });
-    result_->close();
   }
 
  private:
@@ -150,7 +145,7 @@ class BinningPass final : public Pass {
     std::vector<Total> recent(bins_.size());
     std::int64_t in_recent = 0;
     const std::int64_t cells = groups_per_part_ * walk_.traversal.cells_per_group();
-    const std::int64_t end = std::min((part + 1) * cells, walk_.cells());
+    const std::int64_t end = std::min((part + 1) * cells, walk_.traversal.cells());
     for (std::int64_t number = part * cells; number < end; ++number) {
       const std::optional<Box> cell = walk_.enter(worker, number);
       if (!cell) continue;

@@ -109,7 +109,7 @@ struct Sample {
     if (weights) counts = cast(counts, weights->dtype());
     if (density) {
       const auto edges_from = [&](std::int64_t first) {
-        return view(bounds, IndexMap::along(bounds->shape(), 0, Run{first, 1, counts->size()}));
+        return view_along(bounds, 0, Run{first, 1, counts->size()});
       };
       const NodePtr widths = cast(call("subtract", {edges_from(1), edges_from(0)}), float64);
       counts = call("divide", {call("divide", {counts, widths}), fold("sum", counts, {{true}})});

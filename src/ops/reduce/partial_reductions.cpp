@@ -1,5 +1,3 @@
-#include "ops/reduce/partial_reductions.hpp"
-
 #include <limits>
 #include <string>
 

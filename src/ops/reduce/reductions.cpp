@@ -12,7 +12,6 @@
 #include "chunkwise/elementwise.hpp"
 #include "ops/definition.hpp"
 #include "ops/quantile/quantile.hpp"
-#include "ops/reduce/partial_reductions.hpp"
 #include "ops/reduce/reductions.hpp"
 #include "plan/structure/reshape.hpp"
 

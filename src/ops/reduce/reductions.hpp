@@ -10,6 +10,10 @@ namespace chunkwise::internal {
 /// Any of `reduction_names`: a fold or a median. The reduced axes remain.
 NodePtr reduced(std::string_view name, const NodePtr& input, const ReductionRequest& request);
 
+/// `reduced` with NumPy's `where`, which may be null, and `initial`.
+NodePtr reduced_partly(std::string_view name, const NodePtr& input, const ReductionRequest& request,
+                       const NodePtr& where, const std::optional<Scalar>& initial);
+
 /// The array of `result`, whose last axes are those of `a`; less the reduced ones, unless kept.
 Array with_axes_of(const Array& a, const NodePtr& result, const std::vector<bool>& reduced_axes,
                    bool keepdims);

@@ -213,8 +213,10 @@ KeyKernels<Key> key_kernels() {
   return {encode<Key>, sort_columns<Key>, select_ranks<Key>, sort_keys<Key>, keep_between<Key>};
 }
 
-void narrow_key_kernels(KeyKernels<std::int32_t>* out) { *out = key_kernels<std::int32_t>(); }
-void wide_key_kernels(KeyKernels<std::int64_t>* out) { *out = key_kernels<std::int64_t>(); }
+void all_key_kernels(KeyKernels<std::int32_t>* narrow, KeyKernels<std::int64_t>* wide) {
+  *narrow = key_kernels<std::int32_t>();
+  *wide = key_kernels<std::int64_t>();
+}
 
 }  // namespace
 }  // namespace chunkwise::internal::HWY_NAMESPACE
@@ -223,22 +225,16 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace chunkwise::internal {
 
-HWY_EXPORT(narrow_key_kernels);
-HWY_EXPORT(wide_key_kernels);
+HWY_EXPORT(all_key_kernels);
 
-template <>
-KeyKernels<std::int32_t> KeyKernels<std::int32_t>::best() {
-  KeyKernels kernels{};
-  HWY_DYNAMIC_DISPATCH(narrow_key_kernels)(&kernels);
-  return kernels;
+template <class Key>
+KeyKernels<Key> KeyKernels<Key>::best() {
+  std::pair<KeyKernels<std::int32_t>, KeyKernels<std::int64_t>> both{};
+  HWY_DYNAMIC_DISPATCH(all_key_kernels)(&both.first, &both.second);
+  return std::get<KeyKernels>(both);
 }
-
-template <>
-KeyKernels<std::int64_t> KeyKernels<std::int64_t>::best() {
-  KeyKernels kernels{};
-  HWY_DYNAMIC_DISPATCH(wide_key_kernels)(&kernels);
-  return kernels;
-}
+template struct KeyKernels<std::int32_t>;
+template struct KeyKernels<std::int64_t>;
 
 }  // namespace chunkwise::internal
 #endif

@@ -56,9 +56,4 @@ struct KeyKernels {
   static KeyKernels best();
 };
 
-template <>
-KeyKernels<std::int32_t> KeyKernels<std::int32_t>::best();
-template <>
-KeyKernels<std::int64_t> KeyKernels<std::int64_t>::best();
-
 }  // namespace chunkwise::internal

@@ -1,5 +1,3 @@
-#include "ops/sort/merging.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include <numeric>
 
 #include "ops/sort/ordering.hpp"
+#include "ops/sort/sort.hpp"
 #include "plan/restaging.hpp"
 #include "plan/shapes/lane.hpp"
 #include "runtime/peers.hpp"
@@ -124,8 +123,11 @@ class RunWriting : public Pass {
             scheme_.carries ? worker.take({count}, int64).data : nullptr, count};
   }
 
-  static Strided dense(std::byte* data, const Box& box, DType dtype) {
-    return {data, dense_strides(box.shape, dtype.itemsize())};
+  /// Evaluates a stretch of one lane into `array`, from the element `first` on.
+  static void read(Worker& worker, const Expression& input, const Box& box, std::byte* array,
+                   std::int64_t first = 0) {
+    const std::size_t itemsize = input.dtype().itemsize();
+    input.evaluate(worker, box, {array + first * itemsize, dense_strides(box.shape, itemsize)});
   }
 
  private:
@@ -172,9 +174,7 @@ class RunWriting : public Pass {
       worker.poll();
       const Box part = scheme_.stretch(box.start, box.start[axis] + done,
                                        std::min(block, box.shape[axis] - done));
-      const Strided out = result.begin(worker, part);
-      copy_strided(out, {values + done * from.strides[axis], from.strides}, part.shape, itemsize);
-      result.end(worker, part, out);
+      result.write(worker, part, {values + done * from.strides[axis], from.strides});
     }
   }
 
@@ -186,11 +186,8 @@ class RunWriting : public Pass {
 class FirstRuns final : public RunWriting {
  public:
   FirstRuns(Plan& plan, const PlannedCall& call, const Scheme& given, const Runs& runs)
-      : RunWriting(given, runs) {
-    for (const PlannedPtr& input : call.inputs) {
-      inputs_.push_back(compile_for_boxes(plan, input, given.along(given.cell)));
-    }
-  }
+      : RunWriting(given, runs),
+        inputs_(compile_each(plan, call.inputs, given.along(given.cell))) {}
 
   [[nodiscard]] std::string title() const override {
     return fmt::format("sort runs of {} into {}", scheme().cell, destination());
@@ -208,9 +205,9 @@ class FirstRuns final : public RunWriting {
  private:
   Candidates gather(Worker& worker, const Box& box) const override {
     const Candidates all = take_candidates(worker, box.shape[scheme().axis]);
-    inputs_.front().evaluate(worker, box, dense(all.keys, box, scheme().key_type));
+    read(worker, inputs_.front(), box, all.keys);
     if (inputs_.size() > 1) {
-      inputs_.back().evaluate(worker, box, dense(all.carried, box, int64));
+      read(worker, inputs_.back(), box, all.carried);
     } else if (scheme().carries) {
       auto* positions = reinterpret_cast<std::int64_t*>(all.carried);
       std::iota(positions, positions + all.count, box.start[scheme().axis]);
@@ -268,7 +265,7 @@ class Merging final : public RunWriting {
       const Box box = cell_box(unravel(task, groups), group, fences_.shape());
       const std::int64_t count = box.shape[s.axis];
       const auto order = worker.scratch().take_array<std::int64_t>(count);
-      s.ordering->argsort({evaluate_lanes(worker, fences_, box, s.axis, s.key_type).data, 1, count},
+      s.ordering->argsort({evaluate_lanes(worker, fences_, box, s.axis).data, 1, count},
                           order.data(), worker.scratch());
       std::int64_t* ranks = &ranks_[first_rank_of(box.start) + box.start[s.axis]];
       for (std::int64_t rank = 0; rank < count; ++rank) ranks[order[rank]] = rank;
@@ -298,12 +295,8 @@ class Merging final : public RunWriting {
       found.skip -= first;
       if (count == 0) continue;
       const Box part = s.stretch(box.start, start + first, count);
-      keys_.evaluate(worker, part,
-                     dense(found.keys + found.count * s.key_type.itemsize(), part, s.key_type));
-      if (carried_) {
-        carried_->evaluate(worker, part,
-                           dense(found.carried + found.count * int64.itemsize(), part, int64));
-      }
+      read(worker, keys_, part, found.keys, found.count);
+      if (carried_) read(worker, *carried_, part, found.carried, found.count);
       found.count += count;
     }
     return found;

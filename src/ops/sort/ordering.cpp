@@ -10,18 +10,12 @@
 
 #include "base/dtypes.hpp"
 #include "base/text.hpp"
+#include "codec/little_endian.hpp"
 #include "ops/sort/keys.hpp"
 
 namespace chunkwise::internal {
 
 namespace {
-
-template <class T>
-T read_as(const std::byte* element) {
-  T value;
-  std::memcpy(&value, element, sizeof(T));
-  return value;
-}
 
 template <class Word>
 constexpr Word kAllBits = std::numeric_limits<Word>::max();
@@ -39,7 +33,7 @@ struct IntegerCoding {
 
   [[nodiscard]] static constexpr std::size_t itemsize() { return sizeof(Word); }
   [[nodiscard]] Word key(const std::byte* element) const {
-    return static_cast<Word>((read_as<Word>(element) ^ flip) - turn);
+    return static_cast<Word>((load_little<Word>(element) ^ flip) - turn);
   }
   [[nodiscard]] Word bits(Word key) const { return static_cast<Word>((key + turn) ^ flip); }
 
@@ -58,7 +52,7 @@ struct FloatCoding {
 
   [[nodiscard]] static constexpr std::size_t itemsize() { return sizeof(Word); }
   [[nodiscard]] static Word key(const std::byte* element) {
-    const auto value = read_as<Word>(element);
+    const auto value = load_little<Word>(element);
     const auto magnitude = static_cast<Word>(value & (kZero - 1));
     const auto negative = static_cast<Word>(-(value / kZero));
     const auto ordered = static_cast<Word>(kZero + ((magnitude ^ negative) - negative));
@@ -95,7 +89,7 @@ struct FixedTextCoding {
 struct StringCoding {
   [[nodiscard]] static constexpr std::size_t itemsize() { return sizeof(StringHandle); }
   [[nodiscard]] static std::string_view key(const std::byte* element) {
-    return interned_string(read_as<StringHandle>(element));
+    return interned_string(load_little<StringHandle>(element));
   }
 };
 
@@ -265,7 +259,7 @@ class WordOrdering final : public CodedOrdering<Coding> {
     const auto equal = std::ranges::equal_range(keys, to_signed(key ^ reversal()));
     Word* next = out + (equal.begin() - keys.begin());
     for (const Word* end = next + equal.size(); next != end; values += sizeof(Word)) {
-      *next = read_as<Word>(values);
+      *next = load_little<Word>(values);
       next += this->key_at(values, 0) == key ? 1 : 0;
     }
   }

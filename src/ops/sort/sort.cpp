@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "ops/sort/merging.hpp"
 #include "ops/sort/ordering.hpp"
-#include "plan/algorithm.hpp"
 #include "plan/shapes/lane.hpp"
 
 namespace chunkwise::internal {
@@ -26,7 +24,7 @@ LaneLoop sorting_loop(const PlannedCall& call, const SortRule& rule) {
   const auto run = [=, ordering = ordering_of(key_type, rule.descending)](const LaneBatch& batch) {
     Worker& worker = batch.worker;
     const Box& box = batch.box;
-    const Lanes keys{evaluate_lanes(worker, batch.inputs.front(), box, rule.axis, key_type).data,
+    const Lanes keys{evaluate_lanes(worker, batch.inputs.front(), box, rule.axis).data,
                      product(box.shape) / length, length};
     Strided result = take_lanes(worker, box.shape, rule.axis, dtype);
     if (rule.gives == SortRule::Gives::Keys) {
@@ -36,7 +34,7 @@ LaneLoop sorting_loop(const PlannedCall& call, const SortRule& rule) {
     auto* order = reinterpret_cast<std::int64_t*>(result.data);
     ordering->argsort(keys, order, worker.scratch());
     if (rule.gives == SortRule::Gives::Positions) return result;
-    const Strided companions = evaluate_lanes(worker, batch.inputs.back(), box, rule.axis, dtype);
+    const Strided companions = evaluate_lanes(worker, batch.inputs.back(), box, rule.axis);
     result = take_lanes(worker, box.shape, rule.axis, dtype);
     const std::size_t itemsize = dtype.itemsize();
     for (std::int64_t first = 0; first < product(box.shape); first += length) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/node.hpp"
+#include "plan/algorithm.hpp"
 
 namespace chunkwise::internal {
 
@@ -21,5 +21,15 @@ struct SortRule {
 
 /// A stable sort of each lane of the first input, of any type and any length.
 NodePtr sorted(const std::vector<NodePtr>& inputs, const SortRule& rule);
+
+// For lanes that are too long for one worker, in merging.cpp.
+
+/// Adds passes that sort the lanes first in runs of `run_length`, a power of two, and then by
+/// merging many runs at a time.
+TemporaryPtr plan_merge_sort(Plan& plan, const PlannedCall& call, const SortRule& rule,
+                             std::int64_t run_length);
+
+/// The most memory that those passes need on a worker for each element of `run_length`.
+std::int64_t merge_bytes_per_element(DType keys);
 
 }  // namespace chunkwise::internal

@@ -8,7 +8,6 @@
 #include "base/fail.hpp"
 #include "chunkwise/manipulation.hpp"
 #include "ops/definition.hpp"
-#include "ops/sort/pick.hpp"
 #include "ops/sort/search.hpp"
 #include "ops/sort/sort.hpp"
 #include "plan/structure/reshape.hpp"
@@ -58,34 +57,6 @@ Array searchsorted(const Array& table, const Operand& values, const SearchOption
       options.side == "left" ? Question::CountLess : Question::CountNotGreater;
   return make_array(search(cast(node_of(ordered), dtype), cast(node_of(sought), dtype), question),
                     sought.dims());
-}
-
-Array take_along_axis(const Array& a, const Array& indices, std::optional<int> axis) {
-  const Array from = axis ? a : reshape(a, {-1});
-  const int along = normalize_axis(axis.value_or(0), from.ndim());
-  if (!indices.dtype().is_integer()) {
-    fail<IndexError>("indices must be integers, not {}", indices.dtype().name());
-  }
-  if (indices.ndim() != from.ndim()) {
-    fail<ValueError>("indices must have as many axes as the array: {}, not {}", from.ndim(),
-                     indices.ndim());
-  }
-  Coords values_shape = from.shape();
-  Coords shape = indices.shape();
-  Dims index_dims = indices.dims();
-  if (!index_dims.empty()) index_dims[along].clear();
-  for (int i = 0; i < shape.size(); ++i) {
-    if (i == along) continue;
-    if (shape[i] != values_shape[i] && shape[i] != 1 && values_shape[i] != 1) {
-      fail<IndexError>("shape mismatch: indices of shape {} do not broadcast to an array of {}",
-                       to_string(Coords(indices.shape())), to_string(Coords(from.shape())));
-    }
-    shape[i] = values_shape[i] = shape[i] == 1 ? values_shape[i] : shape[i];
-  }
-  return make_array(picked(broadcast(node_of(from), values_shape),
-                           broadcast(cast(node_of(indices), int64), shape), along),
-                    checked_dims(merge_dims(from.dims(), index_dims, shape.size()), shape.size()),
-                    typed_attrs(from));
 }
 
 std::vector<Array> nonzero(const Array& a) {
@@ -142,12 +113,6 @@ std::vector<Definition> definitions() {
        "`v`.",
        [](const Array& a, const Array& v, const std::string& side,
           const std::optional<Array>& sorter) { return searchsorted(a, v, {side, sorter}); }},
-      {"take_along_axis(arr, indices, axis=-1)",
-       "Select, lazily, from each lane along `axis` what the same lane of `indices` names. An "
-       "index that is out of bounds raises IndexError when it is evaluated. A lane that exceeds a "
-       "sixteenth of the memory budget is read in parts, and several times if the indices are "
-       "scattered.",
-       take_along_axis},
       {"nonzero(x, /)",
        "Return, for each axis, the indices of the elements that are not zero. `x` is evaluated at "
        "once, for the shape. The result is lazy, and holds a compressed mask of `x`.",

@@ -1,5 +1,3 @@
-#include "ops/user/registry.hpp"
-
 #include <fcntl.h>
 #include <fmt/format.h>
 
@@ -71,12 +69,6 @@ struct Registry {
   static Registry& instance() {
     static auto* const registry = new Registry;
     return *registry;
-  }
-
-  /// Returns what it replaces.
-  std::optional<Library> put(const Library& library) {
-    const auto [place, is_new] = by_name.emplace(library.name(), library);
-    return is_new ? std::nullopt : std::optional(std::exchange(place->second, library));
   }
 
   std::recursive_mutex mutex;
@@ -153,11 +145,10 @@ Library load_library(const std::string& name, const std::string& path) {
     }
     contents.entries.emplace(symbol, std::move(entry));
   }
-  Library library = contents.freeze();
   std::optional<Library> replaced;
   const std::scoped_lock lock(Registry::instance().mutex);
-  replaced = Registry::instance().put(library);
-  return library;
+  replaced = find_library(name);
+  return Registry::instance().by_name.insert_or_assign(name, contents.freeze()).first->second;
 }
 
 Library register_function(const std::string& library, const std::string& name,
@@ -170,9 +161,7 @@ Library register_function(const std::string& library, const std::string& name,
   replaced = find_library(library);
   LibraryContents contents = replaced ? LibraryContents::of(*replaced) : LibraryContents{library};
   contents.entries[name] = {.kind = ExportKind::Scalar, .function = std::move(function)};
-  Library extended = contents.freeze();
-  Registry::instance().put(extended);
-  return extended;
+  return Registry::instance().by_name.insert_or_assign(library, contents.freeze()).first->second;
 }
 
 void unregister(const std::string& library) {

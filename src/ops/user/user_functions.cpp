@@ -41,8 +41,9 @@ chunkwise_block to_c(const Block& block) {
 class BoundFunction {
  public:
   explicit BoundFunction(LibraryCall origin)
-      : origin_(std::move(origin)), compiled_(get_block_function(origin_.code)) {
-    for (const auto& [key, value] : origin_.params) {
+      : origin_(std::make_shared<LibraryCall>(std::move(origin))),
+        compiled_(get_block_function(origin_->code)) {
+    for (const auto& [key, value] : origin_->params) {
       if (!value.dtype().is_real()) refuse_dtype("a block function's parameter", value.dtype());
       const Scalar typed = value.cast(value.dtype());
       params_.push_back({key.c_str(), typed.as<double>(),
@@ -51,9 +52,9 @@ class BoundFunction {
     params_.push_back({});
   }
 
-  [[nodiscard]] const LibraryCall& origin() const { return origin_; }
+  [[nodiscard]] const LibraryCall& origin() const { return *origin_; }
 
-  void call(const Block& out, std::span<const Block> inputs, const Window& window) const {
+  void operator()(const Block& out, std::span<const Block> inputs, const Window& window) const {
     std::vector<chunkwise_block> blocks{to_c(out)};
     for (const Block& input : inputs) blocks.push_back(to_c(input));
     const chunkwise_window place{std::ssize(window.shape), window.start.data(), window.shape.data(),
@@ -63,23 +64,16 @@ class BoundFunction {
     if (const char* error =
             function(blocks.data(), blocks.data() + 1, static_cast<std::int32_t>(inputs.size()),
                      &place, params_.data())) {
-      fail<ValueError>("{} failed on the block at {}: {}", origin_.name,
+      fail<ValueError>("{} failed on the block at {}: {}", origin_->name,
                        to_string(Coords(window.start)), error);
     }
   }
 
  private:
-  LibraryCall origin_;
+  /// Shared by all copies, since `params_` points at its names.
+  std::shared_ptr<const LibraryCall> origin_;
   Kernel compiled_;
   std::vector<chunkwise_param> params_;
-};
-
-struct SharedBoundFunction {
-  std::shared_ptr<const BoundFunction> bound;
-
-  void operator()(const Block& out, std::span<const Block> inputs, const Window& window) const {
-    bound->call(out, inputs, window);
-  }
 };
 
 }  // namespace
@@ -106,12 +100,12 @@ UserFunction internal::element_function(const std::string& name, const Signature
 
 BlockFunction internal::c_block_function(const std::string& name, const UserCode& code,
                                          const std::map<std::string, Scalar>& params) {
-  return SharedBoundFunction{std::make_shared<BoundFunction>(LibraryCall{name, code, params})};
+  return BoundFunction({name, code, params});
 }
 
 const LibraryCall* internal::library_call_of(const BlockFunction& function) {
-  const auto* shared = function.target<SharedBoundFunction>();
-  return shared != nullptr ? &shared->bound->origin() : nullptr;
+  const auto* bound = function.target<BoundFunction>();
+  return bound != nullptr ? &bound->origin() : nullptr;
 }
 
 UserFunction udf(const std::string& name, const Signature& signature, ElementLoop loop) {

@@ -22,4 +22,7 @@ struct LibraryCall {
 /// Null unless `c_block_function` made `function`.
 const LibraryCall* library_call_of(const BlockFunction& function);
 
+/// A library that is loaded or registered now. Empty if there is none of that name.
+std::optional<Library> find_library(std::string_view name);
+
 }  // namespace chunkwise::internal

@@ -1,5 +1,3 @@
-#include "plan/rewrites/groups.hpp"
-
 #include <algorithm>
 #include <cstring>
 #include <functional>
@@ -8,6 +6,7 @@
 #include <utility>
 
 #include "graph/elementwise.hpp"
+#include "plan/rewrites/rewriting.hpp"
 #include "plan/structure/concat.hpp"
 
 namespace chunkwise::internal {
@@ -62,16 +61,8 @@ bool same_leaf(const Node& a, const Node& b) {
                       std::memcmp(x->value.bytes(), y->value.bytes(), a.dtype().itemsize()) == 0);
 }
 
-/// With `count` new axes of extent 1, from `axis` on.
-NodePtr with_new_axes(const NodePtr& node, int axis, int count) {
-  std::vector<int> order(node->rank());
-  std::iota(order.begin(), order.end(), 0);
-  order.insert(order.begin() + axis, count, -1);
-  return view(node, IndexMap::arrange(node->shape(), order));
-}
-
 NodePtr plain_stack(Nodes nodes) {
-  for (NodePtr& node : nodes) node = with_new_axes(node, 0, 1);
+  for (NodePtr& node : nodes) node = with_new_axes(node, 0);
   return concatenate(nodes, 0);
 }
 
@@ -213,7 +204,7 @@ NodePtr labelled(const Nodes& reductions, int axis, DType dtype, double paramete
   }
   const Reduce::Labels labels{axis, numbers.build().select(*order)};
   if (changes_too_often(labels.numbers, inputs[0]->size())) return nullptr;
-  for (NodePtr& input : inputs) input = view(input, IndexMap::along(input->shape(), axis, *order));
+  for (NodePtr& input : inputs) input = view_along(input, axis, *order);
 
   const Reduce& reduce = *first.as<Reduce>();
   Coords shape = first.shape();

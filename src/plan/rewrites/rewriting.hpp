@@ -13,4 +13,15 @@ namespace chunkwise::internal {
 std::vector<NodePtr> rewritten(std::span<const NodePtr> roots,
                                const std::function<NodePtr(const NodePtr&)>& change);
 
+// The planner's rewrites, each in a file of its own.
+
+/// If `node` stacks one formula of reductions over disjoint selections of the same arrays, as
+/// xarray spells a groupby: the same values from reductions with labels, which read the arrays
+/// once. Otherwise `node`.
+NodePtr fuse_groups(const NodePtr& node);
+
+/// If `node` sums short sliding windows, or takes their extremes: the same values as a stencil,
+/// which fuses with its neighbours and needs no intermediate result. Otherwise `node`.
+NodePtr unroll_windows(const NodePtr& node);
+
 }  // namespace chunkwise::internal

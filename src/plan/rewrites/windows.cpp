@@ -1,10 +1,8 @@
-#include "plan/rewrites/windows.hpp"
-
 #include <algorithm>
-#include <numeric>
 #include <string_view>
 
 #include "graph/elementwise.hpp"
+#include "plan/rewrites/rewriting.hpp"
 
 namespace chunkwise::internal {
 
@@ -23,13 +21,10 @@ Nodes shifted_views(const Node& node) {
   const int axis = node.as<SlidingWindow>()->axis;
   const NodePtr& input = node.inputs().front();
   if (node.shape()[axis] < node.shape().back()) return {};
-  std::vector<int> order(node.rank());
-  std::iota(order.begin(), order.end(), 0);
-  order.back() = -1;
   Nodes views;
   for (std::int64_t shift = 0; shift < node.shape().back(); ++shift) {
-    const IndexMap slice = IndexMap::along(input->shape(), axis, Run{shift, 1, node.shape()[axis]});
-    views.push_back(view(input, slice.then(IndexMap::arrange(slice.shape, order))));
+    const NodePtr slice = view_along(input, axis, Run{shift, 1, node.shape()[axis]});
+    views.push_back(with_new_axes(slice, input->rank()));
   }
   return views;
 }
@@ -76,8 +71,7 @@ class Slicer {
         if (!sliced[i].empty()) {
           inputs[i] = sliced[i][position];
         } else if (own >= 0 && inputs[i]->shape()[own] != 1) {
-          inputs[i] =
-              view(inputs[i], IndexMap::along(inputs[i]->shape(), own, Run{position, 1, 1}));
+          inputs[i] = view_along(inputs[i], own, Run{position, 1, 1});
         }
       }
       slices.push_back(apply_op(*node.as<Apply>(), node.dtype(), std::move(inputs)));

@@ -8,87 +8,56 @@ namespace chunkwise::internal {
 
 namespace {
 
-class HaloInput final : public ComputedInput {
- public:
-  HaloInput(Plan& plan, const PlannedCall& call, HaloLoop loop)
-      : ComputedInput(call.shape, call.dtype, loop.block_shape),
-        loop_(std::move(loop)),
-        added_(call.shape.size() - loop_.margin.size()),
-        grown_block_(grown(loop_.block_shape)),
-        own_bytes_(std::max(block_bytes(), byte_size(grown_block_, dtype()))) {
-    for (const PlannedPtr& input : call.inputs) {
-      inputs_.push_back(compile_for_boxes(plan, side_by_side(input), grown_block_));
-      input_types_.push_back(input->dtype());
-      own_bytes_ += byte_size(grown_block_, input->dtype());
+/// Lays the grown blocks of an input side by side. Each element of this view is read once, which
+/// lets the block cache foresee when it is done with a block that several margins touch.
+PlannedPtr side_by_side(PlannedPtr input, const Coords& block, const Coords& margin) {
+  for (int axis = 0; axis < input->rank(); ++axis) {
+    if (margin[axis] == 0) continue;
+    const std::int64_t extent = input->shape()[axis] - margin[axis];
+    IndexList::Builder indices;
+    for (std::int64_t start = 0; start < extent; start += block[axis]) {
+      indices.add({start, 1, std::min(block[axis], extent - start) + margin[axis]});
     }
+    input = view_along(input, axis, indices.build());
   }
+  return input;
+}
 
-  [[nodiscard]] std::span<const Expression> expressions() const override { return inputs_; }
-  [[nodiscard]] std::string description() const override { return loop_.name; }
-  [[nodiscard]] std::int64_t fill_bytes() const override {
-    return ComputedInput::fill_bytes() + 2 * own_bytes_;
+/// Where the inputs of `box`, a block of the result, lie in that view.
+Box read_for(const Box& box, const HaloLoop& loop) {
+  Box read{loop.margin, loop.margin};
+  const int added = box.shape.size() - loop.margin.size();
+  for (int axis = 0; axis < loop.margin.size(); ++axis) {
+    const std::int64_t block = loop.block_shape[added + axis];
+    read.start[axis] = box.start[added + axis] / block * (block + loop.margin[axis]);
+    read.shape[axis] += box.shape[added + axis];
   }
-
-  void foresee(const Box& box, const Foresight& tell) const override {
-    for (const Expression& input : inputs_) tell(input, read_for(box));
-  }
-
- private:
-  [[nodiscard]] Coords grown(const Coords& shape) const {
-    Coords extents = loop_.margin;
-    for (int axis = 0; axis < extents.size(); ++axis) extents[axis] += shape[added_ + axis];
-    return extents;
-  }
-
-  /// Lays the grown blocks of an input side by side. Each element of this view is read once, which
-  /// lets the block cache foresee when it is done with a block that several margins touch.
-  [[nodiscard]] PlannedPtr side_by_side(PlannedPtr input) const {
-    for (int axis = 0; axis < input->rank(); ++axis) {
-      if (loop_.margin[axis] == 0) continue;
-      const std::int64_t extent = shape()[added_ + axis];
-      const std::int64_t block = loop_.block_shape[added_ + axis];
-      IndexList::Builder indices;
-      for (std::int64_t start = 0; start < extent; start += block) {
-        indices.add({start, 1, std::min(block, extent - start) + loop_.margin[axis]});
-      }
-      input = view(input, IndexMap::along(input->shape(), axis, indices.build()));
-    }
-    return input;
-  }
-
-  /// Where the inputs of a block lie in that view.
-  [[nodiscard]] Box read_for(const Box& box) const {
-    Box read{grown_block_, grown(box.shape)};
-    for (int axis = 0; axis < read.start.size(); ++axis) {
-      read.start[axis] *= box.start[added_ + axis] / loop_.block_shape[added_ + axis];
-    }
-    return read;
-  }
-
-  void compute(Worker& worker, const Box& box, const Strided& out) const override {
-    const Box read = read_for(box);
-    const std::span<Strided> values = worker.take_views(inputs_.size());
-    for (std::size_t i = 0; i < inputs_.size(); ++i) {
-      values[i] = worker.take(read.shape, input_types_[i]);
-      inputs_[i].evaluate(worker, read, values[i]);
-    }
-    worker.poll();
-    loop_.run({worker, box, read.shape, values}, out);
-  }
-
-  HaloLoop loop_;
-  /// How many more axes the result has than the inputs.
-  int added_;
-  Coords grown_block_;
-  std::int64_t own_bytes_;
-  std::vector<Expression> inputs_;
-  std::vector<DType> input_types_;
-};
+  return read;
+}
 
 }  // namespace
 
-PlannedPtr plan_halo(Plan& plan, const PlannedCall& call, HaloLoop loop) {
-  return leaf(std::make_shared<HaloInput>(plan, call, std::move(loop)));
+PlannedPtr plan_halo(Plan& plan, const PlannedCall& call, const HaloLoop& loop) {
+  const Coords& whole = loop.block_shape;
+  const Coords block = Shape(whole.end() - loop.margin.size(), whole.end());
+  const Coords grown = read_for({whole, whole}, loop).shape;
+  std::int64_t bytes = std::max(byte_size(whole, call.dtype), byte_size(grown, call.dtype));
+  std::vector<Expression> inputs;
+  for (const PlannedPtr& input : call.inputs) {
+    inputs.push_back(compile_for_boxes(plan, side_by_side(input, block, loop.margin), grown));
+    bytes += byte_size(grown, input->dtype());
+  }
+  const auto compute = [=](Worker& worker, const Box& box, const Strided& out) {
+    const Box read = read_for(box, loop);
+    const std::span<Strided> values = worker.take_views(inputs.size());
+    for (std::size_t i = 0; i < inputs.size(); ++i) values[i] = inputs[i].evaluate(worker, read);
+    worker.poll();
+    loop.run({worker, box, read.shape, values}, out);
+  };
+  const auto foresee = [=](const Box& box, const Foresight& tell) {
+    for (const Expression& input : inputs) tell(input, read_for(box, loop));
+  };
+  return on_demand(call.shape, call.dtype, {loop.name, whole, inputs, 2 * bytes, compute, foresee});
 }
 
 }  // namespace chunkwise::internal

@@ -34,6 +34,6 @@ struct HaloLoop {
 };
 
 /// The result is computed on demand, in the pass that reads it.
-PlannedPtr plan_halo(Plan& plan, const PlannedCall& call, HaloLoop loop);
+PlannedPtr plan_halo(Plan& plan, const PlannedCall& call, const HaloLoop& loop);
 
 }  // namespace chunkwise::internal

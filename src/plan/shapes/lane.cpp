@@ -23,37 +23,6 @@ Box results_of(const Box& cell, const std::vector<bool>& axes, const Coords& sha
   return box;
 }
 
-class LaneInput final : public ComputedInput {
- public:
-  LaneInput(Plan& plan, const PlannedCall& call, const Coords& block_shape, LaneLoop loop)
-      : ComputedInput(call.shape, call.dtype, block_shape), loop_(std::move(loop)) {
-    for (const PlannedPtr& input : call.inputs) {
-      inputs_.push_back(compile_for_boxes(plan, input, block_shape));
-    }
-  }
-
-  [[nodiscard]] std::span<const Expression> expressions() const override { return inputs_; }
-  [[nodiscard]] std::string description() const override { return loop_.name + " of whole lanes"; }
-
-  [[nodiscard]] std::int64_t fill_bytes() const override {
-    return ComputedInput::fill_bytes() +
-           loop_.scratch_bytes(product(lane_grid(grid().block_shape, loop_.axes)));
-  }
-
- private:
-  void compute(Worker& worker, const Box& box, const Strided& out) const override {
-    const Strided results = loop_.run({worker, inputs_, loop_.axes, box, box.shape});
-    copy_strided(out, results, box.shape, dtype().itemsize());
-  }
-
-  void foresee(const Box& box, const Foresight& tell) const override {
-    for (const Expression& input : inputs_) tell(input, box);
-  }
-
-  LaneLoop loop_;
-  std::vector<Expression> inputs_;
-};
-
 /// Few enough for the budget and for many tasks, and a power of two.
 std::int64_t lanes_per_task(const Plan& plan, const Planned& input, const LaneLoop& loop) {
   constexpr std::int64_t kManyTasks = 32;
@@ -88,18 +57,11 @@ Walk walk_lanes(Plan& plan, const PlannedPtr& node, const std::vector<bool>& axe
   });
 }
 
-/// Takes one input.
+/// Runs the loop on each cell of one input, into an intermediate result.
 class LanePass final : public Pass {
  public:
-  LanePass(Plan& plan, const PlannedCall& call, LaneLoop loop)
-      : loop_(std::move(loop)),
-        walk_(walk_lanes(plan, call.inputs.front(), loop_.axes,
-                         lanes_per_task(plan, *call.inputs.front(), loop_))),
-        result_(plan.temporary(call.shape, call.dtype,
-                               results_of({walk_.cell, walk_.cell}, loop_.axes, call.shape).shape,
-                               loop_.name)) {}
-
-  [[nodiscard]] const TemporaryPtr& result() const { return result_; }
+  LanePass(LaneLoop loop, Walk walk, TemporaryPtr result)
+      : loop_(std::move(loop)), walk_(std::move(walk)), result_(std::move(result)) {}
 
   [[nodiscard]] std::string title() const override {
     return fmt::format("select from whole lanes in cells of {} into {}", to_string(walk_.cell),
@@ -119,11 +81,8 @@ class LanePass final : public Pass {
       const std::optional<Box> cell = walk_.enter(worker, task);
       if (!cell) return;
       const Box box = results_of(*cell, loop_.axes, result_->shape());
-      const Strided results =
-          loop_.run({worker, {&walk_.expression, 1}, loop_.axes, *cell, box.shape});
-      const Strided out = result_->begin(worker, box);
-      copy_strided(out, results, box.shape, result_->dtype().itemsize());
-      result_->end(worker, box, out);
+      result_->write(worker, box,
+                     loop_.run({worker, {&walk_.expression, 1}, loop_.axes, *cell, box.shape}));
     });
     result_->close();
   }
@@ -142,18 +101,29 @@ void LaneBatch::gather(std::size_t input, void* room, std::int64_t between,
       worker, box, {static_cast<std::byte*>(room), lane_strides(box.shape, axes, between, within)});
 }
 
-PlannedPtr plan_lanes(Plan& plan, const PlannedCall& call, LaneLoop loop) {
+PlannedPtr plan_lanes(Plan& plan, const PlannedCall& call, const LaneLoop& loop) {
   const PlannedPtr& first = call.inputs.front();
   if (call.shape != first->shape()) {
-    auto pass = std::make_unique<LanePass>(plan, call, std::move(loop));
-    const TemporaryPtr result = pass->result();
-    plan.add(std::move(pass));
+    const Walk walk = walk_lanes(plan, first, loop.axes, lanes_per_task(plan, *first, loop));
+    const Coords block = results_of({walk.cell, walk.cell}, loop.axes, call.shape).shape;
+    const TemporaryPtr result = plan.temporary(call.shape, call.dtype, block, loop.name);
+    plan.add(std::make_unique<LanePass>(loop, walk, result));
     return leaf(result);
   }
   const Coords natural = lane_grid(clipped(natural_box(plan, first), call.shape), loop.axes);
   const Coords lanes = affordable_box(plan, natural, loop.bytes_per_lane);
   const Coords block = results_of({lanes, lanes}, loop.axes, call.shape).shape;
-  return leaf(std::make_shared<LaneInput>(plan, call, block, std::move(loop)));
+  const std::vector<Expression> inputs = compile_each(plan, call.inputs, block);
+  const auto compute = [=, dtype = call.dtype](Worker& worker, const Box& box, const Strided& out) {
+    const Strided results = loop.run({worker, inputs, loop.axes, box, box.shape});
+    copy_strided(out, results, box.shape, dtype.itemsize());
+  };
+  const auto foresee = [=](const Box& box, const Foresight& tell) {
+    for (const Expression& input : inputs) tell(input, box);
+  };
+  return on_demand(call.shape, call.dtype,
+                   {loop.name + " of whole lanes", block, inputs,
+                    loop.scratch_bytes(product(lanes)), compute, foresee});
 }
 
 Coords lane_grid(Coords shape, const std::vector<bool>& axes) {
@@ -191,9 +161,8 @@ Strided take_lanes(Worker& worker, const Coords& shape, int axis, DType dtype) {
           lane_strides(shape, axes, shape[axis] * itemsize, itemsize)};
 }
 
-Strided evaluate_lanes(Worker& worker, const Expression& expression, const Box& box, int axis,
-                       DType dtype) {
-  Strided lanes = take_lanes(worker, box.shape, axis, dtype);
+Strided evaluate_lanes(Worker& worker, const Expression& expression, const Box& box, int axis) {
+  Strided lanes = take_lanes(worker, box.shape, axis, expression.dtype());
   expression.evaluate(worker, box, lanes);
   return lanes;
 }

@@ -42,7 +42,7 @@ struct LaneLoop {
 /// The result has the inputs' extents across the lanes, any along them, and may have more axes in
 /// front. One of the inputs' size is computed on demand, in the pass that reads it. A smaller one
 /// gets a pass of its own, since it is likely to be read many times.
-PlannedPtr plan_lanes(Plan& plan, const PlannedCall& call, LaneLoop loop);
+PlannedPtr plan_lanes(Plan& plan, const PlannedCall& call, const LaneLoop& loop);
 
 /// `shape` with extent 1 along `axes`: one position for each lane.
 Coords lane_grid(Coords shape, const std::vector<bool>& axes);
@@ -59,8 +59,7 @@ Coords affordable_box(const Plan& plan, Coords box, std::int64_t bytes_each);
 Strided take_lanes(Worker& worker, const Coords& shape, int axis, DType dtype);
 
 /// Evaluates `box` into such memory.
-Strided evaluate_lanes(Worker& worker, const Expression& expression, const Box& box, int axis,
-                       DType dtype);
+Strided evaluate_lanes(Worker& worker, const Expression& expression, const Box& box, int axis);
 
 inline Coords with_extent(Coords shape, int axis, std::int64_t extent) {
   shape[axis] = extent;

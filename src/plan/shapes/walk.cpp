@@ -9,7 +9,7 @@
 namespace chunkwise::internal {
 
 Workload Walk::workload() const {
-  Workload workload{.tasks = cells(),
+  Workload workload{.tasks = traversal.cells(),
                     .expressions = {&expression},
                     .affinity = traversal.cells_per_group(),
                     .bytes = bytes};

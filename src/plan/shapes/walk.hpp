@@ -17,10 +17,6 @@ struct Walk {
   /// The size of the values.
   std::int64_t bytes;
 
-  /// Counts the numbers that fall beyond an edge too.
-  [[nodiscard]] std::int64_t cells() const {
-    return traversal.groups() * traversal.cells_per_group();
-  }
   /// With one task for each cell.
   [[nodiscard]] Workload workload() const;
   /// The cell of that number, which is about to be evaluated. Empty beyond an edge.

@@ -12,51 +12,25 @@ namespace chunkwise::internal {
 
 namespace {
 
-class JoinedInput final : public ComputedInput {
- public:
-  JoinedInput(const Coords& shape, DType dtype, const Coords& block_shape, int axis,
-              std::vector<Expression> parts)
-      : ComputedInput(shape, dtype, block_shape),
-        axis_(axis),
-        parts_(std::move(parts)),
-        fill_bytes_(ComputedInput::fill_bytes()) {
-    std::int64_t end = 0;
-    for (const Expression& part : parts_) ends_.push_back(end += part.shape()[axis]);
-  }
+/// Arrays that follow each other along an axis.
+struct Parts {
+  int axis;
+  std::span<const Expression> values;
+  /// Where each of them ends along the axis.
+  std::vector<std::int64_t> ends{};
 
-  [[nodiscard]] std::span<const Expression> expressions() const override { return parts_; }
-  [[nodiscard]] std::int64_t fill_bytes() const override { return fill_bytes_; }
-  [[nodiscard]] std::string description() const override {
-    return fmt::format("a concatenation of {} arrays", parts_.size());
-  }
-
-  void foresee(const Box& box, const Foresight& tell) const override { for_each_part(box, tell); }
-
- private:
-  void compute(Worker& worker, const Box& box, const Strided& out) const override {
-    Strided to = out;
-    for_each_part(box, [&](const Expression& values, const Box& part) {
-      values.evaluate(worker, part, to);
-      to.data += part.shape[axis_] * out.strides[axis_];
-    });
-  }
-
+  /// Calls `visit(values, piece)` for the piece of each part that lies in `box`, in order.
   template <class Visit>
-  void for_each_part(const Box& box, const Visit& visit) const {
-    const std::int64_t end = box.start[axis_] + box.shape[axis_];
-    Box part = box;
-    for (std::int64_t position = box.start[axis_]; position < end; position += part.shape[axis_]) {
-      const auto number = std::ranges::upper_bound(ends_, position) - ends_.begin();
-      part.start[axis_] = position - (ends_[number] - parts_[number].shape()[axis_]);
-      part.shape[axis_] = std::min(end, ends_[number]) - position;
-      visit(parts_[number], part);
+  void for_each_in(const Box& box, const Visit& visit) const {
+    const std::int64_t end = box.start[axis] + box.shape[axis];
+    Box piece = box;
+    for (std::int64_t position = box.start[axis]; position < end; position += piece.shape[axis]) {
+      const auto number = std::ranges::upper_bound(ends, position) - ends.begin();
+      piece.start[axis] = position - (ends[number] - values[number].shape()[axis]);
+      piece.shape[axis] = std::min(end, ends[number]) - position;
+      visit(values[number], piece);
     }
   }
-
-  int axis_;
-  std::vector<Expression> parts_;
-  std::int64_t fill_bytes_;
-  std::vector<std::int64_t> ends_;
 };
 
 class Concat final : public Algorithm {
@@ -114,13 +88,23 @@ PlannedPtr joined(Plan& plan, const std::vector<PlannedPtr>& parts, int axis) {
   shape[axis] = 0;
   for (const PlannedPtr& part : parts) shape[axis] += part->shape()[axis];
   if (shape == largest->shape()) return largest;
-  const Coords block_shape = natural_box(plan, largest);
-  std::vector<Expression> compiled;
-  for (const PlannedPtr& part : parts) {
-    if (part->size() != 0) compiled.push_back(compile_for_boxes(plan, part, block_shape));
-  }
-  return leaf(std::make_shared<JoinedInput>(shape, largest->dtype(), block_shape, axis,
-                                            std::move(compiled)));
+  const Coords block = natural_box(plan, largest);
+  // There may be thousands of these. They stay where they are when the result takes them over.
+  std::vector<Expression> inputs = compile_each(plan, parts, block);
+  const auto all = std::make_shared<Parts>(Parts{axis, inputs});
+  std::int64_t end = 0;
+  for (const Expression& part : all->values) all->ends.push_back(end += part.shape()[axis]);
+  const auto compute = [all, axis](Worker& worker, const Box& box, Strided out) {
+    all->for_each_in(box, [&](const Expression& values, const Box& piece) {
+      values.evaluate(worker, piece, out);
+      out.data += piece.shape[axis] * out.strides[axis];
+    });
+  };
+  const auto foresee = [all](const Box& box, const Foresight& tell) {
+    all->for_each_in(box, tell);
+  };
+  const std::string name = fmt::format("a concatenation of {} arrays", all->values.size());
+  return on_demand(shape, largest->dtype(), {name, block, std::move(inputs), 0, compute, foresee});
 }
 
 std::optional<int> concatenation_axis(const Node& node) {

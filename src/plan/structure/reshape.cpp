@@ -51,22 +51,11 @@ Spans match_axes(const Coords& from, const Coords& to) {
 }
 
 /// Within each span, a block is a range of consecutive elements. That is a few boxes of the input.
-class ReshapedInput final : public ComputedInput {
- public:
-  ReshapedInput(const PlannedCall& call, const Coords& block_shape, Spans spans, Expression input)
-      : ComputedInput(call.shape, call.dtype, block_shape),
-        spans_(std::move(spans)),
-        input_(std::move(input)) {}
+struct Reshaping {
+  Coords input_shape;
+  Coords shape;
+  Spans spans;
 
-  [[nodiscard]] std::span<const Expression> expressions() const override { return {&input_, 1}; }
-  [[nodiscard]] std::string description() const override { return "a reshaped array"; }
-
-  void foresee(const Box& box, const Foresight& tell) const override {
-    for_each_part(box, grid().element_strides,
-                  [&](const Box& part, const Place& /*to*/) { tell(input_, part); });
-  }
-
- private:
   /// Where a box of the input goes in a block.
   struct Place {
     std::int64_t offset;
@@ -74,14 +63,8 @@ class ReshapedInput final : public ComputedInput {
   };
   using Visit = std::function<void(const Box& part, const Place& to)>;
 
-  void compute(Worker& worker, const Box& box, const Strided& out) const override {
-    for_each_part(box, out.strides, [&](const Box& part, const Place& to) {
-      input_.evaluate(worker, part, {out.data + to.offset, to.strides});
-    });
-  }
-
   void for_each_part(const Box& box, const Coords& strides, const Visit& visit) const {
-    const Coords zeros(input_.shape().size(), 0);
+    const Coords zeros(input_shape.size(), 0);
     Box part{zeros, zeros};
     visit_spans(visit, box, strides, 0, part, {0, zeros});
   }
@@ -89,16 +72,16 @@ class ReshapedInput final : public ComputedInput {
   /// `part` and `to` are settled for the spans before `number`.
   void visit_spans(const Visit& visit, const Box& box,  // NOLINT(misc-no-recursion)
                    const Coords& strides, std::size_t number, Box& part, Place to) const {
-    if (number == spans_.size()) {
+    if (number == spans.size()) {
       visit(part, to);
       return;
     }
-    const Span& span = spans_[number];
-    const Coords from = axes_of(input_.shape(), span.from_begin, span.from_end);
+    const Span& span = spans[number];
+    const Coords from = axes_of(input_shape, span.from_begin, span.from_end);
     const Coords steps = dense_strides(from, 1);
     const std::int64_t stride = strides[span.to_end - 1];
     std::int64_t first = ravel(axes_of(box.start, span.to_begin, span.to_end),
-                               axes_of(shape(), span.to_begin, span.to_end));
+                               axes_of(shape, span.to_begin, span.to_end));
     for (std::int64_t left = product(axes_of(box.shape, span.to_begin, span.to_end)); left > 0;) {
       const Coords position = unravel(first, from);
       int outermost = 0;
@@ -118,9 +101,6 @@ class ReshapedInput final : public ComputedInput {
       left -= taken;
     }
   }
-
-  Spans spans_;
-  Expression input_;
 };
 
 class Reshape final : public Algorithm {
@@ -153,8 +133,19 @@ class Reshape final : public Algorithm {
       const Coords from = axes_of(input->shape(), span.from_begin, span.from_end);
       for (const std::int64_t extent : slab_of(from, elements)) input_box.push_back(extent);
     }
-    return leaf(std::make_shared<ReshapedInput>(call, block_shape, spans_,
-                                                compile_for_boxes(plan, input, input_box)));
+    const Expression values = compile_for_boxes(plan, input, input_box);
+    const Reshaping reshaping{input->shape(), call.shape, spans_};
+    const auto compute = [=](Worker& worker, const Box& box, const Strided& out) {
+      reshaping.for_each_part(box, out.strides, [&](const Box& part, const Reshaping::Place& to) {
+        values.evaluate(worker, part, {out.data + to.offset, to.strides});
+      });
+    };
+    const auto foresee = [=](const Box& box, const Foresight& tell) {
+      reshaping.for_each_part(box, Coords(box.shape.size(), 0),
+                              [&](const Box& part, auto&) { tell(values, part); });
+    };
+    return on_demand(call.shape, call.dtype,
+                     {"a reshaped array", block_shape, {values}, 0, compute, foresee});
   }
 
  private:

@@ -48,13 +48,10 @@ class Windows final : public Algorithm {
 
   PlannedPtr stack_of_views(Plan& plan, const PlannedPtr& input, Run along,
                             const Run& shifts) const {
-    std::vector<int> order(input->rank() + 1);
-    std::iota(order.begin(), order.end(), -1);
     std::vector<PlannedPtr> views;
     for (std::int64_t i = 0; i < shifts.count; ++i) {
       along.start = shifts.at(i);
-      const IndexMap slice = IndexMap::along(input->shape(), axis_, along);
-      views.push_back(view(input, slice.then(IndexMap::arrange(slice.shape, order))));
+      views.push_back(with_new_axes(view_along(input, axis_, along), 0));
     }
     return joined(plan, views, 0);
   }

@@ -19,7 +19,8 @@ bool stores_one_value(const Program& program) {
 Expression::Expression(const Formula& formula, std::int64_t cache_bytes)
     : shape_(formula.shape),
       accesses_(formula.accesses),
-      stages_(split_into_stages(formula)),
+      dtypes_(formula.program.output_types()),
+      stages_(std::make_shared<KernelStages>(split_into_stages(formula))),
       operations_(formula.program.instructions.size() - accesses_.size() - formula.scalars.size()),
       is_copy_(stores_one_value(formula.program) && formula.scalars.empty()),
       cache_bytes_(cache_bytes) {
@@ -27,13 +28,13 @@ Expression::Expression(const Formula& formula, std::int64_t cache_bytes)
 
   // Whole blocks of the usual size are never cut up, unless very many values wait between stages.
   constexpr std::int64_t kFewBuffers = 16;
-  const auto buffers = static_cast<std::int64_t>(stages_.buffers);
+  const auto buffers = static_cast<std::int64_t>(stages_->buffers);
   tile_elements_ = ceil_div(2 * cell_elements(formula), buffers / kFewBuffers + 1);
   const std::int64_t tile = std::min(tile_elements_, product(shape_));
   for (const Instruction& instruction : formula.program.instructions) {
     widest_item_ = std::max(widest_item_, static_cast<std::int64_t>(instruction.dtype.itemsize()));
   }
-  for (const KernelStage& stage : stages_.list) {
+  for (const KernelStage& stage : stages_->list) {
     std::int64_t bytes = buffers * tile * widest_item_;
     std::int64_t most_to_fill = 0;
     for (const Read& read : stage.reads) {
@@ -74,21 +75,27 @@ void Expression::evaluate(Worker& worker, const Box& box, std::span<const Stride
   } while (advance(position, tiles));
 }
 
+Strided Expression::evaluate(Worker& worker, const Box& box) const {
+  Strided values = worker.take(box.shape, dtype());
+  evaluate(worker, box, values);
+  return values;
+}
+
 void Expression::evaluate_tile(Worker& worker, const Box& box,
                                std::span<const Strided> outputs) const {
   if (is_copy_) {
     worker.poll();
-    stages_.list.front().reads.front().copy_to(worker, box, outputs.front());
+    stages_->list.front().reads.front().copy_to(worker, box, outputs.front());
     return;
   }
   const Worker::Frame frame(worker);
-  const auto buffers = worker.scratch().take_array<std::byte*>(stages_.buffers);
+  const auto buffers = worker.scratch().take_array<std::byte*>(stages_->buffers);
   const auto buffer_bytes = static_cast<std::size_t>(product(box.shape) * widest_item_);
   for (std::byte*& buffer : buffers) buffer = worker.scratch().take(buffer_bytes).data();
-  for (const KernelStage& stage : stages_.list) {
+  for (const KernelStage& stage : stages_->list) {
     worker.poll();
     const Worker::Frame stage_frame(worker);
-    const bool is_last = &stage == &stages_.list.back();
+    const bool is_last = &stage == &stages_->list.back();
     const auto arrays = worker.take_views(stage.arrays + (is_last ? outputs.size() : 0));
     for (const Read& read : stage.reads) read.fetch(worker, box, arrays);
     for (const auto& [array, buffer, dtype] : stage.carried) {

@@ -9,13 +9,14 @@
 namespace chunkwise::internal {
 
 /// A formula that is ready to run on any box of its shape. Safe to share between threads.
+/// Copies share their kernels and their reads.
 class Expression {
  public:
   /// `cache_bytes` is what its blocks need of the cache, in the order that it will be run in.
   Expression(const Formula& formula, std::int64_t cache_bytes);
-  Expression(Expression&&) = default;
 
   [[nodiscard]] const Coords& shape() const { return shape_; }
+  [[nodiscard]] DType dtype(std::size_t output = 0) const { return dtypes_[output]; }
 
   /// Writes the formula's outputs for `box`, which is not empty. Each of `outputs` points at the
   /// box's first element.
@@ -23,13 +24,15 @@ class Expression {
   void evaluate(Worker& worker, const Box& box, const Strided& output) const {
     evaluate(worker, box, {&output, 1});
   }
+  /// Returns the only output in C order, in memory that it takes from the worker.
+  Strided evaluate(Worker& worker, const Box& box) const;
 
   /// A hint that all of `box` is about to be evaluated.
   void expect(Worker& worker, const Box& box) const;
 
   template <class Visitor>
   void for_each_read(Visitor visit) const {
-    for (const KernelStage& stage : stages_.list) {
+    for (const KernelStage& stage : stages_->list) {
       for (const Read& read : stage.reads) {
         if (read.input()) visit(read);
       }
@@ -48,7 +51,8 @@ class Expression {
 
   Coords shape_;
   std::vector<Access> accesses_;
-  KernelStages stages_;
+  std::vector<DType> dtypes_;
+  std::shared_ptr<const KernelStages> stages_;
   std::size_t operations_;
   /// Copies and constants need no kernel.
   bool is_copy_;

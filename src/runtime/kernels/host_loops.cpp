@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "chunkwise/scalar.hpp"
+#include "codec/little_endian.hpp"
 
 namespace chunkwise::internal {
 
@@ -43,22 +44,17 @@ void choose(const HostCall& call) {
   }
 }
 
-template <class T>
-T load(const std::byte* bytes) {
-  T value;
-  std::memcpy(static_cast<void*>(&value), bytes, sizeof(T));
-  return value;
-}
-
 /// By code points, which is also the order of UTF-8's bytes.
 int compare_strings(DType dtype, const std::byte* x, const std::byte* y) {
   const int bytewise = std::memcmp(x, y, dtype.itemsize());
   if (bytewise == 0 || dtype.kind() == DType::Kind::Bytes) return bytewise;
   if (dtype == string_) {
-    return interned_string(load<StringHandle>(x)).compare(interned_string(load<StringHandle>(y)));
+    return interned_string(load_little<StringHandle>(x))
+        .compare(interned_string(load_little<StringHandle>(y)));
   }
-  for (; load<char32_t>(x) == load<char32_t>(y); x += sizeof(char32_t)) y += sizeof(char32_t);
-  return load<char32_t>(x) < load<char32_t>(y) ? -1 : 1;
+  for (; load_little<char32_t>(x) == load_little<char32_t>(y); x += sizeof(char32_t))
+    y += sizeof(char32_t);
+  return load_little<char32_t>(x) < load_little<char32_t>(y) ? -1 : 1;
 }
 
 void compare(const HostCall& call) {
@@ -110,8 +106,9 @@ void complex_math(const HostCall& call) {
   // clang-format on
   const auto function = call.name == "pow" ? nullptr : functions.at(call.name);
   for (std::int64_t i = 0; i < call.count; ++i) {
-    const auto z = load<Complex>(element(call, 0, i));
-    const Complex value = function ? function(z) : power(z, load<Complex>(element(call, 1, i)));
+    const auto z = load_little<Complex>(element(call, 0, i));
+    const Complex value =
+        function ? function(z) : power(z, load_little<Complex>(element(call, 1, i)));
     std::memcpy(result(call, i), &value, sizeof(value));
   }
 }

@@ -44,11 +44,10 @@ std::int64_t elements_in_block(const IndexMap& map, const Box& box, const BlockG
   return product(counts);
 }
 
-void BlockCache::announce(const Input& input, const IndexMap* map) {
+void BlockCache::announce(const Input& input, const IndexMap& map) {
   Uses& uses = uses_[&input];
-  uses.counted =
-      uses.counted && map != nullptr && uses.maps.size() < kMaxCountedMaps && can_count(*map);
-  if (uses.counted) uses.maps.push_back(map);
+  uses.counted = uses.counted && uses.maps.size() < kMaxCountedMaps && can_count(map);
+  if (uses.counted) uses.maps.push_back(&map);
 }
 
 std::size_t BlockCache::counted_maps(const Input& input) const {

@@ -24,8 +24,8 @@ class BlockCache {
  public:
   struct Entry;
 
-  /// Before the pass: each element of `map` will be read once. Null means reads that are unknown.
-  void announce(const Input& input, const IndexMap* map);
+  /// Before the pass: each element of `map` will be read once. The map must outlive the cache.
+  void announce(const Input& input, const IndexMap& map);
   /// Blocks in use are kept even beyond the limit.
   void set_limit(std::int64_t bytes) { limit_ = bytes; }
 

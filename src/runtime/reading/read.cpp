@@ -71,7 +71,7 @@ bool Read::join(const Access& access, std::size_t operand) {
 }
 
 void Read::announce(BlockCache& cache) const {
-  for (const Member& member : members_) cache.announce(*input(), &member.map);
+  for (const Member& member : members_) cache.announce(*input(), member.map);
 }
 
 std::vector<std::int64_t> Read::blocks_in(const Box& box) const {

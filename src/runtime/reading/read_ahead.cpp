@@ -22,7 +22,7 @@ decltype(Workload::foresee) foresee_cells(const Workload& workload, const Traver
   return [&traversal, expressions = workload.expressions, steps = workload.steps](
              std::int64_t task, std::int64_t step, const Foresight& tell) {
     const std::int64_t number = task * steps + step;
-    if (number >= traversal.groups() * traversal.cells_per_group()) return;
+    if (number >= traversal.cells()) return;
     if (const std::optional<Box> cell = traversal.cell(number)) {
       for (const Expression* expression : expressions) tell(*expression, *cell);
     }
