@@ -10,7 +10,9 @@
 #include <thread>
 #include <utility>
 
+#include "base/bytes.hpp"
 #include "base/threads/per_process.hpp"
+#include "base/threads/topology.hpp"
 #include "base/threads/workers.hpp"
 #include "chunkwise/config.hpp"
 
@@ -18,7 +20,11 @@ namespace chunkwise::internal {
 
 namespace {
 
-constexpr std::size_t kMostThreads = 64;
+/// Under `ulimit -v`, their stacks get an eighth of the room.
+std::size_t most_threads() {
+  constexpr std::int64_t kStackBytes = 8 * kMiB;
+  return std::clamp<std::int64_t>(topology().mappable_bytes / 8 / kStackBytes, 2, 64);
+}
 
 thread_local const std::function<void()>* current_check = nullptr;
 
@@ -26,7 +32,7 @@ class Waiters {
  public:
   void post(std::function<void()> job) {
     std::unique_lock lock(mutex_);
-    if (jobs_.size() >= idle_ && threads_ < kMostThreads) {
+    if (jobs_.size() >= idle_ && threads_ < most_threads()) {
       try {
         start_service_thread([this] { serve(); });
         ++threads_;
@@ -141,7 +147,7 @@ std::shared_future<void> Errands::start(std::function<void()> job) const {
 void for_each_concurrently(std::size_t count, const std::function<void(std::size_t)>& job) {
   const auto loop = std::make_shared<SharedLoop>(count, job);
   loop->guard([&] {
-    for (std::size_t helper = 1; helper < std::min(count, kMostThreads); ++helper) {
+    for (std::size_t helper = 1; helper < std::min(count, most_threads()); ++helper) {
       run_in_background([loop] {
         const StopScope scope([&] {
           if (loop->failed) throw Abandoned{};

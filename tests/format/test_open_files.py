@@ -66,6 +66,7 @@ import resource
 resource.setrlimit(resource.RLIMIT_AS, (2**29, 2**29))
 import chunkwise as cw
 print(int(cw.arange(3 * 10**7).reshape(3, 1000, -1).save("a.npy").sum()))
+bytearray(2**27)  # Threads for I/O have left room.
 """
     printed = run_python(code, env={"OPENBLAS_NUM_THREADS": "1"}, cwd=tmp_path).stdout
     values = np.arange(3 * 10**7).reshape(3, 1000, -1)

@@ -1,6 +1,7 @@
 #include "base/threads/topology.hpp"
 
 #include <hwloc.h>
+#include <malloc.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -101,6 +102,8 @@ Topology look_up() {
   constexpr std::int64_t kThreadHeap = 64 * kMiB;
   apply_mapping_limit(RLIMIT_DATA, "VmData:", kThreadData, found);
   apply_mapping_limit(RLIMIT_AS, "VmSize:", kThreadData + kThreadHeap, found);
+  // Threads that only wait for I/O would each reserve a heap as well, until no addresses are left.
+  if (found.mappable_bytes != INT64_MAX) mallopt(M_ARENA_MAX, found.cpus);
   return found;
 }
 
