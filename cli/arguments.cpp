@@ -109,17 +109,17 @@ int parse_int(std::string_view text) {
 }
 
 cw::Shape parse_shape(std::string_view text) {
-  cw::Shape shape;
   // Brackets are allowed, so that a shape can be pasted from `info` or from Python.
-  for (std::string_view rest = trim(text, " ()[]"); !rest.empty();) {
-    const std::size_t comma = std::min(rest.find(','), rest.size());
-    const auto extent = parse_whole<std::int64_t>(trim(rest.substr(0, comma)));
+  std::vector<std::string_view> items = split(trim(text, " ()[]"), ',');
+  if (items.back().empty()) items.pop_back();
+  cw::Shape shape;
+  for (const std::string_view item : items) {
+    const auto extent = parse_whole<std::int64_t>(item);
     if (!extent || *extent < 1) {
       throw UsageError(
           fmt::format("'{}' is not a list of positive integers, such as 64,256,256", text));
     }
     shape.push_back(*extent);
-    rest.remove_prefix(std::min(comma + 1, rest.size()));
   }
   return shape;
 }
@@ -182,8 +182,7 @@ ParsedOperands parse_operands(const std::vector<std::string>& words,
     if (!is_pattern(text)) own.concat.clear();
     const cw::Operand value = parse_value(name, text, own);
     parsed.by_name.emplace(name, value);
-    if (value.array() != nullptr)
-      parsed.opened.push_back({*value.array(), text, {.concat = own.concat}});
+    if (value.array() != nullptr) parsed.opened.push_back({*value.array(), text, own});
   }
   return parsed;
 }

@@ -100,6 +100,17 @@ def test_a_coordinate_that_cannot_be_opened_is_left_out_with_a_note(tmp_path):
     assert set(xr.open_dataset("out.zarr").indexes) == {"time", "y"}
 
 
+@pytest.mark.parametrize("operand", [["u=era_0.zarr/u"], ["u=era_*.zarr/u", "--concat", "time"]])
+def test_missing_fill_holds_for_coordinates_too(tmp_path, operand):
+    cw.save(ERA, "era_0.zarr")
+    (chunk,) = (path for path in (tmp_path / "era_0.zarr/area/c").rglob("*") if path.is_file())
+    chunk.unlink()
+    assert "--missing fill" in evaluate("u + 1", *operand, status=1)
+    assert evaluate("u + 1", *operand, "--missing", "fill") == ""
+    filled = cw.open("era_0.zarr/area", missing="fill")
+    np.testing.assert_array_equal(xr.open_dataset("out.zarr")["area"], filled)
+
+
 def test_joined_files_give_their_joined_coordinate():
     ERA.isel(time=slice(4)).to_netcdf("part_1.nc")
     ERA.isel(time=slice(4, 6)).to_netcdf("part_0.nc")
