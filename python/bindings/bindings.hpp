@@ -56,17 +56,6 @@ class ExportedBuffer {
 /// The strided memory of `exporter`, which the result keeps alive. Needs the GIL.
 cw::Buffer share_buffer(nb::handle exporter, cw::DType dtype);
 
-/// Copies `layout` into the fields of the same names in SaveOptions or CreateOptions.
-template <class Options>
-Options with_layout(Options options, const cw::Layout& layout) {
-  options.chunk_shape = layout.chunk_shape;
-  options.block_shape = layout.block_shape;
-  options.codec = layout.codec;
-  options.favor = layout.favor;
-  options.keep_bits = layout.keep_bits;
-  return options;
-}
-
 /// The transport over an object with the methods of `chunkwise._ranks.transport.MpiTransport`; null
 /// for None. To be called with the GIL, and used without it.
 cw::TransportPtr to_transport(nb::handle adapter);

@@ -11,10 +11,6 @@ namespace {
 using std::string;
 using OriginFields = std::tuple<std::vector<Path>, string, bool, string, string>;
 
-auto to_bytes(const cw::Array& array, const string& format, const cw::Layout& layout) {
-  return cw::to_bytes(array, with_layout(cw::BytesOptions{format}, layout));
-}
-
 cw::Array from_bytes(nb::handle data, const cw::Layout& layout) {
   const ExportedBuffer buffer(data, PyBUF_SIMPLE);
   const WithoutGil released;
@@ -37,7 +33,7 @@ OriginFields group_origin(const cw::Group& group) { return fields_of(cw::origin(
 }  // namespace
 
 void bind_bytes(nb::module_& module) {
-  module.def("to_bytes", to_bytes, kWithoutGil);
+  module.def("to_bytes", cw::to_bytes, kWithoutGil);
   module.def("from_bytes", from_bytes);
   module.def("copy", cw::copy, kWithoutGil);
   module.def("array_origin", array_origin, kWithoutGil);

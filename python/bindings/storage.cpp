@@ -4,6 +4,7 @@
 
 #include "bindings.hpp"
 #include "chunkwise/attributes.hpp"
+#include "chunkwise/bytes.hpp"
 #include "chunkwise/verify.hpp"
 
 namespace bindings {
@@ -18,31 +19,24 @@ template <class Owner>
 constexpr auto kUpdateAttrs =
     nb::overload_cast<Owner&, const string&, const Names&>(cw::update_attrs);
 
-optional<cw::Favor> to_favor(const optional<string>& name) {
-  if (!name) return {};
-  return cw::parse_favor(*name);
-}
+/// The constructor of options whose own fields are followed by those of a Layout.
+template <class... Own>
+using InitWithLayout = nb::init<Own..., optional<cw::Shape>, optional<cw::Shape>, string,
+                                optional<cw::Favor>, optional<int>>;
 
 void bind_options(nb::module_& module) {
-  nb::class_<cw::Layout>(module, "Layout")
-      .def("__init__", [](cw::Layout* self, const optional<cw::Shape>& chunk_shape,
-                          const optional<cw::Shape>& block_shape, const string& codec,
-                          const optional<string>& favor, optional<int> keep_bits) {
-        new (self) cw::Layout{chunk_shape, block_shape, codec, to_favor(favor), keep_bits};
-      });
+  nb::enum_<cw::Favor>(module, "Favor")
+      .value("SPEED", cw::Favor::Speed)
+      .value("BALANCE", cw::Favor::Balance)
+      .value("SIZE", cw::Favor::Size);
+  module.def("parse_favor", cw::parse_favor);
+  nb::class_<cw::Layout>(module, "Layout").def(InitWithLayout<>());
+  nb::class_<cw::BytesOptions>(module, "BytesOptions").def(InitWithLayout<string>());
   nb::class_<cw::SaveOptions>(module, "SaveOptions")
-      .def("__init__", [](cw::SaveOptions* self, const string& name, const optional<cw::Dims>& dims,
-                          const optional<string>& attrs, const string& format, bool overwrite,
-                          const cw::Layout& layout) {
-        new (self) auto(with_layout(cw::SaveOptions{name, dims, attrs, format, overwrite}, layout));
-      });
+      .def(InitWithLayout<string, optional<cw::Dims>, optional<string>, string, bool>());
   nb::class_<cw::CreateOptions>(module, "CreateOptions")
-      .def("__init__", [](cw::CreateOptions* self, const optional<cw::Scalar>& fill_value,
-                          const optional<cw::Dims>& dims, const optional<string>& attrs,
-                          const string& format, bool overwrite, const cw::Layout& layout) {
-        new (self) auto(
-            with_layout(cw::CreateOptions{fill_value, dims, attrs, format, overwrite}, layout));
-      });
+      .def(InitWithLayout<optional<cw::Scalar>, optional<cw::Dims>, optional<string>, string,
+                          bool>());
   nb::class_<cw::OpenOptions>(module, "OpenOptions").def(nb::init<string, bool, string, string>());
   nb::class_<cw::SourceOptions>(module, "SourceOptions").def(nb::init<string, string>());
   nb::class_<cw::GroupOptions>(module, "GroupOptions")
@@ -68,10 +62,10 @@ void bind_group(nb::module_& module) {
 }
 
 std::pair<cw::Shape, cw::Shape> partition(const cw::Shape& shape, cw::DType dtype,
-                                          const optional<string>& favor,
+                                          optional<cw::Favor> favor,
                                           optional<cw::ByteRange> chunk_bytes,
                                           optional<cw::ByteRange> block_bytes) {
-  const auto chosen = cw::partition(shape, dtype, {to_favor(favor), chunk_bytes, block_bytes});
+  const auto chosen = cw::partition(shape, dtype, {favor, chunk_bytes, block_bytes});
   return {chosen.chunk_shape, chosen.block_shape};
 }
 

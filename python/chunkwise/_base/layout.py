@@ -27,23 +27,28 @@ class Layout(TypedDict, total=False):
     keep_bits: int | None
 
 
+#: The fields of a layout in the engine's order, with which its options for writing end too.
+_Fields: TypeAlias = tuple[list[int] | None, list[int] | None, str, _core.Favor | None, int | None]
+
 _AUTOMATIC = _core.Layout(None, None, "", None, None)
 
 
-def as_layout(layout: Layout) -> _core.Layout:
-    if not layout:
-        return _AUTOMATIC
+def layout_fields(layout: Layout) -> _Fields:
     if unknown := layout.keys() - Layout.__optional_keys__:
         known = ", ".join(Layout.__annotations__)
         raise TypeError(f"unexpected keyword {min(unknown)!r}; the layout keywords are {known}")
     keep_bits = layout.get("keep_bits")
-    return _core.Layout(
+    return (
         optional_shape(layout.get("chunk_shape")),
         optional_shape(layout.get("block_shape")),
         _codec_text(layout.get("codec")),
-        _favor_text(layout.get("favor")),
+        _as_favor(layout.get("favor")),
         None if keep_bits is None else as_int(keep_bits, "keep_bits", bits=32),
     )
+
+
+def as_layout(layout: Layout) -> _core.Layout:
+    return _core.Layout(*layout_fields(layout)) if layout else _AUTOMATIC
 
 
 def _codec_object(codec: Any) -> Any:
@@ -70,8 +75,8 @@ def _codec_text(codec: str | Sequence[Any] | None) -> str:
     raise TypeError(f"codec must be a name or a list of Zarr codecs, not {type(codec).__name__}")
 
 
-def _favor_text(favor: Favor | None) -> str | None:
-    return None if favor is None else as_text(favor, "favor")
+def _as_favor(favor: Favor | None) -> _core.Favor | None:
+    return None if favor is None else _core.parse_favor(as_text(favor, "favor"))
 
 
 def format_text(format: str | None) -> str:
@@ -94,7 +99,7 @@ def save_options(
         optional_json(attrs),
         format_text(format),
         bool(overwrite),
-        as_layout(layout),
+        *layout_fields(layout),
     )
 
 
@@ -132,7 +137,7 @@ def partition(
     shapes = _core.partition(
         as_shape(shape),
         as_dtype(dtype),
-        _favor_text(favor),
+        _as_favor(favor),
         _byte_range(chunk_bytes),
         _byte_range(block_bytes),
     )

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from .. import _core
 from .._base.attrs import attrs_json
-from .._base.layout import Layout, as_layout, format_text
+from .._base.layout import Layout, as_layout, format_text, layout_fields
 from .._user import recipes
 from .storage import reopen
 
@@ -27,7 +27,7 @@ def to_bytes(self: Array, format: str | None = None, **layout: Unpack[Layout]) -
 
     `format` is "zarr3" (the default) or "zarr2", each in a zip file, or "b2nd".
     """
-    return _core.to_bytes(self, format_text(format), as_layout(layout))
+    return _core.to_bytes(self, _core.BytesOptions(format_text(format), *layout_fields(layout)))
 
 
 def from_bytes(data: Buffer, **layout: Unpack[Layout]) -> Array:

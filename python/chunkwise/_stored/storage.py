@@ -12,7 +12,7 @@ from .._arrays.operands import ArrayLike, as_array, as_scalar
 from .._base.arguments import DimsLike, Ints, PathLike, as_path, as_shape, as_text, optional_dims
 from .._base.attrs import Attributes, attrs_json, optional_json
 from .._base.dtypes import as_dtype
-from .._base.layout import Layout, as_layout, format_text, save_options
+from .._base.layout import Layout, format_text, layout_fields, save_options
 from .._ranks import calls, cluster
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def _create_options(
         optional_json(attrs),
         format_text(format),
         bool(overwrite),
-        as_layout(layout),
+        *layout_fields(layout),
     )
 
 
