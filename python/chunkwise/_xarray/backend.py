@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -123,66 +124,67 @@ def _lazy(values: Array, variable: Any) -> Any:
     return _OpenedVariable(variable.dims, values, variable.attrs, encoding)
 
 
-class _Place:
-    """A group, or an array that stands alone, without CF decoding."""
+def _dataset(arrays: Mapping[str, Array], group_attrs: dict[str, Any], **decoders: Any) -> Any:
+    """Take the arrays of one group as they are stored, without CF decoding."""
+    unpack = decoders.get("mask_and_scale", True)
+    decodes = {
+        name: unpack.get(name, True) if isinstance(unpack, Mapping) else unpack for name in arrays
+    }
+    stored = {
+        name: xr.Variable(
+            tuple(_dimensions(array)),
+            indexing.LazilyIndexedArray(
+                _Values(_with_gaps_as_nan(array) if decodes[name] else array)
+            ),
+            _attributes(array),
+        )
+        for name, array in arrays.items()
+    }
+    # xarray decides on dtypes, attributes and encodings. It reads nothing but a few times.
+    variables, attrs, named = conventions.decode_cf_variables(stored, group_attrs, **decoders)
+    data_vars: dict[str, Any] = {}
+    coords: dict[str, Any] = {}
+    for name, variable in variables.items():
+        if "char_dim_name" in variable.encoding:
+            variable.encoding["original_shape"] = arrays[name].shape
+        elif is_number(arrays[name].dtype) and variable.dtype != bool:
+            variable.encoding["dtype"] = tagged(variable.encoding["dtype"])
+        is_coordinate = name in named or variable.dims == (name,)
+        if is_number(variable.dtype):
+            values = _decoded(arrays[name], variable, decodes[name])
+            # Coordinates are compared and grouped by, for which xarray wants their values.
+            if is_coordinate or variable.ndim == 0:
+                variable.data = indexing.LazilyIndexedArray(_Values(values))
+            else:
+                variable = _lazy(values, variable)
+        (coords if is_coordinate else data_vars)[name] = variable
+    return xr.Dataset(data_vars, xr.Coordinates(coords, indexes={}), attrs)
 
-    def __init__(self, raw: Array | Group) -> None:
-        self.attrs = _attributes(raw) if isinstance(raw, Group) else {}
-        self.raw: Mapping[str, Any] = raw if isinstance(raw, Group) else {"data": raw}
 
-    @staticmethod
-    def open(path: Any, group: str | None, missing: Missing) -> _Place:
-        if not isinstance(path, str | os.PathLike):
-            raise TypeError(
-                f"the engine chunkwise opens a path or URL, not a {type(path).__name__}"
-            )
-        raw = storage.open(path, decode=False, missing=missing)
-        if inner := (group or "").strip("/"):
-            if not isinstance(raw, Group):
-                raise ValueError(f"{path} is an array, so it has no group {group!r}")
-            raw = raw[inner]
-        return _Place(raw)
-
-    def members(self, dropped: str | Iterable[str] | None) -> dict[str, Array | Group]:
-        names = {dropped} if isinstance(dropped, str) else set(dropped or ())
-        return {name: self.raw[name] for name in self.raw if name not in names}
-
-    def dataset(self, members: Mapping[str, Array | Group], **decoders: Any) -> Any:
-        arrays = {name: array for name, array in members.items() if isinstance(array, Array)}
-        unpack = decoders.get("mask_and_scale", True)
-        decodes = {
-            name: unpack.get(name, True) if isinstance(unpack, Mapping) else unpack
-            for name in arrays
-        }
-        stored = {
-            name: xr.Variable(
-                tuple(_dimensions(array)),
-                indexing.LazilyIndexedArray(
-                    _Values(_with_gaps_as_nan(array) if decodes[name] else array)
-                ),
-                _attributes(array),
-            )
-            for name, array in arrays.items()
-        }
-        # xarray decides on dtypes, attributes and encodings. It reads nothing but a few times.
-        variables, attrs, named = conventions.decode_cf_variables(stored, self.attrs, **decoders)
-        data_vars: dict[str, Any] = {}
-        coords: dict[str, Any] = {}
-        for name, variable in variables.items():
-            if "char_dim_name" in variable.encoding:
-                variable.encoding["original_shape"] = arrays[name].shape
-            elif is_number(arrays[name].dtype) and variable.dtype != bool:
-                variable.encoding["dtype"] = tagged(variable.encoding["dtype"])
-            is_coordinate = name in named or variable.dims == (name,)
-            if is_number(variable.dtype):
-                values = _decoded(arrays[name], variable, decodes[name])
-                # Coordinates are compared and grouped by, for which xarray wants their values.
-                if is_coordinate or variable.ndim == 0:
-                    variable.data = indexing.LazilyIndexedArray(_Values(values))
-                else:
-                    variable = _lazy(values, variable)
-            (coords if is_coordinate else data_vars)[name] = variable
-        return xr.Dataset(data_vars, xr.Coordinates(coords, indexes={}), attrs)
+def _datasets(
+    path: Any,
+    drop_variables: str | Iterable[str] | None = None,
+    group: str | None = None,
+    missing: Missing = "auto",
+    consolidated: bool | None = None,  # xarray.open_zarr's; the engine finds that out itself.
+    **decoders: Any,
+) -> Iterator[tuple[str, Any]]:
+    """Yield the dataset at a path and then those below it, each after its name in the tree."""
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"the engine chunkwise opens a path or URL, not a {type(path).__name__}")
+    root = storage.open(path, decode=False, missing=missing)
+    if inner := (group or "").strip("/"):
+        if not isinstance(root, Group):
+            raise ValueError(f"{path} is an array, so it has no group {group!r}")
+        root = root[inner]
+    dropped = {drop_variables} if isinstance(drop_variables, str) else set(drop_variables or ())
+    waiting = [("", root if isinstance(root, Group) else {"data": root})]
+    for place, node in waiting:
+        attrs = _attributes(node) if isinstance(node, Group) else {}
+        members = {name: node[name] for name in node if name not in dropped}
+        arrays = {name: x for name, x in members.items() if isinstance(x, Array)}
+        yield place or "/", _dataset(arrays, attrs, **decoders)
+        waiting += [(f"{place}/{name}", x) for name, x in members.items() if isinstance(x, Group)]
 
 
 class Backend(BackendEntrypoint):  # type: ignore[misc]
@@ -190,54 +192,14 @@ class Backend(BackendEntrypoint):  # type: ignore[misc]
 
     description = "Open Zarr, netCDF, HDF5, Blosc2 and .npy files as lazy chunkwise arrays"
     supports_groups = True
+    #: xarray looks here for the decoders that `decode_cf=False` is to turn off.
+    open_dataset_parameters = tuple(inspect.signature(conventions.decode_cf_variables).parameters)
 
-    def open_dataset(
-        self,
-        filename_or_obj: Any,
-        *,
-        drop_variables: str | Iterable[str] | None = None,
-        mask_and_scale: Any = True,
-        decode_times: Any = True,
-        concat_characters: Any = True,
-        decode_coords: Any = True,
-        use_cftime: Any = None,
-        decode_timedelta: Any = None,
-        group: str | None = None,
-        missing: Missing = "auto",
-        consolidated: bool | None = None,  # xarray.open_zarr's; the engine finds that out itself.
-    ) -> Any:
-        place = _Place.open(filename_or_obj, group, missing)
-        return place.dataset(
-            place.members(drop_variables),
-            mask_and_scale=mask_and_scale,
-            decode_times=decode_times,
-            concat_characters=concat_characters,
-            decode_coords=decode_coords,
-            use_cftime=use_cftime,
-            decode_timedelta=decode_timedelta,
-        )
+    def open_dataset(self, filename_or_obj: Any, **options: Any) -> Any:
+        return next(_datasets(filename_or_obj, **options))[1]
 
-    def open_groups_as_dict(
-        self,
-        filename_or_obj: Any,
-        *,
-        drop_variables: str | Iterable[str] | None = None,
-        group: str | None = None,
-        missing: Missing = "auto",
-        consolidated: bool | None = None,
-        **decoders: Any,
-    ) -> dict[str, Any]:
-        datasets = {}
-        waiting = [("", _Place.open(filename_or_obj, group, missing))]
-        for path, place in waiting:
-            members = place.members(drop_variables)
-            datasets[path or "/"] = place.dataset(members, **decoders)
-            waiting += [
-                (f"{path}/{name}", _Place(member))
-                for name, member in members.items()
-                if isinstance(member, Group)
-            ]
-        return datasets
+    def open_groups_as_dict(self, filename_or_obj: Any, **options: Any) -> dict[str, Any]:
+        return dict(_datasets(filename_or_obj, **options))
 
     def open_datatree(self, filename_or_obj: Any, **options: Any) -> Any:
         return xr.DataTree.from_dict(self.open_groups_as_dict(filename_or_obj, **options))
