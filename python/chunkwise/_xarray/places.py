@@ -7,16 +7,13 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 
-def is_a(thing: object, package: str, name: str) -> bool:
-    """`isinstance` for a class of a package that need not be installed."""
-    return any(
-        kind.__name__ == name and kind.__module__.partition(".")[0] == package
-        for kind in type(thing).__mro__
-    )
+def class_names(kind: type) -> list[str]:
+    """Name a class and its bases as in "zarr.Array", so that no package need be imported."""
+    return [f"{str(base.__module__).partition('.')[0]}.{base.__name__}" for base in kind.__mro__]
 
 
 def _of_path(path: str | bytes | os.PathLike[Any]) -> str:
@@ -33,19 +30,11 @@ def _of_path(path: str | bytes | os.PathLike[Any]) -> str:
 def _in_file_system(system: Any, path: str) -> str:
     """Return the place of a path in a file system of fsspec."""
     system = getattr(system, "sync_fs", system)
-    if is_a(system, "fsspec", "DirFileSystem"):
+    if "fsspec.DirFileSystem" in class_names(type(system)):
         return _in_file_system(system.fs, f"{system.path}/{path}")
-    if is_a(system, "fsspec", "CachingFileSystem"):
+    if "fsspec.CachingFileSystem" in class_names(type(system)):
         return _in_file_system(system.fs, path)
     return _of_path(system.unstrip_protocol(path))
-
-
-def _of_obstore(store: Any) -> str:
-    if is_a(store, "obstore", "LocalStore"):
-        return _of_path(store.prefix or "/")
-    if is_a(store, "obstore", "S3Store"):
-        return inside(f"s3://{store.config['bucket']}", store.prefix)
-    return f"object://{id(store)}"
 
 
 def inside(place: str, *keys: str | None) -> str:
@@ -53,28 +42,31 @@ def inside(place: str, *keys: str | None) -> str:
     return "/".join([place, *parts])
 
 
+#: For each class of another package, the place of one of its objects.
+_PLACES: dict[str, Callable[[Any], str]] = {
+    "zarr.Array": lambda array: place_of(array.store_path),
+    "zarr.Group": lambda group: place_of(group.store_path),
+    "zarr.StorePath": lambda key: inside(place_of(key.store), key.path),
+    "zarr.WrapperStore": lambda store: place_of(store._store),
+    "zarr.LocalStore": lambda store: _of_path(store.root),
+    "zarr.ZipStore": lambda store: _of_path(store.path),
+    "zarr.MemoryStore": lambda store: place_of(store._store_dict),
+    "zarr.ObjectStore": lambda store: place_of(store.store),
+    "zarr.FsspecStore": lambda store: _in_file_system(store.fs, store.path),
+    "obstore.LocalStore": lambda store: _of_path(store.prefix or "/"),
+    "obstore.S3Store": lambda store: inside(f"s3://{store.config['bucket']}", store.prefix),
+    "fsspec.FSMap": lambda mapping: _in_file_system(mapping.fs, mapping.root),
+    "fsspec.AbstractBufferedFile": lambda file: _in_file_system(file.fs, file.path),
+}
+
+
 def place_of(thing: Any) -> str:
     """Take a path, a URL, an open file, a mapping, or a store, array or group of zarr-python."""
     if isinstance(thing, str | bytes | os.PathLike):
         return _of_path(thing)
-    if is_a(thing, "zarr", "Array") or is_a(thing, "zarr", "Group"):
-        return place_of(thing.store_path)
-    if is_a(thing, "zarr", "StorePath"):
-        return inside(place_of(thing.store), thing.path)
-    if is_a(thing, "zarr", "WrapperStore"):
-        return place_of(thing._store)
-    if is_a(thing, "zarr", "LocalStore"):
-        return _of_path(thing.root)
-    if is_a(thing, "zarr", "ZipStore"):
-        return _of_path(thing.path)
-    if is_a(thing, "zarr", "MemoryStore"):
-        return place_of(thing._store_dict)
-    if is_a(thing, "zarr", "ObjectStore"):
-        return _of_obstore(thing.store)
-    if is_a(thing, "fsspec", "FSMap"):
-        return _in_file_system(thing.fs, thing.root)
-    if is_a(thing, "zarr", "FsspecStore") or is_a(thing, "fsspec", "AbstractBufferedFile"):
-        return _in_file_system(thing.fs, thing.path)
+    for kind in class_names(type(thing)):
+        if kind in _PLACES:
+            return _PLACES[kind](thing)
     if hasattr(thing, "seek") and isinstance(name := getattr(thing, "name", None), str | bytes):
         return _of_path(name)
     return f"object://{id(thing)}"

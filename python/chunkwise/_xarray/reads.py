@@ -18,20 +18,20 @@ import xarray as xr
 
 from .. import _core
 from .._arrays.array import Array
-from .places import place_of
+from .places import class_names, place_of
 
 #: Their objects hold no lazy data, but lead to everything else in the process.
 _HUBS = {"asyncio", "concurrent", "distributed", "logging", "threading"}
 
 #: For a class by its package and name: where one of its objects reads.
-_READERS: dict[tuple[str, str], Callable[[Any], Any]] = {
-    ("zarr", "Array"): lambda array: array,
-    ("zarr", "Group"): lambda group: group,
-    ("h5py", "HLObject"): lambda member: member.file.filename,
-    ("netCDF4", "Dataset"): lambda dataset: dataset.filepath(),
-    ("netCDF4", "Variable"): lambda variable: variable.group().filepath(),
-    ("xarray", "CachingFileManager"): lambda manager: manager._args[0],
-    ("xarray", "PickleableFileManager"): lambda manager: manager._args[0],
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "zarr.Array": lambda array: array,
+    "zarr.Group": lambda group: group,
+    "h5py.HLObject": lambda member: member.file.filename,
+    "netCDF4.Dataset": lambda dataset: dataset.filepath(),
+    "netCDF4.Variable": lambda variable: variable.group().filepath(),
+    "xarray.CachingFileManager": lambda manager: manager._args[0],
+    "xarray.PickleableFileManager": lambda manager: manager._args[0],
 }
 
 
@@ -47,8 +47,7 @@ def variables_of(holder: Any) -> list[Any]:
 def _reader_of(kind: type) -> Callable[[Any], Any] | None:
     if issubclass(kind, io.IOBase):
         return lambda file: file
-    names = ((base.__module__.partition(".")[0], base.__name__) for base in kind.__mro__)
-    return next((_READERS[name] for name in names if name in _READERS), None)
+    return next((_READERS[name] for name in class_names(kind) if name in _READERS), None)
 
 
 def _held_by_function(function: FunctionType) -> list[Any]:

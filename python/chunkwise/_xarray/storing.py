@@ -17,11 +17,11 @@ from .._base.errors import DataError
 from .._stored import storage as _storage
 from .gufuncs import BLOCK_BYTES, shrunk
 from .overwriting import existing, reads_from
-from .places import Surroundings, is_a, place_of
+from .places import Surroundings, class_names, place_of
 
 
 def _is_zarr(target: Any) -> bool:
-    return is_a(target, "zarr", "Array")
+    return "zarr.Array" in class_names(type(target))
 
 
 def _as_own(target: Any) -> Array | None:
