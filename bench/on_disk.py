@@ -46,12 +46,8 @@ class _Library:
     def open(self) -> Any:
         return cw.open(self.model)
 
-    def store(self, values: Values, path: Path) -> None:
+    def write(self, values: Values, path: Path) -> None:
         cw.wrap(values).save(path, codec="lz4")
-
-    def write(self, values: Values, path: Path) -> Path:
-        self.store(values, path)
-        return path
 
     def read(self) -> Values:
         return np.asarray(self.open()[...])
@@ -65,7 +61,7 @@ class _TensorStore(_Library):
     def open(self) -> Any:
         return open_tensorstore(self.model, self.threads)
 
-    def store(self, values: Values, path: Path) -> None:
+    def write(self, values: Values, path: Path) -> None:
         metadata = json.loads((self.model / "zarr.json").read_text())
         target = open_tensorstore(path, self.threads, metadata=metadata, create=True)
         target.write(values, can_reference_source_data_indefinitely=True).result()
@@ -82,7 +78,7 @@ class _ZarrPython(_Library):
         with zarr.config.set(self.options):
             return zarr.open_array(path or self.model, mode="r+")
 
-    def store(self, values: Values, path: Path) -> None:
+    def write(self, values: Values, path: Path) -> None:
         path.mkdir()
         shutil.copy(self.model / "zarr.json", path)
         self.open(path)[...] = values
@@ -99,7 +95,7 @@ class _Blosc2(_Library):
 
         return blosc2.open(str(path or self.model), mode="r", dparams={"nthreads": self.threads})
 
-    def store(self, values: Values, path: Path) -> None:
+    def write(self, values: Values, path: Path) -> None:
         import blosc2
 
         cparams = {"codec": blosc2.Codec.LZ4, "clevel": 5, "nthreads": self.threads}
@@ -127,8 +123,9 @@ def _race_io(
         shutil.rmtree(target.parent, ignore_errors=True)
         target.parent.mkdir()
 
+    is_written = matches(values, read=lambda _: read_back(target))
     rows = [
-        Row("write", each("write", values, target), matches(values, read=read_back), clear),
+        Row("write", each("write", values, target), is_written, clear),
         Row("read", each("read"), matches(values)),
         Row("boxes", each("read_boxes", boxes), matches(np.stack([values[box] for box in boxes]))),
     ]

@@ -29,22 +29,18 @@ def _name(function: object) -> str:
     return getattr(function, "__name__", type(function).__name__)
 
 
-def _signature(function: Callable[..., Any]) -> inspect.Signature | None:
+def _check_call(function: Callable[..., Any], count: int, keywords: Sequence[str]) -> None:
+    """Refuse now a call that would fail on the first block."""
     if not callable(function):
         raise TypeError(f"a block function must be callable, not {type(function).__name__}")
     try:
-        return inspect.signature(function, follow_wrapped=False)
+        signature = inspect.signature(function, follow_wrapped=False)
     except ValueError:  # Some built-in functions have none.
-        return None
-
-
-def _check_call(function: Callable[..., Any], count: int, keywords: Sequence[str]) -> None:
-    """Refuse now a call that would fail on the first block."""
-    if signature := _signature(function):
-        try:
-            signature.bind(*range(count), **dict.fromkeys(keywords))
-        except TypeError as error:
-            raise TypeError(f"cannot call {_name(function)}{signature}: {error}") from None
+        return
+    try:
+        signature.bind(*range(count), **dict.fromkeys(keywords))
+    except TypeError as error:
+        raise TypeError(f"cannot call {_name(function)}{signature}: {error}") from None
 
 
 def _has_window(function: Callable[..., Any]) -> bool:
