@@ -1,4 +1,6 @@
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 find_package(hwy REQUIRED)
+find_path(UTFCPP_INCLUDE_DIR utf8cpp/utf8.h REQUIRED)
+target_include_directories(chunkwise_base SYSTEM PRIVATE ${UTFCPP_INCLUDE_DIR})
 target_link_libraries(chunkwise_base PUBLIC Threads::Threads hwy::hwy PRIVATE PkgConfig::hwloc)
 set_source_files_properties(base/config.cpp PROPERTIES COMPILE_DEFINITIONS CHUNKWISE_VERSION="${PROJECT_VERSION}")

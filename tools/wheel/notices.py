@@ -14,6 +14,7 @@ _COMPILED_IN = (
     "libopenblas-dev",
     "librandom123-dev",
     "libstb-dev",
+    "libutfcpp-dev",
     "llvm-19-dev",
     "nlohmann-json3-dev",
     "zlib1g",
