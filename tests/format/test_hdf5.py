@@ -98,6 +98,19 @@ def test_strings(path):
     }
 
 
+@pytest.mark.parametrize(
+    "stream",
+    [b"\x07ab", b"\x00a\x20", b"\x00a\xe0\x01", b"\x00a\xa0\x05", b"\x00a\xe0\xff\x00"],
+    ids=["short literals", "no distance", "long, no distance", "before the start", "too long"],
+)
+def test_a_damaged_lzf_stream_is_refused(path, stream):
+    with h5py.File(path, "w") as file:
+        dataset = file.create_dataset("x", (8,), "uint8", chunks=(8,), compression="lzf")
+        dataset.id.write_direct_chunk((0,), stream)
+    with pytest.raises(cw.DataError, match="LZF stream is damaged"):
+        np.asarray(cw.open(path)["x"])
+
+
 def test_strings_in_a_file_with_short_addresses(path):
     properties = h5p.create(h5p.FILE_CREATE)
     properties.set_sizes(4, 4)

@@ -1,6 +1,7 @@
 #include "format/netcdf/hdf5/filters.hpp"
 
 #include <fmt/format.h>
+#include <liblzf/lzf.h>
 
 #include <algorithm>
 #include <array>
@@ -10,12 +11,25 @@
 #include "codec/coders/checksums.hpp"
 #include "codec/coders/compressors.hpp"
 #include "codec/coders/filters.hpp"
-#include "format/netcdf/hdf5/lzf.hpp"
 #include "format/netcdf/typed_attributes.hpp"
 
 namespace chunkwise::internal::hdf5 {
 
 namespace {
+
+/// LZF, which h5py brings along as a filter of its own. It is never written.
+class LzfDecoder final : public ByteCodec {
+ public:
+  [[nodiscard]] std::size_t max_encoded_size(std::size_t size) const override { return size; }
+
+  ByteView decode(ByteView encoded, MutableBytes room, Scratch& /*scratch*/) const override {
+    // The library reads the first byte before it looks at the size.
+    if (encoded.empty()) return encoded;
+    const unsigned size = lzf_decompress(encoded.data(), encoded.size(), room.data(), room.size());
+    if (size == 0) throw DataError("its LZF stream is damaged");
+    return room.first(size);
+  }
+};
 
 struct KnownFilter {
   H5Z_filter_t id;
@@ -33,7 +47,7 @@ constexpr auto kFilters = std::to_array<KnownFilter>({
     {H5Z_FILTER_NBIT,        "nbit",        nullptr},
     {H5Z_FILTER_SCALEOFFSET, "scaleoffset", nullptr},
     {307,                    "bzip2",       [](unsigned) { return make_bzip2(1); }},
-    {32000,                  "lzf",         [](unsigned) { return make_lzf_decoder(); }},
+    {32000,                  "lzf",         [](unsigned) -> ByteCodecPtr { return std::make_shared<LzfDecoder>(); }},
     {32001,                  "blosc",       [](unsigned) { return make_blosc({}); }},
     {kZstdFilter,            "zstd",        [](unsigned) { return make_zstd(0, false); }},
 });
