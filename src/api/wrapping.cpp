@@ -4,6 +4,7 @@
 
 #include "api/state.hpp"
 #include "array/block_grid.hpp"
+#include "array/function_reader.hpp"
 #include "array/layout_choice.hpp"
 #include "array/plain_source.hpp"
 #include "base/fail.hpp"
@@ -22,7 +23,13 @@ class ForeignSource final : public Source {
       : Source(foreign.shape, foreign.dtype, block_shape), read_(std::move(foreign.read)) {}
 
   [[nodiscard]] std::unique_ptr<BlockReader> reader() const override {
-    return std::make_unique<Reader>(*this);
+    return std::make_unique<FunctionReader>([this](const Coords& block, MutableBytes out,
+                                                   Scratch&) {
+      const Box box = cell_box(block, block_shape(), shape());
+      const Shape strides = dense_strides(block_shape(), dtype().itemsize()).to_shape();
+      const std::scoped_lock lock(mutex_);
+      read_({box.start.to_shape(), box.shape.to_shape(), strides, shape().to_shape()}, out.data());
+    });
   }
   [[nodiscard]] std::int64_t reader_bytes() const override {
     return byte_size(block_shape(), dtype());
@@ -31,23 +38,6 @@ class ForeignSource final : public Source {
   [[nodiscard]] const ForeignRead& read() const { return read_; }
 
  private:
-  class Reader final : public BlockReader {
-   public:
-    explicit Reader(const ForeignSource& source) : source_(source) {}
-
-    void read(const Coords& block, MutableBytes out, Scratch& /*scratch*/) override {
-      const Box box = cell_box(block, source_.block_shape(), source_.shape());
-      const Coords strides = dense_strides(source_.block_shape(), source_.dtype().itemsize());
-      const std::scoped_lock lock(source_.mutex_);
-      source_.read_({box.start.to_shape(), box.shape.to_shape(), strides.to_shape(),
-                     source_.shape().to_shape()},
-                    out.data());
-    }
-
-   private:
-    const ForeignSource& source_;
-  };
-
   ForeignRead read_;
   mutable TurnMutex mutex_;
 };

@@ -1,23 +1,10 @@
 #include "array/plain_source.hpp"
 
+#include "array/function_reader.hpp"
+
 namespace chunkwise::internal {
 
 namespace {
-
-/// The array is one block.
-class PlainReader final : public BlockReader {
- public:
-  explicit PlainReader(const PlainSource& source) : source_(source) {}
-
-  void read(const Coords& /*block*/, MutableBytes out, Scratch& /*scratch*/) override {
-    const std::size_t itemsize = source_.dtype().itemsize();
-    copy_strided({out.data(), dense_strides(source_.block_shape(), itemsize)}, *source_.memory(),
-                 source_.shape(), itemsize);
-  }
-
- private:
-  const PlainSource& source_;
-};
 
 Coords at_least_one(Coords shape) {
   for (std::int64_t& extent : shape) extent = std::max<std::int64_t>(extent, 1);
@@ -31,7 +18,11 @@ PlainSource::PlainSource(const Coords& shape, DType dtype, const Strided& memory
     : Source(shape, dtype, at_least_one(shape)), memory_(memory), owner_(std::move(owner)) {}
 
 std::unique_ptr<BlockReader> PlainSource::reader() const {
-  return std::make_unique<PlainReader>(*this);
+  // The array is one block.
+  return std::make_unique<FunctionReader>([this](const Coords&, MutableBytes out, Scratch&) {
+    const std::size_t itemsize = dtype().itemsize();
+    copy_strided({out.data(), dense_strides(block_shape(), itemsize)}, memory_, shape(), itemsize);
+  });
 }
 
 }  // namespace chunkwise::internal

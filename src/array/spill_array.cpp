@@ -8,6 +8,7 @@
 
 #include "array/block_grid.hpp"
 #include "array/direct_writer.hpp"
+#include "array/function_reader.hpp"
 #include "codec/pack/pack.hpp"
 #include "store/files/file.hpp"
 
@@ -26,7 +27,7 @@ class SpillArray final : public BlockArray {
 
   /// Threads may put different blocks at once, until the array is first read.
   void put(const Coords& block, ByteView values, Scratch& scratch) {
-    Extent& extent = extents_.at(number_of(block));
+    Extent& extent = extents_.at(ravel(block, grid_));
     extent = {};
     if (holds_only(values, geometry().fill_value)) return;
     const Scratch::Frame frame(scratch);
@@ -37,7 +38,7 @@ class SpillArray final : public BlockArray {
   }
 
   [[nodiscard]] std::unique_ptr<BlockReader> reader() const override {
-    return std::make_unique<Reader>(*this);
+    return std::make_unique<FunctionReader>(std::bind_front(&SpillArray::read, this));
   }
   [[nodiscard]] std::int64_t reader_bytes() const override {
     return static_cast<std::int64_t>(codec_->max_encoded_size(layout_) +
@@ -63,23 +64,13 @@ class SpillArray final : public BlockArray {
     std::size_t size = 0;
   };
 
-  struct Reader final : BlockReader {
-    explicit Reader(const SpillArray& owner) : array(owner) {}
-
-    void read(const Coords& block, MutableBytes out, Scratch& scratch) override {
-      const Extent extent = array.extents_.at(array.number_of(block));
-      if (extent.size == 0) return fill_bytes(out, array.geometry().fill_value);
-      const Scratch::Frame frame(scratch);
-      const MutableBytes encoded = scratch.take(extent.size);
-      array.file_.read(extent.offset, encoded);
-      array.codec_->decode(array.layout_, encoded, out, scratch);
-    }
-
-    const SpillArray& array;
-  };
-
-  [[nodiscard]] std::size_t number_of(const Coords& block) const {
-    return static_cast<std::size_t>(ravel(block, grid_));
+  void read(const Coords& block, MutableBytes out, Scratch& scratch) const {
+    const Extent extent = extents_.at(ravel(block, grid_));
+    if (extent.size == 0) return fill_bytes(out, geometry().fill_value);
+    const Scratch::Frame frame(scratch);
+    const MutableBytes encoded = scratch.take(extent.size);
+    file_.read(extent.offset, encoded);
+    codec_->decode(layout_, encoded, out, scratch);
   }
 
   BlockLayout layout_;

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <utility>
 
+#include "array/function_reader.hpp"
 #include "base/fail.hpp"
 
 namespace chunkwise::internal {
@@ -56,23 +57,6 @@ class PagedValue final : public Value {
   mutable std::list<Page> pages_;
 };
 
-class FileReader final : public BlockReader {
- public:
-  explicit FileReader(const FileBlocks& array)
-      : array_(array), fetcher_(array.is_remote() ? array.fetcher() : nullptr) {}
-
-  void read(const Coords& block, MutableBytes out, Scratch& scratch) override {
-    // A block may be thousands of ranges, which are not to be fetched one by one.
-    if (fetcher_) return fetcher_->fetch({&block, 1}).front()->read(out, scratch);
-    const RangePlan plan = array_.plan({&block, 1});
-    plan.decode(block, *plan.file, out, scratch);
-  }
-
- private:
-  const FileBlocks& array_;
-  std::unique_ptr<Fetcher> fetcher_;
-};
-
 class FileArray final : public StoredArray {
  public:
   FileArray(std::shared_ptr<const FileBlocks> blocks, std::vector<std::string> dims, Attrs attrs,
@@ -107,7 +91,14 @@ class FileArray final : public StoredArray {
 }  // namespace
 
 std::unique_ptr<BlockReader> FileBlocks::reader() const {
-  return std::make_unique<FileReader>(*this);
+  const std::shared_ptr<Fetcher> remote = is_remote() ? fetcher() : nullptr;
+  return std::make_unique<FunctionReader>(
+      [this, remote](const Coords& block, MutableBytes out, Scratch& scratch) {
+        // A block may be thousands of ranges, which are not to be fetched one by one.
+        if (remote) return remote->fetch({&block, 1}).front()->read(out, scratch);
+        const RangePlan local = plan({&block, 1});
+        local.decode(block, *local.file, out, scratch);
+      });
 }
 
 std::unique_ptr<Fetcher> FileBlocks::fetcher() const {
