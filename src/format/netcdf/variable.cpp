@@ -29,7 +29,8 @@ class VariableBlocks final : public FileBlocks {
     plan.file = variable_->file->remote();
     for (const Coords& block : blocks) {
       std::vector<ByteRange>& ranges = plan.ranges.emplace_back();
-      if (is_stored(block)) naming(block, [&] { ranges = variable_->placement->ranges(block); });
+      if (variable_->placement && is_stored(block))
+        naming(block, [&] { ranges = variable_->placement->ranges(block); });
     }
     return plan;
   }
@@ -46,6 +47,7 @@ class VariableBlocks final : public FileBlocks {
   [[nodiscard]] std::string codec_name() const override { return variable_->codec; }
   [[nodiscard]] std::int64_t stored_bytes() const override {
     check_current();
+    if (!variable_->placement) return 0;
     return naming_path(variable_->path, [&] { return variable_->placement->stored_bytes(); });
   }
 
@@ -66,7 +68,8 @@ class VariableBlocks final : public FileBlocks {
 
   void read(const Coords& block, const Value& file, MutableBytes out, Scratch& scratch) const {
     naming(block, [&] {
-      if (is_stored(block) && variable_->placement->read(block, file, out, scratch)) {
+      if (variable_->placement && is_stored(block) &&
+          variable_->placement->read(block, file, out, scratch)) {
         if (variable_->big_endian) swap_bytes(dtype(), out, out);
       } else if (refuses_absent_) {
         throw DataError(R"(its chunk is absent; with missing="fill" it reads as the fill value)");

@@ -142,16 +142,6 @@ class Strings final : public DatasetPlacement {
   std::shared_ptr<const BlockPlacement> references_;
 };
 
-/// The blocks of a dataset that was never written.
-class Nowhere final : public BlockPlacement {
- public:
-  bool read(const Coords& /*block*/, const Value& /*file*/, MutableBytes /*out*/,
-            Scratch& /*scratch*/) const override {
-    return false;
-  }
-  [[nodiscard]] std::int64_t stored_bytes() const override { return 0; }
-};
-
 Coords chunk_shape_of(hid_t properties, int rank, DType dtype) {
   std::array<hsize_t, H5S_MAX_RANK> extents{};
   const int count = check(H5Pget_chunk(properties, extents.size(), extents.data()));
@@ -181,12 +171,11 @@ void place_blocks(FileVariable& variable, const ReadFilePtr& file, hid_t dataset
   const DatasetInFile where{file, address_of(dataset), variable.stored_shape, geometry.block_shape};
   H5D_space_status_t space = H5D_SPACE_STATUS_ALLOCATED;
   if (!chunked) check(H5Dget_space_status(dataset, &space));
+  if (space == H5D_SPACE_STATUS_NOT_ALLOCATED) return;
 
   const bool is_string = type.dtype == string_;
   if (is_string) type.in_memory = reference_type(file->addressing());
-  if (space == H5D_SPACE_STATUS_NOT_ALLOCATED) {
-    variable.placement = std::make_shared<Nowhere>();
-  } else if ((type.is_plain || is_string) && chunked && !pipeline.needs_library()) {
+  if ((type.is_plain || is_string) && chunked && !pipeline.needs_library()) {
     unsigned options = 0;
     check(H5Pget_chunk_opts(properties, &options));
     variable.big_endian = type.big_endian;
