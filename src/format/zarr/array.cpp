@@ -193,17 +193,11 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
 
   /// The counts go up even after a failure, which may have come after the change itself.
   void counting(bool of_values, const std::function<void()>& change) const {
-    const auto count = [&] {
+    const std::shared_ptr<void> count_on_leaving(nullptr, [&](void*) {
       ++changes_->metadata;
       if (of_values) ++changes_->values;
-    };
-    try {
-      change();
-    } catch (const std::exception&) {
-      count();
-      throw;
-    }
-    count();
+    });
+    change();
   }
 
   void edit(const std::function<void(Json&)>& change) const {
