@@ -148,7 +148,7 @@ std::vector<std::vector<DealtChunk>> deal_chunks(const std::vector<ArrayCut>& ar
 
 PieceWalk::PieceWalk(const std::vector<ArrayCut>& arrays, std::vector<DealtChunk> chunks,
                      std::int64_t piece_bytes)
-    : arrays_(arrays), chunks_(std::move(chunks)), piece_bytes_(piece_bytes) {
+    : arrays_(&arrays), chunks_(std::move(chunks)), piece_bytes_(piece_bytes) {
   next();
 }
 
@@ -156,7 +156,7 @@ void PieceWalk::next() {
   current_.reset();
   if (chunk_ == chunks_.size()) return;
   const DealtChunk& dealt = chunks_[chunk_];
-  const ArrayCut& cut = arrays_[dealt.array];
+  const ArrayCut& cut = (*arrays_)[dealt.array];
   const Coords chunk = unravel(dealt.number, cut.chunk_grid());
   const Box all = cell_box(chunk, grid_shape(cut.chunk_shape, cut.block_shape),
                            grid_shape(cut.part->shape(), cut.block_shape));

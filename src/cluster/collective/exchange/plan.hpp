@@ -62,7 +62,7 @@ class PieceWalk {
   void next();
 
  private:
-  const std::vector<ArrayCut>& arrays_;
+  const std::vector<ArrayCut>* arrays_;
   std::vector<DealtChunk> chunks_;
   std::int64_t piece_bytes_;
   std::size_t chunk_ = 0;

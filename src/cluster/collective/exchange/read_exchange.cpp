@@ -11,21 +11,14 @@ namespace chunkwise::internal::inline collective {
 
 namespace {
 
-class ReadExchange {
+class ReadExchange : Exchange {
  public:
   ReadExchange(const Station& station, const std::vector<ReadArray>& arrays)
-      : station_(station),
-        mailbox_(station.mailbox),
-        arrays_(arrays),
-        cuts_(cuts_of(arrays)),
-        walk_(station.walk(cuts_)),
-        me_(station.roles.compute_number(mailbox_.rank())) {
-    for (const ArrayCut& cut : cuts_) missing_ += cut.part->own_count(Traffic::Read);
-  }
+      : Exchange(station, arrays, Traffic::Read), arrays_(arrays) {}
 
   RankFailure run() {
     Mailbox::Patience patience(mailbox_);
-    while (missing_ > 0 || walk_.current()) {
+    while (outstanding_ > 0 || walk_.current()) {
       bool progressed = false;
       while (take_share()) progressed = true;
       progressed |= serve_piece();
@@ -36,17 +29,6 @@ class ReadExchange {
   }
 
  private:
-  /// Runs `work` unless something has failed, and says whether it succeeded.
-  template <class Work>
-  bool attempt(Work work) {
-    try {
-      if (!failure_) work();
-    } catch (...) {
-      failure_ = station_.everyone.blame(std::current_exception());
-    }
-    return !failure_;
-  }
-
   [[nodiscard]] Packet load(const ReadArray& array, const Box& box) const {
     const DType dtype = array.held.dtype;
     Key key;
@@ -65,7 +47,7 @@ class ReadExchange {
     const ArrayCut& cut = cuts_[piece->array];
     const Box box = cut.elements(piece->blocks);
     Packet values;
-    attempt([&] { values = load(arrays_[piece->array], box); });
+    attempt("", [&] { values = load(arrays_[piece->array], box); });
     const Strided whole{values.data.get(), dense_strides(box.shape, cut.itemsize)};
     const std::vector<Patch> holders = cut.part->holders(box, Traffic::Read);
     for (auto first = holders.begin(); first != holders.end();) {
@@ -73,7 +55,7 @@ class ReadExchange {
       if (first->rank == me_) {
         keep_share(piece->array, box, whole, {first, end});
       } else {
-        send_share(piece->array, box, whole, {first, end});
+        send_share(*piece, box, whole, {first, end});
       }
       first = end;
     }
@@ -88,19 +70,19 @@ class ReadExchange {
   void keep_share(std::size_t array, const Box& box, const Strided& whole,
                   std::span<const Patch> patches) {
     for (const Patch& patch : patches) {
-      missing_ -= patch.count_in(box);
+      outstanding_ -= patch.count_in(box);
       if (failure_) continue;
       patch.extract(place_of(array, patch, patch.in_buffer(box)), whole, box,
                     cuts_[array].itemsize);
     }
   }
 
-  void send_share(std::size_t array, const Box& box, const Strided& whole,
+  void send_share(const Piece& piece, const Box& box, const Strided& whole,
                   std::span<const Patch> patches) {
-    const std::size_t itemsize = cuts_[array].itemsize;
+    const std::size_t itemsize = cuts_[piece.array].itemsize;
     const int to = station_.roles.rank_of_compute(patches.front().rank);
     Packet share;
-    attempt([&] {
+    attempt("", [&] {
       std::int64_t count = 0;
       for (const Patch& patch : patches) count += patch.count_in(box);
       share = station_.pool.take(static_cast<std::size_t>(count) * itemsize);
@@ -111,29 +93,26 @@ class ReadExchange {
         next += static_cast<std::size_t>(product(shape)) * itemsize;
       }
     });
-    mailbox_.post(to, kPullTag, Packet::copy_of(packed_text(array, box, !failure_)));
+    mailbox_.post(to, kPullTag, Packet::copy_of(packed_text(piece.array, piece.blocks, !failure_)));
     if (!failure_) mailbox_.post(to, kValuesTag, share);
   }
 
   bool take_share() {
-    if (missing_ == 0) return false;
-    const std::optional<Mailbox::Letter> place = mailbox_.poll(Transport::kAnyRank, kPullTag);
-    if (!place) return false;
-    if (!place->packet) throw std::bad_alloc();
-    Unpacker reader(place->packet->text());
-    const auto array = reader.take<std::size_t>();
-    const auto box = reader.take<Box>();
-    const std::vector<Patch> patches = cuts_[array].part->own_in(box, Traffic::Read);
-    for (const Patch& patch : patches) missing_ -= patch.count_in(box);
-    if (!reader.take<bool>()) return true;
+    if (outstanding_ == 0) return false;
+    const std::optional<Notice> notice = poll_notice();
+    if (!notice) return false;
+    const std::size_t array = notice->array;
+    const std::vector<Patch> patches = settle(array, notice->blocks);
+    if (!notice->moves_values) return true;
 
     const auto allocate = [&](std::size_t size) { return station_.pool.take(size); };
     std::optional<Mailbox::Letter> share;
     for (Mailbox::Patience patience(mailbox_); !share; patience.after_round(share.has_value())) {
-      share = mailbox_.poll(place->from, kValuesTag, allocate);
+      share = mailbox_.poll(notice->server, kValuesTag, allocate);
     }
-    attempt([&] {
+    attempt("", [&] {
       if (!share->packet) throw std::bad_alloc();
+      const Box box = cuts_[array].elements(notice->blocks);
       const std::size_t itemsize = cuts_[array].itemsize;
       std::byte* next = share->packet->data.get();
       for (const Patch& patch : patches) {
@@ -146,15 +125,7 @@ class ReadExchange {
     return true;
   }
 
-  const Station& station_;
-  Mailbox& mailbox_;
   const std::vector<ReadArray>& arrays_;
-  std::vector<ArrayCut> cuts_;
-  PieceWalk walk_;
-  int me_;
-  /// This rank's elements, ghost cells included, that have not come yet.
-  std::int64_t missing_ = 0;
-  RankFailure failure_;
 };
 
 }  // namespace

@@ -55,30 +55,24 @@ class ChunkFiles {
   std::vector<WrittenArray> arrays_;
   std::shared_ptr<FileBatch> batch_;
   Scratch scratch_;
-  // Of the open chunk.
+  // These belong to the chunk that is being written.
   std::vector<ShardEntry> entries_;
   std::uint64_t size_ = 0;
   std::vector<ByteView> parts_;
   std::deque<Bytes> held_;
 };
 
-class WriteExchange {
+class WriteExchange : Exchange {
  public:
   WriteExchange(const Station& station, const std::vector<WrittenArray>& arrays,
                 const std::shared_ptr<FileBatch>& batch)
-      : station_(station),
-        mailbox_(station.mailbox),
+      : Exchange(station, arrays, Traffic::Write),
         arrays_(arrays),
-        cuts_(cuts_of(arrays)),
-        walk_(station.walk(cuts_)),
-        files_(std::make_shared<ChunkFiles>(arrays, batch)),
-        me_(station.roles.compute_number(mailbox_.rank())) {
-    for (const ArrayCut& cut : cuts_) owed_ += cut.part->own_count(Traffic::Write);
-  }
+        files_(std::make_shared<ChunkFiles>(arrays, batch)) {}
 
   RankFailure run() {
     Mailbox::Patience patience(mailbox_);
-    while (owed_ > 0 || walk_.current() || !window_.empty()) {
+    while (outstanding_ > 0 || walk_.current() || !window_.empty()) {
       bool progressed = false;
       while (pull_next()) progressed = true;
       while (collect_parcel()) progressed = true;
@@ -95,7 +89,7 @@ class WriteExchange {
   struct Awaited {
     Piece piece;
     std::vector<Patch> holders;
-    /// By compute rank.
+    /// The compute ranks that have yet to answer, and the parcels of those that have.
     std::set<int> missing{};
     std::map<int, Packet> parcels{};
     bool needs_mine = false;
@@ -103,7 +97,7 @@ class WriteExchange {
 
   [[nodiscard]] bool failed() const { return failure_ || station_.disk.failed(); }
 
-  /// For the parcels, and for the blocks that are put together from them.
+  /// The bytes that a piece's parcels take, and the blocks that are put together from them.
   [[nodiscard]] std::int64_t memory_for(const Piece& piece) const {
     const ArrayCut& cut = cuts_[piece.array];
     return 2 * product(piece.blocks.shape) * product(cut.block_shape) *
@@ -116,13 +110,6 @@ class WriteExchange {
     for (const Awaited& awaited : window_) needed += memory_for(awaited.piece);
     return window_.size() < BufferBudget::kWindow &&
            station_.pool.bytes_in_use() + needed <= station_.budget.total;
-  }
-
-  void count_as_given(std::size_t array, const Box& blocks) {
-    const Box box = cuts_[array].elements(blocks);
-    for (const Patch& patch : cuts_[array].part->own_in(box, Traffic::Write)) {
-      owed_ -= patch.count_in(box);
-    }
   }
 
   bool pull_next() {
@@ -156,18 +143,15 @@ class WriteExchange {
   }
 
   bool answer_pull() {
-    if (owed_ == 0 || !may_pack()) return false;
-    const std::optional<Mailbox::Letter> letter = mailbox_.poll(Transport::kAnyRank, kPullTag);
-    if (!letter) return false;
-    if (!letter->packet) throw std::bad_alloc();
-    Unpacker reader(letter->packet->text());
-    const auto array = reader.take<std::size_t>();
-    const auto blocks = reader.take<Box>();
-    count_as_given(array, blocks);
-    if (!reader.take<bool>()) return true;
+    if (outstanding_ == 0 || !may_pack()) return false;
+    const std::optional<Notice> notice = poll_notice();
+    if (!notice) return false;
+    const auto& [server, array, blocks, wanted] = *notice;
+    settle(array, blocks);
+    if (!wanted) return true;
     const Packet parcel = pack(array, blocks, true);
     sent_.emplace_back(parcel.data, memory_for({array, {}, blocks}) / 2);
-    mailbox_.post(letter->from, kValuesTag, parcel);
+    mailbox_.post(server, kValuesTag, parcel);
     return true;
   }
 
@@ -175,13 +159,12 @@ class WriteExchange {
     try {
       return pack_parcel(station_, arrays_[array], blocks, to_send);
     } catch (...) {
-      return failure_parcel(blame_current(array));
+      return failure_parcel(station_.everyone.blame(std::current_exception(), path_of(array)));
     }
   }
 
-  [[nodiscard]] RankFailure blame_current(std::size_t array) const {
-    return station_.everyone.blame(std::current_exception(),
-                                   arrays_[array].chunks->location().path());
+  [[nodiscard]] std::string path_of(std::size_t array) const {
+    return arrays_[array].chunks->location().path();
   }
 
   bool collect_parcel() {
@@ -194,12 +177,10 @@ class WriteExchange {
     const int sender = station_.roles.compute_number(letter->from);
     for (Awaited& awaited : window_) {
       if (awaited.missing.erase(sender) == 0) continue;
-      try {
+      attempt(path_of(awaited.piece.array), [&] {
         if (!letter->packet) throw std::bad_alloc();
         accept(awaited, sender, *letter->packet);
-      } catch (...) {
-        failure_.keep_first(blame_current(awaited.piece.array));
-      }
+      });
       break;
     }
     return true;
@@ -215,38 +196,28 @@ class WriteExchange {
     Awaited& first = window_.front();
     const std::size_t array = first.piece.array;
     if (std::exchange(first.needs_mine, false)) {
-      count_as_given(array, first.piece.blocks);
+      settle(array, first.piece.blocks);
       if (!failed()) accept(first, me_, pack(array, first.piece.blocks, false));
       return true;
     }
     if (!first.missing.empty()) return false;
-    try {
-      if (!failed()) {
-        station_.disk.push([files = files_, piece = first.piece,
-                            encoded = assemble_piece(station_, arrays_[array], first.piece.blocks,
-                                                     first.holders, first.parcels)]() mutable {
-          files->add(piece, std::move(encoded));
-        });
-      }
-    } catch (...) {
-      failure_.keep_first(blame_current(array));
-    }
+    attempt(path_of(array), [&] {
+      if (failed()) return;
+      EncodedPiece encoded = assemble_piece(station_, arrays_[array], first.piece.blocks,
+                                            first.holders, first.parcels);
+      station_.disk.push(
+          [files = files_, piece = first.piece, encoded = std::move(encoded)]() mutable {
+            files->add(piece, std::move(encoded));
+          });
+    });
     window_.pop_front();
     return true;
   }
 
-  const Station& station_;
-  Mailbox& mailbox_;
   const std::vector<WrittenArray>& arrays_;
-  std::vector<ArrayCut> cuts_;
-  PieceWalk walk_;
   std::shared_ptr<ChunkFiles> files_;
-  int me_;
-  /// This rank's elements that no server has asked for yet.
-  std::int64_t owed_ = 0;
   std::deque<Awaited> window_;
   std::vector<std::pair<std::weak_ptr<std::byte>, std::int64_t>> sent_;
-  RankFailure failure_;
 };
 
 }  // namespace
