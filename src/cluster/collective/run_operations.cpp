@@ -39,13 +39,27 @@ std::vector<RunField> fields_of(const OpenRun& run, const TeamCall& call) {
   return fields;
 }
 
-Json document_for(const Session& session, const RunField& field, const mpi::ArrayOptions& options) {
-  return array_document(spec_for(field.held, options, session.roles().server_count(), field.name),
-                        Dialect::Zarr3, false);
+Json document_for(const Session& session, const RunField& field) {
+  const int servers = session.roles().server_count();
+  return array_document(spec_for(field.held, field.options, servers, field.name), Dialect::Zarr3,
+                        false);
 }
 
 Json series_document(const Session& session, const RunField& field) {
-  return with_step_axis(document_for(session, field, field.options), field.name);
+  return with_step_axis(document_for(session, field), field.name);
+}
+
+/// The fields as they will lie below `folder`. For a time step, `row` is its place in the series.
+std::vector<WrittenArray> written_arrays(const std::vector<RunField>& fields,
+                                         const ArrayDocuments& documents, const std::string& folder,
+                                         std::optional<std::int64_t> row = {}) {
+  std::vector<WrittenArray> arrays;
+  for (const auto& [name, held, options] : fields) {
+    arrays.push_back(written_array(held, documents.at(name), options.layout.keep_bits,
+                                   join_key(folder, name), name));
+    arrays.back().row = row;
+  }
+  return arrays;
 }
 
 /// Returns the checkpoint's manifest. Throws DataError if it is damaged.
@@ -168,13 +182,7 @@ void write_timestep(Session& session, TeamCall& call) {
   const auto documents = parse_json(reader.take<std::string_view>()).get<ArrayDocuments>();
 
   const std::string folder = join_key(run.path, TimeSeries::kKey);
-  std::vector<WrittenArray> arrays;
-  for (const RunField& field : fields) {
-    arrays.push_back(written_array(field.held, documents.at(field.name),
-                                   field.options.layout.keep_bits, join_key(folder, field.name),
-                                   field.name));
-    arrays.back().row = row;
-  }
+  const std::vector<WrittenArray> arrays = written_arrays(fields, documents, folder, row);
   const double time = call.terms.get<std::optional<double>>("the time").value_or(NAN);
   session.defer_write(
       write_arrays(session.station(), arrays, std::make_shared<FileBatch>(folder), run.path),
@@ -209,12 +217,11 @@ void read_timestep(Session& session, TeamCall& call) {
 void write_checkpoint(Session& session, TeamCall& call) {
   const OpenRun& run = run_of(session, call);
   const std::int64_t step = step_of(call);
-  const std::vector<RunField> fields = fields_of(run, call);
+  std::vector<RunField> fields = fields_of(run, call);
+  for (RunField& field : fields) field.options = lossless(field.options);
   const std::string prepared = session.everyone().lead([&] {
     ArrayDocuments documents;
-    for (const RunField& field : fields) {
-      documents[field.name] = document_for(session, field, lossless(field.options));
-    }
+    for (const RunField& field : fields) documents[field.name] = document_for(session, field);
     return packed_text(run.folder->stage_checkpoint(step), dump_json(documents));
   });
   Unpacker reader(prepared);
@@ -222,17 +229,11 @@ void write_checkpoint(Session& session, TeamCall& call) {
   const auto documents = parse_json(reader.take<std::string_view>()).get<ArrayDocuments>();
 
   const std::string folder = join_key(run.path, RunFolder::checkpoint_key(step));
-  std::vector<WrittenArray> arrays;
-  arrays.reserve(fields.size());
-  for (const RunField& field : fields) {
-    arrays.push_back(written_array(field.held, documents.at(field.name), std::nullopt,
-                                   join_key(folder, field.name), field.name));
-  }
+  const std::vector<WrittenArray> arrays = written_arrays(fields, documents, folder);
   const auto batch = std::make_shared<FileBatch>(join_key(run.path, stage));
   try {
     session.finish_write(write_arrays(session.station(), arrays, batch, run.path));
-    const std::string lines = session.everyone().reduce(
-        batch->record_lines(), [](std::string& left, std::string_view right) { left += right; });
+    const std::string lines = session.everyone().reduce(batch->record_lines());
     session.everyone().lead([&] {
       run.folder->commit_checkpoint(step, stage, documents, call.terms.get<std::string>("attrs"),
                                     lines);

@@ -26,20 +26,18 @@ struct Rank {
   std::int64_t block_bytes;
 };
 
-Rank own_rank(const Config& config, const ClusterOptions& options) {
+/// What each rank has, in their order. Collective.
+std::vector<Rank> all_ranks(Ranks& peers, const Config& config, const ClusterOptions& options) {
   utsname names{};
   uname(&names);
   cpu_set_t allowed{};
   sched_getaffinity(0, sizeof(allowed), &allowed);
   const std::uint64_t machine = digest_of(std::as_bytes(std::span(names.nodename)));
-  return {machine, digest_of(std::as_bytes(std::span(&allowed, 1)), machine), config.memory,
-          !options.client && !options.memory && config.memory == topology().memory_bytes / 4,
-          default_block_bytes()};
-}
-
-std::vector<Rank> all_ranks(Ranks& peers, const Rank& own) {
+  const std::uint64_t cpus = digest_of(std::as_bytes(std::span(&allowed, 1)), machine);
+  const bool memory_is_default =
+      !options.client && !options.memory && config.memory == topology().memory_bytes / 4;
   const Bytes all = peers.all_gather(
-      packed(own.machine, own.cpus, own.memory, own.memory_is_default, own.block_bytes));
+      packed(machine, cpus, config.memory, memory_is_default, default_block_bytes()));
   std::vector<Rank> ranks;
   for (Unpacker in(all); !in.at_end();) {
     ranks.push_back({in.take<std::uint64_t>(), in.take<std::uint64_t>(), in.take<std::int64_t>(),
@@ -62,11 +60,10 @@ Config own_config(const ClusterOptions& options) {
 
 Resources agree_on_resources(Ranks& peers, const ClusterOptions& options) {
   Config config = own_config(options);
-  const Rank own = own_rank(config, options);
-  const std::vector<Rank> ranks = all_ranks(peers, own);
+  const std::vector<Rank> ranks = all_ranks(peers, config, options);
 
   if (!options.threads && config.threads == topology().cpus) {
-    const auto sharers = std::ranges::count(ranks, own.cpus, &Rank::cpus);
+    const auto sharers = std::ranges::count(ranks, ranks.at(peers.rank()).cpus, &Rank::cpus);
     config.threads = static_cast<int>(ceil_div(config.threads, sharers));
   }
   std::unordered_map<std::uint64_t, std::int64_t> on_machine;
