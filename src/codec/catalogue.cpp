@@ -31,7 +31,7 @@ void add_bytes(const Json& config, PartialChain& chain) {
   if (endian != "little" && endian != "big") {
     fail<DataError>("'endian' must be \"little\" or \"big\", not \"{}\"", endian);
   }
-  if (endian == "big") chain.stages.serializer = make_big_endian();
+  if (endian == "big") chain.stages.filters.push_back(make_big_endian());
 }
 
 void add_pack(const Json& /*config*/, PartialChain& chain) {

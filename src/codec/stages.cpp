@@ -61,7 +61,10 @@ class Chain final : public Codec {
     BlockLayout serial = layout;
     ByteView bytes = block;
     for (const FilterPtr& filter : stages_.filters) {
-      const MutableBytes filtered = scratch.take(bytes.size());
+      const bool is_last =
+          &filter == &stages_.filters.back() && !stages_.serializer && compressors_ == 0;
+      const MutableBytes filtered =
+          is_last ? encoded.first(bytes.size()) : scratch.take(bytes.size());
       filter->encode(serial, bytes, filtered);
       serial = filter->encoded_layout(serial);
       bytes = filtered;
@@ -92,13 +95,14 @@ class Chain final : public Codec {
     const auto room_before = [&](std::size_t filter) {
       return filter == 0 ? block : scratch.take(block.size());
     };
-    MutableBytes values = room_before(stages_.filters.size());
-    deserialize(layout_before(stages_.filters.size(), layout), encoded, values, scratch);
+    ByteView values = deserialize(layout_before(stages_.filters.size(), layout), encoded,
+                                  room_before(stages_.filters.size()), scratch);
     for (std::size_t i = stages_.filters.size(); i-- > 0;) {
       const MutableBytes plain = room_before(i);
       stages_.filters[i]->decode(layout_before(i, layout), values, plain);
       values = plain;
     }
+    move_into(block, values);
     if (layout.dtype.is_bool()) normalize_bools(block);
   }
 
@@ -122,8 +126,9 @@ class Chain final : public Codec {
            (byte_codec > 0 || stages_.serializer);
   }
 
-  void deserialize(const BlockLayout& serial, ByteView bytes, MutableBytes values,
-                   Scratch& scratch) const {
+  /// Returns the values, which lie in the room `values`, or in `bytes` if nothing has changed them.
+  ByteView deserialize(const BlockLayout& serial, ByteView bytes, MutableBytes values,
+                       Scratch& scratch) const {
     for (std::size_t i = stages_.byte_codecs.size(); i-- > 0;) {
       const ByteCodec& codec = *stages_.byte_codecs[i];
       if (!needs_own_room(i)) {
@@ -136,11 +141,12 @@ class Chain final : public Codec {
     }
     if (stages_.serializer) {
       stages_.serializer->decode(serial, bytes, values, scratch);
-    } else if (bytes.size() == values.size()) {
-      move_into(values, bytes);
-    } else {
+      return values;
+    }
+    if (bytes.size() != values.size()) {
       fail<DataError>("it holds {} bytes of values, not {}", bytes.size(), values.size());
     }
+    return bytes;
   }
 
   Stages stages_;

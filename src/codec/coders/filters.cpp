@@ -32,12 +32,9 @@ class Transpose final : public Filter {
 
   void decode(const BlockLayout& layout, ByteView encoded, MutableBytes plain) const override {
     const std::size_t itemsize = layout.dtype.itemsize();
-    const Coords dense = dense_strides(permute(layout.shape, order_), itemsize);
-    Strided from{const_cast<std::byte*>(encoded.data()), dense};
-    for (int axis = 0; axis < order_.size(); ++axis) {
-      from.strides[static_cast<int>(order_[axis])] = dense[axis];
-    }
-    copy_strided({plain.data(), dense_strides(layout.shape, itemsize)}, from, layout.shape,
+    const Coords shape = permute(layout.shape, order_);
+    copy_strided({plain.data(), permute(dense_strides(layout.shape, itemsize), order_)},
+                 {const_cast<std::byte*>(encoded.data()), dense_strides(shape, itemsize)}, shape,
                  itemsize);
   }
 
@@ -63,41 +60,23 @@ void recode_items(std::size_t itemsize, ByteView from, MutableBytes to, Recode r
 class Delta final : public Filter {
  public:
   void encode(const BlockLayout& layout, ByteView plain, MutableBytes encoded) const override {
-    recode_items(word_size(layout), plain, encoded,
+    recode_items(swap_size(layout.dtype), plain, encoded,
                  [](auto x, auto last, auto) { return x - last; });
   }
 
   void decode(const BlockLayout& layout, ByteView encoded, MutableBytes plain) const override {
-    recode_items(word_size(layout), encoded, plain, [](auto x, auto, auto sum) { return x + sum; });
+    recode_items(swap_size(layout.dtype), encoded, plain,
+                 [](auto x, auto, auto sum) { return x + sum; });
   }
-
- private:
-  static std::size_t word_size(const BlockLayout& layout) { return swap_size(layout.dtype); }
 };
 
-class BigEndian final : public Codec {
+class BigEndian final : public Filter {
  public:
-  [[nodiscard]] std::size_t max_encoded_size(const BlockLayout& layout) const override {
-    return layout.bytes();
+  void encode(const BlockLayout& layout, ByteView plain, MutableBytes encoded) const override {
+    swap_bytes(layout.dtype, plain, encoded);
   }
-
-  [[nodiscard]] std::size_t scratch_bytes(const BlockLayout& /*layout*/) const override {
-    return 0;
-  }
-
-  std::size_t encode(const BlockLayout& layout, ByteView block, MutableBytes encoded,
-                     Scratch& /*scratch*/) const override {
-    swap_bytes(layout.dtype, block, encoded);
-    return block.size();
-  }
-
-  void decode(const BlockLayout& layout, ByteView encoded, MutableBytes block,
-              Scratch& scratch) const override {
-    if (encoded.size() != block.size()) {
-      fail<DataError>("it holds {} bytes of big-endian values, not {}", encoded.size(),
-                      block.size());
-    }
-    encode(layout, encoded, block, scratch);  // It is its own inverse.
+  void decode(const BlockLayout& layout, ByteView encoded, MutableBytes plain) const override {
+    swap_bytes(layout.dtype, encoded, plain);
   }
 };
 
@@ -144,7 +123,7 @@ Coords permute(const Coords& values, const Coords& order) {
 
 FilterPtr make_transpose(const Coords& order) { return std::make_shared<Transpose>(order); }
 FilterPtr make_delta() { return std::make_shared<Delta>(); }
-CodecPtr make_big_endian() { return std::make_shared<BigEndian>(); }
+FilterPtr make_big_endian() { return std::make_shared<BigEndian>(); }
 ByteCodecPtr make_shuffle(std::size_t itemsize) { return std::make_shared<ByteShuffle>(itemsize); }
 
 }  // namespace chunkwise::internal

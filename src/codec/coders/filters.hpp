@@ -13,8 +13,8 @@ FilterPtr make_transpose(const Coords& order);
 /// Replaces the bits of each value by their difference from those of the value before it.
 FilterPtr make_delta();
 
-/// Serializes values with the most significant byte first.
-CodecPtr make_big_endian();
+/// Puts the most significant byte of each value first.
+FilterPtr make_big_endian();
 
 /// Reverses the bytes of each number or character. The two buffers may be the same one.
 void swap_bytes(DType dtype, ByteView from, MutableBytes to);
