@@ -66,7 +66,8 @@ std::string Bucket::identify(const std::string& key) const {
   return settings_.endpoint + ' ' + describe(key);
 }
 
-std::unique_ptr<Value> Bucket::open(const std::string& key, FirstRead first) const {
+std::unique_ptr<Value> Bucket::open(const std::string& key, FirstRead first,
+                                    bool is_guarded) const {
   const auto get = [self = shared_from_this(),
                     key](const HttpRequest& request) -> std::optional<HttpResponse> {
     const Purpose purpose{"read", self->describe(key)};
@@ -75,7 +76,7 @@ std::unique_ptr<Value> Bucket::open(const std::string& key, FirstRead first) con
     if (response.status == 404 && error_code(response) == "NoSuchKey") return std::nullopt;
     self->fail_answer(response, purpose);
   };
-  return open_ranged_value(get, describe(key), first);
+  return open_ranged_value(get, describe(key), first, is_guarded);
 }
 
 void Bucket::put(const std::string& key, ByteView bytes) const {

@@ -51,7 +51,8 @@ class Bucket : public std::enable_shared_from_this<Bucket> {
   [[nodiscard]] std::string describe(const std::string& key) const;
   [[nodiscard]] std::string identify(const std::string& key) const;
 
-  [[nodiscard]] std::unique_ptr<Value> open(const std::string& key, FirstRead first) const;
+  [[nodiscard]] std::unique_ptr<Value> open(const std::string& key, FirstRead first,
+                                            bool is_guarded = false) const;
   void put(const std::string& key, ByteView bytes) const;
   /// Sends a long value in parts, as it comes. Its commit may throw as `call_if` does.
   [[nodiscard]] std::unique_ptr<Upload> upload(const std::string& key,

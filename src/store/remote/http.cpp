@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <memory>
 #include <random>
@@ -56,25 +57,14 @@ bool is_passing_status(long status) {
 
 /// The errno value for a failure that may pass; else 0.
 int passing_failure(CURLcode code) {
-  switch (code) {
-    case CURLE_OPERATION_TIMEDOUT:
-      return ETIMEDOUT;
-    case CURLE_COULDNT_CONNECT:
-      return ECONNREFUSED;
-    case CURLE_COULDNT_RESOLVE_HOST:
-    case CURLE_COULDNT_RESOLVE_PROXY:
-      return EHOSTUNREACH;
-    case CURLE_GOT_NOTHING:
-    case CURLE_PARTIAL_FILE:
-    case CURLE_RECV_ERROR:
-    case CURLE_SEND_ERROR:
-    case CURLE_SSL_CONNECT_ERROR:
-    case CURLE_HTTP2:
-    case CURLE_HTTP2_STREAM:
-      return ECONNRESET;
-    default:
-      return 0;
-  }
+  constexpr std::array kBrokenOff = {CURLE_GOT_NOTHING, CURLE_PARTIAL_FILE,      CURLE_RECV_ERROR,
+                                     CURLE_SEND_ERROR,  CURLE_SSL_CONNECT_ERROR, CURLE_HTTP2,
+                                     CURLE_HTTP2_STREAM};
+  if (code == CURLE_OPERATION_TIMEDOUT) return ETIMEDOUT;
+  if (code == CURLE_COULDNT_CONNECT) return ECONNREFUSED;
+  if (code == CURLE_COULDNT_RESOLVE_HOST || code == CURLE_COULDNT_RESOLVE_PROXY)
+    return EHOSTUNREACH;
+  return std::ranges::count(kBrokenOff, code) != 0 ? ECONNRESET : 0;
 }
 
 /// Doubles each time, and is spread so that requests which failed together do not return together.

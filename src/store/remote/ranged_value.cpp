@@ -10,6 +10,7 @@
 #include "base/parsing.hpp"
 #include "base/threads/mutexes.hpp"
 #include "store/background.hpp"
+#include "store/revision.hpp"
 
 namespace chunkwise::internal {
 
@@ -68,9 +69,11 @@ std::shared_ptr<const Extract> extract_of(HttpResponse answer, const std::string
 
 class RangedValue final : public Value {
  public:
-  RangedValue(GetRange get, std::string shown, std::shared_ptr<const Extract> first)
+  RangedValue(GetRange get, std::string shown, std::shared_ptr<const Extract> first,
+              bool is_guarded)
       : get_(std::move(get)),
         shown_(std::move(shown)),
+        is_guarded_(is_guarded),
         size_(first->whole_size),
         version_(first->version()),
         kept_(std::move(first)) {}
@@ -104,6 +107,7 @@ class RangedValue final : public Value {
           {.range = fmt::format("{}-{}", offset, offset + out.size() - 1), .expected = out.size()});
       const auto extract = answer ? extract_of(std::move(*answer), shown_) : nullptr;
       if (!extract || extract->whole_size != size_ || extract->version() != version_) {
+        if (is_guarded_) throw Conflict{};
         fail<StaleError>("{} was replaced or removed while it was being read; open it again",
                          shown_);
       }
@@ -120,6 +124,7 @@ class RangedValue final : public Value {
 
   GetRange get_;
   std::string shown_;
+  bool is_guarded_;
   std::uint64_t size_;
   std::string version_;
   mutable BriefMutex mutex_;
@@ -128,7 +133,8 @@ class RangedValue final : public Value {
 
 }  // namespace
 
-std::unique_ptr<Value> open_ranged_value(GetRange get, std::string shown, FirstRead first) {
+std::unique_ptr<Value> open_ranged_value(GetRange get, std::string shown, FirstRead first,
+                                         bool is_guarded) {
   const std::uint64_t size = std::clamp<std::uint64_t>(first.size, 1, kLongestRequest);
   const auto ask = [&](bool at_end) {
     return get({.range = at_end ? fmt::format("-{}", size) : fmt::format("0-{}", size - 1),
@@ -140,7 +146,8 @@ std::unique_ptr<Value> open_ranged_value(GetRange get, std::string shown, FirstR
     if (!answer) break;
     if (at_end && answer->status == 416) continue;
     auto extract = extract_of(std::move(*answer), shown);
-    return std::make_unique<RangedValue>(std::move(get), std::move(shown), std::move(extract));
+    return std::make_unique<RangedValue>(std::move(get), std::move(shown), std::move(extract),
+                                         is_guarded);
   }
   return nullptr;
 }

@@ -14,8 +14,10 @@ namespace chunkwise::internal {
 /// a success or has the status 416.
 using GetRange = std::function<std::optional<HttpResponse>(HttpRequest)>;
 
-/// A value that is read by range requests. Null if it is absent.
-std::unique_ptr<Value> open_ranged_value(GetRange get, std::string shown, FirstRead first);
+/// A value that is read by range requests. Null if it is absent. Once it has been replaced, a read
+/// throws StaleError, or Conflict if its key `is_guarded`, so that the change is tried again.
+std::unique_ptr<Value> open_ranged_value(GetRange get, std::string shown, FirstRead first,
+                                         bool is_guarded = false);
 
 /// The ETag of such a value, or else its time of change.
 std::string version_of(const Value& value);

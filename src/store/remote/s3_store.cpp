@@ -8,30 +8,10 @@
 #include "store/remote/lease.hpp"
 #include "store/remote/s3_stage.hpp"
 #include "store/remote/stores.hpp"
-#include "store/revision.hpp"
 
 namespace chunkwise::internal {
 
 namespace {
-
-/// The value of a guarded key. If it is replaced while it is read, the change is tried again.
-class GuardedValue final : public Value {
- public:
-  explicit GuardedValue(std::unique_ptr<Value> value) : value_(std::move(value)) {}
-
-  [[nodiscard]] std::uint64_t size() const override { return value_->size(); }
-
-  void read(std::uint64_t offset, MutableBytes out) const override {
-    try {
-      value_->read(offset, out);
-    } catch (const StaleError&) {
-      throw Conflict{};
-    }
-  }
-
- private:
-  std::unique_ptr<Value> value_;
-};
 
 class S3Store final : public Store {
  public:
@@ -44,11 +24,11 @@ class S3Store final : public Store {
   [[nodiscard]] std::unique_ptr<Value> open_for(const std::string& key,
                                                 FirstRead first) const override {
     check_key(key);
-    std::unique_ptr<Value> value = bucket_->open(key, first);
-    if (std::ranges::count(guarded_, key) == 0) return value;
+    if (std::ranges::count(guarded_, key) == 0) return bucket_->open(key, first);
+    std::unique_ptr<Value> value = bucket_->open(key, first, true);
     const std::scoped_lock lock(mutex_);
     conditions_.try_emplace(key, Bucket::condition_for(value.get()));
-    return value ? std::make_unique<GuardedValue>(std::move(value)) : nullptr;
+    return value;
   }
 
   [[nodiscard]] std::unique_ptr<Upload> upload(const std::string& key) override {
