@@ -31,6 +31,7 @@ _SECTIONS = {
     "Making arrays": ["wrap", "dlpack", "random"],
     "Element-wise functions": [],
     "Reductions and scans": [],
+    "Windows and gaps": [],
     "Rearranging": [],
     "Sorting and searching": [],
     "Products": [],

@@ -35,8 +35,9 @@ class Planner {
     std::vector<NodePtr> roots;
     roots.reserve(requests.size());
     for (const Request& request : requests) roots.push_back(request.node);
-    std::tie(steps_, roots_) = analyze(
-        rewritten(roots, [](const NodePtr& node) { return fuse_groups(unroll_windows(node)); }));
+    std::tie(steps_, roots_) = analyze(rewritten(roots, [](const NodePtr& node) {
+      return fuse_groups(unroll_windows(Rewrite::apply_all(node)));
+    }));
     planned_.resize(steps_.size());
     stored_.resize(requests.size());
     // Several nodes may load one source.

@@ -5,6 +5,23 @@
 
 namespace chunkwise::internal {
 
+namespace {
+
+/// Never destroyed, since other threads may still plan as the process ends.
+std::vector<Rewrite::Change>& entered_changes() {
+  static auto* const all = new std::vector<Rewrite::Change>;
+  return *all;
+}
+
+}  // namespace
+
+Rewrite::Rewrite(Change change) noexcept { entered_changes().push_back(change); }
+
+NodePtr Rewrite::apply_all(NodePtr node) {
+  for (const Change change : entered_changes()) node = change(node);
+  return node;
+}
+
 std::vector<NodePtr> rewritten(std::span<const NodePtr> roots,
                                const std::function<NodePtr(const NodePtr&)>& change) {
   std::unordered_map<const Node*, NodePtr> changed;

@@ -24,4 +24,16 @@ NodePtr fuse_groups(const NodePtr& node);
 /// which fuses with its neighbours and needs no intermediate result. Otherwise `node`.
 NodePtr unroll_windows(const NodePtr& node);
 
+/// Enters a `change` that is tried on every node, before the planner's own. It lets an operation
+/// take over patterns that it computes faster. Define it as a constant beside the operation.
+class Rewrite {
+ public:
+  using Change = NodePtr (*)(const NodePtr& node);
+
+  explicit Rewrite(Change change) noexcept;
+
+  /// The node after all of them. They must not depend on their order.
+  static NodePtr apply_all(NodePtr node);
+};
+
 }  // namespace chunkwise::internal

@@ -57,7 +57,8 @@ PlannedPtr plan_halo(Plan& plan, const PlannedCall& call, const HaloLoop& loop) 
   const auto foresee = [=](const Box& box, const Foresight& tell) {
     for (const Expression& input : inputs) tell(input, read_for(box, loop));
   };
-  return on_demand(call.shape, call.dtype, {loop.name, whole, inputs, 2 * bytes, compute, foresee});
+  return on_demand(call.shape, call.dtype,
+                   {loop.name, whole, inputs, 2 * bytes + loop.scratch_bytes, compute, foresee});
 }
 
 }  // namespace chunkwise::internal

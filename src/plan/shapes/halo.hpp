@@ -31,6 +31,8 @@ struct HaloLoop {
   Coords margin;
   /// Writes the block. It may take as much memory again as its inputs and its result. Thread-safe.
   std::function<void(const HaloBox&, const Strided& out)> run;
+  /// What it takes beyond that.
+  std::int64_t scratch_bytes = 0;
 };
 
 /// The result is computed on demand, in the pass that reads it.

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "base/scratch.hpp"
+#include "ops/window/windowed.hpp"
+
+namespace chunkwise::internal {
+
+/// A box of values, and the place for the results of the windows that fit it. Both are dense.
+struct WindowBox {
+  const WindowRule& rule;
+  /// float32 or float64; only the latter if the rule has several long axes, unless for a median.
+  DType dtype;
+  const std::byte* values;
+  Coords shape;
+  /// Where the box lies in the whole input, which decides where its segments begin.
+  Coords origin;
+  std::byte* results;
+  Scratch& scratch;
+};
+
+/// How many lanes go down an axis together, so that they use whole cache lines.
+inline constexpr int kStrip = 32;
+
+/// Fewer lanes make a strip too, unless its empty part would take much time or memory.
+inline bool goes_in_strips(std::int64_t lanes, std::int64_t rows) {
+  return lanes >= kStrip || (lanes >= kStrip / 4 && rows <= 4096);
+}
+
+/// For every statistic but the median, at a cost for each element that is the same for any window.
+void combine_segments(const WindowBox& box);
+std::int64_t segment_scratch_bytes(const WindowRule& rule, const Coords& shape);
+
+void slide_medians(const WindowBox& box);
+std::int64_t median_scratch_bytes(const WindowRule& rule, const Coords& shape);
+
+}  // namespace chunkwise::internal

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "graph/node.hpp"
+
+namespace chunkwise::internal {
+
+/// Serialised expressions hold these numbers, so new ones go last.
+enum class WindowStatistic : std::uint8_t { Sum, Mean, Min, Max, Variance, ArgMin, ArgMax, Median };
+
+/// A statistic of the values in a window that are not NaN.
+struct WindowRule {
+  WindowStatistic statistic;
+  /// The extent of a window along each axis.
+  Coords window;
+  /// With fewer values the result is NaN.
+  std::int64_t min_count = 1;
+  /// What a variance takes from the count.
+  double correction = 0;
+  /// By how much a step along each axis raises the position that ArgMin and ArgMax give.
+  Coords position_steps = Coords(window.size(), 0);
+
+  /// Along how many axes a window is longer than one element.
+  [[nodiscard]] int long_axes() const {
+    return window.size() - static_cast<int>(std::ranges::count(window, 1));
+  }
+};
+
+/// The statistic of each window that fits `input`, as `dtype`, once the input is grown by `before`
+/// and `after` NaN along each axis. Both must be less than the window. The input is real.
+NodePtr windowed(const NodePtr& input, const WindowRule& rule, const Coords& before,
+                 const Coords& after, DType dtype);
+
+}  // namespace chunkwise::internal
