@@ -28,3 +28,4 @@
 #include "chunkwise/sorting.hpp"
 #include "chunkwise/storage.hpp"
 #include "chunkwise/verify.hpp"
+#include "chunkwise/windows.hpp"

@@ -91,9 +91,6 @@ Array cumprod(const Array& a, const ScanOptions& options = {});
 Array nancumsum(const Array& a, const ScanOptions& options = {});
 Array nancumprod(const Array& a, const ScanOptions& options = {});
 
-/// Replaces each NaN or NaT by the last value before it, but only the first `limit` of each gap.
-Array ffill(const Array& x, int axis, std::optional<std::int64_t> limit = {});
-
 struct HistogramOptions {
   /// A number of equal bins, or an array of their edges.
   Operand bins = 10;

@@ -1,10 +1,11 @@
-"""`ffill` through each interface, against pandas."""
+"""Filling gaps, against pandas and xarray; `ffill` through each interface."""
 
 import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 import zarr
 from hypothesis import given
 from hypothesis import strategies as st
@@ -51,6 +52,40 @@ def test_any_partition_equals_pandas(shape, dtype, share, limit, data):
     array = cw.asarray(values, **data.draw(cws.partitions(shape)))
     filled = np.asarray(cw.ffill(array, axis, limit))
     np.testing.assert_array_equal(filled, filled_by_pandas(values, axis, limit), strict=True)
+    backwards = np.flip(filled_by_pandas(np.flip(values, axis), axis, limit), axis)
+    np.testing.assert_array_equal(cw.bfill(array, axis, limit), backwards)
+
+
+@given(
+    cws.shapes(min_dims=2, max_dims=2, min_side=1, max_side=40),
+    st.sampled_from(["f4", "f8"]),
+    st.sampled_from([0.3, 0.9, 1]),
+    st.none() | st.integers(1, 9),
+    st.data(),
+)
+def test_lines_across_gaps_equal_pandas(shape, dtype, share, limit, data):
+    values = with_gaps(shape, dtype, share)
+    values[values > 950] = np.inf
+    values[values < -950] = -np.inf
+    axis = data.draw(st.integers(0, 1))
+    array = cw.asarray(values, **data.draw(cws.partitions(shape)))
+    expected = pd.DataFrame(values).interpolate(axis=axis, limit=limit, limit_area="inside")
+    assert_same(cw.interpolate_na(array, axis, limit), expected.to_numpy())
+
+
+@pytest.mark.parametrize(
+    ("start", "max_gap"),
+    [(0.5, None), (7, 20), (np.datetime64("2020", "ns"), np.timedelta64(20, "ns"))],
+)
+def test_lines_between_uneven_coordinates_equal_xarray(start, max_gap):
+    steps = np.random.default_rng(1).integers(1, 9, 60).cumsum()
+    field = xr.DataArray(VALUES[:, 0].astype(float), {"t": steps}, ("t", "x"))
+    expected = field.interpolate_na("t").values
+    if max_gap is not None:
+        known = pd.DataFrame(np.where(field.notnull(), steps[:, None], np.nan))
+        expected[(known.bfill() - known.ffill() > 20).to_numpy()] = np.nan
+    filled = cw.interpolate_na(field.values, 0, coords=start + steps, max_gap=max_gap)
+    np.testing.assert_allclose(filled, expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("memory", ["1MiB", "1GiB"])
@@ -96,3 +131,6 @@ def test_integers_have_no_gaps_and_bad_input_raises():
         cw.ffill(VALUES, 0, limit=0)
     with pytest.raises(np.exceptions.AxisError):
         cw.ffill(VALUES, 3)
+    for coords, message in ([0, 1], "needs 3 coordinates"), ([0, 2, 2], "must increase"):
+        with pytest.raises(ValueError, match=message):
+            cw.interpolate_na([1, np.nan, 2], 0, coords=coords)

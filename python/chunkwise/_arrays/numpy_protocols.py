@@ -41,6 +41,22 @@ _UFUNC_METHODS: dict[tuple[np.ufunc, str], Function] = {
 }
 
 
+def _accumulator(name: str) -> Function:
+    def accumulate(array: Array, axis: int = 0) -> Any:
+        if array.dtype.kind in "cSTU":
+            return _call_on_values(getattr(np, name).accumulate, (array, axis), {})
+        return operations.accumulate(array, name, axis)
+
+    return accumulate
+
+
+_UFUNC_METHODS |= {
+    (getattr(np, name), "accumulate"): _accumulator(name)
+    for name in ["maximum", "minimum", "fmax", "fmin"]
+    + [f"{kind}_{join}" for kind in ("logical", "bitwise") for join in ("and", "or", "xor")]
+}
+
+
 @functools.cache
 def _counterparts() -> dict[Function, Function]:
     """Map NumPy's functions to ours of the same names."""

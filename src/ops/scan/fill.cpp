@@ -1,16 +1,19 @@
-// Filling gaps with the last value before them.
+// Filling gaps from the values around them.
 
-#include <cmath>
-#include <complex>
+#include <bit>
 #include <limits>
 
+#include "api/evaluation.hpp"
 #include "api/state.hpp"
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
-#include "base/half.hpp"
-#include "chunkwise/reductions.hpp"
+#include "chunkwise/windows.hpp"
+#include "graph/complex.hpp"
+#include "graph/times.hpp"
 #include "ops/definition.hpp"
+#include "ops/scan/scan.hpp"
 #include "plan/shapes/carry.hpp"
+#include "plan/structure/reshape.hpp"
 
 namespace chunkwise {
 
@@ -18,28 +21,46 @@ using namespace internal;  // NOLINT(google-build-using-namespace)
 
 namespace {
 
-// A float16 is held as its bits, and a time as its count.
-bool is_missing(std::uint16_t half) { return std::isnan(half_to_double(half)); }
-bool is_missing(std::int64_t time) { return time == kNotATime; }
-bool is_missing(std::floating_point auto number) { return std::isnan(number); }
-template <class T>
-bool is_missing(std::complex<T> number) {
-  return std::isnan(number.real()) || std::isnan(number.imag());
+// Values are handled as bits, with no branches, since gaps often come at random.
+
+/// `is_missing` is true of `missing`, with which a lane begins.
+template <class Bits, class IsMissing>
+Carry filling(std::int64_t limit, Bits missing, IsMissing is_missing) {
+  const auto choose = [](bool is_first, Bits first, Bits second) {
+    return static_cast<Bits>(second ^ ((first ^ second) & -static_cast<Bits>(is_first)));
+  };
+  if (limit == kNoLimit) {
+    return carry_by<Bits>(missing, [=](Bits& last, Bits value) {
+      return last = choose(is_missing(value), last, value);
+    });
+  }
+  struct State {
+    Bits last;
+    /// How many missing values have followed it.
+    std::int64_t gap;
+  };
+  return carry_by<Bits>(State{missing, 0}, [=](State& state, Bits value) {
+    const bool is_gap = is_missing(value);
+    state.gap = (state.gap + 1) & -static_cast<std::int64_t>(is_gap);
+    return state.last = choose(is_gap & (state.gap <= limit), state.last, value);
+  });
 }
 
-template <class T>
-Carry filling(std::int64_t limit) {
-  struct State {
-    T last{};
-    /// How many more missing values `last` may replace.
-    std::int64_t reach = 0;
+/// `Bits` holds one `Part` or, for a complex number, two. `infinity` is the bits of a part.
+template <class Bits, class Part>
+Carry filling_nan(std::int64_t limit, Part infinity) {
+  constexpr int kPartBits = 8 * sizeof(Part);
+  const auto is_nan = [infinity](Bits bits) {
+    return (static_cast<Part>(bits) & std::numeric_limits<Part>::max()) > infinity;
   };
-  return carry_by<T>(State(), [limit](State& state, T value) {
-    const bool is_gap = is_missing(value);
-    state.last = is_gap && state.reach > 0 ? state.last : value;
-    state.reach = is_gap ? state.reach - 1 : limit;
-    return state.last;
-  });
+  // With the highest bit of the fraction, too.
+  const auto nan = static_cast<Bits>(infinity | infinity >> 1);
+  if constexpr (sizeof(Bits) == sizeof(Part)) {
+    return filling(limit, nan, is_nan);
+  } else {
+    return filling(limit, nan | nan << kPartBits,
+                   [is_nan](Bits bits) { return is_nan(bits) | is_nan(bits >> kPartBits); });
+  }
 }
 
 class ForwardFill final : public CarryAlgorithm {
@@ -49,45 +70,138 @@ class ForwardFill final : public CarryAlgorithm {
   [[nodiscard]] Recipe recipe() const override { return {"ffill", packed(axis(), limit_)}; }
 
   [[nodiscard]] Carry carry_for(DType dtype) const override {
-    if (dtype == float16) return filling<std::uint16_t>(limit_);
-    if (dtype == float32) return filling<float>(limit_);
-    if (dtype == float64) return filling<double>(limit_);
-    if (dtype == complex64) return filling<std::complex<float>>(limit_);
-    if (dtype == complex128) return filling<std::complex<double>>(limit_);
-    return filling<std::int64_t>(limit_);
+    constexpr auto kSingle = std::bit_cast<std::int32_t>(std::numeric_limits<float>::infinity());
+    constexpr auto kDouble = std::bit_cast<std::int64_t>(std::numeric_limits<double>::infinity());
+    if (dtype == float16) return filling_nan<std::uint16_t, std::int16_t>(limit_, 0x7C00);
+    if (dtype == float32) return filling_nan<std::uint32_t>(limit_, kSingle);
+    if (dtype == float64) return filling_nan<std::uint64_t>(limit_, kDouble);
+    if (dtype == complex64) return filling_nan<std::uint64_t>(limit_, kSingle);
+    if (dtype == complex128) return filling_nan<__uint128_t>(limit_, kDouble);
+    return filling(limit_, kNotATime, [](std::int64_t time) { return time == kNotATime; });
   }
 
  private:
   std::int64_t limit_;
 };
 
-NodePtr forward_filled(const NodePtr& input, int axis, std::int64_t limit) {
-  axis = normalize_axis(axis, input->rank());
-  if (limit < 1) fail<ValueError>("the limit of a fill must be greater than 0, not {}", limit);
-  const DType dtype = input->dtype();
-  if (!is_inexact(dtype) && !dtype.is_time()) return input;
-  return make_node(input->shape(), dtype, std::make_shared<ForwardFill>(axis, limit), {input});
-}
-
 const Restorer kRestorer("ffill", [](StoredCall& stored) {
   const auto axis = stored.settings.take<int>();
   return forward_filled(stored.inputs.at(0), axis, stored.settings.take<std::int64_t>());
 });
 
-std::vector<Definition> definitions() {
-  return {{"ffill(x, axis, limit=None)",
-           "Replace each NaN or NaT by the last value before it along `axis`. Of each gap, at most "
-           "the first `limit` are replaced.",
-           ffill}};
+NodePtr reversed(const NodePtr& node, int axis) {
+  const std::int64_t extent = node->shape()[axis];
+  if (extent == 0) return node;
+  return view(node, IndexMap::along(node->shape(), axis, Run{extent - 1, -1, extent}));
 }
 
-const Catalogued kCatalogued("Reductions and scans", definitions);
+/// The coordinates along `axis` as float64, and `max_gap` in their unit. Times count from the
+/// first, since float64 does not hold nanoseconds since 1970.
+std::pair<NodePtr, NodePtr> places_along(const Coords& shape, int axis, const GapOptions& options) {
+  NodePtr places = positions(shape, axis);
+  NodePtr max_gap = options.max_gap ? constant(*options.max_gap) : nullptr;
+  if (options.coords) {
+    NodePtr coords = node_of(*options.coords);
+    if (coords->shape() != Coords{shape[axis]}) {
+      fail<ValueError>("axis {} needs {} coordinates along one axis, but their shape is {}", axis,
+                       shape[axis], to_string(coords->shape()));
+    }
+    if (!coords->dtype().is_real() && !coords->dtype().is_time())
+      refuse_dtype("interpolating between coordinates", coords->dtype());
+    if (coords->dtype().is_time() && shape[axis] != 0) {
+      coords = call("subtract", {coords, view(coords, IndexMap::of_box({{0}, {1}}))});
+      const Scalar tick = Scalar(std::int64_t{1}).cast(coords->dtype());
+      if (max_gap) max_gap = call("divide", {max_gap, tick});
+      coords = call("divide", {coords, tick});
+    }
+    const std::vector<double> numbers = evaluate_as<double>(coords);
+    if (std::ranges::adjacent_find(numbers, std::not_fn(std::less())) != numbers.end())
+      throw ValueError("the coordinates must increase");
+    places = reshaped(coords, places->shape());
+  }
+  if (max_gap && !max_gap->dtype().is_real())
+    throw TypeError("max_gap must be a timedelta if the coordinates are times, and else a number");
+  return {cast(places, float64), max_gap};
+}
 
 }  // namespace
 
-Array ffill(const Array& x, int axis, std::optional<std::int64_t> limit) {
-  const std::int64_t reach = limit.value_or(std::numeric_limits<std::int64_t>::max());
-  return make_array(forward_filled(node_of(x), axis, reach), x.dims());
+NodePtr internal::forward_filled(const NodePtr& input, const Along& along, std::int64_t limit) {
+  if (limit < 1) fail<ValueError>("the limit of a fill must be greater than 0, not {}", limit);
+  if (!is_inexact(input->dtype()) && !input->dtype().is_time()) return input;
+  return carried(input, std::make_shared<ForwardFill>(along.axis, limit), along.restarts);
 }
+
+NodePtr internal::backward_filled(const NodePtr& input, const Along& along, std::int64_t limit) {
+  Along backwards = along;
+  std::ranges::reverse(backwards.restarts);
+  for (std::int64_t& position : backwards.restarts)
+    position = input->shape()[along.axis] - position;
+  return reversed(forward_filled(reversed(input, along.axis), backwards, limit), along.axis);
+}
+
+Array ffill(const Array& x, int axis, std::optional<std::int64_t> limit) {
+  const Along along{normalize_axis(axis, x.ndim())};
+  return make_array(forward_filled(node_of(x), along, limit.value_or(kNoLimit)), x.dims());
+}
+
+Array bfill(const Array& x, int axis, std::optional<std::int64_t> limit) {
+  const Along along{normalize_axis(axis, x.ndim())};
+  return make_array(backward_filled(node_of(x), along, limit.value_or(kNoLimit)), x.dims());
+}
+
+Array interpolate_na(const Array& x, int axis, const GapOptions& options) {
+  const NodePtr input = node_of(x);
+  const Along along{normalize_axis(axis, input->rank())};
+  if (!input->dtype().is_real()) refuse_dtype("interpolate_na", input->dtype());
+  const auto [places, max_gap] = places_along(input->shape(), along.axis, options);
+  // A complex number carries a value together with its place.
+  const bool is_narrow =
+      input->dtype().itemsize() <= 4 && !options.coords && input->shape()[along.axis] <= 1 << 24;
+  const DType part = is_narrow ? float32 : float64;
+  const NodePtr points = complex_of(cast(input, part), cast(places, part));
+  const NodePtr before = forward_filled(points, along, options.limit.value_or(kNoLimit));
+  const NodePtr after = backward_filled(points, along);
+  if (!input->dtype().is_float()) return make_array(input, x.dims());
+
+  const auto minus = [](const NodePtr& a, const NodePtr& b) {
+    return call("subtract", {cast(a, float64), cast(b, float64)});
+  };
+  const NodePtr width = minus(imag_part(after), imag_part(before));
+  const NodePtr slope = call("divide", {minus(real_part(after), real_part(before)), width});
+  const NodePtr rise = call("multiply", {slope, minus(places, imag_part(before))});
+  NodePtr is_filled = call("isnan", {input});
+  if (max_gap) is_filled = call("logical_and", {is_filled, call("less_equal", {width, max_gap})});
+  const NodePtr line = cast(call("add", {real_part(before), rise}), input->dtype());
+  // A line from an infinity has no slope, but stays there.
+  const NodePtr ends = cast(call("add", {real_part(before), real_part(after)}), input->dtype());
+  return make_array(select(is_filled, select(call("isnan", {line}), ends, line), input), x.dims());
+}
+
+namespace {
+
+std::vector<Definition> definitions() {
+  return {
+      {"ffill(x, axis, limit=None)",
+       "Replace each NaN or NaT by the last value before it along `axis`. Of each gap, at most "
+       "the first `limit` are replaced.",
+       ffill},
+      {"bfill(x, axis, limit=None)",
+       "Replace each NaN or NaT by the next value after it along `axis`. Of each gap, at most "
+       "the last `limit` are replaced.",
+       bfill},
+      {"interpolate_na(x, axis, limit=None, *, coords=None, max_gap=None)",
+       "Replace each NaN between two values along `axis` by the point on the line between them. "
+       "Of each gap at most the first `limit` are replaced, and none if the `coords` of those "
+       "values are more than `max_gap` apart.",
+       [](const Array& x, int axis, std::optional<std::int64_t> limit,
+          const std::optional<Array>& coords, const std::optional<Scalar>& max_gap) {
+         return interpolate_na(x, axis, {limit, coords, max_gap});
+       }}};
+}
+
+const Catalogued kCatalogued("Windows and gaps", definitions);
+
+}  // namespace
 
 }  // namespace chunkwise

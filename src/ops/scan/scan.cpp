@@ -87,15 +87,15 @@ const Restorer kRestorer("scan", [](StoredCall& stored) {
 
 }  // namespace
 
-NodePtr scan(const NodePtr& input, int axis, Fold fold) {
+NodePtr scan(const NodePtr& input, const Along& along, Fold fold) {
   const DType dtype = input->dtype();
   if (dtype.is_timedelta() && fold == Fold::Sum) {
-    return select(scan(is_not_a_time(input), axis, fold), Scalar(kNotATime).cast(dtype),
-                  times_of(scan(counts_of(input), axis, fold), dtype));
+    return select(scan(is_not_a_time(input), along, fold), Scalar(kNotATime).cast(dtype),
+                  times_of(scan(counts_of(input), along, fold), dtype));
   }
   if (!dtype.is_number())
     refuse_dtype(fold == Fold::Sum ? "cumulative_sum" : "cumulative_prod", dtype);
-  return make_node(input->shape(), input->dtype(), std::make_shared<Scan>(axis, fold), {input});
+  return carried(input, std::make_shared<Scan>(along.axis, fold), along.restarts);
 }
 
 }  // namespace chunkwise::internal

@@ -72,7 +72,7 @@ class CarriedInput final : public ComputedInput {
 
   [[nodiscard]] std::int64_t fill_bytes() const override {
     const std::int64_t own = block_bytes() + state_bytes(grid().block_shape);
-    return ComputedInput::fill_bytes() + (fills_in_order() ? 3 * own : own);
+    return ComputedInput::fill_bytes() + (fills_in_order() ? 4 : 2) * own;
   }
 
   /// Also tells of the blocks before it that nothing has told of.
@@ -115,14 +115,14 @@ class CarriedInput final : public ComputedInput {
     return column_of(position).done;
   }
 
+  void begin_anew(MutableBytes states) const {
+    for (auto next = states.begin(); next != states.end();)
+      next = std::ranges::copy(carry_.first_state, next).out;
+  }
+
   /// A worker waits only for earlier blocks, so no two wait for each other.
   void get_states_before(Worker& worker, const Coords& position, MutableBytes states) const {
-    if (position[axis_] == 0) {
-      const Bytes& first = carry_.first_state;
-      for (auto next = states.begin(); next != states.end();)
-        next = std::ranges::copy(first, next).out;
-      return;
-    }
+    if (position[axis_] == 0) return begin_anew(states);
     for (std::int64_t done = 0; (done = done_in_column(position)) < position[axis_];) {
       const std::int64_t next = ravel(with_extent(position, axis_, done), grid().blocks);
       worker.cache().release(worker.cache().acquire(worker, *this, next, true), 0);
@@ -130,21 +130,53 @@ class CarriedInput final : public ComputedInput {
     kept_.get(ravel(with_extent(position, axis_, position[axis_] - 1), boundaries_), states);
   }
 
-  /// The values are dense.
-  void step_through(const Coords& shape, const Strided& values, MutableBytes states) const {
+  /// Through dense rows of `width` lanes, which are those of `box` along the axis.
+  void step_down(const Box& box, std::byte* values, std::int64_t width, std::byte* states) const {
     // A step goes down a few columns at a time, so only a few rows may be long.
     constexpr std::int64_t kStripBytes = 16 * kKiB;
     constexpr std::int64_t kFewRows = 4;
-    const std::int64_t row_bytes = values.strides[axis_];
-    const std::int64_t width = row_bytes / byte_size({}, dtype());
-    const std::int64_t rows = shape[axis_];
+    const std::int64_t row_bytes = byte_size({width}, dtype());
     const std::int64_t strip = std::max(kStripBytes / row_bytes, kFewRows);
-    for (std::int64_t table = 0; table < product(shape) / rows / width; ++table) {
-      for (std::int64_t row = 0; row < rows; row += strip) {
-        carry_.step(values.data + (table * rows + row) * row_bytes, std::min(strip, rows - row),
-                    width, &states[table * width * carry_.first_state.size()]);
+    const std::int64_t end = box.start[axis_] + box.shape[axis_];
+    auto restart = std::ranges::lower_bound(carry_.restarts, box.start[axis_]);
+    for (std::int64_t row = box.start[axis_]; row < end;) {
+      if (restart != carry_.restarts.end() && *restart == row) {
+        begin_anew({states, width * carry_.first_state.size()});
+        ++restart;
+      }
+      const std::int64_t rows =
+          std::min({strip, end - row, restart != carry_.restarts.end() ? *restart - row : strip});
+      carry_.step(values, rows, width, states);
+      values += rows * row_bytes;
+      row += rows;
+    }
+  }
+
+  /// The values are dense: a table for each position before the axis.
+  void step_through(Worker& worker, const Box& box, const Strided& values,
+                    MutableBytes states) const {
+    const std::int64_t item = byte_size({}, dtype());
+    const std::int64_t width = values.strides[axis_] / item;
+    const std::int64_t rows = box.shape[axis_];
+    const std::int64_t tables = product(box.shape) / rows / width;
+    const auto values_of = [&](std::int64_t table) {
+      return values.data + table * rows * width * item;
+    };
+    const auto states_of = [&](std::int64_t table) {
+      return &states[table * width * carry_.first_state.size()];
+    };
+    std::int64_t table = 0;
+    if (width == 1 && tables >= kCarryColumns) {
+      // One lane alone would wait for each of its steps, so several are laid side by side.
+      const Strided side_by_side = worker.take({rows, kCarryColumns}, dtype());
+      for (; table + kCarryColumns <= tables; table += kCarryColumns) {
+        const Strided lanes{values_of(table), {item, rows * item}};
+        copy_strided(side_by_side, lanes, {rows, kCarryColumns}, item);
+        step_down(box, side_by_side.data, kCarryColumns, states_of(table));
+        copy_strided(lanes, side_by_side, {rows, kCarryColumns}, item);
       }
     }
+    for (; table < tables; ++table) step_down(box, values_of(table), width, states_of(table));
   }
 
   void compute(Worker& worker, const Box& box, const Strided& out) const override {
@@ -154,7 +186,7 @@ class CarriedInput final : public ComputedInput {
     const Coords position = position_of(box);
     const MutableBytes states = worker.scratch().take(state_bytes(box.shape));
     get_states_before(worker, position, states);
-    step_through(box.shape, values, states);
+    step_through(worker, box, values, states);
     if (position[axis_] < boundaries_[axis_] && done_in_column(position) == position[axis_]) {
       kept_.put(ravel(position, boundaries_), states);
       const std::scoped_lock lock(mutex_);
@@ -188,17 +220,49 @@ Coords deepened(Coords block, const PlannedCall& call, int axis, std::int64_t bu
 
 /// Ranks take whole columns, into an intermediate result. If each computed its share of a later
 /// pass on demand, it would have to read all that lies before that share too.
-PlannedPtr shared_by_columns(Plan& plan, const InputPtr& carried, int axis) {
-  const Coords& block = carried->grid().block_shape;
-  const Coords column = with_extent(block, axis, carried->shape()[axis]);
+PlannedPtr shared_by_columns(Plan& plan, const InputPtr& input, int axis) {
+  const Coords& block = input->grid().block_shape;
+  const Coords column = with_extent(block, axis, input->shape()[axis]);
   const TemporaryPtr result =
-      plan.temporary(carried->shape(), carried->dtype(), block, "running results");
+      plan.temporary(input->shape(), input->dtype(), block, "running results");
   auto pass =
-      std::make_unique<Sweep>(carried->shape(), Tiling{column, column, block}, std::vector<int>());
-  pass->add(StoreSpec{formula_of(leaf(carried)), {result}}, carried->block_bytes());
+      std::make_unique<Sweep>(input->shape(), Tiling{column, column, block}, std::vector<int>());
+  pass->add(StoreSpec{formula_of(leaf(input)), {result}}, input->block_bytes());
   plan.add(std::move(pass));
   return leaf(result);
 }
+
+class Restarted final : public CarryAlgorithm {
+ public:
+  Restarted(std::shared_ptr<const CarryAlgorithm> inner, std::vector<std::int64_t> restarts)
+      : CarryAlgorithm(inner->axis()), inner_(std::move(inner)), restarts_(std::move(restarts)) {}
+
+  [[nodiscard]] Recipe recipe() const override {
+    const Recipe inner = inner_->recipe();
+    return {"restarted", packed(inner.name, inner.settings, restarts_)};
+  }
+
+  [[nodiscard]] Carry carry_for(DType dtype) const override {
+    Carry carry = inner_->carry_for(dtype);
+    carry.restarts = restarts_;
+    return carry;
+  }
+
+ private:
+  std::shared_ptr<const CarryAlgorithm> inner_;
+  std::vector<std::int64_t> restarts_;
+};
+
+const Restorer kRestorer("restarted", [](StoredCall& stored) {
+  const auto name = stored.settings.take<std::string_view>();
+  const auto settings = stored.settings.take<ByteView>();
+  const Recipe recipe{name, {settings.begin(), settings.end()}};
+  const NodePtr inner = Restorer::restore({recipe, stored.shape, stored.dtype, stored.inputs});
+  return carried(
+      stored.inputs.at(0),
+      std::dynamic_pointer_cast<const CarryAlgorithm>(std::get<AlgorithmPtr>(inner->kind())),
+      stored.settings.take<std::vector<std::int64_t>>());
+});
 
 }  // namespace
 
@@ -211,11 +275,17 @@ Algorithm::Narrowed CarryAlgorithm::narrow(const Node& /*node*/, const Region& n
 PlannedPtr CarryAlgorithm::plan(const PlannedCall& call, Plan& plan) const {
   Coords block;
   Expression input = compile(plan, call.inputs.front(), &block);
-  const InputPtr carried =
+  const InputPtr results =
       std::make_shared<CarriedInput>(plan, call, deepened(block, call, axis_, plan.budget()), axis_,
                                      carry_for(call.dtype), std::move(input));
-  return plan.is_shared() && carried->fills_in_order() ? shared_by_columns(plan, carried, axis_)
-                                                       : leaf(carried);
+  return plan.is_shared() && results->fills_in_order() ? shared_by_columns(plan, results, axis_)
+                                                       : leaf(results);
+}
+
+NodePtr carried(const NodePtr& input, std::shared_ptr<const CarryAlgorithm> algorithm,
+                const std::vector<std::int64_t>& restarts) {
+  if (!restarts.empty()) algorithm = std::make_shared<Restarted>(std::move(algorithm), restarts);
+  return make_node(input->shape(), input->dtype(), AlgorithmPtr(algorithm), {input});
 }
 
 }  // namespace chunkwise::internal

@@ -18,7 +18,12 @@ struct Carry {
   /// replaces them by their results, and brings the `width` states up to date. Thread-safe.
   std::function<void(std::byte* values, std::int64_t rows, std::int64_t width, std::byte* states)>
       step;
+  /// The positions along the axis, in increasing order, at which every lane begins anew.
+  std::vector<std::int64_t> restarts{};
 };
+
+/// A step is fastest on a multiple of so many columns.
+inline constexpr int kCarryColumns = 16;
 
 /// The Carry that replaces each value of a lane by `step(state, value)`, which updates the state.
 template <class T, class State, class Step>
@@ -35,9 +40,9 @@ Carry carry_by(const State& first, Step step) {
       }
       std::memcpy(states + column * sizeof(State), held.data(), sizeof(held));
     };
-    constexpr int kMany = 16;
     std::int64_t column = 0;
-    for (; column + kMany <= width; column += kMany) go_down(column, std::array<State, kMany>{});
+    for (; column + kCarryColumns <= width; column += kCarryColumns)
+      go_down(column, std::array<State, kCarryColumns>{});
     for (; column < width; ++column) go_down(column, std::array<State, 1>{});
   };
   const ByteView first_bytes = std::as_bytes(std::span(&first, 1));
@@ -61,5 +66,9 @@ class CarryAlgorithm : public Algorithm {
  private:
   int axis_;
 };
+
+/// The node of such an algorithm, which begins anew at each of `restarts`.
+NodePtr carried(const NodePtr& input, std::shared_ptr<const CarryAlgorithm> algorithm,
+                const std::vector<std::int64_t>& restarts = {});
 
 }  // namespace chunkwise::internal
