@@ -23,6 +23,7 @@ from . import (
     netcdf,
     numerics,
     on_disk,
+    operators,
     remote,
     startup,
     user_functions,
@@ -59,6 +60,7 @@ RACES: dict[str, Callable[[Settings], None]] = {
     "median": numerics.median,
     "matmul": numerics.matmul,
     "normals": numerics.normals,
+    "operators": operators.operators,
     "bitcode": user_functions.bitcode,
     "udf": user_functions.udf,
     "numpy-unrounded": in_memory.numpy_unrounded,
@@ -68,12 +70,15 @@ RACES: dict[str, Callable[[Settings], None]] = {
     "budget-rechunk": budget.rechunk,
     "budget-median": budget.median,
     "budget-matmul": budget.matmul,
+    "budget-operators": operators.within_budget,
 }
 
 _PACKAGES = (
     "numpy",
     "numexpr",
     "numba",
+    "bottleneck",
+    "numbagg",
     "blosc2",
     "netCDF4",
     "tensorstore",

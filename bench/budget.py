@@ -22,7 +22,7 @@ class Run(NamedTuple):
     printed: str
 
 
-def _run(title: str, settings: Settings, *arguments: object, most_mib: int = 512) -> Run:
+def run_command(title: str, settings: Settings, *arguments: object, most_mib: int = 512) -> Run:
     # A child of this large process would inherit its peak, so GNU time starts the command.
     peak = settings.scratch / "peak"
     words = ["/usr/bin/time", "-f", "%M", "-o", peak, _COMMAND, *arguments]
@@ -35,20 +35,20 @@ def _run(title: str, settings: Settings, *arguments: object, most_mib: int = 512
     return Run(seconds, printed)
 
 
-def _terms(shape: tuple[int, ...], seed: int = 0) -> list[Values]:
-    """Return random integers along each axis, from which `_combine` makes any part of an array."""
+def terms_of(shape: tuple[int, ...], seed: int = 0) -> list[Values]:
+    """Return random integers along each axis, from which `combine` makes any part of an array."""
     rng = np.random.default_rng(seed)
     terms = (rng.integers(0, _LEVELS, side, np.int32) for side in shape)
     return list(np.meshgrid(*terms, indexing="ij", sparse=True))
 
 
-def _combine(*terms: Any) -> Any:
+def combine(*terms: Any) -> Any:
     # Wrapping around makes the values noisy, so that no codec can squeeze them into the budget.
     return (sum(terms[1:], terms[0]) & (_LEVELS - 1)).astype(np.float32)
 
 
-def _store(terms: list[Values], path: Path, **layout: Any) -> None:
-    _combine(*map(cw.wrap, terms)).save(path, **layout)
+def store(terms: list[Values], path: Path, **layout: Any) -> None:
+    combine(*map(cw.wrap, terms)).save(path, **layout)
 
 
 def _check_series(path: Path, terms: list[Values], minus_mean: bool) -> None:
@@ -57,7 +57,7 @@ def _check_series(path: Path, terms: list[Values], minus_mean: bool) -> None:
     side = stored.shape[-1]
     for first in (0, side // 2 - 20, side - 40):
         part = slice(first, first + 40)
-        expected = _combine(terms[0], terms[1][:, part], terms[2][:, :, part]).astype(np.float64)
+        expected = combine(terms[0], terms[1][:, part], terms[2][:, :, part]).astype(np.float64)
         scale = float(np.abs(expected).max())
         if minus_mean:
             expected -= expected.mean(axis=0)
@@ -69,10 +69,10 @@ def anomaly(settings: Settings) -> None:
     """a - mean(a, axis=0) on two shapes of 8 GiB"""
     source, target = settings.scratch / "a.zarr", settings.scratch / "anomaly.zarr"
     for shape in ((2048, 1024, 1024), (8, 16384, 16384)):
-        terms = _terms(shape)
-        _store(terms, source)
+        terms = terms_of(shape)
+        store(terms, source)
         arguments = ("eval", "a - mean(a, axis=0)", f"a={source}", "-o", target)
-        _run(f"Anomaly of {shape}", settings, *arguments)
+        run_command(f"Anomaly of {shape}", settings, *arguments)
         _check_series(target, terms, minus_mean=True)
         shutil.rmtree(source)
         shutil.rmtree(target)
@@ -84,25 +84,27 @@ def foreign_chunk(settings: Settings) -> None:
 
     source, target = settings.scratch / "a.zarr", settings.scratch / "copy.zarr"
     shape, steps = (384, 1024, 1024), 128
-    terms = _terms(shape)
+    terms = terms_of(shape)
     stored = zarr.create_array(source, shape=shape, chunks=(steps, *shape[1:]), dtype="float32")
     for first in range(0, shape[0], steps):
-        stored[first : first + steps] = _combine(terms[0][first : first + steps], *terms[1:])
+        stored[first : first + steps] = combine(terms[0][first : first + steps], *terms[1:])
     arguments = ("eval", "a * 1", f"a={source}", "-o", target)
-    _run("Foreign chunks of 512 MiB", settings, *arguments, most_mib=1000)
+    run_command("Foreign chunks of 512 MiB", settings, *arguments, most_mib=1000)
     _check_series(target, terms, minus_mean=False)
 
 
 def rechunk(settings: Settings) -> None:
     """4 GiB from one map per chunk to time series, against a copy that keeps the partition"""
     source, target = settings.scratch / "maps.zarr", settings.scratch / "copy.zarr"
-    terms = _terms((1024, 1024, 1024))
-    _store(terms, source, chunk_shape=(1, 1024, 1024))
+    terms = terms_of((1024, 1024, 1024))
+    store(terms, source, chunk_shape=(1, 1024, 1024))
     seconds = []
     for chunk in ("1,1024,1024", "1024,32,32"):
         arguments = ("convert", source, target, "--chunk-shape", chunk)
         seconds.append(
-            _run(f"4 GiB from chunks of 1,1024,1024 to {chunk}", settings, *arguments).seconds
+            run_command(
+                f"4 GiB from chunks of 1,1024,1024 to {chunk}", settings, *arguments
+            ).seconds
         )
         _check_series(target, terms, minus_mean=False)
         shutil.rmtree(target)
@@ -112,11 +114,11 @@ def rechunk(settings: Settings) -> None:
 def median(settings: Settings) -> None:
     """the median of 4 GiB"""
     source = settings.scratch / "a.zarr"
-    terms = _terms((1024, 1024, 1024))
-    _store(terms, source)
-    printed = _run("Median of 4 GiB", settings, "eval", "median(a)", f"a={source}").printed
+    terms = terms_of((1024, 1024, 1024))
+    store(terms, source)
+    printed = run_command("Median of 4 GiB", settings, "eval", "median(a)", f"a={source}").printed
     # Each step's histogram is that of the other two terms, rotated.
-    plane = np.bincount(_combine(*terms[1:]).astype(int).reshape(-1), minlength=_LEVELS)
+    plane = np.bincount(combine(*terms[1:]).astype(int).reshape(-1), minlength=_LEVELS)
     counts = np.cumsum(sum(np.roll(plane, shift) for shift in terms[0].reshape(-1)))
     middle = np.searchsorted(counts, [counts[-1] // 2, counts[-1] // 2 + 1]).mean()
     require(float(printed) == middle, "the median")
@@ -125,13 +127,13 @@ def median(settings: Settings) -> None:
 def matmul(settings: Settings) -> None:
     """the product of two stored matrices of 1 GiB"""
     a, b, target = (settings.scratch / f"{name}.zarr" for name in ("a", "b", "product"))
-    left, right = _terms((16384, 16384), seed=1), _terms((16384, 16384), seed=2)
-    _store(left, a)
-    _store(right, b)
+    left, right = terms_of((16384, 16384), seed=1), terms_of((16384, 16384), seed=2)
+    store(left, a)
+    store(right, b)
     arguments = ("eval", "a @ b", f"a={a}", f"b={b}", "-o", target)
-    _run("Product of two matrices of 1 GiB", settings, *arguments)
+    run_command("Product of two matrices of 1 GiB", settings, *arguments)
     picked = slice(0, 16384, 2047)
-    rows = _combine(left[0][picked], left[1]).astype(np.float64)
-    columns = _combine(right[0], right[1][:, picked]).astype(np.float64)
+    rows = combine(left[0][picked], left[1]).astype(np.float64)
+    columns = combine(right[0], right[1][:, picked]).astype(np.float64)
     actual = np.asarray(open_tensorstore(target)[picked, picked])
     require(agrees(actual, rows @ columns, 1e-6), "the product")

@@ -162,12 +162,12 @@ def race(title: str, rows: Iterable[Row], settings: Settings) -> dict[str, float
     for number, row in enumerate(row for row in rows if settings.wants(row.name)):
         names = list(row.contenders)
         if number == 0:
-            print(f"  {'ms':<11}{_cells(names, names)}    ratio   peak MiB added: ours, peer's")
+            print(f"  {'ms':<14}{_cells(names, names)}    ratio   peak MiB added: ours, peer's")
         outcome = measure(row, settings.repeats)
         times = (
             outcome.absent.get(name) or f"{1000 * outcome.seconds[name]:.1f}" for name in names
         )
-        line = f"  {row.name:<11}{_cells(times, names)}"
+        line = f"  {row.name:<14}{_cells(times, names)}"
         if outcome.best_peer and outcome.ratio:
             ratios[row.name] = outcome.ratio
             ours, peers = (outcome.growth[name] // MIB for name in (OURS, outcome.best_peer))
