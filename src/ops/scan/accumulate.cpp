@@ -154,7 +154,7 @@ Array group_scan(const Array& x, const Array& labels, std::string_view function,
       along.restarts.push_back(place);
   }
   const auto taken = [&](const NodePtr& node, const std::vector<std::int64_t>& indices) {
-    return view(node, IndexMap::along(node->shape(), along.axis, list_of(indices)));
+    return view_along(node, along.axis, list_of(indices));
   };
   return make_array(taken(run_along(taken(input, order), along, function), places), x.dims());
 }

@@ -9,6 +9,7 @@
 #include "base/fail.hpp"
 #include "chunkwise/windows.hpp"
 #include "graph/complex.hpp"
+#include "graph/formulas.hpp"
 #include "graph/times.hpp"
 #include "ops/definition.hpp"
 #include "ops/scan/scan.hpp"
@@ -18,6 +19,7 @@
 namespace chunkwise {
 
 using namespace internal;  // NOLINT(google-build-using-namespace)
+using namespace formulas;  // NOLINT(google-build-using-namespace)
 
 namespace {
 
@@ -92,7 +94,7 @@ const Restorer kRestorer("ffill", [](StoredCall& stored) {
 NodePtr reversed(const NodePtr& node, int axis) {
   const std::int64_t extent = node->shape()[axis];
   if (extent == 0) return node;
-  return view(node, IndexMap::along(node->shape(), axis, Run{extent - 1, -1, extent}));
+  return view_along(node, axis, Run{extent - 1, -1, extent});
 }
 
 /// The coordinates along `axis` as float64, and `max_gap` in their unit. Times count from the
@@ -164,18 +166,15 @@ Array interpolate_na(const Array& x, int axis, const GapOptions& options) {
   const NodePtr after = backward_filled(points, along);
   if (!input->dtype().is_float()) return make_array(input, x.dims());
 
-  const auto minus = [](const NodePtr& a, const NodePtr& b) {
-    return call("subtract", {cast(a, float64), cast(b, float64)});
-  };
-  const NodePtr width = minus(imag_part(after), imag_part(before));
-  const NodePtr slope = call("divide", {minus(real_part(after), real_part(before)), width});
-  const NodePtr rise = call("multiply", {slope, minus(places, imag_part(before))});
-  NodePtr is_filled = call("isnan", {input});
-  if (max_gap) is_filled = call("logical_and", {is_filled, call("less_equal", {width, max_gap})});
-  const NodePtr line = cast(call("add", {real_part(before), rise}), input->dtype());
+  const Term start = cast(real_part(before), float64);
+  const Term end = cast(real_part(after), float64);
+  const Term width = Term(cast(imag_part(after), float64)) - imag_part(before);
+  const Term line = (end - start) / width * (Term(places) - imag_part(before)) + start;
   // A line from an infinity has no slope, but stays there.
-  const NodePtr ends = cast(call("add", {real_part(before), real_part(after)}), input->dtype());
-  return make_array(select(is_filled, select(call("isnan", {line}), ends, line), input), x.dims());
+  const NodePtr filling = cast(select(of("isnan", line), start + end, line), input->dtype());
+  const Term is_filled =
+      max_gap ? of("isnan", input) & (Term(max_gap) >= width) : of("isnan", input);
+  return make_array(select(is_filled, filling, input), x.dims());
 }
 
 namespace {

@@ -62,7 +62,7 @@ class Windowed final : public Algorithm {
       indices.add({0, 1, extents[axis]});
       indices.add(
           {extents[axis] - 1, 0, call.shape[axis] + margin[axis] - before_[axis] - extents[axis]});
-      input = view(input, IndexMap::along(input->shape(), axis, indices.build()));
+      input = view_along(input, axis, indices.build());
     }
     const auto run = [self = *this, extents, dtype = call.dtype](const HaloBox& box,
                                                                  const Strided& out) {
