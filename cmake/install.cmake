@@ -48,6 +48,8 @@ if(CHUNKWISE_PYTHON)
   install(FILES ${PROJECT_BINARY_DIR}/python/site/chunkwise/_arrays/operations.py
     DESTINATION chunkwise/_arrays ${for_python})
   install(FILES ${PROJECT_BINARY_DIR}/python/site/chunkwise/_core.pyi
+    ${PROJECT_BINARY_DIR}/python/site/chunkwise/fft.py
+    ${PROJECT_BINARY_DIR}/python/site/chunkwise/linalg.py
     DESTINATION chunkwise ${for_python})
   install(TARGETS chunkwise
     LIBRARY DESTINATION chunkwise/${CMAKE_INSTALL_LIBDIR} ${for_python} NAMELINK_SKIP)

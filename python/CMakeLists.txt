@@ -10,9 +10,10 @@ set_target_properties(python_core PROPERTIES
   OUTPUT_NAME _core
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/site/chunkwise)
 
-set(operations ${CMAKE_CURRENT_BINARY_DIR}/site/chunkwise/_arrays/operations.py)
+set(package ${CMAKE_CURRENT_BINARY_DIR}/site/chunkwise)
+set(operations ${package}/_arrays/operations.py ${package}/fft.py ${package}/linalg.py)
 add_custom_command(OUTPUT ${operations} DEPENDS python_core chunkwise write_operations.py
-  COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/write_operations.py ${operations})
+  COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/write_operations.py ${package})
 
 add_custom_target(python_sources
   COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/tools/link_package.py site)

@@ -1,8 +1,9 @@
-"""Write the module that has a typed Python function for each operation in the engine's catalogue.
+"""Write the modules that have a typed Python function for each operation in the engine's catalogue.
 
-It also gets the methods of the random generator, from their bindings.
+A name such as "fft.rfft" goes into the public module of its namespace. All others go into
+_arrays/operations.py, which also gets the methods of the random generator, from their bindings.
 
-usage: write_operations.py PACKAGE/_arrays/operations.py, where PACKAGE holds the built `_core`
+usage: write_operations.py PACKAGE, the folder that holds the built `_core`
 """
 
 from __future__ import annotations
@@ -17,26 +18,39 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from chunkwise._core import Operation, Parameter
 
-_HEADER = '''\
-"""The operations of the engine's catalogue. The build writes this file: do not edit it."""
+#: The docstring of each namespace's module. python/CMakeLists.txt lists their files too.
+_NAMESPACES = {
+    "fft": "Discrete Fourier transforms, as in `numpy.fft` and the array API standard.",
+    "linalg": "Linear algebra, as in `numpy.linalg` and the array API standard.",
+}
 
+_HEADER = '''\
+"""{doc}"""
+
+# The build writes this file from the engine's catalogue: do not edit it.
 # mypy: disable-error-code="no-any-return"
 from __future__ import annotations
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, SupportsFloat, SupportsIndex
 
-from .._base.arguments import Ints, as_axes, as_axis, as_int, as_shape, as_text, optional_shape
-from .._base.devices import Device, check_device
-from .._base.dtypes import as_dtype, optional_dtype
-from .._core import DrawOptions, Generator, call
-from .operands import ArrayLike, as_argument, as_array, as_operand, as_scalar, deliver
-from .sets import UniqueAllResult, UniqueCountsResult, UniqueInverseResult
+from chunkwise._arrays import decompositions, sets
+from chunkwise._arrays.operands import (
+    ArrayLike, as_argument, as_array, as_operand, as_scalar, deliver
+)
+from chunkwise._base.arguments import (
+    Ints, as_axes, as_axis, as_int, as_shape, as_text, optional_shape
+)
+from chunkwise._base.devices import Device, check_device
+from chunkwise._base.dtypes import as_dtype, optional_dtype
+from chunkwise._core import DrawOptions, Generator, call
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
-    from .array import Array
+    from chunkwise._arrays.array import Array
+
+__all__ = {names}
 '''
 
 _DRAWS = '''\
@@ -79,11 +93,28 @@ _RESULTS = {
     "shape": "tuple[int, ...]",
     "any": "Any",
 }
+#: The class that names the parts of the result, where an operation gives several arrays.
 _NAMED_TUPLES = {
-    f"unique_{kind}": f"Unique{kind.title()}Result" for kind in ("all", "counts", "inverse")
+    "linalg.eig": "decompositions.EigResult",
+    "linalg.eigh": "decompositions.EighResult",
+    "linalg.qr": "decompositions.QRResult",
+    "linalg.slogdet": "decompositions.SlogdetResult",
+    "linalg.svd": "decompositions.SVDResult",
+    "linalg.svd_truncated": "decompositions.SVDResult",
+    "unique_all": "sets.UniqueAllResult",
+    "unique_counts": "sets.UniqueCountsResult",
+    "unique_inverse": "sets.UniqueInverseResult",
 }
 #: Python has its own, in python_only.py.
 _LEFT_OUT = {"astype"}
+
+
+def _namespace(name: str) -> str:
+    return name.rpartition(".")[0]
+
+
+def _member(name: str) -> str:
+    return name.rpartition(".")[2]
 
 
 def _declaration(parameter: Parameter) -> str:
@@ -109,17 +140,19 @@ def _function(operation: Operation) -> str:
     result = f"call({', '.join([repr(name), *filter(None, map(_argument, parameters))])})"
     if "out" in types:
         result = f"deliver({result}, out)"
-    if name in _NAMED_TUPLES:
-        result = f"{_NAMED_TUPLES[name]}(*{result})"
-    result_type = _NAMED_TUPLES.get(name, _RESULTS[operation.result_type])
+    result_type = _RESULTS[operation.result_type]
+    if name in _NAMED_TUPLES and operation.result_type == "arrays":
+        result_type = _NAMED_TUPLES[name]
+        result = f"{result_type}(*{result})"
+    elif name in _NAMED_TUPLES:
+        result = f"decompositions.named_if_several({_NAMED_TUPLES[name]}, {result})"
     lines = [
-        f"def {name}({', '.join(map(_declaration, parameters))}) -> {result_type}:",
+        f"def {_member(name)}({', '.join(map(_declaration, parameters))}) -> {result_type}:",
         textwrap.fill(
             f'"""{operation.doc}"""', 96, initial_indent="    ", subsequent_indent="    "
         ),
         *["    check_device(device)"] * ("device" in types),
         f"    return {result}",
-        *(f"\n\n{alias} = {name}" for alias in operation.aliases),
     ]
     return "\n".join(lines) + "\n"
 
@@ -133,22 +166,51 @@ def _draw(name: str, binding: object) -> str:
     return doc and _DRAW.format(name=name, declared=declared, doc=doc, passed=passed)
 
 
-def module_text(catalogue: list[Operation], generator: type) -> str:
-    operations = [operation for operation in catalogue if operation.name not in _LEFT_OUT]
-    names = sorted(name for each in operations for name in (each.name, *each.aliases))
-    draws = [_draw(name, method) for name, method in vars(generator).items() if name[0] != "_"]
+def _alias(alias: str, name: str) -> str:
+    """Return the statement for an alias, whose operation is in its own namespace or in none."""
+    if _namespace(alias) == _namespace(name):
+        return f"{_member(alias)} = {_member(name)}\n"
+    return f"from chunkwise._arrays.operations import {name} as {_member(alias)}\n"
+
+
+def module_text(catalogue: list[Operation], namespace: str, doc: str) -> str:
+    operations = {
+        each.name: each
+        for each in catalogue
+        if _namespace(each.name) == namespace and each.name not in _LEFT_OUT
+    }
+    aliases = {
+        alias: each.name
+        for each in catalogue
+        for alias in each.aliases
+        if _namespace(alias) == namespace and alias not in operations
+    }
     parts = [
-        f"{_HEADER}\n__all__ = {names}\n",
-        *map(_function, operations),
-        _DRAWS + "".join(draws),
+        _HEADER.format(doc=doc, names=sorted(map(_member, [*operations, *aliases]))),
+        *map(_function, operations.values()),
+        "".join(_alias(alias, name) for alias, name in aliases.items()),
     ]
     return "\n\n".join(parts)
 
 
-if __name__ == "__main__":
-    path = Path(sys.argv[1])
-    # By itself, since the package cannot be imported before this module is there.
-    sys.path.insert(0, str(path.parents[1]))
-    path.parent.mkdir(exist_ok=True)
+def draws_text(generator: type) -> str:
+    draws = [_draw(name, method) for name, method in vars(generator).items() if name[0] != "_"]
+    return _DRAWS + "".join(draws)
+
+
+def write_modules(package: Path) -> None:
+    # By itself, since the package cannot be imported before these modules are there.
+    sys.path.insert(0, str(package))
     core = importlib.import_module("_core")
-    path.write_text(module_text(core.catalogue(), core.Generator))
+    catalogue = core.catalogue()
+    if unknown := {_namespace(each.name) for each in catalogue} - {"", *_NAMESPACES}:
+        raise ValueError(f"_NAMESPACES lacks {sorted(unknown)}")
+    main = module_text(catalogue, "", "The operations that are in no namespace.")
+    (package / "_arrays").mkdir(exist_ok=True)
+    (package / "_arrays" / "operations.py").write_text(f"{main}\n\n{draws_text(core.Generator)}")
+    for namespace, doc in _NAMESPACES.items():
+        (package / f"{namespace}.py").write_text(module_text(catalogue, namespace, doc))
+
+
+if __name__ == "__main__":
+    write_modules(Path(sys.argv[1]))

@@ -35,6 +35,8 @@ _SECTIONS = {
     "Rearranging": [],
     "Sorting and searching": [],
     "Products": [],
+    "Linear algebra": [],
+    "Fourier transforms": [],
     "Your own functions": ["udf", "libraries", "block_functions"],
     "Other functions": [],
 }
@@ -70,10 +72,10 @@ def _listed(names: Iterable[str]) -> str:
     return ", ".join(f"`{name}`" for name in names)
 
 
-def _section_of(function: Any) -> str:
+def _section_of(name: str, function: Any) -> str:
     file = Path(inspect.getfile(function)).stem
     by_file = next((title for title in _SECTIONS if file in _SECTIONS[title]), "Other functions")
-    return _TOPICS.get(function.__name__, by_file)
+    return _TOPICS.get(name) or _TOPICS.get(function.__name__, by_file)
 
 
 def _function_rows(functions: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -82,7 +84,7 @@ def _function_rows(functions: dict[str, Any]) -> Iterator[tuple[str, str]]:
     for name, function in functions.items():
         if _LIKE_NUMPYS.match(function.__doc__ or ""):
             alike[_parameters(function)].append(name)
-        elif name != function.__name__ and function.__name__ in functions:
+        elif name != function.__name__ and "." not in name and function.__name__ in functions:
             yield f"`{name}`", f"The same as `{function.__name__}`."
         else:
             yield f"`{name}{_parameters(function)}`", _summary(function)
@@ -128,7 +130,7 @@ def reference() -> str:
     constants: list[str] = []
     for name, thing in things.items():
         if inspect.isfunction(thing):
-            sections.setdefault(_section_of(thing), {})[name] = thing
+            sections.setdefault(_section_of(name, thing), {})[name] = thing
         elif inspect.isclass(thing) and issubclass(thing, Exception):
             errors.append((f"`{name}`", _summary(thing)))
         elif inspect.isclass(thing):

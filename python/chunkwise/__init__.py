@@ -1,6 +1,8 @@
 """Computing on N-dimensional arrays that stay compressed, in memory and on disk."""
 
 from . import _core, _moved
+from . import fft as fft
+from . import linalg as linalg
 from . import random as random
 from ._arrays import inspection as _inspection
 from ._arrays.array import Array as Array

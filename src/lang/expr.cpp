@@ -23,10 +23,12 @@ namespace {
 
 using Values = std::vector<Argument>;
 
-/// `np` in `np.sin`.
+/// `np` in `np.sin`, or `fft` in `fft.rfft`.
 struct Namespace {
   /// Empty for the built-in functions.
   std::optional<Library> library{};
+  /// How the names of its functions start in the catalogue, such as "fft.".
+  std::string prefix{};
 };
 
 struct Callable {
@@ -47,6 +49,21 @@ const Argument& value_of(const Meaning& meaning) {
 
 bool is_function(std::string_view name) { return find_operation(name) != nullptr; }
 
+std::optional<Namespace> catalogued_namespace(std::string_view name) {
+  const std::string prefix = std::string(name) + '.';
+  const auto is_inside = [&](const std::string& full) { return full.starts_with(prefix); };
+  for (const Operation& operation : catalogue()) {
+    if (is_inside(operation.name) || std::ranges::any_of(operation.aliases, is_inside))
+      return Namespace{.prefix = prefix};
+  }
+  return {};
+}
+
+bool is_inner_namespace(const Meaning& meaning) {
+  const auto* space = std::get_if<Namespace>(&meaning);
+  return space != nullptr && !space->prefix.empty();
+}
+
 std::optional<Meaning> built_in(std::string_view name) {
   if (name == "True" || name == "False") return Argument{Scalar(name == "True")};
   if (name == "None" || name == "newaxis") return Argument{};
@@ -61,7 +78,7 @@ std::optional<Meaning> built_in(std::string_view name) {
     if (dtype.name() == name) return Argument{dtype};
   }
   if (is_function(name)) return Callable{std::string(name)};
-  return {};
+  return catalogued_namespace(name);
 }
 
 /// `datetime64("2020-01-31")`, or with a unit, as in `timedelta64(6, "h")`.
@@ -136,7 +153,9 @@ class Interpreter {
     if (next == '.') {
       if (auto library = find_library(name.spelling)) return Namespace{library};
     }
-    if (auto known = built_in(name.spelling)) return std::move(*known);
+    // A bare `fft` is a forgotten operand, or is taken for a function.
+    auto known = built_in(name.spelling);
+    if (known && (next == '.' || !is_inner_namespace(*known))) return std::move(*known);
     if (next == '(') {
       fail_at(text_, name.offset, fmt::format("unknown function '{}'", name.spelling));
     }
@@ -173,7 +192,10 @@ class Interpreter {
       }
       return Callable{.name = std::string(name), .library = space->library};
     }
-    if (space != nullptr) {
+    if (is_inner_namespace(owner)) {
+      const std::string full = space->prefix + std::string(name);
+      if (is_function(full)) return Callable{full};
+    } else if (space != nullptr) {
       // A bare `e` is more likely a forgotten operand than Euler's number.
       if (name == "e") return Argument{Scalar(std::numbers::e)};
       if (auto known = built_in(name)) return std::move(*known);

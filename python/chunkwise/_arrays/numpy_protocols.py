@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from .. import _core
+from .. import _core, fft, linalg
 from . import operations, python_only
 from .operands import deliver, is_array
 
@@ -63,10 +63,10 @@ def _counterparts() -> dict[Function, Function]:
     table: dict[Function, Function] = {
         np.lib.stride_tricks.sliding_window_view: operations.sliding_window_view
     }
-    for module in (operations, python_only):
-        for name in module.__all__:
-            if hasattr(np, name):
-                table[getattr(np, name)] = getattr(module, name)
+    for ours, numpys in ((operations, np), (python_only, np), (fft, np.fft), (linalg, np.linalg)):
+        for name in ours.__all__:
+            if hasattr(numpys, name):
+                table[getattr(numpys, name)] = getattr(ours, name)
     return table
 
 
@@ -95,12 +95,24 @@ _NARROWER: dict[str, Callable[[Any], bool]] = {
 }
 
 
-def _accepts(function: Function, args: Iterable[Any], kwargs: Mapping[str, Any]) -> bool:
+# The same for single functions of NumPy's, in place of the rules above.
+_NARROWER_FOR: dict[Function, dict[str, Callable[[Any], bool]]] = {
+    np.linalg.outer: dict.fromkeys("ab", lambda vector: np.ndim(vector) == 1),
+    np.linalg.qr: {"mode": _one_of("reduced", "complete", "r")},
+}
+
+
+def _accepts(
+    function: Function,
+    args: Iterable[Any],
+    kwargs: Mapping[str, Any],
+    narrower: Mapping[str, Callable[[Any], bool]] = _NARROWER,
+) -> bool:
     try:
         given = _signature(function).bind(*args, **kwargs).arguments
     except TypeError:
         return False
-    return all(_NARROWER[name](given[name]) for name in given.keys() & _NARROWER)
+    return all(narrower[name](given[name]) for name in given.keys() & narrower)
 
 
 def _evaluated(value: Any) -> Any:
@@ -153,6 +165,6 @@ def array_function(
         return numpys(*args, **kwargs)
     is_search = func is np.where and len(args) == 1
     function = operations.nonzero if is_search else _counterparts().get(func)
-    if function is None or not _accepts(function, args, kwargs):
+    if function is None or not _accepts(function, args, kwargs, _NARROWER_FOR.get(func, _NARROWER)):
         return _call_on_values(numpys, args, kwargs)
     return function(*args, **kwargs)
