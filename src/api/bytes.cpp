@@ -31,13 +31,14 @@ Layout with_partition_of(const Array& array, Layout layout) {
 void write_array(const Array& array, const Layout& asked, Draft& draft) {
   const NodePtr node = node_of(array);
   const Layout layout = draft.adapt(asked, node->shape(), node->dtype());
+  const Attrs attrs = typed_attrs(array);
   const auto open = [&](const ArrayGeometry& geometry, const BlockSampler& sample) {
     return draft.add_array("", {geometry,
                                 choose_codec(geometry, layout, Place::Storage, sample),
                                 array.dims(),
-                                {attrs_for_dtype(array.attrs(), node->dtype())}});
+                                {attrs_for_dtype(attrs.json, node->dtype()), attrs.types}});
   };
-  const Scalar fill_value = ArrayState::of(array).contents().fill_value();
+  const Scalar fill_value = fill_value_for_saving(array, attrs);
   evaluate({{node, std::make_shared<ArrayTarget>(
                        kKey, geometry_chooser(node, fill_value, layout, Place::Storage), open)}});
   draft.commit();

@@ -38,12 +38,8 @@ class Saving {
 
   void add_array(const std::string& name, const Array& array, const Layout& asked, const Dims& dims,
                  const Attrs& attrs) {
-    SavedValues values{node_of(array), ArrayState::of(array).contents().fill_value(),
+    SavedValues values{node_of(array), fill_value_for_saving(array, attrs),
                        checked_attrs(attrs.json)};
-    // In most formats, only the fill value can say that netCDF's default means "missing".
-    if (implies_default_fill(attrs, array.dtype())) {
-      values.fill_value = Scalar(kDefaultFloatFill).cast(array.dtype());
-    }
     if (is_nczarr_) values = in_nczarr_form(std::move(values));
     const NodePtr& node = values.node;
     const Scalar& fill_value = values.fill_value;
@@ -190,6 +186,12 @@ void refuse_dims(const SaveOptions& options) {
 }
 
 }  // namespace
+
+Scalar internal::fill_value_for_saving(const Array& array, const Attrs& attrs) {
+  if (implies_default_fill(attrs, array.dtype()))
+    return Scalar(kDefaultFloatFill).cast(array.dtype());
+  return ArrayState::of(array).contents().fill_value();
+}
 
 Array internal::save_with(const Executor& executor, const Array& array, const std::string& path,
                           const SaveOptions& options, bool is_copy) {

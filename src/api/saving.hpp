@@ -29,6 +29,9 @@ Layout layout_of(const Options& options) {
           options.keep_bits};
 }
 
+/// In most formats, only the fill value can say that netCDF's default means "missing".
+Scalar fill_value_for_saving(const Array& array, const Attrs& attrs);
+
 /// With `is_copy`, stored arrays keep their partition unless `options` give another.
 Array save_with(const Executor& executor, const Array& array, const std::string& path,
                 const SaveOptions& options, bool is_copy = false);

@@ -120,3 +120,13 @@ def test_a_codec_that_would_alter_markers_is_refused(path, codec):
     write_source(np.float32([1, 2, -999.9, 4]), {"_FillValue": -999.9})
     with pytest.raises(ValueError, match="would alter the values that mark missing ones"):
         cw.convert("a.nc/t", path, codec=codec)
+
+
+@pytest.mark.parametrize("format", ["zarr3", "zarr2", "b2nd"])
+@pytest.mark.parametrize("source", SOURCES)
+def test_bytes_of_undecoded_values_keep_their_meaning(source, format):
+    stored, attrs, meaning = SOURCES[source]
+    write_source(stored, attrs)
+    data = cw.open("a.nc/t", decode=False).to_bytes(format=format)
+    cw.from_bytes(data).save("b.zarr")
+    assert_same(cw.open("b.zarr"), meaning)
