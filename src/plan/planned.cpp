@@ -14,6 +14,9 @@ class OnDemand final : public ComputedInput {
   [[nodiscard]] std::span<const Expression> expressions() const override { return how_.inputs; }
   [[nodiscard]] std::string description() const override { return how_.name; }
   [[nodiscard]] std::int64_t fill_bytes() const override { return fill_bytes_; }
+  [[nodiscard]] std::int64_t siblings(int axis) const override {
+    return ceil_div(how_.group_shape[axis], how_.block_shape[axis]);
+  }
   void foresee(const Box& box, const Foresight& tell) const override {
     if (how_.foresee) how_.foresee(box, tell);
   }

@@ -49,6 +49,8 @@ struct Computation {
   std::function<void(Worker& worker, const Box& box, const Strided& out)> compute;
   /// Tells what `compute` will evaluate, so that remote blocks are fetched in time. May be empty.
   std::function<void(const Box& box, const Foresight& tell)> foresee{};
+  /// A box of blocks that read the same blocks, so that a pass should visit them together.
+  Coords group_shape = block_shape;
 };
 
 /// Values whose blocks are computed in the pass that reads them.

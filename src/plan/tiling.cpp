@@ -104,7 +104,12 @@ Tiling follow_output(std::span<const Formula* const> formulas, const Coords& chu
   Tiling tiling{chunk, chunk, cell};
   for (const Formula* formula : formulas) {
     for (const Access& access : formula->accesses) {
-      const Coords grain = grain_of(access);
+      Coords grain = grain_of(access);
+      for (int source = 0; access.has_blocks() && source < access.input->shape().size(); ++source) {
+        const int axis = access.map.axes[source].follows;
+        if (axis == AxisMap::kFixed) continue;
+        grain[axis] = std::min(grain[axis] * access.input->siblings(source), formula->shape[axis]);
+      }
       for (int axis = 0; axis < grain.size(); ++axis) {
         tiling.group[axis] = std::max(tiling.group[axis], round_up(grain[axis], chunk[axis]));
       }

@@ -74,7 +74,14 @@ def test_any_window_and_partition_equal_numpy(reduction, shape, share, center, d
 @pytest.mark.parametrize("reduction", OF_PANDAS)
 @pytest.mark.parametrize(
     ("window", "center", "min_periods"),
-    [(4, True, 2), (7, False, None), (365, True, 100), (5000, False, 1), (3, False, 0)],
+    [
+        (4, True, 2),
+        (7, False, None),
+        (365, True, 100),
+        (900, True, 1),
+        (5000, False, 1),
+        (3, False, 0),
+    ],
 )
 def test_many_blocks_equal_pandas(reduction, window, center, min_periods):
     values = with_gaps((3000, 70))

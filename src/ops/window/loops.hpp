@@ -30,6 +30,9 @@ inline bool goes_in_strips(std::int64_t lanes, std::int64_t rows) {
 void combine_segments(const WindowBox& box);
 std::int64_t segment_scratch_bytes(const WindowRule& rule, const Coords& shape);
 
+/// Returns false, having done nothing, unless the windows are short and along one axis.
+bool slide_short_medians(const WindowBox& box);
+/// At a cost for each element that grows with the logarithm of the window.
 void slide_medians(const WindowBox& box);
 std::int64_t median_scratch_bytes(const WindowRule& rule, const Coords& shape);
 

@@ -148,9 +148,11 @@ void slide_as(const WindowBox& box) {
       *out = std::numeric_limits<T>::quiet_NaN();
       if (members.size() >= box.rule.min_count) {
         const std::int64_t lower = members.at((members.size() - 1) / 2);
-        *out = static_cast<T>(members.size() % 2 != 0
-                                  ? sorted[lower]
-                                  : (sorted[lower] + sorted[members.after(lower)]) / 2);
+        const auto low = static_cast<T>(sorted[lower]);
+        const auto high =
+            static_cast<T>(sorted[members.size() % 2 != 0 ? lower : members.after(lower)]);
+        // Adding 0 makes both zeros one, since their order is open.
+        *out = (low == high ? low : (low + high) / 2) + 0;
       }
       for (std::int64_t i = 0; i < width; ++i) members.change(*leaving++, -1);
     }
@@ -173,6 +175,7 @@ void slide_as(const WindowBox& box) {
 }  // namespace
 
 void slide_medians(const WindowBox& box) {
+  if (slide_short_medians(box)) return;
   box.dtype == float32 ? slide_as<float>(box) : slide_as<double>(box);
 }
 
@@ -181,7 +184,10 @@ std::int64_t median_scratch_bytes(const WindowRule& rule, const Coords& shape) {
   const int axis = sliding_axis(rule.window);
   const std::int64_t length = rule.window[axis];
   const std::int64_t rows = std::min(windows_per_stretch(length) + length, shape[axis]);
-  return product(rule.window) / length * rows * kBytesPerValue;
+  // Short windows take a strip of values and one of results instead.
+  const bool has_strips = goes_in_strips(product(shape) / shape[axis], shape[axis]);
+  return std::max(product(rule.window) / length * rows * kBytesPerValue,
+                  has_strips ? kStrip * shape[axis] * kBytesPerValue : 0);
 }
 
 }  // namespace chunkwise::internal

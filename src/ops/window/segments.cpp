@@ -5,10 +5,10 @@
 
 #include <array>
 #include <cstring>
+#include <functional>
 #include <limits>
 
-#include "base/strided.hpp"
-#include "ops/window/loops.hpp"
+#include "ops/window/strips.hpp"
 
 // clang-format off
 #undef HWY_TARGET_INCLUDE
@@ -123,18 +123,6 @@ struct Moments {
   }
 };
 
-/// Rows of lanes that lie side by side. Summaries have one plane for each of their members.
-template <class T>
-struct Table {
-  T* data;
-  std::int64_t row_step;
-  std::int64_t plane_step;
-
-  [[nodiscard]] Table operator+(std::int64_t offset) const {
-    return {data + offset, row_step, plane_step};
-  }
-};
-
 /// The work along one axis.
 struct Stage {
   const WindowRule& rule;
@@ -208,57 +196,6 @@ HWY_NOINLINE void slide(const Stage stage, const Table<const T> in, const Table<
   }
 }
 
-/// `shape` is that of the input: the lanes before the axis, the axis, and the lanes after it.
-template <template <class> class Summary, class T>
-void run_stage(Stage stage, const Coords& shape, Table<const T> in, Table<T> out,
-               Scratch& scratch) {
-  constexpr auto slide_strip = slide<Summary, Doubles, kStrip / kLanes, T>;
-  constexpr std::int64_t kMembers = sizeof(Summary<double>) / sizeof(double);
-  const std::int64_t outer = shape[0], rows = shape[1], inner = shape[2];
-  const std::int64_t window = stage.rule.window[stage.axis];
-  const bool has_strips = goes_in_strips(outer * inner, rows);
-  const Scratch::Frame frame(scratch);
-  stage.suffixes =
-      scratch.take(window * (has_strips ? kStrip : 1) * sizeof(Summary<double>)).data();
-  if (!has_strips || inner >= kStrip) {
-    const std::int64_t width = has_strips ? kStrip : 1;
-    for (std::int64_t table = 0; table < outer; ++table) {
-      for (std::int64_t next = 0; next < inner; next += width) {
-        // The last strip overlaps the one before it.
-        const std::int64_t lane = std::min(next, inner - width);
-        (has_strips ? slide_strip
-                    : slide<Summary, double, 1, T>)(stage, in + (table * rows * inner + lane),
-                                                    out + (table * stage.count * inner + lane));
-      }
-    }
-    return;
-  }
-  // Several narrow tables are laid side by side, to make a strip.
-  const std::int64_t in_planes = stage.is_first ? 1 : kMembers;
-  const std::int64_t out_planes = stage.is_last ? 1 : kMembers;
-  const std::span<T> strip = scratch.take_array<T>(in_planes * rows * kStrip);
-  const std::span<T> results = scratch.take_array<T>(out_planes * stage.count * kStrip);
-  std::ranges::fill(strip, 0);
-  const auto strided = [&](const T* data, std::int64_t plane, std::int64_t table,
-                           std::int64_t row) {
-    constexpr std::int64_t kItem = sizeof(T);
-    return Strided{reinterpret_cast<std::byte*>(const_cast<T*>(data)),
-                   {plane * kItem, table * kItem, row * kItem, kItem}};
-  };
-  for (std::int64_t table = 0; table < outer; table += kStrip / inner) {
-    const std::int64_t tables = std::min(kStrip / inner, outer - table);
-    copy_strided(strided(strip.data(), rows * kStrip, inner, kStrip),
-                 strided(in.data + table * rows * inner, in.plane_step, rows * inner, inner),
-                 {in_planes, tables, rows, inner}, sizeof(T));
-    slide_strip(stage, {strip.data(), kStrip, rows * kStrip},
-                {results.data(), kStrip, stage.count * kStrip});
-    copy_strided(
-        strided(out.data + table * stage.count * inner, out.plane_step, stage.count * inner, inner),
-        strided(results.data(), stage.count * kStrip, inner, kStrip),
-        {out_planes, tables, stage.count, inner}, sizeof(T));
-  }
-}
-
 template <template <class> class Summary, class T>
 void run_stages(const WindowBox& box) {
   constexpr std::int64_t kMembers = sizeof(Summary<double>) / sizeof(double);
@@ -271,17 +208,21 @@ void run_stages(const WindowBox& box) {
   const auto* in = reinterpret_cast<const T*>(box.values);
   for (int axis = 0, done = 0; done < stages; ++axis) {
     if (window[axis] == 1 && box.rule.long_axes() != 0) continue;
-    const std::int64_t rows = shape[axis];
-    const std::int64_t size = product(shape);
-    const std::int64_t inner = dense_strides(shape, 1)[axis];
-    shape[axis] -= window[axis] - 1;
+    const bool is_first = done == 0;
     const bool is_last = done + 1 == stages;
-    T* out = is_last ? reinterpret_cast<T*>(box.results) : summaries[done % 2];
-    run_stage<Summary, T>(
-        {box.rule, axis, shape[axis], box.origin[axis] % window[axis], done == 0, is_last, nullptr},
-        {size / rows / inner, rows, inner}, {in, inner, size}, {out, inner, product(shape)},
-        box.scratch);
-    in = out;
+    const Tables<const T> from(in, shape, axis, is_first ? 1 : kMembers);
+    shape[axis] -= window[axis] - 1;
+    const Tables<T> to(is_last ? reinterpret_cast<T*>(box.results) : summaries[done % 2], shape,
+                       axis, is_last ? 1 : kMembers);
+    const int strip = goes_in_strips(from.count * from.width, from.rows) ? kStrip : 1;
+    const Scratch::Frame frame(box.scratch);
+    std::byte* suffixes = box.scratch.take(window[axis] * strip * sizeof(Summary<double>)).data();
+    const std::int64_t phase = box.origin[axis] % window[axis];
+    const Stage stage{box.rule, axis, to.rows, phase, is_first, is_last, suffixes};
+    const auto loop =
+        strip == 1 ? slide<Summary, double, 1, T> : slide<Summary, Doubles, kStrip / kLanes, T>;
+    for_each_strip(from, to, strip, box.scratch, std::bind_front(loop, stage));
+    in = to.first.data;
     ++done;
   }
 }

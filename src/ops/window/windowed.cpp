@@ -53,7 +53,10 @@ class Windowed final : public Algorithm {
     PlannedPtr input = call.inputs.front();
     const Coords extents = input->shape();
     const Coords margin = plus(rule_.window, Coords(extents.size(), -1));
-    const Coords block = block_for(plan, call, margin);
+    Coords group = clipped(natural_box(plan, input), call.shape);
+    const Coords block = block_for(plan, call, margin, group);
+    for (int axis = 0; axis < group.size(); ++axis)
+      group[axis] = std::max(group[axis], block[axis]);
     // The edges are repeated, which is only a view, and `run` makes them NaN.
     for (int axis = 0; axis < extents.size(); ++axis) {
       if (margin[axis] == 0) continue;
@@ -69,7 +72,7 @@ class Windowed final : public Algorithm {
       self.run(box, extents, dtype, out);
     };
     return plan_halo(plan, {call.shape, call.dtype, {input}},
-                     {"windows", block, margin, run, scratch_bytes(plus(block, margin))});
+                     {"windows", block, margin, run, scratch_bytes(plus(block, margin)), group});
   }
 
  private:
@@ -81,10 +84,9 @@ class Windowed final : public Algorithm {
 
   /// A block is several windows deep, so that its margin adds little, and so it has fewer lanes
   /// than the blocks of the input. If that leaves too few, it is less deep.
-  [[nodiscard]] Coords block_for(const Plan& plan, const PlannedCall& call,
-                                 const Coords& margin) const {
-    constexpr std::int64_t kEnoughLanes = 256;
-    const Coords natural = clipped(natural_box(plan, call.inputs.front()), call.shape);
+  [[nodiscard]] Coords block_for(const Plan& plan, const PlannedCall& call, const Coords& margin,
+                                 const Coords& natural) const {
+    constexpr std::int64_t kEnoughLanes = 2 * kStrip;
     std::vector<bool> long_axes;
     for (const std::int64_t width : margin) long_axes.push_back(width != 0);
     const Coords all_lanes = lane_grid(natural, long_axes);
@@ -97,7 +99,9 @@ class Windowed final : public Algorithm {
         block[axis] = std::min(round_up(windows * margin[axis], natural[axis]), call.shape[axis]);
         lane_bytes = checked_multiply(lane_bytes, block[axis] + margin[axis]);
       }
-      const Coords lanes = affordable_box(plan, all_lanes, lane_bytes);
+      // With enough lanes, a block that stays in the CPU's cache is better than a larger one.
+      Coords lanes = affordable_box(plan, all_lanes, 4 * lane_bytes);
+      if (product(lanes) < 2 * kStrip) lanes = affordable_box(plan, all_lanes, lane_bytes);
       if (windows > 1 && product(lanes) < std::min(product(all_lanes), kEnoughLanes)) continue;
       for (int axis = 0; axis < block.size(); ++axis) {
         if (!long_axes[axis]) block[axis] = lanes[axis];

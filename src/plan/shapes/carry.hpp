@@ -33,10 +33,12 @@ Carry carry_by(const State& first, Step step) {
     // The states of some columns stay in registers while the loop goes down their rows.
     const auto go_down = [&]<std::size_t kColumns>(std::int64_t column,
                                                    std::array<State, kColumns> held) {
+      // A copy, so that the compiler knows that writing the values cannot change it.
+      const Step own_step = step;
       std::memcpy(held.data(), states + column * sizeof(State), sizeof(held));
       T* some = reinterpret_cast<T*>(values) + column;
       for (std::int64_t row = 0; row < rows; ++row, some += width) {
-        for (std::size_t i = 0; i < kColumns; ++i) some[i] = step(held[i], some[i]);
+        for (std::size_t i = 0; i < kColumns; ++i) some[i] = own_step(held[i], some[i]);
       }
       std::memcpy(states + column * sizeof(State), held.data(), sizeof(held));
     };

@@ -58,7 +58,8 @@ PlannedPtr plan_halo(Plan& plan, const PlannedCall& call, const HaloLoop& loop) 
     for (const Expression& input : inputs) tell(input, read_for(box, loop));
   };
   return on_demand(call.shape, call.dtype,
-                   {loop.name, whole, inputs, 2 * bytes + loop.scratch_bytes, compute, foresee});
+                   {loop.name, whole, inputs, 2 * bytes + loop.scratch_bytes, compute, foresee,
+                    loop.group_shape});
 }
 
 }  // namespace chunkwise::internal

@@ -33,6 +33,8 @@ struct HaloLoop {
   std::function<void(const HaloBox&, const Strided& out)> run;
   /// What it takes beyond that.
   std::int64_t scratch_bytes = 0;
+  /// As in Computation.
+  Coords group_shape = block_shape;
 };
 
 /// The result is computed on demand, in the pass that reads it.

@@ -36,6 +36,8 @@ class Input {
   [[nodiscard]] virtual bool is_remote() const { return false; }
   /// Whether filling a block may fill others first, so that every block must go through the cache.
   [[nodiscard]] virtual bool fills_in_order() const { return false; }
+  /// How many neighbouring blocks along `axis` are computed from the same blocks of other inputs.
+  [[nodiscard]] virtual std::int64_t siblings(int /*axis*/) const { return 1; }
 
   /// Fills a whole block in C order. What lies beyond the array's edge is unspecified.
   virtual void fill(Worker& worker, const Coords& block, MutableBytes out) const;
