@@ -181,12 +181,13 @@ Coords natural_box(const Plan& plan, const PlannedPtr& node) {
   return compact_box(node->shape(), cell_elements(formula));
 }
 
-Expression compile_for_boxes(Plan& plan, const PlannedPtr& node, const Coords& box) {
+Expression compile_for_boxes(Plan& plan, const PlannedPtr& node, const Coords& box,
+                             const std::optional<Coords>& group) {
   Formula formula = formula_of(node);
   const std::array formulas{&formula};
   // The order of visits is not certain, so no block may be costly to hold or to decode twice.
   restage_large_blocks(plan, formulas, plan.budget() / 16);
-  const Tiling tiling{node->shape(), box, box};
+  const Tiling tiling{node->shape(), group.value_or(box), box};
   restage_to_fit(plan, formulas, tiling);
   return {formula, std::min(cache_bytes(formulas, tiling), plan.budget() / 2)};
 }

@@ -21,8 +21,10 @@ bool restage_large_blocks(Plan& plan, std::span<Formula* const> formulas, std::i
 /// The shape of the boxes of a planned node that line up best with its inputs.
 Coords natural_box(const Plan& plan, const PlannedPtr& node);
 
-/// Compiles a planned node for evaluation in boxes of that shape, roughly in C order.
-Expression compile_for_boxes(Plan& plan, const PlannedPtr& node, const Coords& box);
+/// Compiles a planned node for evaluation in boxes of that shape, roughly in C order, but
+/// those within a `group` together.
+Expression compile_for_boxes(Plan& plan, const PlannedPtr& node, const Coords& box,
+                             const std::optional<Coords>& group = {});
 
 /// The same for each node that is not empty.
 std::vector<Expression> compile_each(Plan& plan, std::span<const PlannedPtr> nodes,

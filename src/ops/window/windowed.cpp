@@ -86,7 +86,7 @@ class Windowed final : public Algorithm {
   /// than the blocks of the input. If that leaves too few, it is less deep.
   [[nodiscard]] Coords block_for(const Plan& plan, const PlannedCall& call, const Coords& margin,
                                  const Coords& natural) const {
-    constexpr std::int64_t kEnoughLanes = 2 * kStrip;
+    constexpr std::int64_t kEnoughLanes = 256;
     std::vector<bool> long_axes;
     for (const std::int64_t width : margin) long_axes.push_back(width != 0);
     const Coords all_lanes = lane_grid(natural, long_axes);
@@ -99,9 +99,7 @@ class Windowed final : public Algorithm {
         block[axis] = std::min(round_up(windows * margin[axis], natural[axis]), call.shape[axis]);
         lane_bytes = checked_multiply(lane_bytes, block[axis] + margin[axis]);
       }
-      // With enough lanes, a block that stays in the CPU's cache is better than a larger one.
-      Coords lanes = affordable_box(plan, all_lanes, 4 * lane_bytes);
-      if (product(lanes) < 2 * kStrip) lanes = affordable_box(plan, all_lanes, lane_bytes);
+      const Coords lanes = affordable_box(plan, all_lanes, lane_bytes);
       if (windows > 1 && product(lanes) < std::min(product(all_lanes), kEnoughLanes)) continue;
       for (int axis = 0; axis < block.size(); ++axis) {
         if (!long_axes[axis]) block[axis] = lanes[axis];

@@ -41,10 +41,12 @@ PlannedPtr plan_halo(Plan& plan, const PlannedCall& call, const HaloLoop& loop) 
   const Coords& whole = loop.block_shape;
   const Coords block = Shape(whole.end() - loop.margin.size(), whole.end());
   const Coords grown = read_for({whole, whole}, loop).shape;
+  const Coords group = read_for({whole, loop.group_shape}, loop).shape;
   std::int64_t bytes = std::max(byte_size(whole, call.dtype), byte_size(grown, call.dtype));
   std::vector<Expression> inputs;
   for (const PlannedPtr& input : call.inputs) {
-    inputs.push_back(compile_for_boxes(plan, side_by_side(input, block, loop.margin), grown));
+    inputs.push_back(
+        compile_for_boxes(plan, side_by_side(input, block, loop.margin), grown, group));
     bytes += byte_size(grown, input->dtype());
   }
   const auto compute = [=](Worker& worker, const Box& box, const Strided& out) {
