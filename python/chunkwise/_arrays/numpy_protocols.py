@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import functools
 import inspect
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from .. import _core, fft, linalg
+from .._base.text import format_bytes
+from .._user import numpy_functions
 from . import operations, python_only
 from .operands import deliver, is_array
 
@@ -89,6 +92,7 @@ _NARROWER: dict[str, Callable[[Any], bool]] = {
     "method": _one_of("linear", "lower", "higher", "nearest", "midpoint"),
     "mode": _one_of("constant", "edge", "reflect", "symmetric", "wrap"),
     "order": _one_of("C", "F"),
+    "s": lambda lengths: not isinstance(lengths, list | tuple) or None not in lengths,
     "start": _is_number,
     "stop": _is_number,
     "subscripts": lambda subscripts: isinstance(subscripts, str),
@@ -125,7 +129,29 @@ def _evaluated(value: Any) -> Any:
     return values
 
 
-def _call_on_values(function: Function, args: Iterable[Any], kwargs: Mapping[str, Any]) -> Any:
+def _bytes_to_evaluate(value: Any) -> int:
+    if type(value) in (list, tuple):
+        return sum(map(_bytes_to_evaluate, value))
+    return value.nbytes if is_array(value) else 0
+
+
+def _name(function: Function) -> str:
+    ufunc, name = getattr(function, "__self__", None), function.__name__
+    return (
+        f"{ufunc.__name__}.{name}".removesuffix(".__call__")
+        if isinstance(ufunc, np.ufunc)
+        else name
+    )
+
+
+def _call_on_values(function: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    if (size := _bytes_to_evaluate([*args, *kwargs.values()])) > _core.memory():
+        message = (
+            f"this call of {_name(function)} is not lazy: NumPy needs {format_bytes(size)} in "
+            f"plain memory, and the budget is {format_bytes(_core.memory())}; call it on slices, "
+            "or on np.asarray(x) if the memory is there"
+        )
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
     named = {name: _evaluated(value) for name, value in kwargs.items()}
     return function(*map(_evaluated, args), **named)
 
@@ -150,9 +176,15 @@ def array_ufunc(self: Array, ufunc: np.ufunc, method: str, *inputs: Any, **kwarg
     else:
         function = _UFUNC_METHODS.get((ufunc, method))
         options.setdefault("axis", 0)
-    if function is None or len(outputs) > 1 or not _accepts(function, inputs, options):
+    result = None
+    if len(outputs) <= 1:
+        if function is not None and _accepts(function, inputs, options):
+            result = function(*inputs, **options)
+        elif function is None and method == "__call__":
+            result = numpy_functions.call_ufunc(ufunc, inputs, options)
+    if result is None:
         return _call_on_values(getattr(ufunc, method), inputs, kwargs)
-    return deliver(function(*inputs, **options), outputs[0] if outputs else None, mask)
+    return deliver(result, outputs[0] if outputs else None, mask)
 
 
 def array_function(
@@ -163,6 +195,9 @@ def array_function(
     numpys = getattr(func, "_implementation", func)  # Does not dispatch back to here.
     if func in _METADATA_ONLY:
         return numpys(*args, **kwargs)
+    if func is np.apply_along_axis:
+        result = numpy_functions.apply_along_axis(*args, **kwargs)
+        return _call_on_values(numpys, args, kwargs) if result is None else result
     is_search = func is np.where and len(args) == 1
     function = operations.nonzero if is_search else _counterparts().get(func)
     if function is None or not _accepts(function, args, kwargs, _NARROWER_FOR.get(func, _NARROWER)):
