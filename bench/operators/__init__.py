@@ -13,10 +13,10 @@ from .. import budget
 from ..field import field
 from ..harness import OURS, Row, Settings, Values, agrees, matches, race, report, require
 from ..on_disk import open_tensorstore
-from . import windows
+from . import fourier, windows
 from .case import Case, Family, with_gaps
 
-FAMILIES = [*windows.FAMILIES]
+FAMILIES = [*windows.FAMILIES, *fourier.FAMILIES]
 _SHAPE = (1024, 64, 1024)  # 256 MiB of float32
 
 

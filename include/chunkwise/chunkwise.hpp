@@ -13,6 +13,7 @@
 #include "chunkwise/elementwise.hpp"
 #include "chunkwise/error.hpp"
 #include "chunkwise/expr.hpp"
+#include "chunkwise/fft.hpp"
 #include "chunkwise/functions.hpp"
 #include "chunkwise/layout.hpp"
 #include "chunkwise/linalg.hpp"

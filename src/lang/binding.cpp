@@ -36,16 +36,28 @@ void number_axes(Argument& value, const Argument& subject) {
   }
 }
 
-/// A default is None, a bool, a number or text.
-Argument default_of(const Parameter& parameter) {
-  const std::vector<Phrase> phrases = parse_expression(parameter.fallback);
+/// None, a bool, a number or text.
+Argument literal_from(std::string_view text) {
+  const std::vector<Phrase> phrases = parse_expression(text);
   const Token& token = phrases.front().token;
   if (token.kind == Token::Kind::Text) return {std::string(token.spelling)};
   if (token.kind == Token::Kind::Number) {
-    return {parameter.fallback.starts_with('-') ? Scalar(-token.number.as<std::int64_t>())
-                                                : token.number};
+    return {text.starts_with('-') ? Scalar(-token.number.as<std::int64_t>()) : token.number};
   }
   return token.spelling == "None" ? Argument() : Argument{Scalar(token.spelling == "True")};
+}
+
+/// A default is a literal, or a tuple of them.
+Argument default_of(const Parameter& parameter) {
+  std::string_view text = parameter.fallback;
+  if (!text.starts_with('(')) return literal_from(text);
+  Argument::Sequence tuple;
+  for (text.remove_prefix(1); !text.empty();) {
+    const std::size_t end = text.find_first_of(",)");
+    tuple.items.push_back(literal_from(text.substr(0, end)));
+    text.remove_prefix(std::min(end + 2, text.size()));
+  }
+  return {std::move(tuple)};
 }
 
 /// Removes the argument for `parameter` from those of a call that are left, or gives its default.

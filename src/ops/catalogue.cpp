@@ -35,7 +35,8 @@ std::vector<Parameter> parameters_of(const Definition& definition) {
   std::vector<Parameter> parameters;
   std::size_t taken = 0;
   while (!list.empty()) {
-    const std::size_t end = list.find_first_of(",)");
+    std::size_t end = list.find_first_of(",()");
+    if (list[end] == '(') end = list.find(')') + 1;  // The default is a tuple.
     Parameter& parameter = parameters.emplace_back(parameter_from(list.substr(0, end)));
     list.remove_prefix(std::min(end + 2, list.size()));
     if (!parameter.type.empty() || parameter.name == "/" || parameter.name == "*") continue;

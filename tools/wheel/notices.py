@@ -9,6 +9,7 @@ from pathlib import Path
 #: Debian's packages whose code or data is compiled in.
 _COMPILED_IN = (
     "fonts-dejavu-core",
+    "gemmi-dev",  # Only its copy of pocketfft.
     "libcli11-dev",
     "libhwy-dev",
     "libopenblas-dev",

@@ -107,7 +107,7 @@ class Walk {
     Unpacker settings(recipe.settings);
     if (algorithm.keeps_positions()) {
       combine(node, origins);
-    } else if (recipe.name == "sort") {
+    } else if (recipe.name == "sort" || recipe.name == "fourier") {
       combine(node, origins, settings.take<int>());
     } else if (recipe.name == "product") {
       const int batch_rank = settings.take<int>();

@@ -1,5 +1,7 @@
 #include "plan/shapes/lane.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -103,7 +105,7 @@ void LaneBatch::gather(std::size_t input, void* room, std::int64_t between,
 
 PlannedPtr plan_lanes(Plan& plan, const PlannedCall& call, const LaneLoop& loop) {
   const PlannedPtr& first = call.inputs.front();
-  if (call.shape != first->shape()) {
+  if (call.shape != first->shape() && !loop.is_always_on_demand) {
     const Walk walk = walk_lanes(plan, first, loop.axes, lanes_per_task(plan, *first, loop));
     const Coords block = results_of({walk.cell, walk.cell}, loop.axes, call.shape).shape;
     const TemporaryPtr result = plan.temporary(call.shape, call.dtype, block, loop.name);
@@ -113,13 +115,17 @@ PlannedPtr plan_lanes(Plan& plan, const PlannedCall& call, const LaneLoop& loop)
   const Coords natural = lane_grid(clipped(natural_box(plan, first), call.shape), loop.axes);
   const Coords lanes = affordable_box(plan, natural, loop.bytes_per_lane);
   const Coords block = results_of({lanes, lanes}, loop.axes, call.shape).shape;
-  const std::vector<Expression> inputs = compile_each(plan, call.inputs, block);
+  const auto lanes_of = [axes = loop.axes, shape = first->shape()](const Box& box) {
+    return results_of(box, axes, shape);
+  };
+  const std::vector<Expression> inputs =
+      compile_each(plan, call.inputs, lanes_of({lanes, lanes}).shape);
   const auto compute = [=, dtype = call.dtype](Worker& worker, const Box& box, const Strided& out) {
-    const Strided results = loop.run({worker, inputs, loop.axes, box, box.shape});
+    const Strided results = loop.run({worker, inputs, loop.axes, lanes_of(box), box.shape});
     copy_strided(out, results, box.shape, dtype.itemsize());
   };
   const auto foresee = [=](const Box& box, const Foresight& tell) {
-    for (const Expression& input : inputs) tell(input, box);
+    for (const Expression& input : inputs) tell(input, lanes_of(box));
   };
   return on_demand(call.shape, call.dtype,
                    {loop.name + " of whole lanes", block, inputs,

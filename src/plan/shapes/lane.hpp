@@ -37,6 +37,8 @@ struct LaneLoop {
   std::function<std::int64_t(std::int64_t lanes)> scratch_bytes;
   /// Returns where it has put the results, in memory that it takes from the worker. Thread-safe.
   std::function<Strided(const LaneBatch&)> run;
+  /// Whether the result, which must have no more axes, is computed on demand whatever its length.
+  bool is_always_on_demand = false;
 };
 
 /// The result has the inputs' extents across the lanes, any along them, and may have more axes in
