@@ -187,5 +187,6 @@ def test_so_does_the_rolling_of_xarray(name):
         return getattr(windows, name)().data
 
     lazy = rolled(cw.asarray(values))
-    assert "windows" in lazy.explain()
+    assert "of windows" in lazy.explain()
+    assert "sliding windows" not in lazy.explain()
     np.testing.assert_allclose(lazy, rolled(values), atol=1e-10)

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <cmath>
 #include <limits>
 #include <numeric>
 
@@ -38,10 +39,10 @@ Carry running_extreme(bool skips_nan, IsBeyond is_beyond) {
   if constexpr (std::is_floating_point_v<T>) {
     if (skips_nan) {
       return running(Limits::quiet_NaN(),
-                     [=](T a, T b) { return is_beyond(b, a) | (a != a) ? b : a; });
+                     [=](T a, T b) { return is_beyond(b, a) | std::isnan(a) ? b : a; });
     }
     return running(is_beyond(1, 0) ? -Limits::infinity() : Limits::infinity(),
-                   [=](T a, T b) { return is_beyond(b, a) | (b != b) ? b : a; });
+                   [=](T a, T b) { return is_beyond(b, a) | std::isnan(b) ? b : a; });
   } else {
     return running(is_beyond(1, 0) ? Limits::min() : Limits::max(),
                    [=](T a, T b) { return is_beyond(b, a) ? b : a; });

@@ -102,13 +102,15 @@ class Unwinder {
 };
 // NOLINTEND(misc-no-recursion)
 
-/// Whether float64 holds these values, and the sums of `count` of them, exactly enough.
-bool fits_float64(const Node& values, std::int64_t count) {
-  if (values.dtype().is_float()) return true;
+/// The float type that holds these values, and the sums of `count` of them, as well as a fold does.
+std::optional<DType> float_type_for(const Node& values, std::int64_t count) {
+  if (values.dtype().is_float()) return values.dtype();
   const auto* apply = values.as<Apply>();
   const bool is_cast = apply != nullptr && apply->op == Op::Cast && values.dtype() == int64;
   const DType dtype = is_cast ? values.inputs().front()->dtype() : values.dtype();
-  return (dtype.is_integer() || dtype.is_bool()) && dtype.itemsize() <= 4 && count <= 1 << 20;
+  if (count > 1 << 20) return {};
+  if (dtype.is_bool()) return float32;
+  return dtype.is_integer() && dtype.itemsize() <= 4 ? std::optional(float64) : std::nullopt;
 }
 
 /// A window that must be whole gives NaN for any NaN, as the folds that do not skip it.
@@ -148,9 +150,11 @@ NodePtr rolled(const NodePtr& node) {
     values = found->values;
   }
   const std::optional<WindowRule> rule = rule_for(*reduce, window, node->dtype());
-  if (!rule || !fits_float64(*values, size)) return node;
+  const std::optional<DType> floats = float_type_for(*values, size);
+  if (!rule || !floats) return node;
   const Coords no_edges(node->rank(), 0);
-  return windowed(values, *rule, no_edges, no_edges, node->dtype());
+  const DType result = node->dtype().is_float() ? node->dtype() : *floats;
+  return cast(windowed(cast(values, *floats), *rule, no_edges, no_edges, result), node->dtype());
 }
 
 const Rewrite kRewrite(rolled);

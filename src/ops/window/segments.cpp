@@ -51,6 +51,12 @@ HWY_INLINE void store(V values, T* to) {
   }
 }
 
+/// Whether `x` is not NaN, for each lane.
+template <class V>
+HWY_INLINE auto is_there(V x) {
+  return x == x;  // NOLINT(misc-redundant-expression)
+}
+
 // Summaries of some values, in which NaN counts as absent. Each consists of `V`s, of which the
 // first is the count, and can be added to another in any order.
 
@@ -58,7 +64,7 @@ template <class V>
 struct Total {
   V count, sum;
 
-  static HWY_INLINE Total of(V x) { return {x == x ? V{} + 1 : V{}, x == x ? x : V{}}; }
+  static HWY_INLINE Total of(V x) { return {is_there(x) ? V{} + 1 : V{}, is_there(x) ? x : V{}}; }
   HWY_INLINE Total operator+(const Total& other) const {
     return {count + other.count, sum + other.sum};
   }
@@ -71,7 +77,9 @@ template <class V>
 struct Least {
   V count, value;
 
-  static HWY_INLINE Least of(V x) { return {x == x ? V{} + 1 : V{}, x == x ? x : V{} + kInfinity}; }
+  static HWY_INLINE Least of(V x) {
+    return {is_there(x) ? V{} + 1 : V{}, is_there(x) ? x : V{} + kInfinity};
+  }
   HWY_INLINE Least operator+(const Least& other) const {
     return {count + other.count, other.value < value ? other.value : value};
   }
@@ -86,7 +94,7 @@ struct PlaceOfLeast {
 
   static HWY_INLINE PlaceOfLeast of(V x) {
     const Least<V> least = Least<V>::of(x);
-    return {least.count, least.value, x == x ? V{} : V{} + kInfinity};
+    return {least.count, least.value, is_there(x) ? V{} : V{} + kInfinity};
   }
   HWY_INLINE PlaceOfLeast operator+(const PlaceOfLeast& other) const {
     const V earlier = other.position < position ? other.position : position;
