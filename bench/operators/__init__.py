@@ -13,10 +13,10 @@ from .. import budget
 from ..field import field
 from ..harness import OURS, Row, Settings, Values, agrees, matches, race, report, require
 from ..on_disk import open_tensorstore
-from . import fourier, windows
+from . import fits, fourier, windows
 from .case import Case, Family, with_gaps
 
-FAMILIES = [*windows.FAMILIES, *fourier.FAMILIES]
+FAMILIES = [*windows.FAMILIES, *fourier.FAMILIES, *fits.FAMILIES]
 _SHAPE = (1024, 64, 1024)  # 256 MiB of float32
 
 

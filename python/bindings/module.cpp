@@ -5,6 +5,7 @@
 #include "bindings.hpp"
 #include "chunkwise/config.hpp"
 #include "chunkwise/error.hpp"
+#include "chunkwise/linalg_errors.hpp"
 
 namespace bindings {
 
@@ -34,6 +35,10 @@ void translate_error(const std::exception_ptr& thrown, void*) {
     raise_as("chunkwise._base.errors", "StaleError", message(error));
   } catch (const cw::AxisError& error) {
     raise_as("numpy.exceptions", "AxisError", message(error));
+  } catch (const cw::LinAlgError& error) {
+    raise_as("numpy.linalg", "LinAlgError", message(error));
+  } catch (const cw::BudgetError& error) {
+    raise_as("chunkwise._base.errors", "BudgetError", message(error));
   } catch (const cw::IoError& error) {
     raise_as("builtins", "OSError", error.code(), message(error));  // Picks the subclass.
   } catch (const cw::ValueError& error) {

@@ -18,6 +18,7 @@ from ._arrays.wrap import wrap as wrap
 from ._base.config import Progress as Progress
 from ._base.config import config as config
 from ._base.dtypes import *
+from ._base.errors import BudgetError as BudgetError
 from ._base.errors import DataError as DataError
 from ._base.errors import ExpressionError as ExpressionError
 from ._base.errors import StaleError as StaleError

@@ -13,7 +13,7 @@ import numpy as np
 from .. import _core, fft, linalg
 from .._base.text import format_bytes
 from .._user import numpy_functions
-from . import operations, python_only
+from . import numpy_linalg, operations, python_only
 from .operands import deliver, is_array
 
 if TYPE_CHECKING:
@@ -202,4 +202,7 @@ def array_function(
     function = operations.nonzero if is_search else _counterparts().get(func)
     if function is None or not _accepts(function, args, kwargs, _NARROWER_FOR.get(func, _NARROWER)):
         return _call_on_values(numpys, args, kwargs)
+    if func in numpy_linalg.FUNCTIONS:
+        result = numpy_linalg.call(func, function, args, kwargs)
+        return _call_on_values(numpys, args, kwargs) if result is None else result
     return function(*args, **kwargs)

@@ -9,6 +9,10 @@ class StaleError(RuntimeError):
     """A stored array has changed since an expression over it was built, or while that ran."""
 
 
+class BudgetError(ValueError):
+    """An operation needs a whole matrix in memory, and the budget is too small for that."""
+
+
 class ExpressionError(ValueError, SyntaxError):
     """An expression string cannot be understood. `column` counts characters from 1."""
 

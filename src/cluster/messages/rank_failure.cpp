@@ -6,6 +6,7 @@
 
 #include "base/fail.hpp"
 #include "base/packing.hpp"
+#include "chunkwise/linalg_errors.hpp"
 
 namespace chunkwise::internal {
 
@@ -30,11 +31,11 @@ constexpr ErrorClass error_class() {
 }
 
 /// A class stands before its base.
-constexpr std::array kErrorClasses = {error_class<IoError>(),       error_class<DataError>(),
-                                      error_class<StaleError>(),    error_class<AxisError>(),
-                                      error_class<ValueError>(),    error_class<TypeError>(),
-                                      error_class<IndexError>(),    error_class<KeyError>(),
-                                      error_class<OverflowError>(), error_class<Error>()};
+constexpr std::array kErrorClasses = {
+    error_class<IoError>(),    error_class<DataError>(),     error_class<StaleError>(),
+    error_class<AxisError>(),  error_class<LinAlgError>(),   error_class<BudgetError>(),
+    error_class<ValueError>(), error_class<TypeError>(),     error_class<IndexError>(),
+    error_class<KeyError>(),   error_class<OverflowError>(), error_class<Error>()};
 
 std::string encode(const std::exception& error) {
   std::size_t kind = 0;

@@ -19,6 +19,15 @@ struct Gemm {
   bool accumulate;
 };
 
+/// The right to call OpenBLAS, whose buffers are few. Wait for nothing else while holding it.
+class BlasTurn {
+ public:
+  BlasTurn();
+  BlasTurn(const BlasTurn&) = delete;
+  BlasTurn& operator=(const BlasTurn&) = delete;
+  ~BlasTurn();
+};
+
 /// For float32, float64 and complex types, with extents that fit an int. Runs on the calling
 /// thread, and on any number at once.
 void gemm_with_blas(const Gemm& gemm);

@@ -29,13 +29,24 @@ extern "C" const char* chunkwise_blas_getenv(const char* name) {
 
 namespace chunkwise::internal {
 
-void gemm_with_blas(const Gemm& gemm) {
+namespace {
+
+std::counting_semaphore<>& free_buffers() {
   // Each caller takes a buffer from a table that has at least 50. OpenBLAS tries for ever to map a
   // new one, so all of them together get a quarter of what may be mapped.
   constexpr std::int64_t kBufferBytes = 128 * kMiB;
-  static std::counting_semaphore<> free_buffers(
+  static std::counting_semaphore<> buffers(
       std::clamp<std::int64_t>(topology().mappable_bytes / 4 / kBufferBytes, 1, 50));
-  free_buffers.acquire();
+  return buffers;
+}
+
+}  // namespace
+
+BlasTurn::BlasTurn() { free_buffers().acquire(); }
+BlasTurn::~BlasTurn() { free_buffers().release(); }
+
+void gemm_with_blas(const Gemm& gemm) {
+  const BlasTurn turn;
   const auto run = [&]<class T>(auto* multiply, T, auto one, auto zero) {
     const auto columns = static_cast<int>(gemm.columns);
     const auto depth = static_cast<int>(gemm.depth);
@@ -52,7 +63,6 @@ void gemm_with_blas(const Gemm& gemm) {
   if (gemm.dtype == float64) run(cblas_dgemm, double{}, 1.0, 0.0);
   if (gemm.dtype == complex64) run_complex(cblas_cgemm, float{});
   if (gemm.dtype == complex128) run_complex(cblas_zgemm, double{});
-  free_buffers.release();
 }
 
 }  // namespace chunkwise::internal

@@ -136,10 +136,7 @@ std::vector<Definition> definitions() {
        "Return the dot products of the vectors along `axis`.",
        vecdot,
        {"linalg.vecdot"}},
-      {"outer(a, b)",
-       "Return the product of each element of `a` with each of `b`.",
-       outer,
-       {"linalg.outer"}},
+      {"outer(a, b)", "Return the product of each element of `a` with each of `b`.", outer},
       {"einsum(subscripts, /, *operands, optimize=False)",
        "Sum products in Einstein's notation. The planner picks the order, whatever `optimize` is.",
        [](const std::string& subscripts, const std::vector<Array>& operands) {
