@@ -247,7 +247,6 @@ def test_seeds():
     "call",
     [
         'np.histogram(a, bins="auto")[0]',
-        'np.quantile(a, 0.3, method="hazen")',
         "np.einsum(a, [0, 1, 2], [1])",
         "np.linspace(a[0], a[1], 4)",
         "np.full_like(a, a[0])",

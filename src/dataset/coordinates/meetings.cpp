@@ -109,6 +109,12 @@ class Walk {
       combine(node, origins);
     } else if (recipe.name == "sort" || recipe.name == "fourier") {
       combine(node, origins, settings.take<int>());
+    } else if (recipe.name == "scatter") {
+      const auto axes = settings.take<std::vector<bool>>();
+      combine(node, origins);
+      for (int axis = 0; axis < node.rank(); ++axis) {
+        if (axes[axis]) origins.axes[axis].clear();
+      }
     } else if (recipe.name == "product") {
       const int batch_rank = settings.take<int>();
       multiply(node, batch_rank, settings.take<int>(), origins);

@@ -1,144 +1,302 @@
-#include <algorithm>
-#include <cmath>
+#include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+
+#include "api/axes.hpp"
 #include "api/evaluation.hpp"
 #include "api/state.hpp"
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
+#include "chunkwise/config.hpp"
+#include "chunkwise/groups.hpp"
 #include "chunkwise/reductions.hpp"
 #include "ops/definition.hpp"
+#include "ops/group/numbering.hpp"
+#include "ops/group/statistics.hpp"
+#include "ops/quantile/quantile.hpp"
+#include "ops/reduce/merged_axes.hpp"
 #include "ops/reduce/reductions.hpp"
-#include "plan/structure/concat.hpp"
+#include "plan/shapes/lane.hpp"
 #include "plan/structure/reshape.hpp"
 
 namespace chunkwise {
 
-using namespace internal;
+using namespace internal;  // NOLINT(google-build-using-namespace)
 
 namespace {
 
-/// The place of each label among the distinct ones.
-template <class T>
-IndexList number_labels(const NodePtr& node) {
-  const std::vector<T> labels = evaluate_as<T>(node);
-  if (std::ranges::any_of(labels, [](T label) { return std::isnan(label); })) {
-    throw ValueError("a label is NaN; give those positions a number, or leave them out");
+/// The reductions that groups have besides `reduction_names`. Kernels have no fold for them.
+constexpr std::array<std::string_view, 5> kOnlyScattered{"count", "first", "last", "nanfirst",
+                                                         "nanlast"};
+
+void check_reduction(std::string_view name, const GroupOptions& options) {
+  std::vector<std::string> names = reduction_names();
+  names.insert(names.end(), kOnlyScattered.begin(), kOnlyScattered.end());
+  names.insert(names.end(), {"quantile", "nanquantile"});
+  if (std::ranges::find(names, name) == names.end()) {
+    fail<ValueError>("unknown reduction '{}'; there are {}", name, fmt::join(names, ", "));
   }
-  std::vector<T> distinct = labels;
-  std::ranges::sort(distinct);
-  distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
-  IndexList::Builder numbers;
-  for (const T label : labels) {
-    numbers.add(std::ranges::lower_bound(distinct, label) - distinct.begin());
+  if (options.correction != 0 && !name.ends_with("var") && !name.ends_with("std")) {
+    fail<TypeError>("{} takes no correction or ddof", name);
   }
-  return numbers.build();
+  if (name.ends_with("quantile")) {
+    if (!options.q) fail<TypeError>("{} needs q", name);
+  } else if (options.q || options.method != "linear") {
+    fail<TypeError>("{} takes no q or method", name);
+  }
 }
 
-/// Each factor divides its extent.
-NodePtr reduce_boxes(const NodePtr& input, const Coords& factors, std::string_view reduction) {
-  Coords coarse;
-  Coords split;
-  std::vector<bool> axes;
-  for (int axis = 0; axis < input->rank(); ++axis) {
-    coarse.push_back(input->shape()[axis] / factors[axis]);
-    split.push_back(coarse.back());
-    axes.push_back(false);
-    if (factors[axis] == 1 || input->size() == 0) continue;
-    split.push_back(factors[axis]);
-    axes.push_back(true);
-  }
-  const NodePtr boxes =
-      input->size() == 0 ? filled(split, Scalar::zero(input->dtype())) : reshaped(input, split);
-  return reshaped(reduced(reduction, boxes, {axes}), coarse);
-}
-
-/// Where a factor does not divide its extent, the rest is a smaller box.
-NodePtr reduce_all_boxes(const NodePtr& input, Coords factors, std::string_view reduction) {
-  for (int axis = 0; axis < input->rank(); ++axis) {
-    const std::int64_t rest = input->shape()[axis] % factors[axis];
-    const std::int64_t whole = input->shape()[axis] - rest;
-    if (rest == 0) continue;
-    std::vector<NodePtr> parts;
-    if (whole != 0) {
-      parts.push_back(
-          reduce_all_boxes(view_along(input, axis, Run{0, 1, whole}), factors, reduction));
+std::vector<int> reduced_axes(const Array& a, const Array& labels, const Axes& given) {
+  if (given.list()) return axis_list(given, a.ndim());
+  if (labels.ndim() <= 1) return {normalize_axis(0, a.ndim())};
+  const Dims dims = a.dims();
+  std::vector<int> axes;
+  for (const std::string& name : labels.dims()) {
+    const auto found = std::ranges::find(dims, name);
+    if (!name.empty() && found != dims.end()) {
+      axes.push_back(static_cast<int>(found - dims.begin()));
     }
-    factors[axis] = rest;
-    parts.push_back(
-        reduce_all_boxes(view_along(input, axis, Run{whole, 1, rest}), factors, reduction));
-    return concatenate(parts, axis);
   }
-  return reduce_boxes(input, factors, reduction);
+  if (std::ssize(axes) == labels.ndim()) return axis_list(axes, a.ndim());
+  axes.resize(std::min(labels.ndim(), a.ndim()));
+  std::iota(axes.begin(), axes.end(), a.ndim() - static_cast<int>(axes.size()));
+  return axes;
 }
 
-}  // namespace
-
-Array group_reduce(const Array& a, const Array& labels, std::string_view reduction, int axis,
-                   double correction) {
-  const NodePtr input = node_of(a);
-  const NodePtr names = node_of(labels);
-  axis = normalize_axis(axis, input->rank());
-  if (names->shape() != Coords{input->shape()[axis]}) {
-    fail<ValueError>("axis {} needs {} labels along one axis, but their shape is {}", axis,
-                     input->shape()[axis], to_string(names->shape()));
+/// The labels with the array's axes: its extents along the reduced `axes`, and those or 1
+/// elsewhere.
+NodePtr aligned(const NodePtr& labels, const Coords& shape, const std::vector<int>& axes) {
+  const DType dtype = labels->dtype();
+  if (axes.empty()) throw ValueError("grouping needs at least one axis to reduce");
+  const bool has_just_those = labels->rank() == std::ssize(axes);
+  bool fits = has_just_those || labels->rank() == shape.size();
+  for (int own = 0; fits && own < labels->rank(); ++own) {
+    const std::int64_t extent = labels->shape()[own];
+    fits = extent == shape[has_just_those ? axes[own] : own] || (extent == 1 && labels->rank() > 1);
   }
-  const DType dtype = names->dtype();
+  if (!fits) {
+    Coords wanted;
+    for (const int axis : axes) wanted.push_back(shape[axis]);
+    fail<ValueError>("the reduced axes of an array of shape {} need {} labels, not the shape {}",
+                     to_string(shape), fmt::join(wanted, " by "), to_string(labels->shape()));
+  }
   if (!dtype.is_real() && !dtype.is_time()) refuse_dtype("grouping by labels", dtype);
-  const NodePtr known =
-      dtype.is_time() ? require(call("isfinite", {names}), names, "a label is NaT") : names;
-  const IndexList numbers = dtype.is_float()      ? number_labels<double>(known)
-                            : dtype.is_unsigned() ? number_labels<std::uint64_t>(known)
-                                                  : number_labels<std::int64_t>(known);
-  std::vector<bool> axes(input->rank());
-  axes[axis] = true;
-  return make_array(
-      reduced(reduction, input, {axes, {}, correction, Reduce::Labels{axis, numbers}}), a.dims());
+  const NodePtr placed = has_just_those ? placed_along(labels, axes, shape.size()) : labels;
+  Coords whole = placed->shape();
+  for (const int axis : axes) whole[axis] = shape[axis];
+  return broadcast(placed, whole);
 }
 
-Array coarsen(const Array& a, const Shape& factors, std::string_view reduction,
-              std::string_view boundary) {
-  NodePtr input = node_of(a);
-  if (boundary != "exact" && boundary != "trim" && boundary != "partial") {
-    fail<ValueError>("boundary must be 'exact', 'trim' or 'partial', not '{}'", boundary);
-  }
-  if (std::ssize(factors) != input->rank() ||
-      std::ranges::any_of(factors, [](std::int64_t factor) { return factor < 1; })) {
-    fail<ValueError>("factors {} must have a positive number for each axis of the shape {}",
-                     to_string(factors), to_string(input->shape()));
-  }
-  for (int axis = 0; axis < input->rank() && boundary != "partial"; ++axis) {
-    const std::int64_t extent = input->shape()[axis];
-    if (extent % factors[axis] != 0 && boundary == "exact") {
-      fail<ValueError>(
-          "the factor {} does not divide the extent {} of axis {}; use the boundary 'trim' or "
-          "'partial'",
-          factors[axis], extent, axis);
+/// One call of `group_reduce`, which takes one of three ways. A scatter suits any labels. Labels
+/// that all lanes share can be held in memory, for the folds of kernels and for quantiles of
+/// gathered lanes. Other quantiles sort the lanes.
+class GroupReduction {
+ public:
+  GroupReduction(NodePtr input, const NodePtr& labels, const std::vector<bool>& axes,
+                 std::string_view name, const GroupOptions& options)
+      : input_(std::move(input)),
+        name_(name),
+        options_(options),
+        axis_(first_chosen(axes)),
+        shares_labels_(product(lane_grid(labels->shape(), axes)) == 1),
+        holds_labels_(labels->size() <= std::min(kMostHeld, config().memory / 128)) {
+    const Numbering numbering = options.groups
+                                    ? number_among(labels, term_of(*options.groups).node())
+                                    : number_distinct(labels, holds_labels_);
+    grouping_ = {axes, numbering.count, numbering.numbers};
+    held_ = numbering.held;
+    // One element that is left out stands in for none, so that no way meets an empty lane.
+    Coords shape = input_->shape();
+    for (int axis = 0; axis < shape.size(); ++axis) {
+      if (axes[axis] && shape[axis] == 0) shape = lane_grid(shape, axes);
     }
-    input = view_along(input, axis, Run{0, 1, extent - extent % factors[axis]});
+    if (shape == input_->shape()) return;
+    input_ = filled(shape, Scalar::zero(input_->dtype()));
+    grouping_.numbers = filled(Coords(shape.size(), 1), Scalar(-1).cast(int32));
+    shares_labels_ = true;
+    held_ = nullptr;
   }
-  return make_array(reduce_all_boxes(input, factors, reduction), a.dims());
-}
 
-namespace {
+  [[nodiscard]] NodePtr result() const {
+    if (name_.ends_with("median") || name_.ends_with("quantile")) return by_quantiles();
+    const bool folds = std::ranges::count(kOnlyScattered, name_) == 0 && kernels_are_faster();
+    if (const NodePtr result =
+            folds ? nullptr : scattered_reduction(name_, input_, grouping_, options_.correction)) {
+      return name_.find("arg") != std::string_view::npos ? checked_positions(result)
+                                                         : with_empty_groups(result, true);
+    }
+    if (!shares_labels_)
+      refuse_dtype(fmt::format("{} by labels that differ between lanes", name_), input_->dtype());
+    const auto reduce = [&](const NodePtr& lanes, const ReductionRequest& request) {
+      return reduced(name_, lanes, request);
+    };
+    return with_empty_groups(with_held_labels(reduce), false);
+  }
+
+ private:
+  static constexpr std::int64_t kMostHeld = std::int64_t{1} << 22;
+
+  /// A kernel folds whole vectors, but is called once for each run of one label in a cell.
+  [[nodiscard]] bool kernels_are_faster() const {
+    constexpr std::int64_t kLongRun = 2048;
+    constexpr std::int64_t kManyGroups = 1024;
+    if (!held_ || !shares_labels_ || std::ranges::count(grouping_.axes, true) != 1) return false;
+    std::int64_t runs = 1;
+    for (std::size_t i = 1; i < held_->size(); ++i) runs += (*held_)[i] != (*held_)[i - 1] ? 1 : 0;
+    const Coords from_axis = Shape(input_->shape().begin() + axis_, input_->shape().end());
+    return product(from_axis) / runs >= kLongRun && grouping_.count <= kManyGroups;
+  }
+
+  /// `reduce` gets lanes along one axis and their labels, and may add axes in front.
+  template <class Reducer>
+  [[nodiscard]] NodePtr with_held_labels(Reducer reduce) const {
+    const NodePtr lanes = merge_axes(input_, grouping_.axes);
+    std::vector<bool> axes(lanes->rank());
+    axes[axis_] = true;
+    const std::vector<std::int32_t> numbers =
+        held_ ? *held_ : evaluate_as<std::int32_t>(grouping_.numbers);
+    // Each label must occur. So empty groups get none, and what is left out gets the first.
+    std::vector<std::int64_t> label_of(grouping_.count + 1);
+    for (const std::int32_t number : numbers) label_of[number + 1] = 1;
+    std::partial_sum(label_of.begin(), label_of.end(), label_of.begin());
+    IndexList::Builder labels;
+    for (const std::int32_t number : numbers) labels.add(label_of[number + 1] - 1);
+    const NodePtr result = reduce(
+        lanes,
+        ReductionRequest{axes, {}, options_.correction, Reduce::Labels{axis_, labels.build()}});
+    if (held_) return result;
+    IndexList::Builder wanted;
+    for (const std::int64_t label : std::span(label_of).subspan(1)) {
+      wanted.add(std::max<std::int64_t>(label - 1, 0));
+    }
+    return view_along(result, axis_ + result->rank() - lanes->rank(), wanted.build());
+  }
+
+  [[nodiscard]] NodePtr by_quantiles() const {
+    const bool skip_nan = name_.starts_with("nan");
+    const Term q = options_.q ? term_of(*options_.q) : Term(0.5);
+    const QuantileRule rule = options_.q
+                                  ? quantile_rule(q, options_.method, skip_nan)
+                                  : QuantileRule{QuantileRule::Method::Median, {0.5}, skip_nan};
+    if (!input_->dtype().is_real()) refuse_dtype("a quantile or median", input_->dtype());
+    const DType dtype =
+        options_.q ? quantile_type(input_->dtype(), q, rule) : float_or_float64(input_->dtype());
+    const auto gather = [&](const NodePtr& lanes, const ReductionRequest& request) {
+      return quantiles(lanes, {rule, request.axes, request.labels}, dtype);
+    };
+    const bool gathers = shares_labels_ && holds_labels_;
+    const NodePtr result =
+        gathers ? with_held_labels(gather) : sorted_group_quantiles(input_, grouping_, rule, dtype);
+    Coords shape = q.node()->shape();
+    for (int axis = 1; axis < result->rank(); ++axis) shape.push_back(result->shape()[axis]);
+    return with_empty_groups(reshaped(result, shape), !gathers);
+  }
+
+  /// Where labels differ between lanes, a group may be missing from some.
+  [[nodiscard]] bool may_have_empty_groups() const { return options_.groups || !shares_labels_; }
+
+  [[nodiscard]] NodePtr is_empty() const {
+    return call("equal", {scatter(grouping_, Statistic::Size), 0});
+  }
+
+  /// What a group without elements gives by nature, if anything.
+  [[nodiscard]] std::optional<Scalar> value_of_nothing(DType dtype) const {
+    if (name_.ends_with("prod") || name_ == "all") return Scalar(1).cast(dtype);
+    if (name_.ends_with("sum") || name_.starts_with("count") || name_ == "any") {
+      return Scalar::zero(dtype);
+    }
+    if (dtype.is_time()) return Scalar(kNotATime).cast(dtype);
+    if (is_inexact(dtype)) return Scalar(Neighbours::kUndefined).cast(dtype);
+    return {};
+  }
+
+  /// `is_natural` says that empty groups have their `value_of_nothing` already.
+  [[nodiscard]] NodePtr with_empty_groups(const NodePtr& result, bool is_natural) const {
+    const DType dtype = result->dtype();
+    if (options_.fill_value) {
+      const DType common = common_type(std::vector<Term>{result, *options_.fill_value});
+      return may_have_empty_groups()
+                 ? select(is_empty(), Term(*options_.fill_value).to(common), result)
+                 : cast(result, common);
+    }
+    if (!may_have_empty_groups()) return result;
+    if (const std::optional<Scalar> value = value_of_nothing(dtype)) {
+      return is_natural ? result : select(is_empty(), constant(*value), result);
+    }
+    return require(call("logical_not", {is_empty()}), result,
+                   "a group is empty, and integers have no NaN; give a fill_value");
+  }
+
+  [[nodiscard]] NodePtr checked_positions(NodePtr positions) const {
+    if (name_.starts_with("nan")) {
+      NodePtr is_fine = call("greater_equal", {positions, 0});
+      if (may_have_empty_groups()) is_fine = call("logical_or", {is_fine, is_empty()});
+      positions = require(is_fine, positions, "All-NaN slice encountered");
+    }
+    return with_empty_groups(positions, false);
+  }
+
+  NodePtr input_;
+  std::string_view name_;
+  const GroupOptions& options_;
+  int axis_;
+  bool shares_labels_;
+  /// Whether the labels are few enough for that.
+  bool holds_labels_;
+  Grouping grouping_{};
+  std::shared_ptr<const std::vector<std::int32_t>> held_;
+};
+
+Array python_form(const Array& a, const Array& labels, const std::string& reduction,
+                  const Axes& axis, const std::optional<Operand>& groups,
+                  const std::optional<Scalar>& fill_value, const std::optional<Operand>& q,
+                  const std::string& method, double ddof, std::optional<double> correction) {
+  return group_reduce(
+      a, labels, reduction,
+      GroupOptions{axis, groups, fill_value, q, method, either_correction(ddof, correction)});
+}
 
 std::vector<Definition> definitions() {
   return {
-      {"group_reduce(a, labels, reduction, axis=0, *, ddof=0, correction=None)",
-       "Reduce the positions along `axis` that share a label, in one pass. The result has one "
-       "position for each distinct label, in increasing order.",
-       [](const Array& a, const Array& labels, const std::string& reduction, int axis, double ddof,
-          std::optional<double> correction) {
-         return group_reduce(a, labels, reduction, axis, either_correction(ddof, correction));
-       }},
-      {R"(coarsen(a, factors, reduction="mean", *, boundary="exact"))",
-       R"(Reduce boxes of `factors` elements. Where a factor does not divide its extent, the `boundary` "exact" raises, "trim" drops the rest and "partial" reduces it.)",
-       [](const Array& a, const Shape& factors, const std::string& reduction,
-          const std::string& boundary) { return coarsen(a, factors, reduction, boundary); }},
+      {R"(group_reduce(a, labels, reduction, axis=None, *, groups=None, fill_value=None, q=None, method="linear", ddof=0, correction=None))",
+       "Reduce the elements that share a label, giving one position for each distinct label in "
+       "increasing order. `labels` has the axes `axis`, or all of the array's; by default the "
+       "first "
+       "axis if it has one, and else the last ones. `groups` is a count or a sorted array of the "
+       "wanted labels, and keeps them lazy. An empty group gets `fill_value`. Besides NumPy's "
+       "reductions there are count, first, last, nanfirst, nanlast, quantile and nanquantile.",
+       python_form},
   };
 }
 
 const Catalogued kCatalogued("Reductions and scans", definitions);
 
 }  // namespace
+
+Array group_reduce(const Array& a, const Array& labels, std::string_view reduction,
+                   const GroupOptions& options) {
+  check_reduction(reduction, options);
+  const std::vector<int> axes = reduced_axes(a, labels, options.axis);
+  const std::vector<bool> flags = axis_flags(axes, a.ndim());
+  const NodePtr input = node_of(a);
+  const NodePtr result = GroupReduction(input, aligned(node_of(labels), input->shape(), axes),
+                                        flags, reduction, options)
+                             .result();
+  // The axis of groups keeps the name of one reduced axis, but not of several.
+  std::vector<int> origins;
+  for (int axis = 0; axis < a.ndim(); ++axis) {
+    if (!flags[axis] || axis == first_chosen(flags)) {
+      origins.push_back(flags[axis] && axes.size() > 1 ? -1 : axis);
+    }
+  }
+  origins.insert(origins.begin(), result->rank() - origins.size(), -1);
+  return make_array(result, pick_dims(a.dims(), origins));
+}
+
+Array group_reduce(const Array& a, const Array& labels, std::string_view reduction, int axis,
+                   double correction) {
+  return group_reduce(a, labels, reduction, GroupOptions{.axis = axis, .correction = correction});
+}
 
 }  // namespace chunkwise

@@ -1,9 +1,14 @@
+#include <fmt/format.h>
+
+#include <array>
+
 #include "api/axes.hpp"
 #include "api/evaluation.hpp"
 #include "api/state.hpp"
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
 #include "chunkwise/elementwise.hpp"
+#include "chunkwise/order_statistics.hpp"
 #include "chunkwise/reductions.hpp"
 #include "ops/definition.hpp"
 #include "ops/quantile/quantile.hpp"
@@ -18,17 +23,34 @@ namespace {
 
 using Method = QuantileRule::Method;
 
+constexpr std::array<std::pair<std::string_view, Method>, 13> kMethods{{
+    {"inverted_cdf", Method::InvertedCdf},
+    {"averaged_inverted_cdf", Method::AveragedInvertedCdf},
+    {"closest_observation", Method::ClosestObservation},
+    {"interpolated_inverted_cdf", Method::InterpolatedInvertedCdf},
+    {"hazen", Method::Hazen},
+    {"weibull", Method::Weibull},
+    {"linear", Method::Linear},
+    {"median_unbiased", Method::MedianUnbiased},
+    {"normal_unbiased", Method::NormalUnbiased},
+    {"lower", Method::Lower},
+    {"higher", Method::Higher},
+    {"midpoint", Method::Midpoint},
+    {"nearest", Method::Nearest},
+}};
+
 Method parse_method(std::string_view name) {
-  if (name == "linear") return Method::Linear;
-  if (name == "lower") return Method::Lower;
-  if (name == "higher") return Method::Higher;
-  if (name == "nearest") return Method::Nearest;
-  if (name == "midpoint") return Method::Midpoint;
-  fail<ValueError>("method must be 'linear', 'lower', 'higher', 'nearest' or 'midpoint', not '{}'",
-                   name);
+  std::vector<std::string_view> names;
+  for (const auto& [known, method] : kMethods) {
+    if (known == name) return method;
+    names.push_back(known);
+  }
+  fail<ValueError>("method must be one of {}, not '{}'", fmt::join(names, ", "), name);
 }
 
-QuantileRule quantile_rule(const Term& q, std::string_view method, bool skip_nan) {
+}  // namespace
+
+QuantileRule internal::quantile_rule(const Term& q, std::string_view method, bool skip_nan) {
   const DType dtype = q.node()->dtype();
   if (!dtype.is_real()) fail<TypeError>("q must be real, not {}", dtype.name());
   QuantileRule rule{
@@ -44,16 +66,20 @@ QuantileRule quantile_rule(const Term& q, std::string_view method, bool skip_nan
   return rule;
 }
 
+DType internal::quantile_type(DType values, const Term& q, const QuantileRule& rule) {
+  if (!values.is_real()) refuse_dtype("quantile", values);
+  if (!rule.interpolates()) return values;
+  if (values.is_bool()) throw TypeError("booleans cannot be interpolated; use the method 'lower'");
+  return q.is_weak() ? float_or_float64(values) : promote_types(values, rule.q_type);
+}
+
+namespace {
+
 Array quantiles_of(const Array& a, const Term& q, const QuantileOptions& options, bool skip_nan) {
   const NodePtr input = node_of(a);
-  if (!input->dtype().is_real()) refuse_dtype("quantile", input->dtype());
   const QuantileRequest request{quantile_rule(q, options.method, skip_nan),
                                 axis_flags(options.axis, input->rank())};
-  DType dtype = input->dtype();
-  if (request.rule.interpolates()) {
-    if (dtype.is_bool()) throw TypeError("booleans cannot be interpolated; use the method 'lower'");
-    dtype = q.is_weak() ? float_or_float64(dtype) : promote_types(dtype, request.rule.q_type);
-  }
+  DType dtype = quantile_type(input->dtype(), q, request.rule);
   Coords shape = q.node()->shape();
   for (int axis = 0; axis < input->rank(); ++axis) {
     const std::int64_t extent = input->shape()[axis];
@@ -95,25 +121,31 @@ Array nanpercentile(const Array& a, const Operand& q, const QuantileOptions& opt
 
 namespace {
 
-template <auto function>
+Array numpy_form(Called called, const Array& a, const Operand& given, const Axes& axis,
+                 const std::string& method, bool keepdims, const std::optional<Array>& weights) {
+  const Operand q = called.name.ends_with("percentile") ? fractions(given) : given;
+  const bool skip_nan = called.name.starts_with("nan");
+  if (!weights) return quantiles_of(a, term_of(q), {axis, keepdims, method}, skip_nan);
+  if (method != "inverted_cdf") {
+    fail<ValueError>("only the method 'inverted_cdf' takes weights, not '{}'", method);
+  }
+  return weighted_quantile(a, q, *weights, {axis, keepdims, skip_nan});
+}
+
 Definition row(const std::string& name, const std::string& doc) {
   return {
       name +
-          R"((a, q, axis=None, out=None, overwrite_input=False, method="linear", keepdims=False))",
-      doc,
-      [](const Array& a, const Operand& q, const Axes& axis, const std::string& method,
-         bool keepdims) { return function(a, q, {axis, keepdims, method}); }};
+          R"((a, q, axis=None, out=None, overwrite_input=False, method="linear", keepdims=False, *, weights=None))",
+      doc, numpy_form};
 }
 
 std::vector<Definition> definitions() {
   return {
-      row<quantile>(
-          "quantile",
-          R"(Return exact quantiles. `method` is "linear", "lower", "higher", "nearest" or "midpoint".)"),
-      row<nanquantile>("nanquantile", "Return exact quantiles of the values that are not NaN."),
-      row<percentile>("percentile", "Return the quantiles at `q / 100`."),
-      row<nanpercentile>("nanpercentile",
-                         "Return the quantiles at `q / 100` of the values that are not NaN."),
+      row("quantile",
+          R"(Return exact quantiles. `method` is any of NumPy's, and "inverted_cdf" takes `weights`.)"),
+      row("nanquantile", "Return exact quantiles of the values that are not NaN."),
+      row("percentile", "Return the quantiles at `q / 100`."),
+      row("nanpercentile", "Return the quantiles at `q / 100` of the values that are not NaN."),
   };
 }
 

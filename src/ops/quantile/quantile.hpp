@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "graph/elementwise.hpp"
 #include "ops/quantile/rule.hpp"
 #include "plan/algorithm.hpp"
 
@@ -19,6 +20,12 @@ struct QuantileRequest {
 /// Exact quantiles along a new first axis, NaN for empty lanes. `dtype` is a float type if the
 /// method interpolates, and else the input's.
 NodePtr quantiles(const NodePtr& input, const QuantileRequest& request, DType dtype);
+
+/// The rule for NumPy's `q` and `method`, which it checks. `q` is evaluated at once.
+QuantileRule quantile_rule(const Term& q, std::string_view method, bool skip_nan);
+
+/// The type of NumPy's quantiles of `values`. Throws TypeError if there are none.
+DType quantile_type(DType values, const Term& q, const QuantileRule& rule);
 
 // The two ways to find quantiles. Each adds a pass for `call`, whose input has values
 // of 4 or 8 bytes, and returns its result.

@@ -22,7 +22,22 @@ struct Neighbours {
 /// Which quantiles are wanted, and NumPy's arithmetic for them.
 struct QuantileRule {
   /// Serialised expressions hold these numbers.
-  enum class Method : std::uint8_t { Lower, Higher, Nearest, Linear, Midpoint, Median };
+  enum class Method : std::uint8_t {
+    Lower,
+    Higher,
+    Nearest,
+    Linear,
+    Midpoint,
+    Median,
+    InvertedCdf,
+    ClosestObservation,
+    AveragedInvertedCdf,
+    InterpolatedInvertedCdf,
+    Hazen,
+    Weibull,
+    MedianUnbiased,
+    NormalUnbiased
+  };
 
   Method method;
   std::vector<double> q;
@@ -30,7 +45,10 @@ struct QuantileRule {
   /// The type in which positions are worked out.
   DType q_type = float64;
 
-  [[nodiscard]] bool interpolates() const { return method >= Method::Linear; }
+  [[nodiscard]] bool interpolates() const {
+    return method >= Method::Linear && method != Method::InvertedCdf &&
+           method != Method::ClosestObservation;
+  }
 
   /// The ranks of quantile `number` in a lane of `length` values, `nans` of which are NaN.
   [[nodiscard]] Neighbours ranks(std::size_t number, std::int64_t length, std::int64_t nans) const;

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "graph/node.hpp"
+
+namespace chunkwise::internal {
+
+/// The first of the chosen `axes`, or 0 if there is none.
+int first_chosen(const std::vector<bool>& axes);
+
+/// `shape`, with one axis of `extent` in place of the chosen `axes`, at `first_chosen`.
+Coords merged_shape(const Coords& shape, const std::vector<bool>& axes, std::int64_t extent);
+
+/// The same elements, with the chosen `axes` flattened into one at `first_chosen`.
+NodePtr merge_axes(const NodePtr& input, const std::vector<bool>& axes);
+
+/// `input`, whose axes are the `axes` of an array of `rank` axes, so that it broadcasts to that.
+NodePtr placed_along(const NodePtr& input, const std::vector<int>& axes, int rank);
+
+}  // namespace chunkwise::internal
