@@ -32,12 +32,14 @@ _HEADER = '''\
 from __future__ import annotations
 
 from collections.abc import Iterable
+from math import nan
 from typing import TYPE_CHECKING, Any, SupportsFloat, SupportsIndex
 
 from chunkwise._arrays import decompositions, sets
 from chunkwise._arrays.operands import (
     ArrayLike, as_argument, as_array, as_operand, as_scalar, deliver
 )
+from chunkwise._arrays.sequences import as_coordinates, as_sparse_rows
 from chunkwise._base.arguments import (
     Ints, as_axes, as_axis, as_int, as_shape, as_text, optional_shape
 )
@@ -86,6 +88,18 @@ _TYPES = {
     "out": ("Any", ""),
     "device": ("Device | None", ""),
     "ignored": ("object", ""),
+    "operands": ("Iterable[ArrayLike]", "[as_operand(each) for each in {0}]"),
+    "coordinates": ("ArrayLike | Iterable[ArrayLike]", "as_coordinates({0})"),
+    "sparse": ("Any", "as_sparse_rows({0})"),
+}
+#: Parameters that the engine takes as they come, but that hold arrays. The names tell their types.
+_HOLDING_ARRAYS = {
+    "varargs": "operands",
+    "choicelist": "operands",
+    "coords": "coordinates",
+    "new_coords": "coordinates",
+    "points": "coordinates",
+    "matrix": "sparse",
 }
 _RESULTS = {
     "array": "Array",
@@ -117,10 +131,15 @@ def _member(name: str) -> str:
     return name.rpartition(".")[2]
 
 
+def _type_of(parameter: Parameter) -> tuple[str, str]:
+    is_open = parameter.type == "any"
+    return _TYPES[_HOLDING_ARRAYS.get(parameter.name, "any") if is_open else parameter.type]
+
+
 def _declaration(parameter: Parameter) -> str:
     if not parameter.type:
         return parameter.name
-    annotation = _TYPES[parameter.type][0] + " | None" * parameter.takes_none
+    annotation = _type_of(parameter)[0] + " | None" * parameter.takes_none
     if parameter.is_variadic:
         return f"*{parameter.name}: {annotation.removeprefix('Iterable[').removesuffix(']')}"
     return f"{parameter.name}: {annotation}" + (parameter.fallback and f" = {parameter.fallback}")
@@ -128,7 +147,7 @@ def _declaration(parameter: Parameter) -> str:
 
 def _argument(parameter: Parameter) -> str:
     """Return no text for a parameter that the engine does not take."""
-    converted = parameter.type and _TYPES[parameter.type][1].format(parameter.name)
+    converted = parameter.type and _type_of(parameter)[1].format(parameter.name)
     return (
         f"None if {parameter.name} is None else {converted}" if parameter.takes_none else converted
     )

@@ -32,6 +32,7 @@ _SECTIONS = {
     "Element-wise functions": [],
     "Reductions and scans": [],
     "Windows and gaps": [],
+    "Calculus and interpolation": [],
     "Rearranging": [],
     "Sorting and searching": [],
     "Products": [],

@@ -13,10 +13,12 @@ from .. import budget
 from ..field import field
 from ..harness import OURS, Row, Settings, Values, agrees, matches, race, report, require
 from ..on_disk import open_tensorstore
-from . import fits, fourier, windows
+from . import fits, fourier, groups, numerics, windows
 from .case import Case, Family, with_gaps
 
-FAMILIES = [*windows.FAMILIES, *fourier.FAMILIES, *fits.FAMILIES]
+FAMILIES = [
+    family for module in (windows, groups, numerics, fourier, fits) for family in module.FAMILIES
+]
 _SHAPE = (1024, 64, 1024)  # 256 MiB of float32
 
 

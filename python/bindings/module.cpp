@@ -6,6 +6,7 @@
 #include "chunkwise/config.hpp"
 #include "chunkwise/error.hpp"
 #include "chunkwise/linalg_errors.hpp"
+#include "chunkwise/numerics.hpp"
 
 namespace bindings {
 
@@ -51,6 +52,8 @@ void translate_error(const std::exception_ptr& thrown, void*) {
     raise_as("builtins", "KeyError", message(error));
   } catch (const cw::OverflowError& error) {
     raise_as("builtins", "OverflowError", message(error));
+  } catch (const cw::ZeroDivisionError& error) {
+    raise_as("builtins", "ZeroDivisionError", message(error));
   } catch (const cw::Error& error) {
     raise_as("builtins", "RuntimeError", message(error));
   }

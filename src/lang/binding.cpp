@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "base/fail.hpp"
 #include "lang/parser.hpp"
@@ -44,6 +45,7 @@ Argument literal_from(std::string_view text) {
   if (token.kind == Token::Kind::Number) {
     return {text.starts_with('-') ? Scalar(-token.number.as<std::int64_t>()) : token.number};
   }
+  if (token.spelling == "nan") return {Scalar(std::numeric_limits<double>::quiet_NaN())};
   return token.spelling == "None" ? Argument() : Argument{Scalar(token.spelling == "True")};
 }
 

@@ -175,9 +175,7 @@ def test_what_chunkwise_lacks_runs_in_numpy():
     a = cw.asarray(VALUES)
     assert np.allclose(a, VALUES)
     np.testing.assert_array_equal(a, VALUES)
-    np.testing.assert_array_equal(
-        np.gradient(-a, axis=1), np.gradient(-VALUES, axis=1), strict=True
-    )
+    np.testing.assert_array_equal(np.unwrap(-a, axis=1), np.unwrap(-VALUES, axis=1), strict=True)
     np.testing.assert_array_equal(np.heaviside(a - 3, 0.5), np.heaviside(VALUES - 3, 0.5))
     assert np.std(a, mean=0) == np.std(VALUES, mean=0)
 
@@ -250,7 +248,7 @@ def test_seeds():
         "np.einsum(a, [0, 1, 2], [1])",
         "np.linspace(a[0], a[1], 4)",
         "np.full_like(a, a[0])",
-        'np.pad(a, 1, "mean")',
+        'np.pad(a, 1, "mean", stat_length=(1, None))',
     ],
 )
 def test_numpy_answers_what_only_it_can(call):

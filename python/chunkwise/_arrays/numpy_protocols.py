@@ -88,9 +88,9 @@ def _one_of(*choices: str) -> Callable[[Any], bool]:
 _NARROWER: dict[str, Callable[[Any], bool]] = {
     "base": _is_number,
     "bins": lambda bins: not isinstance(bins, str),
+    "edge_order": lambda order: order >= 1,
     "fill_value": _is_number,
-    "method": _one_of("linear", "lower", "higher", "nearest", "midpoint"),
-    "mode": _one_of("constant", "edge", "reflect", "symmetric", "wrap"),
+    "mode": lambda mode: isinstance(mode, str),
     "order": _one_of("C", "F"),
     "s": lambda lengths: not isinstance(lengths, list | tuple) or None not in lengths,
     "start": _is_number,
@@ -103,6 +103,19 @@ _NARROWER: dict[str, Callable[[Any], bool]] = {
 _NARROWER_FOR: dict[Function, dict[str, Callable[[Any], bool]]] = {
     np.linalg.outer: dict.fromkeys("ab", lambda vector: np.ndim(vector) == 1),
     np.linalg.qr: {"mode": _one_of("reduced", "complete", "r")},
+}
+
+
+# NumPy's versions of these take types that ours refuse, such as masked arrays and objects.
+_MORE_TYPES = {
+    np.average,
+    np.corrcoef,
+    np.cov,
+    np.gradient,
+    np.interp,
+    np.pad,
+    np.select,
+    np.trapezoid,
 }
 
 
@@ -205,4 +218,9 @@ def array_function(
     if func in numpy_linalg.FUNCTIONS:
         result = numpy_linalg.call(func, function, args, kwargs)
         return _call_on_values(numpys, args, kwargs) if result is None else result
+    if func in _MORE_TYPES:
+        try:
+            return function(*args, **kwargs)
+        except (TypeError, OverflowError):
+            return _call_on_values(numpys, args, kwargs)
     return function(*args, **kwargs)

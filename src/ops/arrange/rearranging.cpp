@@ -7,6 +7,7 @@
 #include "chunkwise/elementwise.hpp"
 #include "chunkwise/manipulation.hpp"
 #include "chunkwise/sorting.hpp"
+#include "ops/arrange/parts.hpp"
 #include "ops/definition.hpp"
 #include "ops/index/keys.hpp"
 #include "plan/structure/concat.hpp"
@@ -46,14 +47,6 @@ IndexList padded_indices(const std::string& mode, std::int64_t extent, std::int6
     phase = (phase + length) % period;
   }
   return builder.build();
-}
-
-template <class Pair>
-Pair for_axis(const std::vector<Pair>& pairs, int axis, int rank, const char* what) {
-  if (pairs.size() != 1 && std::ssize(pairs) != rank) {
-    fail<ValueError>("{} pairs of {} were given for {} axes", pairs.size(), what, rank);
-  }
-  return pairs[pairs.size() == 1 ? 0 : axis];
 }
 
 /// `take` without a list of the indices, which are only checked now.
@@ -232,37 +225,6 @@ Array pad(const Array& a, const std::vector<PadWidth>& widths, const std::string
 
 namespace {
 
-/// Reads `np.pad`'s spellings: one value, one pair, or either of those for each axis, in a list or
-/// by the numbers of the axes.
-template <class T>
-std::vector<std::pair<T, T>> pairs_of(const Argument& value, int rank,
-                                      T (Argument::*convert)() const) {
-  using Sequence = Argument::Sequence;
-  const auto pair_of = [&](const Argument& item) {
-    const auto* sequence = item.as<Sequence>();
-    if (sequence == nullptr) return std::pair((item.*convert)(), (item.*convert)());
-    if (sequence->items.empty() || sequence->items.size() > 2) {
-      throw ValueError("pad takes a number, a pair, or one pair for each axis");
-    }
-    return std::pair((sequence->items.front().*convert)(), (sequence->items.back().*convert)());
-  };
-  if (value.as<Argument::None>() != nullptr) return {};
-  const auto* all = value.as<Sequence>();
-  std::vector<std::pair<T, T>> pairs;
-  if (all != nullptr && all->form == Sequence::Form::Mapping) {
-    pairs.resize(rank);
-    for (const Argument& entry : all->items) {
-      const std::vector<Argument>& both = std::get<Sequence>(entry.content).items;
-      pairs[normalize_axis(both.front().small_integer(), rank)] = pair_of(both.back());
-    }
-  } else if (all != nullptr && std::ranges::any_of(all->items, &Argument::as<Sequence>)) {
-    for (const Argument& item : all->items) pairs.push_back(pair_of(item));
-  } else {
-    pairs.push_back(pair_of(value));
-  }
-  return pairs;
-}
-
 std::vector<Definition> definitions() {
   return {
       {"concat(arrays, /, axis=0)",
@@ -284,12 +246,6 @@ std::vector<Definition> definitions() {
        take},
       {"diff(a, n=1, axis=-1, prepend=None, append=None)",
        "Return the `n`-th differences of neighbours along an axis.", diff},
-      {R"(pad(array, pad_width, mode="constant", *, constant_values=None))",
-       R"(Grow an array at its edges. `mode` is "constant", "edge", "reflect", "symmetric" or "wrap".)",
-       [](const Array& a, const Argument& widths, const std::string& mode, const Argument& values) {
-         return pad(a, pairs_of(widths, a.ndim(), &Argument::integer), mode,
-                    pairs_of(values, a.ndim(), &Argument::scalar));
-       }},
   };
 }
 
