@@ -9,9 +9,10 @@
 #include "chunkwise/axes.hpp"
 #include "chunkwise/elementwise.hpp"
 
+#pragma GCC visibility push(default)
 namespace chunkwise {
 
-struct GroupOptions {
+struct GroupReduceOptions {
   /// The axes that are reduced. The labels have just these, in this order, or all of the array's.
   /// By default the first for labels of one axis. Labels of more go by their dimensions' names, or
   /// else have the last axes.
@@ -32,7 +33,7 @@ struct GroupOptions {
 /// reduced axes stood. `reduction` is one of `reduction_names`, "count" (of what is not NaN),
 /// "first", "last", "quantile", or one of the last three after "nan".
 Array group_reduce(const Array& a, const Array& labels, std::string_view reduction,
-                   const GroupOptions& options);
+                   const GroupReduceOptions& options);
 
 /// How often each number from 0 on occurs in `x`, or the total of its weights. The counts are lazy,
 /// but `x` is read at once for their length.
@@ -44,3 +45,4 @@ Array bincount(const Array& x, const std::optional<Array>& weights = {},
 Array digitize(const Array& x, const Array& bins, bool right = false);
 
 }  // namespace chunkwise
+#pragma GCC visibility pop

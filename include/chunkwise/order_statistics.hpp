@@ -7,6 +7,7 @@
 #include "chunkwise/axes.hpp"
 #include "chunkwise/elementwise.hpp"
 
+#pragma GCC visibility push(default)
 namespace chunkwise {
 
 struct RankOptions {
@@ -35,3 +36,4 @@ Array weighted_quantile(const Array& a, const Operand& q, const Array& weights,
                         const WeightedQuantileOptions& options = {});
 
 }  // namespace chunkwise
+#pragma GCC visibility pop

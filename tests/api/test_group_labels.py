@@ -1,4 +1,4 @@
-"""`group_reduce` with labels of several axes, lazy labels and many groups; `bincount`, `digitize`."""
+"""`group_reduce` with labels of several axes, lazy ones and many; `bincount` and `digitize`."""
 
 import math
 import pickle
@@ -258,8 +258,16 @@ def test_bincount_agrees_with_numpy(dtype, size):
 @pytest.mark.parametrize("dtype", ["f4", "f8", "i1"])
 @pytest.mark.parametrize(
     "bins",
-    [[], [3], [2, 2, 2], [-4, 0.1, 0.1, 5], [9, 3, 3, -np.inf], [1, 4, np.nan]]
-    + [np.arange(-20, 20), np.arange(20, -20, -0.5)],
+    [
+        [],
+        [3],
+        [2, 2, 2],
+        [-4, 0.1, 0.1, 5],
+        [9, 3, 3, -np.inf],
+        [1, 4, np.nan],
+        np.arange(-20, 20),
+        np.arange(20, -20, -0.5),
+    ],
 )
 def test_digitize_agrees_with_numpy(dtype, bins):
     x = np.random.default_rng(0).integers(-25, 25, (9, 30)).astype(dtype)

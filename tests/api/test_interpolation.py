@@ -95,12 +95,13 @@ def test_times_single_numbers_and_nothing():
     assert_same(
         cw.interpolate([1, 2], [0, 1], [np.nan, 5], method="nearest", fill_value=0), [np.nan, 0]
     )
-    square = cw.asarray([[0, 1], [2, 3]], dims=("y", "x"))
+    square = cw.asarray([[0, 1], [2, 3]])
+    square.dims = ("y", "x")
     assert cw.interpolate(square, [0, 1], 0.5).dims == ("x",)
     assert_same(cw.interpolate(square, ([0, 1], [0, 1]), (0.5, 0.5)), 1.5)
     assert_same(cw.interpolate(square, [0, 1], [], axis=1), np.zeros((2, 0)))
     assert_same(cw.interpolate([7], [2], [2, 3]), [7, np.nan])
-    assert_same(cw.interpolate([0, 2j], [0, 1], [0.5]), [1j])
+    assert cw.interpolate([0, 2j], [0, 1], [0.5]).tolist() == [1j]
 
 
 def test_only_the_blocks_that_are_needed_are_read():
@@ -175,7 +176,8 @@ def test_a_sparse_product_equals_scipys(data, rng, density, form):
     [
         "interp(a, [-900, 0, 500], [1, 5, 2])",
         "interpolate(a, (arange(60), arange(300)), (arange(9) * 6.1, arange(200) * 1.3))",
-        "interpolate_points(a, (arange(300), arange(100)), (arange(90) * 3.1, arange(90) * 0.9), (1, 2))",
+        "interpolate_points(a, (arange(300), arange(100)),"
+        " (arange(90) * 3.1, arange(90) * 0.9), (1, 2))",
         "interpolate_levels(a, cumsum(abs(a), 0), arange(20) * 2000)",
         "sparse_matmul((arange(400) / 7, arange(400) * 77 % 300, arange(101) * 4, 300), a, 1)",
         "gradient(a, arange(300) ** 2, axis=1)",

@@ -248,7 +248,7 @@ def test_seeds():
         "np.einsum(a, [0, 1, 2], [1])",
         "np.linspace(a[0], a[1], 4)",
         "np.full_like(a, a[0])",
-        'np.pad(a, 1, "mean", stat_length=(1, None))',
+        "np.pad(a, 1, lambda lane, *_: lane.sort())",
     ],
 )
 def test_numpy_answers_what_only_it_can(call):

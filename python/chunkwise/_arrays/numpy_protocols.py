@@ -106,14 +106,20 @@ _NARROWER_FOR: dict[Function, dict[str, Callable[[Any], bool]]] = {
 }
 
 
-# NumPy's versions of these take types that ours refuse, such as masked arrays and objects.
+# NumPy's versions of these take types that ours refuse, such as masked arrays, objects and times.
 _MORE_TYPES = {
     np.average,
     np.corrcoef,
     np.cov,
     np.gradient,
     np.interp,
+    np.median,
+    np.nanmedian,
+    np.nanpercentile,
+    np.nanquantile,
     np.pad,
+    np.percentile,
+    np.quantile,
     np.select,
     np.trapezoid,
 }

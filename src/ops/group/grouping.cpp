@@ -30,7 +30,7 @@ namespace {
 constexpr std::array<std::string_view, 5> kOnlyScattered{"count", "first", "last", "nanfirst",
                                                          "nanlast"};
 
-void check_reduction(std::string_view name, const GroupOptions& options) {
+void check_reduction(std::string_view name, const GroupReduceOptions& options) {
   std::vector<std::string> names = reduction_names();
   names.insert(names.end(), kOnlyScattered.begin(), kOnlyScattered.end());
   names.insert(names.end(), {"quantile", "nanquantile"});
@@ -94,7 +94,7 @@ NodePtr aligned(const NodePtr& labels, const Coords& shape, const std::vector<in
 class GroupReduction {
  public:
   GroupReduction(NodePtr input, const NodePtr& labels, const std::vector<bool>& axes,
-                 std::string_view name, const GroupOptions& options)
+                 std::string_view name, const GroupReduceOptions& options)
       : input_(std::move(input)),
         name_(name),
         options_(options),
@@ -239,7 +239,7 @@ class GroupReduction {
 
   NodePtr input_;
   std::string_view name_;
-  const GroupOptions& options_;
+  const GroupReduceOptions& options_;
   int axis_;
   bool shares_labels_;
   /// Whether the labels are few enough for that.
@@ -254,7 +254,7 @@ Array python_form(const Array& a, const Array& labels, const std::string& reduct
                   const std::string& method, double ddof, std::optional<double> correction) {
   return group_reduce(
       a, labels, reduction,
-      GroupOptions{axis, groups, fill_value, q, method, either_correction(ddof, correction)});
+      GroupReduceOptions{axis, groups, fill_value, q, method, either_correction(ddof, correction)});
 }
 
 std::vector<Definition> definitions() {
@@ -275,7 +275,7 @@ const Catalogued kCatalogued("Reductions and scans", definitions);
 }  // namespace
 
 Array group_reduce(const Array& a, const Array& labels, std::string_view reduction,
-                   const GroupOptions& options) {
+                   const GroupReduceOptions& options) {
   check_reduction(reduction, options);
   const std::vector<int> axes = reduced_axes(a, labels, options.axis);
   const std::vector<bool> flags = axis_flags(axes, a.ndim());
@@ -296,7 +296,7 @@ Array group_reduce(const Array& a, const Array& labels, std::string_view reducti
 
 Array group_reduce(const Array& a, const Array& labels, std::string_view reduction, int axis,
                    double correction) {
-  return group_reduce(a, labels, reduction, GroupOptions{.axis = axis, .correction = correction});
+  return group_reduce(a, labels, reduction, GroupReduceOptions{.axis = axis, .correction = correction});
 }
 
 }  // namespace chunkwise
