@@ -190,3 +190,62 @@ def test_so_does_the_rolling_of_xarray(name):
     assert "of windows" in lazy.explain()
     assert "sliding windows" not in lazy.explain()
     np.testing.assert_allclose(lazy, rolled(values), atol=1e-10)
+
+
+WEIGHTED = {
+    "product": lambda windows, w: (windows * w).sum(-1),
+    "mean": lambda windows, w: (w * windows).mean(-1),
+    "matmul": lambda windows, w: windows @ w,
+    "average": lambda windows, w: np.average(windows, -1, w),
+    "filled": lambda windows, w: np.einsum("...w,w", np.where(np.isnan(windows), 0, windows), w),
+    "mask": lambda windows, w: np.einsum("...w,w", ~np.isnan(windows), w),
+}
+
+
+@pytest.mark.parametrize("form", WEIGHTED)
+@settings(max_examples=25)
+@given(cws.shapes(1, 3, 1, 30), st.integers(9, 40), st.sampled_from(["f4", "f8"]), st.data())
+def test_weighted_windows_are_a_convolution(form, shape, length, dtype, data):
+    axis = data.draw(st.integers(0, len(shape) - 1))
+    shape = (*shape[:axis], shape[axis] + length, *shape[axis + 1 :])
+    values, weights = with_gaps(shape, 0.01, dtype), np.arange(length, dtype=dtype) % 7
+    array = cw.asarray(values, **data.draw(cws.partitions(shape)))
+    lazy, expected = (
+        WEIGHTED[form](sliding_window_view(x, length, axis), weights) for x in (array, values)
+    )
+    assert "weighted windows" in lazy.explain()
+    assert lazy.dtype == expected.dtype
+    np.testing.assert_allclose(lazy, expected, atol=1e-3 if dtype == "f4" else 1e-11)
+    key = tuple(data.draw(st.slices(side)) for side in lazy.shape)
+    assert_identical(lazy[key], np.asarray(lazy)[key])
+
+
+@pytest.mark.parametrize(
+    ("weights", "is_convolution"),
+    [((5, 12), True), ((12,), True), ((5, 1), True), ((36, 5, 12), False)],
+)
+def test_weighted_boxes(weights, is_convolution):
+    values, w = with_gaps((90, 40), 0), with_gaps(weights, 0)
+    values[50, 20] = np.inf
+
+    def filtered(x, w):
+        return (sliding_window_view(x, (5, 12), (1, 0)) * w).sum((-1, -2))
+
+    lazy = filtered(cw.asarray(values, block_shape=(7, 9)), cw.asarray(w))
+    assert ("weighted windows" in lazy.explain()) == is_convolution
+    assert_near(lazy, quietly(filtered, values, w))
+    assert_identical(on_ranks(2, lambda comm: lazy.compute(comm=comm))[1], np.asarray(lazy))
+
+
+def test_the_weighted_windows_of_xarray():
+    values = with_gaps((300, 20), dtype="f4")
+    weights = xr.DataArray(np.bartlett(33)[1:-1], dims="w")
+
+    def smoothed(x):
+        windows = xr.DataArray(x, dims=("time", "x")).rolling(time=31, center=True).construct("w")
+        return windows.weighted(weights).mean("w").data
+
+    lazy = smoothed(cw.asarray(values))
+    assert "weighted windows" in lazy.explain()
+    assert "sliding windows" not in lazy.explain()
+    assert_near(lazy, smoothed(values))

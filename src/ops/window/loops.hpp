@@ -16,6 +16,8 @@ struct WindowBox {
   Coords origin;
   std::byte* results;
   Scratch& scratch;
+  /// For a weighted sum: one for each position of a window, in C order.
+  const double* weights = nullptr;
 };
 
 /// How many lanes go down an axis together, so that they use whole cache lines.
@@ -26,7 +28,11 @@ inline bool goes_in_strips(std::int64_t lanes, std::int64_t rows) {
   return lanes >= kStrip || (lanes >= kStrip / 4 && rows <= 4096);
 }
 
-/// For every statistic but the median, at a cost for each element that is the same for any window.
+/// For weighted sums, of float64.
+void convolve(const WindowBox& box);
+
+/// For every other statistic but the median, at a cost for each element that is the same for any
+/// window.
 void combine_segments(const WindowBox& box);
 std::int64_t segment_scratch_bytes(const WindowRule& rule, const Coords& shape);
 

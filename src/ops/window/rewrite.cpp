@@ -1,5 +1,6 @@
 // A reduction of long sliding windows becomes a rolling one, whose cost does not grow with them.
 // This is how xarray's `rolling` arrives: element-wise work on the windows, and then a reduction.
+// A sum of windows times weights, as from `einsum` or xarray's `weighted`, becomes a convolution.
 
 #include <numeric>
 #include <optional>
@@ -132,29 +133,72 @@ std::optional<WindowRule> rule_for(const Reduce& reduce, const Coords& window, D
   return {};
 }
 
+/// What is left of windows once all axes that a reduction folds are unwound.
+struct Boxes {
+  NodePtr values;
+  /// The extent of a window along each axis.
+  Coords window;
+  /// For each axis along which the windows slide, the axis that lay within them. Otherwise -1.
+  std::vector<int> within;
+};
+
+std::optional<Boxes> boxes_of(const NodePtr& windows, const std::vector<bool>& reduced) {
+  Boxes boxes{windows, Coords(windows->rank(), 1), std::vector(windows->rank(), -1)};
+  for (int axis = windows->rank() - 1; axis >= 0; --axis) {
+    const std::int64_t length = windows->shape()[axis];
+    if (!reduced[axis] || length == 1) continue;
+    const std::optional<Unwindowed> found = Unwinder().unwind(boxes.values, axis);
+    if (!found || reduced[found->slides_along] || boxes.window[found->slides_along] != 1) return {};
+    boxes.values = found->values;
+    boxes.window[found->slides_along] = length;
+    boxes.within[found->slides_along] = axis;
+  }
+  return boxes;
+}
+
+/// Null unless `node` sums a product of windows and of weights that are the same for all windows.
+NodePtr convolved(const Node& node, const Reduce& reduce) {
+  if (reduce.fold != Fold::Sum || !node.dtype().is_float()) return nullptr;
+  const NodePtr& terms = node.inputs().front();
+  const auto* apply = terms->as<Apply>();
+  if (apply == nullptr || apply->op != Op::Multiply || !terms->dtype().is_float()) return nullptr;
+  for (const std::size_t side : {0, 1}) {
+    const NodePtr& windows = terms->inputs()[side];
+    if (windows->shape() != terms->shape()) continue;
+    NodePtr weights = terms->inputs()[1 - side];
+    weights = with_new_axes(weights, 0, node.rank() - weights->rank());
+    for (int axis = 0; axis < node.rank(); ++axis) {
+      if (!reduce.axes[axis]) weights = constant_along(weights, axis);
+    }
+    const std::optional<Boxes> boxes = weights ? boxes_of(windows, reduce.axes) : std::nullopt;
+    if (!boxes) continue;
+    weights = view(weights, IndexMap::arrange(weights->shape(), boxes->within));
+    const NodePtr sums = weighted_windows(boxes->values, broadcast(weights, boxes->window));
+    return cast(reduce.parameter == 1 ? sums : call("divide", {sums, reduce.parameter}),
+                node.dtype());
+  }
+  return nullptr;
+}
+
 NodePtr rolled(const NodePtr& node) {
   const auto* reduce = node->as<Reduce>();
   if (reduce == nullptr || reduce->labels || !node->dtype().is_real()) return node;
-  NodePtr values = node->inputs().front();
-  const std::int64_t size = values->size() / node->size();
+  const NodePtr& windows = node->inputs().front();
+  const std::int64_t size = windows->size() / node->size();
   const bool is_variance = reduce->fold == Fold::Variance || reduce->fold == Fold::NanVariance;
   if (size <= (is_variance ? 1 : kShortWindow)) return node;
-  Coords window(node->rank(), 1);
-  for (int axis = node->rank() - 1; axis >= 0; --axis) {
-    const std::int64_t length = values->shape()[axis];
-    if (!reduce->axes[axis] || length == 1) continue;
-    const std::optional<Unwindowed> found = Unwinder().unwind(values, axis);
-    if (!found || reduce->axes[found->slides_along] || window[found->slides_along] != 1)
-      return node;
-    window[found->slides_along] = length;
-    values = found->values;
+  const std::optional<Boxes> boxes = boxes_of(windows, reduce->axes);
+  if (!boxes) {
+    const NodePtr sums = convolved(*node, *reduce);
+    return sums ? sums : node;
   }
-  const std::optional<WindowRule> rule = rule_for(*reduce, window, node->dtype());
-  const std::optional<DType> floats = float_type_for(*values, size);
+  const std::optional<WindowRule> rule = rule_for(*reduce, boxes->window, node->dtype());
+  const std::optional<DType> floats = float_type_for(*boxes->values, size);
   if (!rule || !floats) return node;
   const Coords no_edges(node->rank(), 0);
   const DType result = node->dtype().is_float() ? node->dtype() : *floats;
-  return cast(windowed(cast(values, *floats), *rule, no_edges, no_edges, result), node->dtype());
+  return cast(windowed(cast(boxes->values, *floats), *rule, no_edges, no_edges, result),
+              node->dtype());
 }
 
 const Rewrite kRewrite(rolled);

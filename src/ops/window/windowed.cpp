@@ -8,6 +8,7 @@
 #include "plan/restaging.hpp"
 #include "plan/shapes/halo.hpp"
 #include "plan/shapes/lane.hpp"
+#include "plan/sweep_planning.hpp"
 
 namespace chunkwise::internal {
 
@@ -46,7 +47,9 @@ class Windowed final : public Algorithm {
       before[axis] -= start - first;
       origin[axis] += start;
     }
-    return {produced, {read}, std::make_shared<Windowed>(rule_, before, origin)};
+    std::vector<Region> inputs = Algorithm::narrow(node, needed).inputs;
+    inputs.front() = read;
+    return {produced, inputs, std::make_shared<Windowed>(rule_, before, origin)};
   }
 
   [[nodiscard]] PlannedPtr plan(const PlannedCall& call, Plan& plan) const override {
@@ -67,18 +70,23 @@ class Windowed final : public Algorithm {
           {extents[axis] - 1, 0, call.shape[axis] + margin[axis] - before_[axis] - extents[axis]});
       input = view_along(input, axis, indices.build());
     }
+    std::vector<Expression> weights;
+    if (is_weighted()) weights.push_back(compile(plan, materialize(plan, call.inputs.back())));
     const auto run = [self = *this, extents, dtype = call.dtype](const HaloBox& box,
                                                                  const Strided& out) {
       self.run(box, extents, dtype, out);
     };
     return plan_halo(plan, {call.shape, call.dtype, {input}},
-                     {"windows", block, margin, run, scratch_bytes(plus(block, margin)), group});
+                     {is_weighted() ? "weighted windows" : "windows", block, margin, run,
+                      scratch_bytes(plus(block, margin)), group, weights});
   }
 
  private:
   [[nodiscard]] bool is_median() const { return rule_.statistic == WindowStatistic::Median; }
+  [[nodiscard]] bool is_weighted() const { return rule_.statistic == WindowStatistic::WeightedSum; }
 
   [[nodiscard]] std::int64_t scratch_bytes(const Coords& grown) const {
+    if (is_weighted()) return byte_size(rule_.window, int64);
     return (is_median() ? median_scratch_bytes : segment_scratch_bytes)(rule_, grown);
   }
 
@@ -90,7 +98,7 @@ class Windowed final : public Algorithm {
     std::vector<bool> long_axes;
     for (const std::int64_t width : margin) long_axes.push_back(width != 0);
     const Coords all_lanes = lane_grid(natural, long_axes);
-    const std::int64_t planes = rule_.long_axes() > 1 && !is_median() ? 4 : 1;
+    const std::int64_t planes = rule_.long_axes() > 1 && !is_median() && !is_weighted() ? 4 : 1;
     for (std::int64_t windows = rule_.long_axes() > 1 ? 2 : 4;; windows /= 2) {
       Coords block = natural;
       std::int64_t lane_bytes = byte_size({planes}, call.dtype);
@@ -124,9 +132,19 @@ class Windowed final : public Algorithm {
     }
     const bool is_dense = out.strides == dense_strides(box.own.shape, dtype.itemsize());
     const Strided results = is_dense ? out : box.worker.take(box.own.shape, dtype);
-    (is_median() ? slide_medians : combine_segments)({rule_, dtype, values.data, box.grown,
-                                                      plus(origin_, box.own.start), results.data,
-                                                      box.worker.scratch()});
+    WindowBox work{rule_,
+                   dtype,
+                   values.data,
+                   box.grown,
+                   plus(origin_, box.own.start),
+                   results.data,
+                   box.worker.scratch()};
+    if (is_weighted()) {
+      work.weights = reinterpret_cast<const double*>(box.inputs.back().data);
+      convolve(work);
+    } else {
+      (is_median() ? slide_medians : combine_segments)(work);
+    }
     if (!is_dense) copy_strided(out, results, box.own.shape, dtype.itemsize());
   }
 
@@ -162,6 +180,15 @@ NodePtr windowed(const NodePtr& input, const WindowRule& rule, const Coords& bef
   const DType working = is_narrow ? float32 : float64;
   const auto algorithm = std::make_shared<Windowed>(rule, before, Coords(shape.size(), 0));
   return cast(make_node(shape, working, algorithm, {cast(input, working)}), dtype);
+}
+
+NodePtr weighted_windows(const NodePtr& input, const NodePtr& weights) {
+  Coords shape = input->shape();
+  for (int axis = 0; axis < shape.size(); ++axis) shape[axis] -= weights->shape()[axis] - 1;
+  const WindowRule rule{WindowStatistic::WeightedSum, weights->shape()};
+  const Coords zeros(shape.size(), 0);
+  return make_node(shape, float64, std::make_shared<Windowed>(rule, zeros, zeros),
+                   {cast(input, float64), cast(weights, float64)});
 }
 
 }  // namespace chunkwise::internal

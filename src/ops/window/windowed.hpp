@@ -5,7 +5,17 @@
 namespace chunkwise::internal {
 
 /// Serialised expressions hold these numbers, so new ones go last.
-enum class WindowStatistic : std::uint8_t { Sum, Mean, Min, Max, Variance, ArgMin, ArgMax, Median };
+enum class WindowStatistic : std::uint8_t {
+  Sum,
+  Mean,
+  Min,
+  Max,
+  Variance,
+  ArgMin,
+  ArgMax,
+  Median,
+  WeightedSum
+};
 
 /// A statistic of the values in a window that are not NaN.
 struct WindowRule {
@@ -29,5 +39,9 @@ struct WindowRule {
 /// and `after` NaN along each axis. Both must be less than the window. The input is real.
 NodePtr windowed(const NodePtr& input, const WindowRule& rule, const Coords& before,
                  const Coords& after, DType dtype);
+
+/// The float64 sum of each window that fits `input` times `weights`, which have the shape of a
+/// window. NaN is not skipped. Only rewrites make this node, so it is never serialised.
+NodePtr weighted_windows(const NodePtr& input, const NodePtr& weights);
 
 }  // namespace chunkwise::internal

@@ -49,15 +49,23 @@ PlannedPtr plan_halo(Plan& plan, const PlannedCall& call, const HaloLoop& loop) 
         compile_for_boxes(plan, side_by_side(input, block, loop.margin), grown, group));
     bytes += byte_size(grown, input->dtype());
   }
+  for (const Expression& table : loop.tables) {
+    inputs.push_back(table);
+    bytes += byte_size(table.shape(), table.dtype());
+  }
+  const auto part_of = [=, count = call.inputs.size()](std::size_t input, const Box& box) {
+    const Coords& shape = inputs[input].shape();
+    return input < count ? read_for(box, loop) : Box{Coords(shape.size(), 0), shape};
+  };
   const auto compute = [=](Worker& worker, const Box& box, const Strided& out) {
-    const Box read = read_for(box, loop);
     const std::span<Strided> values = worker.take_views(inputs.size());
-    for (std::size_t i = 0; i < inputs.size(); ++i) values[i] = inputs[i].evaluate(worker, read);
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+      values[i] = inputs[i].evaluate(worker, part_of(i, box));
     worker.poll();
-    loop.run({worker, box, read.shape, values}, out);
+    loop.run({worker, box, read_for(box, loop).shape, values}, out);
   };
   const auto foresee = [=](const Box& box, const Foresight& tell) {
-    for (const Expression& input : inputs) tell(input, read_for(box, loop));
+    for (std::size_t i = 0; i < inputs.size(); ++i) tell(inputs[i], part_of(i, box));
   };
   return on_demand(call.shape, call.dtype,
                    {loop.name, whole, inputs, 2 * bytes + loop.scratch_bytes, compute, foresee,

@@ -19,6 +19,7 @@ struct HaloBox {
   Box own;
   /// The shape of the inputs' values, which are dense: that of the block, plus the margin.
   Coords grown;
+  /// The inputs, and then the loop's tables.
   std::span<const Strided> inputs;
 };
 
@@ -35,6 +36,8 @@ struct HaloLoop {
   std::int64_t scratch_bytes = 0;
   /// As in Computation.
   Coords group_shape = block_shape;
+  /// Small arrays of which each block needs the whole.
+  std::vector<Expression> tables{};
 };
 
 /// The result is computed on demand, in the pass that reads it.
