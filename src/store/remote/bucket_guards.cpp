@@ -1,5 +1,7 @@
 // What keeps a bucket's writers from undoing each other's work.
 
+#include <fmt/core.h>
+
 #include "store/remote/bucket.hpp"
 #include "store/remote/lease.hpp"
 #include "store/remote/ranged_value.hpp"
