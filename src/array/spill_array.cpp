@@ -1,7 +1,6 @@
 #include "array/spill_array.hpp"
 
 #include <atomic>
-#include <filesystem>
 #include <stdexcept>
 #include <utility>
 #include <vector>
@@ -11,6 +10,7 @@
 #include "array/function_reader.hpp"
 #include "codec/pack/pack.hpp"
 #include "store/files/file.hpp"
+#include "store/files/local_path.hpp"
 
 namespace chunkwise::internal {
 
@@ -96,20 +96,12 @@ class SpillWriter final : public DirectWriter {
   std::shared_ptr<SpillArray> array_;
 };
 
-std::string system_temporary_folder() {
-  std::error_code error;
-  std::string folder = std::filesystem::temp_directory_path(error);
-  if (error) fail_io("use", "the temporary folder that TMPDIR names", error.value());
-  return folder;
-}
-
 }  // namespace
 
 std::unique_ptr<BlockWriter> create_spill(const Coords& shape, DType dtype,
                                           const Coords& block_shape, const std::string& folder) {
   const ArrayGeometry geometry{shape, dtype, block_shape, block_shape, Scalar::zero(dtype)};
-  return std::make_unique<SpillWriter>(geometry,
-                                       folder.empty() ? system_temporary_folder() : folder);
+  return std::make_unique<SpillWriter>(geometry, temporary_root(folder));
 }
 
 }  // namespace chunkwise::internal

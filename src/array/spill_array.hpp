@@ -7,8 +7,8 @@
 
 namespace chunkwise::internal {
 
-/// Begins an array for an intermediate result, in a nameless file in `folder` (empty: the system's
-/// temporary folder) that vanishes with the array or the process. Written once; chunk = block.
+/// Begins an array for an intermediate result, in a nameless file in `temporary_root(folder)` that
+/// vanishes with the array or the process. Written once; chunk = block.
 std::unique_ptr<BlockWriter> create_spill(const Coords& shape, DType dtype,
                                           const Coords& block_shape, const std::string& folder);
 

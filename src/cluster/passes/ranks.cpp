@@ -133,8 +133,7 @@ std::string Ranks::new_shared_files() {
   if (shared_folder_.empty()) {
     std::string folder;
     if (leads()) {
-      const fs::path parent = temp_dir_.empty() ? fs::temp_directory_path() : fs::path(temp_dir_);
-      const std::shared_ptr<const HiddenPath> scratch = make_scratch_folder(parent);
+      const auto scratch = make_scratch_folder(temporary_root(temp_dir_));
       folder = scratch->path();
       keep(std::const_pointer_cast<HiddenPath>(scratch));
     }

@@ -12,9 +12,12 @@ namespace chunkwise::internal {
 
 namespace fs = std::filesystem;
 
-std::string temporary_root() {
-  const std::string chosen = config().temp_dir;
-  return chosen.empty() ? fs::temp_directory_path().native() : chosen;
+std::string temporary_root(std::string chosen) {
+  if (chosen.empty()) chosen = config().temp_dir;
+  std::error_code error;
+  if (chosen.empty()) chosen = fs::temp_directory_path(error);
+  if (error) fail_io("use", "the temporary folder that TMPDIR names", error.value());
+  return chosen;
 }
 
 std::shared_ptr<const HiddenPath> make_scratch_folder(const std::string& root) {

@@ -7,8 +7,8 @@
 
 namespace chunkwise::internal {
 
-/// The folder for temporary files.
-std::string temporary_root();
+/// The folder for temporary files: `chosen`, or else the configuration's, or else the system's.
+std::string temporary_root(std::string chosen = "");
 
 /// An empty folder below `root`. It goes, with all in it, with the last pointer, or after a kill
 /// when the next one is made there.
