@@ -35,25 +35,9 @@ Roles agreed_roles(Mailbox& mailbox, const mpi::TeamOptions& options) {
   }
 }
 
-/// Holds the flag for as long as it lives, if it was free.
-class Turn {
- public:
-  explicit Turn(std::atomic<bool>& busy) : busy_(busy), taken_(!busy.exchange(true)) {}
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
-  ~Turn() {
-    if (taken_) busy_ = false;
-  }
-
-  [[nodiscard]] bool taken() const { return taken_; }
-  void require() const {
-    if (!taken_) fail<ValueError>("the team is in another call; only one thread may use it");
-  }
-
- private:
-  std::atomic<bool>& busy_;
-  bool taken_;
-};
+void require(bool has_turn) {
+  if (!has_turn) fail<ValueError>("the team is in another call; only one thread may use it");
+}
 
 }  // namespace
 
@@ -65,8 +49,8 @@ Session::Session(TransportPtr transport, const mpi::TeamOptions& options)
       servers_(mailbox_, kServersTag, roles_.servers()) {}
 
 TeamCall Session::call(const std::string& name, const std::function<void(TeamCall&)>& describe) {
-  const Turn turn(busy_);
-  turn.require();
+  const std::unique_lock turn(busy_, std::try_to_lock);
+  require(turn.owns_lock());
   if (ended_) fail<ValueError>("the team is closed");
   if (mailbox_.broken()) fail<Error>("the team cannot go on, since its transport has failed");
   if (compute_number() < 0) fail<ValueError>("this rank is a dedicated server: call serve()");
@@ -84,8 +68,8 @@ TeamCall Session::call(const std::string& name, const std::function<void(TeamCal
 }
 
 void Session::serve() {
-  const Turn turn(busy_);
-  turn.require();
+  const std::unique_lock turn(busy_, std::try_to_lock);
+  require(turn.owns_lock());
   if (compute_number() >= 0) fail<ValueError>("only a dedicated server can serve; see is_server");
   while (!ended_) {
     try {
@@ -187,7 +171,7 @@ bool Session::meet_within(std::chrono::seconds time) {
 }
 
 void Session::save_last_step(std::chrono::seconds longest_wait) noexcept {
-  if (std::this_thread::get_id() != thread_ || busy_ || mailbox_.broken()) return;
+  if (std::this_thread::get_id() != thread_ || busy_.is_set || mailbox_.broken()) return;
   try {
     // A rank that has given up waiting leaves, which ends this call too.
     if (!ended_ && step_under_way_ && compute_number() >= 0 && meet_within(longest_wait)) {
@@ -216,8 +200,8 @@ void Session::report_lost_step() {
 
 void Session::leave(const std::string& reason, std::chrono::seconds longest_wait) noexcept {
   save_last_step(longest_wait);
-  const Turn turn(busy_);
-  if (!turn.taken() || ended_) return;
+  const std::unique_lock turn(busy_, std::try_to_lock);
+  if (!turn || ended_) return;
   try {
     report_lost_step();
     end();
@@ -234,8 +218,8 @@ void Session::drop_run(std::int64_t id) noexcept {
     const std::scoped_lock lock(dropped_mutex_);
     dropped_.insert(id);
   }
-  const Turn turn(busy_);
-  if (!turn.taken()) return;
+  const std::unique_lock turn(busy_, std::try_to_lock);
+  if (!turn) return;
   // A pending commit keeps the folder, and so its lock, until the team's next call or its end.
   absorb_disk_failure();
   runs_.erase(id);

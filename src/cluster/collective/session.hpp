@@ -99,6 +99,14 @@ class Session {
   void defer_write(const RankFailure& failure, std::function<void()> commit, std::string context);
 
  private:
+  /// Locked during a call. Unlike with a mutex, the thread that holds it may try for it again.
+  struct Busy {
+    std::atomic<bool> is_set = false;
+
+    bool try_lock() { return !is_set.exchange(true); }
+    void unlock() { is_set = false; }
+  };
+
   /// Returns the agreed opening, once all that ran in the background has been dealt with.
   Opening open(Opening mine);
   void perform(const Opening& opening, TeamCall& call);
@@ -131,7 +139,7 @@ class Session {
   /// Waits for the next opening, at which part-time servers first hear from each other.
   std::function<void()> pending_commit_;
 
-  std::atomic<bool> busy_ = false;
+  Busy busy_;
   bool ended_ = false;
   std::mutex dropped_mutex_;
   std::set<std::int64_t> dropped_;
