@@ -60,13 +60,7 @@ std::string RunFiles::put_aside(const std::vector<std::string>& keys) const {
 
   std::set<std::string> sources;
   for (const std::string& key : keys) sources.insert(parent_key(key));
-  std::set<std::string> made;
-  for (const std::string& source : sources) {
-    std::string folder = join_key(aside, source);
-    make_folders(path(folder));
-    while (made.insert(folder).second) folder = parent_key(folder);
-  }
-  for (const std::string& folder : made) sync_path(path(folder));
+  for (const std::string& source : sources) make_durable_folders(path(join_key(aside, source)));
   for (const std::string& key : keys) move_path(path(key), path(join_key(aside, key)));
   for (const std::string& source : sources) {
     sync_path(path(join_key(aside, source)));
