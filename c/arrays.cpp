@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <iterator>
 #include <sstream>
@@ -10,13 +12,6 @@
 using namespace c_api;  // NOLINT(google-build-using-namespace)
 
 namespace {
-
-std::string shape_text(const cw::Shape& shape) {
-  std::string text;
-  for (const std::int64_t extent : shape)
-    text += (text.empty() ? "" : ", ") + std::to_string(extent);
-  return "(" + text + ")";
-}
 
 cw::SaveOptions save_options(const char* json) {
   Options options(json);
@@ -39,8 +34,9 @@ cw::SaveOptions save_options(const char* json) {
 cw::Array destination_for(const cw::Array& values, const chunkwise_buffer* buffer) {
   const cw::Array destination = cw::wrap(buffer_of(given(buffer, "the buffer")));
   if (destination.shape() != values.shape()) {
-    throw cw::ValueError("the buffer has shape " + shape_text(destination.shape()) +
-                         ", and the array " + shape_text(values.shape()));
+    throw cw::ValueError(fmt::format("the buffer has shape ({}), and the array ({})",
+                                     fmt::join(destination.shape(), ", "),
+                                     fmt::join(values.shape(), ", ")));
   }
   return destination;
 }
