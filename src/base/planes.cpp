@@ -92,25 +92,41 @@ void copy_rows_simd(std::uint8_t* to, RowSteps to_steps, const std::uint8_t* fro
   }
 }
 
-/// Transposes a square of 16 bytes a side, by interleaving its rows log2(side) times.
-template <class T>
-HWY_INLINE void transpose_square(std::uint8_t* to, std::int64_t to_stride, const std::uint8_t* from,
-                                 std::int64_t from_stride) {
+#if HWY_TARGET != HWY_SCALAR && !HWY_HAVE_SCALABLE
+/// A vector of pieces of 16 bytes, which lie `stride` apart.
+template <class D>
+HWY_INLINE hn::Vec<D> load_pieces(D d, const std::uint8_t* from, std::int64_t stride) {
+  constexpr std::int64_t kPieces = hn::MaxLanes(D()) / 16;
+  if constexpr (kPieces == 1) {
+    return hn::LoadU(d, from);
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(d, load_pieces(half, from + kPieces / 2 * stride, stride),
+                       load_pieces(half, from, stride));
+  }
+}
+#endif
+
+/// Writes `kBytes` of each of 16 / sizeof(T) rows. Each 16 bytes of a vector hold a square, which
+/// is transposed by interleaving its rows log2(side) times.
+template <class T, int kBytes>
+HWY_INLINE void transpose_squares(std::uint8_t* to, std::int64_t to_stride,
+                                  const std::uint8_t* from, std::int64_t from_stride) {
   constexpr int kSide = 16 / sizeof(T);
 #if HWY_TARGET == HWY_SCALAR || HWY_HAVE_SCALABLE
   for (int r = 0; r < kSide; ++r) {
-    for (int c = 0; c < kSide; ++c) {
+    for (int c = 0; c < kBytes / 16 * kSide; ++c) {
       std::memcpy(to + r * to_stride + c * sizeof(T), from + c * from_stride + r * sizeof(T),
                   sizeof(T));
     }
   }
 #else
-  const hn::Full128<T> d;
-  const hn::Full128<std::uint8_t> bytes;
+  const hn::FixedTag<T, kBytes / sizeof(T)> d;
+  const hn::FixedTag<std::uint8_t, kBytes> bytes;
   std::array<hn::Vec<decltype(d)>, kSide> rows{};
 #pragma GCC unroll 16
   for (int r = 0; r < kSide; ++r)
-    rows[r] = hn::BitCast(d, hn::LoadU(bytes, from + r * from_stride));
+    rows[r] = hn::BitCast(d, load_pieces(bytes, from + r * from_stride, kSide * from_stride));
 #pragma GCC unroll 4
   for (int round = 1; round < kSide; round *= 2) {
     const auto before = rows;
@@ -133,18 +149,24 @@ void transpose_typed(std::uint8_t* to, std::int64_t to_stride, const std::uint8_
   constexpr std::int64_t kSide = 16 / kItem;
   // One cache line of each destination row at a time, so few source lines are in use at once.
   constexpr std::int64_t kBand = 64 / kItem;
+  constexpr int kVector = std::clamp<int>(HWY_MAX_BYTES, 16, 64);
   const std::int64_t whole_rows = rows / kSide * kSide;
   const std::int64_t whole_columns = columns / kSide * kSide;
   for (std::int64_t band = 0; band < whole_columns; band += kBand) {
     const std::int64_t end = std::min(band + kBand, whole_columns);
     for (std::int64_t r = 0; r < whole_rows; r += kSide) {
-      for (std::int64_t c = band; c < end; c += kSide) {
-        transpose_square<T>(to + r * to_stride + c * kItem, to_stride,
-                            from + c * from_stride + r * kItem, from_stride);
+      std::int64_t c = band;
+      for (; c + kVector / kItem <= end; c += kVector / kItem) {
+        transpose_squares<T, kVector>(to + r * to_stride + c * kItem, to_stride,
+                                      from + c * from_stride + r * kItem, from_stride);
+      }
+      for (; c < end; c += kSide) {
+        transpose_squares<T, 16>(to + r * to_stride + c * kItem, to_stride,
+                                 from + c * from_stride + r * kItem, from_stride);
       }
     }
   }
-  for (std::int64_t r = 0; r < rows; ++r) {
+  for (std::int64_t r = whole_columns == columns ? whole_rows : 0; r < rows; ++r) {
     for (std::int64_t c = r < whole_rows ? whole_columns : 0; c < columns; ++c) {
       std::memcpy(to + r * to_stride + c * kItem, from + c * from_stride + r * kItem, kItem);
     }
