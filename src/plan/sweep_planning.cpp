@@ -65,6 +65,12 @@ std::optional<Coords> grain_of_inputs(const PlannedPtr& node) {
   const Formula formula = formula_of(node);
   const auto has_grain = [](const Access& access) { return product(grain_of(access)) != 0; };
   if (std::ranges::none_of(formula.accesses, has_grain)) return {};
+  // A large block that is computed on demand, such as one of whole lanes, is best used up at once.
+  for (const Access& access : formula.accesses) {
+    const Coords grain = grain_of(access);
+    const bool is_computed = dynamic_cast<const ComputedInput*>(access.input.get()) != nullptr;
+    if (is_computed && byte_size(grain, node->dtype()) > 4 * default_block_bytes()) return grain;
+  }
   return follow_inputs(std::array{&formula}).cell;
 }
 

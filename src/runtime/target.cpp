@@ -74,13 +74,18 @@ void OpenChunks::put(const Coords& block, ByteView values, Scratch& scratch,
 
 std::optional<Target::Blocks> ArrayTarget::settle(const std::optional<Coords>& grain) {
   geometry_ = choose_(grain);
+  const std::int64_t usual = default_block_bytes() / byte_size({}, geometry_.dtype);
+  const bool is_large = grain && product(*grain) > 4 * usual;
+  if (is_large) geometry_ = choose_(slab_of(*grain, usual));
   const Coords& block = geometry_.block_shape;
   if (place_ == Place::Storage || product(geometry_.shape) == 0) {
     return Blocks{geometry_.chunk_shape, block};
   }
-  // An open chunk costs nothing in memory. In plain C order, a block's neighbours come sooner.
-  Coords slab = slab_of(grid_shape(geometry_.shape, block),
-                        product(grid_shape(geometry_.chunk_shape, block)));
+  // An open chunk costs nothing in memory. In plain C order, a block's neighbours come sooner. But
+  // large blocks of the inputs would all have to wait for that order to come back to them.
+  Coords slab = is_large ? grid_shape(*grain, block)
+                         : slab_of(grid_shape(geometry_.shape, block),
+                                   product(grid_shape(geometry_.chunk_shape, block)));
   for (int axis = 0; axis < slab.size(); ++axis) slab[axis] *= block[axis];
   return Blocks{slab, block};
 }
