@@ -1,6 +1,3 @@
-find_package(hwy REQUIRED)
-target_link_libraries(chunkwise_ops PRIVATE hwy::hwy_contrib)
-
 include(ops/fft/part.cmake)
 
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)

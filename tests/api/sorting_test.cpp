@@ -15,6 +15,13 @@ Numbers numbers(const cw::Array& a) { return a.to_vector<std::int64_t>(); }
 
 cw::Array sample() { return cw::asarray(Numbers{3, 0, 3, 1, 7, 0}, {2, 3}); }
 
+TEST(Sorting, RanksAndGroupsComeWithTheMainHeader) {
+  EXPECT_EQ(numbers(cw::rankdata(sample(), {.method = "min"})), (Numbers{4, 1, 4, 3, 6, 1}));
+  const cw::GroupReduceOptions options{.axis = 1, .groups = 2};
+  EXPECT_EQ(numbers(cw::group_reduce(sample(), cw::asarray(Numbers{1, 0, 1}, {3}), "sum", options)),
+            (Numbers{0, 6, 7, 1}));
+}
+
 TEST(Sorting, GoesAlongTheLastAxisUnlessToldOtherwise) {
   const cw::Array a = sample();
   EXPECT_EQ(numbers(cw::sort(a)), (Numbers{0, 3, 3, 0, 1, 7}));

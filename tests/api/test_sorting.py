@@ -53,6 +53,16 @@ def test_every_type_sorts_in_lanes_and_by_merging(dtype, memory):
         assert_same(cw.argsort(a, descending=True), descending_order(values, 1))
 
 
+@pytest.mark.parametrize("dtype", ["i4", "i8", "u8", "f8"])
+def test_lanes_of_any_length_with_close_values_and_a_far_one(dtype):
+    rng = np.random.default_rng(0)
+    for length in [*range(15, 140, 3), 1000]:
+        values = rng.integers(1, 50, (2, length), dtype.replace("f", "i")).view(dtype)
+        values[0, 7] = 1e300 if dtype == "f8" else np.iinfo(dtype).max
+        assert_same(cw.argsort(values), np.argsort(values, stable=True))
+        assert_same(cw.sort(values), np.sort(values))
+
+
 @pytest.mark.parametrize("style", ["bits", "special", "ramp", "runs"])
 @pytest.mark.parametrize(
     ("shape", "axis"),

@@ -1,9 +1,9 @@
 #include "ops/sort/keys.hpp"
 
-#include <hwy/contrib/sort/vqsort.h>
-
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <limits>
 
 // clang-format off
 #undef HWY_TARGET_INCLUDE
@@ -108,6 +108,19 @@ Key choose_pivot(std::span<const Key> keys) {
   return middle_of(of_three(1), of_three(4), of_three(7));
 }
 
+/// The chosen keys, at the front of a vector.
+template <class D>
+HWY_INLINE hn::Vec<D> compressed(D d, hn::Vec<D> keys, hn::Mask<D> chosen) {
+  if constexpr (HWY_TARGET <= HWY_AVX3 && sizeof(hn::TFromD<D>) == 8) {
+    // For these Highway 1.0 copies a table of 2 KiB on each call. For their halves it does not.
+    const hn::Repartition<std::int32_t, D> halves;
+    const auto both = hn::MaskFromVec(hn::BitCast(halves, hn::VecFromMask(d, chosen)));
+    return hn::BitCast(d, hn::Compress(hn::BitCast(halves, keys), both));
+  } else {
+    return hn::Compress(keys, chosen);
+  }
+}
+
 /// Moves the keys below `pivot` to `lesser` and those above it to the front, and counts both.
 template <class Key>
 std::pair<std::size_t, std::size_t> split(std::span<Key> keys, Key pivot, Key* lesser) {
@@ -120,8 +133,8 @@ std::pair<std::size_t, std::size_t> split(std::span<Key> keys, Key pivot, Key* l
     const auto some = hn::LoadU(d, &keys[i]);
     const auto is_below = hn::Lt(some, pivots);
     const auto is_above = hn::Gt(some, pivots);
-    hn::StoreU(hn::Compress(some, is_below), d, lesser + below);
-    hn::StoreU(hn::Compress(some, is_above), d, &keys[above]);
+    hn::StoreU(compressed(d, some, is_below), d, lesser + below);
+    hn::StoreU(compressed(d, some, is_above), d, &keys[above]);
     below += hn::CountTrue(d, is_below);
     above += hn::CountTrue(d, is_above);
   }
@@ -166,15 +179,56 @@ void select_ranks(std::span<Key> keys, Key* spare, std::span<const std::int64_t>
   select_from(keys, spare, 0, ranks, found, 2 * static_cast<int>(std::bit_width(keys.size())));
 }
 
-/// Highway's own splits compress straight to memory, which takes AMD's Zen 4 ten times as long. So
-/// it gets only as many keys as its sorting network takes, unless our pivots have been too poor.
+/// Orders each key of `kVectors` vectors with the one whose position differs in the bits `flips`.
+template <std::size_t kVectors, class Key>
+HWY_INLINE void order_pairs(Key* keys, std::size_t flips) {
+  const Tag<Key> d;
+  const std::size_t lanes = hn::Lanes(d);
+  const std::size_t highest = std::bit_floor(flips);
+  const auto places = hn::Iota(d, 0);
+  const auto partners =
+      hn::IndicesFromVec(d, hn::Xor(places, hn::Set(d, static_cast<Key>(flips % lanes))));
+  const auto is_later = hn::TestBit(places, hn::Set(d, static_cast<Key>(highest)));
+#pragma GCC unroll 8
+  for (std::size_t vector = 0; vector < kVectors; ++vector) {
+    if ((vector * lanes & highest) != 0) continue;
+    Key* other = keys + (vector ^ flips / lanes) * lanes;
+    const auto a = hn::Load(d, keys + vector * lanes);
+    const auto b = hn::TableLookupLanes(hn::Load(d, other), partners);
+    if (flips >= lanes) hn::Store(hn::TableLookupLanes(hn::Max(a, b), partners), d, other);
+    hn::Store(hn::IfThenElse(is_later, hn::Max(a, b), hn::Min(a, b)), d, keys + vector * lanes);
+  }
+}
+
+/// Batcher's bitonic network, for keys that fit `kVectors` vectors.
+template <std::size_t kVectors, class Key>
+void sort_few(std::span<const Key> keys, Key* sorted) {
+  const Tag<Key> d;
+  const std::size_t size = kVectors * hn::Lanes(d);
+  alignas(64) std::array<Key, kVectors * KeyKernels<Key>::kColumns> padded;
+  for (std::size_t i = 0; i < size; i += hn::Lanes(d))
+    hn::Store(hn::Set(d, std::numeric_limits<Key>::max()), d, &padded[i]);
+  std::ranges::copy(keys, padded.begin());
+  const int levels = std::countr_zero(size);
+#pragma GCC unroll 8
+  for (int level = 1; level <= levels; ++level) {
+    order_pairs<kVectors>(padded.data(), (std::size_t{1} << level) - 1);
+#pragma GCC unroll 8
+    for (int bit = level - 2; bit >= 0; --bit)
+      order_pairs<kVectors>(padded.data(), std::size_t{1} << bit);
+  }
+  std::copy_n(padded.begin(), keys.size(), sorted);
+}
+
+/// Highway 1.0 has a sort too. But it makes a system call for random numbers each time, and its
+/// splits compress straight to memory, which takes AMD's Zen 4 ten times as long.
 template <class Key>
 void sort_from(std::span<Key> keys, Key* spare, Key* sorted, int splits_left) {
-  constexpr std::size_t kNetworkRows = 16;
-  if (keys.size() <= kNetworkRows * hn::Lanes(Tag<Key>()) || splits_left == 0) {
-    thread_local const hwy::Sorter sorter;
+  if (keys.size() <= 2 * hn::Lanes(Tag<Key>())) return sort_few<2, Key>(keys, sorted);
+  if (keys.size() <= 8 * hn::Lanes(Tag<Key>())) return sort_few<8, Key>(keys, sorted);
+  if (splits_left == 0) {
+    std::ranges::sort(keys);
     std::ranges::copy(keys, sorted);
-    sorter(sorted, keys.size(), hwy::SortAscending());
     return;
   }
   const Key pivot = choose_pivot<Key>(keys);
@@ -199,7 +253,7 @@ std::span<Key> keep_between(std::span<const Key> keys, Key low, Key high, Key* r
     const auto some = hn::LoadU(d, &keys[i]);
     const auto inside =
         hn::Not(hn::Or(hn::Lt(some, hn::Set(d, low)), hn::Gt(some, hn::Set(d, high))));
-    hn::StoreU(hn::Compress(some, inside), d, room + kept);
+    hn::StoreU(compressed(d, some, inside), d, room + kept);
     kept += hn::CountTrue(d, inside);
   }
   for (; i < keys.size(); ++i) {

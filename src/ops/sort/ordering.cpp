@@ -1,7 +1,5 @@
 #include "ops/sort/ordering.hpp"
 
-#include <hwy/contrib/sort/vqsort.h>
-
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -196,30 +194,10 @@ class WordOrdering final : public CodedOrdering<Coding> {
       });
       return;
     }
-    // A position in the low half breaks ties, which makes any sort stable.
-    constexpr int kHalf = 32;
-    using Entry = std::conditional_t<sizeof(Word) == 8, hwy::uint128_t, std::uint64_t>;
     const Scratch::Frame frame(scratch);
-    const hwy::Sorter sorter;
-    const Word reverse = reversal();
-    const auto entries = scratch.take_array<Entry>(lanes.length);
-    for (std::int64_t lane = 0; lane < lanes.count; ++lane) {
-      for (std::uint64_t i = 0; i < entries.size(); ++i) {
-        const std::uint64_t key = this->key_at(lanes.values, lane * lanes.length + i) ^ reverse;
-        if constexpr (sizeof(Word) == 8) {
-          entries[i] = {.lo = i, .hi = key};
-        } else {
-          entries[i] = key << kHalf | i;
-        }
-      }
-      sorter(entries.data(), entries.size(), hwy::SortAscending());
-      for (const Entry& entry : entries) {
-        if constexpr (sizeof(Word) == 8) {
-          *order++ = static_cast<std::int64_t>(entry.lo);
-        } else {
-          *order++ = static_cast<std::uint32_t>(entry);
-        }
-      }
+    const auto room = scratch.take_array<std::int64_t>(2 * lanes.length);
+    for (std::int64_t first = 0; first < lanes.count * lanes.length; first += lanes.length) {
+      argsort_lane(lanes.values + first * sizeof(Word), room, {order + first, room.size() / 2});
     }
   }
 
@@ -234,6 +212,43 @@ class WordOrdering final : public CodedOrdering<Coding> {
   static Signed to_signed(Word key) { return static_cast<Signed>(key) ^ kLeast; }
 
   [[nodiscard]] Word reversal() const { return this->is_descending() ? kAllBits<Word> : 0; }
+
+  /// Sorts words that have a key above a position, which breaks ties and so makes the sort stable.
+  /// `room` is twice as long as the lane.
+  void argsort_lane(const std::byte* values, std::span<std::int64_t> room,
+                    std::span<std::int64_t> order) const {
+    static const auto sort_words = KeyKernels<std::int64_t>::best().sort;
+    const auto key_of = [&, reverse = reversal()](std::int64_t place) -> std::uint64_t {
+      return this->key_at(values, place) ^ reverse;
+    };
+    const std::int64_t length = std::ssize(order);
+    std::uint64_t least = 0;
+    std::uint64_t most = kAllBits<Word>;
+    const int place_bits = static_cast<int>(std::bit_width(order.size() - 1));
+    if constexpr (sizeof(Word) == 8) {
+      std::swap(least, most);
+      for (std::int64_t i = 0; i < length; ++i) {
+        least = std::min(least, key_of(i));
+        most = std::max(most, key_of(i));
+      }
+    }
+    // Keys that are too far apart for that give up their low bits.
+    const int lost = std::max(static_cast<int>(std::bit_width(most - least)) + place_bits - 63, 0);
+    for (std::int64_t i = 0; i < length; ++i)
+      room[i] = static_cast<std::int64_t>((key_of(i) - least) >> lost << place_bits) | i;
+    sort_words(room.first(length), &room[length], order.data());
+
+    const std::int64_t places = (std::int64_t{1} << place_bits) - 1;
+    const auto in_full = [&](std::int64_t word) { return std::pair(key_of(word & places), word); };
+    for (auto first = order.begin(); lost != 0 && first != order.end();) {
+      const auto end = std::find_if(first + 1, order.end(),
+                                    [&](std::int64_t word) { return (word ^ *first) > places; });
+      if (!std::ranges::is_sorted(first, end, {}, in_full))
+        std::ranges::sort(first, end, {}, in_full);
+      first = end;
+    }
+    for (std::int64_t& word : order) word &= places;
+  }
 
   /// Calls `place(first of the lane, position, sorted position)` for each element.
   template <class Place>
