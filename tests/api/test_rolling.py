@@ -1,6 +1,7 @@
 """`rolling`, against pandas and against NumPy's reductions of each window."""
 
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -134,6 +135,14 @@ def test_each_block_is_read_once():
     source = Counted(with_gaps((1000, 60, 60), dtype="f4"), (10, 30, 60))
     cw.rolling(source.array, 91, center=True).max(axis=0).compute()
     assert set(source.reads.values()) == {1}
+
+
+def test_long_windows_into_memory_do_not_hold_the_whole_result():
+    lanes = cw.random.default_rng(0).random((1024, 1, 1), "f4")
+    array = cw.broadcast_to(lanes, (1024, 64, 1024)).compute(block_shape=(8, 64, 64))
+    with cw.config(memory="4GiB", threads=2):
+        needed = re.search(r"needs about ([\d.]+) MiB", cw.rolling(array, 365).explain())
+    assert float(needed[1]) < 128
 
 
 def test_dtypes_and_empty_axes():

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <utility>
 
+#include "base/strided.hpp"
 #include "ops/window/loops.hpp"
 
 // clang-format off
@@ -54,7 +55,8 @@ HWY_INLINE bool convolve_run(const Taps& taps, const double* in, double* out, st
   return true;
 }
 
-void convolve_box(const WindowBox& box) {
+void convolve_runs(const WindowBox& box) {
+  const Scratch::Frame frame(box.scratch);
   const Coords& window = box.rule.window;
   const Coords in_steps = dense_strides(box.shape, 1);
   const auto offsets = box.scratch.take_array<std::int64_t>(product(window));
@@ -80,6 +82,35 @@ void convolve_box(const WindowBox& box) {
     }
     out += count;
   } while (advance(run, runs));
+}
+
+/// The rows of a window are close together only in a narrow strip, which then stays in the
+/// first-level cache while the windows go down it.
+void convolve_box(const WindowBox& box) {
+  constexpr std::int64_t kWidth = 8 * kLanes;
+  constexpr std::int64_t kItem = sizeof(double);
+  Coords shape = box.shape;
+  std::int64_t width = 1;
+  for (int axis = shape.size() - 1; axis > 0 && box.rule.window[axis] == 1; --axis)
+    width *= std::exchange(shape[axis], 1);
+  if (width <= kWidth) return convolve_runs(box);
+
+  const std::int64_t rows = product(shape);
+  std::int64_t result_rows = 1;
+  for (int axis = 0; axis < shape.size(); ++axis)
+    result_rows *= shape[axis] - box.rule.window[axis] + 1;
+  shape[shape.size() - 1] = kWidth;
+  const Strided values{box.scratch.take(rows * kWidth * kItem).data(), {kWidth * kItem, kItem}};
+  const Strided results{box.scratch.take(result_rows * kWidth * kItem).data(), values.strides};
+  const Coords apart{width * kItem, kItem};
+  for (std::int64_t next = 0; next < width; next += kWidth) {
+    const std::int64_t offset = std::min(next, width - kWidth) * kItem;
+    copy_strided(values, {const_cast<std::byte*>(box.values) + offset, apart}, {rows, kWidth},
+                 kItem);
+    convolve_runs({box.rule, box.dtype, values.data, shape, box.origin, results.data, box.scratch,
+                   box.weights});
+    copy_strided({box.results + offset, apart}, results, {result_rows, kWidth}, kItem);
+  }
 }
 
 }  // namespace

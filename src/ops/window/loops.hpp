@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "base/scratch.hpp"
 #include "ops/window/windowed.hpp"
 
@@ -18,6 +20,9 @@ struct WindowBox {
   Scratch& scratch;
   /// For a weighted sum: one for each position of a window, in C order.
   const double* weights = nullptr;
+  /// If set, the values are whole lanes along the one long axis. They stand for lanes that have so
+  /// many NaN before them, and enough after them to give a result for each value.
+  std::optional<std::int64_t> absent_before{};
 };
 
 /// How many lanes go down an axis together, so that they use whole cache lines.
@@ -31,8 +36,8 @@ inline bool goes_in_strips(std::int64_t lanes, std::int64_t rows) {
 /// For weighted sums, of float64.
 void convolve(const WindowBox& box);
 
-/// For every other statistic but the median, at a cost for each element that is the same for any
-/// window.
+/// For every other statistic but the median. Only this one takes `absent_before`. It has a cost for
+/// each element that is the same for any window.
 void combine_segments(const WindowBox& box);
 std::int64_t segment_scratch_bytes(const WindowRule& rule, const Coords& shape);
 

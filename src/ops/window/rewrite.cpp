@@ -4,6 +4,7 @@
 
 #include <numeric>
 #include <optional>
+#include <vector>
 
 #include "graph/elementwise.hpp"
 #include "ops/window/windowed.hpp"

@@ -137,6 +137,8 @@ struct Stage {
   int axis;
   /// How many windows fit, and how far into a segment the first begins.
   std::int64_t count, phase;
+  /// The rows that there are values for. The others count as NaN.
+  std::int64_t first_row, rows;
   /// The first stage reads values and the last writes results. Between stages go summaries.
   bool is_first, is_last;
   std::byte* suffixes;
@@ -158,7 +160,7 @@ HWY_NOINLINE void slide(const Stage stage, const Table<const T> in, const Table<
   const std::int64_t window = stage.rule.window[stage.axis];
 
   const auto read = [&](std::int64_t row, int vector) HWY_ATTR __attribute__((always_inline)) {
-    const T* from = in.data + row * in.row_step + vector * kWidth;
+    const T* from = in.data + (row - stage.first_row) * in.row_step + vector * kWidth;
     One one = One::of(load<V>(from) * sign);
     if (sizeof(T) == sizeof(double) && !stage.is_first) {
       Members members;
@@ -183,21 +185,29 @@ HWY_NOINLINE void slide(const Stage stage, const Table<const T> in, const Table<
         for (std::size_t i = 0; i < members.size(); ++i) store(members[i], to + i * out.plane_step);
       };
 
+  const auto is_present = [&](std::int64_t row) {
+    return row >= stage.first_row && row < stage.first_row + stage.rows;
+  };
+
   auto* suffixes = reinterpret_cast<Row*>(stage.suffixes);
   Row empty;
   for (One& one : empty) one = One::of(V{} + kNan);
   for (std::int64_t start = -stage.phase; start < stage.count; start += window) {
     Row running = empty;
     for (std::int64_t row = start + window - 1; row >= std::max<std::int64_t>(start, 0); --row) {
+      const bool has_values = is_present(row);
 #pragma GCC unroll 4
-      for (int i = 0; i < kVectors; ++i)
-        suffixes[row - start][i] = running[i] = running[i] + read(row, i);
+      for (int i = 0; i < kVectors; ++i) {
+        if (has_values) running[i] = running[i] + read(row, i);
+        suffixes[row - start][i] = running[i];
+      }
     }
     running = empty;
     for (std::int64_t row = start; row < std::min(start + window, stage.count); ++row) {
+      const bool has_values = row != start && is_present(row + window - 1);
 #pragma GCC unroll 4
       for (int i = 0; i < kVectors; ++i) {
-        if (row != start) running[i] = running[i] + read(row + window - 1, i);
+        if (has_values) running[i] = running[i] + read(row + window - 1, i);
         if (row >= 0) write(row, i, suffixes[row - start][i] + running[i]);
       }
     }
@@ -219,14 +229,15 @@ void run_stages(const WindowBox& box) {
     const bool is_first = done == 0;
     const bool is_last = done + 1 == stages;
     const Tables<const T> from(in, shape, axis, is_first ? 1 : kMembers);
-    shape[axis] -= window[axis] - 1;
+    if (!box.absent_before) shape[axis] -= window[axis] - 1;
     const Tables<T> to(is_last ? reinterpret_cast<T*>(box.results) : summaries[done % 2], shape,
                        axis, is_last ? 1 : kMembers);
     const int strip = goes_in_strips(from.count * from.width, from.rows) ? kStrip : 1;
     const Scratch::Frame frame(box.scratch);
     std::byte* suffixes = box.scratch.take(window[axis] * strip * sizeof(Summary<double>)).data();
     const std::int64_t phase = box.origin[axis] % window[axis];
-    const Stage stage{box.rule, axis, to.rows, phase, is_first, is_last, suffixes};
+    const Stage stage{box.rule,  axis,     to.rows, phase,   box.absent_before.value_or(0),
+                      from.rows, is_first, is_last, suffixes};
     const auto loop =
         strip == 1 ? slide<Summary, double, 1, T> : slide<Summary, Doubles, kStrip / kLanes, T>;
     for_each_strip(from, to, strip, box.scratch, std::bind_front(loop, stage));

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "array/layout_choice.hpp"
 #include "base/fail.hpp"
 #include "base/strided.hpp"
 #include "ops/window/loops.hpp"
@@ -55,12 +56,14 @@ class Windowed final : public Algorithm {
   [[nodiscard]] PlannedPtr plan(const PlannedCall& call, Plan& plan) const override {
     PlannedPtr input = call.inputs.front();
     const Coords extents = input->shape();
-    const Coords margin = plus(rule_.window, Coords(extents.size(), -1));
+    Coords margin = plus(rule_.window, Coords(extents.size(), -1));
     Coords group = clipped(natural_box(plan, input), call.shape);
     const Coords block = block_for(plan, call, margin, group);
     for (int axis = 0; axis < group.size(); ++axis)
       group[axis] = std::max(group[axis], block[axis]);
-    // The edges are repeated, which is only a view, and `run` makes them NaN.
+    const std::optional<std::int64_t> absent = absent_before(extents, call.shape, block);
+    if (absent) margin = Coords(margin.size(), 0);
+    // Otherwise the edges are repeated, which is only a view, and then made NaN.
     for (int axis = 0; axis < extents.size(); ++axis) {
       if (margin[axis] == 0) continue;
       IndexList::Builder indices;
@@ -72,9 +75,10 @@ class Windowed final : public Algorithm {
     }
     std::vector<Expression> weights;
     if (is_weighted()) weights.push_back(compile(plan, materialize(plan, call.inputs.back())));
-    const auto run = [self = *this, extents, dtype = call.dtype](const HaloBox& box,
-                                                                 const Strided& out) {
-      self.run(box, extents, dtype, out);
+    const auto run = [self = *this, extents, absent, dtype = call.dtype](const HaloBox& box,
+                                                                         const Strided& out) {
+      if (!absent) self.blank_edges(box, extents, dtype);
+      self.run(box, absent, dtype, out);
     };
     return plan_halo(plan, {call.shape, call.dtype, {input}},
                      {is_weighted() ? "weighted windows" : "windows", block, margin, run,
@@ -86,7 +90,7 @@ class Windowed final : public Algorithm {
   [[nodiscard]] bool is_weighted() const { return rule_.statistic == WindowStatistic::WeightedSum; }
 
   [[nodiscard]] std::int64_t scratch_bytes(const Coords& grown) const {
-    if (is_weighted()) return byte_size(rule_.window, int64);
+    if (is_weighted()) return byte_size(rule_.window, int64) + byte_size(grown, float64);
     return (is_median() ? median_scratch_bytes : segment_scratch_bytes)(rule_, grown);
   }
 
@@ -95,6 +99,7 @@ class Windowed final : public Algorithm {
   [[nodiscard]] Coords block_for(const Plan& plan, const PlannedCall& call, const Coords& margin,
                                  const Coords& natural) const {
     constexpr std::int64_t kEnoughLanes = 256;
+    constexpr std::int64_t kSmallPart = 4096;
     std::vector<bool> long_axes;
     for (const std::int64_t width : margin) long_axes.push_back(width != 0);
     const Coords all_lanes = lane_grid(natural, long_axes);
@@ -107,8 +112,15 @@ class Windowed final : public Algorithm {
         block[axis] = std::min(round_up(windows * margin[axis], natural[axis]), call.shape[axis]);
         lane_bytes = checked_multiply(lane_bytes, block[axis] + margin[axis]);
       }
-      const Coords lanes = affordable_box(plan, all_lanes, lane_bytes);
+      Coords lanes = affordable_box(plan, all_lanes, lane_bytes);
       if (windows > 1 && product(lanes) < std::min(product(all_lanes), kEnoughLanes)) continue;
+      // It should stay in the second-level cache too, but not by taking tiny parts of the input's.
+      const std::int64_t enough =
+          std::max<std::int64_t>(2 * kStrip, kSmallPart * product(all_lanes) / product(natural));
+      const std::int64_t wanted = std::max(enough, 4 * default_block_bytes() / lane_bytes);
+      for (std::int64_t& extent : lanes) {
+        while (extent > 1 && product(lanes) > wanted) extent = ceil_div(extent, 2);
+      }
       for (int axis = 0; axis < block.size(); ++axis) {
         if (!long_axes[axis]) block[axis] = lanes[axis];
       }
@@ -116,8 +128,18 @@ class Windowed final : public Algorithm {
     }
   }
 
+  /// Blocks of whole lanes need no edges, which would be a large part of them if windows are long.
+  [[nodiscard]] std::optional<std::int64_t> absent_before(const Coords& extents,
+                                                          const Coords& shape,
+                                                          const Coords& block) const {
+    if (is_median() || rule_.long_axes() != 1 || extents != shape) return {};
+    const auto axis =
+        static_cast<int>(std::ranges::max_element(rule_.window) - rule_.window.begin());
+    return block[axis] == shape[axis] ? std::optional(before_[axis]) : std::nullopt;
+  }
+
   /// `extents` are those of the input without its edges.
-  void run(const HaloBox& box, const Coords& extents, DType dtype, const Strided& out) const {
+  void blank_edges(const HaloBox& box, const Coords& extents, DType dtype) const {
     const Strided& values = box.inputs.front();
     for (int axis = 0; axis < extents.size(); ++axis) {
       const auto blank = [&](std::int64_t first, std::int64_t end) {
@@ -130,6 +152,11 @@ class Windowed final : public Algorithm {
       blank(0, first_inside);
       blank(first_inside + extents[axis], box.grown[axis]);
     }
+  }
+
+  void run(const HaloBox& box, std::optional<std::int64_t> absent, DType dtype,
+           const Strided& out) const {
+    const Strided& values = box.inputs.front();
     const bool is_dense = out.strides == dense_strides(box.own.shape, dtype.itemsize());
     const Strided results = is_dense ? out : box.worker.take(box.own.shape, dtype);
     WindowBox work{rule_,
@@ -139,6 +166,7 @@ class Windowed final : public Algorithm {
                    plus(origin_, box.own.start),
                    results.data,
                    box.worker.scratch()};
+    work.absent_before = absent;
     if (is_weighted()) {
       work.weights = reinterpret_cast<const double*>(box.inputs.back().data);
       convolve(work);
