@@ -98,6 +98,22 @@ def test_gaps_longer_than_a_block_are_filled_from_one_read(memory, axis):
     assert set(source.reads.values()) == {1}
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_more_lanes_than_fill_a_vector(dtype, axis):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.random((150, 75), dtype)).mask(rng.random((150, 75)) < 0.5)
+    a = cw.asarray(np.moveaxis(frame.to_numpy(), 0, axis), block_shape=(37, 37))
+    for ours, pandas in [
+        (cw.ffill(a, axis), frame.ffill()),
+        (cw.bfill(a, axis, 2), frame.bfill(limit=2)),
+        (cw.interpolate_na(a, axis, 2), frame.interpolate(limit=2, limit_area="inside")),
+        (cw.ewm_mean(a, 0.3, axis, min_periods=3), frame.ewm(alpha=0.3, min_periods=3).mean()),
+    ]:
+        with cw.config(memory="1MiB"):
+            np.testing.assert_allclose(np.moveaxis(ours, axis, 0), pandas, rtol=1e-6)
+
+
 def test_strings_and_the_command(tmp_path):
     array = cw.wrap(VALUES).save(tmp_path / "a.zarr", dims=("time", "y", "x"), **LAYOUT)
     assert_same(cw.expr("ffill(a, 0, limit=5)", a=array), EXPECTED)

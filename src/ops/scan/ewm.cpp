@@ -1,8 +1,6 @@
 // Exponentially weighted means.
 
-#include <bit>
 #include <cmath>
-#include <limits>
 #include <numbers>
 
 #include "api/state.hpp"
@@ -10,48 +8,13 @@
 #include "base/fail.hpp"
 #include "chunkwise/windows.hpp"
 #include "ops/definition.hpp"
-#include "plan/shapes/carry.hpp"
+#include "ops/scan/vector_steps.hpp"
 
 namespace chunkwise {
 
 using namespace internal;  // NOLINT(google-build-using-namespace)
 
 namespace {
-
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-
-/// Has no branch, since gaps often come at random.
-double choose(bool is_first, double first, double second) {
-  const auto bits = [](double number) { return std::bit_cast<std::uint64_t>(number); };
-  return std::bit_cast<double>(bits(second) ^
-                               ((bits(first) ^ bits(second)) & -std::uint64_t{is_first}));
-}
-
-template <class T>
-Carry weighting(double alpha, const EwmOptions& options) {
-  struct State {
-    double weighted_sum = 0;
-    double weight = 0;
-    /// It is kept, since both of those may underflow in a long gap.
-    double mean = kNan;
-    std::int64_t count = 0;
-  };
-  const double decay_in_gaps = options.ignore_na ? 1 : 1 - alpha;
-  const double new_weight = options.adjust ? 1 : alpha;
-  return carry_by<T>(State(), [=](State& state, T value) {
-    const bool is_there = !std::isnan(value);
-    const double decay = choose(is_there, 1 - alpha, decay_in_gaps);
-    state.weighted_sum = state.weighted_sum * decay + choose(is_there, new_weight * value, 0);
-    state.weight = state.weight * decay + choose(is_there, new_weight, 0);
-    state.mean = choose(is_there, state.weighted_sum / state.weight, state.mean);
-    state.count += is_there ? 1 : 0;
-    if (!options.adjust) {
-      state.weighted_sum = choose(is_there, state.mean, state.weighted_sum);
-      state.weight = choose(is_there, 1, state.weight);
-    }
-    return static_cast<T>(state.count >= options.min_periods ? state.mean : kNan);
-  });
-}
 
 class WeightedMean final : public CarryAlgorithm {
  public:
@@ -64,7 +27,7 @@ class WeightedMean final : public CarryAlgorithm {
   }
 
   [[nodiscard]] Carry carry_for(DType dtype) const override {
-    return (dtype == float32 ? weighting<float> : weighting<double>)(alpha_, options_);
+    return vector_weighting(dtype, alpha_, options_);
   }
 
  private:

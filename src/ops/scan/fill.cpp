@@ -13,6 +13,7 @@
 #include "graph/times.hpp"
 #include "ops/definition.hpp"
 #include "ops/scan/scan.hpp"
+#include "ops/scan/vector_steps.hpp"
 #include "plan/shapes/carry.hpp"
 #include "plan/structure/reshape.hpp"
 
@@ -72,12 +73,11 @@ class ForwardFill final : public CarryAlgorithm {
   [[nodiscard]] Recipe recipe() const override { return {"ffill", packed(axis(), limit_)}; }
 
   [[nodiscard]] Carry carry_for(DType dtype) const override {
+    if (const std::optional<Carry> fast = vector_filling(dtype, limit_)) return *fast;
     constexpr auto kSingle = std::bit_cast<std::int32_t>(std::numeric_limits<float>::infinity());
     constexpr auto kDouble = std::bit_cast<std::int64_t>(std::numeric_limits<double>::infinity());
     if (dtype == float16) return filling_nan<std::uint16_t, std::int16_t>(limit_, 0x7C00);
     if (dtype == float32) return filling_nan<std::uint32_t>(limit_, kSingle);
-    if (dtype == float64) return filling_nan<std::uint64_t>(limit_, kDouble);
-    if (dtype == complex64) return filling_nan<std::uint64_t>(limit_, kSingle);
     if (dtype == complex128) return filling_nan<__uint128_t>(limit_, kDouble);
     return filling(limit_, kNotATime, [](std::int64_t time) { return time == kNotATime; });
   }

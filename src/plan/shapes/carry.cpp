@@ -165,6 +165,7 @@ class CarriedInput final : public ComputedInput {
     const auto states_of = [&](std::int64_t table) {
       return &states[table * width * carry_.first_state.size()];
     };
+    // All blocks of a column are cut alike, so a step may lay out its states as it likes.
     std::int64_t table = 0;
     if (width == 1 && tables >= kCarryColumns) {
       // One lane alone would wait for each of its steps, so several are laid side by side.
