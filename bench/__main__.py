@@ -61,6 +61,7 @@ RACES: dict[str, Callable[[Settings], None]] = {
     "matmul": numerics.matmul,
     "normals": numerics.normals,
     "operators": operators.operators,
+    "operator-costs": operators.costs,
     "bitcode": user_functions.bitcode,
     "udf": user_functions.udf,
     "numpy-unrounded": in_memory.numpy_unrounded,

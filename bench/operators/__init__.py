@@ -11,7 +11,7 @@ import chunkwise as cw
 
 from .. import budget
 from ..field import field
-from ..harness import OURS, Row, Settings, Values, agrees, matches, race, report, require
+from ..harness import OURS, Row, Settings, Values, agrees, matches, measure, race, report, require
 from ..on_disk import open_tensorstore
 from . import fits, fourier, groups, numerics, windows
 from .case import Case, Family, with_gaps
@@ -61,6 +61,31 @@ def operators(settings: Settings) -> None:
         means.append(statistics.geometric_mean(race(family.name, rows, all_rows).values()))
         report(f"geometric mean of {family.name}", means[-1], least=1)
     report(f"geometric mean of {len(means)} families", statistics.geometric_mean(means), least=2)
+
+
+def costs(settings: Settings) -> None:
+    """a long window against a short one, and sums by scattered labels against a plain sum"""
+    values = field(0, _SHAPE)
+    array = cw.asarray(values)
+
+    def compare(what: str, dear: cw.Array, cheap: cw.Array, most: float) -> None:
+        row = Row(what, {OURS: dear.compute, "cheap": cheap.compute}, lambda *_: True)
+        long, short = measure(row, settings.repeats).seconds.values()
+        report(f"{what}, {1000 * long:.1f} ms over {1000 * short:.1f}", long / short, most=most)
+
+    print("\nCosts")
+    for name in ("mean", "std", "max"):
+        for axis in (0, -1):
+            dear, cheap = (cw.rolling(array, window, name, axis) for window in (365, 5))
+            compare(f"{name} of 365 against 5 along {axis}", dear, cheap, 1.3)
+    for axes in ((0,), (2,), (1, 2)):
+        labels = np.random.default_rng(0).integers(0, 12, [_SHAPE[axis] for axis in axes])
+        grouped = cw.group_reduce(array, labels, "sum", axes)
+        first = values.sum(
+            axes, np.float64, where=np.expand_dims(labels == 0, tuple({0, 1, 2} - {*axes}))
+        )
+        require(agrees(np.asarray(grouped).take(0, axes[0]), first, 1e-6), "a sum of groups")
+        compare(f"12 groups against a sum along {axes}", grouped, array.sum(axes), 2)
 
 
 def within_budget(settings: Settings) -> None:

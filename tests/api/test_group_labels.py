@@ -110,7 +110,7 @@ def test_many_groups_and_lanes_under_any_budget(axes, groups, memory):
 
 @pytest.mark.parametrize("name", ["sum", "mean", "nansum", "nanmean"])
 @pytest.mark.parametrize("blocks", [(8, 3, 5, 21), (3, 7, 9, 50), (19, 1, 2, 8)])
-@pytest.mark.parametrize("axes", [(2, 3), (1, 3), (3,)])
+@pytest.mark.parametrize("axes", [(2, 3), (1, 3), (3,), (0,), (0, 2)])
 def test_sums_of_lanes_that_share_their_labels(name, blocks, axes):
     rng = np.random.default_rng(0)
     values = noise((19, 7, 9, 50), holes=0.003)

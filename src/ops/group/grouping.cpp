@@ -141,9 +141,16 @@ class GroupReduction {
   [[nodiscard]] bool kernels_are_faster() const {
     constexpr std::int64_t kLongRun = 2048;
     constexpr std::int64_t kManyGroups = 1024;
+    constexpr std::int64_t kShortRun = 4;
+    constexpr std::int64_t kFewGroups = 32;
     if (!held_ || !shares_labels_ || std::ranges::count(grouping_.axes, true) != 1) return false;
     std::int64_t runs = 1;
     for (std::size_t i = 1; i < held_->size(); ++i) runs += (*held_)[i] != (*held_)[i - 1] ? 1 : 0;
+    // Sums of float32 are scattered in whole vectors too, which is faster while the states are few.
+    const bool sums = name_.ends_with("sum") || name_.ends_with("mean");
+    if (sums && input_->dtype() == float32 && grouping_.count <= kFewGroups &&
+        std::ssize(*held_) < kShortRun * runs)
+      return false;
     const Coords from_axis = Shape(input_->shape().begin() + axis_, input_->shape().end());
     return product(from_axis) / runs >= kLongRun && grouping_.count <= kManyGroups;
   }
@@ -296,7 +303,8 @@ Array group_reduce(const Array& a, const Array& labels, std::string_view reducti
 
 Array group_reduce(const Array& a, const Array& labels, std::string_view reduction, int axis,
                    double correction) {
-  return group_reduce(a, labels, reduction, GroupReduceOptions{.axis = axis, .correction = correction});
+  return group_reduce(a, labels, reduction,
+                      GroupReduceOptions{.axis = axis, .correction = correction});
 }
 
 }  // namespace chunkwise

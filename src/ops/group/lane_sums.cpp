@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 // clang-format off
 #undef HWY_TARGET_INCLUDE
@@ -15,12 +16,15 @@ HWY_BEFORE_NAMESPACE();
 namespace chunkwise::internal::HWY_NAMESPACE {
 namespace {
 
-// The compiler's vectors have the same width on every CPU, and so the sums have the same bits.
+// Each lane is summed by itself, so the sums have the same bits on every CPU.
+constexpr std::int64_t kWidth = LaneSums::kWidth;
+/// How many vectors of doubles hold kWidth lanes, and how many lanes each of them holds.
+constexpr int kParts = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3 ? 1 : 2;
+constexpr std::int64_t kPart = kWidth / kParts;
+
 using Floats = float __attribute__((vector_size(32)));
 using Counts = std::int32_t __attribute__((vector_size(32)));
-using Doubles = double __attribute__((vector_size(32)));
-
-constexpr std::int64_t kWidth = LaneSums::kWidth;
+using Doubles = double __attribute__((vector_size(kPart * sizeof(double))));
 
 struct Square {
   Floats rows[kWidth];  // NOLINT(modernize-avoid-c-arrays): a template would drop the attribute
@@ -49,6 +53,18 @@ HWY_INLINE void transpose(Square& square) {
   }
 }
 
+/// GCC 12 would convert some of them one at a time, unless it is given the instruction.
+HWY_INLINE void widen(Doubles& wide, const Floats& values, [[maybe_unused]] int part) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  wide = _mm512_maskz_cvtps_pd(0xFF, values);
+#elif HWY_ARCH_X86 && HWY_TARGET == HWY_AVX2
+  wide = _mm256_cvtps_pd(part == 0 ? _mm256_castps256_ps128(values)
+                                   : _mm256_extractf128_ps(values, 1));
+#else
+  for (int i = 0; i < kPart; ++i) wide[i] = values[part * kPart + i];
+#endif
+}
+
 HWY_INLINE void add_to(double* totals, const Doubles& more) {
   Doubles sum;
   std::memcpy(&sum, totals, sizeof(sum));
@@ -56,12 +72,21 @@ HWY_INLINE void add_to(double* totals, const Doubles& more) {
   std::memcpy(totals, &sum, sizeof(sum));
 }
 
+template <std::size_t... I>
+HWY_INLINE void add_pairs(double* states, const Doubles& sums, const Doubles& sizes,
+                          std::index_sequence<I...> /*all*/) {
+  add_to(states, __builtin_shufflevector(sums, sizes, (I / 2 + I % 2 * kPart)...));
+  add_to(states + kPart,
+         __builtin_shufflevector(sums, sizes, ((kPart + I) / 2 + I % 2 * kPart)...));
+}
+
 /// The sums of a run of one label. They stay in registers, so that no addition waits for a store.
 template <bool counts, bool skips_nan>
 struct RunSums {
-  Doubles low{};
-  Doubles high{};
-  Counts terms{};
+  Doubles sums[kParts];  // NOLINT(modernize-avoid-c-arrays): a template would drop the attribute
+  Counts terms;
+
+  HWY_INLINE RunSums() { clear(); }
 
   HWY_INLINE void add(const Floats& given) {
     Floats values = given;
@@ -72,29 +97,33 @@ struct RunSums {
     } else {
       terms += 1;
     }
-    low += Doubles{values[0], values[1], values[2], values[3]};
-    high += Doubles{values[4], values[5], values[6], values[7]};
+#pragma GCC unroll 2
+    for (int part = 0; part < kParts; ++part) {
+      Doubles wide;
+      widen(wide, values, part);
+      sums[part] += wide;
+    }
   }
 
   HWY_INLINE void move_to(double* states) {
-    if constexpr (counts) {
-      add_pairs(
-          states, low,
-          __builtin_convertvector(__builtin_shufflevector(terms, terms, 0, 1, 2, 3), Doubles));
-      add_pairs(
-          states + kWidth, high,
-          __builtin_convertvector(__builtin_shufflevector(terms, terms, 4, 5, 6, 7), Doubles));
-    } else {
-      add_to(states, low);
-      add_to(states + kWidth / 2, high);
+#pragma GCC unroll 2
+    for (int part = 0; part < kParts; ++part) {
+      if constexpr (counts) {
+        // A cell has far fewer values than float32 can count.
+        Doubles sizes;
+        widen(sizes, __builtin_convertvector(terms, Floats), part);
+        add_pairs(states + 2 * part * kPart, sums[part], sizes, std::make_index_sequence<kPart>());
+      } else {
+        add_to(states + part * kPart, sums[part]);
+      }
     }
-    low = high = Doubles{};
-    terms = Counts{};
+    clear();
   }
 
-  static HWY_INLINE void add_pairs(double* states, const Doubles& sums, const Doubles& sizes) {
-    add_to(states, __builtin_shufflevector(sums, sizes, 0, 4, 1, 5));
-    add_to(states + kWidth / 2, __builtin_shufflevector(sums, sizes, 2, 6, 3, 7));
+  /// Adding to -0.0 changes nothing, so the compiler leaves out the first addition.
+  HWY_INLINE void clear() {
+    sums[0] = sums[kParts - 1] = -Doubles{};
+    terms = Counts{};
   }
 };
 
@@ -104,13 +133,14 @@ HWY_INLINE double* state_of(const LaneSums& sums, std::int64_t lane, std::int32_
   return sums.states + (lane + group * sums.group_step) * (counts ? 2 : 1);
 }
 
-/// Adds the first `length` values, a multiple of kWidth, of kWidth lanes with adjacent states.
-template <bool counts, bool skips_nan>
-void add_side_by_side(const LaneSums& given, std::int64_t first_lane, std::int64_t length) {
+/// Adds the first `length` values, a multiple of kWidth, of kWidth lanes that follow each other and
+/// have adjacent states. Without `has_runs`, looking for runs would cost more than it saves.
+template <bool counts, bool skips_nan, bool has_runs>
+void add_transposed(const LaneSums& given, std::int64_t first_lane, std::int64_t length) {
   const LaneSums sums = given;  // No store to a state can change a copy.
   const std::int64_t pitch = std::ssize(sums.numbers);
   const float* values = sums.values + first_lane * pitch;
-  const std::int64_t lane = sums.lanes[first_lane];
+  const std::int64_t lane = sums.first_state(first_lane);
   RunSums<counts, skips_nan> run;
   std::int32_t number = sums.numbers.front();
   for (std::int64_t start = 0; start < length; start += kWidth) {
@@ -122,31 +152,66 @@ void add_side_by_side(const LaneSums& given, std::int64_t first_lane, std::int64
     transpose(square);
 #pragma GCC unroll 8
     for (int i = 0; i < kWidth; ++i) {
-      if (sums.numbers[start + i] != number) {
+      if (has_runs && sums.numbers[start + i] != number)
         run.move_to(state_of<counts>(sums, lane, number));
-        number = sums.numbers[start + i];
-      }
+      number = sums.numbers[start + i];
       run.add(square.rows[i]);
+      if (!has_runs) run.move_to(state_of<counts>(sums, lane, number));
     }
   }
-  run.move_to(state_of<counts>(sums, lane, number));
+  if (has_runs) run.move_to(state_of<counts>(sums, lane, number));
+}
+
+/// The same for all values of lanes that lie side by side.
+template <bool counts, bool skips_nan>
+void add_side_by_side(const LaneSums& given, std::int64_t first_lane, std::int64_t lanes) {
+  const LaneSums sums = given;
+  const float* values = sums.values + first_lane;
+  for (const std::int32_t number : sums.numbers) {
+    double* states = state_of<counts>(sums, sums.first_state(first_lane), number);
+    for (std::int64_t lane = 0; lane < lanes; lane += kWidth) {
+      Floats some;
+      std::memcpy(&some, values + lane, sizeof(some));
+      RunSums<counts, skips_nan> run;
+      run.add(some);
+      run.move_to(states + lane * (counts ? 2 : 1));
+    }
+    values += sums.lane_count;
+  }
 }
 
 template <bool counts, bool skips_nan>
 void add_all(const LaneSums& sums) {
+  constexpr std::int64_t kShortRun = 4;
   const std::int64_t length = std::ssize(sums.numbers);
-  for (std::int64_t first = 0; first < std::ssize(sums.lanes); first += kWidth) {
-    const std::int64_t end = std::min(first + kWidth, std::ssize(sums.lanes));
-    const bool fills_vector =
-        end - first == kWidth && sums.lanes[end - 1] - sums.lanes[first] == kWidth - 1;
-    const std::int64_t done = fills_vector ? length / kWidth * kWidth : 0;
-    if (done != 0) add_side_by_side<counts, skips_nan>(sums, first, done);
+  const std::int64_t lanes = sums.lane_count;
+  const std::int64_t sample = std::min<std::int64_t>(length, 64);
+  std::int64_t runs = 1;
+  for (std::int64_t i = 1; i < sample; ++i) runs += sums.numbers[i] != sums.numbers[i - 1] ? 1 : 0;
+  const auto add_vector = sample > kShortRun * runs ? add_transposed<counts, skips_nan, true>
+                                                    : add_transposed<counts, skips_nan, false>;
+  const auto are_adjacent = [&](std::int64_t first, std::int64_t end) {
+    return end <= lanes && sums.first_state(end - 1) - sums.first_state(first) == end - 1 - first;
+  };
+  for (std::int64_t first = 0, end = 0; first < lanes; first = end) {
+    end = std::min(first + kWidth, lanes);
+    std::int64_t done = 0;
+    if (sums.side_by_side && are_adjacent(first, first + kWidth)) {
+      if (are_adjacent(first, lanes)) end = lanes - (lanes - first) % kWidth;
+      while (are_adjacent(first, end + kWidth)) end += kWidth;
+      add_side_by_side<counts, skips_nan>(sums, first, end - first);
+      continue;
+    }
+    if (are_adjacent(first, first + kWidth)) {
+      done = length / kWidth * kWidth;
+      add_vector(sums, first, done);
+    }
     for (std::int64_t i = done; i < length; ++i) {
       double* states = state_of<counts>(sums, 0, sums.numbers[i]);
       for (std::int64_t lane = first; lane < end; ++lane) {
-        const float value = sums.values[lane * length + i];
+        const float value = sums.values[sums.side_by_side ? i * lanes + lane : lane * length + i];
         if (skips_nan && std::isnan(value)) continue;
-        double* state = states + sums.lanes[lane] * (counts ? 2 : 1);
+        double* state = states + sums.first_state(lane) * (counts ? 2 : 1);
         state[0] += value;
         if constexpr (counts) state[1] += 1;
       }

@@ -46,7 +46,7 @@ std::optional<Expression> numbers_for_lane_sums(Plan& plan, const PlannedCall& c
   const bool sums =
       rule.statistic == Statistic::Sum || is_mean(rule.statistic) || skips_nan(rule.statistic);
   const PlannedPtr& values = call.inputs.back();
-  if (!sums || !rule.shares_numbers || !rule.axes.back() || values->dtype() != float32) return {};
+  if (!sums || !rule.shares_numbers || values->dtype() != float32) return {};
   const Formula formula = formula_of(values);
   Coords cell = follow_inputs(std::array{&formula}, rule.axes).cell;
   if (product(lane_grid(cell, rule.axes)) < LaneSums::kWidth) return {};
@@ -73,6 +73,7 @@ Tiling cut_into_tasks(const Plan& plan, std::span<const Formula* const> formulas
                       const std::vector<bool>& axes, std::int64_t states_per_lane,
                       std::int64_t state_bytes, Tasks& tasks) {
   constexpr std::int64_t kManyTasks = 64;
+  constexpr std::int64_t kFewTasks = 8;
   constexpr std::int64_t kElementsPerState = 16;
   const Coords& shape = formulas.front()->shape;
   const Tiling natural = follow_inputs(formulas, axes);
@@ -87,12 +88,14 @@ Tiling cut_into_tasks(const Plan& plan, std::span<const Formula* const> formulas
   }
   tasks.share_blocks = box != lane_grid(unit, axes);
 
-  // Tasks that split the reduced axes keep their states until all have ended.
+  // Tasks that split the reduced axes keep their states until all have ended. That takes time, so
+  // beyond a few tasks it has to be rarer still.
   const Coords lanes = lane_grid(shape, axes);
-  std::int64_t splits =
-      std::min({ceil_div(kManyTasks, product(grid_shape(lanes, box))),
-                product(shape) / product(lanes) / states_per_lane / kElementsPerState,
-                plan.budget() / 8 / lane_bytes / product(lanes)});
+  const std::int64_t boxes = product(grid_shape(lanes, box));
+  const std::int64_t cheap = product(shape) / product(lanes) / states_per_lane / kElementsPerState;
+  std::int64_t splits = std::min({ceil_div(kManyTasks, boxes), cheap,
+                                  std::max(cheap / 16, ceil_div(kFewTasks, boxes)),
+                                  plan.budget() / 8 / lane_bytes / product(lanes)});
   for (int axis = 0; axis < shape.size(); ++axis) {
     if (!axes[axis]) continue;
     const std::int64_t units = ceil_div(shape[axis], unit[axis]);
@@ -172,8 +175,13 @@ class ScatterPass final : public Pass {
   [[nodiscard]] Coords result_shape(const Coords& box) const {
     return with_extent(lane_grid(box, rule_.axes), first_chosen(rule_.axes), numbers_.count);
   }
+  /// With some to spare if the groups' states would else compete for the same sets of the cache.
+  [[nodiscard]] std::int64_t states_per_group(const Coords& box) const {
+    const std::int64_t lanes = product(lane_grid(box, rule_.axes));
+    return lane_numbers_ && lanes % (16 * LaneSums::kWidth) == 0 ? lanes + LaneSums::kWidth : lanes;
+  }
   [[nodiscard]] std::int64_t state_count(const Coords& box) const {
-    return product(lane_grid(box, rule_.axes)) * (numbers_.count + 1);
+    return states_per_group(box) * (numbers_.count + 1);
   }
 
   /// Empty beyond an edge.
@@ -203,7 +211,7 @@ class ScatterPass final : public Pass {
     const Coords lanes = lane_grid(box.shape, rule_.axes);
     if (rule_.axes[last] && !lane_numbers_)
       return {lane_strides(lanes, rule_.axes, numbers_.count + 1, 0), 1, false};
-    return {lane_strides(lanes, rule_.axes, 1, 0), product(lanes), true};
+    return {lane_strides(lanes, rule_.axes, 1, 0), states_per_group(box.shape), true};
   }
 
   void run_task(Worker& worker, std::int64_t task) {
@@ -241,22 +249,29 @@ class ScatterPass final : public Pass {
     }
     const auto length = static_cast<std::size_t>(product(lane.shape));
     const Strided numbers = lane_numbers_.value().evaluate(worker, lane);
+    const Coords grid = lane_grid(cell.shape, rule_.axes);
+    const bool side_by_side = !rule_.axes.back();
     const Strided values{
         worker.take(cell.shape, float32).data,
-        lane_strides(cell.shape, rule_.axes, byte_size(lane.shape, float32), sizeof(float))};
+        side_by_side
+            ? lane_strides(cell.shape, rule_.axes, sizeof(float), byte_size(grid, float32))
+            : lane_strides(cell.shape, rule_.axes, byte_size(lane.shape, float32), sizeof(float))};
     walk_.expression.evaluate(worker, cell, values);
 
     const Places places = places_of(box);
-    const Coords grid = lane_grid(cell.shape, rule_.axes);
-    const auto lanes = worker.scratch().take_array<std::int64_t>(product(grid));
+    const bool has_all_lanes = grid == lane_grid(box.shape, rule_.axes);
+    const auto lanes = worker.scratch().take_array<std::int64_t>(has_all_lanes ? 0 : product(grid));
+    const std::int64_t corner = places.of(cell.start) - places.of(box.start);
     Coords position(grid.size(), 0);
     for (std::int64_t& state : lanes) {
-      state = places.of(cell.start) - places.of(box.start) + places.of(position);
+      state = corner + places.of(position);
       advance(position, grid);
     }
     add_lanes({reinterpret_cast<const float*>(values.data),
+               side_by_side,
                {reinterpret_cast<const std::int32_t*>(numbers.data), length},
                reinterpret_cast<double*>(states),
+               product(grid),
                lanes,
                places.group_step,
                static_cast<std::uint32_t>(numbers_.start),
