@@ -24,9 +24,16 @@ struct Job {
   StoreSpec store;
 
   std::optional<FoldSpec> fold;
+  /// Where it has only some labels, the positions that those have. Jobs with others read other
+  /// blocks, and would only crowd each other out of the cache.
+  std::optional<IndexList> positions;
   std::vector<std::vector<int>> folded_values;
   /// The number of each reduction that was asked for, and of its result in `fold`.
   std::vector<std::pair<std::size_t, std::size_t>> answers;
+
+  [[nodiscard]] bool reads_apart_from(const std::optional<IndexList>& others) const {
+    return positions && others && *positions != *others;
+  }
 
   Formula& formula() { return fold ? fold->formula : store.formula; }
 };
@@ -88,9 +95,18 @@ void add_store(Jobs& jobs, const PlannedStore& request, bool alone) {
 void add_reduction(Jobs& jobs, const PlannedReduction& node, std::size_t number, bool alone) {
   const Reduce& reduce = node.reduce;
   const PlannedPtr& input = node.inputs.front();
+  const auto* selection = reduce.labels ? input->as<View>() : nullptr;
+  std::optional<IndexList> positions;
+  if (selection != nullptr && !selection->map.is_slice()) {
+    const auto along =
+        std::ranges::find(selection->map.axes, reduce.labels->axis, &AxisMap::follows);
+    if (along != selection->map.axes.end()) positions = along->indices;
+  }
   Job& job = job_for(jobs, input, alone, [&](const Job& other) {
-    return other.fold && other.fold->axes == reduce.axes && other.fold->labels == reduce.labels;
+    return other.fold && other.fold->axes == reduce.axes && other.fold->labels == reduce.labels &&
+           !other.reads_apart_from(positions);
   });
+  if (positions) job.positions = positions;
   if (!job.fold) job.fold = FoldSpec{{}, reduce.axes, reduce.labels, node.shape};
   std::vector<int> values;
   for (const PlannedPtr& part : node.inputs) values.push_back(job.builder.value_of(part));
@@ -247,7 +263,8 @@ class PassPlanner {
     };
     for (auto next = waiting_.begin(); next != waiting_.end();) {
       const auto job = next++;
-      if (job->shape == lead().shape && overlap(job->leaves, lead().leaves) && fits(*job)) {
+      if (job->shape == lead().shape && !job->reads_apart_from(lead().positions) &&
+          overlap(job->leaves, lead().leaves) && fits(*job)) {
         jobs_.splice(jobs_.end(), waiting_, job);
       }
     }

@@ -17,11 +17,16 @@ constexpr std::size_t kMaxCountedRuns = 32;
 // What the tables hold for a block, which matters when blocks are tiny.
 constexpr std::int64_t kEntryBytes = 256;
 
-bool can_count(const IndexMap& map) {
-  return std::ranges::all_of(map.axes, [&](const AxisMap& axis) {
-    return axis.follows == AxisMap::kFixed ||
-           (axis.indices.runs().size() <= kMaxCountedRuns && map.followers(axis.follows) == 1);
-  });
+/// An axis that lies within one block has no say in which block an element is in.
+bool can_count(const IndexMap& map, const BlockGrid& grid) {
+  std::vector<bool> is_followed(map.shape.size());
+  for (int source = 0; source < grid.blocks.size(); ++source) {
+    const auto& [follows, indices] = map.axes[source];
+    if (follows == AxisMap::kFixed || grid.blocks[source] == 1) continue;
+    if (is_followed[follows] || indices.runs().size() > kMaxCountedRuns) return false;
+    is_followed[follows] = true;
+  }
+  return true;
 }
 
 }  // namespace
@@ -30,6 +35,7 @@ std::int64_t elements_in_block(const IndexMap& map, const Box& box, const BlockG
                                const Coords& block) {
   Coords counts = box.shape;
   for (int source = 0; source < block.size(); ++source) {
+    if (grid.blocks[source] == 1) continue;
     const auto& [follows, indices] = map.axes[source];
     const bool fixed = follows == AxisMap::kFixed;
     const std::int64_t begin = block[source] * grid.block_shape[source];
@@ -46,7 +52,7 @@ std::int64_t elements_in_block(const IndexMap& map, const Box& box, const BlockG
 
 void BlockCache::announce(const Input& input, const IndexMap& map) {
   Uses& uses = uses_[&input];
-  uses.counted = uses.counted && uses.maps.size() < kMaxCountedMaps && can_count(map);
+  uses.counted = uses.counted && uses.maps.size() < kMaxCountedMaps && can_count(map, input.grid());
   if (uses.counted) uses.maps.push_back(&map);
 }
 
