@@ -25,6 +25,7 @@ from . import (
     on_disk,
     operators,
     remote,
+    scripts,
     startup,
     user_functions,
     variety,
@@ -50,6 +51,8 @@ RACES: dict[str, Callable[[Settings], None]] = {
     "zarr-io": on_disk.zarr_io,
     "disk": on_disk.disk,
     "xarray": climatology.climatology,
+    "scripts": scripts.scripts,
+    "more-scripts": scripts.more_scripts,
     "blosc2-io": on_disk.blosc2_io,
     "netcdf": netcdf.netcdf,
     "s3": remote.s3,
@@ -87,6 +90,8 @@ _PACKAGES = (
     "zarrs",
     "xarray",
     "dask",
+    "dask-array",
+    "flox",
 )
 
 

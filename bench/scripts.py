@@ -1,0 +1,46 @@
+"""Everyday xarray scripts, each in a new process, against Dask and dask-array."""
+
+import os
+import re
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+from .data import NoSamples
+from .harness import Settings, report, require
+
+_SHARED = Path(__file__).resolve().parents[2] / "shared" / "bench" / "scripts"
+#: A row ends with our seconds, our resident MiB, the ratio, and what failed.
+_ROW = re.compile(r"^(\w+) .*?(?:\d s +(\d+)|-) +(\d+\.\d\d|nan)(?: |$)", re.MULTILINE)
+
+
+def _race(program: Path, settings: Settings) -> None:
+    if not _SHARED.is_dir():
+        raise NoSamples(f"{_SHARED} is absent")
+    inputs = settings.scratch / "inputs"
+    subprocess.run([sys.executable, "-W", "ignore", _SHARED / "data.py", inputs], check=True)
+    print("\nscripts: seconds and resident MiB of one run each, with a budget of 512 MiB")
+    table = subprocess.check_output(
+        [sys.executable, "-P", program, inputs, *sorted(settings.rows)],
+        env=os.environ | {"PYTHONPATH": str(_SHARED), "TMPDIR": str(settings.scratch)},
+        text=True,
+    )
+    print(table, end="")
+    rows = [row for row in _ROW.findall(table) if row[2] != "nan"]
+    for name, _, ratio in rows:
+        require(float(ratio) > 0, name)
+    ratios = [float(ratio) for *_, ratio in rows]
+    report("geometric mean", statistics.geometric_mean(ratios), least=3.5)
+    report("worst", min(ratios), least=1.5)
+    report("resident", max(int(peak) for _, peak, _ in rows), " MiB", most=900)
+
+
+def scripts(settings: Settings) -> None:
+    """eighteen xarray scripts on 900 MiB a variable, against Dask and dask-array; one run"""
+    _race(_SHARED / "race.py", settings)
+
+
+def more_scripts(settings: Settings) -> None:
+    """ten other xarray scripts on the same inputs; one run"""
+    _race(Path(__file__).with_name("more_scripts.py"), settings)
