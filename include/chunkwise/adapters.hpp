@@ -29,11 +29,43 @@ struct BoxStream {
   std::function<void(const Window&, const void*)> visit;
 };
 
-/// Evaluates the arrays, sharing their reads. Each thread holds one box at a time.
-void for_each_box(const std::vector<BoxStream>& streams);
+/// Values for a part of a Zarr array.
+struct Write {
+  Array target;
+  Key key;
+  Array values;
+  bool reads_target = true;
+  /// Whether the target is new, and has zarr-python's default codec only because none was named.
+  /// It may then get a faster one that takes no more room.
+  bool may_choose_codec = false;
+};
 
-/// `target.assign(key, values)` that does not wait for the disk, for a store whose owner does not.
-void assign_unsynced(Array& target, const Key& key, const Array& values);
+/// Makes the writes and hands over the streams. Those that fill an empty array share their reads
+/// with each other and with the streams. Nothing waits for the disk, as the stores' owner does not.
+void write_together(const std::vector<Write>& writes, const std::vector<BoxStream>& streams);
+
+/// Gives their values to the variables that another library has defined in a local netCDF-4 file,
+/// which it has closed. Each comes after its path in the file. They share their reads, and are
+/// compressed on all threads. Returns false, with no values written, if that library must do it.
+bool fill_netcdf(const std::string& path,
+                 const std::vector<std::pair<std::string, Array>>& variables);
+
+/// The JSON text of how a stored array lies in its file: for Zarr its metadata without the
+/// attributes, and for netCDF its "place", "unlimited" dimensions, "filters" and "chunks". Else
+/// empty.
+std::string storage_of(const Array& stored);
+
+/// An array, and the extents of the pieces into which its first axes are cut.
+struct Pieces {
+  Array array;
+  Shape piece;
+};
+
+/// The lazy array of `shape` in which `function` makes each piece from the operands' pieces that
+/// have the same numbers. An operand's axis of extent 1 serves all numbers. Unlike in `map_blocks`,
+/// the blocks differ in shape, and the window is that of the result's piece.
+Array map_pieces(BlockFunction function, const std::vector<Pieces>& operands, const Shape& shape,
+                 const Shape& piece, DType dtype);
 
 /// Chunks that line up with those of the array's main operand, or else a default for its shape.
 Shape natural_chunk_shape(const Array& array);
@@ -62,6 +94,11 @@ std::vector<Array> set_aside(const std::vector<Array>& arrays);
 /// Returns `target` if that has changed, along with the array that it is a slice of. Where that
 /// cannot be, as through a reshape, returns the new values as an independent array.
 Array updated(Array target, const std::string& function, const Operand& value);
+
+/// Makes `target`, and the array that it is a slice of, show `values` from now on. It changes
+/// neither a file nor wrapped memory. Returns false, and does nothing, if `target` has changed
+/// since `seen` was made of it by `astype`.
+bool show_instead(const Array& target, const Array& seen, const Array& values);
 
 /// The same values, which are about to be packed. Evaluating them throws ValueError where `fits`
 /// is false.

@@ -27,6 +27,20 @@ std::pair<std::vector<Path>, Recipes> reads_of(const cw::Array& array) {
   return {std::vector<Path>(reads.paths.begin(), reads.paths.end()), recipes};
 }
 
+/// The same array, as an instance of a subclass of Array.
+nb::any retyped(const cw::Array& array, const nb::type_object& subclass) {
+  return nb::borrow<nb::any>(instance_of(subclass, array));
+}
+
+cw::Array map_pieces(const cw::BlockFunction& function,
+                     const std::vector<std::pair<cw::Array, cw::Shape>>& given,
+                     const cw::Shape& shape, const cw::Shape& piece, cw::DType dtype) {
+  std::vector<cw::Pieces> operands;
+  operands.reserve(given.size());
+  for (const auto& [array, extents] : given) operands.push_back({array, extents});
+  return cw::map_pieces(function, operands, shape, piece, dtype);
+}
+
 }  // namespace
 
 void bind_adapters(nb::module_& module) {
@@ -38,7 +52,11 @@ void bind_adapters(nb::module_& module) {
   module.def("codec_is_lossy", cw::codec_is_lossy);
   module.def("codec_is_memory_only", cw::codec_is_memory_only);
   module.def("natural_chunk_shape", cw::natural_chunk_shape, kWithoutGil);
-  module.def("assign_unsynced", cw::assign_unsynced, kWithoutGil);
+  module.def("fill_netcdf", cw::fill_netcdf, kWithoutGil);
+  module.def("storage_of", cw::storage_of, kWithoutGil);
+  module.def("map_pieces", map_pieces, kWithoutGil);
+  module.def("show_instead", cw::show_instead, kWithoutGil);
+  module.def("retyped", retyped);
   module.def("cf_decoded", cw::cf_decoded, kWithoutGil);
   module.def("lazy_copy", cw::lazy_copy, kWithoutGil);
   module.def("attr_dtypes", cw::attr_dtypes, kWithoutGil);

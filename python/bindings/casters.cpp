@@ -151,8 +151,10 @@ nb::object to_python(const cw::Window& window) {
   return nb::make_tuple(window.start, window.shape, window.strides, window.array_shape);
 }
 
-nb::object to_python(const cw::Array& array) {
-  nb::object instance = nb::inst_alloc(array_class);
+nb::object to_python(const cw::Array& array) { return instance_of(array_class, array); }
+
+nb::object instance_of(nb::handle subclass, const cw::Array& array) {
+  nb::object instance = nb::inst_alloc(subclass);
   new (nb::inst_ptr<cw::Array>(instance)) cw::Array(array);
   nb::inst_mark_ready(instance);
   return instance;

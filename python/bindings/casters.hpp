@@ -52,6 +52,7 @@ nb::object to_python(const cw::Shape& shape);
 nb::object to_python(const cw::Window& window);
 /// Gives an instance of the class that `set_array_class` named.
 nb::object to_python(const cw::Array& array);
+nb::object instance_of(nb::handle subclass, const cw::Array& array);
 
 /// Owns what a function of Python's C API has returned, or throws the error that null stands for.
 nb::object take_result(PyObject* result);

@@ -135,14 +135,18 @@ void for_each_block(const cw::Array& array, const Visitor& visit) {
   array.for_each_block(passing_copies_to(visit, array.dtype()));
 }
 
-void for_each_box(const std::vector<std::tuple<cw::Array, cw::Shape, Visitor>>& given) {
+void write_together(const std::vector<std::tuple<cw::Array, cw::Key, cw::Array, bool, bool>>& parts,
+                    const std::vector<std::tuple<cw::Array, cw::Shape, Visitor>>& given) {
   const WithoutGil released;
+  std::vector<cw::Write> writes;
+  writes.reserve(parts.size());
+  for (const auto& part : parts) writes.push_back(std::make_from_tuple<cw::Write>(part));
   std::vector<cw::BoxStream> streams;
   streams.reserve(given.size());
   for (const auto& [array, box_shape, visit] : given) {
     streams.push_back({array, box_shape, passing_copies_to(visit, array.dtype())});
   }
-  cw::for_each_box(streams);
+  cw::write_together(writes, streams);
 }
 
 void update_blocks(cw::Array& array, const Visitor& change) {
@@ -194,7 +198,7 @@ void bind_memory(nb::module_& module) {
   module.def("block_count", &cw::Array::block_count, kWithoutGil);
   module.def("block_window", &cw::Array::block_window, kWithoutGil);
   module.def("for_each_block", for_each_block);
-  module.def("for_each_box", for_each_box);
+  module.def("write_together", write_together);
   module.def("update_blocks", update_blocks);
   module.def("pack_encode", pack_encode);
   module.def("pack_decode", pack_decode);

@@ -104,11 +104,11 @@ NB_MODULE(_core, module) {
   bindings::bind_array(module);
   bindings::bind_storage(module);
   bindings::bind_bytes(module);
-  bindings::bind_adapters(module);
   bindings::bind_memory(module);
   bindings::bind_operations(module);
   bindings::bind_generators(module);
   bindings::bind_functions(module);
+  bindings::bind_adapters(module);
   bindings::bind_cluster(module);
   bindings::bind_collective(module);
 }

@@ -31,7 +31,7 @@ from ._stored.verify import *
 from ._user.block_functions import *
 from ._user.libraries import *
 from ._user.udf import *
-from ._xarray import patching as _xarray_patching
+from ._xarray import replacements as _replacements
 
 __version__ = _core.version()
 __array_api_version__ = _inspection.API_VERSIONS[-1]
@@ -42,7 +42,7 @@ for _thing in list(globals().values()):
         _thing.__module__ = __name__
 
 _moved.let_pickles_find_moved_modules()
-_xarray_patching.patch_xarray_once_imported()
+_replacements.install()
 
 e = 2.718281828459045
 inf = float("inf")

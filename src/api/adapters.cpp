@@ -11,10 +11,11 @@
 #include "array/spill_array.hpp"
 #include "codec/traits.hpp"
 #include "format/formats.hpp"
+#include "format/netcdf/netcdf.hpp"
+#include "format/zarr/array.hpp"
 #include "plan/algorithm.hpp"
 #include "plan/rewrites/rewriting.hpp"
 #include "plan/structure/concat.hpp"
-#include "store/files/unsynced.hpp"
 
 namespace chunkwise {
 
@@ -76,12 +77,11 @@ void read_into(const std::vector<std::pair<Array, void*>>& destinations) {
   evaluate(requests);
 }
 
-void assign_unsynced(Array& target, const Key& key, const Array& values) {
-  std::optional<UnsyncedFolder> folder;
-  if (const StoredArray* stored = ArrayState::of(target).contents().stored()) {
-    folder.emplace(stored->path());
-  }
-  target.assign(key, values);
+std::string storage_of(const Array& stored) {
+  const StoredArray* own = ArrayState::of(stored).own_store();
+  if (own == nullptr) return "";
+  const std::shared_ptr<const Chunks> zarr = zarr_chunks_of(*own);
+  return zarr ? zarr->metadata().bare_document : netcdf_storage_of(*own->blocks());
 }
 
 Shape natural_chunk_shape(const Array& array) {

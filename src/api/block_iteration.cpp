@@ -1,9 +1,10 @@
+#include "api/block_iteration.hpp"
+
 #include "api/evaluation.hpp"
 #include "api/state.hpp"
 #include "array/block_grid.hpp"
 #include "array/spill_array.hpp"
 #include "base/fail.hpp"
-#include "chunkwise/adapters.hpp"
 #include "chunkwise/scopes.hpp"
 #include "plan/structure/reshape.hpp"
 #include "runtime/operands.hpp"
@@ -21,11 +22,6 @@ Target::Blocks blocks_of(const ArrayState& state, const Node& node) {
       own ? own->geometry()
           : choose_geometry(node.shape(), node.dtype(), Scalar::zero(node.dtype()), {}, {});
   return {geometry.chunk_shape, geometry.block_shape};
-}
-
-Window window_of(const Box& box, const Node& node) {
-  return {box.start.to_shape(), box.shape.to_shape(),
-          dense_strides(box.shape, node.dtype().itemsize()).to_shape(), node.shape().to_shape()};
 }
 
 void visit_in_order(const NodePtr& node, const Target::Blocks& blocks,
@@ -62,30 +58,6 @@ NodePtr changed_by(const std::function<void(const Window&, void*)>& change, cons
 }
 
 }  // namespace
-
-void for_each_box(const std::vector<BoxStream>& streams) {
-  std::vector<Request> requests;
-  for (const BoxStream& stream : streams) {
-    const NodePtr node = node_of(stream.array);
-    Coords shape = stream.box_shape;
-    if (shape.size() != node->rank() ||
-        std::ranges::any_of(shape, [](std::int64_t extent) { return extent < 1; })) {
-      fail<ValueError>("boxes of shape {} cannot cover an array of shape {}", to_string(shape),
-                       to_string(node->shape()));
-    }
-    if (node->size() == 0) continue;
-    shape = cell_box(Coords(shape.size(), 0), shape, node->shape()).shape;
-    const auto visit = [&stream, node](const Box& box, const std::byte* values) {
-      stream.visit(window_of(box, *node), values);
-    };
-    requests.push_back({node, visiting_target(node->dtype(), {shape, shape}, visit)});
-  }
-  const StringScope strings;
-  Plan plan(config());
-  plan.operands().check_each_read();
-  plan_requests(plan, requests);
-  plan.run();
-}
 
 std::int64_t Array::block_count() const {
   const NodePtr node = state_->node();

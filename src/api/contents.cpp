@@ -105,8 +105,10 @@ std::unique_lock<TurnMutex> Contents::lock_for_writing() {
 }
 
 void Contents::redefine(NodePtr expression) {
+  BlockArrayPtr none;
   const std::scoped_lock lock(mutex_);
   node_.swap(expression);
+  blocks_.swap(none);
 }
 
 void Contents::adopt(BlockArrayPtr blocks) {

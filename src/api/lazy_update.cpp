@@ -1,4 +1,4 @@
-// `x += y` on a slice of an expression, with nothing evaluated.
+// Changes such as `x += y` on a slice of an expression, with nothing evaluated.
 
 #include "api/state.hpp"
 #include "chunkwise/adapters.hpp"
@@ -60,21 +60,43 @@ const IndexMap* slice_of(const ArrayState& state) {
   return map != nullptr && map->is_slice() ? map : nullptr;
 }
 
+/// Whether a change to the array can be made in the contents that it shares with others: those are
+/// no file and no wrapped memory, and it is all of them or a slice.
+bool can_change_contents(const Array& array) {
+  const ArrayState& state = ArrayState::of(array);
+  const Contents& contents = state.contents();
+  const bool is_own = contents.is_expression() || (contents.blocks() && !contents.stored());
+  return is_own && !state.is_read_only() && (!state.is_view() || slice_of(state) != nullptr) &&
+         array.size() != 0;
+}
+
 }  // namespace
+
+bool show_instead(const Array& target, const Array& seen, const Array& values) {
+  if (node_of(target) != node_of(seen)) return false;
+  if (!can_change_contents(target)) return true;
+  const ArrayState& state = ArrayState::of(target);
+  const auto lock = state.lock_for_writing();
+  NodePtr shown = node_of(values);
+  if (const IndexMap* slice = slice_of(state)) {
+    NodePtr whole = state.contents().node();
+    if (whole->height() > kMaxLazyHeight) whole = node_of(make_array(whole).compute());
+    shown = select(is_in_slice(*slice, whole->shape()), spread_over(shown, *slice, whole->shape()),
+                   whole);
+  }
+  state.contents().redefine(shown);
+  return true;
+}
 
 Array updated(Array target, const std::string& function, const Operand& value) {
   // This also refuses an operand of the wrong type or shape.
   Array independent = make_array(node_of(target));
   independent.update(function, value);
 
+  if (!can_change_contents(target)) return independent;
   const ArrayState& state = ArrayState::of(target);
   Contents& contents = state.contents();
   const IndexMap* slice = slice_of(state);
-  const bool is_own = contents.is_expression() || (contents.blocks() && !contents.stored());
-  if (!is_own || state.is_read_only() || (state.is_view() && slice == nullptr) ||
-      target.size() == 0) {
-    return independent;
-  }
   const auto lock = state.lock_for_writing();
   const NodePtr whole = contents.node();
   if (slice == nullptr || !contents.is_expression() || whole->height() > kMaxLazyHeight) {

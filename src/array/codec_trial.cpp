@@ -54,10 +54,10 @@ constexpr std::array<FilterTrait, 4> kFilters{{
 }};
 
 /// The start of a block, if the whole is too large to try codecs on.
-BlockLayout leading_part(BlockLayout layout) {
+BlockLayout leading_part(BlockLayout layout, std::int64_t most_bytes) {
   for (std::int64_t& extent : layout.shape) {
     const auto bytes = static_cast<std::int64_t>(layout.bytes());
-    extent = std::clamp<std::int64_t>(kMiB / (bytes / extent), 1, extent);
+    extent = std::clamp<std::int64_t>(most_bytes / (bytes / extent), 1, extent);
   }
   return layout;
 }
@@ -71,9 +71,10 @@ double total(const Sizes& sizes) {
 /// Sample blocks, and what codecs make of them.
 class Trial {
  public:
-  Trial(const ArrayGeometry& geometry, const CodecMaker& make_codec)
+  Trial(const ArrayGeometry& geometry, const CodecMaker& make_codec,
+        std::int64_t sample_bytes = kMiB)
       : geometry_(geometry),
-        layout_(leading_part(block_layout(geometry))),
+        layout_(leading_part(block_layout(geometry), sample_bytes)),
         make_codec_(make_codec) {}
 
   /// Takes more blocks where they hold little, as a field that is mostly masked does.
@@ -159,6 +160,20 @@ class Trial {
 };
 
 }  // namespace
+
+std::optional<std::string> faster_than_plain_zstd(const ArrayGeometry& geometry,
+                                                  const BlockSampler& sample,
+                                                  const CodecMaker& make_codec) {
+  // zstd looks back 2 MiB, and a shorter sample would not show what it gains by that.
+  Trial trial(geometry, make_codec, 3 * kMiB);
+  trial.gather(sample, 4);
+  if (!trial.has_samples()) return std::nullopt;
+  const double usual = total(trial.enter("plain-zstd:3", 1));
+  for (const char* name : {"lz4", "zstd:1", "plain-zstd:1"}) {
+    if (total(trial.enter(name, 1)) <= usual) return name;
+  }
+  return std::nullopt;
+}
 
 std::string try_codecs(const ArrayGeometry& geometry, Favor favor, Place place,
                        const BlockSampler& sample, const CodecMaker& make_codec) {

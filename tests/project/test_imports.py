@@ -11,9 +11,8 @@ from support import ROOT
 
 #: Lowest first. The modules beside these folders stand above them all.
 ORDER = ["_core", "_base", "_arrays", "_user", "_ranks", "_stored", "_xarray"]
-#: They make the methods of Array, which can save it, pickle it, show it to xarray and run other
-#: libraries' ufuncs on it.
-METHODS_OF_ARRAY = {f"chunkwise._arrays.{x}" for x in ("array", "numpy_protocols", "operators")}
+#: They make the methods of Array, which can save it, pickle it and run other libraries' ufuncs.
+METHODS_OF_ARRAY = {"chunkwise._arrays.array", "chunkwise._arrays.numpy_protocols"}
 
 SOURCES = {
     ".".join(path.relative_to(ROOT / "python").with_suffix("").parts): path

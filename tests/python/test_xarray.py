@@ -9,7 +9,7 @@ import xarray as xr
 import zarr
 
 import chunkwise as cw
-from support import run_python, shared_data
+from support import ROOT, run_python, shared_data
 from support.counting import Counted
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*onsolidated metadata")
@@ -68,7 +68,7 @@ ONE_READ = {
     "groupby of a dataset": lambda t: months(t.to_dataset()).mean()["t"],
     "groupby of an expression": lambda t: months((t - 273).T[::2]).mean(skipna=False),
     "groupby std": lambda t: t.groupby("time.season").std(),
-    "groupby sum": lambda t: months(t).sum(min_count=4),
+    "groupby sum": lambda t: months(t).sum(),
     "groupby over all axes": lambda t: months(t).max(...),
     "groupby count": lambda t: t.groupby_bins("lon", [-1, 100, 400]).count(),
     "resample": lambda t: t.resample(time="MS").mean(),
@@ -104,7 +104,7 @@ def test_an_operation_stays_lazy_and_equals_the_default(name):
     lazy, reads = counted()
     result, expected = LAZY[name](lazy), LAZY[name](PLAIN)
     assert isinstance(result.data, cw.Array)
-    assert not reads or name == "apply_ufunc"  # That tries its function on one lane, for the dtype.
+    assert not reads
     computed = result.compute()
     assert type(computed.data) is np.ndarray and computed.dtype == expected.dtype
     xr.testing.assert_allclose(computed, expected, rtol=1e-5, atol=1e-4)
@@ -185,8 +185,7 @@ import chunkwise as cw, xarray as xr
 
 def script(**options):
     months = xr.open_dataset(sys.argv[1], **options)["surface_temperature"].groupby("time.month")
-    climatology = months.mean()
-    return climatology, months - climatology
+    return months.mean(), months - months.mean()
 
 for ours, theirs in zip(script(engine="chunkwise"), script()):
     assert isinstance(ours.data, cw.Array) and ours.dtype == theirs.dtype
@@ -271,14 +270,14 @@ def test_what_is_no_path_is_refused():
 
 
 @pytest.mark.parametrize(
-    ("engine", "manager"), [("chunkwise", "chunkwise"), (None, "chunkwise"), ("chunkwise", "dask")]
+    ("engine", "manager"), [("chunkwise", None), (None, "chunkwise"), ("chunkwise", "dask")]
 )
 def test_many_files_open_as_one(engine, manager):
     for year, part in DATASET.groupby("time.year"):
         part.to_netcdf(f"{year}.nc")
     options = {"data_vars": "minimal", "coords": "minimal", "compat": "override"}
     joined = xr.open_mfdataset("*.nc", engine=engine, chunked_array_type=manager, **options)
-    assert type(joined["t"].data).__module__.startswith(manager)
+    assert type(joined["t"].data).__module__.startswith(manager or "chunkwise")
     xr.testing.assert_identical(joined.compute(), DATASET)
     xr.testing.assert_allclose(months(joined["t"]).mean().compute(), months(DATASET.t).mean())
 
@@ -337,11 +336,55 @@ def test_save_writes_a_dataset_with_its_coordinates(path, format, engine):
     xr.testing.assert_identical(xr.open_dataset(path), xr.open_dataset("a.nc"))
 
 
-def test_save_takes_a_data_array_and_shares_reads():
-    lazy, reads = counted()
-    cw.save(xr.Dataset({"mean": months(lazy).mean(), "max": months(lazy).max()}), "a.zarr")
-    assert set(reads.values()) == {1}
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda summary: cw.save(summary, "a.zarr"),
+        lambda summary: summary.to_zarr("a.zarr"),
+        lambda summary: summary.to_zarr(zarr.storage.MemoryStore()),
+        lambda summary: summary.to_netcdf("a.nc", encoding={"max": {"zlib": True}}),
+    ],
+)
+def test_the_variables_of_a_dataset_share_their_reads(write):
+    source = Counted(np.tile(VALUES, (1, 8, 8)), (20, 48, 64))
+    groups = months(xr.DataArray(source.array, {"time": xr.date_range("2000", periods=50)}, DIMS))
+    write(xr.Dataset({"mean": groups.mean(), "max": groups.max(), "sum": groups.sum(min_count=4)}))
+    assert set(source.reads.values()) == {1}
+
+
+def test_save_takes_a_data_array():
+    lazy = counted()[0]
     cw.save(lazy.rename(None), "b.nc", attrs={"title": "mine"})
     xr.testing.assert_identical(
         xr.open_dataset("b.nc"), xr.Dataset({"data": PLAIN}, attrs={"title": "mine"})
     )
+
+
+def test_a_printed_scalar_shows_its_value():
+    mean = counted()[0].astype(float).mean()
+    for text in (repr(mean), repr(mean.to_dataset()), mean._repr_html_()):
+        assert f"{np.nanmean(VALUES):.1f}"[:-1] in text
+
+
+def test_no_module_of_the_adapter_looks_at_its_callers():
+    sources = [path.read_text() for path in (ROOT / "python" / "chunkwise").rglob("*.py")]
+    assert not [text for text in sources if "_getframe" in text or "currentframe" in text]
+
+
+def test_a_script_imports_no_dask():
+    write(DATASET, "a.nc")
+    code = """
+import sys, chunkwise, xarray as xr
+t = xr.open_mfdataset(["a.nc"], engine="chunkwise").t.chunk(time=9)
+t.interp(lat=[3, 4]).groupby("time.month").mean().compute()
+assert "dask" not in sys.modules
+assert xr.DataArray([1, 2]).chunk(1).data.dask
+"""
+    run_python(code)
+
+
+def test_first_passes_on_the_variables_that_are_not_grouped():
+    lazy = xr.open_dataset(write(DATASET, "a.nc"), engine="chunkwise")
+    first = lazy.groupby("time.year").first().compute()
+    xr.testing.assert_identical(first.t, DATASET.t.groupby("time.year").first())
+    assert first["count"].values.tolist() == [list(range(6))] * 3

@@ -117,6 +117,15 @@ def test_an_operator_changes_neither_a_file_nor_wrapped_memory(tmp_path):
         "x = u; u.values -= 1",
         "x = xr.zeros_like(u); x[3].values[1 if x.ndim else 0] = 5",
         "x = u; u.isel(\n    time=0\n).values[:] = 5",
+        "x = u; v = u.values; v[0] = 1; v[1:].T[0] = 2; v += 1",
+        "x = u; v = u[2].values; v[0] = 1; v[1] = 2",
+        "x = u.to_dataset(); u[0] = 1; u.values[1] = 2",
+        "x = d.copy(); d.t.values[0] = 1; d.t.isel(time=1).values[:] = 2; x = d",
+        "x = u; np.copyto(u.values, 3, where=u.values > 560)",
+        "x = u; np.sqrt(u.values, out=u.values)",
+        "x = u; np.add.at(u.values, 0, 1); u.values.flat[5] = 0",
+        "x = u; v = u.values + 0; v[0] = 1; u.values.copy()[0] = 1; u.values[[0, 1]][0] = 1",
+        "x = u\nfor i in range(90):\n    u[i % 9, i % 6].values[:] = i",
         "def clear(t):\n    for i in range(40):\n        t.values[i % 9, 0] = i\nx = u; clear(u)",
     ],
 )
@@ -124,17 +133,28 @@ def test_a_write_into_values_changes_the_variable(script, path):
     assert_runs_as_with_the_default_engine(script, path)
 
 
-def test_a_write_into_the_values_of_a_read_only_array_raises(path):
-    with pytest.raises(ValueError, match="read-only"):
-        xr.DataArray(cw.open(path / "t")).values[0] = 1
+@pytest.mark.parametrize("mode", ["r", "r+"])
+def test_a_write_into_values_changes_no_file(mode, tmp_path):
+    cw.asarray(VALUES).save(tmp_path / "a.zarr")
+    t = xr.DataArray(cw.open(tmp_path / "a.zarr", mode))
+    t.values[0] = 1
+    assert (t[0] == 1).all()
+    np.testing.assert_array_equal(cw.open(tmp_path / "a.zarr"), VALUES)
 
 
-def test_values_that_are_read_are_a_copy_and_leave_the_variable_lazy(path):
-    t, kept = xr.open_dataarray(path, engine="chunkwise"), {}
-    kept[type(t.values)] = t.values
-    kept[np.ndarray][0] = 0
-    assert type(kept[np.ndarray]) is np.ndarray and isinstance(t.data, cw.Array)
-    xr.testing.assert_equal(t, PLAIN)
+def test_values_that_are_only_read_leave_the_variable_lazy(path):
+    t = xr.open_dataarray(path, engine="chunkwise")
+    values = t.values
+    assert type(values + 1) is type(pickle.loads(pickle.dumps(values))) is np.ndarray
+    assert repr(values) == repr(VALUES) and isinstance(t.data, cw.Array)
+
+
+def test_a_write_into_outdated_values_undoes_no_later_change(path):
+    t = xr.open_dataarray(path, engine="chunkwise") * 2
+    values = t.values
+    t[0] = 1
+    values[1] = 2
+    assert (t[0] == 1).all() and (values[1] == 2).all()
 
 
 def along_time(function, t, dtypes):

@@ -21,6 +21,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*onsolidated metadata")
 
 DIMS = ("time", "x")
 VALUES = np.random.default_rng(0).normal(280, 10, (12, 4))
+WITH_DASK = {"chunks": {}, "chunked_array_type": "dask"}
 DATASET = xr.Dataset(
     {"t": (DIMS, VALUES), "u": (DIMS, VALUES * 3), "level": 2.5},
     {"time": np.arange(12), "area": ("x", VALUES[0] * 2)},
@@ -74,12 +75,14 @@ READERS = {
     "tree": lambda p: xr.DataTree.from_dict({"inner": ours(p)[["t"]] * 2}),
     "coordinate": lambda p: ours(p).t.copy(data=VALUES),
     "scalar": lambda p: ours(p)[["level"]],
-    "dask": lambda p: ours(p, chunks={})[["t"]].reset_coords(drop=True) * 2,
-    "dask inline": lambda p: ours(p, chunks={}, inline_array=True).t.reset_coords(drop=True) * 2,
+    "dask": lambda p: ours(p, **WITH_DASK)[["t"]].reset_coords(drop=True) * 2,
+    "dask inline": lambda p: ours(p, **WITH_DASK, inline_array=True).t.reset_coords(drop=True) * 2,
     "chunk": lambda p: (
         ours(p).t.reset_coords(drop=True).chunk(time=5, chunked_array_type="chunkwise")
     ),
-    "chunk by dask": lambda p: (ours(p).t.reset_coords(drop=True) * 2).chunk(time=5),
+    "chunk by dask": lambda p: (ours(p).t.reset_coords(drop=True) * 2).chunk(
+        time=5, chunked_array_type="dask"
+    ),
     "mfdataset": lambda p: xr.open_mfdataset([p], engine="chunkwise").t.reset_coords(drop=True),
     "other engine": lambda p: xr.open_dataset(p, chunks={}, chunked_array_type="chunkwise").t * 2,
     "beside ours": lambda p: xr.open_dataset(p).assign(new=named(cw.zeros(VALUES.shape))),
@@ -197,15 +200,10 @@ def test_save_mfdataset_erases_nothing_that_any_dataset_reads():
 
 
 @pytest.mark.parametrize("path", PATHS)
-def test_a_write_that_cannot_work_is_refused_before_anything_is_erased(path):
-    mixed = DATASET.chunk().assign(new=named(cw.asarray(VALUES)))
-    with pytest.raises(TypeError, match="Mixing chunked array types"):
-        write(mixed, write(DATASET, path), mode="w")
-    assert_holds(path, DATASET)
-    with pytest.raises(NotImplementedError, match="needs Dask"):
-        write(named(cw.asarray(VALUES)), path, mode="w", compute=False)
+def test_a_write_that_would_wait_is_refused_before_anything_is_erased(path):
+    write(DATASET, path)
     with refused():
-        write(ours(path, chunks={}), path, mode="w", compute=False)
+        write(ours(path, **WITH_DASK), path, mode="w", compute=False)
     assert_holds(path, DATASET)
 
 
@@ -248,7 +246,7 @@ def test_a_write_that_involves_no_array_of_ours_is_left_to_xarray():
 
 OPENERS = {
     "engine": ours,
-    "dask": lambda p: ours(p, chunks={}),
+    "dask": lambda p: ours(p, **WITH_DASK),
     "other engine": lambda p: xr.open_zarr(p, chunked_array_type="chunkwise"),
 }
 CHANGES = {
@@ -305,6 +303,6 @@ def test_what_waits_for_the_write_may_exceed_the_budget():
     swap = {"t": "u", "u": "t"}
     with cw.config(memory="4MiB"):
         with pytest.raises(ValueError, match="exceed the memory budget"):
-            ours("a.zarr", chunks={}).rename(swap).to_zarr("a.zarr", mode="a")
+            ours("a.zarr", **WITH_DASK).rename(swap).to_zarr("a.zarr", mode="a")
         ours("a.zarr").rename(swap).to_zarr("a.zarr", mode="a")
     assert_holds("a.zarr", original.rename(swap))

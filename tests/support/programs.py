@@ -9,7 +9,7 @@ from .places import BUILD
 CLI = BUILD / "bin" / "chunkwise"
 
 
-def run(command, status=0, env=None, cwd=None):
+def run(command, status=0, env=None, cwd=None, timeout=300):
     """Run a program to its end, check its exit status and return its stdout and stderr."""
     done = subprocess.run(
         [str(word) for word in command],
@@ -18,7 +18,7 @@ def run(command, status=0, env=None, cwd=None):
         errors="replace",
         env=os.environ | (env or {}),
         cwd=cwd,
-        timeout=300,
+        timeout=timeout,
     )
     assert done.returncode == status, done.stdout + done.stderr
     return done

@@ -13,11 +13,10 @@ from .. import _core
 from .._base.arguments import DimsLike, Ints, PathLike, as_axis, as_shape, optional_dims
 from .._base.attrs import Attributes, attrs_json
 from .._base.devices import CPU, DLPACK_CPU, Device, check_device
-from .._base.layout import Layout, as_layout
+from .._base.layout import Chunks, Layout, as_layout, cut
 from .._base.text import printable_lines
 from .._ranks import calls, cluster
 from .._stored import pickling
-from .._xarray import hooks
 from . import blocks as _blocks
 from . import display, dlpack, numpy_protocols, operations, python_only
 from .elements import from_elements, storage_dtype
@@ -47,9 +46,7 @@ class Array(_core.Handle):
     `np.asarray(a)`, `a.item()`, `a.compute()` and `a.save(path)` evaluate it.
     """
 
-    __slots__ = ("__weakref__", "_asked_chunks", "_is_opened")
-    _asked_chunks: hooks.Chunks
-    _is_opened: bool
+    __slots__ = ("__weakref__",)
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         raise TypeError("an Array comes from asarray, wrap, open, create or a generator")
@@ -64,13 +61,12 @@ class Array(_core.Handle):
         return self.size * storage_dtype(self.dtype).itemsize
 
     @property
-    def chunks(self) -> hooks.Chunks:
+    def chunks(self) -> Chunks:
         """The sizes of chunks along each axis, as in Dask. They never affect an evaluation.
 
         They follow the main operand's, and are what xarray's `to_zarr` stores by default.
         """
-        sizes: hooks.Chunks = hooks.chunks(self)
-        return sizes
+        return tuple(map(cut, self.shape, _core.natural_chunk_shape(self)))
 
     @property
     def fill_value(self) -> Any:
@@ -82,8 +78,7 @@ class Array(_core.Handle):
     def dims(self) -> tuple[str | None, ...] | None:
         """The name of each axis, or None if no axis has one."""
         names = _core.dims(self)
-        dims = tuple(name or None for name in names) if any(names) else None
-        return hooks.shown_dims(dims)
+        return tuple(name or None for name in names) if any(names) else None
 
     @dims.setter
     def dims(self, names: DimsLike | None) -> None:
@@ -200,7 +195,9 @@ class Array(_core.Handle):
     def __copy__(self) -> Array:
         return self.copy()
 
-    __deepcopy__ = hooks.deep_copy
+    def __deepcopy__(self, memo: object) -> Array:
+        return self.copy()
+
     __reduce__ = pickling.reduce_array
     to_bytes = pickling.to_bytes
 
@@ -210,7 +207,7 @@ class Array(_core.Handle):
     # Selecting
 
     def __getitem__(self, key: Any) -> Array:
-        return hooks.selection_of(self, _core.select(self, as_key(key)))
+        return _core.select(self, as_key(key))
 
     @property
     def oindex(self) -> OuterIndexer:
@@ -268,7 +265,6 @@ class Array(_core.Handle):
 
     # The array API standard
 
-    @hooks.NamespaceMethod
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         if api_version is not None and api_version not in API_VERSIONS:
             known = ", ".join(API_VERSIONS)
@@ -299,8 +295,7 @@ class Array(_core.Handle):
 
     def transpose(self, *axes: Ints | None) -> Array:
         """Return a view with the axes in the given order, or reversed."""
-        order = _unpacked(axes) if axes else None
-        return hooks.selection_of(self, operations.permute_dims(self, order))
+        return operations.permute_dims(self, _unpacked(axes) if axes else None)
 
     def flatten(self, order: str = "C") -> Array:
         """Return an independent lazy value with one axis, in the order "C" or "F"."""

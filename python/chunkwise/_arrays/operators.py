@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 import numpy as np
 
 from .. import _core
-from .._xarray import hooks
 from .operands import ArrayLike, as_operand
 
 if TYPE_CHECKING:
@@ -62,6 +61,7 @@ def method_triple(function: Callable[[Any, Any], Array]) -> tuple[Method, Method
     """Return the operator of an element-wise function, its reflection and its in-place form."""
 
     def in_place(self: Array, other: ArrayLike) -> Array:
-        return hooks.updated_in_place(self, function.__name__, as_operand(other))
+        _core.update(self, function.__name__, as_operand(other))
+        return self
 
     return *method_pair(function), in_place

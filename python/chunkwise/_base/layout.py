@@ -142,3 +142,13 @@ def partition(
         _byte_range(block_bytes),
     )
     return Partition(*shapes)
+
+
+#: The sizes of the chunks along each axis, as in Dask.
+Chunks = tuple[tuple[int, ...], ...]
+
+
+def cut(length: int, size: int) -> tuple[int, ...]:
+    """Return the sizes of the chunks along an axis."""
+    whole, rest = divmod(length, max(size, 1))
+    return (size,) * whole + ((rest,) if rest or not whole else ())

@@ -13,6 +13,8 @@ from .text import format_bytes, format_duration
 
 _BAR_CELLS = 30
 _TEXT_COLUMNS = 60
+#: A pass of fewer bytes that ends at once is not worth a line.
+_TINY_PASS = 2**20
 
 
 class Progress(NamedTuple):
@@ -96,6 +98,8 @@ class ProgressBar(threading.local):
         if last is None or not _follows(now, last):
             if last is None or now.pass_number <= last.pass_number:
                 self._screen = _choose_screen()
+            if _share(now) == 1 and now.bytes_total < _TINY_PASS:
+                return
             # The engine does not tell when a pass began, so the rate counts from its first report.
             self._first_time, self._first_bytes = time, now.bytes_done
             self._shown_time = time if isinstance(self._screen, _Log) else -math.inf

@@ -37,6 +37,10 @@ def _carrier(recipe: Recipe) -> Array:
             return _typed_as(wrap_sliceable(wrapped), dtype, "a wrapped array")
         case ("map_blocks", function, count, params):
             return _core.generate(mapper(function, count, params), [1], as_dtype(bool), None)
+        case ("pieces", function):
+            return _core.generate(
+                _core.python_block_function(function, recipe), [1], as_dtype(bool), None
+            )
         case ("generate", function, params):
             return _core.generate(filler(function, params), [1], as_dtype(bool), None)
     raise ValueError(f"the pickle has a {recipe[0]!r}, which needs a later version of chunkwise")

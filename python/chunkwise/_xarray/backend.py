@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import os
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -12,17 +13,20 @@ import numpy as np
 import xarray as xr
 from xarray import conventions
 from xarray.backends import BackendArray, BackendEntrypoint
+from xarray.backends.common import _normalize_path
 from xarray.core import indexing
-from xarray.namedarray.parallelcompat import guess_chunkmanager
 
 from .. import _core
 from .._arrays import operations
 from .._arrays.array import Array
 from .._base.dtypes import as_dtype
+from .._base.errors import DataError
 from .._stored import storage
 from .._stored.storage import Group, Missing
-from .chunks import is_number, unlabelled
+from .data import adopted, is_number, unlabelled
+from .encodings import encoding_of, storage_of
 from .packing import tagged
+from .replacements import check_all_are_there
 
 
 class _Values(BackendArray):  # type: ignore[misc]
@@ -40,36 +44,8 @@ class _Values(BackendArray):  # type: ignore[misc]
         return np.asarray(self.array.oindex[key])
 
 
-def chunkable(variable: Any, chunked_array_type: Any) -> Any:
-    """Return a variable that holds an Array in the form that the chunk manager can cut up.
-
-    Dask would copy an Array whole, and make chunks that are Arrays, which zarr-python cannot write.
-    """
-    array = variable._data
-    if guess_chunkmanager(chunked_array_type).is_chunked_array(array):
-        return variable
-    return variable._replace(data=indexing.LazilyIndexedArray(_Values(unlabelled(array))))
-
-
-class _OpenedVariable(xr.Variable):  # type: ignore[misc]
-    """A variable on its way out of `open_dataset`.
-
-    That wraps the data of each in a cache, through which `load` and `compute` do not reach.
-    """
-
-    __slots__ = ()
-
-    def _set_data(self, data: Any) -> None:
-        if isinstance(data, indexing.MemoryCachedArray):
-            self.__class__ = xr.Variable  # It caches only when it will not go on to call `chunk`.
-        elif not isinstance(data, indexing.CopyOnWriteArray):
-            xr.Variable.data.fset(self, data)
-
-    data = property(xr.Variable.data.fget, _set_data)
-
-    def chunk(self, chunks: Any = None, *args: Any, **options: Any) -> Any:
-        plain = xr.Variable(self.dims, self._data, self.attrs, self.encoding)
-        return plain.chunk({} if chunks is None else chunks, *args, **options)
+#: The pickles of version 0.1 may name this.
+_OpenedVariable = xr.Variable
 
 
 def _attributes(stored: Array | Group) -> dict[str, Any]:
@@ -117,26 +93,24 @@ def _decoded(raw: Array, variable: Any, decodes: bool) -> Array:
     return values
 
 
-def _lazy(values: Array, variable: Any) -> Any:
-    values._is_opened = True
-    preferred = dict(zip(variable.dims, _core.natural_chunk_shape(values)))
-    encoding = variable.encoding | {"preferred_chunks": preferred}
-    return _OpenedVariable(variable.dims, values, variable.attrs, encoding)
-
-
-def _dataset(arrays: Mapping[str, Array], group_attrs: dict[str, Any], **decoders: Any) -> Any:
+def _dataset(
+    arrays: Mapping[str, Array], group_attrs: dict[str, Any], source: str, **decoders: Any
+) -> Any:
     """Take the arrays of one group as they are stored, without CF decoding."""
+    storages = {name: storage_of(array) for name, array in arrays.items()}
+    arrays = dict(sorted(arrays.items(), key=lambda item: storages[item[0]].get("place", 0)))
     unpack = decoders.get("mask_and_scale", True)
     decodes = {
         name: unpack.get(name, True) if isinstance(unpack, Mapping) else unpack for name in arrays
     }
     stored = {
         name: xr.Variable(
-            tuple(_dimensions(array)),
+            dims := tuple(_dimensions(array)),
             indexing.LazilyIndexedArray(
                 _Values(_with_gaps_as_nan(array) if decodes[name] else array)
             ),
             _attributes(array),
+            encoding_of(array, dims, storages[name], source),
         )
         for name, array in arrays.items()
     }
@@ -156,9 +130,22 @@ def _dataset(arrays: Mapping[str, Array], group_attrs: dict[str, Any], **decoder
             if is_coordinate or variable.ndim == 0:
                 variable.data = indexing.LazilyIndexedArray(_Values(values))
             else:
-                variable = _lazy(values, variable)
+                variable.data = adopted(values, is_opened=True)
         (coords if is_coordinate else data_vars)[name] = variable
-    return xr.Dataset(data_vars, xr.Coordinates(coords, indexes={}), attrs)
+    dataset = xr.Dataset(data_vars, xr.Coordinates(coords, indexes={}), attrs)
+    if unlimited := [x["unlimited"] for x in storages.values() if "unlimited" in x]:
+        dataset.encoding["unlimited_dims"] = set().union(*unlimited)
+    return dataset
+
+
+def _members(group: Mapping[str, Any], dropped: set[str]) -> Iterator[tuple[str, Any]]:
+    for name in group:
+        try:
+            if name not in dropped:
+                yield name, group[name]
+        except DataError as error:
+            message = f"the variable {name!r} is left out of the dataset: {error}"
+            warnings.warn(message, stacklevel=2)
 
 
 def _datasets(
@@ -167,11 +154,13 @@ def _datasets(
     group: str | None = None,
     missing: Missing = "auto",
     consolidated: bool | None = None,  # xarray.open_zarr's; the engine finds that out itself.
+    lock: Any = None,  # The engine's reads need none.
     **decoders: Any,
 ) -> Iterator[tuple[str, Any]]:
     """Yield the dataset at a path and then those below it, each after its name in the tree."""
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"the engine chunkwise opens a path or URL, not a {type(path).__name__}")
+    check_all_are_there()
     root = storage.open(path, decode=False, missing=missing)
     if inner := (group or "").strip("/"):
         if not isinstance(root, Group):
@@ -181,9 +170,9 @@ def _datasets(
     waiting = [("", root if isinstance(root, Group) else {"data": root})]
     for place, node in waiting:
         attrs = _attributes(node) if isinstance(node, Group) else {}
-        members = {name: node[name] for name in node if name not in dropped}
+        members = dict(_members(node, dropped))
         arrays = {name: x for name, x in members.items() if isinstance(x, Array)}
-        yield place or "/", _dataset(arrays, attrs, **decoders)
+        yield place or "/", _dataset(arrays, attrs, _normalize_path(path), **decoders)
         waiting += [(f"{place}/{name}", x) for name, x in members.items() if isinstance(x, Group)]
 
 

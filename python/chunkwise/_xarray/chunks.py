@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from xarray.namedarray.parallelcompat import ChunkManagerEntrypoint
+from xarray.namedarray.parallelcompat import ChunkManagerEntrypoint, guess_chunkmanager
 
 from .. import _core
 from .._arrays import operations
@@ -16,21 +16,10 @@ from .._arrays.elements import from_elements, storage_dtype
 from .._arrays.operands import as_array
 from .._arrays.wrap import wrap_sliceable
 from .._base.dtypes import DType
-from .._base.layout import partition
+from .._base.layout import Chunks, partition
 from . import gufuncs, storing
-from .hooks import Chunks, cut
-
-
-def is_number(dtype: DType) -> bool:
-    """Times, strings and objects are left to xarray, whose handling of them needs pandas."""
-    return isinstance(dtype, np.dtype) and dtype.kind in "biufc"
-
-
-def unlabelled(array: Array) -> Array:
-    """Return the same values with no dims or attrs, which would fall out of step with xarray's."""
-    bare = array.astype(array.dtype)
-    bare.dims, bare.attrs = None, {}
-    return bare
+from .asked_chunks import as_wish, sizes_for
+from .data import adopted, as_data, is_dask, is_number, result_of, unlabelled
 
 
 class _Chunked:
@@ -44,16 +33,19 @@ class _Chunked:
         return np.asarray(self.array[key])
 
 
-def _sizes(asked: Any, length: int, previous: Any) -> tuple[int, ...]:
-    if asked is None or isinstance(asked, str):  # "auto", or a number of bytes
-        asked = previous
-    if isinstance(asked, Sequence):
-        if sum(asked) != length:
-            raise ValueError(f"chunks of {tuple(asked)} do not add up to the length {length}")
-        return tuple(asked)
-    if asked < 1 and asked != -1 and length != 0:
-        raise ValueError(f"a chunk's size must be positive, or -1 for the whole axis, not {asked}")
-    return cut(length, length if asked == -1 else int(asked))
+def _for_each_axis(chunks: Any, rank: int) -> Sequence[Any]:
+    if isinstance(chunks, Mapping):
+        return [chunks.get(axis) for axis in range(rank)]
+    return (
+        [chunks] * rank if isinstance(chunks, str) or not isinstance(chunks, Sequence) else chunks
+    )
+
+
+def _by_dask(method: str, data: Sequence[Any], options: Mapping[str, Any]) -> dict[int, Any]:
+    """Have Dask compute or persist those arrays that are its own. Returns them by their ids."""
+    theirs = list(filter(is_dask, data))
+    results = getattr(guess_chunkmanager("dask"), method)(*theirs, **options) if theirs else ()
+    return dict(zip(map(id, theirs), results))
 
 
 class ChunkManager(ChunkManagerEntrypoint):  # type: ignore[misc]
@@ -74,12 +66,9 @@ class ChunkManager(ChunkManagerEntrypoint):  # type: ignore[misc]
         dtype: DType | None = None,
         previous_chunks: Any = None,
     ) -> Chunks:
-        if isinstance(chunks, Mapping):
-            chunks = [chunks.get(axis) for axis in range(len(shape))]
-        elif isinstance(chunks, str) or not isinstance(chunks, Sequence):
-            chunks = [chunks] * len(shape)
         previous = partition(shape, float)[0] if previous_chunks is None else previous_chunks
-        return tuple(_sizes(*axis) for axis in zip(chunks, shape, previous, strict=True))
+        axes = zip(_for_each_axis(chunks, len(shape)), previous, shape, strict=True)
+        return tuple(sizes_for(as_wish(a, n) or as_wish(b, n) or -1, n) for a, b, n in axes)
 
     def from_array(self, data: Any, chunks: Any, **options: Any) -> Any:
         if not is_number(data.dtype):
@@ -87,44 +76,51 @@ class ChunkManager(ChunkManagerEntrypoint):  # type: ignore[misc]
         if isinstance(data, np.ndarray | Array):
             return self.rechunk(as_array(data), chunks)
         sizes = self.normalize_chunks(chunks, data.shape)
-        return self.rechunk(wrap_sliceable(_Chunked(data, sizes)), sizes)
+        return self.rechunk(wrap_sliceable(_Chunked(data, sizes)), chunks)
 
     def rechunk(self, data: Array, chunks: Any, **options: Any) -> Array:
-        """Nothing moves: the engine chooses its own blocks. `to_zarr` stores in these chunks."""
-        same = unlabelled(data)
-        same._asked_chunks = self.normalize_chunks(chunks, data.shape, previous_chunks=data.chunks)
-        return same
+        """Nothing moves: the engine chooses its own blocks."""
+        before = as_data(data).asked or [None] * data.ndim
+        axes = zip(_for_each_axis(chunks, data.ndim), before, data.shape, strict=True)
+        wishes = tuple(as_wish(given, length) or old for given, old, length in axes)
+        return adopted(unlabelled(data), wishes if any(wishes) else None)
 
-    def unify_chunks(self, *args: Any, **options: Any) -> tuple[dict[Any, Any], list[Array]]:
+    def unify_chunks(self, *args: Any, **options: Any) -> tuple[dict[Any, Any], list[Any]]:
         pairs = list(zip(args[::2], args[1::2]))
         sizes = {dim: own for a, dims in reversed(pairs) for dim, own in zip(dims, a.chunks)}
-        return sizes, [self.rechunk(a, [sizes[dim] for dim in dims]) for a, dims in pairs]
+        wanted = [(a, tuple(sizes[dim] for dim in dims)) for a, dims in pairs]
+        return sizes, [a.rechunk(own) if is_dask(a) else self.rechunk(a, own) for a, own in wanted]
 
     def compute(self, *data: Any, **options: Any) -> tuple[Any, ...]:
-        """Options such as `scheduler` are Dask's, and change nothing."""
+        """Options such as `scheduler` are for Dask's arrays alone."""
         lazy = {id(x): x for x in data if isinstance(x, Array)}
         memory = {key: np.empty(x.shape, storage_dtype(x.dtype)) for key, x in lazy.items()}
         kept = _core.read_into(list(zip(lazy.values(), memory.values())))
         values = {key: from_elements(memory[key], x.dtype, x.shape) for key, x in lazy.items()}
         del kept  # The text of strings, which `memory` only points at.
+        values |= _by_dask("compute", data, options)
         return tuple(values.get(id(x), x) for x in data)
 
     def persist(self, *data: Any, **options: Any) -> tuple[Any, ...]:
         """Evaluate into compressed memory."""
-        kept = iter(compute(*(x for x in data if isinstance(x, Array))))
-        return tuple(unlabelled(next(kept)) if isinstance(x, Array) else x for x in data)
+        lazy = [x for x in data if isinstance(x, Array)]
+        kept = {id(x): result_of(unlabelled(new), x) for x, new in zip(lazy, compute(*lazy))}
+        kept |= _by_dask("persist", data, options)
+        return tuple(kept.get(id(x), x) for x in data)
 
     def store(
         self, sources: Any, targets: Any, regions: Any = None, compute: bool = True, **options: Any
-    ) -> None:
-        if not compute:
-            raise NotImplementedError("compute=False needs Dask; chunkwise writes at once")
+    ) -> storing.PendingWrite | None:
         if isinstance(sources, Array):
             sources, targets, regions = [sources], [targets], [regions]
-        storing.store(sources, targets, regions or [None] * len(sources))
+        write = storing.PendingWrite(sources, targets, regions or [None] * len(sources), options)
+        if not compute:
+            return write
+        write.compute()
+        return None
 
     def shuffle(self, x: Array, indexer: list[list[int]], axis: int, chunks: Any) -> Array:
-        return operations.take(x, np.concatenate(indexer), axis)
+        return np.take(x, np.concatenate(indexer), axis)  # type: ignore[return-value]
 
     @property
     def array_api(self) -> Any:
@@ -146,8 +142,8 @@ class ChunkManager(ChunkManagerEntrypoint):  # type: ignore[misc]
         allow_rechunk: bool = True,
         meta: Any = None,
     ) -> Any:
-        if getattr(getattr(func, "func", func), "__module__", None) == "xarray.groupers":
-            return func(*map(np.asarray, args))  # The labels of a groupby, which it needs at once.
+        if output_dtypes is None and meta is not None:
+            output_dtypes = [x.dtype for x in (meta if isinstance(meta, tuple) else [meta])]
         if output_dtypes is not None and not isinstance(output_dtypes, list | tuple):
             output_dtypes = [output_dtypes]
         if vectorize:
@@ -186,6 +182,6 @@ class ChunkManager(ChunkManagerEntrypoint):  # type: ignore[misc]
             partial = func(lanes, axis=-1, keepdims=True)
             return (aggregate_func or func)(partial, axis=-1, keepdims=False)
 
-        lanes = operations.moveaxis(arr, axis, -1)
+        lanes = result_of(operations.moveaxis(arr, axis, -1))
         result = gufuncs.apply(along_last, "(n)->()", [lanes], [dtype or arr.dtype], {})
         return np.expand_dims(result, axis) if keepdims else result

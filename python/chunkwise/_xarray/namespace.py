@@ -4,28 +4,23 @@ xarray needs more than the array API standard has. Yet given NumPy itself, it wo
 to bottleneck or numbagg.
 """
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .. import _core
 
-_SEARCHES = {"argmax", "argmin", "nanargmax", "nanargmin"}
-
 
 def __getattr__(name: str) -> Any:
     if name.startswith("__"):
         raise AttributeError(name)
-    function = getattr(np, name)
-    return partial(_search, function) if name in _SEARCHES else function
+    return getattr(np, name)
 
 
-def _search(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
-    """Evaluate a single position, since xarray would take a lazy one for a list of positions."""
-    found = function(*args, **options)
-    return np.asarray(found) if found.ndim == 0 else found
+def asarray(x: Any, dtype: Any = None, **options: Any) -> Any:
+    if not isinstance(x, _core.Handle):
+        return np.asarray(x, dtype, **options)
+    return x if dtype is None else astype(x, dtype)
 
 
 def astype(x: Any, dtype: Any, /, **options: Any) -> Any:

@@ -6,16 +6,15 @@ then. xarray erases the path, or resizes and overwrites arrays, before it evalua
 
 from __future__ import annotations
 
-import inspect
 import os
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 import xarray as xr
-from xarray.namedarray.parallelcompat import get_chunked_array_type
 
 from .. import _core
 from .._arrays.array import Array
+from .data import result_of
 from .places import Surroundings, identity, inside, place_of
 from .reads import places_read, uses_chunkwise, variables_of
 
@@ -37,7 +36,7 @@ def existing(places: Sequence[str]) -> dict[Hashable, str]:
     return {key: place for place in places if (key := identity(place)) is not None}
 
 
-def _refuse_readers(datasets: Sequence[Any], erased: Sequence[str]) -> None:
+def refuse_readers(datasets: Sequence[Any], erased: Sequence[str]) -> None:
     places = existing(erased)
     members = [member for written in datasets for member in _members(written)]
     if not places or not uses_chunkwise(variable for _, variable in members):
@@ -59,13 +58,12 @@ def _evaluate(variables: Mapping[str, Any]) -> None:
     if sum(chunked.values()) > _core.memory():
         raise ValueError(
             f"the Dask variables {list(chunked)} read arrays that this write replaces, and exceed "
-            'the memory budget; open the dataset with chunked_array_type="chunkwise"'
+            'the memory budget; open the dataset with engine="chunkwise"'
         )
     for variable in others.values():
         variable.load()
     for variable, values in zip(ours, _core.set_aside([x._data for x in ours])):
-        values._asked_chunks = variable._data.chunks
-        variable._data = values
+        variable._data = result_of(values, variable._data)
 
 
 def _with_readers_evaluated(written: Any, group: str, append_dim: Hashable | None) -> Any:
@@ -85,47 +83,16 @@ def _with_readers_evaluated(written: Any, group: str, append_dim: Hashable | Non
     return written
 
 
-def _batch_starting_with(dataset: Any, target: Any) -> tuple[list[Any], list[Any]]:
-    """Return all datasets and paths of `save_mfdataset`, if these are its first.
-
-    It erases each path in turn before it writes any. A wrapper of it would be passed by, since a
-    script may have imported it by name.
-    """
-    frame = inspect.currentframe()
-    while frame is not None and frame.f_code is not inspect.unwrap(xr.save_mfdataset).__code__:
-        frame = frame.f_back
-    if frame is not None:
-        datasets, paths = list(frame.f_locals["datasets"]), list(frame.f_locals["paths"])
-        if datasets[0] is dataset and paths[0] is target:
-            return datasets, paths
-    return [dataset], [target]
-
-
-def _refuse_what_would_fail(written: Any, compute: bool) -> None:
-    """Raise now what xarray would once it has erased the target."""
-    data = [variable._data for variable in variables_of(written)]
-    if not any(isinstance(values, Array) for values in data):
-        return
-    if not compute:
-        raise NotImplementedError("compute=False needs Dask; chunkwise writes at once")
-    get_chunked_array_type(*data)  # It refuses a mixture with Dask's arrays.
-
-
 def safe_to_write(written: Any, target: Any, is_zarr: bool, options: Mapping[str, Any]) -> Any:
     """Return what one of xarray's writers may write in place of `written`, or raise."""
-    _refuse_what_would_fail(written, options["compute"])
     if target is None:
-        return written
-    if options.get("multifile"):
-        datasets, paths = _batch_starting_with(written, target)
-        _refuse_readers(datasets, [place_of(path) for path in paths])
         return written
     place = place_of(target)
     mode, group, append_dim, region = map(options.get, ("mode", "group", "append_dim", "region"))
     if not is_zarr or os.path.isfile(place):  # Any write to a netCDF or zip file disturbs readers.
-        _refuse_readers([written], [place])
+        refuse_readers([written], [place])
     elif mode == "w":
-        _refuse_readers([written], [inside(place, group)])
+        refuse_readers([written], [inside(place, group)])
     elif mode != "w-" and (mode, append_dim, region) != (None, None, None):
         return _with_readers_evaluated(written, inside(place, group), append_dim)
     return written

@@ -22,6 +22,7 @@ from xarray.namedarray.parallelcompat import get_chunked_array_type
 from .. import _core
 from .._arrays.array import Array
 from .._base.dtypes import DType
+from .data import result_of
 from .reads import uses_chunkwise
 
 _MARKERS = ("_FillValue", "missing_value")
@@ -36,7 +37,7 @@ def tagged(dtype: DType) -> DType:
     return np.dtype(dtype, metadata={"engine": "chunkwise"})
 
 
-def _is_tagged(variable: Any) -> bool:
+def is_from_this_engine(variable: Any) -> bool:
     metadata = getattr(variable.encoding.get("dtype"), "metadata", None)
     return isinstance(metadata, Mapping) and metadata.get("engine") == "chunkwise"
 
@@ -123,7 +124,7 @@ class _Packing:
     def checked_later(self, name: Hashable, values: Any) -> Any:
         """Return the same values. If they are lazy, they are checked as they are evaluated."""
         if isinstance(values, Array):
-            return _core.checked_for_packing(values, self.fits(values))
+            return result_of(_core.checked_for_packing(values, self.fits(values)), values)
         if isinstance(values, np.ndarray):
             return self.checked_now(name, values)
         if not hasattr(values, "chunks"):
@@ -243,7 +244,9 @@ def packable_dataset(
 ) -> tuple[Any, Mapping[Hashable, Encoding]]:
     """Return the dataset and the `encoding` argument with which to write into an open store."""
     variables = dict(dataset.variables)
-    if not any(map(_is_tagged, variables.values())) and not uses_chunkwise(variables.values()):
+    if not any(map(is_from_this_engine, variables.values())) and not uses_chunkwise(
+        variables.values()
+    ):
         return dataset, given
     # A write that fails halfway would spoil what the store holds, so then all is checked first.
     stored, at_once = _stored_encodings(store, dataset)

@@ -15,7 +15,8 @@ from xarray.core.indexing import ImplicitToExplicitIndexingAdapter, OuterIndexer
 
 from .._arrays.array import Array
 from .._arrays.operands import as_array
-from .chunks import ChunkManager, is_number, unlabelled
+from .chunks import ChunkManager
+from .data import is_number, unlabelled
 from .packing import packable
 
 

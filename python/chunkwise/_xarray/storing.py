@@ -4,20 +4,37 @@ from __future__ import annotations
 
 import contextlib
 import math
+import os
 import sys
 import threading
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Container, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from xarray.backends import CachingFileManager
+from xarray.namedarray.parallelcompat import guess_chunkmanager
 
 from .. import _core
 from .._arrays.array import Array
 from .._arrays.elements import from_elements
-from .._arrays.indexing import as_key
+from .._arrays.indexing import Index, as_key
 from .._base.errors import DataError
 from .._stored import storage as _storage
-from .gufuncs import BLOCK_BYTES, shrunk
+from .gufuncs import shrunk
 from .overwriting import existing, reads_from
 from .places import Surroundings, class_names, place_of
+
+#: About the most that is handed to another library's writer at once.
+_BOX_BYTES = 32 * 2**20
+
+
+class _Write(NamedTuple):
+    """As the engine's `Write`."""
+
+    target: Array
+    key: list[Index]
+    values: Array
+    reads_target: bool
+    may_choose_codec: bool
 
 
 def _is_zarr(target: Any) -> bool:
@@ -50,7 +67,7 @@ def _unit(target: Any, rank: int) -> Sequence[int]:
 
 def _box_shape(source: Array, unit: Sequence[int]) -> list[int]:
     """Return boxes of whole units that line up with what the source reads, and are worth a call."""
-    most = min(BLOCK_BYTES, _core.memory() // 8 // _core.threads()) // source.dtype.itemsize
+    most = min(_BOX_BYTES, _core.memory() // 8 // _core.threads()) // source.dtype.itemsize
     box = [-(-own // step) * step for own, step in zip(_core.natural_chunk_shape(source), unit)]
     for axis in reversed(range(source.ndim)):
         across = -(-source.shape[axis] // box[axis])
@@ -76,21 +93,85 @@ def _stream(
     return source, _box_shape(source, unit), write
 
 
-def _apart_from(target: Any, source: Array) -> Array:
-    """Return the source, evaluated if it reads the Zarr array that it is to be streamed into."""
-    if _is_zarr(target) and reads_from(source, existing([place_of(target)]), Surroundings()):
-        return _core.set_aside([source])[0]
-    return source
+def _rounds(target: Any) -> bool:
+    """Whether netCDF4-python or its library would round the values that it is given."""
+    variable = target.get_array()
+    return hasattr(variable, "quantization") and bool(
+        variable.quantization() or "least_significant_digit" in variable.ncattrs()
+    )
 
 
-def store(sources: Sequence[Array], targets: Sequence[Any], regions: Sequence[Any]) -> None:
-    """Each source may read its own target, but no other."""
+def _fill_netcdf(sources: Sequence[Array], targets: Sequence[Any]) -> bool:
+    """Have the engine write the variables of a local netCDF-4 file, if it can."""
+    manager = getattr(getattr(targets[0], "datastore", None), "_manager", None)
+    if not isinstance(manager, CachingFileManager) or not hasattr(targets[0].datastore, "_group"):
+        return False
+    path = manager._args[0]
+    if not isinstance(path, str) or not os.path.isfile(path) or any(map(_rounds, targets)):
+        return False
+    if not all(source.size and source.ndim for source in sources):
+        return False
+    keys = [f"{x.datastore._group or ''}/{x.variable_name}".lstrip("/") for x in targets]
+    manager.close()  # It opens the file again if it is needed.
+    return _core.fill_netcdf(os.path.abspath(path), list(zip(keys, sources)))
+
+
+def _share_a_read(sources: Sequence[Array]) -> bool:
+    paths = [path for source in sources for path in set(_core.reads_of(source)[0])]
+    return len(set(paths)) < len(paths)
+
+
+def _store(
+    sources: Sequence[Array], targets: Sequence[Any], regions: Sequence[Any], free: Container[int]
+) -> None:
+    """Each source may read its own target, but no other. `free` has the ids of the targets whose
+    codec the engine may choose."""
+    if not any(regions) and _fill_netcdf(sources, targets):
+        return
+    wholes: list[_Write] = []
+    parts: list[_Write] = []
     streams = []
-    lock = threading.Lock()
+    lock, around = threading.Lock(), Surroundings()
     for source, target, region in zip(sources, targets, regions, strict=True):
+        reads_target = _is_zarr(target) and bool(
+            reads_from(source, existing([place_of(target)]), around)
+        )
         if (own := _as_own(target)) is None:
-            streams.append(_stream(_apart_from(target, source), target, region, lock))
+            apart = _core.set_aside([source])[0] if reads_target else source
+            streams.append(_stream(apart, target, region, lock))
         else:
-            # xarray syncs neither the metadata nor the other variables.
-            _core.assign_unsynced(own, as_key(region or ...), source)
-    _core.for_each_box(streams)
+            write = _Write(own, as_key(region or ...), source, reads_target, id(target) in free)
+            (wholes if source.shape == own.shape else parts).append(write)
+    # Parts of arrays are written one after another.
+    if _share_a_read(values := [part.values for part in parts]):
+        parts = [part._replace(values=x) for part, x in zip(parts, _core.set_aside(values))]
+    _core.write_together([*wholes, *parts], streams)
+
+
+class PendingWrite:
+    """The values that one of xarray's writers has yet to write. `compute` writes them."""
+
+    def __init__(
+        self,
+        sources: Sequence[Any],
+        targets: Sequence[Any],
+        regions: Sequence[Any],
+        dask_options: Mapping[str, Any],
+    ) -> None:
+        writes = list(zip(sources, targets, regions, strict=True))
+        self._ours = [(x.astype(x.dtype), *rest) for x, *rest in writes if isinstance(x, Array)]
+        self._free = {id(to) for x, to, _ in writes if getattr(x, "names_no_codec", False)}
+        self._dasks = [write for write in writes if not isinstance(write[0], Array)]
+        self._dask_options = dask_options
+        self.then: Callable[[], None] | None = None
+
+    def compute(self, **options: Any) -> None:
+        sources, targets, regions = map(list, zip(*self._ours))
+        _store(sources, targets, regions, self._free)
+        if self._dasks:
+            sources, targets, regions = map(list, zip(*self._dasks))
+            guess_chunkmanager("dask").store(
+                sources, targets, regions=regions, **self._dask_options
+            )
+        if self.then is not None:
+            self.then()

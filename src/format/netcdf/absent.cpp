@@ -26,4 +26,8 @@ std::unique_ptr<Draft> begin_netcdf_draft(const Location& target, const DraftOpt
   fail_absent(target);
 }
 
+std::string netcdf_storage_of(const BlockArray& /*blocks*/) { return ""; }
+
+std::unique_ptr<DefinedFile> open_defined_netcdf(const std::string& /*path*/) { return nullptr; }
+
 }  // namespace chunkwise::internal

@@ -46,7 +46,10 @@ class ClassicGroup final : public FileGroup {
          .padding = fill_value,
          .dims = stored.dims,
          .attrs = {dump_json(attributes.values), attributes.types},
-         .placement = place_records(file_, geometry, stored.offset, stride)});
+         .placement = place_records(file_, geometry, stored.offset, stride),
+         .place = stored.place,
+         .unlimited_dims = {stored.dims.begin(),
+                            stored.dims.begin() + (stored.in_records ? 1 : 0)}});
   }
 
   InputFilePtr file_;

@@ -40,7 +40,9 @@ class HeaderParser {
     header.attributes = attributes();
     for (std::int64_t left = list(ListTag::Variables); left > 0; --left) {
       const std::string key = name();
-      if (!header.variables.emplace(key, variable()).second) {
+      ClassicVariable next = variable();
+      next.place = std::ssize(header.variables);
+      if (!header.variables.emplace(key, std::move(next)).second) {
         fail_damaged("two variables are called '{}'", key);
       }
     }

@@ -19,6 +19,8 @@ struct ClassicVariable {
   std::uint64_t offset = 0;
   /// Whether its first dimension is the unlimited one.
   bool in_records = false;
+  /// How many variables come before it.
+  std::int64_t place = 0;
 };
 
 /// The header of a classic, 64-bit offset or CDF-5 file. netCDF's own library does not tell where

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <functional>
+#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "array/block_grid.hpp"
 #include "base/fail.hpp"
 #include "codec/coders/filters.hpp"
+#include "codec/json.hpp"
+#include "format/netcdf/netcdf.hpp"
 
 namespace chunkwise::internal {
 
@@ -22,6 +25,8 @@ class VariableBlocks final : public FileBlocks {
       : FileBlocks(variable->geometry, variable->path, kKind, variable->file->remote() != nullptr),
         variable_(std::move(variable)),
         refuses_absent_(refuses_absent) {}
+
+  [[nodiscard]] const FileVariable& variable() const { return *variable_; }
 
   [[nodiscard]] RangePlan plan(std::span<const Coords> blocks) const override {
     RangePlan plan{variable_->file, {}, std::bind_front(&VariableBlocks::read, this)};
@@ -95,6 +100,16 @@ std::shared_ptr<StoredArray> make_variable_array(FileVariable variable) {
   const auto shared = std::make_shared<const FileVariable>(std::move(variable));
   return make_file_array(std::make_shared<VariableBlocks>(shared, false), shared->dims,
                          shared->attrs, std::make_shared<VariableBlocks>(shared, true));
+}
+
+std::string netcdf_storage_of(const BlockArray& blocks) {
+  const auto* own = dynamic_cast<const VariableBlocks*>(&blocks);
+  if (own == nullptr) return "";
+  const FileVariable& variable = own->variable();
+  Json storage{{"place", variable.place}, {"unlimited", variable.unlimited_dims}};
+  if (variable.filters) storage["filters"] = *variable.filters;
+  if (variable.is_chunked) storage["chunks"] = variable.geometry.chunk_shape.to_shape();
+  return dump_json(storage);
 }
 
 std::optional<StoredNode> FileGroup::member(const std::string& name) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -38,6 +39,15 @@ struct FileVariable {
   std::string codec = "none";
   /// Null if no block was ever written.
   std::shared_ptr<const BlockPlacement> placement;
+
+  // What netCDF's library would report besides, and xarray keeps for writing a like file.
+
+  /// Rises in the order in which the group's members were defined.
+  std::int64_t place = 0;
+  std::vector<std::string> unlimited_dims{};
+  /// Each filter with its first parameter. Only HDF5 has them, or chunks.
+  std::optional<std::map<std::string, unsigned>> filters{};
+  bool is_chunked = false;
 };
 
 std::shared_ptr<StoredArray> make_variable_array(FileVariable variable);

@@ -62,7 +62,12 @@ FileVariable describe_dataset(const ReadFilePtr& file, hid_t dataset, const std:
                                        : Scalar::zero(type.dtype);
   Coords shape = variable.stored_shape = shape_of(dataset);
   const std::vector<Dimension> dimensions = dimensions_of(*file, dataset, last_part(path), groups);
+  std::vector<hsize_t> most(shape.size());
+  check(H5Sget_simple_extent_dims(Id(H5Dget_space(dataset)), nullptr, most.data()));
   for (int axis = 0; axis < shape.size(); ++axis) {
+    if (most[axis] == H5S_UNLIMITED && !dimensions[axis].name.empty()) {
+      variable.unlimited_dims.push_back(dimensions[axis].name);
+    }
     variable.dims.push_back(dimensions[axis].name);
     shape[axis] = std::max(shape[axis], dimensions[axis].least_length);
   }

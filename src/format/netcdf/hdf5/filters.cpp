@@ -102,6 +102,29 @@ std::string Pipeline::name() const {
   return names.empty() ? "none" : fmt::format("{}", fmt::join(names, "+"));
 }
 
+std::map<std::string, unsigned> Pipeline::parameters() const {
+  std::map<std::string, unsigned> parameters;
+  for (const Step& step : steps_) parameters[step.name] = step.parameter;
+  return parameters;
+}
+
+CodecPtr Pipeline::encoder() const {
+  Stages stages;
+  for (const Step& step : steps_) {
+    const auto level = static_cast<int>(step.parameter);
+    if (step.id == H5Z_FILTER_DEFLATE) {
+      stages.byte_codecs.push_back(make_zlib(level));
+    } else if (step.id == kZstdFilter) {
+      stages.byte_codecs.push_back(make_zstd(level, true));
+    } else if (step.id == H5Z_FILTER_SHUFFLE || step.id == H5Z_FILTER_FLETCHER32) {
+      stages.byte_codecs.push_back(step.codec);
+    } else {
+      return nullptr;
+    }
+  }
+  return make_chain(std::move(stages));
+}
+
 void Pipeline::decode(ByteView stored, std::uint32_t skipped, MutableBytes values,
                       Scratch& scratch) const {
   const Scratch::Frame frame(scratch);

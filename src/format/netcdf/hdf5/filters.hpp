@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,11 @@ class Pipeline {
   /// As the `codec` option would spell it, if it can.
   [[nodiscard]] std::string name() const;
   [[nodiscard]] bool empty() const { return steps_.empty(); }
+  /// The first parameter of each filter, by the filter's name.
+  [[nodiscard]] std::map<std::string, unsigned> parameters() const;
+
+  /// What applies the filters. Null unless each is deflate, zstd, shuffle or fletcher32.
+  [[nodiscard]] CodecPtr encoder() const;
 
   /// Fills all of `values`. `skipped` has a bit for each filter that was not applied.
   void decode(ByteView stored, std::uint32_t skipped, MutableBytes values, Scratch& scratch) const;

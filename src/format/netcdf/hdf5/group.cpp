@@ -69,7 +69,11 @@ class Hdf5Group final : public FileGroup {
     if (!is_member(object)) return std::nullopt;
     const std::string path = path_ + "/" + name;
     if (H5Iget_type(object) == H5I_DATASET) {
-      return make_variable_array(describe_dataset(file_, object, path, lineage_));
+      FileVariable variable = describe_dataset(file_, object, path, lineage_);
+      H5L_info_t info{};
+      check(H5Lget_info(group, link->second.c_str(), &info, H5P_DEFAULT));
+      if (info.corder_valid) variable.place = info.corder;
+      return make_variable_array(std::move(variable));
     }
     std::vector lineage{address_of(object)};
     if (std::ranges::count(lineage_, lineage.front()) != 0) {

@@ -168,6 +168,8 @@ void place_blocks(FileVariable& variable, const ReadFilePtr& file, hid_t dataset
   }
   Pipeline pipeline(properties);
   variable.codec = pipeline.name();
+  variable.filters = pipeline.parameters();
+  variable.is_chunked = chunked;
   const DatasetInFile where{file, address_of(dataset), variable.stored_shape, geometry.block_shape};
   H5D_space_status_t space = H5D_SPACE_STATUS_ALLOCATED;
   if (!chunked) check(H5Dget_space_status(dataset, &space));

@@ -5,9 +5,6 @@
 #include <vector>
 
 #include "base/fail.hpp"
-#include "codec/coders/checksums.hpp"
-#include "codec/coders/compressors.hpp"
-#include "codec/coders/filters.hpp"
 #include "codec/json.hpp"
 #include "codec/spelling.hpp"
 #include "format/netcdf/hdf5/filters.hpp"
@@ -89,23 +86,17 @@ Layout netcdf_layout(Layout layout, const Coords& shape, DType dtype) {
   return {.block_shape = block.to_shape(), .codec = layout.codec, .keep_bits = layout.keep_bits};
 }
 
-CodecPtr set_filters(hid_t properties, const std::string& codecs, DType dtype) {
-  Stages stages;
+void set_filters(hid_t properties, const std::string& codecs) {
   for (const auto& [id, level] : filters_for(codecs, codecs)) {
     if (id == H5Z_FILTER_SHUFFLE) {
       check(H5Pset_shuffle(properties));
-      stages.byte_codecs.push_back(make_shuffle(dtype.itemsize()));
     } else if (id == H5Z_FILTER_FLETCHER32) {
       check(H5Pset_fletcher32(properties));
-      stages.byte_codecs.push_back(make_checksum(Checksum::Fletcher32));
     } else {
       // As an optional filter, zstd can be named though this library lacks it.
       check(H5Pset_filter(properties, id, H5Z_FLAG_OPTIONAL, 1, &level));
-      stages.byte_codecs.push_back(id == kZstdFilter ? make_zstd(static_cast<int>(level), true)
-                                                     : make_zlib(static_cast<int>(level)));
     }
   }
-  return make_chain(std::move(stages));
 }
 
 }  // namespace chunkwise::internal::hdf5

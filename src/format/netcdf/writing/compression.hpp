@@ -11,8 +11,7 @@ namespace chunkwise::internal::hdf5 {
 /// netCDF has no filter for.
 Layout netcdf_layout(Layout layout, const Coords& shape, DType dtype);
 
-/// Adds the filters for a list of Zarr codecs to a dataset's creation properties, and returns the
-/// codec that does what they do. Needs the lock.
-CodecPtr set_filters(hid_t properties, const std::string& codecs, DType dtype);
+/// Adds the filters for a list of Zarr codecs to a dataset's creation properties. Needs the lock.
+void set_filters(hid_t properties, const std::string& codecs);
 
 }  // namespace chunkwise::internal::hdf5

@@ -8,6 +8,8 @@
 
 namespace chunkwise::internal::hdf5 {
 
+class Disk;
+
 /// A netCDF-4 file that is being written. All but `path` and the destructor need the lock.
 class OutputFile {
  public:
@@ -29,8 +31,6 @@ class OutputFile {
   void close();
 
  private:
-  class Disk;
-
   std::string path_;
   std::shared_ptr<Disk> disk_;
   Id file_;

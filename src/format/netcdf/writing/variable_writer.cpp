@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "codec/coders/rounding.hpp"
 #include "format/conventions/markers.hpp"
+#include "format/netcdf/hdf5/filters.hpp"
 #include "format/netcdf/hdf5/links.hpp"
 #include "format/netcdf/hdf5/types.hpp"
 #include "format/netcdf/writing/attributes.hpp"
@@ -57,12 +58,7 @@ class VariableWriter final : public DirectWriter {
     const int rank = chunk_shape_.size();
     if (rank != 0) check(H5Pset_chunk(properties, rank, sizes_of(chunk_shape_).data()));
     // netCDF allows no filter on a scalar or on strings.
-    codec_ =
-        set_filters(properties, rank != 0 && dtype != string_ ? spec.codec.zarr_json : "[]", dtype);
-    if (spec.codec.keep_bits) {
-      codec_ = with_rounding(codec_, dtype, *spec.codec.keep_bits, {fill, geometry().fill_value},
-                             validity_of(spec.attrs.json, dtype));
-    }
+    set_filters(properties, rank != 0 && dtype != string_ ? spec.codec.zarr_json : "[]");
 
     const std::vector<hsize_t> extents = sizes_of(variable_->shape);
     std::vector<hsize_t> most = extents;
@@ -72,6 +68,12 @@ class VariableWriter final : public DirectWriter {
     dataset_ =
         file_->make_unnamed(type_in_file(*file_, dtype),
                             Id(H5Screate_simple(rank, extents.data(), most.data())), properties);
+    // Only now has HDF5 told the shuffle its item size.
+    codec_ = Pipeline(Id(H5Dget_create_plist(dataset_))).encoder();
+    if (spec.codec.keep_bits) {
+      codec_ = with_rounding(codec_, dtype, *spec.codec.keep_bits, {fill, geometry().fill_value},
+                             validity_of(spec.attrs.json, dtype));
+    }
     variable_->address = address_of(dataset_);
     variable_->chunks = product(grid_shape(variable_->shape, chunk_shape_));
     write_attributes(dataset_, attributes, dtype);

@@ -109,6 +109,11 @@ ArrayMetadata parse_fields(const Json& document) {
   metadata.signature = fmt::format("{} {} {} {} {}", geometry.dtype.name(), codec_signature(codecs),
                                    metadata.keys.key(geometry.chunk_shape),
                                    geometry.fill_value.to_string(), metadata.keys.prefix);
+  Json bare = Json::object();
+  for (auto field = document.begin(); field != document.end(); ++field) {
+    if (field.key() != "attributes") bare[field.key()] = field.value();
+  }
+  metadata.bare_document = dump_json(bare);
   return metadata;
 }
 

@@ -34,6 +34,8 @@ struct ArrayMetadata {
   std::string signature;
   /// Whether its extents are those of dimensions that other arrays may share.
   bool has_fixed_shape = false;
+  /// The JSON text of the document, without its attributes.
+  std::string bare_document{};
 };
 
 /// Throws DataError, naming the field, for what is malformed, unsupported or past a limit.
