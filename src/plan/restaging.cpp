@@ -115,7 +115,12 @@ void restage(Plan& plan, std::span<Formula* const> formulas, const InputPtr inpu
   }
 
   const TemporaryPtr copy = plan.temporary(copied.shape, input->dtype(), block, "rechunked values");
-  auto pass = std::make_unique<Sweep>(copied.shape, Tiling{group, group, block});
+  Coords kin = group;
+  for (int axis = 0; axis < rank; ++axis) {
+    const std::int64_t old_block = from[axis] > block[axis] ? group[axis] : from[axis];
+    kin[axis] = std::max(round_up(old_block * input->siblings(axis), group[axis]), group[axis]);
+  }
+  auto pass = std::make_unique<Sweep>(copied.shape, Tiling{kin, group, block});
   Coords held = block;
   for (int axis = 0; axis < rank; ++axis) held[axis] = ceil_div(block[axis], from[axis]);
   pass->add(StoreSpec{formula_of(view(leaf(input), copied)), {copy}},
@@ -124,12 +129,27 @@ void restage(Plan& plan, std::span<Formula* const> formulas, const InputPtr inpu
   for (Access* access : accesses) *access = {copy, back.then(access->map.relative_to(region))};
 }
 
+/// Blocks that have siblings are computed from blocks that wait for those, in the same cache. If
+/// the two did not fit, each block would be computed again for each chunk that it reaches into.
+std::int64_t bytes_to_fit(std::span<Formula* const> formulas, const Tiling& tiling) {
+  std::int64_t sources = 0;
+  for (const Formula* formula : formulas) {
+    for (const Access& access : formula->accesses) {
+      for (int axis = 0; access.has_blocks() && axis < access.input->shape().size(); ++axis) {
+        if (access.input->siblings(axis) > 1)
+          sources = std::max(sources, working_bytes(access, tiling));
+      }
+    }
+  }
+  return cache_bytes(formulas, tiling) + sources;
+}
+
 }  // namespace
 
 bool restage_to_fit(Plan& plan, std::span<Formula* const> formulas, const Tiling& tiling) {
   std::unordered_set<const Input*> settled;
   bool changed = false;
-  while (cache_bytes(formulas, tiling) > plan.budget() / 2) {
+  while (bytes_to_fit(formulas, tiling) > plan.budget() / 2) {
     const std::int64_t total = cache_bytes(formulas, tiling);
     const Access* worst = nullptr;
     std::int64_t most = kSmallWorkingSet;

@@ -258,3 +258,10 @@ def test_the_weighted_windows_of_xarray():
     assert "weighted windows" in lazy.explain()
     assert "sliding windows" not in lazy.explain()
     assert_near(lazy, smoothed(values))
+
+
+def test_saving_long_windows_that_just_fit_the_budget_reads_each_block_once(tmp_path):
+    source = Counted(with_gaps((256, 128, 256), 0, "f4"), (8, 128, 32))
+    with cw.config(memory="64MiB"):
+        cw.rolling(source.array, 200).save(tmp_path / "a.zarr", chunk_shape=(32, 128, 256))
+    assert set(source.reads.values()) == {1}
