@@ -21,6 +21,15 @@ Box part_of(const Box& outer, std::int64_t number, const Coords& grid, const Coo
   return part;
 }
 
+/// Whether most runs are ranges that fill a block, as the overlapping ones of long windows do.
+bool are_long_ranges(const IndexList& indices, std::int64_t extent) {
+  constexpr std::int64_t kLong = 16;
+  const auto is_range = [](const Run& run) { return run.step == 0 || run.step == 1; };
+  return indices.size() / std::ssize(indices.runs()) >= std::max(extent, kLong) &&
+         std::ranges::all_of(indices.runs(), is_range) &&
+         std::ranges::is_sorted(indices.runs(), {}, &Run::start);
+}
+
 /// Whether the indices pass through blocks of `extent` about once: as the rows of a mask do, or as
 /// those of blocks with halos, which step back a little, and may wrap around at both ends.
 bool advances(const IndexList& indices, std::int64_t extent) {
@@ -129,7 +138,8 @@ std::int64_t grain_along(const Access& access, int source) {
   if (indices.is_one_run()) {
     return std::min(length, ceil_div(extent, std::abs(indices.runs().front().step)));
   }
-  if (indices.runs().size() <= kFewRuns && access.map.followers(axis) == 1) {
+  if ((indices.runs().size() <= kFewRuns || are_long_ranges(indices, extent)) &&
+      access.map.followers(axis) == 1) {
     return std::min(length, extent);
   }
   return advances(indices, extent) ? ceil_div(length, blocks) : 0;

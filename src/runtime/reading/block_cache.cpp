@@ -1,6 +1,7 @@
 #include "runtime/reading/block_cache.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <limits>
 
 #include "runtime/worker.hpp"
@@ -17,22 +18,49 @@ constexpr std::size_t kMaxCountedRuns = 32;
 // What the tables hold for a block, which matters when blocks are tiny.
 constexpr std::int64_t kEntryBytes = 256;
 
+/// Counting a box goes through its runs for each of its blocks, so a block must have few.
+bool has_long_runs(const IndexList& indices, std::int64_t extent, std::int64_t blocks) {
+  constexpr std::int64_t kLongRun = 8;
+  constexpr std::int64_t kMaxTable = 1 << 20;
+  const std::int64_t length = indices.size() / std::ssize(indices.runs());
+  return length >= std::max(kLongRun, extent / 4) && blocks <= kMaxTable &&
+         std::ranges::all_of(indices.runs(),
+                             [](const Run& run) { return std::abs(run.step) <= 1; });
+}
+
+/// How many of the indices lie in each block. Their steps are -1, 0 or 1.
+std::vector<std::int64_t> counts_by_block(const IndexList& indices, std::int64_t extent,
+                                          std::int64_t blocks) {
+  std::vector<std::int64_t> counts(blocks);
+  for (const Run& run : indices.runs()) {
+    const auto [first, last] = std::minmax({run.start, run.last()});
+    for (std::int64_t block = first / extent; block <= last / extent; ++block) {
+      counts[block] += run.count_between(block * extent, (block + 1) * extent);
+    }
+  }
+  return counts;
+}
+
 /// An axis that lies within one block has no say in which block an element is in.
 bool can_count(const IndexMap& map, const BlockGrid& grid) {
   std::vector<bool> is_followed(map.shape.size());
   for (int source = 0; source < grid.blocks.size(); ++source) {
     const auto& [follows, indices] = map.axes[source];
     if (follows == AxisMap::kFixed || grid.blocks[source] == 1) continue;
-    if (is_followed[follows] || indices.runs().size() > kMaxCountedRuns) return false;
+    const bool has_few_runs = indices.runs().size() <= kMaxCountedRuns;
+    if (is_followed[follows] ||
+        !(has_few_runs || has_long_runs(indices, grid.block_shape[source], grid.blocks[source]))) {
+      return false;
+    }
     is_followed[follows] = true;
   }
   return true;
 }
 
-}  // namespace
-
-std::int64_t elements_in_block(const IndexMap& map, const Box& box, const BlockGrid& grid,
-                               const Coords& block) {
+/// Where an axis has one of the `tables`, the box is whole along it.
+std::int64_t count_in_block(const IndexMap& map, const Box& box, const BlockGrid& grid,
+                            const Coords& block,
+                            std::span<const std::vector<std::int64_t>> tables) {
   Coords counts = box.shape;
   for (int source = 0; source < block.size(); ++source) {
     if (grid.blocks[source] == 1) continue;
@@ -40,20 +68,40 @@ std::int64_t elements_in_block(const IndexMap& map, const Box& box, const BlockG
     const bool fixed = follows == AxisMap::kFixed;
     const std::int64_t begin = block[source] * grid.block_shape[source];
     std::int64_t count = 0;
-    indices.for_each_run(fixed ? 0 : box.start[follows], fixed ? 1 : box.shape[follows],
-                         [&](const Run& run) {
-                           count += run.count_between(begin, begin + grid.block_shape[source]);
-                         });
+    if (!tables.empty() && !tables[source].empty()) {
+      count = tables[source][block[source]];
+    } else {
+      indices.for_each_run(fixed ? 0 : box.start[follows], fixed ? 1 : box.shape[follows],
+                           [&](const Run& run) {
+                             count += run.count_between(begin, begin + grid.block_shape[source]);
+                           });
+    }
     if (count == 0) return 0;
     if (!fixed) counts[follows] = count;
   }
   return product(counts);
 }
 
+}  // namespace
+
+std::int64_t elements_in_block(const IndexMap& map, const Box& box, const BlockGrid& grid,
+                               const Coords& block) {
+  return count_in_block(map, box, grid, block, {});
+}
+
 void BlockCache::announce(const Input& input, const IndexMap& map) {
   Uses& uses = uses_[&input];
   uses.counted = uses.counted && uses.maps.size() < kMaxCountedMaps && can_count(map, input.grid());
-  if (uses.counted) uses.maps.push_back(&map);
+  if (!uses.counted) return;
+  Announced& added = uses.maps.emplace_back(Announced{&map, {}});
+  const BlockGrid& grid = input.grid();
+  for (int source = 0; source < grid.blocks.size(); ++source) {
+    const IndexList& indices = map.axes[source].indices;
+    const bool needs_table = grid.blocks[source] > 1 && indices.runs().size() > kMaxCountedRuns;
+    added.tables.push_back(
+        needs_table ? counts_by_block(indices, grid.block_shape[source], grid.blocks[source])
+                    : std::vector<std::int64_t>());
+  }
 }
 
 std::size_t BlockCache::counted_maps(const Input& input) const {
@@ -64,9 +112,9 @@ std::size_t BlockCache::counted_maps(const Input& input) const {
 std::int64_t BlockCache::expected_reads(const Input& input, const Coords& block) const {
   if (counted_maps(input) == 0) return std::numeric_limits<std::int64_t>::max();
   std::int64_t reads = 0;
-  for (const IndexMap* map : uses_.at(&input).maps) {
-    const Box whole{Coords(map->shape.size(), 0), map->shape};
-    reads += elements_in_block(*map, whole, input.grid(), block);
+  for (const auto& [map, tables] : uses_.at(&input).maps) {
+    reads += count_in_block(*map, {Coords(map->shape.size(), 0), map->shape}, input.grid(), block,
+                            tables);
   }
   return reads;
 }

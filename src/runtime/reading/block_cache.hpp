@@ -13,7 +13,7 @@ namespace chunkwise::internal {
 class ReadAhead;
 
 /// How many of the elements that `map` selects in `box` lie in the given block of `grid`.
-/// The map must not list points.
+/// The map must not list points along axes that have several blocks.
 std::int64_t elements_in_block(const IndexMap& map, const Box& box, const BlockGrid& grid,
                                const Coords& block);
 
@@ -31,6 +31,8 @@ class BlockCache {
 
   /// How many maps were announced, or 0 if the reads of `input` are not counted.
   [[nodiscard]] std::size_t counted_maps(const Input& input) const;
+  /// How many elements of the block those maps have.
+  [[nodiscard]] std::int64_t expected_reads(const Input& input, const Coords& block) const;
 
   /// Fills the block unless it is there. Null if another worker is filling it and `wait` is false.
   Entry* acquire(Worker& worker, const Input& input, std::int64_t block, bool wait);
@@ -67,12 +69,17 @@ class BlockCache {
   };
 
  private:
+  struct Announced {
+    const IndexMap* map;
+    /// For each axis of the input, if the map has many runs along it: its count in each block.
+    std::vector<std::vector<std::int64_t>> tables;
+  };
+
   struct Uses {
-    std::vector<const IndexMap*> maps;
+    std::vector<Announced> maps;
     bool counted = true;
   };
 
-  [[nodiscard]] std::int64_t expected_reads(const Input& input, const Coords& block) const;
   /// A spare buffer of that size, or an empty one after room has been made.
   AlignedBuffer reserve(std::int64_t size);
   void drop(Entry& entry);

@@ -196,10 +196,9 @@ std::byte* Read::block_data(Worker& worker, const Box& box, std::int64_t number,
     for (const Member& member : members_) {
       reads += elements_in_block(member.map, box, from.grid(), block);
     }
-    const Box whole{Coords(box.shape.size(), 0), hull_.map.shape};
     if (maps == 1 && !from.fills_in_order() &&
         (room != nullptr || from.block_bytes() <= kMaxScratchBlock) &&
-        reads == elements_in_block(hull_.map, whole, from.grid(), block)) {
+        reads == worker.cache().expected_reads(from, block)) {
       const auto size = static_cast<std::size_t>(from.block_bytes());
       const MutableBytes own =
           room != nullptr ? MutableBytes(room, size) : worker.scratch().take(size);
