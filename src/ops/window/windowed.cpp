@@ -113,7 +113,10 @@ class Windowed final : public Algorithm {
         lane_bytes = checked_multiply(lane_bytes, block[axis] + margin[axis]);
       }
       Coords lanes = affordable_box(plan, all_lanes, lane_bytes);
-      if (windows > 1 && product(lanes) < std::min(product(all_lanes), kEnoughLanes)) continue;
+      // A worker holds all lanes of the input's blocks to that depth, and several must fit.
+      const bool crowds_others = lane_bytes > plan.budget() / 8 / product(all_lanes);
+      const bool has_few_lanes = product(lanes) < std::min(product(all_lanes), kEnoughLanes);
+      if (windows > 1 && (crowds_others || has_few_lanes)) continue;
       // It should stay in the second-level cache too, but not by taking tiny parts of the input's.
       const std::int64_t enough =
           std::max<std::int64_t>(2 * kStrip, kSmallPart * product(all_lanes) / product(natural));
