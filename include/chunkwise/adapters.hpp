@@ -96,9 +96,12 @@ std::vector<Array> set_aside(const std::vector<Array>& arrays);
 Array updated(Array target, const std::string& function, const Operand& value);
 
 /// Makes `target`, and the array that it is a slice of, show `values` from now on. It changes
-/// neither a file nor wrapped memory. Returns false, and does nothing, if `target` has changed
-/// since `seen` was made of it by `astype`.
-bool show_instead(const Array& target, const Array& seen, const Array& values);
+/// neither a file nor wrapped memory, nor what `target` is any other kind of view of.
+void show_instead(const Array& target, const Array& values);
+
+/// What identifies the array's present values, for as long as an expression holds them, and a count
+/// that rises when another expression is made of them or of the array that it is a view of.
+std::pair<std::uintptr_t, std::int64_t> graph_state(const Array& array);
 
 /// The same values, which are about to be packed. Evaluating them throws ValueError where `fits`
 /// is false.

@@ -56,6 +56,7 @@ void bind_adapters(nb::module_& module) {
   module.def("storage_of", cw::storage_of, kWithoutGil);
   module.def("map_pieces", map_pieces, kWithoutGil);
   module.def("show_instead", cw::show_instead, kWithoutGil);
+  module.def("graph_state", cw::graph_state, kWithoutGil);
   module.def("retyped", retyped);
   module.def("cf_decoded", cw::cf_decoded, kWithoutGil);
   module.def("lazy_copy", cw::lazy_copy, kWithoutGil);

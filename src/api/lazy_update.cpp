@@ -72,9 +72,14 @@ bool can_change_contents(const Array& array) {
 
 }  // namespace
 
-bool show_instead(const Array& target, const Array& seen, const Array& values) {
-  if (node_of(target) != node_of(seen)) return false;
-  if (!can_change_contents(target)) return true;
+std::pair<std::uintptr_t, std::int64_t> graph_state(const Array& array) {
+  const NodePtr own = node_of(array);
+  const NodePtr whole = ArrayState::of(array).contents().node();
+  return {reinterpret_cast<std::uintptr_t>(own.get()), own.use_count() + whole.use_count()};
+}
+
+void show_instead(const Array& target, const Array& values) {
+  if (!can_change_contents(target)) return;
   const ArrayState& state = ArrayState::of(target);
   const auto lock = state.lock_for_writing();
   NodePtr shown = node_of(values);
@@ -85,7 +90,6 @@ bool show_instead(const Array& target, const Array& seen, const Array& values) {
                    whole);
   }
   state.contents().redefine(shown);
-  return true;
 }
 
 Array updated(Array target, const std::string& function, const Operand& value) {

@@ -87,6 +87,8 @@ def test_a_data_frame_of_dasks(ours):
         lambda t: t.T,
         lambda t: t.mean("lat"),
         lambda t: t.isel(lat=0),
+        lambda t: t[7:38, 1:],
+        lambda t: t[::-4, ::3],
         lambda t: t.expand_dims("run"),
         lambda t: t.ffill("time").cumsum("lon"),
         lambda t: xr.concat([t, t], "time"),
@@ -122,6 +124,7 @@ def halves(x):
     "call",
     [
         lambda t: t.map_blocks(centred),
+        lambda t: t[:2:-1].map_blocks(centred),
         lambda t: xr.map_blocks(centred, t.T, [t.drop_vars("area").isel(lon=0)], template=t.T),
         lambda t: xr.map_blocks(centred, t, kwargs={"scale": 3}, template=t),
         lambda t: t.map_blocks(
@@ -165,6 +168,7 @@ def test_map_blocks_keeps_the_budget_without_asked_chunks():
     [
         (lambda x: x[1:], "positions along 'time'"),
         (lambda x: x.assign_coords(lat=x.lat + 1), "other labels of 'lat'"),
+        (lambda x: x.assign_coords(area=x.area * 2), "changed the coordinate 'area'"),
         (lambda x: x.drop_vars("area"), "differ in coords"),
     ],
 )
@@ -192,3 +196,31 @@ def test_writes_that_wait_are_computed_by_dask(ours, source, tmp_path):
     dask.compute(*waiting)
     for name in ("a.zarr", "a.nc"):
         xr.testing.assert_identical(xr.load_dataarray(tmp_path / name), PLAIN)
+
+
+def test_appends_that_wait_can_be_made_in_any_order(ours, tmp_path):
+    path, steps = tmp_path / "a.zarr", ours.drop_vars("area").chunk(time=1)
+    waiting = [steps[:1].to_zarr(path, compute=False)]
+    waiting += [steps[i : i + 1].to_zarr(path, append_dim="time", compute=False) for i in (1, 2)]
+    for write in reversed(waiting):
+        write.compute()
+    np.testing.assert_array_equal(xr.load_dataarray(path), VALUES[:3])
+
+
+def test_map_blocks_makes_objects_chunk_by_chunk(ours):
+    def as_objects(x):
+        return centred(x).astype(object) if x.size else x.astype(object)
+
+    found, wanted = (x.chunk(time=16, lat=4).map_blocks(as_objects) for x in (ours, PLAIN))
+    xr.testing.assert_allclose(found.astype(float), wanted.astype(float))
+
+
+def test_map_blocks_takes_a_coarsened_template(ours):
+    t = ours.chunk(time=16)
+    xr.testing.assert_allclose(t.map_blocks(halves, template=halves(t)).compute(), halves(PLAIN))
+
+
+def test_other_data_may_come_with_arguments_that_hold_themselves():
+    loop = []
+    loop.append(loop)
+    assert xr.apply_ufunc(lambda x, other: x, PLAIN, kwargs={"other": loop}).equals(PLAIN)

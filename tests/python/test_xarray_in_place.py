@@ -126,6 +126,13 @@ def test_an_operator_changes_neither_a_file_nor_wrapped_memory(tmp_path):
         "x = u; np.add.at(u.values, 0, 1); u.values.flat[5] = 0",
         "x = u; v = u.values + 0; v[0] = 1; u.values.copy()[0] = 1; u.values[[0, 1]][0] = 1",
         "x = u\nfor i in range(90):\n    u[i % 9, i % 6].values[:] = i",
+        "x = u; a, b = u[0].values, u[1].values; a[:] = 7; b[:] = 8; a[0] = 9",
+        "x = d.t; a, b = x.values, x.values; a[0] = 7; b[1] = 8; a[2] = 9",
+        "x = u; v = u.values; u[0] = 1; v[1] = 2",
+        "x = d.t; x[0] = 3; x[1].values[:] = 1",
+        "v = u[0].values; v[:] = 1; x = u + 0; v[:] = 9",
+        "x = u * 1j; x.values.imag = 0; np.copyto(dst=u.values, src=1)",
+        "x = u; v = u.values; u.values = u + 1; v[0] = 5",
         "def clear(t):\n    for i in range(40):\n        t.values[i % 9, 0] = i\nx = u; clear(u)",
     ],
 )
@@ -147,14 +154,6 @@ def test_values_that_are_only_read_leave_the_variable_lazy(path):
     values = t.values
     assert type(values + 1) is type(pickle.loads(pickle.dumps(values))) is np.ndarray
     assert repr(values) == repr(VALUES) and isinstance(t.data, cw.Array)
-
-
-def test_a_write_into_outdated_values_undoes_no_later_change(path):
-    t = xr.open_dataarray(path, engine="chunkwise") * 2
-    values = t.values
-    t[0] = 1
-    values[1] = 2
-    assert (t[0] == 1).all() and (values[1] == 2).all()
 
 
 def along_time(function, t, dtypes):

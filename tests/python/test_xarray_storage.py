@@ -207,3 +207,9 @@ def test_a_codec_that_the_script_names_stays():
     dataset = lazy(xr.Dataset({"t": (DIMS, smooth(np.random.default_rng(0)))}))
     write(dataset, "a.zarr", encoding={"t": {"compressors": zarr.codecs.ZstdCodec()}})
     assert zarr.open("a.zarr/t").compressors == (zarr.codecs.ZstdCodec(),)
+
+
+def test_dump_to_store_writes_the_values():
+    with xr.backends.NetCDF4DataStore.open("a.nc", "w") as store:
+        lazy(DATASET).dump_to_store(store)
+    xr.testing.assert_identical(xr.load_dataset("a.nc"), DATASET)

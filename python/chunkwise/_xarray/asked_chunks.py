@@ -9,6 +9,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from .._base.layout import cut
 
 #: For one axis: nothing, one size with -1 for the whole axis, or the size of each chunk.
@@ -45,11 +47,11 @@ def _followed_axes(old: Sequence[int], new: Sequence[int], axis: Any) -> list[in
     added = len(new) - len(axes)
     if added == 0 or (added > 0 and all(old[x] in (1, n) for x, n in zip(axes, new[added:]))):
         return [*[None] * added, *axes]
-    followed: list[int | None] = []
-    for length in new:
-        followed.append(next((x for x in axes if old[x] == length), None))
-        axes = [x for x in axes if followed[-1] is None or x > followed[-1]]
-    return followed
+    # Where that is in doubt, a chunk that is too large does less harm than one on the wrong axis.
+    alike = [[x for x in axes if old[x] == length] for length in new]
+    return [
+        found[0] if len(found) == 1 and new.count(old[found[0]]) == 1 else None for found in alike
+    ]
 
 
 def inherited(shape: Sequence[int], operands: Sequence[Any], axis: Any = None) -> Asked:
@@ -76,18 +78,30 @@ def joined(asked: Asked, parts: Sequence[Any], axis: int) -> Asked:
     return tuple(along)
 
 
-def selected(asked: tuple[Wish, ...], key: Sequence[Any]) -> Asked:
+def _sliced(wish: Wish, length: int, item: Any) -> Wish:
+    """As in Dask, a slice keeps the boundaries of the chunks."""
+    if wish is None or wish == -1 or not isinstance(item, slice) or item == slice(None):
+        return wish
+    taken = range(length)[item]
+    rising = taken if taken.step > 0 else taken[::-1]
+    ends = np.cumsum(sizes_for(wish, length))
+    counts = np.diff(np.clip(-((rising.start - ends) // rising.step), 0, len(taken)), prepend=0)
+    return tuple(counts[counts > 0][:: 1 if taken.step > 0 else -1].tolist()) or wish
+
+
+def selected(asked: tuple[Wish, ...], shape: Sequence[int], key: Sequence[Any]) -> Asked:
     """Return the wishes of a selection in which each item of the key acts on its own axis."""
-    left, wishes = list(asked), []
+    left = list(zip(asked, shape))
+    wishes: list[Wish] = []
     for place, item in enumerate(key):
         if item is Ellipsis:
             count = len(left) - sum(later is not None for later in key[place + 1 :])
-            wishes += left[:count]
+            wishes += [wish for wish, _ in left[:count]]
             del left[:count]
         elif item is None:
             wishes.append(None)
         elif isinstance(item, slice) or getattr(item, "ndim", 0) == 1:
-            wishes.append(left.pop(0))
+            wishes.append(_sliced(*left.pop(0), item))
         else:
             del left[0]
-    return (*wishes, *left)
+    return (*wishes, *(wish for wish, _ in left))

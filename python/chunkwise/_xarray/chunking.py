@@ -20,7 +20,7 @@ Original = Callable[..., Any]
 _MANAGER = ChunkManager()
 
 
-def manager(_original: Original, *args: Any, **named: Any) -> Any:
+def our_manager(_original: Original, *args: Any, **named: Any) -> Any:
     """Ours also serves the Dask arrays beside them."""
     return _MANAGER
 

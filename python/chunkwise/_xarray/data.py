@@ -37,13 +37,15 @@ def is_dask(x: Any) -> bool:
 class VariableData(Array):
     """An Array as xarray holds it: copies are lazy, and its namespace is NumPy's."""
 
-    __slots__ = ("asked", "is_opened", "names_no_codec")
+    __slots__ = ("asked", "is_opened", "names_no_codec", "values_taken")
     asked: Asked
     #: Whether it is a file's variable, or a selection of one. With other engines such a variable is
     #: read anew for each selection and each shallow copy, so those share no changes.
     is_opened: bool
     #: Set on its way into a new Zarr array for which the script has named no codec.
     names_no_codec: bool
+    #: The NumPy array that its variable holds in its place, since that was written into.
+    values_taken: Any
 
     @property
     def chunks(self) -> Chunks:
@@ -89,10 +91,11 @@ class VariableData(Array):
         items = key if isinstance(key, tuple) else (key,)
         if self.asked is None or any(np.ndim(x) > 0 for x in items if not isinstance(x, slice)):
             return _result(view, [self])  # type: ignore[no-any-return]
-        return adopted(view, asked_chunks.selected(self.asked, items))
+        return adopted(view, asked_chunks.selected(self.asked, self.shape, items))
 
     def __setitem__(self, key: Any, value: Any) -> None:
         super().__setitem__(key, _as_operand(value))
+        self.is_opened = False
 
     def transpose(self, *axes: Any) -> Array:
         return np.transpose(self, axes[0] if len(axes) == 1 else axes or None)  # type: ignore[return-value]
@@ -150,9 +153,9 @@ def unlabelled(array: Array) -> Array:
     return bare
 
 
-def result_of(array: Array, *operands: Any) -> VariableData:
+def result_of(array: Array, *operands: Any, axis: Any = None) -> VariableData:
     """Adopt what the engine has made of the operands, with the chunks that were asked of them."""
-    data: VariableData = _result(array, operands)
+    data: VariableData = _result(array, operands, axis)
     return data
 
 

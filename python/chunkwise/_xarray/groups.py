@@ -23,6 +23,7 @@ from .._arrays.wrap import wrap_sliceable
 from .chunks import ChunkManager
 from .data import is_dask, is_number, result_of, unlabelled
 from .labels import load_labels
+from .lanes import kept_attrs
 
 Original = Callable[..., Any]
 #: Reduces some dimensions of a DataArray or a Dataset, as xarray would each group.
@@ -34,10 +35,10 @@ _NAMES = {getattr(duck_array_ops, name): name for name in (*_SKIPPING, "count")}
     duck_array_ops.array_any: "any",
 }
 _SCANS = {duck_array_ops.cumsum: "cumsum", duck_array_ops.cumprod: "cumprod"}
-_SAMPLE_DIM = "__sample__"
+_SAMPLE_DIM, _ALONE = "__sample__", "__alone__"
 
 
-def suits_flox(_original: Original, obj: Any) -> bool:
+def keep_from_flox(_original: Original, obj: Any) -> bool:
     return False
 
 
@@ -124,10 +125,12 @@ class _Grouping:
         """For dates, text and the like."""
         absent = {dim: n for dim, n in self.labels.sizes.items() if dim not in variable.dims}
         lanes = variable.set_dims(dict(variable.sizes) | absent)
-        alone = xr.Dataset({"x": lanes.stack({_SAMPLE_DIM: self.labels.dims})})
+        alone = xr.Dataset({_ALONE: lanes.stack({_SAMPLE_DIM: self.labels.dims})})
         dims = [_SAMPLE_DIM, *(dim for dim in self.dims if dim in alone.dims)]
         parts = [alone.isel({_SAMPLE_DIM: own}) for own in self.groups.encoded.group_indices if own]
-        return xr.Variable.concat([reducer(x, dims).variables["x"] for x in parts], self.group_dim)
+        return xr.Variable.concat(
+            [reducer(x, dims).variables[_ALONE] for x in parts], self.group_dim
+        )
 
     def _sample(self, reducer: Reducer, passes_others: bool) -> Any:
         """`passes_others` is for a reducer that refuses variables which are not grouped."""
@@ -162,7 +165,9 @@ class _Grouping:
             }
             if any(x is None for x in variables.values()):
                 return None
-            return self._labelled(xr.Dataset(variables, sample.coords, sample.attrs))
+            dataset = xr.Dataset(variables, sample.coords, sample.attrs)
+            dataset.encoding = sample.encoding
+            return self._labelled(dataset)
         if (variable := whole(self.obj.variable, sample.variable)) is None:
             return None
         unstacked = copy.copy(self.groups)
@@ -200,7 +205,7 @@ def _scanned(groups: Any, dim: Any, name: str, skipna: bool | None, keep_attrs: 
         return None
     how, axis = _engine_name(name, obj.dtype, skipna), obj.get_axis_num(labels.dims[0])
     running = operations.group_scan(_as_array(obj), labels.values, how, axis)
-    attrs = obj.attrs if keep_attrs is not False else None
+    attrs = kept_attrs(obj, keep_attrs)
     return obj._replace(xr.Variable(obj.dims, result_of(running, obj.data), attrs))
 
 
@@ -268,7 +273,10 @@ def arithmetic(original: Original, self: Any, other: Any, *args: Any, **options:
     load_labels(self)
     if isinstance(other, xr.DataArray | xr.Dataset):
         other = other.copy(deep=False)
-        for variable in [other.variable] if isinstance(other, xr.DataArray) else other.values():
-            if variable.chunks is None and is_number(variable.dtype):
-                variable.data = ChunkManager().from_array(variable.data, None)
+        dataset = other._to_temp_dataset() if isinstance(other, xr.DataArray) else other
+        for name, x in dataset.data_vars.items():
+            if x.chunks is None and is_number(x.dtype):
+                lazy = ChunkManager().from_array(x.values, None)
+                dataset._variables[name] = x.variable.to_base_variable().copy(data=lazy)
+        other = other._from_temp_dataset(dataset) if isinstance(other, xr.DataArray) else dataset
     return original(self, other, *args, **options)

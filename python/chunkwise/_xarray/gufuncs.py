@@ -45,6 +45,8 @@ def _snapshot(x: Any) -> Any:
 
 def converted(returned: Any, dtype: Any) -> Any:
     """Cast a function's result to the dtype that it was said to have. Only floats may round."""
+    if np.ma.is_masked(returned):
+        returned = np.where(np.ma.getmaskarray(returned), np.nan, returned.data)
     values = np.asarray(returned)
     with np.errstate(invalid="ignore"):
         cast = values.astype(dtype, copy=False)
@@ -86,6 +88,9 @@ class _Call:
             with np.errstate(all="ignore"):
                 tried = self.results(first, lambda x: (1 + rng.random(x.shape)).astype(x.dtype))
         except Exception:
+            tried = self.results(first)
+        # A function of numbers may return a plain 0 for some values, and floats for the real ones.
+        if isinstance(self.func, np.vectorize) and any(x.dtype.kind in "biu" for x in tried):
             tried = self.results(first)
         return [np.asarray(x).dtype for x in tried]
 

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from xarray.core.options import _get_keep_attrs
 
 from .._arrays import operations
 from .._arrays.array import Array
@@ -26,6 +27,11 @@ def is_lazy(variable: Any, kinds: str = "biuf") -> bool:
     """Whether a Variable or a DataArray has an Array with elements of those kinds."""
     data = getattr(variable, "variable", variable)._data
     return isinstance(data, Array) and data.dtype.kind in kinds and data.size > 0
+
+
+def kept_attrs(source: Any, keep_attrs: bool | None = None) -> Any:
+    keeps = _get_keep_attrs(default=True) if keep_attrs is None else keep_attrs
+    return source.attrs if keeps else None
 
 
 def with_data(result: Any, values: Array, source: Any) -> Any:
@@ -62,7 +68,7 @@ def exponential_mean(original: Original, self: Any, keep_attrs: bool | None = No
         return original(self, keep_attrs)
     axis = self.obj.get_axis_num(self.dim)
     values = operations.ewm_mean(unlabelled(self.obj.data), self.alpha, axis)
-    attrs = self.obj.attrs if keep_attrs is not False else None
+    attrs = kept_attrs(self.obj, keep_attrs)
     return self.obj._replace(xr.Variable(self.obj.dims, result_of(values, self.obj.data), attrs))
 
 
@@ -85,7 +91,7 @@ def rank(original: Original, self: Any, dim: Hashable, pct: bool = False) -> Any
     if not is_lazy(self):
         return original(self, dim, pct)
     ranks = operations.rankdata(self.data, axis=self.get_axis_num(dim), nan_policy="omit")
-    ranked = xr.Variable(self.dims, result_of(ranks, self.data), self.attrs)
+    ranked = xr.Variable(self.dims, result_of(ranks, self.data), kept_attrs(self))
     return ranked / self.notnull().sum(dim) if pct else ranked
 
 
@@ -106,4 +112,6 @@ def quantile(
     axes = [axis for axis, own in enumerate(self.dims) if own not in result.dims]
     function = operations.quantile if skipna is False else operations.nanquantile
     values = function(unlabelled(self.data), np.asarray(q, np.float64), axes, method=method)
-    return result.copy(deep=False, data=result_of(values.reshape(result.shape), self.data))
+    return result.copy(
+        deep=False, data=result_of(values.reshape(result.shape), self.data, axis=axes)
+    )

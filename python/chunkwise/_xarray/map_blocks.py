@@ -54,6 +54,9 @@ def _cuts_of_result(cuts: Cuts, template: Any) -> Cuts:
     for dim, sizes in cuts.items():
         is_kept = template.sizes.get(dim) == sum(sizes)
         own[dim] = sizes if is_kept else template.chunksizes.get(dim, ())
+        shares = [divmod(size * template.sizes.get(dim, 0), sum(sizes)) for size in sizes]
+        if len(own[dim]) != len(sizes) and all(whole and not rest for whole, rest in shares):
+            own[dim] = tuple(whole for whole, _ in shares)  # As after `coarsen`.
         if len(own[dim]) != len(sizes):
             raise ValueError(
                 f"map_blocks needs one block of the result for each of the {len(sizes)} chunks "
@@ -67,7 +70,8 @@ def _inferred_template(func: Callable[..., Any], args: Sequence[Any], kwargs: An
     """As with Dask, call the function on no elements. Dimensions that it keeps are as before."""
     labelled = list(filter(_is_labelled, args))
     empty = [
-        x.isel(dict.fromkeys(x.dims, slice(0))).compute() if _is_labelled(x) else x for x in args
+        x.isel(dict.fromkeys(x.dims, np.arange(0))).compute() if _is_labelled(x) else x
+        for x in args
     ]
     try:
         tried = func(*empty, **kwargs)
@@ -185,6 +189,13 @@ class ChunkCall:
         for name, index in expected.xindexes.items():
             if name in result.xindexes and not index.equals(result.xindexes[name]):
                 raise ValueError(f"the function returned other labels of {name!r} than expected")
+        for name in expected.coords.keys() - expected.xindexes.keys() - self.outputs.keys():
+            passed = expected.variables[name]
+            if not passed.equals(result.variables[name]):
+                raise ValueError(
+                    f"the function has changed the coordinate {name!r}; give map_blocks a template "
+                    "that has its new values"
+                )
 
     def __call__(self, numbers: tuple[int, ...], values: list[NumPyArray]) -> list[NumPyArray]:
         box, fetched = _box(self.cuts, numbers), iter(values)
@@ -214,9 +225,22 @@ def _without_values(x: Any) -> Any:
 
 def _is_same(coordinate: Any, other: Any) -> bool:
     """Whether a coordinate of the template is an input's, which the function merely passes on."""
-    return bool(
-        coordinate._data is other._data or (other.chunks is None and coordinate.equals(other))
-    )
+    return bool(other.chunks is None and coordinate.chunks is None and coordinate.equals(other))
+
+
+def _called_at_once(func: Callable[..., Any], args: Sequence[Any], kwargs: Any, cuts: Cuts) -> Any:
+    """For results that the engine cannot hold, such as objects."""
+    if not cuts:
+        return func(*(x.compute() if _is_labelled(x) else x for x in args), **kwargs)
+    (dim, sizes), *others = cuts.items()
+    boxes = [_box({dim: sizes}, [number]) for number in range(len(sizes))]
+    parts = [
+        [x.isel(box, missing_dims="ignore") if _is_labelled(x) else x for x in args]
+        for box in boxes
+    ]
+    results = [_called_at_once(func, part, kwargs, dict(others)) for part in parts]
+    options = {"data_vars": "minimal"} if isinstance(results[0], xr.Dataset) else {}
+    return xr.concat(results, dim, coords="minimal", compat="override", **options)
 
 
 def map_blocks(
@@ -243,7 +267,7 @@ def map_blocks(
             if name in wanted.coords and name in computed and _is_same(x, computed[name]):
                 del computed[name]
     if not all(is_lazy_type(x.dtype) and x.size for x in [*computed.values(), *lazy]):
-        return func(*(x.compute() if _is_labelled(x) else x for x in given), **kwargs)
+        return _called_at_once(func, given, kwargs, _cuts(lazy, wanted))
 
     call = ChunkCall(func, [_without_values(x) if _is_labelled(x) else x for x in given], kwargs)
     call.cuts = _cuts(lazy, wanted)

@@ -16,7 +16,7 @@ import importlib
 import importlib.util
 import inspect
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from importlib.machinery import ModuleSpec
 from types import FunctionType, ModuleType
@@ -54,15 +54,20 @@ def _contents_of(kind: type) -> Function | None:
     return next((_HOLDERS[name] for name in bases if name in _HOLDERS), None)
 
 
-def holds_ours(*things: Any, **named: Any) -> bool:
-    """Whether any of the things is an Array, or an object of xarray's that has one."""
-    for thing in (*things, *named.values()):
+def _has_ours(things: Iterable[Any], depth: int) -> bool:
+    for thing in things:
         if isinstance(thing, _core.Handle):
             return True
         contents = _contents_of(type(thing))  # type: ignore[arg-type]
-        if contents is not None and holds_ours(*contents(thing)):
+        if contents is not None and depth > 0 and _has_ours(contents(thing), depth - 1):
             return True
     return False
+
+
+def holds_ours(*things: Any, **named: Any) -> bool:
+    """Whether any of the things is an Array, or an object of xarray's that has one."""
+    # Enough for a list of groupbys. A user's list may hold itself.
+    return _has_ours((*things, *named.values()), depth=4)
 
 
 # These are quicker, for the functions that xarray calls all the time.
@@ -144,7 +149,7 @@ REPLACEMENTS = [
     R("xarray.core.common:get_chunksizes", "chunking.sizes_of_chunks", applies=_always),
     R(
         "xarray.namedarray.parallelcompat:get_chunked_array_type",
-        "chunking.manager",
+        "chunking.our_manager",
         "c6e92a1c 8314a1d9",
     ),
     R("xarray.core.dataset:Dataset.to_dask_dataframe", "chunking.to_dask_dataframe"),
@@ -165,7 +170,7 @@ REPLACEMENTS = [
     ),
     R(
         "xarray.namedarray.parallelcompat:guess_chunkmanager",
-        "chunking.manager",
+        "chunking.our_manager",
         "eaeba69b",
         _names_our_manager,
     ),
@@ -180,9 +185,10 @@ REPLACEMENTS = [
     R("xarray.computation.apply_ufunc:apply_ufunc", "gufuncs.apply_ufunc"),
     R("xarray.core.parallel:map_blocks", "map_blocks.map_blocks", "e02622f1"),
     # Groups
-    R("xarray.core.utils:contains_only_chunked_or_numpy", "groups.suits_flox"),
+    R("xarray.core.utils:contains_only_chunked_or_numpy", "groups.keep_from_flox"),
     R("xarray.core.groupby:ResolvedGrouper.__post_init__", "labels.resolve", "8119476d"),
     R("xarray.core.groupby:GroupBy._raise_if_by_is_chunked", "labels.with_labels_loaded"),
+    R("xarray.core.groupby:GroupBy.groups", "labels.with_labels_loaded"),
     R("xarray.core.groupby:GroupBy.sizes", "labels.with_labels_loaded"),
     R("xarray.core.groupby:GroupBy._first_or_last", "groups.first_or_last"),
     R("xarray.core.groupby:GroupBy._binary_op", "groups.arithmetic"),

@@ -37,7 +37,10 @@ class _Adapter(indexing.NdArrayLikeIndexingAdapter):  # type: ignore[misc]
     def _oindex_get(self, indexer: Any) -> Any:
         key, asked = _with_dask_evaluated(indexer).tuple, self.array.asked
         return self._own(
-            adopted(self.array.oindex[key], asked and asked_chunks.selected(asked, key))
+            adopted(
+                self.array.oindex[key],
+                asked and asked_chunks.selected(asked, self.array.shape, key),
+            )
         )
 
     def _vindex_get(self, indexer: Any) -> Any:

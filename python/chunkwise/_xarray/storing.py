@@ -75,11 +75,15 @@ def _box_shape(source: Array, unit: Sequence[int]) -> list[int]:
     return shrunk(box, unit, most)
 
 
+def _corner(target: Any, region: Sequence[slice] | None) -> list[int]:
+    """Only its start tells where a region is: the array may have grown while the write waited."""
+    starts = [part.start or 0 for part in region] if region else [0] * len(target.shape)
+    return [first % max(n, 1) if first < 0 else first for first, n in zip(starts, target.shape)]
+
+
 def _stream(
-    source: Array, target: Any, region: Sequence[slice] | None, lock: threading.Lock
+    source: Array, target: Any, corner: Sequence[int], lock: threading.Lock
 ) -> tuple[Array, list[int], Callable[[Any, bytearray], None]]:
-    corner = [part.start or 0 for part in region] if region else [0] * source.ndim
-    corner = [first % max(n, 1) if first < 0 else first for first, n in zip(corner, target.shape)]
     unit = _unit(target, source.ndim)
     # Two writes into one chunk must take turns, as must all into a netCDF file.
     is_aligned = _is_zarr(target) and all(first % step == 0 for first, step in zip(corner, unit))
@@ -136,11 +140,13 @@ def _store(
         reads_target = _is_zarr(target) and bool(
             reads_from(source, existing([place_of(target)]), around)
         )
+        corner = _corner(target, region)
         if (own := _as_own(target)) is None:
             apart = _core.set_aside([source])[0] if reads_target else source
-            streams.append(_stream(apart, target, region, lock))
+            streams.append(_stream(apart, target, corner, lock))
         else:
-            write = _Write(own, as_key(region or ...), source, reads_target, id(target) in free)
+            key = tuple(slice(first, first + n) for first, n in zip(corner, source.shape))
+            write = _Write(own, as_key(key), source, reads_target, id(target) in free)
             (wholes if source.shape == own.shape else parts).append(write)
     # Parts of arrays are written one after another.
     if _share_a_read(values := [part.values for part in parts]):

@@ -13,28 +13,58 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._arrays.operands import NumPyArray, wrap_numpy
+from .._arrays.operands import NumPyArray
+from .._arrays.wrap import wrap_sliceable
 
 #: They write into their first argument.
 _WRITERS = {np.copyto, np.fill_diagonal, np.place, np.put, np.put_along_axis, np.putmask}
 
 
+class Shown:
+    """Values that expressions read. Users' pickles name this class."""
+
+    def __init__(self, memory: NumPyArray) -> None:
+        self.memory, self.shape, self.dtype = memory, memory.shape, memory.dtype
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.memory[key]
+
+
 class _Origin:
-    """The variable that some values were read from."""
+    """The variable that some values were read from.
+
+    Its lazy data lives on in its shallow copies, and in the variable that it is a slice of. So that
+    is made to show the values too.
+    """
 
     def __init__(self, variable: Any, memory: NumPyArray) -> None:
         self.variable, self.data, self.memory = variable, variable.data, memory
-        self.seen = _core.astype(self.data, self.data.dtype)
+        self.shown: Shown | None = None
+        self._note_state()
 
-    def share(self) -> None:
-        """Values that were read before the variable last changed remain a mere copy."""
-        variable, self.variable = self.variable, None
-        if variable is None or variable._data is not self.data:
+    def _note_state(self) -> None:
+        self.seen = _core.astype(self.data, self.data.dtype)  # Keeps its identity from reuse.
+        self.state = _core.graph_state(self.data)
+
+    def prepare_write(self) -> None:
+        held, data = self.variable._data, self.data
+        if held is not data and held is not getattr(data, "values_taken", None):
+            return  # The variable has been given other data.
+        state = _core.graph_state(data)
+        if held is self.memory and state == self.state:
             return
-        # The shallow copies of a file's variable share no changes.
-        target = _core.astype(self.data, self.data.dtype) if self.data.is_opened else self.data
-        if _core.show_instead(target, self.seen, wrap_numpy(self.memory)):
-            variable._data = self.memory
+        if self.shown is not None:  # Results that were made of it keep the old values.
+            self.shown.memory = self.shown.memory.copy()
+        # With the default engine, the values would have followed all changes since they were read.
+        if state[0] != self.state[0]:
+            self.memory[...] = np.asarray(data)
+        elif held is not data:
+            self.memory[...] = held
+        if not data.is_opened:  # The shallow copies of a file's variable share no changes.
+            self.shown = Shown(self.memory)
+            _core.show_instead(data, wrap_sliceable(self.shown))
+        self.variable._data = data.values_taken = self.memory
+        self._note_state()
 
 
 def _bare(x: Any) -> Any:
@@ -43,7 +73,7 @@ def _bare(x: Any) -> Any:
 
 def _about_to_write(x: Any) -> None:
     if isinstance(x, Values) and x._origin is not None:
-        x._origin.share()
+        x._origin.prepare_write()
 
 
 def _writing(name: str) -> Callable[..., Any]:
@@ -70,15 +100,18 @@ class Values(np.ndarray[Any, Any]):
     put = _writing("put")
     sort = _writing("sort")
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in ("real", "imag", "flat"):
+            _about_to_write(self)
+            setattr(_bare(self), name, value)
+        else:
+            super().__setattr__(name, value)
+
     @property
     def flat(self) -> Any:
         """The iterator cannot tell a write from a read."""
         _about_to_write(self)
         return _bare(self).flat
-
-    @flat.setter
-    def flat(self, values: Any) -> None:
-        self.flat[:] = values
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
         outputs = kwargs.get("out", ())
@@ -91,7 +124,8 @@ class Values(np.ndarray[Any, Any]):
         return outputs[0] if len(outputs) == 1 else result
 
     def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        _about_to_write(args[0] if func in _WRITERS and args else kwargs.get("out"))
+        first = next(iter((*args, *kwargs.values())), None)
+        _about_to_write(first if func in _WRITERS else kwargs.get("out"))
         return super().__array_function__(func, types, args, kwargs)
 
     def copy(self, order: Any = "C") -> Any:

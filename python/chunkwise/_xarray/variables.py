@@ -59,12 +59,12 @@ def leave_uncached(original: Original, dataset: Any, cache: bool) -> None:
 def update(original: Original, self: Any, other: Any, f: Any) -> Any:
     """An operator such as `+=` is lazy, and changes neither a file nor wrapped memory."""
 
-    def updated(data: Any, value: Any) -> Any:
+    def lazily(data: Any, value: Any) -> Any:
         target = _core.astype(data, data.dtype) if data.is_opened else data
         operand = as_operand(wrap_sliceable(value) if is_dask(value) else value)
         return adopted(_core.updated(target, _IN_PLACE[f], operand), data.asked)
 
-    return original(self, other, updated)
+    return original(self, other, lazily)
 
 
 def on_numpy_times(original: Original, values: Any, *args: Any, **options: Any) -> Any:

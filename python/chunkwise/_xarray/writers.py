@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from xarray.backends import ZarrStore
+from xarray.backends.common import ArrayWriter
 
 from .._arrays.array import Array
 from .data import adopted
@@ -15,6 +16,7 @@ from .encodings import ZARR_CODECS
 from .overwriting import keep_recorded_chunks, refuse_readers, safe_to_write
 from .packing import is_from_this_engine, packable_dataset
 from .places import place_of
+from .replacements import holds_ours
 from .storing import PendingWrite
 
 Original = Callable[..., Any]
@@ -63,7 +65,11 @@ def dump_to_store(
         dataset = dataset._replace(
             {name: _suiting_format(x, version) for name, x in dataset.variables.items()}
         )
-    return original(dataset, store, writer, encoder, encoding, *args, **options)
+    if writer is not None or not holds_ours(dataset):
+        return original(dataset, store, writer, encoder, encoding, *args, **options)
+    # xarray would make a writer for the lazy variables, and never run it.
+    original(dataset, store, writer := ArrayWriter(), encoder, encoding, *args, **options)
+    return writer.sync()
 
 
 def _suiting_format(variable: Any, zarr_format: int) -> Any:
