@@ -21,12 +21,14 @@ def _race(program: Path, settings: Settings) -> None:
     inputs = settings.scratch / "inputs"
     subprocess.run([sys.executable, "-W", "ignore", _SHARED / "data.py", inputs], check=True)
     print("\nscripts: seconds and resident MiB of one run each, with a budget of 512 MiB")
-    table = subprocess.check_output(
-        [sys.executable, "-P", program, inputs, *sorted(settings.rows)],
-        env=os.environ | {"PYTHONPATH": str(_SHARED), "TMPDIR": str(settings.scratch)},
-        text=True,
-    )
-    print(table, end="")
+    command = [sys.executable, "-P", str(program), str(inputs), *sorted(settings.rows)]
+    environment = os.environ | {"PYTHONPATH": str(_SHARED), "TMPDIR": str(settings.scratch)}
+    table = ""
+    with subprocess.Popen(command, env=environment, text=True, stdout=subprocess.PIPE) as race:
+        for line in race.stdout or ():
+            print(line, end="")
+            table += line
+    require(race.returncode == 0, program.name)
     rows = [row for row in _ROW.findall(table) if row[2] != "nan"]
     for name, _, ratio in rows:
         require(float(ratio) > 0, name)
