@@ -146,3 +146,22 @@ def test_threads_ranks_pickles_and_strings_change_no_bit():
 def test_bad_input_raises(x, y, degree, error):
     with pytest.raises(error):
         cw.polyfit(x, y, degree)
+
+
+@pytest.mark.parametrize("degree", [0, 1, 3])
+def test_long_lanes_in_blocks_of_whole_maps_are_fitted_in_segments(degree):
+    rng = np.random.default_rng(degree)
+    x, y = np.linspace(1, 9, 9000), rng.normal(size=(9000, 3, 7))
+    y[rng.random(y.shape) < 0.2] = y[:5000, 0, 0] = y[:, 1, 1] = y[degree + 2 :, 2, 2] = np.nan
+    y[: degree + 2, 2, 2] = np.arange(degree + 2.0) ** 2
+    a = np.vander(x, degree + 1)
+    a[: degree + 2] = rng.normal(size=(degree + 2, degree + 1))
+    fitted, residuals = cw.linalg.lstsq(a, cw.asarray(y, block_shape=(50, 3, 7)))[:2]
+    assert "segments" in fitted.explain()
+    fitted, residuals = np.asarray(fitted), np.asarray(residuals)
+    assert np.isnan(fitted[:, 1, 1]).all()
+    for i, j in set(np.ndindex(3, 7)) - {(1, 1)}:
+        known = ~np.isnan(y[:, i, j])
+        wanted, squares = np.linalg.lstsq(a[known], y[known, i, j])[:2]
+        np.testing.assert_allclose(fitted[:, i, j], wanted, rtol=1e-7, atol=1e-10)
+        np.testing.assert_allclose(residuals[i, j], squares[0], rtol=1e-7)

@@ -89,6 +89,55 @@ void solve_lane(Scratch& scratch, const Cutoff& rule, const double* state,
   for (int row = 0; row < n; ++row) out(row, 0) *= scales[row];
 }
 
+/// The state of one lane among those that `fold_into_triangles` keeps.
+double* state_of(std::span<double> states, std::int64_t lane, std::int64_t n) {
+  const std::int64_t place = lane % kLanesTogether;
+  return &states[(lane - place) * triangle_state_size(n) + place];
+}
+
+/// Rotates the rows of another state, which is dense and is used up, into `state`.
+void merge_triangle(double* state, std::span<double> other, std::int64_t n) {
+  const auto own = [&](std::int64_t entry) -> double& { return state[entry * kLanesTogether]; };
+  const std::int64_t residual = triangle_state_size(n) - 2;
+  for (std::int64_t first = 0; first < n; ++first) {
+    const std::span row = other.subspan(first * (n + 1), n + 1);
+    for (std::int64_t pivot = first; pivot < n; ++pivot) {
+      if (row[pivot] == 0) continue;
+      const double length = std::hypot(own(pivot * (n + 1) + pivot), row[pivot]);
+      const double cosine = own(pivot * (n + 1) + pivot) / length;
+      const double sine = row[pivot] / length;
+      for (std::int64_t column = pivot; column <= n; ++column) {
+        double& upper = own(pivot * (n + 1) + column);
+        const double rotated = cosine * upper + sine * row[column];
+        row[column] = cosine * row[column] - sine * upper;
+        upper = rotated;
+      }
+    }
+    own(residual) += row[n] * row[n];
+  }
+  own(residual) += other[residual];
+  own(residual + 1) += other[residual + 1];
+}
+
+std::span<double> take_states(Worker& worker, std::int64_t lanes, std::int64_t n) {
+  const std::span states =
+      worker.scratch().take_array<double>(round_up(lanes, kLanesTogether) * triangle_state_size(n));
+  std::ranges::fill(states, 0);
+  return states;
+}
+
+void solve_lanes(Worker& worker, const Cutoff& rule, std::span<double> states, const Box& box,
+                 const Strided& out) {
+  const std::int64_t n = box.shape[0] - 1;
+  const std::int64_t lanes = product(box.shape) / box.shape[0];
+  const Strided results = worker.take(box.shape, float64);
+  for (std::int64_t lane = 0; lane < lanes; ++lane) {
+    solve_lane(worker.scratch(), rule, state_of(states, lane, n),
+               {reinterpret_cast<double*>(results.data) + lane, static_cast<int>(n + 1), 1, lanes});
+  }
+  copy_strided(out, results, box.shape, sizeof(double));
+}
+
 /// Computes the fits of a box of lanes, from `height` rows at a time.
 struct FitLoop {
   Expression predictors;
@@ -97,24 +146,20 @@ struct FitLoop {
   std::int64_t height;
 
   void operator()(Worker& worker, const Box& box, const Strided& out) const {
-    const std::int64_t n = box.shape[0] - 1;
-    const std::int64_t lanes = product(box.shape) / box.shape[0];
-    const std::span states = worker.scratch().take_array<double>(round_up(lanes, kLanesTogether) *
-                                                                 triangle_state_size(n));
-    std::ranges::fill(states, 0);
-    for (std::int64_t first = 0; first < values.shape()[0]; first += height) {
-      const std::int64_t rows = std::min(height, values.shape()[0] - first);
+    solve_lanes(worker, rule, folded(worker, box, 0, values.shape()[0]), box, out);
+  }
+
+  /// The states of the box's lanes after the rows from `first` to `end`.
+  std::span<double> folded(Worker& worker, const Box& box, std::int64_t first,
+                           std::int64_t end) const {
+    const std::span states =
+        take_states(worker, product(box.shape) / box.shape[0], predictors.shape().back());
+    for (; first < end; first += height) {
+      const std::int64_t rows = std::min(height, end - first);
       fold_tile(worker, {with_extent(box.start, 0, first), with_extent(box.shape, 0, rows)},
                 states.data());
     }
-    const Strided results = worker.take(box.shape, float64);
-    for (std::int64_t lane = 0; lane < lanes; ++lane) {
-      const std::int64_t place = lane % kLanesTogether;
-      solve_lane(
-          worker.scratch(), rule, &states[(lane - place) * triangle_state_size(n) + place],
-          {reinterpret_cast<double*>(results.data) + lane, static_cast<int>(n + 1), 1, lanes});
-    }
-    copy_strided(out, results, box.shape, sizeof(double));
+    return states;
   }
 
   void fold_tile(Worker& worker, const Box& tile, double* states) const {
@@ -137,6 +182,67 @@ struct FitLoop {
   }
 };
 
+/// Folds segments of `rows` each by themselves, and merges their states. That keeps workers busy
+/// where the blocks are whole maps, so that all lanes lie in one box.
+PlannedPtr fit_in_segments(Plan& plan, const Coords& shape, const FitLoop& loop,
+                           const Coords& lanes, std::int64_t rows, std::int64_t own_bytes) {
+  const std::int64_t n = shape[0] - 1;
+  const std::int64_t size = triangle_state_size(n);
+  const std::int64_t length = loop.values.shape()[0];
+  const std::int64_t entries = ceil_div(length, rows) * size;
+  const auto rows_of = [=](const Box& box) {
+    const std::int64_t first = box.start[0] / size * rows;
+    return Box{with_extent(box.start, 0, first),
+               with_extent(box.shape, 0, std::min(rows, length - first))};
+  };
+  const auto fold = [=](Worker& worker, const Box& box, const Strided& out) {
+    const Box read = rows_of(box);
+    const std::span states = loop.folded(worker, box, read.start[0], read.start[0] + read.shape[0]);
+    const std::int64_t count = product(box.shape) / size;
+    const Strided dense = worker.take(box.shape, float64);
+    auto* next = reinterpret_cast<double*>(dense.data);
+    for (std::int64_t entry = 0; entry < size; ++entry) {
+      for (std::int64_t lane = 0; lane < count; ++lane) {
+        *next++ = state_of(states, lane, n)[entry * kLanesTogether];
+      }
+    }
+    copy_strided(out, dense, box.shape, sizeof(double));
+  };
+  const auto foresee = [=](const Box& box, const Foresight& tell) {
+    tell(loop.values, rows_of(box));
+  };
+  const Coords block = with_extent(lanes, 0, size);
+  const PlannedPtr triangles = materialize(plan,
+                                           on_demand(with_extent(shape, 0, entries), float64,
+                                                     {"least squares of each lane's segments",
+                                                      block,
+                                                      {loop.predictors, loop.values},
+                                                      own_bytes + byte_size(block, float64),
+                                                      fold,
+                                                      foresee}),
+                                           block);
+
+  const Coords few = affordable_box(plan, lanes, byte_size({entries}, float64));
+  const Expression parts = compile_for_boxes(plan, triangles, with_extent(few, 0, entries));
+  const auto merge = [=, rule = loop.rule](Worker& worker, const Box& box, const Strided& out) {
+    const Box read{box.start, with_extent(box.shape, 0, entries)};
+    const Strided dense = take_lanes(worker, read.shape, 0, float64);
+    parts.evaluate(worker, read, dense);
+    const std::int64_t count = product(read.shape) / entries;
+    const std::span all(reinterpret_cast<double*>(dense.data), count * entries);
+    const std::span states = take_states(worker, count, n);
+    for (std::int64_t at = 0; at < std::ssize(all); at += size) {
+      merge_triangle(state_of(states, at / entries, n), all.subspan(at, size), n);
+    }
+    solve_lanes(worker, rule, states, box, out);
+  };
+  const Coords result = with_extent(few, 0, n + 1);
+  const std::int64_t bytes = own_bytes + byte_size(with_extent(few, 0, entries), float64);
+  return materialize(
+      plan, on_demand(shape, float64, {"merged least squares", result, {parts}, bytes, merge}),
+      result);
+}
+
 class LaneFits final : public Algorithm {
  public:
   explicit LaneFits(const Cutoff& rule) : rule_(rule) {}
@@ -154,6 +260,8 @@ class LaneFits final : public Algorithm {
 
   [[nodiscard]] PlannedPtr plan(const PlannedCall& call, Plan& plan) const override {
     constexpr std::int64_t kLeastRows = 16;
+    constexpr std::int64_t kManyTasks = 8;
+    constexpr std::int64_t kLeastTiles = 4;
     constexpr std::int64_t kNumber = sizeof(double);
     const PlannedPtr& values = call.inputs.back();
     const std::int64_t length = values->shape()[0];
@@ -180,7 +288,12 @@ class LaneFits final : public Algorithm {
         room / row_size, 1, std::min(round_up(wanted, natural[0]), length));
     const bool cuts_blocks = lanes != with_extent(natural, 0, 1);
     PlannedPtr predictors = call.inputs.front();
-    if (lanes != with_extent(call.shape, 0, 1)) predictors = materialize(plan, predictors);
+    const Coords all_lanes = with_extent(call.shape, 0, 1);
+    // The thread count has no say, since the segments fix the order of the rotations.
+    const std::int64_t segments =
+        std::min({kManyTasks / product(grid_shape(all_lanes, lanes)), length / height / kLeastTiles,
+                  room / triangle_state_size(n) / product(all_lanes)});
+    if (lanes != all_lanes) predictors = materialize(plan, predictors);
     const FitLoop loop{
         compile_for_boxes(plan, predictors, {height, n}),
         compile_for_boxes(plan, values, with_extent(lanes, 0, cuts_blocks ? length : height)),
@@ -189,6 +302,10 @@ class LaneFits final : public Algorithm {
     const std::int64_t own_size =
         round_up(product(lanes), kLanesTogether) * triangle_state_size(n) + height * row_size +
         product(block) + solver_size;
+    if (segments > 1 && !cuts_blocks) {
+      const std::int64_t rows = round_up(ceil_div(length, segments), height);
+      return fit_in_segments(plan, call.shape, loop, lanes, rows, own_size * kNumber);
+    }
     const auto foresee = [all = loop.values](const Box& box, const Foresight& tell) {
       tell(all, {box.start, with_extent(box.shape, 0, all.shape()[0])});
     };
