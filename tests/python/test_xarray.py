@@ -71,6 +71,8 @@ ONE_READ = {
     "groupby sum": lambda t: months(t).sum(),
     "groupby over all axes": lambda t: months(t).max(...),
     "groupby count": lambda t: t.groupby_bins("lon", [-1, 100, 400]).count(),
+    "idxmax": lambda t: t.idxmax("time"),
+    "polyfit": lambda t: t.polyfit("time", 1).polyfit_coefficients,
     "resample": lambda t: t.resample(time="MS").mean(),
 }
 LAZY = ONE_READ | {

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from xarray.core import dtypes, duck_array_ops
 from xarray.core.options import _get_keep_attrs
 
 from .._arrays import operations
@@ -115,3 +116,34 @@ def quantile(
     return result.copy(
         deep=False, data=result_of(values.reshape(result.shape), self.data, axis=axes)
     )
+
+
+def _label_of_extreme(
+    original: Original, array: Any, dim: Any, worst: float, options: dict[str, Any]
+) -> Any:
+    """xarray would look for lanes without values first, and so read the array twice."""
+    if dim is None or options.get("skipna") is False or not is_lazy(array, "f"):
+        return original(array, dim, **options)
+    filled = array.copy(deep=False, data=np.where(np.isnan(array.data), worst, array.data))
+    labels = original(filled, dim, **options | {"skipna": False})
+    result = labels.where(array.variable.notnull().any(dim), options.get("fill_value", dtypes.NA))
+    result.attrs = labels.attrs
+    return result
+
+
+def label_of_greatest(original: Original, self: Any, dim: Any = None, **options: Any) -> Any:
+    return _label_of_extreme(original, self, dim, -np.inf, options)
+
+
+def label_of_least(original: Original, self: Any, dim: Any = None, **options: Any) -> Any:
+    return _label_of_extreme(original, self, dim, np.inf, options)
+
+
+def coarsen(original: Original, self: Any, obj: Any, *args: Any, **options: Any) -> None:
+    """For the means of the coordinates, numbagg would spend a second compiling."""
+    original(self, obj, *args, **options)
+    self.coord_func = dict(self.coord_func)
+    for name, coordinate in obj.coords.items():
+        is_mean = self.coord_func[name] in ("mean", duck_array_ops.mean)
+        if is_mean and coordinate.dtype.kind in "iuf":
+            self.coord_func[name] = np.nanmean
