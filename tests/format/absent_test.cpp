@@ -8,6 +8,8 @@
 #define open_netcdf absent_open_netcdf
 #define open_hdf5 absent_open_hdf5
 #define begin_netcdf_draft absent_begin_netcdf_draft
+#define netcdf_storage_of absent_netcdf_storage_of
+#define open_defined_netcdf absent_open_defined_netcdf
 #define open_blosc2 absent_open_blosc2
 #define begin_blosc2_draft absent_begin_blosc2_draft
 #define begin_blosc2_bytes absent_begin_blosc2_bytes
