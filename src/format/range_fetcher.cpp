@@ -96,7 +96,8 @@ struct Batch {
     const auto file = plan.has_all_ranges ? std::exchange(plan.file, nullptr) : plan.file;
     std::vector<Piece> pieces;
     for (const std::vector<ByteRange>& ranges : std::exchange(plan.ranges, {})) {
-      const auto& one = fetched.emplace_back(std::make_unique<PartlyFetched>(plan.file.get(), ranges));
+      const auto& one =
+          fetched.emplace_back(std::make_unique<PartlyFetched>(plan.file.get(), ranges));
       pieces.insert(pieces.end(), one->pieces().begin(), one->pieces().end());
     }
     if (file) fill(*file, std::move(pieces));

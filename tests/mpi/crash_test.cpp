@@ -7,8 +7,8 @@
 
 #include "chunkwise/storage.hpp"
 #include "store/temporary_folder.hpp"
-#include "thread_ranks.hpp"
 #include "store/unreliable_files.hpp"
+#include "thread_ranks.hpp"
 
 namespace chunkwise::internal {
 namespace {

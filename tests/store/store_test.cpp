@@ -5,21 +5,21 @@
 
 #include <gmock/gmock.h>
 
+#include <atomic>
 #include <cerrno>
-
-#include "chunkwise/error.hpp"
-#include "store/directory_store.hpp"
-#include "store/memory_store.hpp"
-#include "store/temporary_folder.hpp"
 #include <cstdlib>
 #include <thread>
-#include <atomic>
-#include "store/url.hpp"
-#include "store/zip_store.hpp"
-#include "store/revision.hpp"
+
+#include "chunkwise/error.hpp"
+#include "store/background.hpp"
 #include "store/claim.hpp"
 #include "store/copying.hpp"
-#include "store/background.hpp"
+#include "store/directory_store.hpp"
+#include "store/memory_store.hpp"
+#include "store/revision.hpp"
+#include "store/temporary_folder.hpp"
+#include "store/url.hpp"
+#include "store/zip_store.hpp"
 
 namespace chunkwise::internal {
 namespace {

@@ -2,15 +2,15 @@
 
 #include <algorithm>
 #include <list>
+#include <map>
 #include <mutex>
 #include <utility>
 
 #include "array/block_grid.hpp"
+#include "chunkwise/error.hpp"
+#include "format/range_fetcher.hpp"
 #include "format/zarr/chunk_watch.hpp"
 #include "store/background.hpp"
-#include "format/range_fetcher.hpp"
-#include <map>
-#include "chunkwise/error.hpp"
 
 namespace chunkwise::internal {
 
@@ -114,7 +114,8 @@ class ChunkPlanner final : public RangePlanner {
 std::unique_ptr<Fetcher> make_chunk_fetcher(std::shared_ptr<const Chunks> chunks,
                                             std::function<void()> check,
                                             std::shared_ptr<const ChunkWatch> watch) {
-  return make_range_fetcher(std::make_shared<ChunkPlanner>(std::move(chunks), std::move(check), std::move(watch)));
+  return make_range_fetcher(
+      std::make_shared<ChunkPlanner>(std::move(chunks), std::move(check), std::move(watch)));
 }
 
 }  // namespace chunkwise::internal
