@@ -15,6 +15,9 @@ namespace {
 constexpr int kMaxNesting = 8;
 /// A value that views reach in more ways than this is not computed again for each.
 constexpr std::size_t kMaxWays = 16;
+/// In a loop with a reduction in each step, every pass would repeat the work of all steps before
+/// it. So the values are kept once their work has been in this many passes.
+constexpr int kMaxPasses = 16;
 /// Broadcasting repeats a computation. From these sizes on, a pass of its own costs less.
 constexpr std::int64_t kRepeats = 4;
 constexpr std::int64_t kLargeResult = std::int64_t{1} << 18;
@@ -22,6 +25,8 @@ constexpr std::int64_t kLargeResult = std::int64_t{1} << 18;
 /// What is known of the work below a node, down to the nearest values that are read.
 struct Work {
   int nesting = 0;
+  /// How many times it has had to wait for a further reduction.
+  int waits = 0;
   bool is_costly = false;
   bool has_shifted_arithmetic = false;
   /// One number for each chain of views through which it is reached.
@@ -69,9 +74,13 @@ class Analysis {
     const Node& node = *step.node;
     for (const std::size_t input : step.inputs) {
       step.level = std::max(step.level, steps_[input].level);
+    }
+    for (const std::size_t input : step.inputs) {
       work.nesting = std::max(work.nesting, work_[input].nesting);
       const Node& below = *steps_[input].node;
       if (below.size() <= node.size() / kRepeats) continue;
+      const bool waits = steps_[input].level < step.level && below.as<Apply>() != nullptr;
+      work.waits = std::max(work.waits, work_[input].waits + (waits ? 1 : 0));
       work.is_costly = work.is_costly || work_[input].is_costly;
       work.has_shifted_arithmetic = work.has_shifted_arithmetic ||
                                     work_[input].has_shifted_arithmetic ||
@@ -79,6 +88,8 @@ class Analysis {
     }
     if (const auto* apply = node.as<Apply>()) {
       work.is_costly = work.is_costly || is_costly(*apply);
+      step.materialized = work.waits >= kMaxPasses;
+      if (step.materialized) work.waits = 0;
     } else if (node.as<Reduce>() != nullptr) {
       ++step.level;
       work = {};

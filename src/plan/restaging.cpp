@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "array/layout_choice.hpp"
+#include "plan/sweep_planning.hpp"
 #include "runtime/sweep.hpp"
 
 namespace chunkwise::internal {
@@ -129,6 +130,56 @@ void restage(Plan& plan, std::span<Formula* const> formulas, const InputPtr inpu
   for (Access* access : accesses) *access = {copy, back.then(access->map.relative_to(region))};
 }
 
+/// The axis of the input whose slices `access` takes in no order, few of them twice, so that cell
+/// after cell comes back to the same blocks.
+std::optional<int> shuffled_axis(const Access& access, const Coords& cell) {
+  for (int source = 0; source < access.input->shape().size(); ++source) {
+    const auto& [axis, indices] = access.map.axes[source];
+    if (axis != AxisMap::kFixed && access.map.followers(axis) == 1 &&
+        access.input->grid().block_shape[source] > 1 &&
+        indices.size() > 2 * std::max(blocks_spanned(access, source), cell[axis]) &&
+        indices.size() <= 2 * indices.hull().count && grain_along(access, source) == 0) {
+      return source;
+    }
+  }
+  return {};
+}
+
+/// Copies the slices that `access` picks along the input's axis `source`, in the input's order and
+/// each into blocks of its own. From those they can be read in any order.
+void restage_slices(Plan& plan, Access& access, int source, const Tiling& tiling) {
+  const int axis = access.map.axes[source].follows;
+  std::vector<std::int64_t> picks;
+  for (const Run& run : access.map.axes[source].indices.runs()) {
+    for (std::int64_t i = 0; i < run.count; ++i) picks.push_back(run.at(i));
+  }
+  std::vector<std::int64_t> distinct = picks;
+  std::ranges::sort(distinct);
+  distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
+  IndexList::Builder in_order;
+  for (const std::int64_t index : distinct) in_order.add(index);
+  IndexList::Builder places;
+  for (const std::int64_t index : picks) {
+    places.add(std::ranges::lower_bound(distinct, index) - distinct.begin());
+  }
+
+  IndexMap copied = access.map;
+  for (int other = 0; other < copied.shape.size(); ++other) {
+    if (copied.followers(other) == 0) copied.shape[other] = 1;
+  }
+  IndexMap back = IndexMap::broadcast(copied.shape, access.map.shape);
+  back.axes[axis] = {axis, places.build()};
+  copied.axes[source].indices = in_order.build();
+  copied.shape[axis] = std::ssize(distinct);
+  Coords slice = clipped(tiling.chunk, copied.shape);
+  slice[axis] = 1;
+  // A cell holds a block for each of its slices.
+  const std::int64_t bytes =
+      std::min(default_block_bytes(), plan.budget() / 16 / tiling.cell[axis]);
+  const Coords block = slab_of(slice, bytes / byte_size({}, access.dtype()));
+  access = {*materialize(plan, view(leaf(access.input), copied), block)->as<InputPtr>(), back};
+}
+
 /// Blocks that have siblings are computed from blocks that wait for those, in the same cache. If
 /// the two did not fit, each block would be computed again for each chunk that it reaches into.
 std::int64_t bytes_to_fit(std::span<Formula* const> formulas, const Tiling& tiling) {
@@ -149,6 +200,17 @@ std::int64_t bytes_to_fit(std::span<Formula* const> formulas, const Tiling& tili
 bool restage_to_fit(Plan& plan, std::span<Formula* const> formulas, const Tiling& tiling) {
   std::unordered_set<const Input*> settled;
   bool changed = false;
+  const auto fits = static_cast<double>(std::max(plan.budget() / 2, kSmallWorkingSet));
+  for (Formula* formula : formulas) {
+    for (Access& access : formula->accesses) {
+      if (!access.has_blocks() || spanned_bytes(access) <= fits) continue;
+      if (const std::optional<int> source = shuffled_axis(access, tiling.cell)) {
+        restage_slices(plan, access, *source, tiling);
+        settled.insert(access.input.get());
+        changed = true;
+      }
+    }
+  }
   while (bytes_to_fit(formulas, tiling) > plan.budget() / 2) {
     const std::int64_t total = cache_bytes(formulas, tiling);
     const Access* worst = nullptr;

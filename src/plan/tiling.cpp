@@ -158,7 +158,11 @@ std::int64_t working_bytes(const Access& access, const Tiling& tiling) {
     const std::int64_t extent = access.input->grid().block_shape[source];
     const std::int64_t length = grain_along(access, source);
     if (length == 0) {
-      blocks *= blocks_spanned(access, source);
+      // Slices in no order come back to any block, unless each has blocks of its own. Then
+      // those of one cell must all stay, with room to spare, for the cells beside it.
+      const std::int64_t spanned = blocks_spanned(access, source);
+      const bool come_once = extent == 1 && indices.size() <= spanned;
+      blocks *= come_once ? std::min(2 * tiling.cell[axis], spanned) : spanned;
       continue;
     }
     const std::int64_t cell = tiling.cell[axis];

@@ -94,3 +94,24 @@ def test_a_missing_temporary_folder_is_named(tmp_path):
     with cw.config(temp_dir=tmp_path / "absent"), pytest.raises(OSError, match="absent"):
         (a - a.min(axis=0)).save(tmp_path / "a")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["temporary"]
+
+
+@pytest.mark.parametrize(
+    "pick",
+    [
+        lambda a, order: a[order(300)],
+        lambda a, order: a[:, order(400)] + 1,
+        lambda a, order: a[::-1, order(400)[:333], 3:].transpose(1, 0, 2),
+        lambda a, order: a[:, np.concatenate([order(400), order(400)[:99]])].sum(axis=0),
+        lambda a, order: a[order(300)][:, order(400)],
+        lambda a, order: np.broadcast_to(a[:, None, order(400)], (300, 2, 400, 35)),
+    ],
+)
+def test_slices_in_no_order_read_each_block_about_once(pick, tmp_path):
+    def order(count):
+        return np.random.default_rng(count).permutation(count)
+
+    values = make_values((300, 400, 35), "int32")
+    source = Counted(values, (20, 25, 35))
+    assert_same(pick(source.array, order).save(tmp_path / "a"), pick(values, order))
+    assert max(source.reads.values()) <= 2
