@@ -125,3 +125,25 @@ def test_explain_names_passes_bytes_and_memory_and_reads_nothing():
     assert sum("reads 2 MiB of a wrapped array" in line for line in lines) == 2
     assert sum("of memory" in line for line in lines) == 2
     assert not source.reads
+
+
+def test_a_loop_with_a_reduction_in_each_step_does_not_repeat_all_earlier_steps():
+    def steps(x, count):
+        for step in range(count):
+            x = x - x.max(axis=step % 2, keepdims=True) // 3 + step
+        return x
+
+    values = VALUES[0, :40, :50]
+    short, long = Counted(values, values.shape), Counted(values, values.shape)
+    assert_same(steps(short.array, 40), steps(values, 40))
+    assert_same(steps(long.array, 200), steps(values, 200))
+    assert long.reads == short.reads
+
+
+@pytest.mark.parametrize("threads", [1, 2, 8])
+def test_workers_share_a_scan_that_runs_against_the_order_of_the_pass(threads):
+    source = Counted(VALUES, (1, 256, 256))
+    with cw.config(threads=threads, memory="64MiB"):
+        result = cw.cumsum(cw.tile(source.array, (8, 1, 1))[::-1], axis=0)[::-1].max(axis=(1, 2))
+        expected = np.cumsum(np.tile(VALUES, (8, 1, 1))[::-1], axis=0)[::-1].max(axis=(1, 2))
+        assert_same(result, expected)

@@ -123,9 +123,17 @@ class CarriedInput final : public ComputedInput {
   /// A worker waits only for earlier blocks, so no two wait for each other.
   void get_states_before(Worker& worker, const Coords& position, MutableBytes states) const {
     if (position[axis_] == 0) return begin_anew(states);
+    const auto fill_earlier = [&](std::int64_t step, bool waits) {
+      const std::int64_t block = ravel(with_extent(position, axis_, step), grid().blocks);
+      BlockCache::Entry* entry = worker.cache().acquire(worker, *this, block, waits);
+      if (entry != nullptr) worker.cache().release(entry, 0);
+      return entry != nullptr;
+    };
     for (std::int64_t done = 0; (done = done_in_column(position)) < position[axis_];) {
-      const std::int64_t next = ravel(with_extent(position, axis_, done), grid().blocks);
-      worker.cache().release(worker.cache().acquire(worker, *this, next, true), 0);
+      // It takes the first block that no other worker has, so that they decode side by side.
+      std::int64_t step = done;
+      while (step < position[axis_] && !fill_earlier(step, false)) ++step;
+      if (step == position[axis_]) fill_earlier(done, true);
     }
     kept_.get(ravel(with_extent(position, axis_, position[axis_] - 1), boundaries_), states);
   }

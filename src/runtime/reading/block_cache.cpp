@@ -1,6 +1,7 @@
 #include "runtime/reading/block_cache.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <cstdlib>
 #include <limits>
 
@@ -17,6 +18,23 @@ constexpr std::size_t kMaxCountedRuns = 32;
 
 // What the tables hold for a block, which matters when blocks are tiny.
 constexpr std::int64_t kEntryBytes = 256;
+
+/// Tries `succeeds` until it does, or for about as long as it takes to decode a block. A thread
+/// that went to sleep instead would take longer than that to wake.
+template <class Succeeds>
+bool succeeds_soon(Succeeds succeeds) {
+  using Clock = std::chrono::steady_clock;
+  if (succeeds()) return true;
+  for (const auto end = Clock::now() + std::chrono::microseconds(50); Clock::now() < end;) {
+    if (succeeds()) return true;
+  }
+  return false;
+}
+
+template <class Lock>
+void lock_eagerly(Lock& lock) {
+  if (!succeeds_soon([&] { return lock.try_lock(); })) lock.lock();
+}
 
 /// Counting a box goes through its runs for each of its blocks, so a block must have few.
 bool has_long_runs(const IndexList& indices, std::int64_t extent, std::int64_t blocks) {
@@ -122,7 +140,8 @@ std::int64_t BlockCache::expected_reads(const Input& input, const Coords& block)
 BlockCache::Entry* BlockCache::acquire(Worker& worker, const Input& input, std::int64_t block,
                                        bool wait) {
   const Key key{&input, block};
-  std::unique_lock lock(mutex_);
+  std::unique_lock lock(mutex_, std::defer_lock);
+  lock_eagerly(lock);
   for (auto found = entries_.find(key); found != entries_.end(); found = entries_.find(key)) {
     Entry& entry = found->second;
     if (entry.ready) {
@@ -130,7 +149,11 @@ BlockCache::Entry* BlockCache::acquire(Worker& worker, const Input& input, std::
       return &entry;
     }
     if (!wait) return nullptr;
-    if (filled_.wait_for(lock, kStopInterval) == std::cv_status::timeout) {
+    const auto one_has_ended = [this, seen = fills_.load()] { return fills_ != seen; };
+    lock.unlock();
+    succeeds_soon(one_has_ended);
+    lock_eagerly(lock);
+    if (!filled_.wait_for(lock, kStopInterval, one_has_ended)) {
       // The other worker may be waiting for a server, and only one of them looks for interrupts.
       lock.unlock();
       worker.poll();
@@ -149,19 +172,22 @@ BlockCache::Entry* BlockCache::acquire(Worker& worker, const Input& input, std::
     lock.lock();
     bytes_ -= input.block_bytes() + kEntryBytes;
     entries_.erase(key);
+    ++fills_;
     filled_.notify_all();
     throw;
   }
   entry.buffer = std::move(buffer);
   entry.reads_left = expected_reads(input, position);
-  lock.lock();
+  lock_eagerly(lock);
   entry.ready = true;
+  ++fills_;
   filled_.notify_all();
   return &entry;
 }
 
 void BlockCache::release(Entry* entry, std::int64_t elements) {
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_, std::defer_lock);
+  lock_eagerly(lock);
   entry->reads_left -= elements;
   if (--entry->users > 0) return;
   if (entry->reads_left <= 0) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <list>
 #include <mutex>
@@ -90,6 +91,8 @@ class BlockCache {
 
   std::mutex mutex_;
   std::condition_variable filled_;
+  /// How many fills have ended, which a worker can watch without the lock.
+  std::atomic<std::int64_t> fills_ = 0;
   std::unordered_map<Key, Entry, Hash> entries_;
   std::list<Entry*> idle_;  // oldest first
   std::vector<AlignedBuffer> spare_;
