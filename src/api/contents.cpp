@@ -5,6 +5,7 @@
 #include "api/evaluation.hpp"
 #include "api/wrapping.hpp"
 #include "array/block_grid.hpp"
+#include "array/memory_array.hpp"
 #include "array/patching.hpp"
 #include "base/fail.hpp"
 #include "chunkwise/scopes.hpp"
@@ -122,8 +123,16 @@ void Contents::adopt(BlockArrayPtr blocks) {
 
 BlockArrayPtr Contents::own_blocks() {
   if (wrapped_) fail<ValueError>("cannot resize an array that wraps other memory");
-  if (is_expression()) {
-    const NodePtr values = node();
+  if (!is_expression()) return blocks();
+  const NodePtr values = node();
+  const auto* repeated =
+      values->as<View>() != nullptr ? values->inputs().front()->as<Constant>() : nullptr;
+  if (repeated != nullptr && !values->dtype().is_text()) {
+    const ArrayGeometry geometry =
+        choose_geometry(values->shape(), values->dtype(), fill_value(), {}, {});
+    adopt(
+        filled_in_memory(geometry, choose_codec(geometry, {}, Place::Memory, {}), repeated->value));
+  } else {
     const auto target = compressed_target(values, fill_value(), {});
     evaluate({{values, target}});
     adopt(target->result());

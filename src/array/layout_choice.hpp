@@ -39,6 +39,10 @@ ArrayGeometry choose_geometry(const Coords& shape, DType dtype, const Scalar& fi
 CodecChoice choose_codec(const ArrayGeometry& geometry, const Layout& layout, Place place,
                          const BlockSampler& sample);
 
+/// For an array in files that seems made to be appended to: the shape for which to choose its
+/// partition. Each append writes the chunks at the edge again, so they hold only a few slices.
+std::optional<Coords> shape_to_grow_into(const Coords& shape, DType dtype);
+
 /// A compact box of about `elements` elements that wastes little at the edges of `shape`.
 Coords compact_box(const Coords& shape, std::int64_t elements);
 

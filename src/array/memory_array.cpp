@@ -1,6 +1,7 @@
 #include "array/memory_array.hpp"
 
 #include <algorithm>
+#include <map>
 #include <mutex>
 #include <utility>
 
@@ -107,6 +108,26 @@ class MemoryWriter final : public DirectWriter {
     });
   }
 
+  /// Sets all elements of a new array. Blocks that the edge cuts alike share their bytes.
+  void fill(const Scalar& value) {
+    const ArrayGeometry& all = geometry();
+    Scratch scratch;
+    const MutableBytes values = scratch.take(layout_.bytes());
+    fill_bytes(values, value);
+    if (holds_only(values, all.fill_value)) return;
+    std::map<Shape, EncodedBlock> by_shape;
+    for (std::int64_t number = 0; number < product(grid_); ++number) {
+      const Coords valid = cell_box(unravel(number, grid_), all.block_shape, all.shape).shape;
+      const auto [entry, is_new] = by_shape.try_emplace(valid.to_shape());
+      if (is_new) {
+        fill_bytes(values, value);
+        fill_outside(values.data(), all.block_shape, valid, all.fill_value);
+        entry->second = encode(values, scratch);
+      }
+      contents_.table.set(number, entry->second);
+    }
+  }
+
   BlockArrayPtr commit() override {
     const std::int64_t allocated = heap_.allocated_bytes();
     // In a large new array, the unused ends of the threads' last slabs are not worth a copy.
@@ -170,6 +191,13 @@ std::unique_ptr<BlockWriter> MemoryArray::replace(const Coords& shape) const {
 std::unique_ptr<BlockWriter> create_in_memory(const ArrayGeometry& geometry,
                                               const CodecChoice& codec) {
   return std::make_unique<MemoryWriter>(geometry, Contents{codec.codec, codec.name});
+}
+
+BlockArrayPtr filled_in_memory(const ArrayGeometry& geometry, const CodecChoice& codec,
+                               const Scalar& value) {
+  MemoryWriter writer(geometry, Contents{codec.codec, codec.name});
+  writer.fill(value);
+  return writer.commit();
 }
 
 bool is_in_memory(const BlockArray& array) {

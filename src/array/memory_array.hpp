@@ -12,6 +12,10 @@ namespace chunkwise::internal {
 std::unique_ptr<BlockWriter> create_in_memory(const ArrayGeometry& geometry,
                                               const CodecChoice& codec);
 
+/// One that holds `value` throughout. Its blocks are encoded once, so it takes little time.
+BlockArrayPtr filled_in_memory(const ArrayGeometry& geometry, const CodecChoice& codec,
+                               const Scalar& value);
+
 /// Whether `array` is one of those.
 bool is_in_memory(const BlockArray& array);
 

@@ -93,7 +93,9 @@ Coords automatic_block(const Coords& shape, const BoxSize& size, const std::opti
       if (shape[axis] != 0) (*preferred)[axis] = std::min((*preferred)[axis], shape[axis]);
     }
     const std::int64_t elements = product(*preferred);
-    if (elements >= size.target / 4 && elements <= size.target * 4 &&
+    // A result of narrow items, such as a mask, does best in the blocks of its wider operands.
+    const std::int64_t least = std::min(size.target / 4, default_block_bytes() / 16);
+    if (elements >= least && elements <= size.target * 4 &&
         (!chunk || divides(*preferred, *chunk))) {
       return *preferred;
     }
@@ -123,6 +125,23 @@ std::int64_t default_block_bytes() {
 Coords compact_box(const Coords& shape, std::int64_t elements) {
   elements = std::clamp<std::int64_t>(elements, 1, std::int64_t{1} << 50);
   return fit_block(shape, {0, elements, elements + elements / 2});
+}
+
+std::optional<Coords> shape_to_grow_into(const Coords& shape, DType dtype) {
+  constexpr std::int64_t kSlices = 32;
+  const auto axis = static_cast<int>(std::ranges::find(shape, 0) - shape.begin());
+  const bool is_empty = axis < shape.size();
+  if (shape.empty() || (!is_empty && shape[0] != 1)) return {};
+  Coords grown = shape;
+  std::int64_t& depth = grown[is_empty ? axis : 0];
+  depth = 1;
+  const std::int64_t slice = byte_size(grown, dtype);
+  if (slice == 0) return {};
+  // An array of one slice may well stay so, and gets only as much room as costs nothing to read.
+  depth = is_empty ? std::max(128 * kKiB / slice,
+                              std::clamp<std::int64_t>(kChunkBytes / slice, 1, kSlices))
+                   : 32 * kKiB / slice;
+  return is_empty || depth > 1 ? std::optional(grown) : std::nullopt;
 }
 
 ArrayGeometry choose_geometry(const Coords& shape, DType dtype, const Scalar& fill_value,

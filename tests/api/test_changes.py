@@ -299,6 +299,10 @@ def test_assigning_by_a_large_mask(place, dtype):
         array[array.real > 3] = np.nan
         array.T[::-1][mask.T] = array[0, 0] + 1
         array.reshape(900, 1000)[mask.reshape(900, 1000)[::-1]] = 7
+        array[mask] += 1
+        array.T[::-1][mask.T] = np.arange(mask.sum())
+        array[200:][mask[200:]] = array[:800][mask[200:]] * 2
+        array[~mask] = [5]
     np.testing.assert_array_equal(np.asarray(a), values, strict=True)
 
 
@@ -432,3 +436,55 @@ def test_threads_write_to_one_array_without_losing_updates():
     for thread in threads:
         thread.join()
     assert_same(a, np.full((4, 50), 60))
+
+
+def test_values_that_do_not_fit_a_large_mask_change_nothing(tmp_path):
+    values = np.arange(10**6)
+    a = cw.asarray(values).save(tmp_path / "a")
+    with pytest.raises(ValueError, match="broadcast"):
+        a[values % 2 == 0] = values[:499_999]
+    assert_same(a, values)
+
+
+def test_handles_that_assign_arrays_through_disjoint_large_masks_keep_all(tmp_path):
+    values = np.arange(1_200_000)
+    cw.zeros(values.shape, dtype="int64").save(tmp_path / "a", chunk_shape=(200_000,))
+
+    def assign(rest):
+        cw.open(tmp_path / "a", "r+")[values % 3 == rest] = values[rest::3]
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(assign, range(3)))
+    np.testing.assert_array_equal(zarr.open_array(tmp_path / "a")[:], values)
+
+
+@pytest.mark.parametrize("value", [0, -0.0, 3, np.nan, True, 2 + 1j])
+def test_a_write_to_a_constant_array_keeps_the_rest_and_its_padding(value):
+    a, expected = cw.full((70, 301, 203), value), np.full((70, 301, 203), value)
+    for array in (a, expected):
+        array[5, 6] = 1
+    a.resize((71, 310, 210))
+    assert np.asarray(a).tobytes() == np.pad(expected, [(0, 1), (0, 9), (0, 7)]).tobytes()
+
+
+@pytest.mark.parametrize("value", [0, 7])
+def test_a_write_to_a_terabyte_of_one_value_does_not_compute_it(value):
+    a = cw.full((100_000, 100_000 if value else 1_250_000), float(value))
+    with cw.config(progress=lambda progress: sizes.append(progress.bytes_total)):
+        sizes = [0]
+        a[0, 0] = 1
+    assert max(sizes) < 2**20
+    assert (a[0, :2].tolist(), a[-1, -1].item()) == ([1, value], value)
+
+
+@pytest.mark.parametrize("format", ["zarr3", "zarr2"])
+@pytest.mark.parametrize(("shape", "axis"), [((0, 1000), 0), ((1000, 0), 1), ((1, 500), 0)])
+def test_an_array_made_for_appending_has_chunks_of_a_few_slices(shape, axis, format, tmp_path):
+    values = np.zeros(shape, "float32")
+    a = cw.asarray(values).save(tmp_path / "a", format=format)
+    assert 8 <= a.chunk_shape[axis] <= 32
+    for step in range(40):
+        added = np.full((*shape[:axis], 1, *shape[axis + 1 :]), step, "float32")
+        a.append(added, axis)
+        values = np.concatenate([values, added], axis)
+    np.testing.assert_array_equal(zarr.open_array(tmp_path / "a")[:], values, strict=True)

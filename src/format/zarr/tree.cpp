@@ -8,6 +8,7 @@
 
 #include "array/block_grid.hpp"
 #include "base/fail.hpp"
+#include "codec/spelling.hpp"
 #include "format/zarr/array.hpp"
 #include "format/zarr/metadata/consolidated.hpp"
 #include "format/zarr/metadata/documents.hpp"
@@ -54,13 +55,24 @@ void TreeDraft::write_to(Location root, std::shared_ptr<void> stage) {
 }
 
 Layout TreeDraft::adapt(const Layout& layout, const Coords& shape, DType dtype) const {
-  if (dialect_ == Dialect::Zarr3) return layout;
+  const std::optional<Coords> grown = shape_to_grow_into(shape, dtype);
+  if (dialect_ == Dialect::Zarr3) {
+    Layout growing = layout;
+    if (grown && !layout.chunk_shape && !layout.block_shape && !is_codec_list(layout.codec)) {
+      const Partition chosen = partition(grown->to_shape(), dtype, {.favor = layout.favor});
+      growing.chunk_shape = chosen.chunk_shape;
+      growing.block_shape = chosen.block_shape;
+    }
+    return growing;
+  }
   // With no shards, a block is a file: one that suits the cache would make too many.
   constexpr ByteRange kChunkBytes{kMiB / 2, 2 * kMiB};
   Layout flat = layout;
   if (!flat.chunk_shape) flat.chunk_shape = flat.block_shape;
   if (!flat.chunk_shape) {
-    flat.chunk_shape = partition(shape.to_shape(), dtype, {.block_bytes = kChunkBytes}).block_shape;
+    flat.chunk_shape =
+        partition(grown.value_or(shape).to_shape(), dtype, {.block_bytes = kChunkBytes})
+            .block_shape;
   }
   flat.block_shape = flat.chunk_shape;
   return flat;

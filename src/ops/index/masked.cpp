@@ -7,6 +7,7 @@
 #include "api/evaluation.hpp"
 #include "api/state.hpp"
 #include "base/dtypes.hpp"
+#include "codec/little_endian.hpp"
 #include "plan/algorithm.hpp"
 #include "plan/restaging.hpp"
 #include "plan/structure/reshape.hpp"
@@ -14,9 +15,24 @@
 namespace chunkwise::internal {
 namespace {
 
+std::int64_t count_true(const std::byte* flags, std::int64_t count) {
+  // The product has the sum of a word's eight flags in its highest byte.
+  constexpr std::uint64_t kOnes = 0x0101010101010101;
+  std::int64_t sum = 0;
+  for (; count >= 8; count -= 8, flags += 8) {
+    sum += static_cast<std::int64_t>(load_little<std::uint64_t>(flags) * kOnes >> 56U);
+  }
+  for (; count > 0; --count) sum += static_cast<std::int64_t>(*flags++);
+  return sum;
+}
+
 /// The position after the next `count` true flags from `position`.
 std::int64_t skip_true(ByteView flags, std::int64_t position, std::int64_t count) {
-  for (; count > 0; ++position) count -= static_cast<std::int64_t>(flags[position]);
+  // It cannot be nearer than `count`.
+  for (std::int64_t step = count; step > 0; step = count) {
+    count -= count_true(&flags[position], step);
+    position += step;
+  }
   return position;
 }
 
@@ -57,6 +73,25 @@ void select_masked(Worker& worker, const CountedMask& mask, const Expression& va
   }
 }
 
+/// Writes the values for `box`, which is one block of the mask, to `out`.
+void spread_block(Worker& worker, const CountedMask& mask, const Expression& values, const Box& box,
+                  const Strided& out) {
+  const std::int64_t extent = mask.flags->block_shape()[0];
+  const std::int64_t block = box.start[0] / extent;
+  const std::int64_t first = block == 0 ? 0 : mask.totals[block - 1];
+  const std::int64_t count = mask.totals[block] - first;
+  if (count == 0) return fill_strided(out, box.shape, Scalar::zero(values.dtype()));
+  const MutableBytes flags = worker.scratch().take(static_cast<std::size_t>(extent));
+  worker.reader(*mask.flags).read({block}, flags, worker.scratch());
+  const std::byte* given = values.evaluate(worker, {{first}, {count}}).data;
+  visit_size(values.dtype().itemsize(), [&](auto size) {
+    for (std::int64_t i = 0, taken = 0; i < box.shape[0]; ++i) {
+      std::memcpy(out.data + i * size, given + std::min(taken, count - 1) * size, size);
+      taken += static_cast<std::int64_t>(flags[i]);
+    }
+  });
+}
+
 class Masked final : public Algorithm {
  public:
   explicit Masked(CountedMask mask) : mask_(std::make_shared<CountedMask>(std::move(mask))) {}
@@ -74,6 +109,29 @@ class Masked final : public Algorithm {
     };
     return on_demand(call.shape, call.dtype,
                      {"a selection by a mask", block, {values}, 0, compute});
+  }
+
+ private:
+  std::shared_ptr<const CountedMask> mask_;
+};
+
+class Spread final : public Algorithm {
+ public:
+  explicit Spread(CountedMask mask) : mask_(std::make_shared<CountedMask>(std::move(mask))) {}
+
+  /// Only assignments make this node, and they evaluate it at once, so nothing restores it.
+  [[nodiscard]] Recipe recipe() const override { return {"spread"}; }
+
+  [[nodiscard]] PlannedPtr plan(const PlannedCall& call, Plan& plan) const override {
+    const Coords& block = mask_->flags->block_shape();
+    const Expression values = compile_for_boxes(plan, call.inputs.front(), block);
+    const auto compute = [mask = mask_, values](Worker& worker, const Box& box,
+                                                const Strided& out) {
+      spread_block(worker, *mask, values, box, out);
+    };
+    const std::int64_t bytes = byte_size(block, call.dtype) + block[0];
+    return on_demand(call.shape, call.dtype,
+                     {"values spread over a mask", block, {values}, bytes, compute});
   }
 
  private:
@@ -104,7 +162,7 @@ std::optional<CountedMask> large_mask(Key& key, const Coords& shape) {
 
   std::vector<std::int64_t> totals(ceil_div(flat->size(), kBlock));
   const auto count = [&](const Box& box, const std::byte* values) {
-    totals[box.start[0] / kBlock] = std::count(values, values + box.shape[0], std::byte{1});
+    totals[box.start[0] / kBlock] = count_true(values, box.shape[0]);
   };
   evaluate({{flags, visiting_target(bool_, {{kBlock}, {kBlock}}, count)}});
   std::partial_sum(totals.begin(), totals.end(), totals.begin());
@@ -115,6 +173,11 @@ std::optional<CountedMask> large_mask(Key& key, const Coords& shape) {
 NodePtr masked(const NodePtr& values, CountedMask mask) {
   const Coords shape{mask.totals.back()};
   return make_node(shape, values->dtype(), std::make_shared<Masked>(std::move(mask)), {values});
+}
+
+NodePtr spread(const NodePtr& values, CountedMask mask) {
+  const Coords shape = mask.flags->shape();
+  return make_node(shape, values->dtype(), std::make_shared<Spread>(std::move(mask)), {values});
 }
 
 }  // namespace chunkwise::internal

@@ -24,4 +24,7 @@ std::optional<CountedMask> large_mask(Key& key, const Coords& shape);
 /// holds no list of their positions, which could be larger than the array.
 NodePtr masked(const NodePtr& values, CountedMask mask);
 
+/// The reverse, with the mask's shape: `values` in turn where it is true, and anything elsewhere.
+NodePtr spread(const NodePtr& values, CountedMask mask);
+
 }  // namespace chunkwise::internal
