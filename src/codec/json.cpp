@@ -146,7 +146,7 @@ std::string scalar_text(const Json& value, JsonStyle style) {
     const double number = value.get<double>();
     std::string word = number < 0 ? "-Infinity" : "Infinity";
     if (std::isnan(number)) word = "NaN";
-    return style == JsonStyle::Stored ? '"' + word + '"' : word;
+    return style == JsonStyle::Compact ? word : '"' + word + '"';
   }
   try {
     return value.dump();

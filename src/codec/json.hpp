@@ -24,6 +24,7 @@ Json parse_json(std::string_view text, int max_depth = kMaxJsonDepth);
 enum class JsonStyle : std::uint8_t {
   Compact,  ///< One line, with NaN and Infinity bare.
   Stored,   ///< Indented and strictly JSON: NaN and Infinity become strings.
+  Listed,   ///< Strictly JSON, on one line.
 };
 
 /// Throws ValueError for a string that is not UTF-8.

@@ -233,3 +233,22 @@ def test_a_fill_attribute_that_another_wrote_keeps_its_spelling(tmp_path):
     zarr.create_array(tmp_path, shape=1, dtype="f4", attributes={"_FillValue": -9.0})
     cw.open(tmp_path, "r+", decode=False).attrs["units"] = "K"
     assert zarr.open_array(tmp_path).attrs["_FillValue"] == -9.0
+
+
+@pytest.mark.filterwarnings("ignore:Consolidated metadata")
+def test_a_new_member_leaves_what_others_have_consolidated(tmp_path):
+    attrs = {'"}': ['\\"]', {"metadata": "é,:{"}], "consolidated_metadata": {"metadata": {}}}
+    group = zarr.open_group(tmp_path / "g", attributes=attrs)
+    for name in ["a", "é ,}", "b/c"]:
+        group.create_array(name, shape=(2,), dtype="f4", attributes=attrs | {"gap": np.nan})
+    zarr.consolidate_metadata(tmp_path / "g")
+    ours = cw.open(tmp_path / "g", "r+")
+    ours["b/d"] = cw.arange(3)
+    ours.attrs["more"] = 1
+    del ours["a"]
+
+    listed = zarr.open_group(tmp_path / "g", use_consolidated=True)
+    assert dict(listed.attrs) == attrs | {"more": 1}
+    assert sorted(name for name, _ in listed.members(None)) == ["b", "b/c", "b/d", "é ,}"]
+    np.testing.assert_equal(dict(listed["é ,}"].attrs), attrs | {"gap": np.nan})
+    assert listed["b/d"][:].tolist() == [0, 1, 2]

@@ -20,9 +20,8 @@ namespace {
 /// A time series that is being written commits each step by replacing its consolidated metadata,
 /// and the documents of its arrays may be a step ahead of that. Null for any other group.
 Json committed_members(const Json& document) {
-  const Json::json_pointer entries = Json::json_pointer() / kConsolidatedField / "metadata";
   const bool is_series = document.contains(Json::json_pointer("/attributes/chunkwise_series"));
-  return is_series && document.contains(entries) ? document.at(entries) : Json();
+  return is_series ? consolidated_members(document) : Json();
 }
 
 class ZarrGroup final : public StoredGroup {

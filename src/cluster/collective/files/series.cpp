@@ -12,6 +12,7 @@
 #include "chunkwise/storage.hpp"
 #include "codec/spelling.hpp"
 #include "format/changes.hpp"
+#include "format/zarr/metadata/consolidated.hpp"
 #include "format/zarr/metadata/documents.hpp"
 #include "format/zarr/metadata/save_record.hpp"
 
@@ -69,9 +70,10 @@ struct SeriesOnDisk {
     if (parse_json(attrs).value(kMark, Json(kVersion)) != kVersion) {
       fail<ValueError>("{} needs a later release of chunkwise", path);
     }
-    const Json::json_pointer listed("/consolidated_metadata/metadata/step/shape/0");
-    if (group->contains(listed) && group->at(listed).is_number_unsigned()) {
-      committed = group->at(listed).get<std::int64_t>();
+    const Json listed = consolidated_members(*group);
+    const Json::json_pointer steps("/step/shape/0");
+    if (listed.contains(steps) && listed.at(steps).is_number_unsigned()) {
+      committed = listed.at(steps).get<std::int64_t>();
     }
     add_members(location, "");
   }

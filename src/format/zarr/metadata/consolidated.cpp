@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "codec/json_text.hpp"
 #include "format/remote_finding.hpp"
 #include "format/zarr/metadata/documents.hpp"
 #include "store/background.hpp"
@@ -38,12 +39,17 @@ std::optional<Json> readable_file(const Location& node, const char* name) {
 }
 
 /// zarr-python needs the members of each group next to one another, after those of less depth.
+/// Each gets one line, which keeps the file of a large group short.
 Json by_depth(std::map<std::string, Json> entries) {
   std::multimap<std::ptrdiff_t, std::string> keys;
   for (const auto& [key, value] : entries) keys.emplace(std::ranges::count(key, '/'), key);
   Json::object_t sorted;
   sorted.reserve(entries.size());
-  for (const auto& [depth, key] : keys) sorted.push_back({key, std::move(entries[key])});
+  for (const auto& [depth, key] : keys) {
+    Json& entry = entries[key];
+    if (!entry.is_binary()) entry = verbatim(dump_json(entry, JsonStyle::Listed));
+    sorted.push_back({key, std::move(entry)});
+  }
   return sorted;
 }
 
@@ -60,10 +66,10 @@ class Listing {
   /// Renews what `file` says of the node `name`, which is "" for the root, and stores the file.
   void rewrite(Json& file, const std::string& name, bool with_members) {
     Json& entries = file.at(entries_in_file(v2_));
-    for (auto entry = entries.begin(); entry != entries.end(); ++entry) {
-      const bool outdated = name.empty() ? parent_key(entry.key()).empty()
-                                         : (entry.key() + '/').starts_with(name + '/');
-      (outdated ? outdated_ : entries_)[entry.key()] = *entry;
+    for (auto& [key, entry] : members_of(entries)) {
+      const bool outdated =
+          name.empty() ? parent_key(key).empty() : (key + '/').starts_with(name + '/');
+      (outdated ? outdated_ : entries_)[key] = std::move(entry);
     }
     add_nodes(name, with_members);
     for (std::string above = parent_key(name); !above.empty(); above = parent_key(above)) {
@@ -117,7 +123,8 @@ std::optional<Json> consolidated_file(const Location& group, const Json& documen
   const bool v2 = is_v2(document);
   std::optional<Json> file = v2 ? readable_file(group, kV2ConsolidatedName) : document;
   const Json::json_pointer entries = entries_in_file(v2);
-  if (!file || !file->contains(entries) || !file->at(entries).is_object()) return std::nullopt;
+  if (!file || !file->contains(entries)) return std::nullopt;
+  if (!file->at(entries).is_object() && !file->at(entries).is_binary()) return std::nullopt;
   return file;
 }
 
@@ -148,6 +155,11 @@ void set_consolidated(Json& group, std::map<std::string, Json> members) {
       {"kind", "inline"}, {"must_understand", false}, {"metadata", by_depth(std::move(members))}};
 }
 
+Json consolidated_members(const Json& group) {
+  const Json::json_pointer entries = entries_in_file(false);
+  return group.contains(entries) ? parse_json(dump_json(group.at(entries))) : Json();
+}
+
 void consolidate(const Location& group) {
   revise_document(group, [](const Location& guarded) {
     Json file = existing_document(guarded);
@@ -170,8 +182,8 @@ std::optional<std::vector<std::string>> consolidated_names(const Location& group
       const bool v2 = is_v2(*document);
       bool lists_group = inner.empty();
       std::set<std::string> names;
-      for (const auto& entry : file->at(entries_in_file(v2)).items()) {
-        const std::string node = v2 ? parent_key(entry.key()) : entry.key();
+      for (const auto& [key, entry] : members_of(file->at(entries_in_file(v2)))) {
+        const std::string node = v2 ? parent_key(key) : key;
         lists_group = lists_group || node == inner;
         if (is_key(node) && parent_key(node) == inner) names.insert(last_part(node));
       }

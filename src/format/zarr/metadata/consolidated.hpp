@@ -17,6 +17,10 @@ void consolidate(const Location& group);
 /// documents of the nodes at any depth below it, by their paths.
 void set_consolidated(Json& group, std::map<std::string, Json> members);
 
+/// The reverse, for a document as `read_document` gives it, which leaves them as text. Null if it
+/// has none.
+Json consolidated_members(const Json& group);
+
 /// A group's members, sorted, as it or a group above it has consolidated them. Empty if none has.
 std::optional<std::vector<std::string>> consolidated_names(const Location& group);
 

@@ -11,6 +11,7 @@
 
 #include "base/fail.hpp"
 #include "base/threads/mutexes.hpp"
+#include "codec/json_text.hpp"
 #include "format/conventions/fill_attribute.hpp"
 #include "format/remote_finding.hpp"
 #include "format/zarr/metadata/consolidated.hpp"
@@ -93,6 +94,19 @@ void check_object(const Json& value) {
   if (!value.is_object()) fail<DataError>("expected an object, found {}", excerpt(value));
 }
 
+/// Consolidated metadata is most of a large group's document, and is seldom wanted.
+Json parse_document(std::string_view text) {
+  const std::string_view entries = text_under(text, {kConsolidatedField, "metadata"});
+  if (!entries.starts_with('{')) return parse_json(text);
+  const auto start = static_cast<std::size_t>(entries.data() - text.data());
+  Json document =
+      parse_json(fmt::format("{}0{}", text.substr(0, start), text.substr(start + entries.size())));
+  if (Json& field = document[kConsolidatedField]; field.is_object()) {
+    field["metadata"] = verbatim(entries);
+  }
+  return document;
+}
+
 std::optional<Json> parse_checked(const Value* value, const Location& file,
                                   void (*check)(const Json&)) {
   if (value == nullptr) return std::nullopt;
@@ -100,7 +114,8 @@ std::optional<Json> parse_checked(const Value* value, const Location& file,
     if (value->size() > kMaxJsonBytes) {
       fail<DataError>("its {} bytes are past the limit of {}", value->size(), kMaxJsonBytes);
     }
-    Json object = parse_json(value->text());
+    Json object =
+        check == check_document ? parse_document(value->text()) : parse_json(value->text());
     check(object);
     return std::optional<Json>(std::move(object));
   });

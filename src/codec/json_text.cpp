@@ -1,0 +1,76 @@
+#include "codec/json_text.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/fail.hpp"
+
+namespace chunkwise::internal {
+
+namespace {
+
+void skip_spaces(std::string_view& text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+}
+
+/// Takes `mark` and the spaces around it from the start of `text`, if it is there.
+bool take_mark(std::string_view& text, char mark) {
+  skip_spaces(text);
+  if (!text.starts_with(mark)) return false;
+  text.remove_prefix(1);
+  skip_spaces(text);
+  return true;
+}
+
+/// Takes the key or value at the start of `text`. Empty if the text ends within it.
+std::string_view take_value(std::string_view& text) {
+  std::size_t depth = 0;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char next = text[i];
+    if (next == '"') {
+      for (++i; i < text.size() && text[i] != '"';) i += text[i] == '\\' ? 2 : 1;
+    } else if (next == '{' || next == '[') {
+      ++depth;
+    } else if (depth > 0) {
+      if (next == '}' || next == ']') --depth;
+    } else if (next == ',' || next == ':' || next == '}' || next == ']') {
+      const std::string_view value = text.substr(0, i);
+      text.remove_prefix(i);
+      return value.substr(0, value.find_last_not_of(" \t\r\n") + 1);
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Json verbatim(std::string_view text) { return Json::binary({text.begin(), text.end()}); }
+
+std::string_view text_under(std::string_view json, std::initializer_list<std::string_view> keys) {
+  for (const std::string_view key : keys) {
+    if (!take_mark(json, '{')) return {};
+    while (take_value(json) != fmt::format("\"{}\"", key)) {
+      if (!take_mark(json, ':') || take_value(json).empty() || !take_mark(json, ',')) return {};
+    }
+    if (!take_mark(json, ':')) return {};
+  }
+  return take_value(json);
+}
+
+std::map<std::string, Json> members_of(const Json& object) {
+  if (!object.is_binary()) return object;
+  const Json::binary_t& bytes = object.get_binary();
+  std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  std::map<std::string, Json> members;
+  for (bool goes_on = take_mark(text, '{') && !text.starts_with('}'); goes_on;
+       goes_on = take_mark(text, ',')) {
+    const Json key = parse_json(take_value(text));
+    const std::string_view value = take_mark(text, ':') ? take_value(text) : "";
+    if (!key.is_string() || value.empty()) fail<DataError>("not valid JSON at {}", excerpt(key));
+    members[key] = verbatim(value);
+  }
+  if (text != "}") fail<DataError>("not valid JSON at {:.40}", text);
+  return members;
+}
+
+}  // namespace chunkwise::internal
