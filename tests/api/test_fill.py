@@ -150,3 +150,14 @@ def test_integers_have_no_gaps_and_bad_input_raises():
     for coords, message in ([0, 1], "needs 3 coordinates"), ([0, 2, 2], "must increase"):
         with pytest.raises(ValueError, match=message):
             cw.interpolate_na([1, np.nan, 2], 0, coords=coords)
+
+
+@pytest.mark.parametrize("first", [0, -3.25, 1e9])
+@pytest.mark.parametrize("step", [0.1, 0.25, 86400e9])
+def test_gaps_between_evenly_spaced_coordinates_equal_numpys_lines(first, step):
+    rng = np.random.default_rng(0)
+    coords, values = first + np.arange(500) * step, rng.normal(size=500).astype("float32")
+    values[1:-1][rng.random(498) < 0.5] = np.nan
+    known = ~np.isnan(values)
+    expected = np.interp(coords, coords[known], values[known]).astype("float32")
+    assert_same(cw.interpolate_na(cw.asarray(values), 0, coords=coords), expected)

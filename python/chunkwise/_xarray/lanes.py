@@ -139,11 +139,15 @@ def label_of_least(original: Original, self: Any, dim: Any = None, **options: An
     return _label_of_extreme(original, self, dim, np.inf, options)
 
 
+def _mean_by_numpy(values: Any, **options: Any) -> Any:
+    with xr.set_options(use_numbagg=False):
+        return duck_array_ops.mean(values, **options)
+
+
 def coarsen(original: Original, self: Any, obj: Any, *args: Any, **options: Any) -> None:
     """For the means of the coordinates, numbagg would spend a second compiling."""
     original(self, obj, *args, **options)
-    self.coord_func = dict(self.coord_func)
-    for name, coordinate in obj.coords.items():
-        is_mean = self.coord_func[name] in ("mean", duck_array_ops.mean)
-        if is_mean and coordinate.dtype.kind in "iuf":
-            self.coord_func[name] = np.nanmean
+    self.coord_func = {
+        name: _mean_by_numpy if function in ("mean", duck_array_ops.mean) else function
+        for name, function in self.coord_func.items()
+    }

@@ -97,11 +97,29 @@ NodePtr reversed(const NodePtr& node, int axis) {
   return view_along(node, axis, Run{extent - 1, -1, extent});
 }
 
-/// The coordinates along `axis` as float64, and `max_gap` in their unit. Times count from the
-/// first, since float64 does not hold nanoseconds since 1970.
-std::pair<NodePtr, NodePtr> places_along(const Coords& shape, int axis, const GapOptions& options) {
-  NodePtr places = positions(shape, axis);
-  NodePtr max_gap = options.max_gap ? constant(*options.max_gap) : nullptr;
+/// Where the positions along an axis lie, as float64.
+struct Places {
+  NodePtr values;
+  /// In their unit, or null.
+  NodePtr max_gap;
+  /// If it is set, each place is exactly `first + position * step`.
+  std::optional<double> step = 1;
+  double first = 0;
+};
+
+std::optional<double> even_step(const std::vector<double>& numbers) {
+  if (numbers.size() < 2) return {};
+  const double step = numbers[1] - numbers[0];
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    if (numbers[i] != numbers[0] + static_cast<double>(i) * step) return {};
+  }
+  return step;
+}
+
+/// Times count from the first, since float64 does not hold nanoseconds since 1970.
+Places places_along(const Coords& shape, int axis, const GapOptions& options) {
+  Places places{positions(shape, axis), options.max_gap ? constant(*options.max_gap) : nullptr};
+  NodePtr& max_gap = places.max_gap;
   if (options.coords) {
     NodePtr coords = node_of(*options.coords);
     if (coords->shape() != Coords{shape[axis]}) {
@@ -119,11 +137,14 @@ std::pair<NodePtr, NodePtr> places_along(const Coords& shape, int axis, const Ga
     const std::vector<double> numbers = evaluate_as<double>(coords);
     if (std::ranges::adjacent_find(numbers, std::not_fn(std::less())) != numbers.end())
       throw ValueError("the coordinates must increase");
-    places = reshaped(coords, places->shape());
+    places.values = reshaped(coords, places.values->shape());
+    places.step = even_step(numbers);
+    if (places.step) places.first = numbers.front();
   }
   if (max_gap && !max_gap->dtype().is_real())
     throw TypeError("max_gap must be a timedelta if the coordinates are times, and else a number");
-  return {cast(places, float64), max_gap};
+  places.values = cast(places.values, float64);
+  return places;
 }
 
 }  // namespace
@@ -156,20 +177,26 @@ Array interpolate_na(const Array& x, int axis, const GapOptions& options) {
   const NodePtr input = node_of(x);
   const Along along{normalize_axis(axis, input->rank())};
   if (!input->dtype().is_real()) refuse_dtype("interpolate_na", input->dtype());
-  const auto [places, max_gap] = places_along(input->shape(), along.axis, options);
-  // A complex number carries a value together with its place.
+  const Places places = places_along(input->shape(), along.axis, options);
+  const NodePtr& max_gap = places.max_gap;
+  // A complex number carries a value together with its place or, in half the room, its position.
   const bool is_narrow =
-      input->dtype().itemsize() <= 4 && !options.coords && input->shape()[along.axis] <= 1 << 24;
+      input->dtype().itemsize() <= 4 && places.step && input->shape()[along.axis] <= 1 << 24;
   const DType part = is_narrow ? float32 : float64;
-  const NodePtr points = complex_of(cast(input, part), cast(places, part));
+  const NodePtr marks = is_narrow ? positions(input->shape(), along.axis) : places.values;
+  const NodePtr points = complex_of(cast(input, part), cast(marks, part));
   const NodePtr before = forward_filled(points, along, options.limit.value_or(kNoLimit));
   const NodePtr after = backward_filled(points, along);
   if (!input->dtype().is_float()) return make_array(input, x.dims());
 
   const Term start = cast(real_part(before), float64);
   const Term end = cast(real_part(after), float64);
-  const Term width = Term(cast(imag_part(after), float64)) - imag_part(before);
-  const Term line = (end - start) / width * (Term(places) - imag_part(before)) + start;
+  const auto place_of = [&](const NodePtr& point) {
+    const Term mark = cast(imag_part(point), float64);
+    return is_narrow ? Term(mark * *places.step + places.first) : mark;
+  };
+  const Term width = place_of(after) - place_of(before);
+  const Term line = (end - start) / width * (Term(places.values) - place_of(before)) + start;
   // A line from an infinity has no slope, but stays there.
   const NodePtr filling = cast(select(of("isnan", line), start + end, line), input->dtype());
   const Term is_filled =
