@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 import chunkwise as cw
 
 from . import (
+    breadth,
     budget,
     climatology,
     collective,
@@ -42,6 +43,7 @@ RACES: dict[str, Callable[[Settings], None]] = {
     "numpy-shapes": variety.shapes,
     "numpy-int16": variety.int16,
     "numpy-avx2": variety.avx2,
+    "breadth": breadth.breadth,
     "partitions": variety.partitions,
     "scaling": variety.scaling,
     "numba": in_memory.numba,

@@ -38,6 +38,15 @@ Array trapezoid(const Array& y, const TrapezoidOptions& options = {});
 Array select(const std::vector<Array>& conditions, const std::vector<Operand>& choices,
              const Operand& otherwise = 0);
 
+struct ClosenessOptions {
+  Operand rtol = 1e-5;
+  Operand atol = 1e-8;
+  bool equal_nan = false;
+};
+
+/// Whether each element of `a` is within `atol + rtol * abs(b)` of that of `b`.
+Array isclose(const Operand& a, const Operand& b, const ClosenessOptions& options = {});
+
 /// The weights of an average sum to zero.
 class ZeroDivisionError : public Error {
  public:

@@ -67,15 +67,21 @@ Axis take_axis(CopyAxes& axes, int axis, std::int64_t itemsize) {
   return taken;
 }
 
+/// All is passed by value, since a write of bytes might otherwise change it.
+template <class Size>
+void copy_sized(std::byte* to, const std::byte* from, const Axis rows, const Axis columns,
+                const Size size) {
+  for (std::int64_t row = 0; row < rows.extent; ++row, to += rows.to, from += rows.from) {
+#pragma GCC unroll 8
+    for (std::int64_t column = 0; column < columns.extent; ++column) {
+      std::memcpy(to + column * columns.to, from + column * columns.from, size);
+    }
+  }
+}
+
 void copy_elements(std::byte* to, const std::byte* from, Axis rows, Axis columns,
                    std::size_t itemsize) {
-  visit_size(itemsize, [=](auto size) mutable {
-    for (std::int64_t row = 0; row < rows.extent; ++row, to += rows.to, from += rows.from) {
-      for (std::int64_t column = 0; column < columns.extent; ++column) {
-        std::memcpy(to + column * columns.to, from + column * columns.from, size);
-      }
-    }
-  });
+  visit_size(itemsize, [&](auto size) { copy_sized(to, from, rows, columns, size); });
 }
 
 void repeat_element(std::byte* to, const void* element, std::size_t itemsize, std::size_t size) {

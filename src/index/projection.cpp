@@ -4,6 +4,8 @@
 #include <cstring>
 #include <tuple>
 
+#include "base/dtypes.hpp"
+
 namespace chunkwise::internal {
 
 BlockGrid::BlockGrid(const Coords& shape, const Coords& block, const Coords& strides)
@@ -89,20 +91,21 @@ Strided Projection::view(std::byte* block) const {
 }
 
 template <class Copy>
-void Projection::for_each_part(const Strided& box, std::byte* block, Copy copy) const {
+void Projection::for_each_part(const Strided& box, std::byte* block, int rank, Copy copy) const {
   Coords counts;
-  for (int axis = 0; axis < rank_; ++axis) {
+  for (int axis = 0; axis < rank; ++axis) {
     counts.push_back(static_cast<std::int64_t>(axes_[axis].end - axes_[axis].begin));
   }
-  Coords choice(rank_, 0);
-  Coords shape(rank_, 0);
+  Coords choice(rank, 0);
+  Coords shape(rank, 0);
   Strided in_box = box;
+  in_box.strides.resize(rank, 0);
   Strided in_block{nullptr, shape};
   do {
     in_box.data = box.data;
     in_block.data = block + fixed_offset_;
     bool one_element = true;
-    for (int axis = 0; axis < rank_; ++axis) {
+    for (int axis = 0; axis < rank; ++axis) {
       const Piece& piece = axes_[axis].pieces[axes_[axis].begin + choice[axis]];
       shape[axis] = piece.count;
       in_box.data += piece.position * box.strides[axis];
@@ -123,6 +126,18 @@ void copy_part(const Strided& to, const Strided& from, const Coords& shape, bool
   } else {
     copy_strided(to, from, shape, itemsize);
   }
+}
+
+/// Where an element lies within a row of the box, and within one of the block.
+struct Offsets {
+  std::int64_t to;
+  std::int64_t from;
+};
+
+template <class Size>
+void pick(std::byte* to, const std::byte* from, std::span<const Offsets> elements, Size size) {
+#pragma GCC unroll 4
+  for (const Offsets element : elements) std::memcpy(to + element.to, from + element.from, size);
 }
 
 /// `Size` is that of the value, or 0 for any size.
@@ -159,21 +174,55 @@ void Projection::fill_where(std::byte* block, const Strided& mask, ByteView valu
   if (value.size() == 2) fill = fill_part_where<2>;
   if (value.size() == 4) fill = fill_part_where<4>;
   if (value.size() == 8) fill = fill_part_where<8>;
-  for_each_part(mask, block,
+  for_each_part(mask, block, rank_,
                 [&](const Strided& in_mask, const Strided& in_block, const Coords& shape, bool) {
                   fill(in_block, in_mask, shape, value);
                 });
 }
 
+bool Projection::has_short_pieces_in_rows() const {
+  constexpr std::size_t kManyPieces = 4;
+  constexpr std::int64_t kShortPiece = 8;
+  if (rank_ < 2) return false;
+  const Axis& last = axes_[rank_ - 1];
+  return last.end - last.begin >= kManyPieces &&
+         std::all_of(&last.pieces[last.begin], last.pieces.data() + last.end,
+                     [](const Piece& piece) { return piece.count < kShortPiece; });
+}
+
+void Projection::gather_by_element(const Strided& box, std::byte* block,
+                                   std::size_t itemsize) const {
+  const Axis& last = axes_[rank_ - 1];
+  std::vector<Offsets> elements;
+  for (const Piece& piece : std::span(last.pieces).subspan(last.begin, last.end - last.begin)) {
+    for (std::int64_t i = 0; i < piece.count; ++i) {
+      elements.push_back(
+          {(piece.position + i) * box.strides[rank_ - 1], piece.offset + i * piece.stride});
+    }
+  }
+  visit_size(itemsize, [&](auto size) {
+    for_each_part(box, block, rank_ - 1,
+                  [&](const Strided& in_box, const Strided& in_block, const Coords& rows, bool) {
+                    Coords row(rows.size(), 0);
+                    do {
+                      pick(in_box.data + dot(row, in_box.strides),
+                           in_block.data + dot(row, in_block.strides), elements, size);
+                    } while (advance(row, rows));
+                  });
+  });
+}
+
 void Projection::gather(const Strided& box, std::byte* block, std::size_t itemsize) const {
-  for_each_part(box, block,
+  // Piece by piece, such a copy would go down the columns and use little of each cache line.
+  if (has_short_pieces_in_rows()) return gather_by_element(box, block, itemsize);
+  for_each_part(box, block, rank_,
                 [&](const Strided& in_box, const Strided& in_block, const Coords& shape, bool one) {
                   copy_part(in_box, in_block, shape, one, itemsize);
                 });
 }
 
 void Projection::scatter(std::byte* block, const Strided& box, std::size_t itemsize) const {
-  for_each_part(box, block,
+  for_each_part(box, block, rank_,
                 [&](const Strided& in_box, const Strided& in_block, const Coords& shape, bool one) {
                   copy_part(in_block, in_box, shape, one, itemsize);
                 });

@@ -64,8 +64,11 @@ class Projection {
     void start_at(std::size_t first);
   };
 
+  /// Calls `copy` for each combination of pieces along the first `rank` axes.
   template <class Copy>
-  void for_each_part(const Strided& box, std::byte* block, Copy copy) const;
+  void for_each_part(const Strided& box, std::byte* block, int rank, Copy copy) const;
+  [[nodiscard]] bool has_short_pieces_in_rows() const;
+  void gather_by_element(const Strided& box, std::byte* block, std::size_t itemsize) const;
 
   std::array<Axis, Coords::kCapacity> axes_;
   int rank_ = 0;

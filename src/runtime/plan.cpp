@@ -80,9 +80,10 @@ std::string Plan::explain() const {
                           input->dtype().name(), to_string(input->shape()));
     }
     const Allotment allotment = allot(evaluation_, workload);
-    text += fmt::format("  needs about {} of memory on {} thread{}\n",
+    text += fmt::format("  needs about {} of memory on {} thread{}, for {} task{}\n",
                         size_text(static_cast<double>(allotment.needed_bytes)), allotment.workers,
-                        allotment.workers == 1 ? "" : "s");
+                        allotment.workers == 1 ? "" : "s", workload.tasks,
+                        workload.tasks == 1 ? "" : "s");
   }
   return text;
 }

@@ -249,3 +249,22 @@ assert abs((a @ a.T).mean().item() / 15_000 - 1) < 0.01
 assert peak_mib() - before < 48, peak_mib() - before
 """
     run_python(code, tmp_path / "a.zarr")
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int64"])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a: a @ a.T,
+        lambda a: a[:, :280].T @ a[:, :280],
+        lambda a: (a @ a.T)[100:, 100:],
+        lambda a: (a @ a.T)[:-100, 100:],
+        lambda a: a @ a[::-1].T,
+        lambda a: a[:300] @ a[:300],
+    ],
+)
+def test_products_with_their_own_transpose_and_ones_like_them(function, dtype):
+    values = np.random.default_rng(0).integers(-9, 9, (421, 300)).astype(dtype)
+    with cw.config(memory="4MiB"):
+        product = np.asarray(function(cw.asarray(values, block_shape=(50, 70))))
+    np.testing.assert_array_equal(product, function(values), strict=True)

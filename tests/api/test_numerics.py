@@ -180,3 +180,24 @@ def test_strings():
     values = noise((5, 4), "f8")
     text = "trapezoid(gradient(a, 2.0, axis=0), dx=3) + average(select([a > 0], [a]), 1)"
     assert_near(cw.expr(text, a=values), eval(text, vars(np) | {"a": values}))
+
+
+@given(
+    st.data(),
+    st.sampled_from([{}, {"rtol": 0.5}, {"atol": 2, "rtol": 0}, {"equal_nan": True}]),
+    st.sampled_from([None, 3, 1000, 0.1, 1e10, np.inf, np.nan, True, np.float64(2)]),
+)
+def test_isclose_equals_numpy(data, options, number):
+    dtypes = st.sampled_from(["f2", "f4", "f8", "i1", "u8", "?", "c8"])
+    a, b = (data.draw(cws.values(shape, data.draw(dtypes))) for shape in [(5, 9), (9,)])
+    pairs = [(a, b), (a, a)] if number is None else [(a, number), (number, a)]
+    for pair in pairs:
+        ours = [cw.asarray(x) if isinstance(x, np.ndarray) else x for x in pair]
+        with np.errstate(all="ignore"):
+            assert_same(cw.isclose(*ours, **options), np.isclose(*pair, **options))
+
+
+def test_numpys_isclose_is_lazy_but_for_times():
+    assert isinstance(np.isclose(cw.arange(3), 1), cw.Array)
+    steps = np.arange(3).astype("m8[s]")
+    assert np.isclose(cw.asarray(steps), steps, atol=steps[1]).all()

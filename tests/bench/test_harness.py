@@ -4,8 +4,19 @@ import numpy as np
 import pytest
 
 import chunkwise as cw
+from bench import breadth
 from bench.field import field
-from bench.harness import OURS, Outcome, Row, WrongResult, agrees, matches, measure, report
+from bench.harness import (
+    OURS,
+    Outcome,
+    Row,
+    Settings,
+    WrongResult,
+    agrees,
+    matches,
+    measure,
+    report,
+)
 from bench.jobs import JOBS
 
 EXPECTED = np.linspace(1, 2, 100_000)
@@ -54,3 +65,10 @@ def test_each_row_passes_its_check_and_only_on_its_own_operands(job):
     check = job.check(operands[:3])
     assert check(job.evaluate(arrays[:3]), True)
     assert not check(job.evaluate(arrays[1:]), True)
+
+
+@pytest.mark.parametrize("shape", [(10, 10, 10), (50, 90, 130)])
+def test_each_everyday_call_equals_numpy(shape, tmp_path):
+    rows = breadth.rows(breadth.operands(shape, rows=25), Settings(2, 1, frozenset(), tmp_path))
+    verdicts = {row.name: row.is_right(row.contenders[OURS](), True) for row in rows}
+    assert verdicts == dict.fromkeys(breadth.CALLS, True)

@@ -113,6 +113,7 @@ _MORE_TYPES = {
     np.cov,
     np.gradient,
     np.interp,
+    np.isclose,
     np.median,
     np.nanmedian,
     np.nanpercentile,

@@ -112,6 +112,12 @@ void swap_bytes(DType dtype, ByteView from, MutableBytes to) {
 }
 
 void normalize_bools(MutableBytes values) {
+  // Nearly all bools are 0 or 1 already, which whole words show at once.
+  constexpr std::uint64_t kHighBits = 0xFEFEFEFEFEFEFEFE;
+  while (values.size() >= sizeof kHighBits &&
+         (load_little<std::uint64_t>(values.data()) & kHighBits) == 0) {
+    values = values.subspan(sizeof kHighBits);
+  }
   for (std::byte& value : values) value = std::min(value, std::byte{1});
 }
 

@@ -27,6 +27,15 @@ Array selected(const ArrayState& state, const Selection& selection) {
   return make_array(std::move(values), std::move(dims), state.attrs());
 }
 
+template <class Size>
+void pick_entries(const std::byte* table, std::int64_t length,
+                  std::span<const std::int64_t> indices, Size size, std::byte* out) {
+  for (const std::int64_t index : indices) {
+    std::memcpy(out, table + checked_index(index, length, 0) * size, size);
+    out += size;
+  }
+}
+
 /// `table[indices]`, for a table with one axis that may be held in plain memory. Unlike a view, it
 /// holds no list of the indices, which are int64 and may count from the end.
 class LookUp final : public Algorithm {
@@ -41,14 +50,8 @@ class LookUp final : public Algorithm {
     const auto loop = [length = call.inputs.front()->size(), itemsize = call.dtype.itemsize()](
                           const std::byte* table, const std::byte* indices, std::int64_t count,
                           std::byte* out) {
-      visit_size(itemsize, [=](auto size) {
-        std::byte* to = out;
-        for (const std::int64_t index :
-             std::span(reinterpret_cast<const std::int64_t*>(indices), count)) {
-          std::memcpy(to, table + checked_index(index, length, 0) * size, size);
-          to += size;
-        }
-      });
+      const std::span all(reinterpret_cast<const std::int64_t*>(indices), count);
+      visit_size(itemsize, [&](auto size) { pick_entries(table, length, all, size, out); });
     };
     return answers_from_table(plan, call.inputs.front(), call.inputs.back(), call.dtype,
                               "a table look-up", loop);
@@ -74,7 +77,9 @@ std::optional<Array> looked_up(const Array& table, const Key& key) {
     return {};
   }
   const NodePtr indices = cast(node_of(codes->compute()), int64);
-  check_indices(make_array(indices), table.size(), 0);
+  const std::size_t bits = 8 * codes->dtype().itemsize();
+  const bool has_every_code = bits <= 16 && table.size() >= std::int64_t{1} << bits;
+  if (!has_every_code) check_indices(make_array(indices), table.size(), 0);
   const bool keeps_name = codes->ndim() == 1;
   return make_array(look_up(node_of(table), indices), keeps_name ? table.dims() : Dims(),
                     typed_attrs(table));

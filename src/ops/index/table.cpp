@@ -1,5 +1,8 @@
 #include "ops/index/table.hpp"
 
+#include <algorithm>
+#include <array>
+#include <atomic>
 #include <mutex>
 
 #include "base/strided.hpp"
@@ -9,20 +12,43 @@ namespace chunkwise::internal {
 
 namespace {
 
-/// The values of an expression with one axis, evaluated by the first worker that needs them.
-struct HeldTable {
+/// The values of an expression with one axis. The workers that first need them share the work.
+class HeldTable {
+ public:
   const std::byte* get(Worker& worker, const Expression& table) {
-    const std::scoped_lock lock(mutex);
-    if (values.size() == 0) {
-      AlignedBuffer all(static_cast<std::size_t>(byte_size(table.shape(), table.dtype())));
-      table.evaluate(worker, {{0}, table.shape()}, {all.data(), {byte_size({}, table.dtype())}});
-      values = std::move(all);
+    const std::int64_t length = table.shape()[0];
+    const std::int64_t itemsize = byte_size({}, table.dtype());
+    std::call_once(allocated_,
+                   [&] { values_ = AlignedBuffer(static_cast<std::size_t>(length * itemsize)); });
+    const std::int64_t step = std::max(ceil_div(length, std::ssize(parts_)), kShortestPart);
+    // The second round waits for the parts that others have taken.
+    for (const bool waits : {false, true}) {
+      for (std::int64_t first = 0; first < length && !is_whole_; first += step) {
+        Part& part = parts_[first / step];
+        std::unique_lock lock(part.mutex, std::try_to_lock);
+        if (!lock && waits) lock.lock();
+        if (!lock || part.is_done) continue;
+        table.evaluate(worker, {{first}, {std::min(step, length - first)}},
+                       {values_.data() + first * itemsize, {itemsize}});
+        part.is_done = true;
+      }
     }
-    return values.data();
+    if (!is_whole_) is_whole_ = true;
+    return values_.data();
   }
 
-  std::mutex mutex;
-  AlignedBuffer values;
+ private:
+  static constexpr std::int64_t kShortestPart = std::int64_t{1} << 18;
+
+  struct Part {
+    std::mutex mutex;
+    bool is_done = false;
+  };
+
+  std::once_flag allocated_;
+  AlignedBuffer values_;
+  std::array<Part, 64> parts_;
+  std::atomic<bool> is_whole_ = false;
 };
 
 }  // namespace

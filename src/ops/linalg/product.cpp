@@ -45,6 +45,8 @@ struct PartialSums {
   std::array<Expression, 2> operands;
   Coords depth;
   ProductTiling tiling;
+  /// If so, tiles above the diagonal are not needed, and get zeros.
+  bool is_symmetric;
 
   /// `numbers` has one for each axis of the partial sums.
   [[nodiscard]] ProductAxes in_groups(const Coords& numbers) const {
@@ -58,6 +60,9 @@ struct PartialSums {
 
   void compute(Worker& worker, const Box& box, const Strided& out) const {
     const DType dtype = operands.front().dtype();
+    if (is_symmetric && box.start[2] >= box.start[1] + box.shape[1]) {
+      return fill_strided(out, box.shape, Scalar::zero(dtype));
+    }
     const bool is_whole = box.shape == with_first(1, tiling.tile.result());
     const Strided sums = is_whole ? out : worker.take(box.shape, dtype);
     const Coords steps = grid_shape(depth, tiling.tile.depth);
@@ -128,6 +133,29 @@ struct Supply {
   bool is_computed = false;
 };
 
+/// Whether `right` is the transpose of the matrix `left`, as in `a @ a.T` and `a.T @ a`.
+bool are_transposes(const PlannedPtr& left, const PlannedPtr& right) {
+  const auto origin = [](PlannedPtr node, IndexMap map) {
+    for (; node->as<View>() != nullptr; node = node->inputs().front()) {
+      map = node->as<View>()->map.then(map);
+    }
+    return std::pair(node, map);
+  };
+  return left->rank() == 2 && right->rank() == 2 &&
+         origin(left, IndexMap::arrange(left->shape(), {1, 0})) ==
+             origin(right, IndexMap::identity(right->shape()));
+}
+
+/// The symmetric matrix that has the lower triangle of `matrix`.
+PlannedPtr mirrored(const PlannedPtr& matrix) {
+  const Coords& shape = matrix->shape();
+  const PlannedPtr line = make_planned({shape[0]}, int64, Iota{});
+  const PlannedPtr is_lower = make_planned(shape, bool_, Apply{Op::GreaterEqual},
+                                           {with_new_axes(line, 1), with_new_axes(line, 0)});
+  return make_planned(shape, matrix->dtype(), Apply{Op::Select},
+                      {is_lower, matrix, view(matrix, IndexMap::arrange(shape, {1, 0}))});
+}
+
 class MatrixProduct final : public Algorithm {
  public:
   MatrixProduct(int batch_rank, int depth_rank)
@@ -169,8 +197,10 @@ class MatrixProduct final : public Algorithm {
     };
     const Expression a = compiled(left, left_supply, tile.left(), &ProductAxes::columns);
     const Expression b = compiled(right, right_supply, tile.right(), &ProductAxes::rows);
-    const auto compute =
-        std::bind_front(&PartialSums::compute, PartialSums{{a, b}, extents.depth, tiling});
+    const bool is_symmetric = !tiling.streams && batch_rank_ == 0 && depth_rank_ == 1 &&
+                              tile.result() != call.shape && are_transposes(left, right);
+    const auto compute = std::bind_front(&PartialSums::compute,
+                                         PartialSums{{a, b}, extents.depth, tiling, is_symmetric});
     const Coords block = with_first(1, tile.result());
     // BLAS packs the operands into buffers of its own.
     const std::int64_t elements =
@@ -188,7 +218,8 @@ class MatrixProduct final : public Algorithm {
     }
     std::vector<int> result_axes(call.shape.size());
     std::iota(result_axes.begin(), result_axes.end(), 1);
-    return view(sums, IndexMap::arrange(sums->shape(), result_axes));
+    const PlannedPtr result = view(sums, IndexMap::arrange(sums->shape(), result_axes));
+    return is_symmetric ? mirrored(result) : result;
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <limits>
 #include <string_view>
+#include <vector>
 
 #include "base/dtypes.hpp"
 #include "base/text.hpp"
@@ -124,24 +125,40 @@ class CodedOrdering : public Ordering {
   }
 
  private:
-  /// Several searches go in step and without branches, so that their waits for memory overlap.
   template <class Before, class Found>
   void bisect(const Lanes& table, const std::byte* values, std::int64_t count, Before before,
               Found found) const {
-    constexpr std::int64_t kAtOnce = 16;
+    const auto entry = [&](std::int64_t place) { return key_at(table.values, place); };
+    if (table.length > count) return bisect_in(table.length, entry, values, count, before, found);
+    // Each entry is compared many times, so its key is worked out beforehand.
+    std::vector<Key> keys(table.length);
+    for (std::int64_t place = 0; place < table.length; ++place) keys[place] = entry(place);
+    const auto known = [first = keys.data()](std::int64_t place) { return first[place]; };
+    bisect_in(table.length, known, values, count, before, found);
+  }
+
+  /// Several searches go in step and without branches, so that their waits for memory overlap.
+  template <class Entry, class Before, class Found>
+  void bisect_in(std::int64_t length, Entry entry, const std::byte* values, std::int64_t count,
+                 Before before, Found found) const {
+    constexpr std::int64_t kAtOnce = 8;
     for (std::int64_t first = 0; first < count; first += kAtOnce) {
-      const std::int64_t some = std::min(kAtOnce, count - first);
       std::array<Key, kAtOnce> keys{};
       std::array<std::int64_t, kAtOnce> places{};
-      for (std::int64_t i = 0; i < some; ++i) keys[i] = key_at(values, first + i);
-      for (std::int64_t left = table.length + 1; left > 1; left -= left / 2) {
+      for (std::int64_t i = 0; i < kAtOnce; ++i) {
+        keys[i] = key_at(values, std::min(first + i, count - 1));
+      }
+      for (std::int64_t left = length + 1; left > 1; left -= left / 2) {
         const std::int64_t half = left / 2;
-        for (std::int64_t i = 0; i < some; ++i) {
-          const bool is_past = before(key_at(table.values, places[i] + half - 1), keys[i]);
-          places[i] += half * static_cast<std::int64_t>(is_past);
+#pragma GCC unroll 8
+        for (std::int64_t i = 0; i < kAtOnce; ++i) {
+          places[i] +=
+              half & -static_cast<std::int64_t>(before(entry(places[i] + half - 1), keys[i]));
         }
       }
-      for (std::int64_t i = 0; i < some; ++i) found(first + i, keys[i], places[i]);
+      for (std::int64_t i = 0; i < std::min(kAtOnce, count - first); ++i) {
+        found(first + i, keys[i], places[i]);
+      }
     }
   }
 
@@ -172,9 +189,11 @@ class WordOrdering final : public CodedOrdering<Coding> {
     for (std::int64_t lane = 0; lane < lanes.count; ++lane) {
       const std::byte* values = lanes.values + lane * lanes.length * sizeof(Word);
       Word* out = reinterpret_cast<Word*>(sorted) + lane * lanes.length;
-#pragma omp simd
+      Word has_negative_zero = 0;
+#pragma omp simd reduction(| : has_negative_zero)
       for (std::size_t i = 0; i < keys.size(); ++i) {
         unsorted[i] = to_signed(coding.key(values + i * sizeof(Word)) ^ reverse);
+        has_negative_zero |= load_little<Word>(values + i * sizeof(Word)) == kSignBit<Word> ? 1 : 0;
       }
       kernels_.sort(unsorted, spare.data(), keys.data());
 #pragma omp simd
@@ -182,7 +201,8 @@ class WordOrdering final : public CodedOrdering<Coding> {
         out[i] = coding.bits(static_cast<Word>(keys[i] ^ kLeast ^ reverse));
       }
       if constexpr (std::is_same_v<Coding, FloatCoding<Word>>) {
-        for (const Word key : {Coding::kZero, Coding::kNan}) restore(key, values, keys, out);
+        if (has_negative_zero != 0) restore(Coding::kZero, values, keys, out);
+        restore(Coding::kNan, values, keys, out);
       }
     }
   }

@@ -38,6 +38,22 @@ NodePtr without_last(const NodePtr& line) {
   return view(line, IndexMap::of_box({{0}, {line->size() - 1}}));
 }
 
+/// Whether each of `values` equals an entry of `table`, which has their type and one axis.
+NodePtr contains(const NodePtr& table, const NodePtr& values) {
+  constexpr std::int64_t kFewEntries = 16;
+  if (table->size() > kFewEntries || values->dtype().is_text()) {
+    const NodePtr found = search(sorted({table}, {}), values, Question::Contains);
+    return has_nan(values->dtype()) ? call("logical_and", {found, call("equal", {values, values})})
+                                    : found;
+  }
+  NodePtr found = filled(values->shape(), Scalar::zero(bool_));
+  for (std::int64_t place = 0; place < table->size(); ++place) {
+    const NodePtr entry = view(table, {{}, {AxisMap::fixed(place)}});
+    found = call("logical_or", {found, call("equal", {values, entry})});
+  }
+  return found;
+}
+
 /// Where a new value begins in `line`, which is sorted.
 NodePtr beginnings(const NodePtr& line, bool equal_nan) {
   if (line->size() == 0) return filled({0}, Scalar::zero(bool_));
@@ -164,9 +180,8 @@ Array isin(const Operand& elements, const Operand& tests, bool invert) {
       dtype.is_float() && given.dtype().is_integer() && table->dtype().is_integer();
   if (mixes_signs) dtype = int64;
   const NodePtr values = cast(node_of(given), dtype);
-  NodePtr found = search(sorted({cast(table, dtype)}, {}), values, Question::Contains);
+  NodePtr found = contains(cast(table, dtype), values);
   if (mixes_signs) found = call("logical_and", {found, call("greater_equal", {values, 0})});
-  if (has_nan(dtype)) found = call("logical_and", {found, call("equal", {values, values})});
   return make_array(invert ? call("logical_not", {found}) : found, given.dims());
 }
 

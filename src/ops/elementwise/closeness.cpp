@@ -1,0 +1,54 @@
+// Equality within a tolerance.
+
+#include <array>
+
+#include "api/state.hpp"
+#include "base/fail.hpp"
+#include "chunkwise/numerics.hpp"
+#include "graph/elementwise.hpp"
+#include "ops/definition.hpp"
+
+namespace chunkwise {
+
+using namespace internal;  // NOLINT(google-build-using-namespace)
+
+namespace {
+
+std::vector<Definition> definitions() {
+  return {{"isclose(a, b, rtol=1e-05, atol=1e-08, equal_nan=False)",
+           "Tell whether each element of `a` is within `atol + rtol * abs(b)` of that of `b`.",
+           [](const Operand& a, const Operand& b, const Operand& rtol, const Operand& atol,
+              bool equal_nan) { return isclose(a, b, {rtol, atol, equal_nan}); }}};
+}
+
+const Catalogued kCatalogued("Element-wise functions", definitions);
+
+}  // namespace
+
+Array isclose(const Operand& a, const Operand& b, const ClosenessOptions& options) {
+  const Term x = term_of(a);
+  const Term given = term_of(b);
+  for (const DType dtype : {x.node()->dtype(), given.node()->dtype()}) {
+    if (dtype.is_time() || dtype.is_text())
+      fail<TypeError>("isclose takes numbers, not {}", dtype.name());
+  }
+  // A number takes the precision of the array that it is compared with.
+  const Term y = given.to(common_type(std::array{given.is_weak() ? x : given, given, Term(1.0)}));
+  const NodePtr distance = call("abs", {call("subtract", {x, y})});
+  const Term rtol = term_of(options.rtol);
+  const Term atol = term_of(options.atol);
+  const Term& exact = given.is_weak() ? given : y;
+  NodePtr bound = call("add", {atol, call("multiply", {rtol, call("abs", {exact})})});
+  if (given.is_weak() && rtol.is_weak() && atol.is_weak()) bound = cast(bound, distance->dtype());
+
+  const NodePtr is_near =
+      call("logical_and", {call("less_equal", {distance, bound}), call("isfinite", {exact})});
+  NodePtr close = call("logical_or", {is_near, call("equal", {x, y})});
+  if (options.equal_nan) {
+    close =
+        call("logical_or", {close, call("logical_and", {call("isnan", {x}), call("isnan", {y})})});
+  }
+  return result_of(close, {a, b, options.rtol, options.atol});
+}
+
+}  // namespace chunkwise
