@@ -4,6 +4,7 @@
 
 #include <list>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <unordered_map>
 
@@ -22,8 +23,11 @@ class KernelCache {
  public:
   static KernelCache& instance() {
     static KernelCache* const cache = [] {
-      const auto unlock = [] { instance().mutex_.unlock(); };
-      pthread_atfork([] { instance().mutex_.lock(); }, unlock, unlock);
+      const auto unlock = [] {
+        instance().mutex_.unlock();
+        instance().compiling_.unlock();
+      };
+      pthread_atfork([] { std::lock(instance().compiling_, instance().mutex_); }, unlock, unlock);
       return new KernelCache;
     }();
     return *cache;
@@ -31,12 +35,12 @@ class KernelCache {
 
   template <class Compile>
   Kernel get(std::string key, Compile compile) {
+    if (std::optional<Kernel> known = find(key)) return std::move(*known);
+    const std::scoped_lock turn(compiling_);
+    if (std::optional<Kernel> known = find(key)) return std::move(*known);
+    Kernel kernel = compile();
     const std::scoped_lock lock(mutex_);
-    if (const auto found = places_.find(key); found != places_.end()) {
-      recent_.splice(recent_.begin(), recent_, found->second);
-      return recent_.front().second;
-    }
-    recent_.emplace_front(std::move(key), compile());
+    recent_.emplace_front(std::move(key), std::move(kernel));
     bytes_ += recent_.front().second.bytes;
     places_.emplace(recent_.front().first, recent_.begin());
     while (recent_.size() > kMostKernels || (bytes_ > kMostBytes && recent_.size() > 1)) {
@@ -53,6 +57,16 @@ class KernelCache {
   static constexpr std::size_t kMostBytes = 64 * kMiB;
   using Entries = std::list<std::pair<std::string, Kernel>>;
 
+  std::optional<Kernel> find(const std::string& key) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = places_.find(key);
+    if (found == places_.end()) return {};
+    recent_.splice(recent_.begin(), recent_, found->second);
+    return recent_.front().second;
+  }
+
+  /// Held while a kernel compiles, which does not keep others from those that are there.
+  std::mutex compiling_;
   std::mutex mutex_;
   Entries recent_;
   std::size_t bytes_ = 0;

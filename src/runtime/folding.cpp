@@ -1,9 +1,12 @@
 #include "runtime/folding.hpp"
 
 #include <algorithm>
+#include <atomic>
+#include <ranges>
 #include <utility>
 
 #include "base/packing.hpp"
+#include "runtime/cells.hpp"
 #include "runtime/peers.hpp"
 
 namespace chunkwise::internal {
@@ -170,15 +173,33 @@ void Folding::merge_groups(const Evaluation& evaluation) {
   std::vector<const std::map<Shape, States>*> results;
   results.reserve(partial_.size());
   for (const auto& entry : partial_) results.push_back(&entry.second);
-  run_tasks(evaluation, {.tasks = std::ssize(results)}, [&](Worker& worker, std::int64_t task) {
-    const States& first = results[task]->begin()->second;
+  if (results.empty()) return;
+  const auto shape_of = [&](const auto& groups) {
+    return spec_.result_box(groups.begin()->second.group).shape;
+  };
+  const auto merge = [&](Worker& worker, const std::map<Shape, States>& groups, const Box& part) {
+    const States& first = groups.begin()->second;
     const std::span<Strided> arrays = worker.take_views(2 * first.fields.size());
-    for (const auto& [start, states] : *results[task]) {
-      if (&states == &first) continue;
-      std::ranges::copy(first.fields, std::ranges::copy(states.fields, arrays.begin()).out);
-      merge_.run(spec_.result_box(first.group).shape, arrays, worker.scratch());
+    for (const auto& [start, states] : groups | std::views::drop(1)) {
+      for (std::size_t i = 0; i < first.fields.size(); ++i) {
+        arrays[i] = states.fields[i].at(part.start);
+        arrays[first.fields.size() + i] = first.fields[i].at(part.start);
+      }
+      merge_.run(part.shape, arrays, worker.scratch());
     }
-    finish(worker, first);
+  };
+  // Large states merge in slabs, on all workers. The first result is the largest.
+  constexpr std::int64_t kSlabElements = 8192;
+  const Coords slab = slab_of(shape_of(*results.front()), kSlabElements);
+  const Coords slabs = grid_shape(shape_of(*results.front()), slab);
+  const std::int64_t count = product(slabs);
+  std::vector<std::atomic<std::int64_t>> merged(results.size());
+  const Workload workload{.tasks = std::ssize(results) * count};
+  run_tasks(evaluation, workload, [&](Worker& worker, std::int64_t task) {
+    const auto& groups = *results[task / count];
+    const Box part = cell_box(unravel(task % count, slabs), slab, shape_of(groups));
+    if (product(part.shape) != 0) merge(worker, groups, part);
+    if (++merged[task / count] == count) finish(worker, groups.begin()->second);
   });
   partial_.clear();
 }
