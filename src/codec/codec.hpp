@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "base/bytes.hpp"
 #include "base/coords.hpp"
@@ -24,6 +25,16 @@ struct BlockLayout {
   }
 };
 
+/// Part of an encoded block that can be decoded alone. `prefix`, followed by the `size` bytes at
+/// `offset`, is itself an encoded block: that of the `plain_size` bytes at `plain_offset`.
+struct EncodedPiece {
+  std::size_t plain_offset;
+  std::size_t plain_size;
+  std::size_t offset;
+  std::size_t size;
+  Bytes prefix{};
+};
+
 /// Turns one block of values into bytes and back. Immutable: all workers share one instance.
 /// No buffer needs to be aligned, and none is touched beyond its end.
 class Codec {
@@ -40,6 +51,16 @@ class Codec {
   /// Fills all of `block`. Throws DataError if `encoded` is not a block of that layout.
   virtual void decode(const BlockLayout& layout, ByteView encoded, MutableBytes block,
                       Scratch& scratch) const = 0;
+
+  /// Whether `pieces` may find any.
+  [[nodiscard]] virtual bool has_pieces() const { return false; }
+  /// All the pieces of a block that was encoded into `size` bytes, which begin with `start`. Empty
+  /// if it can only be decoded whole, or seems damaged.
+  [[nodiscard]] virtual std::vector<EncodedPiece> pieces(const BlockLayout& /*layout*/,
+                                                         ByteView /*start*/,
+                                                         std::size_t /*size*/) const {
+    return {};
+  }
 
   /// A block is coded fastest if what follows this many of its bytes starts on a cache line.
   [[nodiscard]] virtual std::size_t header_bytes(const BlockLayout& /*layout*/) const { return 0; }

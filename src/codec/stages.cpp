@@ -44,6 +44,25 @@ class Chain final : public Codec {
     return stages_.serializer->header_bytes(layout_before(stages_.filters.size(), layout));
   }
 
+  [[nodiscard]] bool has_pieces() const override {
+    return stages_.filters.empty() && !stages_.serializer && stages_.byte_codecs.size() == 1 &&
+           stages_.byte_codecs.front()->has_pieces();
+  }
+
+  [[nodiscard]] std::vector<EncodedPiece> pieces(const BlockLayout& layout, ByteView start,
+                                                 std::size_t size) const override {
+    std::vector<EncodedPiece> all;
+    if (has_pieces()) all = stages_.byte_codecs.front()->pieces(start, size);
+    const auto cuts_an_item = [&](const EncodedPiece& piece) {
+      return piece.plain_size % layout.dtype.itemsize() != 0;
+    };
+    if (all.empty() || all.back().plain_offset + all.back().plain_size != layout.bytes() ||
+        std::ranges::any_of(all, cuts_an_item)) {
+      return {};
+    }
+    return all;
+  }
+
   [[nodiscard]] std::size_t scratch_bytes(const BlockLayout& layout) const override {
     const BlockLayout serial = layout_before(stages_.filters.size(), layout);
     std::size_t bytes = stages_.filters.size() * layout.bytes();

@@ -54,6 +54,13 @@ class ByteCodec {
   /// Returns the plain bytes, which lie in `room` or `encoded`. Throws DataError if `encoded` is
   /// damaged, and TooLittleRoom if they do not fit.
   virtual ByteView decode(ByteView encoded, MutableBytes room, Scratch& scratch) const = 0;
+
+  // As those of `Codec`.
+  [[nodiscard]] virtual bool has_pieces() const { return false; }
+  [[nodiscard]] virtual std::vector<EncodedPiece> pieces(ByteView /*start*/,
+                                                         std::size_t /*size*/) const {
+    return {};
+  }
 };
 
 using FilterPtr = std::shared_ptr<const Filter>;

@@ -112,7 +112,7 @@ class ArrayCheck {
     const Box blocks{blocks_of_chunk(array_, position).start, zarr_->blocks_per_chunk()};
     std::vector<std::pair<std::uint64_t, std::int64_t>> by_offset;
     for (std::int64_t i = 0; i < product(blocks.shape); ++i) {
-      const ShardEntry entry = zarr_->find(chunk, position_in(blocks, i));
+      const ShardEntry entry = zarr_->find(chunk, position_in(blocks, i), {}).entry;
       if (!entry.absent()) by_offset.emplace_back(entry.offset, i);
     }
     std::ranges::sort(by_offset);

@@ -323,3 +323,13 @@ def test_mistakes_are_named(web, monkeypatch):
     monkeypatch.setenv("CHUNKWISE_HTTP_TIMEOUT", "soon")
     with pytest.raises(ValueError, match="CHUNKWISE_HTTP_TIMEOUT"):
         cw.open(url)
+
+
+def test_one_level_of_a_large_blosc_chunk_fetches_a_small_part(web):
+    values = np.random.default_rng(0).integers(0, 500, (37, 200, 300)).astype("f4")
+    codec = zarr.codecs.BloscCodec(cname="lz4", blocksize=65536)
+    zarr.create_array(web.folder / "a", data=values, chunks=values.shape, compressors=codec)
+    assert_same(cw.open(f"{web.proxy.url}/{web.name}/a")[20], values[20])
+    asked = [one.headers["range"][6:].split("-") for one in web.proxy.fetches("/c/")]
+    size = (web.folder / "a/c/0/0/0").stat().st_size
+    assert 0 < sum(int(last) - int(first) for first, last in asked) < size / 4

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -94,6 +95,23 @@ void decode_pieces(const Header& header, ByteView encoded, MutableBytes plain, S
   }
 }
 
+/// A piece, with the header and the offset that make it a container of its own.
+EncodedPiece piece_alone(const Header& whole, std::size_t number, std::size_t offset,
+                         std::size_t size) {
+  constexpr std::uint32_t kPrefixBytes = sizeof(Header) + kWord;
+  const std::size_t first = number * whole.piece_bytes;
+  Header header = whole;
+  header.plain_bytes = header.piece_bytes =
+      std::min(whole.piece_bytes, static_cast<std::uint32_t>(whole.plain_bytes - first));
+  header.encoded_bytes = kPrefixBytes + static_cast<std::uint32_t>(size);
+  // A last piece that is short has one stream.
+  if (header.piece_bytes != whole.piece_bytes) header.flags |= kUnsplitFlag;
+  EncodedPiece piece{first, header.plain_bytes, offset, size, Bytes(kPrefixBytes)};
+  store_little(piece.prefix.data(), header);
+  store_little(&piece.prefix[sizeof(Header)], kPrefixBytes);
+  return piece;
+}
+
 /// A plane of noise over few symbols has many short matches. They save little, and take most of
 /// the time both ways. Looks closely at the start, and coarsely at all of it for long matches.
 bool lz4_gains_little(ByteView plain, MutableBytes room) {
@@ -163,6 +181,32 @@ class Blosc final : public ByteCodec {
       fail_damaged();
     }
     return plain;
+  }
+
+  [[nodiscard]] bool has_pieces() const override { return true; }
+
+  [[nodiscard]] std::vector<EncodedPiece> pieces(ByteView start, std::size_t size) const override {
+    if (start.size() < sizeof(Header)) return {};
+    const auto header = load_little<Header>(start.data());
+    if ((header.flags & BLOSC_MEMCPYED) != 0 || header.piece_bytes == 0 ||
+        header.encoded_bytes > size || sizeof(Header) + header.pieces() * kWord > start.size()) {
+      return {};
+    }
+    // Several threads write the pieces in any order, and each ends where the next begins.
+    std::vector<std::uint32_t> offsets(header.pieces());
+    for (std::size_t i = 0; i < offsets.size(); ++i) {
+      offsets[i] = load_little<std::uint32_t>(&start[sizeof(Header) + i * kWord]);
+      if (offsets[i] >= header.encoded_bytes) return {};
+    }
+    std::set<std::uint32_t> bounds(offsets.begin(), offsets.end());
+    if (bounds.size() != offsets.size()) return {};
+    bounds.insert(header.encoded_bytes);
+    std::vector<EncodedPiece> all;
+    all.reserve(offsets.size());
+    for (const std::uint32_t offset : offsets) {
+      all.push_back(piece_alone(header, all.size(), offset, *bounds.upper_bound(offset) - offset));
+    }
+    return all;
   }
 
  private:

@@ -7,6 +7,7 @@
 #include "base/fail.hpp"
 #include "codec/digest.hpp"
 #include "format/zarr/fetcher.hpp"
+#include "format/zarr/pieces.hpp"
 #include "format/zarr/reader.hpp"
 
 namespace chunkwise::internal {
@@ -73,6 +74,13 @@ Region ChunkWatch::needed_in(const Coords& cell, const Coords& cell_shape) const
     part.back().start -= corner;
   }
   return part;
+}
+
+std::optional<Region> ChunkWatch::part_to_read(const Coords& block) const {
+  const BlockLayout layout = block_layout(chunks_->geometry());
+  if (!may_be_read_in_pieces(chunks_->codec(), layout)) return {};
+  Region part = needed_in(block, layout.shape);
+  return leaves_out_most(layout, part) ? std::optional(std::move(part)) : std::nullopt;
 }
 
 bool ChunkWatch::is_needed_whole(const Coords& chunk) const {

@@ -41,6 +41,9 @@ class ChunkWatch final : public Source,
   [[nodiscard]] bool is_remote() const override { return has_latency_; }
   [[nodiscard]] std::unique_ptr<Fetcher> fetcher() const override;
 
+  /// The needed elements of a block, if it is worth reading only those.
+  [[nodiscard]] std::optional<Region> part_to_read(const Coords& block) const;
+
   // Readers make these calls, which may throw StaleError.
 
   ValueStamp note_opened(const OpenChunk& chunk) const;

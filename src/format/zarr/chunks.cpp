@@ -8,6 +8,7 @@
 #include "base/fail.hpp"
 #include "codec/stages.hpp"
 #include "format/remote_finding.hpp"
+#include "format/zarr/pieces.hpp"
 #include "format/zarr/provenance.hpp"
 
 namespace chunkwise::internal {
@@ -130,6 +131,17 @@ OpenChunk Chunks::open(const Store& store, const Coords& chunk, Scratch& scratch
     first = {index->encoded_size(), !index->at_start()};
     if (whole) first.size += entries_per_chunk() * largest_block_;
   }
+  return opened(store, chunk, first, scratch);
+}
+
+OpenChunk Chunks::open_for_pieces(const Coords& chunk, Scratch& scratch) const {
+  if (metadata_.encoding.index) return open(chunk, scratch);
+  return opened(*location_.store, chunk, {kPieceTableBytes}, scratch);
+}
+
+OpenChunk Chunks::opened(const Store& store, const Coords& chunk, FirstRead first,
+                         Scratch& scratch) const {
+  const std::optional<ShardIndex>& index = metadata_.encoding.index;
   OpenChunk opened{chunk, open_value(store, chunk, first), {}};
   if (!opened.value) return opened;
   const std::uint64_t size = opened.value->size();
@@ -146,25 +158,24 @@ OpenChunk Chunks::open(const Store& store, const Coords& chunk, Scratch& scratch
   return opened;
 }
 
-void Chunks::read(const OpenChunk& chunk, const Coords& block, MutableBytes out,
-                  Scratch& scratch) const {
-  decode(block, chunk.value.get(), find(chunk, block), out, scratch);
+void Chunks::read(const OpenChunk& chunk, const Coords& block, MutableBytes out, Scratch& scratch,
+                  const std::optional<Region>& part) const {
+  decode(block, chunk.value.get(), find(chunk, block, part), out, scratch);
 }
 
-void Chunks::decode(const Coords& block, const Value* file, ShardEntry entry, MutableBytes out,
-                    Scratch& scratch) const {
-  if (entry.absent()) {
-    fill_bytes(out, geometry().fill_value);
-    return;
+void Chunks::decode(const Coords& block, const Value* file, const BlockPlace& place,
+                    MutableBytes out, Scratch& scratch) const try {
+  if (place.entry.absent()) return fill_bytes(out, geometry().fill_value);
+  for (const EncodedPiece& piece : place.pieces) {
+    decode_piece(codec(), layout_.dtype, piece, *file, out, scratch);
   }
+  if (!place.pieces.empty()) return;
   const Scratch::Frame frame(scratch);
-  const MutableBytes encoded = scratch.take(entry.size);
-  try {
-    file->read(entry.offset, encoded);
-    codec().decode(layout_, encoded, out, scratch);
-  } catch (const DataError& error) {
-    fail_block(block, error.what());
-  }
+  const MutableBytes encoded = scratch.take(place.entry.size);
+  file->read(place.entry.offset, encoded);
+  codec().decode(layout_, encoded, out, scratch);
+} catch (const DataError& error) {
+  fail_block(block, error.what());
 }
 
 void Chunks::refuse_if_lost(const Coords& chunk) const {
@@ -181,7 +192,8 @@ void Chunks::refuse_if_lost(const Coords& chunk) const {
       location_.store->describe(key(chunk)), location_.child(kSaveRecordName).path());
 }
 
-ShardEntry Chunks::find(const OpenChunk& chunk, const Coords& block) const {
+BlockPlace Chunks::find(const OpenChunk& chunk, const Coords& block,
+                        const std::optional<Region>& part) const {
   if (!chunk.value) refuse_if_lost(chunk.position);
   if (!chunk.value && missing_ == Missing::Error) {
     fail<DataError>(R"(the chunk {} is absent; with missing="fill" it reads as the fill value)",
@@ -191,7 +203,12 @@ ShardEntry Chunks::find(const OpenChunk& chunk, const Coords& block) const {
   if (!entry.absent() && entry.size > largest_block_) {
     fail_block(block, fmt::format("it has {} bytes for {} of values", entry.size, layout_.bytes()));
   }
-  return entry;
+  if (entry.absent() || !part) return {entry};
+  try {
+    return {entry, pieces_holding(codec(), layout_, *part, *chunk.value, entry.offset, entry.size)};
+  } catch (const DataError& error) {
+    fail_block(block, error.what());
+  }
 }
 
 void Chunks::fail_block(const Coords& block, std::string_view cause) const {

@@ -10,6 +10,7 @@
 #include "array/block_heap.hpp"
 #include "format/location.hpp"
 #include "format/zarr/metadata/metadata.hpp"
+#include "index/index_map.hpp"
 
 namespace chunkwise::internal {
 
@@ -21,6 +22,14 @@ struct OpenChunk {
   /// Null if the chunk is absent.
   std::unique_ptr<Value> value;
   std::vector<ShardEntry> entries;
+};
+
+/// What is to be read for one block.
+struct BlockPlace {
+  /// Absent if the block reads as the fill value.
+  ShardEntry entry;
+  /// If there are any, only these are read.
+  std::vector<EncodedPiece> pieces{};
 };
 
 /// For each entry of a chunk, its new block, or nothing to keep the old one.
@@ -72,14 +81,18 @@ class Chunks {
   /// The same, through a guard of the array's store.
   [[nodiscard]] OpenChunk open(const Store& store, const Coords& chunk, Scratch& scratch,
                                bool whole) const;
-  void read(const OpenChunk& chunk, const Coords& block, MutableBytes out, Scratch& scratch) const;
+  /// The same, but fetches no more than tells where the pieces of a block are.
+  [[nodiscard]] OpenChunk open_for_pieces(const Coords& chunk, Scratch& scratch) const;
+  /// With `part`, it may fill only those elements of the block.
+  void read(const OpenChunk& chunk, const Coords& block, MutableBytes out, Scratch& scratch,
+            const std::optional<Region>& part = {}) const;
 
   // The two steps of `read`.
 
-  /// Where the block lies, which is nowhere if it is to read as the fill value.
-  [[nodiscard]] ShardEntry find(const OpenChunk& chunk, const Coords& block) const;
+  [[nodiscard]] BlockPlace find(const OpenChunk& chunk, const Coords& block,
+                                const std::optional<Region>& part) const;
   /// `file` holds the chunk, and may be null if the entry is absent.
-  void decode(const Coords& block, const Value* file, ShardEntry entry, MutableBytes out,
+  void decode(const Coords& block, const Value* file, const BlockPlace& place, MutableBytes out,
               Scratch& scratch) const;
 
   [[nodiscard]] EncodedBlock encode(ByteView values, BlockHeap& heap, Scratch& scratch) const;
@@ -94,6 +107,8 @@ class Chunks {
   [[nodiscard]] std::int64_t stored_bytes() const;
 
  private:
+  [[nodiscard]] OpenChunk opened(const Store& store, const Coords& chunk, FirstRead first,
+                                 Scratch& scratch) const;
   [[noreturn]] void fail_block(const Coords& block, std::string_view cause) const;
   [[nodiscard]] std::int64_t sampled_bytes() const;
 

@@ -47,15 +47,20 @@ class ChunkPlanner final : public RangePlanner {
     const std::shared_ptr<const Shard> shard = open_shard(blocks);
     const OpenChunk& chunk = *shard->opened;  // NOLINT(bugprone-unchecked-optional-access)
     RangePlan plan{{shard, chunk.value.get()}, {}, {}, true};
-    std::map<std::size_t, ShardEntry> entries;
+    std::map<std::size_t, BlockPlace> places;
     for (const Coords& block : blocks) {
-      const ShardEntry entry = entries[chunks_->entry_of(block)] = chunks_->find(chunk, block);
-      plan.ranges.emplace_back(entry.absent() ? 0 : 1, ByteRange{entry.offset, entry.size});
+      const BlockPlace& place = places[chunks_->entry_of(block)] =
+          chunks_->find(chunk, block, part_to_read(block));
+      std::vector<ByteRange>& ranges = plan.ranges.emplace_back();
+      for (const EncodedPiece& piece : place.pieces) ranges.push_back({piece.offset, piece.size});
+      if (ranges.empty() && !place.entry.absent()) {
+        ranges.push_back({place.entry.offset, place.entry.size});
+      }
     }
-    plan.decode = [this, entries = std::move(entries), stamp = shard->stamp](
+    plan.decode = [this, places = std::move(places), stamp = shard->stamp](
                       const Coords& block, const Value& file, MutableBytes out, Scratch& scratch) {
       await_check();
-      chunks_->decode(block, &file, entries.at(chunks_->entry_of(block)), out, scratch);
+      chunks_->decode(block, &file, places.at(chunks_->entry_of(block)), out, scratch);
       if (watch_) watch_->note_read(block, stamp, out, scratch);
     };
     return plan;
@@ -65,6 +70,10 @@ class ChunkPlanner final : public RangePlanner {
   }
 
  private:
+  [[nodiscard]] std::optional<Region> part_to_read(const Coords& block) const {
+    return watch_ ? watch_->part_to_read(block) : std::nullopt;
+  }
+
   void await_check() const {
     wait_or_stop(checked_);
     checked_.get();
@@ -80,7 +89,8 @@ class ChunkPlanner final : public RangePlanner {
     if (shard->opened) return shard;
     Scratch scratch;
     const bool whole = takes_all && byte_size(array.chunk_shape, array.dtype) <= kSmallShardBytes;
-    OpenChunk opened = chunks_->open(chunk, scratch, whole);
+    OpenChunk opened = part_to_read(blocks.front()) ? chunks_->open_for_pieces(chunk, scratch)
+                                                    : chunks_->open(chunk, scratch, whole);
     if (watch_) shard->stamp = watch_->note_opened(opened);
     shard->opened = std::move(opened);
     return shard;

@@ -64,7 +64,8 @@ class ChunkReader final : public BlockReader {
     }
     Shard& shard = shards_.front();
     if (std::exchange(shard.hint, hints_) != hints_) read_ahead(shard.chunk);
-    chunks_.read(shard.chunk, block, out, scratch);
+    chunks_.read(shard.chunk, block, out, scratch,
+                 watch_ != nullptr ? watch_->part_to_read(block) : std::nullopt);
     if (watch_ != nullptr) watch_->note_read(block, shard.stamp, out, scratch);
     while (opens && !shards_.empty() && (shards_.size() > keep_ || Descriptor::scarce())) {
       shards_.pop_back();
