@@ -12,13 +12,16 @@ HWY_BEFORE_NAMESPACE();
 namespace chunkwise::internal::pack::HWY_NAMESPACE {
 
 // `compress` moves the lanes that `bits` marks to the front, and `expand` moves them back. Highway
-// 1.0.3 has no Expand, and without AVX-512 its Compress is several times slower than a table.
+// 1.0.3 has no Expand, and its Compress is several times slower than these, but for 4-byte words
+// with AVX-512.
 
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
 
 template <class Word>
 HWY_INLINE Vec<Word> compress(Vec<Word> vector, GroupMask bits) {
-  return hn::Compress(vector, lanes_of<Word>(bits, 0));
+  const auto all = vector.raw;
+  return {sizeof(Word) == 4 ? _mm512_mask_compress_epi32(all, static_cast<__mmask16>(bits), all)
+                            : _mm512_mask_compress_epi64(all, static_cast<__mmask8>(bits), all)};
 }
 
 template <class Word>
