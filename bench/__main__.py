@@ -16,6 +16,7 @@ import chunkwise as cw
 
 from . import (
     breadth,
+    breadth_xarray,
     budget,
     climatology,
     collective,
@@ -44,6 +45,7 @@ RACES: dict[str, Callable[[Settings], None]] = {
     "numpy-int16": variety.int16,
     "numpy-avx2": variety.avx2,
     "breadth": breadth.breadth,
+    "breadth-xarray": breadth_xarray.breadth_xarray,
     "partitions": variety.partitions,
     "scaling": variety.scaling,
     "numba": in_memory.numba,
@@ -79,6 +81,9 @@ RACES: dict[str, Callable[[Settings], None]] = {
     "budget-operators": operators.within_budget,
 }
 
+#: The races whose figures the README has.
+HEADLINES = ("scripts", "numpy", "numpy-unrounded", "numpy-real", "breadth", "numba", "same-codec")
+
 _PACKAGES = (
     "numpy",
     "numexpr",
@@ -104,11 +109,14 @@ def _parse_arguments() -> argparse.Namespace:
         epilog=f"races:\n{listing}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("races", nargs="*", metavar="RACE", help="default: all")
+    parser.add_argument(
+        "races", nargs="*", metavar="RACE", help=f"'all', or by default {' '.join(HEADLINES)}"
+    )
     parser.add_argument("--rows", default="", help="only these rows or fields, as in mean3,TREFHT")
     parser.add_argument("--repeats", type=int, default=5, help="take the best of this many")
     parser.add_argument("--threads", type=int, default=cw.config().threads, help="for everyone")
     arguments = parser.parse_args()
+    arguments.races = RACES.keys() if arguments.races == ["all"] else arguments.races or HEADLINES
     if unknown := set(arguments.races) - RACES.keys():
         parser.error(f"unknown race {min(unknown)!r}; the races are {', '.join(RACES)}")
     if min(arguments.repeats, arguments.threads) < 1:
@@ -133,7 +141,7 @@ def main() -> int:
     rows = frozenset(filter(None, arguments.rows.split(",")))
     failed = []
     for name, run in RACES.items():
-        if arguments.races and name not in arguments.races:
+        if name not in arguments.races:
             continue
         with tempfile.TemporaryDirectory(prefix="chunkwise-bench-") as scratch:
             try:

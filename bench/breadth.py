@@ -141,8 +141,7 @@ def breadth(settings: Settings) -> None:
     """many everyday calls against NumPy, on 57 MiB and on 1,000 elements"""
     large = operands((200, 250, 300), rows=2500)
     ratios = race("Everyday calls on 200 x 250 x 300 float32", rows(large, settings), settings)
-    report_mean(ratios, least=2.5)
-    report("worst", min(ratios.values(), default=None), least=0.8)
+    report_mean(ratios, least=2.5, least_row=0.8)
 
     microseconds = {}
     for row in rows(operands((10, 10, 10), rows=25), settings):

@@ -194,7 +194,11 @@ def report(
     print(line)
 
 
-def report_mean(ratios: Mapping[str, float], least: float | None = None) -> None:
+def report_mean(
+    ratios: Mapping[str, float], least: float | None = None, least_row: float | None = None
+) -> None:
     if ratios:
         mean = statistics.geometric_mean(ratios.values())
         report(f"geometric mean of {len(ratios)} rows", mean, least=least)
+        worst = min(ratios, key=ratios.__getitem__)
+        report(f"worst row, {worst}", ratios[worst], least=least_row)

@@ -64,7 +64,7 @@ def against_numpy(
 def numpy(settings: Settings) -> None:
     """against NumPy and numexpr on plain arrays"""
     ratios = against_numpy("float32 rounded to 10 bits", data.synthetic(), settings)
-    report_mean(ratios, least=3)
+    report_mean(ratios, least=5)
     for name in AXIS_JOBS:
         report(name, ratios.get(name), least=1)
     report("stencil", ratios.get("stencil"), least=3)
@@ -98,7 +98,7 @@ def numba(settings: Settings) -> None:
     operands = data.synthetic()
     peers = {"Numba": peer_numba.contenders(operands, settings.threads)}
     rows = _compute_rows(operands, _compress(operands), peers, settings)
-    report_mean(race("Against Numba", rows, settings), least=1)
+    report_mean(race("Against Numba", rows, settings), least_row=1)
 
 
 def _blosc2_rows(settings: Settings, **layout: Any) -> Iterator[Row]:

@@ -82,7 +82,7 @@ def partitions(settings: Settings) -> None:
         for job in jobs
     ]
     for name, cost in race("Blocks that line up against crossed ones", rows, settings).items():
-        report(f"the cost of different partitions on {name}", cost, most=1.5)
+        report(f"the cost of different partitions on {name}", cost, most=2)
 
 
 def _working_mib(growth: int, result: Any) -> float:

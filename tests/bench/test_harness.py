@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
+import xarray as xr
 
 import chunkwise as cw
-from bench import breadth
+from bench import breadth, breadth_xarray
 from bench.field import field
 from bench.harness import (
     OURS,
@@ -72,3 +73,11 @@ def test_each_everyday_call_equals_numpy(shape, tmp_path):
     rows = breadth.rows(breadth.operands(shape, rows=25), Settings(2, 1, frozenset(), tmp_path))
     verdicts = {row.name: row.is_right(row.contenders[OURS](), True) for row in rows}
     assert verdicts == dict.fromkeys(breadth.CALLS, True)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_each_everyday_call_of_xarray_equals_the_default(tmp_path):
+    with xr.set_options(use_numbagg=False, use_bottleneck=True):
+        rows = breadth_xarray.rows((400, 10, 12), Settings(2, 1, frozenset(), tmp_path))
+        verdicts = {row.name: row.is_right(row.contenders[OURS](), True) for row in rows}
+    assert verdicts == dict.fromkeys(breadth_xarray.CALLS, True)
