@@ -157,12 +157,11 @@ void Contents::assign(const Assignment& assignment) {
       const Alias alias = loaded != nullptr ? alias_of(*loaded->source) : Alias::None;
       if (alias != Alias::None && reads != Alias::Same) reads = alias;
     }
-    assign_stored(assignment.selection, reads, [&] { return assignment; });
-  } else if (assignment.masked_value) {
+    assign_stored(assignment.selection, assignment.count, reads, [&] { return assignment; });
+  } else if (assignment.mask) {
     // Nobody else writes to compressed memory, so the other elements can be written back.
     const NodePtr old = view(load(own_blocks()), assignment.selection);
-    assign(
-        {assignment.selection, select(assignment.values, constant(*assignment.masked_value), old)});
+    assign({assignment.selection, select(assignment.mask, assignment.values, old)});
   } else {
     resize(node()->shape(), assignment);
   }
@@ -172,21 +171,21 @@ void Contents::update(const IndexMap& selection, const std::function<NodePtr()>&
   const StringScope strings;
   const auto make = [&] { return Assignment{selection, compute()}; };
   if (stored_) {
-    assign_stored(selection, Alias::Same, make);
+    assign_stored(selection, product(selection.shape), Alias::Same, make);
   } else {
     assign(make());
   }
 }
 
-void Contents::assign_stored(const IndexMap& selection, Alias reads,
+void Contents::assign_stored(const IndexMap& selection, std::int64_t count, Alias reads,
                              const std::function<Assignment()>& make) {
   const BlockArrayPtr old = blocks();
   const auto& shared = dynamic_cast<const SharedArray&>(*old);
   const Box chunks = cells_of(selection.hull(), old->geometry().chunk_shape);
   // Cut short, an assignment that reads its target cannot be repeated, and may have lost values. So
   // it is made in a copy, if that costs at most twice as much. One chunk changes at once anyway.
-  const bool at_once = reads != Alias::None && product(chunks.shape) > 1 &&
-                       product(selection.shape) > product(old->shape()) / 2;
+  const bool at_once =
+      reads != Alias::None && product(chunks.shape) > 1 && count > product(old->shape()) / 2;
   const std::unique_ptr<BlockWriter> writer =
       at_once ? shared.update_at_once() : shared.update_chunks(chunks, reads == Alias::Same);
   assign_blocks(config(), make(), old, *writer,

@@ -61,8 +61,8 @@ class Contents {
   void follow_stored() const;
   BlockArrayPtr own_blocks();
   [[nodiscard]] Alias alias_of(const Source& source) const;
-  /// `reads` tells how the values that `make` gives bear on the array.
-  void assign_stored(const IndexMap& selection, Alias reads,
+  /// `make` gives values for `count` elements, and `reads` tells how those bear on the array.
+  void assign_stored(const IndexMap& selection, std::int64_t count, Alias reads,
                      const std::function<Assignment()>& make);
   void adopt(BlockArrayPtr blocks);
 

@@ -135,7 +135,7 @@ Assignment ArrayState::to_contents(Assignment assignment) const {
     // Through a reshape, a selection becomes a list of points, in runs.
     const IndexList flat = ravel_map(assignment.selection, nodes[i + 1]->shape());
     assignment.selection = {{flat.size()}, {}};
-    assignment.values = reshaped(assignment.values, {flat.size()});
+    assignment.rearrange([&](const NodePtr& node) { return reshaped(node, {flat.size()}); });
     for (IndexList& list : unravel_list(flat, nodes[i]->shape())) {
       assignment.selection.axes.push_back({0, std::move(list)});
     }

@@ -1,6 +1,7 @@
 #include "codec/json_text.hpp"
 
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "base/fail.hpp"
@@ -22,22 +23,30 @@ bool take_mark(std::string_view& text, char mark) {
   return true;
 }
 
+/// What each character outside a string adds to the depth.
+constexpr auto kDepthSteps = [] {
+  std::array<std::int8_t, 256> steps{};
+  steps['{'] = steps['['] = 1;
+  steps['}'] = steps[']'] = -1;
+  return steps;
+}();
+
 /// Takes the key or value at the start of `text`. Empty if the text ends within it.
 std::string_view take_value(std::string_view& text) {
-  std::size_t depth = 0;
+  // Quotes come too often and too irregularly for a branch: this is all ones outside a string.
+  std::int64_t outside = -1;
+  std::int64_t depth = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
-    const char next = text[i];
-    if (next == '"') {
-      for (++i; i < text.size() && text[i] != '"';) i += text[i] == '\\' ? 2 : 1;
-    } else if (next == '{' || next == '[') {
-      ++depth;
-    } else if (depth > 0) {
-      if (next == '}' || next == ']') --depth;
-    } else if (next == ',' || next == ':' || next == '}' || next == ']') {
+    const auto next = static_cast<unsigned char>(text[i]);
+    if (depth == 0 && outside != 0 && (next == ',' || next == ':' || kDepthSteps[next] < 0)) {
       const std::string_view value = text.substr(0, i);
       text.remove_prefix(i);
       return value.substr(0, value.find_last_not_of(" \t\r\n") + 1);
     }
+    if (next == '\\') [[unlikely]]
+      ++i;
+    outside ^= -static_cast<std::int64_t>(next == '"');
+    depth += kDepthSteps[next] & outside;
   }
   return {};
 }

@@ -140,44 +140,49 @@ void pick(std::byte* to, const std::byte* from, std::span<const Offsets> element
   for (const Offsets element : elements) std::memcpy(to + element.to, from + element.from, size);
 }
 
-/// `Size` is that of the value, or 0 for any size.
-template <std::size_t Size>
-void fill_part_where(const Strided& to, const Strided& mask, const Coords& shape, ByteView value) {
-  const bool has_rows = !shape.empty();
-  const std::int64_t length = has_rows ? shape.back() : 1;
-  const std::int64_t step = has_rows ? to.strides.back() : 0;
-  const std::int64_t mask_step = has_rows ? mask.strides.back() : 0;
-  Coords rows = shape;
-  if (has_rows) rows[rows.size() - 1] = 1;
+/// A row of a masked write. Steps are in bytes.
+struct MaskedRow {
+  std::byte* to;
+  const std::byte* flags;
+  const std::byte* values;
+  std::int64_t length;
+  std::int64_t to_step;
+  std::int64_t value_step;
+};
+
+template <class Size>
+void write_flagged(const MaskedRow row, Size size) {
   // Choosing an address needs no branch, which a random mask would mispredict.
-  std::array<std::byte, Size> unwanted{};
-  Coords row(rows.size(), 0);
-  do {
-    std::byte* element = to.data + dot(row, to.strides);
-    const std::byte* flags = mask.data + dot(row, mask.strides);
-    for (std::int64_t i = 0; i < length; ++i) {
-      const bool is_set = flags[i * mask_step] != std::byte{0};
-      if constexpr (Size != 0) {
-        std::memcpy(is_set ? element + i * step : unwanted.data(), value.data(), Size);
-      } else if (is_set) {
-        std::memcpy(element + i * step, value.data(), value.size());
-      }
-    }
-  } while (advance(row, rows));
+  std::array<std::byte, 16> unwanted{};
+  for (std::int64_t i = 0; i < row.length; ++i) {
+    const bool is_set = row.flags[i] != std::byte{0};
+    if (!is_set && size > unwanted.size()) continue;
+    std::memcpy(is_set ? row.to + i * row.to_step : unwanted.data(),
+                row.values + i * row.value_step, size);
+  }
 }
 
 }  // namespace
 
-void Projection::fill_where(std::byte* block, const Strided& mask, ByteView value) const {
-  auto* fill = fill_part_where<0>;
-  if (value.size() == 1) fill = fill_part_where<1>;
-  if (value.size() == 2) fill = fill_part_where<2>;
-  if (value.size() == 4) fill = fill_part_where<4>;
-  if (value.size() == 8) fill = fill_part_where<8>;
-  for_each_part(mask, block, rank_,
-                [&](const Strided& in_mask, const Strided& in_block, const Coords& shape, bool) {
-                  fill(in_block, in_mask, shape, value);
-                });
+void Projection::scatter_where(std::byte* block, std::byte* flags, const Coords& shape,
+                               ByteView values, std::size_t itemsize) const {
+  const auto value_step = static_cast<std::int64_t>(values.size() == itemsize ? 0 : itemsize);
+  const auto write = [&](const Strided& mask, const Strided& to, const Coords& part, bool) {
+    Coords rows = part;
+    rows.back() = 1;
+    Coords row(rank_, 0);
+    do {
+      const std::byte* first = mask.data + dot(row, mask.strides);
+      const MaskedRow one{to.data + dot(row, to.strides),
+                          first,
+                          values.data() + (first - flags) * value_step,
+                          part.back(),
+                          to.strides.back(),
+                          value_step};
+      visit_size(itemsize, [&](auto size) { write_flagged(one, size); });
+    } while (advance(row, rows));
+  };
+  for_each_part({flags, dense_strides(shape, 1)}, block, rank_, write);
 }
 
 bool Projection::has_short_pieces_in_rows() const {

@@ -52,8 +52,10 @@ class Projection {
   /// Copy the current block's part of the box. Of repeated indices, the last is written last.
   void gather(const Strided& box, std::byte* block, std::size_t itemsize) const;
   void scatter(std::byte* block, const Strided& box, std::size_t itemsize) const;
-  /// Writes the element `value` wherever the bools of `mask` are true, and touches no other byte.
-  void fill_where(std::byte* block, const Strided& mask, ByteView value) const;
+  /// Writes wherever the `flags` are true, and touches no other byte. They are dense in the box's
+  /// `shape`, and so are the `values`, unless there is one for all.
+  void scatter_where(std::byte* block, std::byte* flags, const Coords& shape, ByteView values,
+                     std::size_t itemsize) const;
 
  private:
   struct Axis {

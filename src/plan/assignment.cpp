@@ -63,7 +63,7 @@ std::vector<AxisSegments> sort_by_block(Assignment& assignment, const ArrayGeome
     }
     order.axes[axis].indices = positions.build();
   }
-  assignment.values = view(assignment.values, order);
+  assignment.rearrange([&](const NodePtr& node) { return view(node, order); });
   assignment.selection = selection.then(order);
   return segments;
 }
@@ -78,24 +78,15 @@ bool has_no_repeats(const IndexMap& selection) {
          });
 }
 
-/// Writes `values` to the projected elements of `block`; or `masked_value`, if they are its mask.
-void write_through(const Projection& projection, std::byte* block, const Strided& values,
-                   DType dtype, const std::optional<Scalar>& masked_value) {
-  if (!masked_value) return projection.scatter(block, values, dtype.itemsize());
-  Bytes element(masked_value->dtype().itemsize());
-  fill_bytes(element, *masked_value);
-  projection.fill_where(block, values, element);
-}
-
 class AssignmentPass final : public Pass {
  public:
   AssignmentPass(const Assignment& sorted, std::vector<AxisSegments> segments, Expression values,
-                 BlockArrayPtr old, BlockWriter& writer)
+                 std::optional<Expression> mask, BlockArrayPtr old, BlockWriter& writer)
       : selection_(sorted.selection),
-        masked_value_(sorted.masked_value),
         is_direct_(has_no_repeats(selection_)),
         segments_(std::move(segments)),
         values_(std::move(values)),
+        mask_(std::move(mask)),
         old_(std::move(old)),
         old_input_(make_input(old_)),
         writer_(writer),
@@ -118,12 +109,14 @@ class AssignmentPass final : public Pass {
                                       old_->reader_bytes() + writer_.open_chunk_bytes(),
                       .max_batch = 64,
                       .bytes = byte_size(selection_.shape, old_->dtype())};
+    if (mask_) workload.expressions.push_back(&*mask_);
     if (patches_ != nullptr) {
-      workload.worker_bytes +=
-          product(most_per_chunk_) * (kPatchBytes + byte_size(grid_.block_shape, old_->dtype()));
+      const std::int64_t flags = mask_ ? product(grid_.block_shape) : 0;
+      workload.worker_bytes += product(most_per_chunk_) *
+                               (kPatchBytes + flags + byte_size(grid_.block_shape, old_->dtype()));
     }
     workload.foresee = [this](std::int64_t task, std::int64_t /*step*/, const Foresight& tell) {
-      if (const auto part = part_of(task)) tell(values_, part->box);
+      if (const auto part = part_of(task)) tell(values_, box_of_values(part->box));
     };
     return workload;
   }
@@ -159,10 +152,14 @@ class AssignmentPass final : public Pass {
     return part;
   }
 
+  [[nodiscard]] Box box_of_values(const Box& box) const {
+    return values_.shape().empty() ? Box{} : box;
+  }
+
   /// Whether assigning to `box` of the selection leaves none of the block's values.
   [[nodiscard]] bool replaces(const Box& box, const Coords& block) const {
     const Box all = cell_box(block, grid_.block_shape, writer_.geometry().shape);
-    return is_direct_ && !masked_value_ && product(box.shape) == product(all.shape);
+    return is_direct_ && !mask_ && product(box.shape) == product(all.shape);
   }
 
   [[nodiscard]] bool needs_patch(const Box& box, const Coords& block) const {
@@ -172,16 +169,25 @@ class AssignmentPass final : public Pass {
   }
 
   void add_patch(Worker& worker, const Box& box, const Projection& projection) const {
-    const DType dtype = masked_value_ ? bool_ : old_->dtype();
-    const std::int64_t size = byte_size(box.shape, dtype);
-    const auto bytes = std::make_shared<Bytes>(size);
-    const Strided values{bytes->data(), dense_strides(box.shape, dtype.itemsize())};
-    values_.evaluate(worker, box, values);
-    if (masked_value_ && std::ranges::find(*bytes, std::byte{1}) == bytes->end()) return;
-    const auto apply = [projection, bytes, values, dtype,
-                        value = masked_value_](MutableBytes block) {
-      write_through(projection, block.data(), values, dtype, value);
+    const auto kept = [&](const Expression& expression, const Box& part) {
+      const auto bytes = std::make_shared<Bytes>(byte_size(part.shape, expression.dtype()));
+      expression.evaluate(
+          worker, part, {bytes->data(), dense_strides(part.shape, expression.dtype().itemsize())});
+      return bytes;
     };
+    const std::shared_ptr<Bytes> flags = mask_ ? kept(*mask_, box) : nullptr;
+    if (flags && std::ranges::find(*flags, std::byte{1}) == flags->end()) return;
+    const std::shared_ptr<Bytes> values = kept(values_, box_of_values(box));
+    const auto apply = [projection, flags, values, shape = box.shape,
+                        itemsize = old_->dtype().itemsize()](MutableBytes block) {
+      if (flags) {
+        projection.scatter_where(block.data(), flags->data(), shape, *values, itemsize);
+      } else {
+        projection.scatter(block.data(), {values->data(), dense_strides(shape, itemsize)},
+                           itemsize);
+      }
+    };
+    const std::int64_t size = std::ssize(*values) + (flags ? std::ssize(*flags) : 0);
     const Coords block = unravel(projection.block(), grid_.blocks);
     patches_->add_patch({block, apply, size + kPatchBytes, replaces(box, block)});
   }
@@ -214,10 +220,10 @@ class AssignmentPass final : public Pass {
   }
 
   IndexMap selection_;
-  std::optional<Scalar> masked_value_;
   bool is_direct_;
   std::vector<AxisSegments> segments_;
   Expression values_;
+  std::optional<Expression> mask_;
   BlockArrayPtr old_;
   InputPtr old_input_;
 
@@ -273,22 +279,24 @@ void assign_blocks(const Config& config, const Assignment& assignment, const Blo
     plan.operands().check_each_read(
         [&](const Source& source) { return alias_of(source) == Alias::Same; });
   }
-  {
-    const PlannedPtr values = plan_requests(plan, {{sorted.values, nullptr}}).front();
+  // A chunk changes only after all of its values are computed.
+  const bool has_one_chunk =
+      std::ranges::all_of(segments, [](const AxisSegments& axis) { return axis.size() == 1; });
+  const Tiling tiling = tiling_of(segments);
+  const auto compiled = [&](const NodePtr& node) {
+    const PlannedPtr values = plan_requests(plan, {{node, nullptr}}).front();
     Formula formula = formula_of(values);
-    // A chunk changes only after all of its values are computed.
-    const bool has_one_chunk =
-        std::ranges::all_of(segments, [](const AxisSegments& axis) { return axis.size() == 1; });
     if (!has_one_chunk && reads_ahead(formula, sorted.selection, alias_of)) {
       formula = formula_of(materialize(plan, values));
     }
     const std::array formulas{&formula};
-    const Tiling tiling = tiling_of(segments);
     restage_to_fit(plan, formulas, tiling);
-    Expression expression(formula, std::min(cache_bytes(formulas, tiling), plan.budget() / 2));
-    plan.add(std::make_unique<AssignmentPass>(sorted, std::move(segments), std::move(expression),
-                                              old, writer));
-  }
+    return Expression(formula, std::min(cache_bytes(formulas, tiling), plan.budget() / 2));
+  };
+  std::optional<Expression> mask;
+  if (sorted.mask) mask = compiled(sorted.mask);
+  plan.add(std::make_unique<AssignmentPass>(sorted, std::move(segments), compiled(sorted.values),
+                                            std::move(mask), old, writer));
   plan.run();
 }
 
@@ -299,7 +307,8 @@ void assign_memory(Config config, const Assignment& assignment, const Source& me
   if (!has_no_repeats(selection)) config.threads = 1;
   Plan plan(std::move(config));
   // Any wrapped memory or foreign array might be the same bytes, so all values are computed first.
-  PlannedPtr values = plan_requests(plan, {{assignment.values, nullptr}}).front();
+  const NodePtr& visited = assignment.mask ? assignment.mask : assignment.values;
+  PlannedPtr values = plan_requests(plan, {{visited, nullptr}}).front();
   const Formula formula = formula_of(values);
   if (!formula.accesses.empty()) values = materialize(plan, values);
   const Coords cell = follow_inputs(std::array{&formula}).cell;
@@ -307,8 +316,15 @@ void assign_memory(Config config, const Assignment& assignment, const Source& me
   const auto scatter = [&](const Box& box, std::byte* data) {
     Projection projection;
     projection.project(selection, box, grid);
-    const Strided part{data, dense_strides(box.shape, dtype.itemsize())};
-    write_through(projection, memory.memory()->data, part, dtype, assignment.masked_value);
+    std::byte* all = memory.memory()->data;
+    const std::size_t itemsize = memory.dtype().itemsize();
+    if (assignment.mask) {
+      const auto* element =
+          static_cast<const std::byte*>(assignment.values->as<Constant>()->value.bytes());
+      projection.scatter_where(all, data, box.shape, {element, itemsize}, itemsize);
+    } else {
+      projection.scatter(all, {data, dense_strides(box.shape, itemsize)}, itemsize);
+    }
   };
   plan_sweeps(plan, {{values, visiting_target(dtype, {cell, cell}, scatter)}}, {});
   plan.run();

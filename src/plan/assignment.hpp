@@ -12,9 +12,18 @@ namespace chunkwise::internal {
 struct Assignment {
   /// From the shape of `values` to the array. It is not empty.
   IndexMap selection;
+  /// With a mask, this may be a constant without axes.
   NodePtr values;
-  /// If this is set, `values` is a mask: this is written where it is true, and nothing elsewhere.
-  std::optional<Scalar> masked_value{};
+  /// If it is set, nothing is written where it is false. It has the shape of the selection.
+  NodePtr mask{};
+  /// How many elements are written.
+  std::int64_t count = product(selection.shape);
+
+  /// Gives `values` and `mask` the shape of a new selection.
+  void rearrange(const std::function<NodePtr(const NodePtr&)>& change) {
+    if (!mask || values->rank() != 0) values = change(values);
+    if (mask) mask = change(mask);
+  }
 };
 
 /// How a source bears on the array that is being written.
@@ -32,7 +41,7 @@ enum class Alias : std::uint8_t {
 void assign_blocks(const Config& config, const Assignment& assignment, const BlockArrayPtr& old,
                    BlockWriter& writer, const std::function<Alias(const Source&)>& alias_of);
 
-/// The values may depend on the memory that they replace.
+/// The values may depend on the memory that they replace. With a mask, they must be a constant.
 void assign_memory(Config config, const Assignment& assignment, const Source& memory);
 
 }  // namespace chunkwise::internal

@@ -130,15 +130,25 @@ void restage(Plan& plan, std::span<Formula* const> formulas, const InputPtr inpu
   for (Access* access : accesses) *access = {copy, back.then(access->map.relative_to(region))};
 }
 
-/// The axis of the input whose slices `access` takes in no order, few of them twice, so that cell
-/// after cell comes back to the same blocks.
-std::optional<int> shuffled_axis(const Access& access, const Coords& cell) {
-  for (int source = 0; source < access.input->shape().size(); ++source) {
+/// The axis of the input whose slices `access` takes in no order and few of them twice, if copying
+/// them costs less than decoding their blocks again for cell after cell.
+std::optional<int> axis_to_copy(const Access& access, const Coords& cell, std::int64_t budget) {
+  // Writing and reading one block takes as long as decoding this many bytes.
+  constexpr double kBlockCost = 32 * kKiB;
+  const double bytes = spanned_bytes(access);
+  const double uncached =
+      1 - static_cast<double>(std::max(budget * 3 / 4, kSmallWorkingSet)) / bytes;
+  for (int source = 0; uncached > 0 && source < access.input->shape().size(); ++source) {
     const auto& [axis, indices] = access.map.axes[source];
-    if (axis != AxisMap::kFixed && access.map.followers(axis) == 1 &&
-        access.input->grid().block_shape[source] > 1 &&
-        indices.size() > 2 * std::max(blocks_spanned(access, source), cell[axis]) &&
-        indices.size() <= 2 * indices.hull().count && grain_along(access, source) == 0) {
+    if (axis == AxisMap::kFixed || access.map.followers(axis) != 1 ||
+        indices.size() > 2 * indices.hull().count || grain_along(access, source) != 0) {
+      continue;
+    }
+    const std::int64_t blocks = blocks_spanned(access, source);
+    const double slice =
+        bytes / static_cast<double>(blocks * access.input->grid().block_shape[source]);
+    const double again = uncached * bytes / static_cast<double>(std::max(blocks, cell[axis]));
+    if (indices.size() > 2 * std::max(blocks, cell[axis]) && again > kBlockCost + 4 * slice) {
       return source;
     }
   }
@@ -200,11 +210,10 @@ std::int64_t bytes_to_fit(std::span<Formula* const> formulas, const Tiling& tili
 bool restage_to_fit(Plan& plan, std::span<Formula* const> formulas, const Tiling& tiling) {
   std::unordered_set<const Input*> settled;
   bool changed = false;
-  const auto fits = static_cast<double>(std::max(plan.budget() / 2, kSmallWorkingSet));
   for (Formula* formula : formulas) {
     for (Access& access : formula->accesses) {
-      if (!access.has_blocks() || spanned_bytes(access) <= fits) continue;
-      if (const std::optional<int> source = shuffled_axis(access, tiling.cell)) {
+      if (!access.has_blocks()) continue;
+      if (const std::optional<int> source = axis_to_copy(access, tiling.cell, plan.budget())) {
         restage_slices(plan, access, *source, tiling);
         settled.insert(access.input.get());
         changed = true;

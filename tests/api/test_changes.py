@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import xarray as xr
 import zarr
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -488,3 +489,29 @@ def test_an_array_made_for_appending_has_chunks_of_a_few_slices(shape, axis, for
         a.append(added, axis)
         values = np.concatenate([values, added], axis)
     np.testing.assert_array_equal(zarr.open_array(tmp_path / "a")[:], values, strict=True)
+
+
+@pytest.mark.parametrize("reads_target", [False, True])
+def test_an_array_assigned_through_a_large_mask_leaves_other_chunks_alone(reads_target, tmp_path):
+    values = np.random.default_rng(0).random((2000, 1000), "float32")
+    a = cw.create(tmp_path / "a", values.shape, "float32", keep_bits=4, chunk_shape=(400, 1000))
+    cw.open(tmp_path / "a", "r+")[:1600] = values[:1600]
+    mask = np.zeros(values.shape, bool)
+    mask[:400] = True
+    a[mask] = a[mask] * 0 + 1 if reads_target else np.ones(400_000)
+    values[:400], values[1600:] = 1, 0
+    assert_same(a, values)
+    assert not (tmp_path / "a/c/4").exists()
+
+
+def test_members_of_one_time_step_can_be_joined_and_written_by_dask(tmp_path):
+    paths = [tmp_path / f"{step}.zarr" for step in range(3)]
+    for step, path in enumerate(paths):
+        bounds = xr.Dataset({"bounds": (("time", "end"), [[step, step + 1]])}, {"time": [step]})
+        cw.save(bounds, path)
+    xr.open_mfdataset(paths, engine="zarr").to_zarr(tmp_path / "all", consolidated=False)
+    assert zarr.open_array(tmp_path / "all/bounds")[:, 1].tolist() == [1, 2, 3]
+
+
+def test_one_slice_is_not_padded_for_a_lossy_codec(tmp_path):
+    assert cw.ones((1, 20, 32)).save(tmp_path / "a", codec="zfp:rate=8").chunk_shape[0] == 1

@@ -252,3 +252,11 @@ def test_a_new_member_leaves_what_others_have_consolidated(tmp_path):
     assert sorted(name for name, _ in listed.members(None)) == ["b", "b/c", "b/d", "é ,}"]
     np.testing.assert_equal(dict(listed["é ,}"].attrs), attrs | {"gap": np.nan})
     assert listed["b/d"][:].tolist() == [0, 1, 2]
+
+
+def test_verify_finds_damage_within_consolidated_metadata(tmp_path):
+    cw.save({"a": cw.arange(3)}, tmp_path / "g")
+    file = tmp_path / "g/zarr.json"
+    file.write_text(file.read_text().replace('"shape":', '"shape";'))
+    with pytest.raises(cw.DataError, match=r"g/zarr\.json: not valid JSON"):
+        cw.verify(tmp_path / "g")

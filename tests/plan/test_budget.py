@@ -115,3 +115,8 @@ def test_slices_in_no_order_read_each_block_about_once(pick, tmp_path):
     source = Counted(values, (20, 25, 35))
     assert_same(pick(source.array, order).save(tmp_path / "a"), pick(values, order))
     assert max(source.reads.values()) <= 2
+
+
+def test_points_in_no_order_do_not_get_a_block_each():
+    points = cw.arange(1_000_000).compute()[np.random.default_rng(0).permutation(1_000_000)]
+    assert points.explain().count("pass ") == 1

@@ -29,7 +29,9 @@ class ZarrGroup final : public StoredGroup {
   ZarrGroup(Location location, NodeAccess access, const Json& document)
       : location_(std::move(location)),
         access_(std::move(access)),
-        committed_(access_.writable ? Json() : committed_members(document)) {}
+        committed_(access_.writable ? Json() : naming_path(location_.path(), [&] {
+          return committed_members(document);
+        })) {}
 
   [[nodiscard]] std::string path() const override { return location_.path(); }
   [[nodiscard]] bool writable() const override { return access_.writable; }

@@ -9,6 +9,7 @@
 #include "array/block_grid.hpp"
 #include "base/fail.hpp"
 #include "codec/spelling.hpp"
+#include "codec/traits.hpp"
 #include "format/zarr/array.hpp"
 #include "format/zarr/metadata/consolidated.hpp"
 #include "format/zarr/metadata/documents.hpp"
@@ -44,7 +45,7 @@ Dialect dialect_named(const std::string& format) {
 }
 
 TreeDraft::TreeDraft(Dialect dialect, const DraftOptions& options)
-    : dialect_(dialect), starts_empty_(options.starts_empty) {
+    : dialect_(dialect), starts_empty_(options.starts_empty), is_member_(!options.member.empty()) {
   if (!options.member.empty()) check_member_name(options.member);
   if (dialect == Dialect::Nczarr) nczarr_.emplace();
 }
@@ -55,7 +56,11 @@ void TreeDraft::write_to(Location root, std::shared_ptr<void> stage) {
 }
 
 Layout TreeDraft::adapt(const Layout& layout, const Coords& shape, DType dtype) const {
-  const std::optional<Coords> grown = shape_to_grow_into(shape, dtype);
+  // Padding would spoil a lossy codec's values, and xarray would take a member's longer chunks for
+  // its own, which Dask's then do not fit.
+  const bool may_pad = !is_member_ && nodes_.empty() && !codec_traits(layout.codec).is_lossy;
+  const std::optional<Coords> grown =
+      may_pad || product(shape) == 0 ? shape_to_grow_into(shape, dtype) : std::nullopt;
   if (dialect_ == Dialect::Zarr3) {
     Layout growing = layout;
     if (grown && !layout.chunk_shape && !layout.block_shape && !is_codec_list(layout.codec)) {

@@ -57,6 +57,7 @@ class TreeDraft : public Draft {
 
   Dialect dialect_;
   bool starts_empty_;
+  bool is_member_;
   OmeTree ome_{dialect_};
   std::optional<NczarrIndex> nczarr_;
   Location root_;

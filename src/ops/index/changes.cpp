@@ -5,7 +5,6 @@
 #include "api/state.hpp"
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
-#include "chunkwise/config.hpp"
 #include "chunkwise/elementwise.hpp"
 #include "codec/traits.hpp"
 #include "ops/index/keys.hpp"
@@ -63,28 +62,12 @@ void write(const ArrayState& state, const Selection& selection, const Operand& v
   if (!changes_nothing(assignment, whole)) state.contents().assign(assignment);
 }
 
-/// Whether to assign to `count` of an array's elements by writing all of them, which needs no list
-/// of their positions. That must cost little more, and must leave the others exactly as they are.
-bool is_better_rewritten(const Contents& contents, std::int64_t count) {
-  constexpr std::int64_t kBytesPerPosition = 64;
+/// Whether a large mask can stay a mask, and need not become a list of positions.
+bool takes_mask(const Contents& contents, bool has_one_value) {
+  if (contents.stored() != nullptr || contents.is_expression()) return true;
+  // In compressed memory all blocks are encoded again. Wrapped memory takes only one value so.
   const BlockArrayPtr blocks = contents.blocks();
-  const bool is_exact =
-      blocks ? !codec_traits(blocks->codec_name()).is_lossy : contents.is_expression();
-  return is_exact && !contents.decoding() &&
-         (count > contents.node()->size() / 16 || count * kBytesPerPosition > config().memory);
-}
-
-/// `array[mask] = value`, for a value with axes.
-void rewrite_masked(const ArrayState& state, const CountedMask& mask, const Operand& value) {
-  const NodePtr before = state.node();
-  const Coords& shape = before->shape();
-  const NodePtr values = spread(fitted(value, before->dtype(), {mask.totals.back()}), mask);
-  const IndexMap selection = state.to_contents({IndexMap::identity(shape), before}).selection;
-  state.contents().update(selection, [&] {
-    return reshaped(
-        select(reshaped(load(mask.flags), shape), reshaped(values, shape), state.node()),
-        selection.shape);
-  });
+  return blocks ? !codec_traits(blocks->codec_name()).is_lossy : has_one_value;
 }
 
 /// Locks an array whose shape is about to change.
@@ -150,14 +133,15 @@ void Array::assign(const Key& key, const Operand& value) {
   const NodePtr node = state_->node();
   Key evaluated = key;
   const std::optional<CountedMask> mask = large_mask(evaluated, node->shape());
-  if (mask && term_of(value).node()->rank() == 0) {
-    const Scalar element = make_array(converted(value, node->dtype())).item();
+  const bool has_one_value = term_of(value).node()->rank() == 0;
+  if (mask && takes_mask(state_->contents(), has_one_value)) {
+    const Coords& shape = node->shape();
+    const std::int64_t count = mask->totals.back();
+    const NodePtr values =
+        has_one_value ? constant(make_array(converted(value, node->dtype())).item())
+                      : reshaped(spread(fitted(value, node->dtype(), {count}), *mask), shape);
     state_->contents().assign(state_->to_contents(
-        {IndexMap::identity(node->shape()), reshaped(load(mask->flags), node->shape()), element}));
-    return;
-  }
-  if (mask && is_better_rewritten(state_->contents(), mask->totals.back())) {
-    rewrite_masked(*state_, *mask, value);
+        {IndexMap::identity(shape), values, reshaped(load(mask->flags), shape), count}));
     return;
   }
   write(*state_, resolve_key(evaluated, node->shape()), value);

@@ -66,7 +66,7 @@ class Listing {
   /// Renews what `file` says of the node `name`, which is "" for the root, and stores the file.
   void rewrite(Json& file, const std::string& name, bool with_members) {
     Json& entries = file.at(entries_in_file(v2_));
-    for (auto& [key, entry] : members_of(entries)) {
+    for (auto& [key, entry] : naming_path(root_.path(), [&] { return members_of(entries); })) {
       const bool outdated =
           name.empty() ? parent_key(key).empty() : (key + '/').starts_with(name + '/');
       (outdated ? outdated_ : entries_)[key] = std::move(entry);
@@ -182,8 +182,12 @@ std::optional<std::vector<std::string>> consolidated_names(const Location& group
       const bool v2 = is_v2(*document);
       bool lists_group = inner.empty();
       std::set<std::string> names;
-      for (const auto& [key, entry] : members_of(file->at(entries_in_file(v2)))) {
-        const std::string node = v2 ? parent_key(key) : key;
+      // Parsed whole, so that `verify` finds any damage.
+      const Json entries = naming_path(above.child(kDocumentName).path(), [&] {
+        return v2 ? file->at(entries_in_file(v2)) : consolidated_members(*file);
+      });
+      for (const auto& entry : entries.items()) {
+        const std::string node = v2 ? parent_key(entry.key()) : entry.key();
         lists_group = lists_group || node == inner;
         if (is_key(node) && parent_key(node) == inner) names.insert(last_part(node));
       }
