@@ -41,7 +41,7 @@ def test_many_blocks_in_more_chunks_than_a_listing_holds(place):
     (-group["v"]).save(place.url, name="v", overwrite=True, **layout)
     assert_counts_up(peer(place, "/v"), shape)
     chunks = [f"c/{row}/0" for row in range(-(-MANY_CHUNKS // rows))]
-    assert place.server.keys(f"{place.url}/v") == sorted([*chunks, "zarr.json"])
+    assert place.server.keys(f"{place.url}/v") == sorted([*chunks, "chunkwise.json", "zarr.json"])
     del group["v"]
     assert place.server.keys(place.url) == ["zarr.json"]
 
@@ -51,7 +51,8 @@ def test_many_chunks(place):
     shape = (MANY_CHUNKS, 2)
     counting_up(shape).save(place.url, chunk_shape=(1, 2))
     assert_counts_up(peer(place), shape)
-    assert len(place.server.keys(place.url)) == MANY_CHUNKS + 1
+    chunks = {f"c/{row}/0" for row in range(MANY_CHUNKS)}
+    assert set(place.server.keys(place.url)) == {*chunks, "chunkwise.json", "zarr.json"}
 
 
 @pytest.mark.large
