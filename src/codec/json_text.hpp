@@ -9,7 +9,7 @@
 
 namespace chunkwise::internal {
 
-// Parts of large JSON that are passed on as text, which is fifty times as fast as parsing them.
+// Parts of large JSON that are passed on as text, which is much faster than parsing them.
 // Only their quotes and brackets are checked.
 
 /// A value that `dump_json` writes as `text`.

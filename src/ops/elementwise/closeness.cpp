@@ -5,12 +5,13 @@
 #include "api/state.hpp"
 #include "base/fail.hpp"
 #include "chunkwise/numerics.hpp"
-#include "graph/elementwise.hpp"
+#include "graph/formulas.hpp"
 #include "ops/definition.hpp"
 
 namespace chunkwise {
 
 using namespace internal;  // NOLINT(google-build-using-namespace)
+using namespace formulas;  // NOLINT(google-build-using-namespace)
 
 namespace {
 
@@ -34,21 +35,17 @@ Array isclose(const Operand& a, const Operand& b, const ClosenessOptions& option
   }
   // A number takes the precision of the array that it is compared with.
   const Term y = given.to(common_type(std::array{given.is_weak() ? x : given, given, Term(1.0)}));
-  const NodePtr distance = call("abs", {call("subtract", {x, y})});
+  const Term distance = of("abs", x - y);
   const Term rtol = term_of(options.rtol);
   const Term atol = term_of(options.atol);
   const Term& exact = given.is_weak() ? given : y;
-  NodePtr bound = call("add", {atol, call("multiply", {rtol, call("abs", {exact})})});
-  if (given.is_weak() && rtol.is_weak() && atol.is_weak()) bound = cast(bound, distance->dtype());
+  Term bound = atol + rtol * of("abs", exact);
+  if (given.is_weak() && rtol.is_weak() && atol.is_weak())
+    bound = bound.to(distance.node()->dtype());
 
-  const NodePtr is_near =
-      call("logical_and", {call("less_equal", {distance, bound}), call("isfinite", {exact})});
-  NodePtr close = call("logical_or", {is_near, call("equal", {x, y})});
-  if (options.equal_nan) {
-    close =
-        call("logical_or", {close, call("logical_and", {call("isnan", {x}), call("isnan", {y})})});
-  }
-  return result_of(close, {a, b, options.rtol, options.atol});
+  Term close = ((bound >= distance) & of("isfinite", exact)) | equals(x, y);
+  if (options.equal_nan) close = close | (of("isnan", x) & of("isnan", y));
+  return result_of(close.node(), {a, b, options.rtol, options.atol});
 }
 
 }  // namespace chunkwise

@@ -92,51 +92,44 @@ void spread_block(Worker& worker, const CountedMask& mask, const Expression& val
   });
 }
 
+/// Moves values between the places of a mask and the list of those where it is true.
 class Masked final : public Algorithm {
  public:
-  explicit Masked(CountedMask mask) : mask_(std::make_shared<CountedMask>(std::move(mask))) {}
+  struct Direction {
+    std::string_view recipe;
+    /// For `explain`.
+    const char* name;
+    decltype(select_masked)* compute;
+    /// Whether the plan counts a block of flags and one of values for `compute`.
+    bool takes_block;
+  };
+
+  Masked(const Direction& direction, CountedMask mask)
+      : direction_(direction), mask_(std::make_shared<CountedMask>(std::move(mask))) {}
 
   [[nodiscard]] Recipe recipe() const override {
-    return {"masked", packed(mask_->totals), mask_->flags};
+    return {direction_.recipe, packed(mask_->totals), mask_->flags};
   }
 
   [[nodiscard]] PlannedPtr plan(const PlannedCall& call, Plan& plan) const override {
     const Coords& block = mask_->flags->block_shape();
     const Expression values = compile_for_boxes(plan, call.inputs.front(), block);
-    const auto compute = [mask = mask_, values](Worker& worker, const Box& box,
-                                                const Strided& out) {
-      select_masked(worker, *mask, values, box, out);
+    const auto compute = [move = direction_.compute, mask = mask_, values](
+                             Worker& worker, const Box& box, const Strided& out) {
+      move(worker, *mask, values, box, out);
     };
-    return on_demand(call.shape, call.dtype,
-                     {"a selection by a mask", block, {values}, 0, compute});
+    const std::int64_t bytes = direction_.takes_block ? byte_size(block, call.dtype) + block[0] : 0;
+    return on_demand(call.shape, call.dtype, {direction_.name, block, {values}, bytes, compute});
   }
 
  private:
+  Direction direction_;
   std::shared_ptr<const CountedMask> mask_;
 };
 
-class Spread final : public Algorithm {
- public:
-  explicit Spread(CountedMask mask) : mask_(std::make_shared<CountedMask>(std::move(mask))) {}
-
-  /// Only assignments make this node, and they evaluate it at once, so nothing restores it.
-  [[nodiscard]] Recipe recipe() const override { return {"spread"}; }
-
-  [[nodiscard]] PlannedPtr plan(const PlannedCall& call, Plan& plan) const override {
-    const Coords& block = mask_->flags->block_shape();
-    const Expression values = compile_for_boxes(plan, call.inputs.front(), block);
-    const auto compute = [mask = mask_, values](Worker& worker, const Box& box,
-                                                const Strided& out) {
-      spread_block(worker, *mask, values, box, out);
-    };
-    const std::int64_t bytes = byte_size(block, call.dtype) + block[0];
-    return on_demand(call.shape, call.dtype,
-                     {"values spread over a mask", block, {values}, bytes, compute});
-  }
-
- private:
-  std::shared_ptr<const CountedMask> mask_;
-};
+constexpr Masked::Direction kSelecting{"masked", "a selection by a mask", select_masked, false};
+/// Only assignments spread values, and they evaluate them at once, so nothing restores this.
+constexpr Masked::Direction kSpreading{"spread", "values spread over a mask", spread_block, true};
 
 const Restorer kRestorer("masked", [](StoredCall& stored) {
   return masked(stored.inputs.at(0),
@@ -172,12 +165,14 @@ std::optional<CountedMask> large_mask(Key& key, const Coords& shape) {
 
 NodePtr masked(const NodePtr& values, CountedMask mask) {
   const Coords shape{mask.totals.back()};
-  return make_node(shape, values->dtype(), std::make_shared<Masked>(std::move(mask)), {values});
+  return make_node(shape, values->dtype(), std::make_shared<Masked>(kSelecting, std::move(mask)),
+                   {values});
 }
 
 NodePtr spread(const NodePtr& values, CountedMask mask) {
   const Coords shape = mask.flags->shape();
-  return make_node(shape, values->dtype(), std::make_shared<Spread>(std::move(mask)), {values});
+  return make_node(shape, values->dtype(), std::make_shared<Masked>(kSpreading, std::move(mask)),
+                   {values});
 }
 
 }  // namespace chunkwise::internal

@@ -65,7 +65,11 @@ void check_document(const Json& document) {
   }
 }
 
-void check_v2_document(const Json& document) { check_version(document, 2); }
+Json parse_v2_document(std::string_view text) {
+  Json document = parse_json(text);
+  check_version(document, 2);
+  return document;
+}
 
 /// Old stores with a folder for each axis do not say so, and would read as all fill.
 bool has_nested_chunks(const Location& array, const Json& document) {
@@ -90,12 +94,14 @@ bool has_nested_chunks(const Location& array, const Json& document) {
   return is_served({array.store, first});
 }
 
-void check_object(const Json& value) {
+Json parse_object(std::string_view text) {
+  Json value = parse_json(text);
   if (!value.is_object()) fail<DataError>("expected an object, found {}", excerpt(value));
+  return value;
 }
 
 /// Consolidated metadata is most of a large group's document, and is seldom wanted.
-Json parse_document(std::string_view text) {
+Json parse_without_members(std::string_view text) {
   const std::string_view entries = text_under(text, {kConsolidatedField, "metadata"});
   if (!entries.starts_with('{')) return parse_json(text);
   const auto start = static_cast<std::size_t>(entries.data() - text.data());
@@ -107,23 +113,27 @@ Json parse_document(std::string_view text) {
   return document;
 }
 
-std::optional<Json> parse_checked(const Value* value, const Location& file,
-                                  void (*check)(const Json&)) {
+Json parse_document(std::string_view text) {
+  Json document = parse_without_members(text);
+  check_document(document);
+  return document;
+}
+
+/// Parses and checks the text of one kind of file.
+using Parser = Json (*)(std::string_view text);
+
+std::optional<Json> parse_checked(const Value* value, const Location& file, Parser parse) {
   if (value == nullptr) return std::nullopt;
   return naming_path(file.path(), [&] {
     if (value->size() > kMaxJsonBytes) {
       fail<DataError>("its {} bytes are past the limit of {}", value->size(), kMaxJsonBytes);
     }
-    Json object =
-        check == check_document ? parse_document(value->text()) : parse_json(value->text());
-    check(object);
-    return std::optional<Json>(std::move(object));
+    return std::optional<Json>(parse(value->text()));
   });
 }
 
-std::optional<Json> read_checked(const Location& node, const char* name,
-                                 void (*check)(const Json&)) {
-  return parse_checked(open_file(node, name).get(), node.child(name), check);
+std::optional<Json> read_checked(const Location& node, const char* name, Parser parse) {
+  return parse_checked(open_file(node, name).get(), node.child(name), parse);
 }
 
 /// The files that a v2 node might have. One request after another for each would take long, so a
@@ -144,11 +154,11 @@ class V2Files {
     });
   }
 
-  std::optional<Json> read(const char* name, void (*check)(const Json&) = check_object) const {
+  std::optional<Json> read(const char* name, Parser parse = parse_object) const {
     const auto found = fetched_.find(name);
-    if (found == fetched_.end()) return read_checked(node_, name, check);
+    if (found == fetched_.end()) return read_checked(node_, name, parse);
     if (found->second.failure) std::rethrow_exception(found->second.failure);
-    return parse_checked(found->second.file.get(), node_.child(name), check);
+    return parse_checked(found->second.file.get(), node_.child(name), parse);
   }
 
  private:
@@ -163,9 +173,9 @@ class V2Files {
 
 std::optional<Json> read_v2_document(const Location& place) {
   const V2Files files(place);
-  std::optional<Json> document = files.read(kV2ArrayName, check_v2_document);
+  std::optional<Json> document = files.read(kV2ArrayName, parse_v2_document);
   const bool is_array = document.has_value();
-  if (!is_array) document = files.read(kV2GroupName, check_v2_document);
+  if (!is_array) document = files.read(kV2GroupName, parse_v2_document);
   if (!document) return std::nullopt;
   if (is_array && has_nested_chunks(place, *document)) (*document)["dimension_separator"] = "/";
   (*document)["node_type"] = is_array ? "array" : "group";
@@ -206,7 +216,7 @@ void write_files(const Location& node, const Json& document, const Json& old) {
 }  // namespace
 
 std::optional<Json> read_json_file(const Location& node, const char* name) {
-  return read_checked(node, name, check_object);
+  return read_checked(node, name, parse_object);
 }
 
 void write_json_file(const Location& node, const char* name, const Json& object) {
@@ -224,7 +234,7 @@ bool has_document(const Location& node) {
 }
 
 std::optional<Json> read_document(const Location& node) {
-  std::optional<Json> document = read_checked(node, kDocumentName, check_document);
+  std::optional<Json> document = read_checked(node, kDocumentName, parse_document);
   return document ? std::move(document) : read_v2_document(node);
 }
 
