@@ -153,8 +153,7 @@ void run_tasks(const Evaluation& evaluation, const Workload& workload,
                const std::function<void(Worker&, std::int64_t)>& run) {
   if (workload.tasks == 0) return;
   const Allotment allotment = allot(evaluation, workload);
-  BlockCache cache;
-  cache.set_limit(allotment.cache_limit);
+  BlockCache cache(allotment.workers, allotment.cache_limit);
   announce(workload, cache);
 
   Progression state(evaluation, workload, allotment.workers, allotment.read_ahead_bytes != 0);
@@ -164,7 +163,7 @@ void run_tasks(const Evaluation& evaluation, const Workload& workload,
                                         allotment.read_ahead_bytes, cache));
   }
   const auto work = [&](int number, Scratch& scratch) {
-    Worker worker(scratch, cache, [&state, number] { state.poll(number == 0); });
+    Worker worker(number, scratch, cache, [&state, number] { state.poll(number == 0); });
     const StopScope waits([&worker] { worker.poll(); });
     for (auto batch = state.take_batch(); batch.second != 0; batch = state.take_batch()) {
       if (ahead) ahead->begin_lane(worker, batch.first);

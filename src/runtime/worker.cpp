@@ -6,7 +6,7 @@ namespace chunkwise::internal {
 
 Worker::Frame::~Frame() {
   for (auto& held = worker_.held_; held.size() > held_; held.pop_back()) {
-    worker_.cache_.release(held.back().first, held.back().second);
+    worker_.cache_.release(worker_, held.back().first, held.back().second);
   }
   worker_.projections_used_ = projections_;
 }

@@ -32,9 +32,11 @@ class Worker {
     std::size_t projections_;
   };
 
-  Worker(Scratch& scratch, BlockCache& cache, std::function<void()> poll)
-      : scratch_(scratch), cache_(cache), poll_(std::move(poll)) {}
+  Worker(int number, Scratch& scratch, BlockCache& cache, std::function<void()> poll)
+      : number_(number), scratch_(scratch), cache_(cache), poll_(std::move(poll)) {}
 
+  /// Among the workers of the pass, from 0.
+  [[nodiscard]] int number() const { return number_; }
   [[nodiscard]] Scratch& scratch() { return scratch_; }
   [[nodiscard]] BlockCache& cache() { return cache_; }
 
@@ -54,6 +56,7 @@ class Worker {
   void hold(BlockCache::Entry* entry, std::int64_t elements);
 
  private:
+  int number_;
   Scratch& scratch_;
   BlockCache& cache_;
   std::function<void()> poll_;

@@ -126,7 +126,7 @@ class CarriedInput final : public ComputedInput {
     const auto fill_earlier = [&](std::int64_t step, bool waits) {
       const std::int64_t block = ravel(with_extent(position, axis_, step), grid().blocks);
       BlockCache::Entry* entry = worker.cache().acquire(worker, *this, block, waits);
-      if (entry != nullptr) worker.cache().release(entry, 0);
+      if (entry != nullptr) worker.cache().release(worker, entry, 0);
       return entry != nullptr;
     };
     for (std::int64_t done = 0; (done = done_in_column(position)) < position[axis_];) {

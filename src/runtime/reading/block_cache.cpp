@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>
-#include <limits>
 
 #include "runtime/worker.hpp"
 #include "store/background.hpp"
@@ -12,9 +11,14 @@ namespace chunkwise::internal {
 
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 // Counting costs time in proportion to both.
 constexpr std::size_t kMaxCountedMaps = 512;
 constexpr std::size_t kMaxCountedRuns = 32;
+
+// A prime, so that the blocks of a row or a column spread over all of them.
+constexpr std::size_t kShards = 127;
 
 // What the tables hold for a block, which matters when blocks are tiny.
 constexpr std::int64_t kEntryBytes = 256;
@@ -23,7 +27,6 @@ constexpr std::int64_t kEntryBytes = 256;
 /// that went to sleep instead would take longer than that to wake.
 template <class Succeeds>
 bool succeeds_soon(Succeeds succeeds) {
-  using Clock = std::chrono::steady_clock;
   if (succeeds()) return true;
   for (const auto end = Clock::now() + std::chrono::microseconds(50); Clock::now() < end;) {
     if (succeeds()) return true;
@@ -31,9 +34,10 @@ bool succeeds_soon(Succeeds succeeds) {
   return false;
 }
 
-template <class Lock>
-void lock_eagerly(Lock& lock) {
+std::unique_lock<std::mutex> lock_eagerly(std::mutex& mutex) {
+  std::unique_lock lock(mutex, std::defer_lock);
   if (!succeeds_soon([&] { return lock.try_lock(); })) lock.lock();
+  return lock;
 }
 
 /// Counting a box goes through its runs for each of its blocks, so a block must have few.
@@ -107,6 +111,9 @@ std::int64_t elements_in_block(const IndexMap& map, const Box& box, const BlockG
   return count_in_block(map, box, grid, block, {});
 }
 
+BlockCache::BlockCache(int workers, std::int64_t limit)
+    : limit_(limit), shards_(workers == 1 ? 1 : kShards), spares_(workers) {}
+
 void BlockCache::announce(const Input& input, const IndexMap& map) {
   Uses& uses = uses_[&input];
   uses.counted = uses.counted && uses.maps.size() < kMaxCountedMaps && can_count(map, input.grid());
@@ -137,96 +144,135 @@ std::int64_t BlockCache::expected_reads(const Input& input, const Coords& block)
   return reads;
 }
 
+void BlockCache::Shard::leave_idle(Entry& entry) {
+  idle.erase(entry.place);
+  oldest_idle.store(idle.empty() ? kNever : idle.front()->idle_since, std::memory_order_relaxed);
+}
+
 BlockCache::Entry* BlockCache::acquire(Worker& worker, const Input& input, std::int64_t block,
                                        bool wait) {
   const Key key{&input, block};
-  std::unique_lock lock(mutex_, std::defer_lock);
-  lock_eagerly(lock);
-  for (auto found = entries_.find(key); found != entries_.end(); found = entries_.find(key)) {
+  Shard& shard = shard_of(key);
+  std::unique_lock lock = lock_eagerly(shard.mutex);
+  for (auto found = shard.entries.find(key); found != shard.entries.end();
+       found = shard.entries.find(key)) {
     Entry& entry = found->second;
     if (entry.ready) {
-      if (entry.users++ == 0) idle_.erase(entry.place);
+      if (entry.users++ == 0) shard.leave_idle(entry);
       return &entry;
     }
     if (!wait) return nullptr;
-    const auto one_has_ended = [this, seen = fills_.load()] { return fills_ != seen; };
+    const auto one_has_ended = [&, seen = shard.ended_fills.load()] {
+      return shard.ended_fills != seen;
+    };
     lock.unlock();
     succeeds_soon(one_has_ended);
-    lock_eagerly(lock);
-    if (!filled_.wait_for(lock, kStopInterval, one_has_ended)) {
+    lock = lock_eagerly(shard.mutex);
+    if (!shard.filled.wait_for(lock, kStopInterval, one_has_ended)) {
       // The other worker may be waiting for a server, and only one of them looks for interrupts.
       lock.unlock();
       worker.poll();
       lock.lock();
     }
   }
-  AlignedBuffer buffer = reserve(input.block_bytes());
-  Entry& entry = entries_.emplace(key, Entry{key}).first->second;
+  Entry& entry = shard.entries.emplace(key, Entry{key}).first->second;
   lock.unlock();
 
-  const Coords position = unravel(block, input.grid().blocks);
+  const auto end_fill = [&](bool has_succeeded) {
+    lock = lock_eagerly(shard.mutex);
+    entry.ready = has_succeeded;
+    if (!has_succeeded) drop(worker, shard, entry);
+    ++shard.ended_fills;
+    shard.filled.notify_all();
+  };
   try {
-    if (buffer.size() == 0) buffer = AlignedBuffer(static_cast<std::size_t>(input.block_bytes()));
-    input.fill(worker, position, buffer.bytes());
+    const Coords position = unravel(block, input.grid().blocks);
+    entry.buffer = reserve(worker, input.block_bytes());
+    input.fill(worker, position, entry.buffer.bytes());
+    entry.reads_left = expected_reads(input, position);
   } catch (...) {
-    lock.lock();
-    bytes_ -= input.block_bytes() + kEntryBytes;
-    entries_.erase(key);
-    ++fills_;
-    filled_.notify_all();
+    end_fill(false);
     throw;
   }
-  entry.buffer = std::move(buffer);
-  entry.reads_left = expected_reads(input, position);
-  lock_eagerly(lock);
-  entry.ready = true;
-  ++fills_;
-  filled_.notify_all();
+  end_fill(true);
   return &entry;
 }
 
-void BlockCache::release(Entry* entry, std::int64_t elements) {
-  std::unique_lock lock(mutex_, std::defer_lock);
-  lock_eagerly(lock);
+void BlockCache::release(const Worker& worker, Entry* entry, std::int64_t elements) {
+  Shard& shard = shard_of(entry->key);
+  const std::unique_lock lock = lock_eagerly(shard.mutex);
   entry->reads_left -= elements;
   if (--entry->users > 0) return;
-  if (entry->reads_left <= 0) {
-    drop(*entry);
-  } else {
-    entry->place = idle_.insert(idle_.end(), entry);
-  }
+  if (entry->reads_left <= 0) return drop(worker, shard, *entry);
+  entry->idle_since = Clock::now().time_since_epoch().count();
+  if (shard.idle.empty()) shard.oldest_idle.store(entry->idle_since, std::memory_order_relaxed);
+  entry->place = shard.idle.insert(shard.idle.end(), entry);
 }
 
 bool BlockCache::holds(const Key& key) {
-  const std::scoped_lock lock(mutex_);
-  return entries_.contains(key);
+  Shard& shard = shard_of(key);
+  const std::scoped_lock lock(shard.mutex);
+  return shard.entries.contains(key);
 }
 
-void BlockCache::drop(Entry& entry) {
-  spare_.push_back(std::move(entry.buffer));
-  entries_.erase(Key(entry.key));
+void BlockCache::drop(const Worker& worker, Shard& shard, Entry& entry) {
+  if (entry.buffer.size() != 0) {
+    Spares& own = spares_[worker.number()];
+    const std::unique_lock lock = lock_eagerly(own.mutex);
+    own.buffers.push_back(std::move(entry.buffer));
+    own.has_some = true;
+  }
+  shard.entries.erase(Key(entry.key));
 }
 
-AlignedBuffer BlockCache::reserve(std::int64_t size) {
+bool BlockCache::drop_oldest(const Worker& worker) {
   for (;;) {
-    const auto fits = std::ranges::find(spare_.rbegin(), spare_.rend(),
-                                        static_cast<std::size_t>(size), &AlignedBuffer::size);
-    if (fits != spare_.rend()) {
-      AlignedBuffer buffer = std::move(*fits);
-      spare_.erase(std::next(fits).base());
-      return buffer;
+    Shard* oldest = nullptr;
+    std::int64_t since = Shard::kNever;
+    for (Shard& shard : shards_) {
+      const std::int64_t own = shard.oldest_idle.load(std::memory_order_relaxed);
+      if (own < since) std::tie(oldest, since) = std::pair(&shard, own);
     }
-    if (bytes_ + size <= limit_ || (spare_.empty() && idle_.empty())) break;
-    if (spare_.empty()) {
-      drop(*idle_.front());
-      idle_.pop_front();
-    } else {
-      bytes_ -= static_cast<std::int64_t>(spare_.back().size()) + kEntryBytes;
-      spare_.pop_back();
+    if (oldest == nullptr) return false;
+    const std::unique_lock lock = lock_eagerly(oldest->mutex);
+    if (oldest->idle.empty()) continue;
+    Entry& entry = *oldest->idle.front();
+    oldest->leave_idle(entry);
+    drop(worker, *oldest, entry);
+    return true;
+  }
+}
+
+AlignedBuffer BlockCache::take_spare(const Worker& worker, std::optional<std::size_t> size) {
+  for (std::size_t i = 0; i < spares_.size(); ++i) {
+    auto& [mutex, buffers, has_some] = spares_[(worker.number() + i) % spares_.size()];
+    if (!has_some) continue;
+    const std::unique_lock lock = lock_eagerly(mutex);
+    const auto fits = std::ranges::find_if(buffers.rbegin(), buffers.rend(), [&](const auto& one) {
+      return !size || one.size() == *size;
+    });
+    if (fits == buffers.rend()) continue;
+    AlignedBuffer buffer = std::move(*fits);
+    buffers.erase(std::next(fits).base());
+    has_some = !buffers.empty();
+    return buffer;
+  }
+  return {};
+}
+
+AlignedBuffer BlockCache::reserve(const Worker& worker, std::int64_t size) {
+  for (;;) {
+    if (AlignedBuffer spare = take_spare(worker, size); spare.size() != 0) return spare;
+    if (std::int64_t bytes = bytes_; bytes + size <= limit_) {
+      if (bytes_.compare_exchange_weak(bytes, bytes + size + kEntryBytes)) break;
+    } else if (const std::size_t freed = take_spare(worker, {}).size(); freed != 0) {
+      bytes_ -= static_cast<std::int64_t>(freed) + kEntryBytes;
+    } else if (!drop_oldest(worker)) {
+      bytes_ += size + kEntryBytes;
+      break;
     }
   }
-  bytes_ += size + kEntryBytes;
-  return {};
+  return AlignedBuffer(static_cast<std::size_t>(size));
 }
 
 }  // namespace chunkwise::internal

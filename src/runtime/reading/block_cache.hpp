@@ -2,8 +2,10 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <limits>
 #include <list>
 #include <mutex>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -21,14 +23,17 @@ std::int64_t elements_in_block(const IndexMap& map, const Box& box, const BlockG
 /// The decoded blocks that a pass needs more than once. Since the pass announces what it will read,
 /// a block is dropped after its last use and its buffer is reused while it is still in the CPU's
 /// cache. Where that cannot be foreseen, the least recently used block goes when the limit is met.
+///
+/// Blocks are spread over shards that each have a lock, so that many workers seldom meet.
 class BlockCache {
  public:
   struct Entry;
 
+  /// Blocks in use are kept even beyond the `limit`, which is in bytes.
+  BlockCache(int workers, std::int64_t limit);
+
   /// Before the pass: each element of `map` will be read once. The map must outlive the cache.
   void announce(const Input& input, const IndexMap& map);
-  /// Blocks in use are kept even beyond the limit.
-  void set_limit(std::int64_t bytes) { limit_ = bytes; }
 
   /// How many maps were announced, or 0 if the reads of `input` are not counted.
   [[nodiscard]] std::size_t counted_maps(const Input& input) const;
@@ -38,7 +43,7 @@ class BlockCache {
   /// Fills the block unless it is there. Null if another worker is filling it and `wait` is false.
   Entry* acquire(Worker& worker, const Input& input, std::int64_t block, bool wait);
   /// `elements` is how many of the announced reads the caller made.
-  void release(Entry* entry, std::int64_t elements);
+  void release(const Worker& worker, Entry* entry, std::int64_t elements);
 
   struct Key {
     const Input* input;
@@ -66,7 +71,9 @@ class BlockCache {
     std::int64_t reads_left = 0;
     int users = 1;
     bool ready = false;
+    /// While it has no users: its place among the idle ones, and when it came there.
     std::list<Entry*>::iterator place{};
+    std::int64_t idle_since = 0;
   };
 
  private:
@@ -81,22 +88,44 @@ class BlockCache {
     bool counted = true;
   };
 
-  /// A spare buffer of that size, or an empty one after room has been made.
-  AlignedBuffer reserve(std::int64_t size);
-  void drop(Entry& entry);
+  struct alignas(kCacheLine) Shard {
+    static constexpr std::int64_t kNever = std::numeric_limits<std::int64_t>::max();
+
+    void leave_idle(Entry& entry);
+
+    std::mutex mutex;
+    std::condition_variable filled;
+    std::unordered_map<Key, Entry, Hash> entries;
+    std::list<Entry*> idle;  // oldest first
+    // Workers watch these two without the lock.
+    std::atomic<std::int64_t> ended_fills = 0;
+    std::atomic<std::int64_t> oldest_idle = kNever;
+  };
+
+  /// The buffers that one worker has freed, which are still in its CPU's cache. Others take them
+  /// only when they have none. Its lock comes after that of a shard.
+  struct alignas(kCacheLine) Spares {
+    std::mutex mutex;
+    std::vector<AlignedBuffer> buffers;
+    std::atomic<bool> has_some = false;
+  };
+
+  Shard& shard_of(const Key& key) { return shards_[Hash()(key) % shards_.size()]; }
+  /// A buffer of that size, for which room has been made.
+  AlignedBuffer reserve(const Worker& worker, std::int64_t size);
+  /// Empty if there is no spare buffer of that size, or without a size, none at all.
+  AlignedBuffer take_spare(const Worker& worker, std::optional<std::size_t> size);
+  /// False if no block is idle.
+  bool drop_oldest(const Worker& worker);
+  /// Needs the shard's lock.
+  void drop(const Worker& worker, Shard& shard, Entry& entry);
 
   std::unordered_map<const Input*, Uses> uses_;
-  std::int64_t limit_ = 0;
+  std::int64_t limit_;
   ReadAhead* read_ahead_ = nullptr;
-
-  std::mutex mutex_;
-  std::condition_variable filled_;
-  /// How many fills have ended, which a worker can watch without the lock.
-  std::atomic<std::int64_t> fills_ = 0;
-  std::unordered_map<Key, Entry, Hash> entries_;
-  std::list<Entry*> idle_;  // oldest first
-  std::vector<AlignedBuffer> spare_;
-  std::int64_t bytes_ = 0;
+  std::vector<Shard> shards_;
+  std::vector<Spares> spares_;
+  alignas(kCacheLine) std::atomic<std::int64_t> bytes_ = 0;
 };
 
 }  // namespace chunkwise::internal
