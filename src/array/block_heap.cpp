@@ -60,14 +60,9 @@ Slab::~Slab() {
   if (buffer_.size() == kPooledSize) Reserve::instance().give(std::move(buffer_));
 }
 
-BlockHeap::Lane& BlockHeap::own_lane() {
-  const std::scoped_lock lock(mutex_);
-  return lanes_[std::this_thread::get_id()];
-}
-
 EncodedBlock BlockHeap::encode(const Codec& codec, const BlockLayout& layout, ByteView values,
                                Scratch& scratch) {
-  Lane& lane = own_lane();
+  Lane& lane = lanes_.own();
   const std::size_t bound = room_to_encode(codec, layout, values);
   if (lane.allocated < kBytesBeforeSlabs || bound > Slab::kPooledSize / 3) {
     const Scratch::Frame frame(scratch);
@@ -88,9 +83,9 @@ EncodedBlock BlockHeap::encode(const Codec& codec, const BlockLayout& layout, By
   return {lane.slab, encoded};
 }
 
-std::int64_t BlockHeap::allocated_bytes() const {
+std::int64_t BlockHeap::allocated_bytes() {
   std::size_t bytes = 0;
-  for (const auto& [thread, lane] : lanes_) bytes += lane.allocated;
+  for (const Lane& lane : lanes_.all()) bytes += lane.allocated;
   return static_cast<std::int64_t>(bytes);
 }
 

@@ -3,10 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <mutex>
-#include <thread>
-#include <unordered_map>
 
+#include "base/threads/per_thread.hpp"
 #include "codec/codec.hpp"
 
 namespace chunkwise::internal {
@@ -42,7 +40,7 @@ class BlockHeap {
                       Scratch& scratch);
 
   /// The size of all slabs made so far. No thread may be encoding.
-  [[nodiscard]] std::int64_t allocated_bytes() const;
+  [[nodiscard]] std::int64_t allocated_bytes();
 
  private:
   /// One thread's place in the heap.
@@ -57,10 +55,7 @@ class BlockHeap {
     }
   };
 
-  Lane& own_lane();
-
-  std::mutex mutex_;
-  std::unordered_map<std::thread::id, Lane> lanes_;
+  PerThread<Lane> lanes_;
 };
 
 }  // namespace chunkwise::internal

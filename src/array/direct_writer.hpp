@@ -18,6 +18,9 @@ class DirectWriter : public BlockWriter {
     return std::make_unique<Chunk>(*this);
   }
 
+  /// Does as `ChunkWriter::put`, with no chunk to open.
+  virtual void put(const Coords& block, ByteView values, Scratch& scratch) = 0;
+
  private:
   struct Chunk final : ChunkWriter {
     explicit Chunk(DirectWriter& owner) : writer(owner) {}
@@ -29,9 +32,6 @@ class DirectWriter : public BlockWriter {
 
     DirectWriter& writer;
   };
-
-  /// Does as `ChunkWriter::put`.
-  virtual void put(const Coords& block, ByteView values, Scratch& scratch) = 0;
 
   ArrayGeometry geometry_;
 };

@@ -129,6 +129,7 @@ class MemoryWriter final : public DirectWriter {
   }
 
   BlockArrayPtr commit() override {
+    for (Batch& batch : batches_.all()) enter(batch);
     const std::int64_t allocated = heap_.allocated_bytes();
     // In a large new array, the unused ends of the threads' last slabs are not worth a copy.
     const bool large_and_new = contents_.held_bound == 0 && contents_.table.bytes() > 4 * kMiB;
@@ -139,9 +140,19 @@ class MemoryWriter final : public DirectWriter {
 
  private:
   void put(const Coords& block, ByteView values, Scratch& scratch) override {
-    EncodedBlock encoded = encode(values, scratch);
+    constexpr std::size_t kBatch = 64;
+    Batch& batch = batches_.own();
+    batch.emplace_back(ravel(block, grid_), encode(values, scratch));
+    if (batch.size() == kBatch) enter(batch);
+  }
+
+  /// A thread's blocks enter the table together, so that it seldom takes the lock.
+  using Batch = std::vector<std::pair<std::int64_t, EncodedBlock>>;
+
+  void enter(Batch& batch) {
     const std::scoped_lock lock(mutex_);
-    contents_.table.set(ravel(block, grid_), std::move(encoded));
+    for (auto& [number, encoded] : batch) contents_.table.set(number, std::move(encoded));
+    batch.clear();
   }
 
   EncodedBlock encode(ByteView values, Scratch& scratch) {
@@ -171,6 +182,7 @@ class MemoryWriter final : public DirectWriter {
   Coords grid_;
   BlockTable original_;
   BlockHeap heap_;
+  PerThread<Batch> batches_;
   std::mutex mutex_;
   Contents contents_;
 };

@@ -152,9 +152,9 @@ class PassPlanner {
     for (Job& job : jobs_) {
       if (plan_.is_shared() && job.blocks && !keeps_chunks_whole(*job.blocks)) {
         // The job has still had its say in the tiling, so reductions keep the bits of one process.
-        const auto& [chunk, block] = *job.blocks;
-        add_store_pass(plan_, job.store,
-                       follow_output(std::array{&job.store.formula}, chunk, block));
+        add_store_pass(
+            plan_, job.store,
+            follow_output(std::array{&job.store.formula}, job.blocks->chunk, job.blocks->block));
         continue;
       }
       if (!job.fold) {
@@ -198,7 +198,10 @@ class PassPlanner {
   void choose_tiling() {
     const Job& job = lead();
     if (job.blocks) {
-      tiling_ = follow_output(formulas(), job.blocks->chunk, job.blocks->block);
+      const auto& [usual, block, takes_any_order] = *job.blocks;
+      const bool is_free = takes_any_order && jobs_.size() == 1 && !plan_.is_shared();
+      tiling_ = follow_output(
+          formulas(), is_free ? chunk_for_reuse(job.store.formula, usual, block) : usual, block);
     } else {
       tiling_ = follow_inputs(formulas(), job.fold ? job.fold->axes : std::vector<bool>());
     }
@@ -229,11 +232,14 @@ class PassPlanner {
       if (fold.axes[axis]) group[axis] = shape[axis];
     }
     // Each split has states of its own for the whole result, which cost time to fill and merge.
+    // That matters less beside blocks too large for the CPU's cache, which are slow to decode.
+    const bool is_slow = product(tiling_.chunk) > 4 * product(tiling_.cell);
     const std::int64_t groups = product(grid_shape(shape, group));
     const std::int64_t states = fold.state_bytes(shape);
-    const std::int64_t cheap = std::max(product(shape) / 64 / states, ceil_div(kFewGroups, groups));
+    const std::int64_t cheap =
+        std::max(product(shape) / (is_slow ? 8 : 64) / states, ceil_div(kFewGroups, groups));
     std::int64_t splits =
-        std::min({ceil_div(kManyGroups, groups), cheap, plan_.budget() / 8 / states,
+        std::min({ceil_div(kManyGroups, groups), cheap, plan_.budget() / (is_slow ? 4 : 8) / states,
                   product(grid_shape(group, tiling_.cell)) / kCellsPerGroup});
     for (int axis = 0; axis < shape.size() && splits > 1; ++axis) {
       if (!fold.axes[axis]) continue;

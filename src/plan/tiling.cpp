@@ -36,9 +36,31 @@ void mark_dense_axes(const Access& access, std::vector<bool>& marked) {
   }
 }
 
-/// The accesses that have blocks; first the one that reads most, and of those the best sized.
+/// How many boxes of `grain` a `box` meets on average. Axes without a grain do not count.
+double pieces_of(const Coords& box, const Coords& grain) {
+  double pieces = 1;
+  for (int axis = 0; axis < box.size(); ++axis) {
+    if (box[axis] == 0 || grain[axis] == 0) continue;
+    pieces *= static_cast<double>(box[axis] + grain[axis] - std::gcd(box[axis], grain[axis])) /
+              static_cast<double>(grain[axis]);
+  }
+  return pieces;
+}
+
+/// The accesses that have blocks. First comes the one that reads most, of those the best sized, and
+/// of those the one whose blocks are put together from the fewest pieces of the others'.
 std::vector<const Access*> by_importance(std::span<const Formula* const> formulas) {
-  std::vector<std::tuple<std::int64_t, std::int64_t, std::size_t, const Access*>> ranked;
+  struct Rank {
+    std::int64_t unread;
+    std::int64_t misfit;
+    double pieces;
+    std::size_t number;
+    const Access* access;
+
+    auto operator<=>(const Rank&) const = default;
+  };
+  std::vector<Rank> ranked;
+  std::vector<Coords> grains;
   for (const Formula* formula : formulas) {
     const auto elements = static_cast<double>(cell_elements(*formula));
     for (const Access& access : formula->accesses) {
@@ -48,14 +70,21 @@ std::vector<const Access*> by_importance(std::span<const Formula* const> formula
         if (access.map.followers(axis) != 0) distinct *= formula->shape[axis];
       }
       const auto ratio = static_cast<double>(product(access.input->grid().block_shape)) / elements;
-      ranked.emplace_back(-distinct, std::lround(std::abs(std::log2(ratio))), ranked.size(),
-                          &access);
+      ranked.push_back(
+          {-distinct, std::lround(std::abs(std::log2(ratio))), 0, ranked.size(), &access});
+      const Coords grain = grain_of(access);
+      if (std::ranges::count(grains, grain) == 0) grains.push_back(grain);
     }
+  }
+  // Of two, each cuts the other alike.
+  for (std::size_t i = 0; grains.size() > 2 && i < ranked.size(); ++i) {
+    const Coords own = grain_of(*ranked[i].access);
+    for (const Coords& other : grains) ranked[i].pieces += pieces_of(own, other);
   }
   std::ranges::sort(ranked);
   std::vector<const Access*> accesses;
   accesses.reserve(ranked.size());
-  for (const auto& entry : ranked) accesses.push_back(std::get<const Access*>(entry));
+  for (const Rank& rank : ranked) accesses.push_back(rank.access);
   return accesses;
 }
 
@@ -116,6 +145,26 @@ Tiling follow_output(std::span<const Formula* const> formulas, const Coords& chu
     }
   }
   return tiling;
+}
+
+Coords chunk_for_reuse(const Formula& formula, const Coords& usual, const Coords& cell) {
+  const Coords& shape = formula.shape;
+  Coords chunk = cell;
+  for (const Access& access : formula.accesses) {
+    if (!access.has_blocks() || 2 * spanned_bytes(access) < static_cast<double>(product(shape))) {
+      continue;
+    }
+    for (int source = 0; source < access.input->shape().size(); ++source) {
+      const int axis = access.map.axes[source].follows;
+      if (axis == AxisMap::kFixed) continue;
+      const std::int64_t grain = grain_along(access, source);
+      const std::int64_t reach = round_up(grain, cell[axis]);
+      // Otherwise most blocks would reach into the next chunk, and wait for it.
+      const bool is_whole = grain == 0 || (reach != grain && grain > cell[axis]);
+      chunk[axis] = std::max(chunk[axis], is_whole ? round_up(shape[axis], cell[axis]) : reach);
+    }
+  }
+  return std::ranges::equal(clipped(chunk, shape), usual, std::less_equal()) ? usual : chunk;
 }
 
 std::vector<int> order_for_reuse(std::span<const Formula* const> formulas,

@@ -18,6 +18,10 @@ Tiling follow_inputs(std::span<const Formula* const> formulas,
 Tiling follow_output(std::span<const Formula* const> formulas, const Coords& chunk,
                      const Coords& cell);
 
+/// For a target that takes its cells in any order: a box of cells in which the blocks of the large
+/// inputs are used up soon, while they are still in the CPU's cache. It is `usual` if that will do.
+Coords chunk_for_reuse(const Formula& formula, const Coords& usual, const Coords& cell);
+
 /// An order of groups that comes back soon to the blocks of large broadcast inputs.
 std::vector<int> order_for_reuse(std::span<const Formula* const> formulas,
                                  std::int64_t large_bytes);

@@ -48,6 +48,7 @@ TargetPtr visiting_target(DType dtype, const Target::Blocks& blocks,
 
 void OpenChunks::put(const Coords& block, ByteView values, Scratch& scratch,
                      std::optional<std::int64_t> expected) {
+  if (direct_ != nullptr) return direct_->put(block, values, scratch);
   const ArrayGeometry& geometry = writer_.geometry();
   Coords position = block;
   for (int axis = 0; axis < block.size(); ++axis) {
@@ -87,7 +88,7 @@ std::optional<Target::Blocks> ArrayTarget::settle(const std::optional<Coords>& g
                          : slab_of(grid_shape(geometry_.shape, block),
                                    product(grid_shape(geometry_.chunk_shape, block)));
   for (int axis = 0; axis < slab.size(); ++axis) slab[axis] *= block[axis];
-  return Blocks{slab, block};
+  return Blocks{slab, block, !is_large};
 }
 
 std::int64_t ArrayTarget::worker_bytes() const {

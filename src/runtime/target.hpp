@@ -7,7 +7,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "array/block_array.hpp"
+#include "array/direct_writer.hpp"
 #include "array/layout_choice.hpp"
 #include "runtime/scheduler.hpp"
 
@@ -19,6 +19,8 @@ class Target {
   struct Blocks {
     Coords chunk;
     Coords block;
+    /// Whether `chunk` only suggests an order, and any other box of whole blocks would do.
+    bool takes_any_order = false;
 
     friend bool operator==(const Blocks&, const Blocks&) = default;
   };
@@ -51,7 +53,8 @@ TargetPtr visiting_target(DType dtype, const Target::Blocks& blocks,
 /// Opens each chunk of a writer with its first block and commits it with its last. Thread-safe.
 class OpenChunks {
  public:
-  explicit OpenChunks(BlockWriter& writer) : writer_(writer) {}
+  explicit OpenChunks(BlockWriter& writer)
+      : writer_(writer), direct_(dynamic_cast<DirectWriter*>(&writer)) {}
 
   /// `expected` is how many blocks of this block's chunk will be put in all; by default, all.
   void put(const Coords& block, ByteView values, Scratch& scratch,
@@ -64,6 +67,8 @@ class OpenChunks {
   };
 
   BlockWriter& writer_;
+  /// The same writer, if it needs no chunks to be opened.
+  DirectWriter* direct_;
   std::mutex mutex_;
   std::unordered_map<std::int64_t, Chunk> open_;
 };

@@ -147,3 +147,13 @@ def test_workers_share_a_scan_that_runs_against_the_order_of_the_pass(threads):
         result = cw.cumsum(cw.tile(source.array, (8, 1, 1))[::-1], axis=0)[::-1].max(axis=(1, 2))
         expected = np.cumsum(np.tile(VALUES, (8, 1, 1))[::-1], axis=0)[::-1].max(axis=(1, 2))
         assert_same(result, expected)
+
+
+def test_permuted_rows_are_read_strip_by_strip():
+    values = make_values((1024, 8192), "int32")
+    order = np.random.default_rng(0).permutation(1024)
+    source = Counted(values, (128, 256))
+    with cw.config(threads=1):
+        assert_same(source.array[order].compute(), values[order])
+    columns = [column for _, column in source.reads]
+    assert columns == sorted(columns) and set(source.reads.values()) == {1}
