@@ -205,6 +205,19 @@ std::int64_t bytes_to_fit(std::span<Formula* const> formulas, const Tiling& tili
   return cache_bytes(formulas, tiling) + sources;
 }
 
+Formula restaged(Plan& plan, const PlannedPtr& node, const Tiling& tiling) {
+  Formula formula = formula_of(node);
+  const std::array formulas{&formula};
+  // The order of visits is not certain, so no block may be costly to hold or to decode twice.
+  restage_large_blocks(plan, formulas, plan.budget() / 16);
+  restage_to_fit(plan, formulas, tiling);
+  return formula;
+}
+
+Expression compiled(const Plan& plan, const Formula& formula, const Tiling& tiling) {
+  return {formula, std::min(cache_bytes(std::array{&formula}, tiling), plan.budget() / 2)};
+}
+
 }  // namespace
 
 bool restage_to_fit(Plan& plan, std::span<Formula* const> formulas, const Tiling& tiling) {
@@ -274,13 +287,17 @@ Coords natural_box(const Plan& plan, const PlannedPtr& node) {
 
 Expression compile_for_boxes(Plan& plan, const PlannedPtr& node, const Coords& box,
                              const std::optional<Coords>& group) {
-  Formula formula = formula_of(node);
-  const std::array formulas{&formula};
-  // The order of visits is not certain, so no block may be costly to hold or to decode twice.
-  restage_large_blocks(plan, formulas, plan.budget() / 16);
   const Tiling tiling{node->shape(), group.value_or(box), box};
-  restage_to_fit(plan, formulas, tiling);
-  return {formula, std::min(cache_bytes(formulas, tiling), plan.budget() / 2)};
+  return compiled(plan, restaged(plan, node, tiling), tiling);
+}
+
+Expression compile_for_groups(Plan& plan, const PlannedPtr& node, const Coords& box,
+                              Coords& group) {
+  // The copy is made as for boxes in C order, since not every reader can visit groups.
+  const Formula formula = restaged(plan, node, {node->shape(), box, box});
+  const Coords own = follow_output(std::array{&formula}, box, box).group;
+  std::ranges::transform(group, own, group.begin(), std::ranges::max);
+  return compiled(plan, formula, {own, own, box});
 }
 
 std::vector<Expression> compile_each(Plan& plan, std::span<const PlannedPtr> nodes,

@@ -26,7 +26,11 @@ Coords natural_box(const Plan& plan, const PlannedPtr& node);
 Expression compile_for_boxes(Plan& plan, const PlannedPtr& node, const Coords& box,
                              const std::optional<Coords>& group = {});
 
-/// The same for each node that is not empty.
+/// The same for a reader that chooses its groups: widens `group` until it holds the boxes that
+/// share blocks of the node's inputs.
+Expression compile_for_groups(Plan& plan, const PlannedPtr& node, const Coords& box, Coords& group);
+
+/// `compile_for_boxes` for each node that is not empty.
 std::vector<Expression> compile_each(Plan& plan, std::span<const PlannedPtr> nodes,
                                      const Coords& box);
 /// Compiles a planned node for its natural boxes. `box`, if given, receives their shape.

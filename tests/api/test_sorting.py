@@ -44,7 +44,7 @@ def test_sorting_is_numpys_stable_sort(case, descending, data):
 @pytest.mark.parametrize("dtype", DTYPES + SPECIAL_DTYPES, ids=str)
 @pytest.mark.parametrize("memory", ["64MiB", TINY_BUDGET])
 def test_every_type_sorts_in_lanes_and_by_merging(dtype, memory):
-    values = awkward((2, 4500), dtype)
+    values = awkward((2, 9000), dtype)
     a = cw.wrap(values)
     with cw.config(memory=memory):
         assert ("merge" in cw.sort(a).explain()) == (memory == TINY_BUDGET)

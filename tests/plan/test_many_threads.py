@@ -24,13 +24,47 @@ def test_sixty_four_threads_give_the_bits_of_one(name, operands):
     assert results[0] == results[1]
 
 
+def assert_busy(lazy, least=64):
+    with cw.config(threads=64, memory="4GiB"):
+        passes = lazy.explain().split("pass ")
+    large = [one for one in passes if re.search(r"reads \S+ GiB", one)]
+    assert large
+    for one in large:
+        threads, tasks = re.search(r"on (\d+) threads?, for (\d+) task", one).groups()
+        assert int(threads) >= least and int(tasks) >= 64, one
+
+
 @pytest.mark.parametrize("shape", [(4096, 1024, 1024), (4200, 721, 1440), (16, 16384, 16384)])
 @pytest.mark.parametrize("job", [*JOBS, *OTHER_JOBS], ids=lambda job: job.name)
 def test_sixteen_gibibytes_keep_sixty_four_threads_busy(job, shape, tmp_path):
     arrays = [cw.create(tmp_path / name, shape, "float32") for name in "abc"]
-    with cw.config(threads=64, memory="4GiB"):
-        passes = job.formula(cw, *arrays).explain().split("pass ")
-    large = [one for one in passes if re.search(r"reads \S+ GiB", one)]
-    assert large
-    for one in large:
-        assert int(re.search(r"on 64 threads, for (\d+) tasks", one)[1]) >= 64
+    assert_busy(job.formula(cw, *arrays))
+
+
+@pytest.mark.parametrize(
+    ("shape", "operation"),
+    [
+        ((2**32,), cw.sort),
+        ((2**32,), cw.argsort),
+        ((4096, 1024, 1024), lambda a: cw.sort(a, axis=2)),
+        ((4096, 1024, 1024), lambda a: cw.cumsum(a, axis=0)),
+        ((65536, 65536), lambda a: a @ a),
+    ],
+)
+def test_sorts_scans_and_products_keep_sixty_four_threads_busy(shape, operation, tmp_path):
+    assert_busy(operation(cw.create(tmp_path / "a", shape, "float32")))
+
+
+@pytest.mark.parametrize("operation", [cw.sort, cw.median, cw.fft.rfft])
+@pytest.mark.parametrize(("chunk", "least"), [((8, 64, 64), 32), ((365, 73, 144), 12)])
+def test_a_thread_needs_only_one_column_of_blocks_for_whole_lanes(
+    operation, chunk, least, tmp_path
+):
+    a = cw.create(tmp_path / "a", (4200, 721, 1440), "f4", chunk_shape=chunk, block_shape=chunk)
+    assert_busy(operation(a, axis=0), least)
+
+
+def test_the_mean_of_large_maps_keeps_sixty_four_threads_busy(tmp_path):
+    chunk = (1, 721, 1440)
+    a = cw.create(tmp_path / "a", (4200, 721, 1440), "f4", chunk_shape=chunk, block_shape=chunk)
+    assert_busy(a.mean(axis=0))

@@ -86,10 +86,13 @@ Coords ProductAxes::result() const { return joined({&batch, &rows, &columns}); }
 
 ProductTiling tile_product(const ProductAxes& extents, const ProductAxes& grain, DType dtype,
                            std::int64_t budget) {
-  // A worker holds about eight buffers of this size, and several workers should fit.
-  const auto itemsize = static_cast<std::int64_t>(dtype.itemsize());
+  // A worker holds about eight buffers of this size. Several workers should fit, and many before
+  // tiles grow past the size at which BLAS nears its full speed.
+  const std::int64_t elements = budget / static_cast<std::int64_t>(dtype.itemsize());
+  const std::int64_t affordable =
+      std::clamp(4 * kFairSide * kFairSide, elements / 1024, elements / 64);
   const std::int64_t limit =
-      std::clamp(budget / 64 / itemsize, kFairElements / 16, kLargestSide * kLargestSide);
+      std::clamp(affordable, kFairElements / 16, kLargestSide * kLargestSide);
   const bool streams = product(extents.depth) <= kStreamedDepth;
   std::int64_t side = streams ? kStreamedSide : kLargestSide;
   while (side * side > limit) side /= 2;

@@ -95,9 +95,10 @@ class RunWriting : public Pass {
   }
 
   [[nodiscard]] Workload workload() const override {
-    return {.tasks = product(cells_),
-            .worker_bytes = scheme_.cell * merge_bytes_per_element(scheme_.key_type),
-            .bytes = byte_size(scheme_.shape, scheme_.key_type)};
+    return {
+        .tasks = product(cells_),
+        .worker_bytes = scheme_.cell * merge_bytes_per_element(scheme_.key_type, scheme_.carries),
+        .bytes = byte_size(scheme_.shape, scheme_.key_type)};
   }
 
  protected:
@@ -257,10 +258,11 @@ class Merging final : public RunWriting {
     const Coords group = s.along(std::min(output().length / s.piece, pieces_));
     const Coords groups = grid_shape(fences_.shape(), group);
     ranks_.resize(product(fences_.shape()));
-    const Workload ranking{.tasks = product(groups),
-                           .expressions = {&fences_},
-                           .worker_bytes = product(group) * merge_bytes_per_element(s.key_type) / 2,
-                           .shared_bytes = workload().shared_bytes};
+    const Workload ranking{
+        .tasks = product(groups),
+        .expressions = {&fences_},
+        .worker_bytes = product(group) * merge_bytes_per_element(s.key_type, true) / 2,
+        .shared_bytes = workload().shared_bytes};
     run_tasks(evaluation, ranking, [&](Worker& worker, std::int64_t task) {
       const Box box = cell_box(unravel(task, groups), group, fences_.shape());
       const std::int64_t count = box.shape[s.axis];
@@ -314,9 +316,10 @@ class Merging final : public RunWriting {
 
 }  // namespace
 
-std::int64_t merge_bytes_per_element(DType keys) {
-  const auto each = static_cast<std::int64_t>(2 * keys.itemsize() + 3 * int64.itemsize());
-  return (each + Ordering::kScratchPerElement) * 3 / 2;
+std::int64_t merge_bytes_per_element(DType keys, bool carries) {
+  const std::int64_t copies = byte_size({2}, keys) + (carries ? byte_size({3}, int64) : 0);
+  // A task reads up to half as many elements again as it writes.
+  return (copies + sorting_scratch(keys, carries)) * 3 / 2;
 }
 
 TemporaryPtr plan_merge_sort(Plan& plan, const PlannedCall& call, const SortRule& rule,

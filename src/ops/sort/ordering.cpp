@@ -369,6 +369,13 @@ std::shared_ptr<const Ordering> ordering_of(DType dtype, bool descending) {
       size, [&]<class Word>(Word) { return ordering_by(IntegerCoding<Word>(dtype), descending); });
 }
 
+std::int64_t sorting_scratch(DType dtype, bool gives_order) {
+  // An entry of ComparingOrdering and a position; or WordOrdering's two or three arrays of words.
+  if (dtype.is_complex() || dtype.is_text()) return 40;
+  if (gives_order) return 2 * sizeof(std::int64_t);
+  return 3 * (dtype.itemsize() == 8 ? 8 : 4);
+}
+
 void permute(const std::byte* values, std::size_t itemsize, std::span<const std::int64_t> order,
              std::byte* out) {
   visit_size(itemsize, [&](auto size) {

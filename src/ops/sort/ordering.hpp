@@ -19,9 +19,6 @@ struct Lanes {
 /// NaN, which like NaT are the greatest. Immutable: all workers share one instance.
 class Ordering {
  public:
-  /// The most scratch memory that sorting takes for each element of one lane.
-  static constexpr std::int64_t kScratchPerElement = 40;
-
   virtual ~Ordering() = default;
 
   // Both keep equal elements in the order that they had.
@@ -40,6 +37,10 @@ class Ordering {
 };
 
 std::shared_ptr<const Ordering> ordering_of(DType dtype, bool descending = false);
+
+/// The most scratch memory that `sort`, or `argsort` if it `gives_order`, takes for each element of
+/// one lane.
+std::int64_t sorting_scratch(DType dtype, bool gives_order);
 
 /// Sets `out[i]` to `values[order[i]]`.
 void permute(const std::byte* values, std::size_t itemsize, std::span<const std::int64_t> order,

@@ -85,7 +85,7 @@ class Ranks final : public Algorithm {
     const std::int64_t length = call.shape[rule_.axis];
     const std::int64_t bytes = byte_size({length}, float64);
     const auto scratch_bytes = [=](std::int64_t lanes) {
-      return 3 * lanes * bytes + length * Ordering::kScratchPerElement;
+      return 3 * lanes * bytes + length * sorting_scratch(dtype, true);
     };
     const auto run = [=, rule = rule_, ordering = ordering_of(dtype)](const LaneBatch& batch) {
       Worker& worker = batch.worker;

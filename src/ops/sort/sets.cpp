@@ -103,7 +103,7 @@ std::optional<Tally> tally_blocks(const NodePtr& flat) {
   const std::int64_t itemsize = byte_size({}, dtype);
   const std::int64_t budget = config().memory;
   const std::int64_t block = std::min<std::int64_t>(
-      std::int64_t{1} << 18, budget / 64 / (2 * itemsize + Ordering::kScratchPerElement));
+      std::int64_t{1} << 18, budget / 64 / (2 * itemsize + sorting_scratch(dtype, false)));
   if (block < kLeastGain || flat->size() <= block) return {};
 
   const StringScope strings;

@@ -19,7 +19,8 @@ LaneLoop sorting_loop(const PlannedCall& call, const SortRule& rule) {
   const std::int64_t result_bytes = byte_size({length}, dtype);
   const auto scratch_bytes = [=](std::int64_t lanes) {
     const std::int64_t copies = rule.gives == SortRule::Gives::Companions ? 3 : 1;
-    return lanes * (key_bytes + copies * result_bytes) + length * Ordering::kScratchPerElement;
+    return lanes * (key_bytes + copies * result_bytes) +
+           length * sorting_scratch(key_type, rule.gives != SortRule::Gives::Keys);
   };
   const auto run = [=, ordering = ordering_of(key_type, rule.descending)](const LaneBatch& batch) {
     Worker& worker = batch.worker;
@@ -66,8 +67,12 @@ class Sort final : public Algorithm {
     // Whatever the budget, a longer lane goes in runs, so that all workers can share it.
     constexpr std::int64_t kLongestRun = std::int64_t{1} << 21;
     constexpr std::int64_t kShortestRun = 16;
-    const PlannedPtr& keys = call.inputs.front();
-    const std::int64_t affordable = plan.budget() / 4 / merge_bytes_per_element(keys->dtype());
+    // Down to this length, runs give way so that many workers fit. Shorter ones need more merges.
+    constexpr std::int64_t kFairRun = std::int64_t{1} << 19;
+    const std::int64_t elements =
+        plan.budget() /
+        merge_bytes_per_element(call.inputs.front()->dtype(), rule_.gives != SortRule::Gives::Keys);
+    const std::int64_t affordable = std::clamp(kFairRun, elements / 128, elements / 4);
     const auto run_length = static_cast<std::int64_t>(std::bit_floor(
         static_cast<std::uint64_t>(std::clamp(affordable, kShortestRun, kLongestRun))));
     const std::int64_t length = call.shape[rule_.axis];

@@ -29,7 +29,8 @@ NodePtr sorted(const std::vector<NodePtr>& inputs, const SortRule& rule);
 TemporaryPtr plan_merge_sort(Plan& plan, const PlannedCall& call, const SortRule& rule,
                              std::int64_t run_length);
 
-/// The most memory that those passes need on a worker for each element of `run_length`.
-std::int64_t merge_bytes_per_element(DType keys);
+/// The most memory that those passes need on a worker for each element of `run_length`, where an
+/// int64 travels with each key if it `carries`.
+std::int64_t merge_bytes_per_element(DType keys, bool carries);
 
 }  // namespace chunkwise::internal

@@ -118,8 +118,12 @@ PlannedPtr plan_lanes(Plan& plan, const PlannedCall& call, const LaneLoop& loop)
   const auto lanes_of = [axes = loop.axes, shape = first->shape()](const Box& box) {
     return results_of(box, axes, shape);
   };
-  const std::vector<Expression> inputs =
-      compile_each(plan, call.inputs, lanes_of({lanes, lanes}).shape);
+  const Coords read = lanes_of({lanes, lanes}).shape;
+  Coords group = read;
+  std::vector<Expression> inputs;
+  for (const PlannedPtr& input : call.inputs) {
+    if (input->size() != 0) inputs.push_back(compile_for_groups(plan, input, read, group));
+  }
   const auto compute = [=, dtype = call.dtype](Worker& worker, const Box& box, const Strided& out) {
     const Strided results = loop.run({worker, inputs, loop.axes, lanes_of(box), box.shape});
     copy_strided(out, results, box.shape, dtype.itemsize());
@@ -127,9 +131,10 @@ PlannedPtr plan_lanes(Plan& plan, const PlannedCall& call, const LaneLoop& loop)
   const auto foresee = [=](const Box& box, const Foresight& tell) {
     for (const Expression& input : inputs) tell(input, lanes_of(box));
   };
-  return on_demand(call.shape, call.dtype,
-                   {loop.name + " of whole lanes", block, inputs,
-                    loop.scratch_bytes(product(lanes)), compute, foresee});
+  return on_demand(
+      call.shape, call.dtype,
+      {loop.name + " of whole lanes", block, inputs, loop.scratch_bytes(product(lanes)), compute,
+       foresee, results_of({group, group}, loop.axes, call.shape).shape});
 }
 
 Coords lane_grid(Coords shape, const std::vector<bool>& axes) {
