@@ -45,12 +45,43 @@ Value compare(llvm::IRBuilder<>& ir, Op op, DType dtype, Value x, Value y) {
   }
 }
 
+/// C's fmod, which takes one element at a time. So it is called only for a vector with a quotient
+/// that is too large to be exact, or an infinite divisor.
+Value truncated_remainder(const Emitter& e, Value x, Value y) {
+  llvm::IRBuilder<>& ir = e.ir;
+  Value dividend = e.magnitude(x);
+  Value divisor = e.magnitude(y);
+  // Rounding may have made it greater by one. Either way, the fused product leaves an exact rest.
+  Value quotient = ir.CreateUnaryIntrinsic(intrinsic::trunc, ir.CreateFDiv(dividend, divisor));
+  Value rest = ir.CreateIntrinsic(intrinsic::fma, {x->getType()},
+                                  {ir.CreateFNeg(quotient), divisor, dividend});
+  Value is_negative = ir.CreateFCmpOLT(rest, Emitter::real(x, 0));
+  Value quick =
+      ir.CreateCopySign(ir.CreateSelect(is_negative, ir.CreateFAdd(rest, divisor), rest), x);
+  const double exact_below = std::ldexp(1, x->getType()->getFPMantissaWidth() - 1);
+  Value is_hard = ir.CreateOr(ir.CreateFCmpOGE(quotient, Emitter::real(x, exact_below)),
+                              e.compare_to_infinity(CmpInst::FCMP_OEQ, y));
+
+  llvm::BasicBlock* before = ir.GetInsertBlock();
+  auto* hard = llvm::BasicBlock::Create(ir.getContext(), "", before->getParent());
+  auto* after = llvm::BasicBlock::Create(ir.getContext(), "", before->getParent());
+  ir.CreateCondBr(ir.CreateOrReduce(is_hard), hard, after);
+  ir.SetInsertPoint(hard);
+  Value slow = ir.CreateFRem(x, y);
+  ir.CreateBr(after);
+  ir.SetInsertPoint(after);
+  llvm::PHINode* result = ir.CreatePHI(x->getType(), 2);
+  result->addIncoming(quick, before);
+  result->addIncoming(slow, hard);
+  return result;
+}
+
 /// Python's floor division or remainder.
 Value divide_floats(const Emitter& e, Op op, Value x, Value y) {
   llvm::IRBuilder<>& ir = e.ir;
   Value zero = Emitter::real(x, 0);
   Value one = Emitter::real(x, 1);
-  Value truncated = ir.CreateFRem(x, y);
+  Value truncated = truncated_remainder(e, x, y);
   Value is_exact = ir.CreateFCmpOEQ(truncated, zero);
   Value wraps =
       ir.CreateAnd(ir.CreateNot(is_exact),
@@ -121,7 +152,7 @@ Value apply_to_floats(const Emitter& e, Op op, Value x, Value y) {
     case Op::Divide: return ir.CreateFDiv(x, y);
     case Op::FloorDivide:
     case Op::Remainder: return divide_floats(e, op, x, y);
-    case Op::Fmod: return ir.CreateFRem(x, y);
+    case Op::Fmod: return truncated_remainder(e, x, y);
     case Op::Power: return e.math("pow", {x, y});
     case Op::Min: return first_if(ir.CreateFCmpOLT(x, y), x);
     case Op::Max: return first_if(ir.CreateFCmpOGT(x, y), x);

@@ -263,3 +263,21 @@ def test_dims_follow_their_axes_and_arithmetic_drops_attrs(tmp_path):
     assert dict((t * 2).attrs) == {}
     with pytest.raises(ValueError, match="'y' and 'x'"):
         t[0] + t[0].T
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize("name", ["fmod", "remainder", "floor_divide"])
+def test_remainders_are_exact_beside_multiples_of_any_size(name, dtype):
+    random, info = np.random.default_rng(0), np.finfo(dtype)
+    shape = (info.nmant + 4, 2000)
+    exponents = random.integers(info.minexp - info.nmant, info.maxexp, shape)
+    divisors = np.ldexp(random.uniform(-1, 1, shape), exponents).astype(dtype)
+    # The quotients grow row by row, so that whole vectors lie on each side of what a float holds.
+    quotients = np.round(random.uniform(-1, 1, shape) * 2.0 ** np.arange(shape[0])[:, None])
+    multiples = (quotients * divisors).astype(dtype)
+    multiples[~np.isfinite(multiples)] = 1
+    for dividends in (multiples, np.nextafter(multiples, 0), np.nextafter(multiples, np.inf)):
+        assert_same(
+            getattr(cw, name)(cw.wrap(dividends), cw.wrap(divisors)),
+            getattr(np, name)(dividends, divisors),
+        )

@@ -154,7 +154,7 @@ def test_a_lazy_mask_and_lazy_indices():
     assert_same(a[cw.argmax(a, axis=0), np.arange(900)], values.max(axis=0))
 
 
-@pytest.mark.parametrize("dtype", ["uint8", "float64"])
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "float64"])
 @pytest.mark.parametrize("share", [0.001, 0.3, 0.999, 1])
 def test_masks_that_select_little_or_much_of_a_large_array(dtype, share):
     values = make_values((9, 400, 333), dtype)

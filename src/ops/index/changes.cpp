@@ -132,9 +132,10 @@ void Array::assign(const Key& key, const Operand& value) {
   const auto lock = state_->lock_for_writing();
   const NodePtr node = state_->node();
   Key evaluated = key;
-  const std::optional<CountedMask> mask = large_mask(evaluated, node->shape());
   const bool has_one_value = term_of(value).node()->rank() == 0;
-  if (mask && takes_mask(state_->contents(), has_one_value)) {
+  std::optional<CountedMask> mask;
+  if (takes_mask(state_->contents(), has_one_value)) mask = large_mask(evaluated, node->shape());
+  if (mask) {
     const Coords& shape = node->shape();
     const std::int64_t count = mask->totals.back();
     const NodePtr values =

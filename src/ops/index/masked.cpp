@@ -8,6 +8,7 @@
 #include "api/state.hpp"
 #include "base/dtypes.hpp"
 #include "codec/little_endian.hpp"
+#include "ops/index/flagged.hpp"
 #include "plan/algorithm.hpp"
 #include "plan/restaging.hpp"
 #include "plan/structure/reshape.hpp"
@@ -36,16 +37,6 @@ std::int64_t skip_true(ByteView flags, std::int64_t position, std::int64_t count
   return position;
 }
 
-/// Copies the first `count` values whose flag is set. There is no branch, as masks are noisy.
-template <class Size>
-void keep_flagged(std::byte* to, const std::byte* values, const std::byte* flags,
-                  std::int64_t count, Size size) {
-  for (std::int64_t kept = 0; kept < count; values += size) {
-    std::memcpy(to + kept * size, values, size);
-    kept += static_cast<std::int64_t>(*flags++);
-  }
-}
-
 /// Writes the elements of the selection that lie in `box` to `out`.
 void select_masked(Worker& worker, const CountedMask& mask, const Expression& values,
                    const Box& box, const Strided& out) {
@@ -66,9 +57,7 @@ void select_masked(Worker& worker, const CountedMask& mask, const Expression& va
                                  : skip_true(flags, begin, count);
     const Box range{{block * extent + begin}, {end - begin}};
     const std::byte* all = values.evaluate(worker, range).data;
-    visit_size(values.dtype().itemsize(), [&](auto size) {
-      keep_flagged(out.at({done}).data, all, &flags[begin], count, size);
-    });
+    keep_flagged(out.at({done}).data, all, &flags[begin], count, values.dtype().itemsize());
     done += count;
   }
 }
@@ -100,8 +89,6 @@ class Masked final : public Algorithm {
     /// For `explain`.
     const char* name;
     decltype(select_masked)* compute;
-    /// Whether the plan counts a block of flags and one of values for `compute`.
-    bool takes_block;
   };
 
   Masked(const Direction& direction, CountedMask mask)
@@ -118,7 +105,7 @@ class Masked final : public Algorithm {
                              Worker& worker, const Box& box, const Strided& out) {
       move(worker, *mask, values, box, out);
     };
-    const std::int64_t bytes = direction_.takes_block ? byte_size(block, call.dtype) + block[0] : 0;
+    const std::int64_t bytes = byte_size(block, call.dtype) + block[0];
     return on_demand(call.shape, call.dtype, {direction_.name, block, {values}, bytes, compute});
   }
 
@@ -127,9 +114,9 @@ class Masked final : public Algorithm {
   std::shared_ptr<const CountedMask> mask_;
 };
 
-constexpr Masked::Direction kSelecting{"masked", "a selection by a mask", select_masked, false};
+constexpr Masked::Direction kSelecting{"masked", "a selection by a mask", select_masked};
 /// Only assignments spread values, and they evaluate them at once, so nothing restores this.
-constexpr Masked::Direction kSpreading{"spread", "values spread over a mask", spread_block, true};
+constexpr Masked::Direction kSpreading{"spread", "values spread over a mask", spread_block};
 
 const Restorer kRestorer("masked", [](StoredCall& stored) {
   return masked(stored.inputs.at(0),

@@ -10,13 +10,12 @@
 #define HWY_TARGET_INCLUDE "ops/sort/keys.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
+#include "ops/compress-inl.hpp"
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();
 namespace chunkwise::internal::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
 
 template <class Key>
 using Tag = hn::CappedTag<Key, KeyKernels<Key>::kColumns>;
@@ -106,19 +105,6 @@ Key choose_pivot(std::span<const Key> keys) {
     return middle_of(sample(i), sample(i + 1), sample(i + 2));
   };
   return middle_of(of_three(1), of_three(4), of_three(7));
-}
-
-/// The chosen keys, at the front of a vector.
-template <class D>
-HWY_INLINE hn::Vec<D> compressed(D d, hn::Vec<D> keys, hn::Mask<D> chosen) {
-  if constexpr (HWY_TARGET <= HWY_AVX3 && sizeof(hn::TFromD<D>) == 8) {
-    // For these Highway 1.0 copies a table of 2 KiB on each call. For their halves it does not.
-    const hn::Repartition<std::int32_t, D> halves;
-    const auto both = hn::MaskFromVec(hn::BitCast(halves, hn::VecFromMask(d, chosen)));
-    return hn::BitCast(d, hn::Compress(hn::BitCast(halves, keys), both));
-  } else {
-    return hn::Compress(keys, chosen);
-  }
 }
 
 /// Moves the keys below `pivot` to `lesser` and those above it to the front, and counts both.
