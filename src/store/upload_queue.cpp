@@ -14,8 +14,8 @@ namespace chunkwise::internal {
 
 namespace {
 
-/// Fewer than there are threads in the background, so that reading ahead goes on.
-constexpr int kMostUploads = 48;
+/// No more than there are threads in the background, so that reading ahead has the next turn.
+constexpr int kMostUploads = 64;
 
 struct AllUploads {
   std::mutex mutex;

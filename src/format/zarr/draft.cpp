@@ -1,15 +1,37 @@
 
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "base/fail.hpp"
 #include "format/changes.hpp"
+#include "format/remote_finding.hpp"
 #include "format/zarr/metadata/consolidated.hpp"
 #include "format/zarr/metadata/documents.hpp"
 #include "format/zarr/tree.hpp"
+#include "store/background.hpp"
 
 namespace chunkwise::internal {
 
 namespace {
+
+/// Whether a remote place is known to be empty, which takes one round trip. Asking what is there
+/// takes one for each kind of thing.
+bool is_known_vacant(const Location& location) {
+  const StoreTraits traits = location.store->traits();
+  if (!traits.has_latency || !traits.lists) return false;
+  const std::array<std::function<bool()>, 3> signs_of_use{
+      [&] {
+        const auto keys = location.store->list_all(location.key, 1);
+        return !keys || !keys->empty();
+      },
+      [&] { return is_served(location); },
+      [&] { return inspect_remote_file(location).has_value(); }};
+  std::atomic<bool> is_used = false;
+  for_each_concurrently(signs_of_use.size(), [&](std::size_t i) {
+    if (signs_of_use[i]()) is_used = true;
+  });
+  return !is_used;
+}
 
 /// Whether a group has to be made here. Throws if something else is in the way.
 bool lacks_group(const Location& location) {
@@ -126,6 +148,7 @@ class FolderDraft final : public TreeDraft {
 
   /// Whether there is something to replace. Throws if that is not allowed.
   bool check_target() const {
+    if (is_known_vacant(target_)) return false;
     const Finding found = inspect(target_);
     if (found.is_vacant()) return false;
     if (found.kind == Finding::Kind::Other) {

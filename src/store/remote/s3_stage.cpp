@@ -140,8 +140,12 @@ class S3Stage final : public Stage {
   /// The claim marks what a killed save leaves.
   void begin() {
     const Purpose purpose{"write", bucket_->describe(target_)};
-    bucket_->call({.method = "PUT"}, join_key(target_, claim_), {}, purpose);
-    const std::vector<ListedKey> found = bucket_->list(target_, true, 100).keys;
+    // The lease keeps other saves away, so the listing need not wait for the claim.
+    std::vector<ListedKey> found;
+    for_each_concurrently(2, [&](std::size_t step) {
+      if (step == 0) bucket_->call({.method = "PUT"}, join_key(target_, claim_), {}, purpose);
+      if (step == 1) found = bucket_->list(target_, true, 100).keys;
+    });
     const bool is_alone = std::ranges::all_of(found, [&](const ListedKey& one) {
       return one.key == claim_ || one.key.starts_with(kLeasePrefix);
     });
