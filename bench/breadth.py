@@ -10,7 +10,7 @@ import numpy as np
 import chunkwise as cw
 
 from .field import field
-from .harness import OURS, Row, Settings, matches, race, report, report_mean, require, timed
+from .harness import OURS, Row, Settings, Values, matches, race, report, report_mean, require, timed
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,11 @@ class Operands:
 
     def compressed(self) -> "Operands":
         return Operands(*(cw.asarray(getattr(self, each.name)) for each in fields(self)))
+
+
+#: Arguments of `operands`.
+LARGE = ((200, 250, 300), 2500)
+SMALL = ((10, 10, 10), 25)
 
 
 def operands(shape: tuple[int, int, int], rows: int) -> Operands:
@@ -123,15 +128,21 @@ def _evaluated(call: Callable[[Operands], Any], given: Operands) -> Any:
     return result.compute() if isinstance(result, cw.Array) else result
 
 
+def check_for(
+    result: Any, read: Callable[[Any], Values] = np.asarray
+) -> Callable[[Any, bool], bool]:
+    expected = np.asarray(result)
+    # NumPy adds in single precision, and so is itself only this near to the right sum.
+    tolerance = 1e-5 if expected.dtype.kind == "f" else 0
+    return matches(expected, tolerance, float(np.abs(expected).max()), read)
+
+
 def rows(plain: Operands, settings: Settings) -> Iterator[Row]:
     ours = plain.compressed()
     for name, call in CALLS.items():
         if not settings.wants(name):
             continue
-        expected = np.asarray(call(plain))
-        # NumPy adds in single precision, and so is itself only this near to the right sum.
-        tolerance = 1e-5 if expected.dtype.kind == "f" else 0
-        check = matches(expected, tolerance, scale=float(np.abs(expected).max()))
+        check = check_for(call(plain))
         yield Row(
             name, {OURS: partial(_evaluated, call, ours), "NumPy": partial(call, plain)}, check
         )
@@ -139,12 +150,12 @@ def rows(plain: Operands, settings: Settings) -> Iterator[Row]:
 
 def breadth(settings: Settings) -> None:
     """many everyday calls against NumPy, on 57 MiB and on 1,000 elements"""
-    large = operands((200, 250, 300), rows=2500)
+    large = operands(*LARGE)
     ratios = race("Everyday calls on 200 x 250 x 300 float32", rows(large, settings), settings)
     report_mean(ratios, least=2.5, least_row=0.8)
 
     microseconds = {}
-    for row in rows(operands((10, 10, 10), rows=25), settings):
+    for row in rows(operands(*SMALL), settings):
         work = row.contenders[OURS]
         assert work
         require(row.is_right(work(), True), row.name)

@@ -23,3 +23,9 @@ endforeach()
 
 # These make and delete thousands of small runs, and model the disk themselves.
 set_tests_properties(mpi PROPERTIES ENVIRONMENT TMPDIR=/dev/shm TIMEOUT 600)
+
+# The benchmark builds these when it needs them.
+add_executable(timed_calls EXCLUDE_FROM_ALL bench/timed_calls.cpp)
+target_link_libraries(timed_calls PRIVATE chunkwise::chunkwise chunkwise_options)
+add_library(lock_times MODULE EXCLUDE_FROM_ALL bench/lock_times.cpp)
+target_link_libraries(lock_times PRIVATE chunkwise_options ${CMAKE_DL_LIBS})
