@@ -41,7 +41,7 @@ EXPRESSIONS = {
 
 #: What a user would write in place of the command. It takes the same arguments.
 _SCRIPT = """
-import sys, numpy, zarr
+import sys, numpy.fft, zarr
 _, text, *named, _, output = sys.argv[1:]
 arrays = {name: zarr.open(path)[...] for name, path in (one.split("=", 1) for one in named)}
 zarr.save(output, eval(text, vars(numpy) | arrays))
