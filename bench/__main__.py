@@ -22,6 +22,7 @@ from . import (
     climatology,
     collective,
     compression,
+    images,
     in_memory,
     netcdf,
     numerics,
@@ -73,6 +74,7 @@ RACES: dict[str, Callable[[Settings], None]] = {
     "normals": numerics.normals,
     "operators": operators.operators,
     "operator-costs": operators.costs,
+    "images": images.images,
     "bitcode": user_functions.bitcode,
     "udf": user_functions.udf,
     "numpy-unrounded": in_memory.numpy_unrounded,
@@ -83,6 +85,7 @@ RACES: dict[str, Callable[[Settings], None]] = {
     "budget-median": budget.median,
     "budget-matmul": budget.matmul,
     "budget-operators": operators.within_budget,
+    "budget-images": images.within_budget,
 }
 
 #: The races whose figures the README has.
@@ -102,7 +105,9 @@ _PACKAGES = (
     "xarray",
     "dask",
     "dask-array",
+    "dask-image",
     "flox",
+    "scipy",
 )
 
 

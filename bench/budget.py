@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,8 +13,8 @@ import chunkwise as cw
 
 from .harness import Settings, Values, agrees, report, require
 from .on_disk import open_tensorstore
+from .programs import COMMAND
 
-_COMMAND = Path(__file__).resolve().parents[1] / "build" / "bin" / "chunkwise"
 _LEVELS = 2**16
 
 
@@ -23,11 +24,17 @@ class Run(NamedTuple):
 
 
 def run_command(title: str, settings: Settings, *arguments: object, most_mib: int = 512) -> Run:
-    # A child of this large process would inherit its peak, so GNU time starts the command.
+    words = [COMMAND, *arguments, "--memory", "256MiB", "--threads", settings.threads]
+    return run_program(f"{title}, with --memory 256MiB", settings, words, most_mib)
+
+
+def run_program(
+    title: str, settings: Settings, words: Sequence[object], most_mib: int = 512
+) -> Run:
+    # A child of this large process would inherit its peak, so GNU time starts the program.
     peak = settings.scratch / "peak"
-    words = ["/usr/bin/time", "-f", "%M", "-o", peak, _COMMAND, *arguments]
-    words += ["--memory", "256MiB", "--threads", settings.threads]
-    print(f"\n{title}, with --memory 256MiB")
+    words = ["/usr/bin/time", "-f", "%M", "-o", peak, *words]
+    print(f"\n{title}")
     start = time.perf_counter()
     printed = subprocess.check_output(list(map(str, words)), text=True)
     seconds = time.perf_counter() - start

@@ -50,6 +50,7 @@ if(CHUNKWISE_PYTHON)
   install(FILES ${PROJECT_BINARY_DIR}/python/site/chunkwise/_core.pyi
     ${PROJECT_BINARY_DIR}/python/site/chunkwise/fft.py
     ${PROJECT_BINARY_DIR}/python/site/chunkwise/linalg.py
+    ${PROJECT_BINARY_DIR}/python/site/chunkwise/ndimage.py
     DESTINATION chunkwise ${for_python})
   install(TARGETS chunkwise
     LIBRARY DESTINATION chunkwise/${CMAKE_INSTALL_LIBDIR} ${for_python} NAMELINK_SKIP)

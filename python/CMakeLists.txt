@@ -11,7 +11,8 @@ set_target_properties(python_core PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/site/chunkwise)
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/site/chunkwise)
-set(operations ${package}/_arrays/operations.py ${package}/fft.py ${package}/linalg.py)
+set(operations ${package}/_arrays/operations.py ${package}/fft.py ${package}/linalg.py
+  ${package}/ndimage.py)
 add_custom_command(OUTPUT ${operations} DEPENDS python_core chunkwise write_operations.py
   COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/write_operations.py ${package})
 

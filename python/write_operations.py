@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _NAMESPACES = {
     "fft": "Discrete Fourier transforms, as in `numpy.fft` and the array API standard.",
     "linalg": "Linear algebra, as in `numpy.linalg` and the array API standard.",
+    "ndimage": "Filters, labels and measurements of images, as in `scipy.ndimage`.",
 }
 
 _HEADER = '''\
@@ -91,15 +92,21 @@ _TYPES = {
     "operands": ("Iterable[ArrayLike]", "[as_operand(each) for each in {0}]"),
     "coordinates": ("ArrayLike | Iterable[ArrayLike]", "as_coordinates({0})"),
     "sparse": ("Any", "as_sparse_rows({0})"),
+    "texts": (
+        "str | Iterable[str]",
+        '[as_text(each, "{0}") for each in ([{0}] if isinstance({0}, str) else {0})]',
+    ),
 }
-#: Parameters that the engine takes as they come, but that hold arrays. The names tell their types.
-_HOLDING_ARRAYS = {
+#: Parameters that the engine takes as they come, but that hold arrays or text. The names tell
+#: their types.
+_TYPES_BY_NAME = {
     "varargs": "operands",
     "choicelist": "operands",
     "coords": "coordinates",
     "new_coords": "coordinates",
     "points": "coordinates",
     "matrix": "sparse",
+    "mode": "texts",
 }
 _RESULTS = {
     "array": "Array",
@@ -133,7 +140,7 @@ def _member(name: str) -> str:
 
 def _type_of(parameter: Parameter) -> tuple[str, str]:
     is_open = parameter.type == "any"
-    return _TYPES[_HOLDING_ARRAYS.get(parameter.name, "any") if is_open else parameter.type]
+    return _TYPES[_TYPES_BY_NAME.get(parameter.name, "any") if is_open else parameter.type]
 
 
 def _declaration(parameter: Parameter) -> str:

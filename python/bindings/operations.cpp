@@ -37,16 +37,22 @@ Argument to_argument(nb::handle source) {
   return {std::move(mapping)};
 }
 
-/// Gives an array, a number or a tuple of those. A number that has a type becomes NumPy's.
+/// Gives None, an array, a number, a slice without a step, or a sequence of those. A number that
+/// has a type becomes NumPy's.
 nb::object from_argument(const Argument& result) {
   if (const auto* array = result.as<cw::Array>()) return to_python(*array);
   if (const auto* number = result.as<cw::Scalar>()) {
     return number->is_weak() ? to_python(*number)
                              : to_python(number->dtype()).attr("type")(*number);
   }
+  if (const auto* slice = result.as<cw::Slice>()) {
+    return nb::slice(nb::cast(slice->start), nb::cast(slice->stop), nb::none());
+  }
+  const auto* sequence = result.as<Sequence>();
+  if (sequence == nullptr) return nb::none();
   nb::list items;
-  for (const Argument& item : std::get<Sequence>(result.content).items)
-    items.append(from_argument(item));
+  for (const Argument& item : sequence->items) items.append(from_argument(item));
+  if (sequence->form == Sequence::Form::List) return items;
   return nb::tuple(items);
 }
 

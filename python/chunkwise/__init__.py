@@ -3,6 +3,7 @@
 from . import _core, _moved
 from . import fft as fft
 from . import linalg as linalg
+from . import ndimage as ndimage
 from . import random as random
 from ._arrays import inspection as _inspection
 from ._arrays.array import Array as Array

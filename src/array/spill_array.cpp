@@ -104,4 +104,8 @@ std::unique_ptr<BlockWriter> create_spill(const Coords& shape, DType dtype,
   return std::make_unique<SpillWriter>(geometry, temporary_root(folder));
 }
 
+bool is_spill(const BlockArray& array) {
+  return dynamic_cast<const SpillArray*>(&array) != nullptr;
+}
+
 }  // namespace chunkwise::internal

@@ -12,4 +12,6 @@ namespace chunkwise::internal {
 std::unique_ptr<BlockWriter> create_spill(const Coords& shape, DType dtype,
                                           const Coords& block_shape, const std::string& folder);
 
+bool is_spill(const BlockArray& array);
+
 }  // namespace chunkwise::internal

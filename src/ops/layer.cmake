@@ -1,4 +1,5 @@
 include(ops/fft/part.cmake)
+include(ops/image/part.cmake)
 
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 target_include_directories(chunkwise_ops SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})

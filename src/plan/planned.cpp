@@ -14,6 +14,7 @@ class OnDemand final : public ComputedInput {
   [[nodiscard]] std::span<const Expression> expressions() const override { return how_.inputs; }
   [[nodiscard]] std::string description() const override { return how_.name; }
   [[nodiscard]] std::int64_t fill_bytes() const override { return fill_bytes_; }
+  [[nodiscard]] bool is_costly() const override { return how_.is_costly; }
   [[nodiscard]] std::int64_t siblings(int axis) const override {
     return ceil_div(how_.group_shape[axis], how_.block_shape[axis]);
   }

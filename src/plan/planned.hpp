@@ -51,6 +51,8 @@ struct Computation {
   std::function<void(const Box& box, const Foresight& tell)> foresee{};
   /// A box of blocks that read the same blocks, so that a pass should visit them together.
   Coords group_shape = block_shape;
+  /// Whether computing a block takes much longer than storing it and reading it back.
+  bool is_costly = false;
 };
 
 /// Values whose blocks are computed in the pass that reads them.

@@ -20,7 +20,7 @@ class MemoryTarget final : public Target {
 
 class VisitingTarget final : public Target {
  public:
-  VisitingTarget(DType dtype, const Blocks& blocks,
+  VisitingTarget(DType dtype, const std::optional<Blocks>& blocks,
                  std::function<void(const Box&, std::byte*)> visit)
       : dtype_(dtype), blocks_(blocks), visit_(std::move(visit)) {}
 
@@ -33,7 +33,7 @@ class VisitingTarget final : public Target {
 
  private:
   DType dtype_;
-  Blocks blocks_;
+  std::optional<Blocks> blocks_;
   std::function<void(const Box&, std::byte*)> visit_;
 };
 
@@ -44,6 +44,10 @@ TargetPtr memory_target(const Strided& memory) { return std::make_shared<MemoryT
 TargetPtr visiting_target(DType dtype, const Target::Blocks& blocks,
                           std::function<void(const Box&, std::byte*)> visit) {
   return std::make_shared<VisitingTarget>(dtype, blocks, std::move(visit));
+}
+
+TargetPtr visiting_target(DType dtype, std::function<void(const Box&, std::byte*)> visit) {
+  return std::make_shared<VisitingTarget>(dtype, std::nullopt, std::move(visit));
 }
 
 void OpenChunks::put(const Coords& block, ByteView values, Scratch& scratch,

@@ -49,6 +49,8 @@ TargetPtr memory_target(const Strided& memory);
 /// Hands each of `blocks` to `visit`, in C order with no gaps, on whichever worker computed it.
 TargetPtr visiting_target(DType dtype, const Target::Blocks& blocks,
                           std::function<void(const Box&, std::byte*)> visit);
+/// The same in whichever boxes suit the inputs.
+TargetPtr visiting_target(DType dtype, std::function<void(const Box&, std::byte*)> visit);
 
 /// Opens each chunk of a writer with its first block and commits it with its last. Thread-safe.
 class OpenChunks {

@@ -11,6 +11,7 @@
 #include "array/memory_array.hpp"
 #include "array/plain_source.hpp"
 #include "array/portable_block.hpp"
+#include "array/spill_array.hpp"
 #include "chunkwise/creation.hpp"
 #include "chunkwise/scopes.hpp"
 #include "codec/digest.hpp"
@@ -50,7 +51,7 @@ void GraphWriter::write_source(const SourcePtr& source, bool writable) {
   if (!introduce(source.get())) return;
   out_.put(source->shape(), source->dtype());
   const auto* array = dynamic_cast<const BlockArray*>(source.get());
-  if (array != nullptr && is_in_memory(*array)) {
+  if (array != nullptr && (is_in_memory(*array) || is_spill(*array))) {
     out_.put("blocks"sv);
     write_blocks(*array);
   } else if (array != nullptr) {

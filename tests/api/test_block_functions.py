@@ -1,13 +1,14 @@
 """map_blocks and generate, with functions in Python and in bitcode."""
 
 import functools
+import pickle
 import traceback
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.ndimage import uniform_filter
+from scipy.ndimage import binary_closing, uniform_filter
 
 import chunkwise as cw
 from support import assert_same
@@ -224,3 +225,48 @@ def test_a_bound_argument_named_window_is_kept():
 def test_a_generator_that_returns_its_values_is_refused(library):
     with pytest.raises(TypeError, match="returned an array"):
         np.asarray(cw.generate(lambda out, window: library.ones(window.shape), (4, 4)))
+
+
+@pytest.mark.parametrize("block_shape", [(1, 5, 7), (4, 30, 3), (9, 30, 40)])
+def test_blocks_can_end_at_the_edge_of_the_array(block_shape):
+    mask = np.random.default_rng(0).random((9, 30, 40)) < 0.4
+    closed = cw.map_blocks(binary_closing, mask, halo=2, boundary="none", block_shape=block_shape)
+    expected = binary_closing(mask)
+    assert_same(closed, expected)
+    assert_same(closed[3:, ::-4], expected[3:, ::-4])
+    assert_same(pickle.loads(pickle.dumps(closed)), expected)
+
+
+def test_the_window_of_a_block_that_ends_at_the_edge_along_one_axis():
+    windows = set()
+
+    def note(block, window):
+        windows.add((window.start, window.shape))
+        return block
+
+    options = {"halo": 2, "boundary": ["none", "wrap"], "block_shape": (4, 5)}
+    cw.map_blocks(note, cw.ones((9, 5)), **options).compute()
+    assert windows == {((0, -2), (6, 9)), ((2, -2), (7, 9)), ((6, -2), (3, 9))}
+
+
+def test_default_blocks_are_not_swamped_by_the_halo():
+    sizes = []
+    a = cw.zeros((128, 360, 360), "uint16").compute(block_shape=(8, 60, 90))
+    cw.map_blocks(lambda block: sizes.append(block.size) or block, a, halo=8).compute()
+    assert sum(sizes) < 1.7 * a.size
+
+
+@pytest.mark.parametrize("memory", ["8MiB", "1GiB"])
+def test_a_function_under_another_halo_runs_once_for_each_block(memory, tmp_path):
+    starts = []
+
+    def note(block, window):
+        starts.append(window.start)
+        return block
+
+    values = np.random.default_rng(0).integers(0, 9, (64, 256, 256), "uint16")
+    with cw.config(memory=memory):
+        first = cw.map_blocks(note, cw.asarray(values), halo=2, block_shape=(16, 64, 64))
+        second = cw.map_blocks(lambda block: block, first > 3, halo=3, boundary="wrap")
+        assert_same(second.save(tmp_path / "a"), values > 3)
+    assert len(starts) == len(set(starts)) == 4 * 4 * 4

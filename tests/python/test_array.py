@@ -190,3 +190,11 @@ def test_an_exception_from_a_visitor_reaches_the_caller(a):
     with pytest.raises(ZeroDivisionError):
         a.update_blocks(lambda window, block: 1 / 0)
     assert_same(a, VALUES)
+
+
+def test_strides_suit_as_strided_whatever_the_order_of_the_source():
+    values = np.arange(24, dtype="i2").reshape(2, 3, 4).T[::-1]
+    a = cw.wrap(values)
+    assert a.strides == np.asarray(a).strides
+    every_other = np.lib.stride_tricks.as_strided(a, (2, 3, 2), (2 * a.strides[0], *a.strides[1:]))
+    np.testing.assert_array_equal(every_other, values[::2], strict=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from collections.abc import Iterator, Mapping
 from types import ModuleType
@@ -54,6 +55,12 @@ class Array(_core.Handle):
     @property
     def itemsize(self) -> int:
         return self.dtype.itemsize
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """Those of `np.asarray(a)`, for libraries that pass them to `as_strided`."""
+        shape = self.shape
+        return tuple(self.itemsize * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
     @property
     def nbytes(self) -> int:

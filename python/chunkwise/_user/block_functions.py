@@ -114,8 +114,9 @@ def map_blocks(
 ) -> Array:
     """Return the lazy array of `f(*blocks, **params)` on each block of the broadcast arrays.
 
-    Blocks are grown by `halo`, beyond the edges as by `np.pad` in mode `boundary`; both may be
-    given per axis. `f` returns that shape, and gets a `window` if it has such a parameter.
+    Blocks are grown by `halo`, beyond the edges as by `np.pad` in mode `boundary`, or with
+    "none" not at all; both may be given per axis. `f` returns that shape, and gets a `window` if
+    it has such a parameter.
     `dtype` is by default the arrays' common type.
     """
     if isinstance(f, LibraryFunction):

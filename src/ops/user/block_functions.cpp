@@ -22,6 +22,8 @@ struct BlockMapping {
   /// At least 1 and, unless it is empty, at most `shape` on each axis.
   Coords block_shape;
   Coords halo;
+  /// The axes along which blocks end at the array's edge. Empty if there are none.
+  std::vector<bool> ends_at_edge{};
 };
 
 using MappingPtr = std::shared_ptr<const BlockMapping>;
@@ -33,24 +35,22 @@ class BlockMap final : public Algorithm {
 
   /// To whole blocks, so that the function sees the same ones however its result is sliced.
   [[nodiscard]] Narrowed narrow(const Node& node, const Region& needed) const override {
-    Region produced = needed;
-    Region read = needed;
+    const Region produced = whole_cells(needed, mapping_->block_shape, node.shape());
+    Region read = produced;
     Coords origin = origin_;
     for (int axis = 0; axis < node.rank(); ++axis) {
-      const std::int64_t block = mapping_->block_shape[axis];
-      const std::int64_t first = needed[axis].start / block * block;
-      const std::int64_t last = needed[axis].last() / block * block;
-      const std::int64_t count = last - first + std::min(block, node.shape()[axis] - last);
-      produced[axis] = {first, 1, count};
-      read[axis] = {first, 1, count + 2 * mapping_->halo[axis]};
-      origin[axis] += first;
+      read[axis].count += 2 * mapping_->halo[axis];
+      origin[axis] += produced[axis].start;
     }
     return {produced, std::vector(node.inputs().size(), read),
             std::make_shared<BlockMap>(mapping_, origin)};
   }
 
   [[nodiscard]] Recipe recipe() const override {
-    return {"block_map", packed(mapping_->block_shape, mapping_->halo), {}, mapping_->function};
+    Packer out;
+    out.put(mapping_->block_shape, mapping_->halo);
+    if (!mapping_->ends_at_edge.empty()) out.put(mapping_->ends_at_edge);
+    return {"block_map", out.release(), {}, mapping_->function};
   }
 
   [[nodiscard]] PlannedPtr plan(const PlannedCall& call, Plan& plan) const override {
@@ -58,30 +58,54 @@ class BlockMap final : public Algorithm {
     for (std::int64_t& width : margin) width *= 2;
     std::vector<DType> types;
     for (const PlannedPtr& input : call.inputs) types.push_back(input->dtype());
-    return plan_halo(
-        plan, call,
-        {"a block function", mapping_->block_shape, margin,
-         [self = *this, types, dtype = call.dtype](const HaloBox& box, const Strided& out) {
-           self.call_function(box, types, dtype, out);
-         }});
+    const auto run = [self = *this, types, dtype = call.dtype](const HaloBox& box,
+                                                               const Strided& out) {
+      self.call_function(box, types, dtype, out);
+    };
+    return plan_halo(plan, call,
+                     {.name = "a block function",
+                      .block_shape = mapping_->block_shape,
+                      .margin = margin,
+                      .run = run,
+                      .is_costly = true});
   }
 
  private:
   void call_function(const HaloBox& box, const std::vector<DType>& types, DType dtype,
                      const Strided& out) const {
-    const std::int64_t size = product(box.grown);
+    // What the function sees, within the whole array; and where the block lies in that.
+    Box seen{box.own.start, box.grown};
+    Coords inset = mapping_->halo;
+    for (int axis = 0; axis < inset.size(); ++axis) {
+      const std::int64_t start = box.own.start[axis] + origin_[axis];
+      std::int64_t after = inset[axis];
+      if (!mapping_->ends_at_edge.empty() && mapping_->ends_at_edge[axis]) {
+        inset[axis] = std::min(inset[axis], start);
+        after = std::min(after, mapping_->shape[axis] - start - box.own.shape[axis]);
+      }
+      seen.start[axis] = start - inset[axis];
+      seen.shape[axis] = inset[axis] + box.own.shape[axis] + after;
+    }
+    const std::int64_t size = product(seen.shape);
     const auto inputs = box.worker.scratch().take_array<Block>(types.size());
-    for (std::size_t i = 0; i < types.size(); ++i) inputs[i] = {box.inputs[i].data, types[i], size};
-    Coords start = box.own.start;
-    for (int axis = 0; axis < start.size(); ++axis)
-      start[axis] += origin_[axis] - mapping_->halo[axis];
-    const bool in_place = box.grown == box.own.shape && box.grown == mapping_->block_shape;
-    const Strided result = in_place ? out : box.worker.take(box.grown, dtype);
+    for (std::size_t i = 0; i < types.size(); ++i) {
+      Strided values = box.inputs[i];
+      if (seen.shape != box.grown) {
+        const std::int64_t unseen =
+            dot(mapping_->halo, values.strides) - dot(inset, values.strides);
+        const Strided part{values.data + unseen, values.strides};
+        values = box.worker.take(seen.shape, types[i]);
+        copy_strided(values, part, seen.shape, types[i].itemsize());
+      }
+      inputs[i] = {values.data, types[i], size};
+    }
+    const bool in_place = seen.shape == box.own.shape && seen.shape == mapping_->block_shape;
+    const Strided result = in_place ? out : box.worker.take(seen.shape, dtype);
     std::memset(result.data, 0, static_cast<std::size_t>(size) * dtype.itemsize());
     mapping_->function({result.data, dtype, size}, inputs,
-                       {start.to_shape(), box.grown.to_shape(), result.strides.to_shape(),
+                       {seen.start.to_shape(), seen.shape.to_shape(), result.strides.to_shape(),
                         mapping_->shape.to_shape()});
-    if (!in_place) copy_strided(out, result.at(mapping_->halo), box.own.shape, dtype.itemsize());
+    if (!in_place) copy_strided(out, result.at(inset), box.own.shape, dtype.itemsize());
   }
 
   MappingPtr mapping_;
@@ -99,8 +123,9 @@ NodePtr mapped_blocks(BlockMapping mapping, DType dtype, std::vector<NodePtr> pa
 
 const Restorer kRestorer("block_map", [](StoredCall& stored) {
   Unpacker& in = stored.settings;
-  return mapped_blocks({stored.recipe.function, stored.shape, in.take<Coords>(), in.take<Coords>()},
-                       stored.dtype, stored.inputs);
+  BlockMapping mapping{stored.recipe.function, stored.shape, in.take<Coords>(), in.take<Coords>()};
+  if (!in.at_end()) mapping.ends_at_edge = in.take<std::vector<bool>>();
+  return mapped_blocks(std::move(mapping), stored.dtype, stored.inputs);
 });
 
 template <class T>
@@ -113,8 +138,8 @@ std::vector<T> for_each_axis(const std::vector<T>& given, int rank, const char* 
 }
 
 /// The blocks of the first source that the operands are element-wise functions of, unless they are
-/// too large to hold one of for each worker. Else blocks that the halo does not swamp.
-Coords default_blocks(const std::vector<NodePtr>& operands, const Coords& halo, DType dtype) {
+/// too large to hold one of for each worker. Else blocks for the CPU's cache.
+Coords natural_blocks(const std::vector<NodePtr>& operands, DType dtype) {
   constexpr std::int64_t kLargest = 8 * kMiB;
   const Coords& shape = operands.front()->shape();
   for (NodePtr node : operands) {
@@ -128,11 +153,16 @@ Coords default_blocks(const std::vector<NodePtr>& operands, const Coords& halo, 
     if (byte_size(block, node->dtype()) <= kLargest) return block;
   }
   const auto itemsize = static_cast<std::int64_t>(dtype.itemsize());
-  Coords block = compact_box(shape, default_block_bytes() / itemsize);
-  for (int axis = 0; axis < block.size(); ++axis) {
-    block[axis] = std::max({block[axis], halo[axis], std::int64_t{1}});
-  }
-  return fitted_block(block, shape);
+  return fitted_block(compact_box(shape, default_block_bytes() / itemsize), shape);
+}
+
+/// The budget has no say, so that the function sees the same blocks on every machine.
+Coords default_blocks(const std::vector<NodePtr>& operands, const Coords& halo, DType dtype) {
+  Coords margin = halo;
+  for (std::int64_t& width : margin) width *= 2;
+  const std::size_t itemsize = std::max(dtype.itemsize(), operands.front()->dtype().itemsize());
+  return cell_for_margin(natural_blocks(operands, dtype), margin, operands.front()->shape(),
+                         itemsize, 256 * kMiB);
 }
 
 NodePtr padded(const NodePtr& operand, const Shape& halo, const std::vector<std::string>& modes) {
@@ -140,7 +170,7 @@ NodePtr padded(const NodePtr& operand, const Shape& halo, const std::vector<std:
   for (std::size_t axis = 0; axis < halo.size(); ++axis) {
     std::vector<PadWidth> widths(halo.size());
     if (operand->size() != 0) widths[axis] = {halo[axis], halo[axis]};
-    array = pad(array, widths, modes[axis]);
+    array = pad(array, widths, modes[axis] == "none" ? "edge" : modes[axis]);
   }
   return node_of(array);
 }
@@ -233,9 +263,12 @@ Array map_blocks(BlockFunction function, const std::vector<Array>& operands,
   const Coords block = options.block_shape ? fitted_block(*options.block_shape, shape)
                                            : default_blocks(nodes, halo, dtype);
   for (NodePtr& node : nodes) node = padded(node, halo, modes);
-  return result_of(
-      mapped_blocks({std::move(function), shape, block, halo}, dtype, std::move(nodes)),
-      {operands.begin(), operands.end()});
+  BlockMapping mapping{std::move(function), shape, block, halo};
+  if (std::ranges::count(modes, "none") != 0) {
+    for (const std::string& mode : modes) mapping.ends_at_edge.push_back(mode == "none");
+  }
+  return result_of(mapped_blocks(std::move(mapping), dtype, std::move(nodes)),
+                   {operands.begin(), operands.end()});
 }
 
 Array generate(BlockGenerator fill, const Shape& shape, DType dtype,

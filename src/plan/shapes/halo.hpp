@@ -38,9 +38,27 @@ struct HaloLoop {
   Coords group_shape = block_shape;
   /// Small arrays of which each block needs the whole.
   std::vector<Expression> tables{};
+  /// As in Computation.
+  bool is_costly = false;
 };
 
 /// The result is computed on demand, in the pass that reads it.
 PlannedPtr plan_halo(Plan& plan, const PlannedCall& call, const HaloLoop& loop);
+
+/// A whole number of `block`s, enough that the margin adds little to it, if the budget allows.
+Coords cell_for_margin(const Coords& block, const Coords& margin, const Coords& shape,
+                       std::size_t itemsize, std::int64_t budget);
+
+/// The cells of a grid over `shape` that hold what is `needed`.
+Region whole_cells(const Region& needed, const Coords& cell, const Coords& shape);
+
+/// Lays the cells of an array, each with its margin, side by side. Each element of this view is
+/// read once, which lets the block cache foresee when it is done with a block that several margins
+/// touch.
+IndexMap side_by_side(const Coords& shape, const Coords& cell, const Coords& margin);
+
+/// For a reader that comes back to the input's blocks: the input, or an intermediate result of it
+/// if those are costly to compute and might not wait in the cache.
+PlannedPtr computed_once(Plan& plan, const PlannedPtr& input);
 
 }  // namespace chunkwise::internal

@@ -36,6 +36,8 @@ class Input {
   [[nodiscard]] virtual bool is_remote() const { return false; }
   /// Whether filling a block may fill others first, so that every block must go through the cache.
   [[nodiscard]] virtual bool fills_in_order() const { return false; }
+  /// Whether a block should rather be stored than filled twice.
+  [[nodiscard]] virtual bool is_costly() const { return false; }
   /// How many neighbouring blocks along `axis` are computed from the same blocks of other inputs.
   [[nodiscard]] virtual std::int64_t siblings(int /*axis*/) const { return 1; }
 
