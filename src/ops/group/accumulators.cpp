@@ -211,6 +211,19 @@ struct First {
 /// takes turns among this many distant parts of the cell.
 constexpr std::int64_t kStreams = 4;
 
+bool has_state(const ScatterCell& cell, std::int64_t at) {
+  return static_cast<std::uint32_t>(cell.numbers[at]) - cell.first < cell.count;
+}
+
+/// By a sample. The background of a labelled image is.
+bool is_mostly_left_out(const ScatterCell& cell) {
+  constexpr std::int64_t kSamples = 17;
+  const std::int64_t size = std::ssize(cell.rows) * cell.row_length;
+  std::int64_t kept = 0;
+  for (std::int64_t i = 0; i < kSamples; ++i) kept += has_state(cell, i * size / kSamples) ? 1 : 0;
+  return kept <= kSamples / 3;
+}
+
 /// Adds `length` elements from the start of each of `rows`.
 template <class State, bool crosses_lanes, class... Rows>
 void add_rows(const ScatterCell& given, std::int64_t length, Rows... rows) {
@@ -240,6 +253,15 @@ void add_cell(const ScatterCell& cell) {
   std::span<const ScatterRow> rows = cell.rows;
   if (cell.group_step != 0) {
     for (const ScatterRow& row : rows) add_rows<State, true>(cell, length, row);
+    return;
+  }
+  if (is_mostly_left_out(cell)) {
+    // All those would wait for each other, at the one state that is thrown away.
+    for (const ScatterRow& row : rows) {
+      for (std::int64_t at = row.offset, end = at + length; at < end; ++at) {
+        if (has_state(cell, at)) add_rows<State, false>(cell, 1, ScatterRow{at, row.state});
+      }
+    }
     return;
   }
   // Distant rows are of different lanes, and so share no state. But many states crowd the cache.

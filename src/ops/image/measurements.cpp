@@ -30,11 +30,14 @@ Array by_labels(const Array& image, const Array& labels, const Array& index,
   if (index.size() == 0) return zeros(index.shape());
   GroupReduceOptions options;
   Array places = index;
-  // Labels that are their groups' numbers need no search.
+  // Labels that lie close together need no search.
   const auto [least, most] =
       index.dtype().is_integer() ? integer_range(node_of(index)) : std::pair(-1L, -1L);
-  if (least >= 0 && most / 4 <= index.size() && labels.dtype().is_integer()) {
-    options.groups = most + 1;
+  Array numbers = labels;
+  if (least >= 0 && (most - least) / 4 <= index.size() && labels.dtype().is_integer()) {
+    options.groups = most - least + 1;
+    places = index.astype(int64) - least;
+    numbers = labels.astype(int64) - least;
   } else {
     const Array distinct = unique(index).values.compute();
     options.groups = distinct;
@@ -44,8 +47,9 @@ Array by_labels(const Array& image, const Array& labels, const Array& index,
   std::iota(axes.begin(), axes.end(), 0);
   options.axis = axes;
   const auto with_axis = [](const Array& a) { return a.ndim() == 0 ? ravel(a) : a; };
-  return take(group_reduce(with_axis(image.astype(float64)), with_axis(labels), reduction, options),
-              places);
+  return take(
+      group_reduce(with_axis(image.astype(float64)), with_axis(numbers), reduction, options),
+      places);
 }
 
 Array measured(const Array& whole, const Objects& objects, const std::string& reduction) {

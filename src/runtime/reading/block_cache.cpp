@@ -1,5 +1,7 @@
 #include "runtime/reading/block_cache.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>
@@ -113,6 +115,14 @@ std::int64_t elements_in_block(const IndexMap& map, const Box& box, const BlockG
 
 BlockCache::BlockCache(int workers, std::int64_t limit)
     : limit_(limit), shards_(workers == 1 ? 1 : kShards), spares_(workers) {}
+
+BlockCache::~BlockCache() {
+  // malloc would keep small blocks' memory, on top of which the next pass may take large ones.
+  if (bytes_ < std::max(limit_ / 2, 16 * kMiB)) return;
+  shards_.clear();
+  spares_.clear();
+  malloc_trim(0);
+}
 
 void BlockCache::announce(const Input& input, const IndexMap& map) {
   Uses& uses = uses_[&input];

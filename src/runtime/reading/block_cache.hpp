@@ -31,6 +31,9 @@ class BlockCache {
 
   /// Blocks in use are kept even beyond the `limit`, which is in bytes.
   BlockCache(int workers, std::int64_t limit);
+  BlockCache(const BlockCache&) = delete;
+  BlockCache& operator=(const BlockCache&) = delete;
+  ~BlockCache();
 
   /// Before the pass: each element of `map` will be read once. The map must outlive the cache.
   void announce(const Input& input, const IndexMap& map);
