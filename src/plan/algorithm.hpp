@@ -48,6 +48,9 @@ class Algorithm {
 
   /// Whether each axis that keeps its length keeps its order, so that its coordinates still apply.
   [[nodiscard]] virtual bool keeps_positions() const { return false; }
+
+  /// Whether several of its blocks read one block of an input, as through a margin.
+  [[nodiscard]] virtual bool reads_blocks_again() const { return false; }
 };
 
 /// What a serialised expression says of a node that has an algorithm.

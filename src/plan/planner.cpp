@@ -7,6 +7,7 @@
 #include "plan/labels.hpp"
 #include "plan/narrowing.hpp"
 #include "plan/rewrites/rewriting.hpp"
+#include "plan/shapes/halo.hpp"
 #include "runtime/operands.hpp"
 
 namespace chunkwise::internal {
@@ -27,6 +28,32 @@ Planned::Kind kind_in_kernel(const Node& node) {
   return std::get<Iota>(node.kind());
 }
 
+/// Those that read a step's values, directly or through element-wise work and views.
+struct Readers {
+  /// Counted up to 2.
+  int count = 0;
+  bool come_back = false;
+};
+
+std::vector<Readers> readers_of(const std::vector<Step>& steps,
+                                std::span<const std::size_t> roots) {
+  std::vector<Readers> all(steps.size());
+  for (const std::size_t root : roots) ++all[root].count;
+  for (std::size_t place = steps.size(); place-- > 0;) {
+    const Node& node = *steps[place].node;
+    const auto* algorithm = node.as<AlgorithmPtr>();
+    const bool passes_on = node.as<Apply>() != nullptr || node.as<View>() != nullptr;
+    const Readers own =
+        passes_on ? all[place]
+                  : Readers{1, algorithm != nullptr && (*algorithm)->reads_blocks_again()};
+    for (const std::size_t input : steps[place].inputs) {
+      all[input] = {std::min(all[input].count + own.count, 2),
+                    all[input].come_back || own.come_back};
+    }
+  }
+  return all;
+}
+
 /// Turns the user's graph into a planned one, from the sources up. What needs a pass of its own
 /// becomes a leaf, so that only element-wise work and views remain.
 class Planner {
@@ -38,6 +65,7 @@ class Planner {
     std::tie(steps_, roots_) = analyze(rewritten(roots, [](const NodePtr& node) {
       return fuse_groups(unroll_windows(Rewrite::apply_all(node)));
     }));
+    readers_ = readers_of(steps_, roots_);
     planned_.resize(steps_.size());
     stored_.resize(requests.size());
     // Several nodes may load one source.
@@ -109,8 +137,11 @@ class Planner {
       return known;
     }
     if (step.narrowed) {
-      return standing_for(step, step.narrowed->produced,
-                          step.narrowed->algorithm->plan(narrowed_call(step), plan_));
+      PlannedPtr values = step.narrowed->algorithm->plan(narrowed_call(step), plan_);
+      // One reader would store the values for itself, and the others compute them again.
+      const Readers& readers = readers_[&step - steps_.data()];
+      if (readers.count > 1 && readers.come_back) values = computed_once(plan_, values);
+      return standing_for(step, step.narrowed->produced, values);
     }
     std::vector<PlannedPtr> inputs;
     inputs.reserve(step.inputs.size());
@@ -176,6 +207,7 @@ class Planner {
   const std::vector<Request>& requests_;
   std::vector<Step> steps_;
   std::vector<std::size_t> roots_;
+  std::vector<Readers> readers_;
   std::vector<PlannedPtr> planned_;
   std::vector<bool> stored_;
   std::unordered_map<const Source*, LoadedSource> sources_;

@@ -1,6 +1,7 @@
 """The filters and morphology of `cw.ndimage` against SciPy."""
 
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -76,7 +77,7 @@ def test_a_gaussian_truncates_integers_after_each_axis(sigma, dtype):
 @given(images(ALL_TYPES), st.data())
 def test_means_and_extremes_of_boxes(case, data):
     axes, count = draw_axes(data, case.values.ndim)
-    size = draw_window(data, count, 9)
+    size = draw_window(data, count, 35)
     ours, theirs = results_of(
         data.draw(st.sampled_from(["uniform_filter", "minimum_filter", "maximum_filter"])),
         case,
@@ -92,7 +93,7 @@ def test_means_and_extremes_of_boxes(case, data):
 @given(images(ALL_TYPES), st.data())
 def test_weights_of_any_shape(case, data):
     axes, count = draw_axes(data, case.values.ndim)
-    axes = axes and sorted(axes)
+    axes = sorted(axes) if count < case.values.ndim else axes
     window = draw_window(data, count)
     weights = (noise(window, "i1", data.draw(st.integers(0, 9))) % 5 - 1) / 3
     name = data.draw(st.sampled_from(["correlate", "convolve"]))
@@ -255,3 +256,51 @@ def test_images_with_no_axis_or_no_element(shape):
 def test_bad_arguments(call, error, words):
     with pytest.raises(error, match=words or None):
         call(cw.ones((4, 5)))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2", "i4", "i8", "?"])
+@pytest.mark.parametrize(
+    ("name", "cval"), [("minimum", np.inf), ("minimum", 256), ("maximum", -1), ("maximum", -np.inf)]
+)
+def test_an_edge_that_the_type_cannot_hold_never_wins(dtype, name, cval):
+    values, options = noise((20, 30), dtype), {"mode": "constant", "cval": cval}
+    ours, theirs = (getattr(module, f"{name}_filter") for module in (cw.ndimage, ni))
+    assert_same(ours(values, 3, **options), theirs(values, 3, **options))
+
+
+@pytest.mark.parametrize(("shape", "sigma"), [((1, 1, 1, 64, 64), 8), ((20, 200, 200), 50)])
+def test_windows_that_are_longer_than_their_axes_stay_in_the_budget(shape, sigma):
+    values = noise(shape, "f4")
+    with cw.config(memory="64MiB"):
+        lazy = cw.ndimage.gaussian_filter(values, sigma, mode="constant", cval=3)
+        for number, unit in re.findall(r"needs about (\S+) (\w+)", lazy.explain()):
+            assert unit in ("B", "KiB") or (unit == "MiB" and float(number) < 64)
+        assert_alike(lazy, ni.gaussian_filter(values, sigma, mode="constant", cval=3))
+
+
+def test_many_iterations_under_a_mask():
+    values = noise((100, 100), "f4")
+    options = {"mask": values > 35, "iterations": 800}
+    lazy = cw.ndimage.binary_dilation(values > 99.9, **options)
+    assert lazy.explain().count("of a filter") == 800
+    assert_same(lazy, ni.binary_dilation(values > 99.9, **options))
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        cw.ndimage.laplace,
+        lambda a: a - cw.ndimage.gaussian_filter(a, 1),
+        lambda a: cw.map_blocks(np.add, a, a * 2, halo=1),
+    ],
+)
+def test_a_large_result_with_several_readers_is_computed_once(use):
+    starts = []
+
+    def note(block, window):
+        starts.append(window.start)
+        return block
+
+    with cw.config(memory="8MiB"):
+        use(cw.map_blocks(note, cw.ones((64, 256, 256), "f4"), block_shape=(16, 64, 64))).compute()
+    assert len(starts) == 4 * 4 * 4

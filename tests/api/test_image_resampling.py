@@ -41,7 +41,10 @@ def numbers(data, choices, *shape):
 @given(images(TYPES), OPTIONS, st.booleans(), st.data())
 def test_zoom(case, options, grid_mode, data):
     factors = numbers(data, [0.3, 0.5, 1, 1.25, 2, 3], case.values.ndim)
-    assert_alike(*results_of("zoom", case, factors, grid_mode=grid_mode, **options))
+    ours, theirs = results_of("zoom", case, factors, grid_mode=grid_mode, **options)
+    key = tuple(map(data.draw, map(st.slices, theirs.shape)))
+    assert_alike(ours, theirs)
+    assert_alike(ours[key], theirs[key])
 
 
 @given(images(TYPES), OPTIONS, st.data())
@@ -61,8 +64,11 @@ def test_affine_transforms(case, options, data):
         matrix = np.column_stack([matrix, offset])
     if form == "homogeneous":
         matrix = np.vstack([matrix, np.eye(rank + 1)[-1]])
-    shape = tuple(numbers(data, [1, 5, 17 if other < 4 else 2], other))
-    assert_alike(*results_of("affine_transform", case, matrix, offset, shape, **options))
+    shape = tuple(numbers(data, [1, 5, 17 if other < 4 else 2], other).tolist())
+    ours, theirs = results_of("affine_transform", case, matrix, offset, shape, **options)
+    key = tuple(map(data.draw, map(st.slices, shape)))
+    assert_alike(ours, theirs)
+    assert_alike(ours[key], theirs[key])
 
 
 @pytest.mark.parametrize("mode", ["constant", "grid-wrap", "reflect"])
@@ -78,9 +84,21 @@ def test_a_large_image_is_turned_and_shrunk_in_a_small_budget(mode):
 def test_a_slice_of_a_zoom_reads_only_the_blocks_near_it():
     values = noise((1024, 1024), "f4")
     source = Counted(values, (128, 128))
-    corner = cw.ndimage.zoom(source.array, 2, order=1)[:50, :50]
-    assert_alike(corner, ni.zoom(values, 2, order=1)[:50, :50])
-    assert len(source.reads) <= 4
+    with cw.config(memory="8MiB"):
+        corner = cw.ndimage.zoom(cw.ndimage.maximum_filter(source.array, 3), 2, order=1)[:50, :50]
+        assert_alike(corner, ni.zoom(ni.maximum_filter(values, 3), 2, order=1)[:50, :50])
+    assert len(source.reads) == 1
+
+
+def test_planes_that_are_shrunk_in_a_small_budget_are_read_about_once():
+    values = noise((24, 1024, 1024), "u2")
+    source = Counted(values, (1, 1024, 1024))
+    with cw.config(memory="32MiB"):
+        assert_same(
+            cw.ndimage.zoom(source.array, (1, 0.25, 0.25), order=0),
+            ni.zoom(values, (1, 0.25, 0.25), order=0),
+        )
+    assert max(source.reads.values()) <= 2
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "api/state.hpp"
+#include "array/layout_choice.hpp"
 #include "base/fail.hpp"
 #include "chunkwise/manipulation.hpp"
 #include "ops/image/loops.hpp"
@@ -150,14 +151,40 @@ class StepLoop {
     return values;
   }
 
+  [[nodiscard]] bool is_extreme_of_long_line() const {
+    constexpr std::int64_t kLong = 12;
+    const std::int64_t count = std::ssize(step_.neighbours);
+    return step_.weights.empty() && network_.empty() && count >= kLong &&
+           count == product(step_.window) && count == std::ranges::max(step_.window);
+  }
+
+  /// Replaces each value by the extreme of a stretch from it on, whose length doubles with each
+  /// round. Returns the offsets of the two stretches that then cover the line.
+  std::span<std::int64_t> halve_line(std::span<std::int64_t> line, std::int64_t rank,
+                                     std::byte* values, std::int64_t count) const {
+    std::size_t length = 1;
+    for (; 2 * length < line.size(); length *= 2) {
+      count -= line[length];
+      select_rank({std::array{line[0], line[length]}, rank, {}, nullptr}, dtype_, values, count,
+                  values);
+    }
+    line[1] = line[line.size() - length];
+    return line.first(2);
+  }
+
   /// Windows begin at every position of the flat tile. Those that do not fit it are thrown away.
   void run_tile(Worker& worker, const Patch& tile, const Strided& out) const {
     const Worker::Frame frame(worker);
     const Coords& shape = tile.box.shape;
     const Strided values = load(worker, tile);
     const Coords steps = dense_strides(shape, 1);
-    const auto offsets = worker.scratch().take_array<std::int64_t>(step_.neighbours.size());
+    auto offsets = worker.scratch().take_array<std::int64_t>(step_.neighbours.size());
     for (std::size_t i = 0; i < offsets.size(); ++i) offsets[i] = dot(places_[i], steps);
+    std::int64_t rank = step_.rank;
+    if (is_extreme_of_long_line()) {
+      rank = std::min<std::int64_t>(rank, 1);
+      offsets = halve_line(offsets, rank, values.data, product(shape));
+    }
     const Strided results = take_with_slack(worker, shape, dtype_);
     constexpr std::int64_t kPiece = 1024;
     const MutableBytes room =
@@ -172,7 +199,7 @@ class StepLoop {
       const std::byte* from = values.data + first * working_.itemsize();
       std::byte* to = results.data + first * dtype_.itemsize();
       if (step_.weights.empty()) {
-        select_rank({offsets, step_.rank, network_, room.data()}, dtype_, from, length, to);
+        select_rank({offsets, rank, network_, room.data()}, dtype_, from, length, to);
       } else {
         weigh({offsets, step_.weights, step_.pairing, step_.divisor},
               reinterpret_cast<const double*>(from), length, sums);
@@ -199,6 +226,25 @@ class StepLoop {
   alignas(double) std::array<std::byte, sizeof(double)> edge_{};
 };
 
+/// Where a window is long beside the cell, the cell gives way: first along the axes with no margin.
+Coords affordable_cell(Coords cell, const Coords& window, std::size_t itemsize,
+                       std::int64_t budget) {
+  const std::int64_t most = std::min(budget / 64, 8 * kMiB) / static_cast<std::int64_t>(itemsize);
+  for (int axis = 0; axis < cell.size(); ++axis) {
+    constexpr std::int64_t kShortestRow = 64;
+    const std::int64_t least = axis + 1 == cell.size() ? kShortestRow : 1;
+    while (window[axis] == 1 && cell[axis] > least && product(grown_by(cell, window)) > most) {
+      cell[axis] = ceil_div(cell[axis], 2);
+    }
+  }
+  for (int axis = 0; axis < cell.size(); ++axis) {
+    while (cell[axis] > window[axis] && product(grown_by(cell, window)) > 4 * most) {
+      cell[axis] = ceil_div(cell[axis], 2);
+    }
+  }
+  return cell;
+}
+
 class Filtering final : public Algorithm {
  public:
   Filtering(std::shared_ptr<const FilterRule> rule, const Coords& origin)
@@ -214,6 +260,7 @@ class Filtering final : public Algorithm {
   }
 
   [[nodiscard]] bool keeps_positions() const override { return true; }
+  [[nodiscard]] bool reads_blocks_again() const override { return true; }
 
   [[nodiscard]] Narrowed narrow(const Node& node, const Region& needed) const override {
     const Coords window = rule_->reach().shape;
@@ -235,8 +282,9 @@ class Filtering final : public Algorithm {
     const Box reach = rule_->reach();
     const Coords margin = grown_by(Coords(call.shape.size(), 0), reach.shape);
     const std::size_t itemsize = std::max(input->dtype().itemsize(), call.dtype.itemsize());
-    const Coords block = cell_for_margin(clipped(natural_box(plan, input), call.shape), margin,
+    const Coords group = cell_for_margin(clipped(natural_box(plan, input), call.shape), margin,
                                          call.shape, itemsize, plan.budget());
+    const Coords block = affordable_cell(group, reach.shape, itemsize, plan.budget());
     const Coords grown = grown_by(block, reach.shape);
     auto loops = std::make_shared<std::vector<StepLoop>>();
     std::int64_t scratch = 0;
@@ -263,6 +311,7 @@ class Filtering final : public Algorithm {
                       .margin = margin,
                       .run = run,
                       .scratch_bytes = scratch,
+                      .group_shape = group,
                       .is_costly = true});
   }
 
@@ -304,6 +353,31 @@ std::string pad_mode(const std::string& mode) {
   return found->second;
 }
 
+NodePtr with_margins(const NodePtr& image, const Box& reach,
+                     const std::vector<std::string>& modes) {
+  Array padded = make_array(image);
+  for (int axis = 0; axis < image->rank(); ++axis) {
+    std::vector<PadWidth> widths(image->rank());
+    widths[axis] = {reach.start[axis], reach.shape[axis] - 1 - reach.start[axis]};
+    // A constant edge is filled in by each step, as the steps before it would change it.
+    const std::string mode = pad_mode(modes[axis]);
+    padded = pad(padded, widths, mode == "constant" ? "edge" : mode);
+  }
+  return node_of(padded);
+}
+
+/// Steps that share a cell multiply their margins. Each in a node of its own, they only add them.
+bool margins_swamp_cells(const FilterRule& rule) {
+  constexpr std::int64_t kUsualCell = 1 << 20;
+  constexpr double kFewElements = 1 << 16;
+  const Coords window = rule.reach().shape;
+  const Coords cell = compact_box(rule.image_shape, kUsualCell);
+  double grown = 1;
+  for (int axis = 0; axis < cell.size(); ++axis)
+    grown *= static_cast<double>(cell[axis] + window[axis] - 1);
+  return grown > std::max(3 * static_cast<double>(product(cell)), kFewElements);
+}
+
 }  // namespace
 
 void check_window(const Coords& window) {
@@ -318,22 +392,23 @@ void check_window(const Coords& window) {
 
 NodePtr filtered(const NodePtr& image, const ImageFilter& filter, DType dtype) {
   FilterRule rule{filter.steps, image->shape(), {}, filter.cval};
-  const Box reach = rule.reach();
-  Array padded = make_array(image);
-  for (int axis = 0; axis < image->rank(); ++axis) {
-    const std::string mode = pad_mode(filter.modes[axis]);
-    rule.is_constant.push_back(mode == "constant");
-    if (image->size() == 0) continue;
-    std::vector<PadWidth> widths(image->rank());
-    widths[axis] = {reach.start[axis], reach.shape[axis] - 1 - reach.start[axis]};
-    // A constant edge is filled in by each step, as the steps before it would change it.
-    padded = pad(padded, widths, mode == "constant" ? "edge" : mode);
-  }
-  if (rule.steps.empty() || image->rank() == 0) return cast(image, dtype);
+  for (const std::string& mode : filter.modes)
+    rule.is_constant.push_back(pad_mode(mode) == "constant");
+  if (rule.steps.empty() || image->rank() == 0 || image->size() == 0) return cast(image, dtype);
+  DType working = image->dtype();
   // Sums that go into bools are truncated to bytes first.
-  const bool ranks = rule.steps.front().weights.empty();
-  const DType working = ranks ? image->dtype() : dtype.is_bool() ? uint8 : dtype;
-  return cast(filter_node(std::move(rule), node_of(padded), working), dtype);
+  if (!rule.steps.front().weights.empty()) working = dtype.is_bool() ? uint8 : dtype;
+  const auto apply = [&](const NodePtr& input, FilterRule part) {
+    const NodePtr padded = with_margins(input, part.reach(), filter.modes);
+    return filter_node(std::move(part), padded, working);
+  };
+  if (!margins_swamp_cells(rule)) return cast(apply(image, rule), dtype);
+  NodePtr result = image;
+  for (const FilterStep& step : filter.steps) {
+    rule.steps = {step};
+    result = apply(result, rule);
+  }
+  return cast(result, dtype);
 }
 
 }  // namespace chunkwise::internal

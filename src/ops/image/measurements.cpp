@@ -5,9 +5,11 @@
 
 #include "api/evaluation.hpp"
 #include "api/state.hpp"
+#include "chunkwise/config.hpp"
 #include "chunkwise/creation.hpp"
 #include "chunkwise/elementwise.hpp"
 #include "chunkwise/groups.hpp"
+#include "chunkwise/linalg_errors.hpp"
 #include "chunkwise/manipulation.hpp"
 #include "chunkwise/reductions.hpp"
 #include "chunkwise/repetition.hpp"
@@ -42,6 +44,8 @@ Array by_labels(const Array& image, const Array& labels, const Array& index,
     const Array distinct = unique(index).values.compute();
     options.groups = distinct;
     places = searchsorted(distinct, index);
+    // Beside signed integers, uint64 would be compared as floats.
+    if (labels.dtype() == uint64 && index.dtype().is_signed()) numbers = labels.astype(int64);
   }
   std::vector<int> axes(std::max(image.ndim(), 1));
   std::iota(axes.begin(), axes.end(), 0);
@@ -144,6 +148,10 @@ std::vector<std::optional<std::vector<Slice>>> find_objects(const Array& labels,
   const NodePtr node =
       node_of(labels.ndim() == 0 ? ravel(labels).astype(int64) : labels.astype(int64));
   if (max_label < 1) max_label = max(labels).item<std::int64_t>();
+  constexpr std::int64_t kBytesPerAxis = 64;
+  if (max_label > config().memory / kBytesPerAxis / node->rank()) {
+    fail<BudgetError>("the boxes of labels up to {} exceed the memory budget", max_label);
+  }
   Bounds bounds(std::max<std::int64_t>(max_label, 0), node->shape());
   const auto visit = [&](const Box& box, const std::byte* values) {
     bounds.add(box, reinterpret_cast<const std::int64_t*>(values));

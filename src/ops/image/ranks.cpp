@@ -1,6 +1,8 @@
 // Filters that pick a neighbour by its rank, and the morphology of masks, which is their extremes.
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "api/axes.hpp"
@@ -24,6 +26,16 @@ FilterStep picking(Pick pick, FilterStep step) {
   const std::int64_t count = std::ssize(step.neighbours);
   if (pick != Pick::Least) step.rank = pick == Pick::Median ? count / 2 : count - 1;
   return step;
+}
+
+/// The least and the greatest float64 that the type holds.
+std::pair<double, double> range_of(DType dtype) {
+  return visit_dtype(dtype, []<class T>(T) -> std::pair<double, double> {
+    using Limits = std::numeric_limits<T>;
+    if (Limits::has_infinity) return {-HUGE_VAL, HUGE_VAL};
+    const auto most = static_cast<double>(Limits::max());
+    return {static_cast<double>(Limits::lowest()), sizeof(T) == 8 ? std::nextafter(most, 0) : most};
+  });
 }
 
 Array by_rank(Pick pick, const Array& image, const Footprint& footprint,
@@ -55,12 +67,14 @@ Array by_rank(Pick pick, const Array& image, const Footprint& footprint,
   for (std::size_t i = 0; i < axes.size(); ++i) {
     if (sizes[i] > 1) steps.push_back(picking(pick, windows.along(axes[i], sizes[i])));
   }
-  // Along lines, SciPy compares `cval` as it is, which shows where the result's type can hold it.
-  const DType dtype = output_type(image, options.output);
-  if (options.cval == 0 || dtype == image.dtype()) return windows.apply(steps);
+  // Along lines, SciPy compares `cval` as it is, even if the image's type cannot hold it.
   FilterOptions typed = options;
-  typed.output = dtype;
-  return Windows(image.astype(float64), typed).apply(steps);
+  typed.output = output_type(image, options.output);
+  const auto [least, most] = range_of(image.dtype());
+  typed.cval = pick == Pick::Least ? std::min(options.cval, most) : std::max(options.cval, least);
+  const bool fits = typed.cval >= least && typed.cval <= most &&
+                    (typed.output == image.dtype() || typed.cval == 0);
+  return Windows(fits ? image : image.astype(float64), typed).apply(steps);
 }
 
 /// Erodes with the least neighbour and dilates with the greatest, by each of `picks` in turn.
@@ -85,13 +99,14 @@ Array reshaped_mask(const Array& image, const std::vector<Pick>& picks,
       options.structure ? *options.structure
                         : generate_binary_structure(static_cast<int>(first.axes().size()), 1));
 
-  Array result = image.astype(bool_);
+  const Array original = image.astype(bool_);
+  Array result = original;
   std::vector<FilterStep> waiting;
   const auto run_waiting = [&] {
     if (waiting.empty()) return;
     const Array changed = structure.neighbours.empty() ? full_like(result, waiting.back().rank == 0)
                                                        : Windows(result, edges).apply(waiting);
-    result = options.mask ? where(options.mask->astype(bool_), changed, result) : changed;
+    result = options.mask ? where(options.mask->astype(bool_), changed, original) : changed;
     waiting.clear();
   };
   for (const Pick pick : picks) {

@@ -64,12 +64,41 @@ struct Mapping {
   std::vector<double> inner;
   std::vector<double> outer;
 
-  [[nodiscard]] Neighbours neighbours(int axis, const Coords& position, std::int64_t extent) const {
+  /// Of the whole image.
+  Coords extents{};
+
+  [[nodiscard]] double place_of(int axis, const Coords& position) const {
     double x = outer[axis];
     for (int own = 0; own < position.size(); ++own) {
       x += (static_cast<double>(position[own]) + inner[own]) * rows[axis][own];
     }
-    const auto length = static_cast<double>(extent);
+    return x;
+  }
+
+  /// Holds the neighbours of all positions in a region of the result.
+  [[nodiscard]] Run reach(int axis, const Region& region) const {
+    Coords low;
+    Coords high;
+    for (std::size_t own = 0; own < region.size(); ++own) {
+      const bool rises = rows[axis][own] >= 0;
+      low.push_back(rises ? region[own].start : region[own].last());
+      high.push_back(rises ? region[own].last() : region[own].start);
+    }
+    const auto last = static_cast<double>(extents[axis] - 1);
+    const double from = place_of(axis, low);
+    const double to = place_of(axis, high);
+    const bool repeats =
+        edge != Edge::Constant && edge != Edge::GridConstant && edge != Edge::Nearest;
+    if (repeats && (from < 0 || to >= last)) return {0, 1, extents[axis]};
+    // At the last element, the neighbour of no weight may be the one before it.
+    const auto first = static_cast<std::int64_t>(std::clamp(from, 1.0, last + 1) - 2);
+    const std::int64_t start = std::max<std::int64_t>(first, 0);
+    return {start, 1, static_cast<std::int64_t>(std::clamp(to + 1, 0.0, last)) - start + 1};
+  }
+
+  [[nodiscard]] Neighbours neighbours(int axis, const Coords& position) const {
+    double x = place_of(axis, position);
+    const auto length = static_cast<double>(extents[axis]);
     if (edge == Edge::Constant && !(x >= 0 && x <= length - 1)) return {{-1, -1}, {1, 0}};
     // Far beyond these edges nothing changes, and the position would not fit an integer.
     x = edge == Edge::GridConstant || edge == Edge::Nearest ? std::clamp(x, -2.0, length + 1)
@@ -86,14 +115,20 @@ struct Mapping {
   }
 };
 
+/// Where the first elements of a narrowed node and of its input lie in the whole arrays.
+struct Origins {
+  Coords result;
+  Coords image;
+};
+
 /// Computes boxes of the result from the part of the image that each needs.
 class Resampler {
  public:
   /// A box is halved until the part of the image that it needs has at most this many elements.
   static constexpr std::int64_t kMostRead = 1 << 17;
 
-  Resampler(Mapping mapping, Expression image)
-      : mapping_(std::move(mapping)), image_(std::move(image)) {}
+  Resampler(Mapping mapping, const Origins& origins, Expression image)
+      : mapping_(std::move(mapping)), origins_(origins), image_(std::move(image)) {}
 
   void compute(Worker& worker, const Box& box,  // NOLINT(misc-no-recursion): it halves the box
                const Strided& out) const {
@@ -127,11 +162,14 @@ class Resampler {
     Coords offset(shape.size(), 0);
     Coords position = offset;
     for (Neighbours& entry : table.entries) {
-      for (int own = 0; own < shape.size(); ++own) position[own] = box.start[own] + offset[own];
-      entry = mapping_.neighbours(axis, position, image_.shape()[axis]);
-      for (const std::int64_t place : entry.places) {
-        if (place >= 0)
-          std::tie(least, most) = std::pair(std::min(least, place), std::max(most, place));
+      for (int own = 0; own < shape.size(); ++own)
+        position[own] = origins_.result[own] + box.start[own] + offset[own];
+      entry = mapping_.neighbours(axis, position);
+      for (std::int64_t& place : entry.places) {
+        if (place < 0) continue;
+        place -= origins_.image[axis];
+        least = std::min(least, place);
+        most = std::max(most, place);
       }
       advance(offset, shape);
     }
@@ -240,37 +278,82 @@ class Resampler {
   static constexpr std::int64_t kOutside = -2 * kMostRead;
 
   Mapping mapping_;
+  Origins origins_;
   Expression image_;
 };
 
 /// Its input and its result are float64.
 class Resampling final : public Algorithm {
  public:
-  explicit Resampling(Mapping mapping) : mapping_(std::move(mapping)) {}
+  Resampling(Mapping mapping, const Origins& origins)
+      : mapping_(std::move(mapping)), origins_(origins) {}
+
+  [[nodiscard]] bool reads_blocks_again() const override { return true; }
+
+  [[nodiscard]] Narrowed narrow(const Node& node, const Region& needed) const override {
+    Region produced;
+    Region read;
+    Origins origins;
+    for (const Run& run : needed) {
+      produced.push_back({run.start, 1, run.last() - run.start + 1});
+      origins.result.push_back(run.start);
+    }
+    for (int axis = 0; axis < node.inputs().front()->rank(); ++axis) {
+      origins.image.push_back(read.emplace_back(mapping_.reach(axis, produced)).start);
+    }
+    return {produced, {read}, std::make_shared<Resampling>(mapping_, origins)};
+  }
 
   [[nodiscard]] Recipe recipe() const override {
-    const auto& [order, edge, cval, rows, inner, outer] = mapping_;
+    const auto& [order, edge, cval, rows, inner, outer, extents] = mapping_;
     return {"resample", packed(order, static_cast<int>(edge), cval, rows, inner, outer)};
   }
 
   [[nodiscard]] PlannedPtr plan(const PlannedCall& call, Plan& plan) const override {
-    const Expression image = compile(plan, computed_once(plan, call.inputs.front()));
-    const Coords block = compact_box(call.shape, default_block_bytes() / 4);
+    const PlannedPtr input = computed_once(plan, call.inputs.front());
+    const Coords block = block_for(call.shape, natural_box(plan, input));
+    Coords read;
+    for (int axis = 0; axis < input->rank(); ++axis) {
+      double span = 0;
+      for (int own = 0; own < block.size(); ++own) {
+        span += std::abs(mapping_.rows[axis][own]) * static_cast<double>(block[own]);
+      }
+      read.push_back(
+          std::llround(std::clamp(span, 1.0, static_cast<double>(input->shape()[axis]))));
+    }
+    const Expression image = compile_for_boxes(plan, input, read);
     const std::int64_t bytes =
         byte_size({Resampler::kMostRead}, float64) +
         product(block) * image.shape().size() * std::int64_t{sizeof(Neighbours)};
-    return on_demand(call.shape, float64,
-                     {.name = "a resampled image",
-                      .block_shape = block,
-                      .inputs = {image},
-                      .own_bytes = bytes,
-                      .compute = std::bind_front(&Resampler::compute, Resampler(mapping_, image)),
-                      .is_costly = true});
+    return on_demand(
+        call.shape, float64,
+        {.name = "a resampled image",
+         .block_shape = block,
+         .inputs = {image},
+         .own_bytes = bytes,
+         .compute = std::bind_front(&Resampler::compute, Resampler(mapping_, origins_, image)),
+         .is_costly = true});
   }
 
  private:
+  /// Compact, but as thin as the image's blocks where those are planes.
+  [[nodiscard]] Coords block_for(Coords shape, const Coords& natural) const {
+    for (int axis = 0; axis < std::min(shape.size(), natural.size()); ++axis) {
+      if (natural[axis] == 1 && mapping_.rows[axis][axis] != 0) shape[axis] = 1;
+    }
+    return compact_box(shape, default_block_bytes() / 4);
+  }
+
   Mapping mapping_;
+  Origins origins_;
 };
+
+NodePtr resampling_node(Mapping mapping, const NodePtr& image, const Coords& shape) {
+  mapping.extents = image->shape();
+  const Origins origins{Coords(shape.size(), 0), Coords(image->rank(), 0)};
+  return make_node(shape, float64, std::make_shared<Resampling>(std::move(mapping), origins),
+                   {image});
+}
 
 const Restorer kRestorer("resample", [](StoredCall& stored) {
   Unpacker& in = stored.settings;
@@ -280,8 +363,7 @@ const Restorer kRestorer("resample", [](StoredCall& stored) {
                   in.take<std::vector<std::vector<double>>>(),
                   in.take<std::vector<double>>(),
                   in.take<std::vector<double>>()};
-  return make_node(stored.shape, float64, std::make_shared<Resampling>(std::move(mapping)),
-                   {stored.inputs.at(0)});
+  return resampling_node(std::move(mapping), stored.inputs.at(0), stored.shape);
 });
 
 /// Integers are rounded away from zero, and clipped.
@@ -319,10 +401,8 @@ Array resampled(const Array& image, const Shape& shape, const ResampleOptions& o
   Mapping mapping{options.order,   edge_named(options.mode), options.cval,
                   std::move(rows), std::move(inner),         std::move(outer)};
   const NodePtr values =
-      image.size() == 0
-          ? filled(shape, Scalar(options.cval).cast(float64))
-          : make_node(shape, float64, std::make_shared<Resampling>(std::move(mapping)),
-                      {cast(node_of(image), float64)});
+      image.size() == 0 ? filled(shape, Scalar(options.cval).cast(float64))
+                        : resampling_node(std::move(mapping), cast(node_of(image), float64), shape);
   // Under their old names, the axes would be saved with coordinates that no longer apply.
   return as_output(make_array(values), dtype);
 }

@@ -9,6 +9,23 @@
 
 namespace chunkwise::internal {
 
+namespace {
+
+FilterStep with_window(const Coords& window, const Coords& origin) {
+  check_window(window);
+  FilterStep step{window, origin, {}};
+  for (int axis = 0; axis < window.size(); ++axis) {
+    const std::int64_t middle = window[axis] / 2;
+    if (origin[axis] < -middle || origin[axis] >= window[axis] - middle) {
+      fail<ValueError>("the origin {} lies outside a window of {}", origin[axis], window[axis]);
+    }
+    step.before[axis] += middle;
+  }
+  return step;
+}
+
+}  // namespace
+
 Windows::Windows(const Array& image, const ndimage::FilterOptions& options)
     : image_(image),
       dtype_(output_type(image, options.output)),
@@ -24,23 +41,12 @@ Windows::Windows(const Array& image, const ndimage::FilterOptions& options)
   }
 }
 
-FilterStep Windows::with_window(const Coords& window, std::optional<int> only_axis) const {
-  check_window(window);
-  FilterStep step{window, Coords(window.size(), 0), {}};
-  for (const int axis : only_axis ? std::vector{*only_axis} : axes_) {
-    const std::int64_t middle = window[axis] / 2;
-    if (origin_[axis] < -middle || origin_[axis] >= window[axis] - middle) {
-      fail<ValueError>("the origin {} lies outside a window of {}", origin_[axis], window[axis]);
-    }
-    step.before[axis] = middle + origin_[axis];
-  }
-  return step;
-}
-
 FilterStep Windows::along(int axis, std::int64_t length) const {
   Coords window(image_.ndim(), 1);
   window[axis] = length;
-  FilterStep step = with_window(window, axis);
+  Coords origin(image_.ndim(), 0);
+  origin[axis] = origin_[axis];
+  FilterStep step = with_window(window, origin);
   step.neighbours.resize(length);
   std::iota(step.neighbours.begin(), step.neighbours.end(), 0);
   return step;
@@ -57,7 +63,12 @@ FilterStep Windows::in_box(const Shape& extents) const {
   for (int axis = 0; axis < window.size(); ++axis) {
     if (std::ranges::count(axes_, axis) != 0) window[axis] = *next++;
   }
-  return with_window(window, {});
+  // So do its origins, where all axes are chosen.
+  Coords origin = origin_;
+  for (int i = 0; std::ssize(axes_) == origin.size() && i < origin.size(); ++i) {
+    origin[i] = origin_[axes_[i]];
+  }
+  return with_window(window, origin);
 }
 
 FilterStep Windows::in_footprint(const Array& flags) const {

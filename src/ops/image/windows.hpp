@@ -27,8 +27,6 @@ class Windows {
   [[nodiscard]] Array apply(const std::vector<FilterStep>& steps) const;
 
  private:
-  [[nodiscard]] FilterStep with_window(const Coords& window, std::optional<int> only_axis) const;
-
   Array image_;
   DType dtype_;
   std::vector<int> axes_;

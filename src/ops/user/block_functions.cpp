@@ -46,6 +46,10 @@ class BlockMap final : public Algorithm {
             std::make_shared<BlockMap>(mapping_, origin)};
   }
 
+  [[nodiscard]] bool reads_blocks_again() const override {
+    return mapping_->halo != Coords(mapping_->halo.size(), 0);
+  }
+
   [[nodiscard]] Recipe recipe() const override {
     Packer out;
     out.put(mapping_->block_shape, mapping_->halo);
@@ -170,6 +174,10 @@ NodePtr padded(const NodePtr& operand, const Shape& halo, const std::vector<std:
   for (std::size_t axis = 0; axis < halo.size(); ++axis) {
     std::vector<PadWidth> widths(halo.size());
     if (operand->size() != 0) widths[axis] = {halo[axis], halo[axis]};
+    constexpr std::array kModes{"symmetric", "reflect", "edge", "wrap", "constant", "none"};
+    if (std::ranges::count(kModes, modes[axis]) == 0) {
+      fail<ValueError>("unknown mode '{}'; use {}", modes[axis], fmt::join(kModes, ", "));
+    }
     array = pad(array, widths, modes[axis] == "none" ? "edge" : modes[axis]);
   }
   return node_of(array);

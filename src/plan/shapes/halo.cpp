@@ -112,11 +112,16 @@ IndexMap side_by_side(const Coords& shape, const Coords& cell, const Coords& mar
 
 PlannedPtr computed_once(Plan& plan, const PlannedPtr& input) {
   const Expression values(formula_of(input), 0);
+  // Each level of a chain holds a block and a part of the stack, however small the arrays.
+  constexpr int kDeepestChain = 32;
   std::int64_t bytes = 0;
+  int count = 0;
   for (const Input* under : inputs_under(std::array{&values})) {
-    if (under->is_costly()) bytes += byte_size(under->shape(), under->dtype());
+    if (!under->is_costly()) continue;
+    bytes += byte_size(under->shape(), under->dtype());
+    ++count;
   }
-  if (bytes <= plan.budget() / 4) return input;
+  if (bytes <= plan.budget() / 4 && count < kDeepestChain) return input;
   // A view, such as the margin around an array, would repeat parts of the costly blocks.
   PlannedPtr whole = input;
   IndexMap map = IndexMap::identity(input->shape());

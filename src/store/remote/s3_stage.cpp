@@ -141,12 +141,16 @@ class S3Stage final : public Stage {
   void begin() {
     const Purpose purpose{"write", bucket_->describe(target_)};
     // The lease keeps other saves away, so the listing need not wait for the claim.
-    std::vector<ListedKey> found;
-    for_each_concurrently(2, [&](std::size_t step) {
-      if (step == 0) bucket_->call({.method = "PUT"}, join_key(target_, claim_), {}, purpose);
-      if (step == 1) found = bucket_->list(target_, true, 100).keys;
-    });
-    const bool is_alone = std::ranges::all_of(found, [&](const ListedKey& one) {
+    const auto found = std::make_shared<std::vector<ListedKey>>();
+    const Errands errands;
+    const std::shared_future<void> listed =
+        errands.start([found, bucket = bucket_, target = target_] {
+          *found = bucket->list(target, true, 100).keys;
+        });
+    bucket_->call({.method = "PUT"}, join_key(target_, claim_), {}, purpose);
+    wait_or_stop(listed);
+    listed.get();
+    const bool is_alone = std::ranges::all_of(*found, [&](const ListedKey& one) {
       return one.key == claim_ || one.key.starts_with(kLeasePrefix);
     });
     folder_ = is_alone ? target_ : join_key(target_, claim_ + ".new");
