@@ -63,6 +63,11 @@ void Unpacker::take_into(ByteView& bytes) {
   rest_ = rest_.subspan(size);
 }
 
+void Unpacker::take_into(Bytes& bytes) {
+  const auto view = take<ByteView>();
+  bytes.assign(view.begin(), view.end());
+}
+
 void Unpacker::take_into(std::string_view& text) {
   const auto bytes = take<ByteView>();
   text = {reinterpret_cast<const char*>(bytes.data()), bytes.size()};

@@ -2,9 +2,12 @@
 
 #include <bit>
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -14,6 +17,10 @@
 #include "chunkwise/scalar.hpp"
 
 namespace chunkwise::internal {
+
+/// A struct is packed as the members that its static `fields(self)` ties together.
+template <class T>
+concept HasFields = requires(T value) { T::fields(value); };
 
 /// Appends values to bytes, for another rank or for a file. Users store this form, so it never
 /// changes: an integer is a zigzag varint, a float is the integer of its bits, a dtype is its name,
@@ -67,6 +74,23 @@ class Packer {
     if (value) put(*value);
   }
 
+  template <class T>
+  void put_one(const std::set<T>& items) {
+    put(std::vector(items.begin(), items.end()));
+  }
+
+  template <class Key, class T>
+  void put_one(const std::map<Key, T>& entries) {
+    put(entries.size());
+    for (const auto& [key, value] : entries) put(key, value);
+  }
+
+  template <class... T>
+  void put_one(const std::tuple<T...>& items) {
+    std::apply([&](const auto&... item) { put(item...); }, items);
+  }
+  void put_one(const HasFields auto& value) { put_one(value.fields(value)); }
+
   Bytes bytes_;
 };
 
@@ -91,6 +115,7 @@ class Unpacker {
  private:
   std::int64_t take_integer();
   void take_into(ByteView& bytes);
+  void take_into(Bytes& bytes);
   void take_into(std::string_view& text);
   void take_into(std::string& text) { text = take<std::string_view>(); }
   void take_into(Coords& coords);
@@ -118,6 +143,25 @@ class Unpacker {
     if (take<bool>()) value = take<T>();
   }
 
+  template <class T>
+  void take_into(std::set<T>& items) {
+    for (std::size_t left = take_length(); left > 0; --left) items.insert(take<T>());
+  }
+
+  template <class Key, class T>
+  void take_into(std::map<Key, T>& entries) {
+    for (std::size_t left = take_length(); left > 0; --left) take_into(entries[take<Key>()]);
+  }
+
+  template <class... T>
+  void take_into(std::tuple<T...>& items) {
+    std::apply([&](auto&... item) { (take_into(item), ...); }, items);
+  }
+  void take_into(HasFields auto& value) {
+    auto fields = value.fields(value);
+    take_into(fields);
+  }
+
   ByteView rest_;
 };
 
@@ -129,6 +173,11 @@ Bytes packed(const Values&... values) {
 template <class... Values>
 std::string packed_text(const Values&... values) {
   return Packer().put(values...).text();
+}
+
+template <class T>
+T unpacked(std::string_view bytes) {
+  return Unpacker(bytes).take<T>();
 }
 
 }  // namespace chunkwise::internal

@@ -135,8 +135,7 @@ NodePtr GraphReader::read_node(const std::vector<NodePtr>& earlier) {
   }
   if (kind != "algorithm") fail_unknown(kind);
   const std::string name = text();
-  const auto settings = in_.take<ByteView>();
-  Recipe recipe{name, {settings.begin(), settings.end()}};
+  Recipe recipe{name, in_.take<Bytes>()};
   if (in_.take<bool>()) recipe.source = read_source().source;
   if (in_.take<bool>()) recipe.function = read_block_function();
   return Restorer::restore({recipe, shape, dtype, inputs});

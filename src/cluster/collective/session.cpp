@@ -20,8 +20,7 @@ Roles agreed_roles(Mailbox& mailbox, const mpi::TeamOptions& options) {
   mine.terms.set("servers", options.servers);
   mine.terms.set("dedicated", options.dedicated);
   mine.terms.set("max_message_bytes", options.max_message_bytes);
-  const Opening all = Opening::decode(
-      Collectives(mailbox, kEveryoneTag).all_reduce(mine.encoded(), Opening::merge));
+  const Opening all = Collectives(mailbox, kEveryoneTag).all_reduce(mine, &Opening::merge);
   try {
     all.check();
     if (options.max_message_bytes < kLeastMessageBytes || options.max_message_bytes > INT_MAX) {
@@ -110,7 +109,7 @@ Opening Session::open(Opening mine) {
     if (part.expired()) mine.dropped.insert(id);
   }
 
-  Opening all = Opening::decode(everyone_.all_reduce(mine.encoded(), Opening::merge));
+  Opening all = everyone_.all_reduce(mine, &Opening::merge);
   if (all.departure) {
     report_lost_step();
     end();
@@ -119,7 +118,7 @@ Opening Session::open(Opening mine) {
   if (const auto commit = std::exchange(pending_commit_, nullptr); commit && !all.background) {
     if (server_number() == 0) disk_.push(commit);
     all.background =
-        RankFailure::decode(everyone_.broadcast(everyone_.blame(disk_.drain()).encoded()));
+        unpacked<RankFailure>(everyone_.broadcast(packed_text(everyone_.blame(disk_.drain()))));
   }
   all.background = all.background.within(background_context_);
   for (const std::int64_t id : all.dropped) {
@@ -208,7 +207,8 @@ void Session::leave(const std::string& reason, std::chrono::seconds longest_wait
     if (mailbox_.broken() || std::this_thread::get_id() != thread_) return;
     const Error error(fmt::format("rank {} has left the team: {}", mailbox_.rank(),
                                   reason.substr(0, kLongestReason)));
-    everyone_.walk_out(Opening{.departure = RankFailure(std::make_exception_ptr(error))}.encoded());
+    everyone_.walk_out(
+        packed_text(Opening{.departure = RankFailure(std::make_exception_ptr(error))}));
   } catch (...) {  // NOLINT(bugprone-empty-catch): with no transport, there is nobody to tell
   }
 }

@@ -59,58 +59,19 @@ std::string Terms::merge(const Terms& other) {
   return words;
 }
 
-std::string Terms::encoded() const {
-  Packer writer;
-  for (const auto& [name, statement] : statements_)
-    writer.put(name, statement.rank, statement.value, statement.words);
-  return writer.text();
-}
-
-Terms Terms::decode(std::string_view bytes) {
-  Terms terms;
-  for (Unpacker reader(bytes); !reader.at_end();) {
-    Statement& statement = terms.statements_[reader.take<std::string>()];
-    statement = {reader.take<int>(), reader.take<std::string>(), reader.take<std::string>()};
-  }
-  return terms;
-}
-
-std::string Opening::encoded() const {
-  Packer writer;
-  writer.put(departure.encoded(), background.encoded(), refusal.encoded());
-  writer.put(disagreement, terms.encoded(), closing);
-  for (const std::int64_t id : dropped) writer.put(id);
-  return writer.text();
-}
-
-Opening Opening::decode(std::string_view bytes) {
-  Unpacker reader(bytes);
-  Opening opening{RankFailure::decode(reader.take<std::string_view>()),
-                  RankFailure::decode(reader.take<std::string_view>()),
-                  RankFailure::decode(reader.take<std::string_view>()),
-                  reader.take<std::string>(),
-                  Terms::decode(reader.take<std::string_view>()),
-                  reader.take<bool>()};
-  while (!reader.at_end()) opening.dropped.insert(reader.take<std::int64_t>());
-  return opening;
-}
-
-void Opening::merge(std::string& left, std::string_view right) {
-  Opening all = decode(left);
-  Opening other = decode(right);
-  all.departure.keep_first(other.departure);
-  if (all.departure) {
+void Opening::merge(const Opening& other) {
+  departure.keep_first(other.departure);
+  if (departure) {
     // The answer goes to the rank that left too, and MPI sends only short messages unreceived.
-    left = Opening{.departure = all.departure}.encoded();
+    *this = Opening{.departure = departure};
     return;
   }
-  all.background.keep_first(other.background);
-  all.refusal.keep_first(other.refusal);
-  const std::string between = all.terms.merge(other.terms);
-  if (all.disagreement.empty()) all.disagreement = between.empty() ? other.disagreement : between;
-  all.closing |= other.closing;
-  all.dropped.merge(other.dropped);
-  left = all.encoded();
+  background.keep_first(other.background);
+  refusal.keep_first(other.refusal);
+  const std::string between = terms.merge(other.terms);
+  if (disagreement.empty()) disagreement = between.empty() ? other.disagreement : between;
+  closing |= other.closing;
+  dropped.insert(other.dropped.begin(), other.dropped.end());
 }
 
 void Opening::check() const {

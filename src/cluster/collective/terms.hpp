@@ -7,7 +7,7 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <string_view>
+#include <tuple>
 
 #include "base/packing.hpp"
 #include "chunkwise/mpi.hpp"
@@ -30,7 +30,7 @@ class Terms {
   /// Some rank must have set it, with the same type.
   template <class T>
   [[nodiscard]] T get(const std::string& name) const {
-    return Unpacker(statements_.at(name).value).take<T>();
+    return unpacked<T>(statements_.at(name).value);
   }
   [[nodiscard]] bool has(const std::string& name) const { return statements_.contains(name); }
 
@@ -40,8 +40,7 @@ class Terms {
   /// Takes on the other's. Returns the words for a disagreement, if there is one.
   std::string merge(const Terms& other);
 
-  [[nodiscard]] std::string encoded() const;
-  static Terms decode(std::string_view bytes);
+  static auto fields(auto& self) { return std::tie(self.statements_); }
 
   /// The term that names the call. A disagreement about it explains all others.
   static constexpr const char* kCall = "which call to make";
@@ -52,6 +51,8 @@ class Terms {
     /// As a `Packer` writes it, and as a message shows it.
     std::string value;
     std::string words;
+
+    static auto fields(auto& self) { return std::tie(self.rank, self.value, self.words); }
   };
 
   template <class T>
@@ -85,10 +86,13 @@ struct Opening {
   /// The runs and distributions that a rank has let go of.
   std::set<std::int64_t> dropped{};
 
-  [[nodiscard]] std::string encoded() const;
-  static Opening decode(std::string_view bytes);
-  /// For `Collectives`.
-  static void merge(std::string& left, std::string_view right);
+  static auto fields(auto& self) {
+    return std::tie(self.departure, self.background, self.refusal, self.disagreement, self.terms,
+                    self.closing, self.dropped);
+  }
+
+  /// Takes in the opening of the ranks that come next.
+  void merge(const Opening& other);
 
   /// Throws for a refusal or a disagreement.
   void check() const;

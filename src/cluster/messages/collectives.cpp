@@ -86,13 +86,6 @@ RankFailure Collectives::blame(const std::exception_ptr& error, std::string_view
   return mailbox_.size() > 1 ? failure.within("rank " + std::to_string(mailbox_.rank())) : failure;
 }
 
-RankFailure Collectives::first_failure(const RankFailure& mine) {
-  return RankFailure::decode(
-      all_reduce(mine.encoded(), [](std::string& left, std::string_view right) {
-        if (left.empty()) left = right;
-      }));
-}
-
 void Collectives::agree(const std::function<void()>& work) {
   const std::exception_ptr thrown = thrown_by(work);
   if (thrown && mailbox_.broken()) std::rethrow_exception(thrown);
@@ -104,10 +97,10 @@ std::string Collectives::lead(const std::function<std::string()>& work) {
   const std::exception_ptr thrown = thrown_by([&] {
     if (member_ == 0) result = work();
   });
-  const std::string outcome = broadcast(packed_text(blame(thrown).encoded(), result));
-  Unpacker reader(outcome);
-  RankFailure::decode(reader.take<std::string_view>()).raise(thrown);
-  return reader.take<std::string>();
+  const auto [failure, agreed] =
+      unpacked<std::tuple<RankFailure, std::string>>(broadcast(packed_text(blame(thrown), result)));
+  failure.raise(thrown);
+  return agreed;
 }
 
 }  // namespace chunkwise::internal

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/packing.hpp"
 #include "cluster/messages/mailbox.hpp"
 #include "cluster/messages/rank_failure.hpp"
 
@@ -32,6 +33,17 @@ class Collectives {
   /// The same on all.
   std::string all_reduce(std::string value, const Merge& merge = concatenate);
 
+  /// The same for any value that can be packed.
+  template <class T>
+  T all_reduce(const T& value, void (T::*merge)(const T&)) {
+    return unpacked<T>(
+        all_reduce(packed_text(value), [&](std::string& left, std::string_view right) {
+          T all = unpacked<T>(left);
+          (all.*merge)(unpacked<T>(right));
+          left = packed_text(all);
+        }));
+  }
+
   /// In place of an `all_reduce`, without waiting: makes `value` what this member and all below it
   /// contribute, and what those below it get. Nothing can follow it.
   void walk_out(std::string_view value);
@@ -40,7 +52,9 @@ class Collectives {
   [[nodiscard]] RankFailure blame(const std::exception_ptr& error,
                                   std::string_view path = "") const;
   /// The failure of the first member that has one, on all.
-  RankFailure first_failure(const RankFailure& mine);
+  RankFailure first_failure(const RankFailure& mine) {
+    return all_reduce(mine, &RankFailure::keep_first);
+  }
 
   /// Runs `work` on all. If it throws on any member, all throw the same error; except that an
   /// exception which is not chunkwise's stays what it is on the rank where it arose.

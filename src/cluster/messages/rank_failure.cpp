@@ -5,7 +5,6 @@
 #include <new>
 
 #include "base/fail.hpp"
-#include "base/packing.hpp"
 #include "chunkwise/linalg_errors.hpp"
 
 namespace chunkwise::internal {
@@ -37,41 +36,32 @@ constexpr std::array kErrorClasses = {
     error_class<ValueError>(), error_class<TypeError>(),     error_class<IndexError>(),
     error_class<KeyError>(),   error_class<OverflowError>(), error_class<Error>()};
 
-std::string encode(const std::exception& error) {
-  std::size_t kind = 0;
-  while (kind + 1 < kErrorClasses.size() && !kErrorClasses[kind].matches(error)) ++kind;
-  const auto* io = dynamic_cast<const IoError*>(&error);
-  return packed_text(kind, io != nullptr ? io->code() : 0, std::string_view(error.what()));
-}
-
 }  // namespace
+
+void RankFailure::describe(const std::exception& error) {
+  kind_ = 0;
+  while (kind_ + 1 < std::ssize(kErrorClasses) && !kErrorClasses[kind_].matches(error)) ++kind_;
+  if (const auto* io = dynamic_cast<const IoError*>(&error)) code_ = io->code();
+  message_ = error.what();
+}
 
 RankFailure::RankFailure(const std::exception_ptr& error) {
   if (!error) return;
   try {
     std::rethrow_exception(error);
   } catch (const std::bad_alloc&) {
-    encoded_ = encode(IoError("out of memory", ENOMEM));
+    describe(IoError("out of memory", ENOMEM));
   } catch (const std::exception& caught) {
-    encoded_ = encode(caught);
+    describe(caught);
   } catch (...) {
-    encoded_ = encode(Error("an unknown exception"));
+    describe(Error("an unknown exception"));
   }
 }
 
-RankFailure RankFailure::decode(std::string_view bytes) {
-  RankFailure failure;
-  failure.encoded_ = bytes;
-  return failure;
-}
-
 RankFailure RankFailure::within(std::string_view context) const {
-  if (!*this || context.empty()) return *this;
-  Unpacker reader(encoded_);
-  Packer writer;
-  writer.put(reader.take<std::int64_t>());
-  writer.put(reader.take<std::int64_t>());
-  return decode(writer.put(fmt::format("{}: {}", context, reader.take<std::string_view>())).text());
+  RankFailure failure = *this;
+  if (*this && !context.empty()) failure.message_ = fmt::format("{}: {}", context, message_);
+  return failure;
 }
 
 void RankFailure::raise(const std::exception_ptr& own) const {
@@ -80,10 +70,7 @@ void RankFailure::raise(const std::exception_ptr& own) const {
     if (own) std::rethrow_exception(own);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): all ranks throw the agreed one
   }
-  Unpacker reader(encoded_);
-  const auto kind = reader.take<std::size_t>();
-  const auto code = reader.take<int>();
-  kErrorClasses.at(kind).raise(reader.take<std::string>(), code);
+  kErrorClasses.at(kind_).raise(message_, code_);
 }
 
 }  // namespace chunkwise::internal

@@ -3,6 +3,7 @@
 #include <exception>
 #include <string>
 #include <string_view>
+#include <tuple>
 
 namespace chunkwise::internal {
 
@@ -13,11 +14,9 @@ class RankFailure {
   /// `error` may be null.
   explicit RankFailure(const std::exception_ptr& error);
 
-  /// No failure is no bytes.
-  static RankFailure decode(std::string_view bytes);
-  [[nodiscard]] const std::string& encoded() const { return encoded_; }
+  static auto fields(auto& self) { return std::tie(self.kind_, self.code_, self.message_); }
 
-  explicit operator bool() const { return !encoded_.empty(); }
+  explicit operator bool() const { return kind_ >= 0; }
 
   /// Takes `other`, unless there is a failure already.
   void keep_first(const RankFailure& other) {
@@ -33,7 +32,13 @@ class RankFailure {
   void raise(const std::exception_ptr& own = nullptr) const;
 
  private:
-  std::string encoded_;
+  void describe(const std::exception& error);
+
+  /// The number of the error's class, or -1 for no failure.
+  int kind_ = -1;
+  /// The `errno` of an IoError.
+  int code_ = 0;
+  std::string message_;
 };
 
 }  // namespace chunkwise::internal

@@ -23,31 +23,20 @@ Bytes bytes_of(std::string_view text) { return {view_of(text).begin(), view_of(t
 
 /// What some consecutive ranks bring to a meeting.
 struct Minutes {
-  std::string failure;
+  RankFailure failure;
   std::int64_t first_rank;
   /// That of the first rank, and then the first rank that has another, or 0.
-  std::int64_t digest;
+  std::uint64_t digest;
   std::int64_t dissenter;
   std::string subject;
 
-  static Minutes decode(std::string_view bytes) {
-    Unpacker in(bytes);
-    return {in.take<std::string>(), in.take<std::int64_t>(), in.take<std::int64_t>(),
-            in.take<std::int64_t>(), in.take<std::string>()};
+  static auto fields(auto& self) {
+    return std::tie(self.failure, self.first_rank, self.digest, self.dissenter, self.subject);
   }
 
-  [[nodiscard]] std::string encoded() const {
-    return packed_text(failure, first_rank, digest, dissenter, subject);
-  }
-
-  static void merge(std::string& left, std::string_view right) {
-    Minutes all = decode(left);
-    const Minutes later = decode(right);
-    if (all.failure.empty()) all.failure = later.failure;
-    if (all.dissenter == 0) {
-      all.dissenter = later.digest != all.digest ? later.first_rank : later.dissenter;
-    }
-    left = all.encoded();
+  void merge(const Minutes& later) {
+    failure.keep_first(later.failure);
+    if (dissenter == 0) dissenter = later.digest != digest ? later.first_rank : later.dissenter;
   }
 };
 
@@ -79,14 +68,13 @@ std::pair<std::int64_t, std::int64_t> Ranks::share_of(
 }
 
 void Ranks::meet(std::uint64_t digest, std::string_view what, const std::exception_ptr& thrown) {
-  const Minutes own{tree_.blame(thrown).encoded(), rank(), static_cast<std::int64_t>(digest), 0,
-                    std::string(leads() ? what : "")};
-  const Minutes all = Minutes::decode(tree_.all_reduce(own.encoded(), Minutes::merge));
+  const Minutes own{tree_.blame(thrown), rank(), digest, 0, std::string(leads() ? what : "")};
+  const Minutes all = tree_.all_reduce(own, &Minutes::merge);
   std::error_code ignored;
   for (const std::string& path : std::exchange(discarded_, {})) fs::remove(path, ignored);
-  if (all.failure.empty() && all.dissenter == 0) return;
+  if (!all.failure && all.dissenter == 0) return;
   all_know_of_failure_ = true;
-  RankFailure::decode(all.failure).raise(thrown);
+  all.failure.raise(thrown);
   fail<ValueError>("rank {} differs from rank 0 in {}", all.dissenter, all.subject);
 }
 

@@ -328,16 +328,9 @@ class ScatterPass final : public Pass {
   }
 
   void bring_to_leader(Peers& peers) {
-    Packer own;
-    if (!peers.leads()) {
-      for (const auto& [task, states] : std::exchange(waiting_, {})) own.put(task, states);
-    }
-    const Bytes others = peers.gather(own.release());
-    for (Unpacker in(others); !in.at_end();) {
-      Bytes& states = waiting_[in.take<std::int64_t>()];
-      const auto sent = in.take<ByteView>();
-      states.assign(sent.begin(), sent.end());
-    }
+    const Bytes others =
+        peers.gather(peers.leads() ? Bytes() : packed(std::exchange(waiting_, {})));
+    for (Unpacker in(others); !in.at_end();) waiting_.merge(in.take<decltype(waiting_)>());
   }
 
   /// In the order of the tasks, whichever worker or rank ran them.

@@ -54,6 +54,10 @@ struct Tally {
   Key most = std::numeric_limits<Key>::min();
   std::int64_t nans = 0;
 
+  static auto fields(auto& self) {
+    return std::tie(self.keys, self.bins, self.least, self.most, self.nans);
+  }
+
   void count(std::span<const Key> inside, const Bracket<Key>& bracket, int bits) {
     const Bracket<Key> range{0, bracket.low, bracket.high, 0, 0};
     const int shift = range.shift(bits);
@@ -82,23 +86,14 @@ struct Tally {
 /// What all ranks have seen together, for each of them.
 template <class Key>
 std::vector<Tally<Key>> pooled(Peers& peers, std::vector<Tally<Key>> tallies) {
-  const auto to_bytes = [&] {
-    Packer out;
-    for (const auto& [keys, bins, least, most, nans] : tallies)
-      out.put(keys, bins, least, most, nans);
-    return out.release();
-  };
+  using Tallies = std::vector<Tally<Key>>;
   const auto add = [&](ByteView bytes) {
-    Unpacker in(bytes);
-    for (Tally<Key>& tally : tallies) {
-      tally.merge({in.take<std::vector<Key>>(), in.take<std::vector<std::int64_t>>(),
-                   in.take<Key>(), in.take<Key>(), in.take<std::int64_t>()});
-    }
+    const auto others = Unpacker(bytes).take<Tallies>();
+    for (std::size_t i = 0; i < tallies.size(); ++i) tallies[i].merge(others.at(i));
   };
-  const Bytes all = peers.broadcast(peers.reduce(add, to_bytes));
-  std::ranges::fill(tallies, Tally<Key>());
-  add(all);
-  return tallies;
+  const Bytes all = peers.broadcast(peers.reduce(add, [&] { return packed(tallies); }));
+  tallies.clear();
+  return Unpacker(all).take<Tallies>();
 }
 
 template <class Key>

@@ -5,6 +5,7 @@
 
 #include "array/block_grid.hpp"
 #include "base/fail.hpp"
+#include "base/packing.hpp"
 #include "base/threads/workers.hpp"
 #include "cluster/collective/exchange/conversion.hpp"
 
@@ -159,12 +160,12 @@ Packet pack_parcel(const Station& station, const WrittenArray& array, const Box&
 }
 
 Packet failure_parcel(const RankFailure& failure) {
-  return Packet::copy_of(std::string(kParcelHead, '\1') + failure.encoded());
+  return Packet::copy_of(std::string(kParcelHead, '\1') + packed_text(failure));
 }
 
 RankFailure failure_in(const Packet& parcel) {
   if (parcel.text().starts_with('\0')) return {};
-  return RankFailure::decode(parcel.text().substr(kParcelHead));
+  return unpacked<RankFailure>(parcel.text().substr(kParcelHead));
 }
 
 EncodedPiece assemble_piece(const Station& station, const WrittenArray& array, const Box& blocks,
