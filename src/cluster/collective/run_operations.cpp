@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <tuple>
 
 #include "base/fail.hpp"
-#include "base/packing.hpp"
 #include "cluster/collective/files/run_folder.hpp"
 #include "cluster/collective/operations.hpp"
 #include "format/zarr/metadata/documents.hpp"
@@ -84,16 +84,15 @@ Manifest verified_manifest(Session& session, const std::string& folder) {
 
 /// The steps of the checkpoints to try, in that order.
 Shape restart_candidates(Session& session, const OpenRun& run, std::optional<std::int64_t> wanted) {
-  const std::string bytes = session.everyone().lead([&] {
+  return session.everyone().lead([&] {
     run.folder->begin_restart();
     const Shape steps = run.folder->checkpoints();
     if (wanted && !std::ranges::binary_search(steps, *wanted)) {
       fail<KeyError>("{} has no checkpoint of step {}; it has {}", run.path, *wanted,
                      steps.empty() ? "none" : excerpt(steps));
     }
-    return packed_text(wanted ? Shape{*wanted} : Shape(steps.rbegin(), steps.rend()));
+    return wanted ? Shape{*wanted} : Shape(steps.rbegin(), steps.rend());
   });
-  return Unpacker(bytes).take<Shape>();
 }
 
 void load_checkpoint(Session& session, const std::string& folder, const Manifest& manifest,
@@ -114,10 +113,7 @@ void load_checkpoint(Session& session, const std::string& folder, const Manifest
 
 void open_run(Session& session, TeamCall& call) {
   OpenRun run{call.terms.get<std::string>("the path"), call.terms.get<std::optional<int>>("keep")};
-  session.everyone().lead([&] {
-    run.folder = std::make_shared<RunFolder>(run.path);
-    return "";
-  });
+  session.everyone().lead([&] { run.folder = std::make_shared<RunFolder>(run.path); });
   call.run = session.add_run(std::move(run));
 }
 
@@ -129,10 +125,7 @@ void define_in_run(Session& session, TeamCall& call) {
   const RunField field{call.terms.get<std::string>("the name"),
                        {part, options.dtype.value_or(float64), {}},
                        options};
-  session.everyone().lead([&] {
-    series_document(session, field);
-    return "";
-  });
+  session.everyone().lead([&] { series_document(session, field); });
   run.definitions[field.name] = {part, options};
 }
 
@@ -170,16 +163,14 @@ void write_timestep(Session& session, TeamCall& call) {
   const OpenRun& run = run_of(session, call);
   const std::int64_t step = step_of(call);
   const std::vector<RunField> fields = fields_of(run, call);
-  const std::string prepared = session.everyone().lead([&] {
+  const auto [row, text] = session.everyone().lead([&] {
     ArrayDocuments wanted;
     for (const RunField& field : fields) wanted[field.name] = series_document(session, field);
     TimeSeries& series = run.folder->series_to_write();
     series.prepare(step, wanted);
-    return packed_text(series.length(), dump_json(series.arrays()));
+    return std::tuple(series.length(), dump_json(series.arrays()));
   });
-  Unpacker reader(prepared);
-  const auto row = reader.take<std::int64_t>();
-  const auto documents = parse_json(reader.take<std::string_view>()).get<ArrayDocuments>();
+  const auto documents = parse_json(text).get<ArrayDocuments>();
 
   const std::string folder = join_key(run.path, TimeSeries::kKey);
   const std::vector<WrittenArray> arrays = written_arrays(fields, documents, folder, row);
@@ -194,18 +185,16 @@ void read_timestep(Session& session, TeamCall& call) {
   const OpenRun& run = run_of(session, call);
   const std::vector<RunField> fields = fields_of(run, call);
   const std::string folder = join_key(run.path, TimeSeries::kKey);
-  const std::string found = session.everyone().lead([&] {
+  const auto [row, time] = session.everyone().lead([&] {
     const TimeSeries series(run.folder->files());
-    const std::int64_t row = series.row_of(step_of(call));
+    const std::int64_t found = series.row_of(step_of(call));
     for (const RunField& field : fields) {
       if (series.arrays().contains(field.name)) continue;
       fail<KeyError>("{} has no array '{}'", folder, field.name);
     }
-    return packed_text(row, series.time_at(row));
+    return std::tuple(found, series.time_at(found));
   });
-  Unpacker reader(found);
-  const auto row = reader.take<std::int64_t>();
-  if (const auto time = reader.take<double>(); !std::isnan(time)) call.time = time;
+  if (!std::isnan(time)) call.time = time;
   std::vector<ReadRequest> requests;
   requests.reserve(fields.size());
   for (const RunField& field : fields) {
@@ -219,14 +208,12 @@ void write_checkpoint(Session& session, TeamCall& call) {
   const std::int64_t step = step_of(call);
   std::vector<RunField> fields = fields_of(run, call);
   for (RunField& field : fields) field.options = lossless(field.options);
-  const std::string prepared = session.everyone().lead([&] {
+  const auto [stage, text] = session.everyone().lead([&] {
     ArrayDocuments documents;
     for (const RunField& field : fields) documents[field.name] = document_for(session, field);
-    return packed_text(run.folder->stage_checkpoint(step), dump_json(documents));
+    return std::tuple(run.folder->stage_checkpoint(step), dump_json(documents));
   });
-  Unpacker reader(prepared);
-  const auto stage = reader.take<std::string>();
-  const auto documents = parse_json(reader.take<std::string_view>()).get<ArrayDocuments>();
+  const auto documents = parse_json(text).get<ArrayDocuments>();
 
   const std::string folder = join_key(run.path, RunFolder::checkpoint_key(step));
   const std::vector<WrittenArray> arrays = written_arrays(fields, documents, folder);
@@ -238,7 +225,6 @@ void write_checkpoint(Session& session, TeamCall& call) {
       run.folder->commit_checkpoint(step, stage, documents, call.terms.get<std::string>("attrs"),
                                     lines);
       if (run.keep) run.folder->prune(*run.keep);
-      return "";
     });
   } catch (const Error&) {
     // On a full disk, the next try needs the room.

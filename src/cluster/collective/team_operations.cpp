@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <tuple>
 
 #include "array/box_fit.hpp"
 #include "base/fail.hpp"
-#include "base/packing.hpp"
 #include "chunkwise/storage.hpp"
 #include "cluster/collective/exchange/conversion.hpp"
 #include "cluster/collective/files/array_documents.hpp"
@@ -45,16 +45,17 @@ Array open_source(const ReadRequest& request) {
   return array;
 }
 
+using Grid = std::tuple<Coords, Coords>;
+
 /// The chunks to deal out, and their blocks. Small chunks go together, to save messages.
-void write_grid(Packer& writer, const ReadRequest& request, int servers) {
+Grid grid_to_read(const ReadRequest& request, int servers) {
   const Array stored = open_array(request.path, {.decode = false});
   const Decomposition& part = *request.held.part;
   std::optional<Shape> chunk = stored.chunk_shape();
   std::optional<Shape> block = stored.block_shape();
   if (!chunk || !block) {
     const ArrayGeometry geometry = aligned_geometry(part, request.held.dtype, {}, servers);
-    writer.put(geometry.chunk_shape, geometry.block_shape);
-    return;
+    return {geometry.chunk_shape, geometry.block_shape};
   }
   if (request.row) {
     chunk->erase(chunk->begin());
@@ -62,9 +63,9 @@ void write_grid(Packer& writer, const ReadRequest& request, int servers) {
   }
   const std::int64_t together = std::min(kMiB, byte_size(part.shape(), stored.dtype()) / servers) /
                                 byte_size(*chunk, stored.dtype());
-  writer.put(together > 1 ? fit_chunk(part.shape(), *chunk, {0, together, 2 * together})
-                          : Coords(*chunk));
-  writer.put(*block);
+  return {
+      together > 1 ? fit_chunk(part.shape(), *chunk, {0, together, 2 * together}) : Coords(*chunk),
+      *block};
 }
 
 }  // namespace
@@ -99,23 +100,18 @@ void write_one_array(Session& session, TeamCall& call) {
       held_array(call, "", session.part(call.terms.get<std::int64_t>("which distribution")));
 
   std::unique_ptr<Draft> draft;
-  const std::string begun = session.everyone().lead([&] {
+  const auto [staged, document] = session.everyone().lead([&] {
     const ArraySpec spec = spec_for(held, options, session.roles().server_count(), path);
     draft = begin_array(path, call.terms.get<bool>("overwrite"));
     draft->add_array("", spec)->commit();  // The servers write the chunks.
     const Location& stage = dynamic_cast<TreeDraft&>(*draft).root();
-    return packed_text(stage.store->share(), dump_json(existing_document(stage)));
+    return std::tuple(stage.store->share(), dump_json(existing_document(stage)));
   });
-  Unpacker reader(begun);
-  const auto staged = reader.take<std::string>();
-  const WrittenArray array = written_array(held, parse_json(reader.take<std::string_view>()),
-                                           options.layout.keep_bits, path, "");
+  const WrittenArray array =
+      written_array(held, parse_json(document), options.layout.keep_bits, path, "");
   session.finish_write(
       write_arrays(session.station(), {array}, std::make_shared<FileBatch>(staged), staged));
-  session.everyone().lead([&] {
-    std::exchange(draft, nullptr)->commit();
-    return "";
-  });
+  session.everyone().lead([&] { std::exchange(draft, nullptr)->commit(); });
   note_replaced(array.chunks->location());
   // Where ranks are threads, one that went on to open the array would find it replaced.
   session.everyone().agree([] {});
@@ -129,18 +125,14 @@ void read_stored(Session& session, const std::vector<ReadRequest>& requests) {
       if (session.server_number() >= 0) arrays.back().source = open_source(request);
     }
   });
-  const std::string grids = session.everyone().lead([&] {
-    Packer writer;
-    for (const ReadRequest& request : requests) {
-      write_grid(writer, request, session.roles().server_count());
-    }
-    return writer.text();
+  const std::vector<Grid> grids = session.everyone().lead([&] {
+    std::vector<Grid> chosen;
+    for (const ReadRequest& request : requests)
+      chosen.push_back(grid_to_read(request, session.roles().server_count()));
+    return chosen;
   });
-  Unpacker reader(grids);
-  for (ReadArray& array : arrays) {
-    array.chunk_shape = reader.take<Coords>();
-    array.block_shape = reader.take<Coords>();
-  }
+  for (std::size_t i = 0; i < arrays.size(); ++i)
+    std::tie(arrays[i].chunk_shape, arrays[i].block_shape) = grids[i];
   session.everyone().first_failure(read_arrays(session.station(), arrays)).raise();
 }
 

@@ -92,7 +92,7 @@ void Collectives::agree(const std::function<void()>& work) {
   first_failure(blame(thrown)).raise(thrown);
 }
 
-std::string Collectives::lead(const std::function<std::string()>& work) {
+std::string Collectives::lead_packed(const std::function<std::string()>& work) {
   std::string result;
   const std::exception_ptr thrown = thrown_by([&] {
     if (member_ == 0) result = work();

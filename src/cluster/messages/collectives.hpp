@@ -60,9 +60,20 @@ class Collectives {
   /// exception which is not chunkwise's stays what it is on the rank where it arose.
   void agree(const std::function<void()>& work);
   /// Runs `work` on the root only. All get what it returns, or throw what it throws.
-  std::string lead(const std::function<std::string()>& work);
+  template <class Work>
+  auto lead(Work work) {
+    if constexpr (std::is_void_v<decltype(work())>) {
+      lead_packed([&] {
+        work();
+        return std::string();
+      });
+    } else {
+      return unpacked<decltype(work())>(lead_packed([&] { return packed_text(work()); }));
+    }
+  }
 
  private:
+  std::string lead_packed(const std::function<std::string()>& work);
   [[nodiscard]] int parent() const;
   /// The nearest first.
   [[nodiscard]] std::vector<int> children() const;
