@@ -15,24 +15,19 @@ namespace {
 
 using mpi::Spread;
 
-/// For the calls that are done once their opening is.
-void only_open(Session& /*session*/, TeamCall& /*call*/) {}
-
+/// A call that is not listed, such as `Team.agree`, is done once its opening is.
 constexpr auto kOperations =
     std::to_array<std::pair<std::string_view, void (*)(Session&, TeamCall&)>>({
         {"Team.distribute", distribute_regularly},
         {"Team.boxes", distribute_boxes},
         {"Team.write", write_one_array},
         {"Team.read", read_one_array},
-        {"Team.agree", only_open},
-        {kCloseTeam, only_open},
         {"Run", open_run},
         {"Run.define", define_in_run},
         {"Run.restart", restart_run},
         {"Run.timestep", write_timestep},
         {"Run.read_timestep", read_timestep},
         {"Run.checkpoint", write_checkpoint},
-        {"Run.wait", only_open},
         {"Run.close", close_run},
     });
 
