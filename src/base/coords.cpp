@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "base/fail.hpp"
 
 namespace chunkwise::internal {
@@ -46,6 +48,12 @@ int normalize_axis(int axis, int rank) {
     fail<AxisError>("axis {} is out of bounds for array of dimension {}", axis, rank);
   }
   return axis < 0 ? axis + rank : axis;
+}
+
+std::vector<int> numbers_from(int first, int count) {
+  std::vector<int> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), first);
+  return numbers;
 }
 
 Coords dense_strides(const Coords& shape, std::size_t itemsize) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <string>
+#include <vector>
 
 #include "chunkwise/layout.hpp"
 
@@ -93,6 +94,9 @@ void check_shape(const Coords& shape, DType dtype);
 
 /// An axis number from 0. Throws AxisError.
 int normalize_axis(int axis, int rank);
+
+/// `count` consecutive numbers, such as those of axes.
+std::vector<int> numbers_from(int first, int count);
 
 /// The strides of a C-ordered array whose elements take `itemsize` each.
 Coords dense_strides(const Coords& shape, std::size_t itemsize);

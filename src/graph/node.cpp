@@ -33,10 +33,7 @@ NodePtr filled(const Coords& shape, const Scalar& value) {
 }
 
 NodePtr positions(const Coords& shape, int axis) {
-  std::vector<int> order(shape.size(), -1);
-  order[axis] = 0;
-  const Coords line{shape[axis]};
-  return view(make_node(line, int64, Iota{}), IndexMap::arrange(line, order));
+  return placed_along(make_node({shape[axis]}, int64, Iota{}), {axis}, shape.size());
 }
 
 NodePtr flat_positions(const Coords& shape, const std::vector<bool>& axes) {
@@ -59,6 +56,19 @@ NodePtr view(const NodePtr& input, const IndexMap& map) {
     return make_node(map.shape, input->dtype(), View{earlier->map.then(map)}, input->inputs());
   }
   return make_node(map.shape, input->dtype(), View{map}, {input});
+}
+
+NodePtr with_moved_axis(const NodePtr& input, int from, int to) {
+  std::vector<int> order = numbers_from(0, input->rank());
+  order.erase(order.begin() + from);
+  order.insert(order.begin() + to, from);
+  return view(input, IndexMap::arrange(input->shape(), order));
+}
+
+NodePtr placed_along(const NodePtr& input, const std::vector<int>& axes, int rank) {
+  std::vector<int> order(rank, -1);
+  for (int own = 0; own < input->rank(); ++own) order[axes[own]] = own;
+  return view(input, IndexMap::arrange(input->shape(), order));
 }
 
 NodePtr broadcast(const NodePtr& input, const Coords& shape) {

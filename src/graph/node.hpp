@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <numeric>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -110,6 +109,12 @@ NodePtr positions(const Coords& shape, int axis);
 /// The C-order number of the position along the chosen `axes`, broadcast to `shape`.
 NodePtr flat_positions(const Coords& shape, const std::vector<bool>& axes);
 NodePtr view(const NodePtr& input, const IndexMap& map);
+/// With the axis `from` moved to `to`.
+NodePtr with_moved_axis(const NodePtr& input, int from, int to);
+
+/// `input`, whose axes are the `axes` of an array of `rank` axes, so that it broadcasts to that.
+NodePtr placed_along(const NodePtr& input, const std::vector<int>& axes, int rank);
+
 /// Throws ValueError if the shapes do not allow it.
 NodePtr broadcast(const NodePtr& input, const Coords& shape);
 
@@ -122,8 +127,7 @@ Ptr view_along(const Ptr& input, int axis, const IndexList& indices) {
 /// With `count` new axes of extent 1, from `axis` on.
 template <class Ptr>
 Ptr with_new_axes(const Ptr& input, int axis, int count = 1) {
-  std::vector<int> order(input->rank());
-  std::iota(order.begin(), order.end(), 0);
+  std::vector<int> order = numbers_from(0, input->rank());
   order.insert(order.begin() + axis, count, -1);
   return view(input, IndexMap::arrange(input->shape(), order));
 }

@@ -1,8 +1,8 @@
 #include "cluster/collective/roles.hpp"
 
 #include <algorithm>
-#include <numeric>
 
+#include "base/coords.hpp"
 #include "base/fail.hpp"
 
 namespace chunkwise::internal::inline collective {
@@ -43,9 +43,7 @@ int Roles::server_near(int compute_number) const {
 }
 
 std::vector<int> Roles::leader_first() const {
-  std::vector<int> ranks(static_cast<std::size_t>(std::max(servers_.back(), computing_.back())) +
-                         1);
-  std::iota(ranks.begin(), ranks.end(), 0);
+  std::vector<int> ranks = numbers_from(0, std::max(servers_.back(), computing_.back()) + 1);
   const auto leader = ranks.begin() + servers_.front();
   std::rotate(ranks.begin(), leader, leader + 1);
   return ranks;

@@ -224,9 +224,7 @@ std::vector<Array> meshgrid(const std::vector<Array>& arrays, const std::string&
   }
   std::vector<Array> grids;
   for (int number = 0; number < rank; ++number) {
-    std::vector<int> order(rank, -1);
-    order[axis_of(number)] = 0;
-    const NodePtr line = view(lines[number], IndexMap::arrange(lines[number]->shape(), order));
+    const NodePtr line = placed_along(lines[number], {axis_of(number)}, rank);
     grids.push_back(make_array(broadcast(line, shape), checked_dims(dims, rank)));
   }
   return grids;

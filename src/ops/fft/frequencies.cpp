@@ -1,7 +1,5 @@
 // The frequencies of a transform's results, and their order.
 
-#include <numeric>
-
 #include "base/coords.hpp"
 #include "base/fail.hpp"
 #include "chunkwise/creation.hpp"
@@ -25,9 +23,7 @@ double lowest_frequency(std::int64_t n, double spacing, DType dtype) {
 }
 
 Array rolled_by_half(const Array& x, const Axes& axes, int direction) {
-  std::vector<int> all(x.ndim());
-  std::iota(all.begin(), all.end(), 0);
-  const std::vector<int> chosen = axes.list().value_or(all);
+  const std::vector<int> chosen = axes.list().value_or(numbers_from(0, x.ndim()));
   Shape shifts;
   for (const int axis : chosen)
     shifts.push_back(direction * (x.shape()[normalize_axis(axis, x.ndim())] / 2));

@@ -1,7 +1,6 @@
 // NumPy's transforms, each of which is one or more transforms along single axes.
 
 #include <cmath>
-#include <numeric>
 
 #include "api/axes.hpp"
 #include "api/state.hpp"
@@ -67,9 +66,8 @@ Array along_axis(const Kind& kind, const Array& a, const Options& options) {
 
 /// The transform along each axis, of which the last is of that kind. An axis may be repeated.
 std::vector<Options> each_axis(const Kind& kind, const Array& a, const AxesOptions& options) {
-  std::vector<int> last(options.s ? options.s->size() : a.shape().size());
-  std::iota(last.begin(), last.end(), -static_cast<int>(last.size()));
-  const std::vector<int> axes = options.axes.list().value_or(last);
+  const int count = options.s ? static_cast<int>(options.s->size()) : a.ndim();
+  const std::vector<int> axes = options.axes.list().value_or(numbers_from(-count, count));
   if (options.s && options.s->size() != axes.size())
     fail<ValueError>("s has {} entries and axes has {}", options.s->size(), axes.size());
   if (axes.empty() && kind.is_real) fail<IndexError>("{}n needs at least one axis", kind.name);

@@ -59,9 +59,8 @@ std::vector<int> reduced_axes(const Array& a, const Array& labels, const Axes& g
     }
   }
   if (std::ssize(axes) == labels.ndim()) return axis_list(axes, a.ndim());
-  axes.resize(std::min(labels.ndim(), a.ndim()));
-  std::iota(axes.begin(), axes.end(), a.ndim() - static_cast<int>(axes.size()));
-  return axes;
+  const int count = std::min(labels.ndim(), a.ndim());
+  return numbers_from(a.ndim() - count, count);
 }
 
 /// The labels with the array's axes: its extents along the reduced `axes`, and those or 1

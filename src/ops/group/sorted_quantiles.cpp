@@ -65,15 +65,6 @@ const Restorer kRestorer("neighbour_ranks", [](StoredCall& stored) {
                           in.take<std::vector<double>>(), false, in.take<DType>()});
 });
 
-/// `node` with its axis `from` moved to `to`.
-NodePtr moved(const NodePtr& node, int from, int to) {
-  std::vector<int> order(node->rank());
-  std::iota(order.begin(), order.end(), 0);
-  order.erase(order.begin() + from);
-  order.insert(order.begin() + to, from);
-  return view(node, IndexMap::arrange(node->shape(), order));
-}
-
 /// The values at `places` of the lanes once they are in order by group and then by value. `places`
 /// has two more axes in front, and they go along the lanes meanwhile, so that each is sorted once.
 NodePtr values_at(const NodePtr& input, const Grouping& grouping, const NodePtr& places) {
@@ -88,12 +79,13 @@ NodePtr values_at(const NodePtr& input, const Grouping& grouping, const NodePtr&
   const NodePtr order =
       sorted({cast(numbers_by_value, int32)}, {axis, false, SortRule::Gives::Positions});
 
-  const NodePtr wanted = moved(moved(places, 1, axis + 1), 0, axis);
+  const NodePtr wanted = with_moved_axis(with_moved_axis(places, 1, axis + 1), 0, axis);
   const Coords flat =
       with_extent(values->shape(), axis, places->shape()[0] * places->shape()[1] * grouping.count);
   const Array ranks = take_along_axis(make_array(order), make_array(reshaped(wanted, flat)), axis);
   const Array found = take_along_axis(make_array(sorted({values}, {axis})), ranks, axis);
-  return moved(moved(reshaped(node_of(found), wanted->shape()), axis, 0), axis + 1, 1);
+  return with_moved_axis(with_moved_axis(reshaped(node_of(found), wanted->shape()), axis, 0),
+                         axis + 1, 1);
 }
 
 NodePtr field_of(const NodePtr& fields, std::int64_t field) {

@@ -1,7 +1,6 @@
 #include "chunkwise/linalg.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "api/axes.hpp"
 #include "base/fail.hpp"
@@ -15,12 +14,6 @@ namespace chunkwise {
 using namespace internal;
 
 namespace {
-
-AxisLabels numbers_from(int first, int count) {
-  AxisLabels numbers(count);
-  std::iota(numbers.begin(), numbers.end(), first);
-  return numbers;
-}
 
 /// For the axes that broadcast, which line up at the end. All are negative.
 AxisLabels batch_labels(int count) { return numbers_from(-count, count); }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <functional>
-#include <numeric>
 
 #include "ops/linalg/gemm.hpp"
 #include "plan/algorithm.hpp"
@@ -216,8 +215,7 @@ class MatrixProduct final : public Algorithm {
       sums = leaf(
           plan_sweeps(plan, {}, {{{with_first(1, call.shape), call.dtype, {sums}}, add}}).front());
     }
-    std::vector<int> result_axes(call.shape.size());
-    std::iota(result_axes.begin(), result_axes.end(), 1);
+    const std::vector<int> result_axes = numbers_from(1, call.shape.size());
     const PlannedPtr result = view(sums, IndexMap::arrange(sums->shape(), result_axes));
     return is_symmetric ? mirrored(result) : result;
   }

@@ -24,17 +24,14 @@ namespace {
 Array aligned(const Array& weights, const Array& a, const Axes& axis) {
   if (weights.shape() == a.shape()) return unnamed(weights);
   if (!axis.list()) throw TypeError("axis must be given when the shapes of a and weights differ");
+  const std::vector<int> axes = axis_list(axis, a.ndim());
   Shape wanted;
-  std::vector<int> order(a.ndim(), -1);
-  for (const int each : axis_list(axis, a.ndim())) {
-    order[each] = static_cast<int>(wanted.size());
-    wanted.push_back(a.shape()[each]);
-  }
+  for (const int each : axes) wanted.push_back(a.shape()[each]);
   if (weights.shape() != wanted) {
     fail<ValueError>("weights of shape {} do not fit axes of shape {}",
                      to_string(Coords(weights.shape())), to_string(Coords(wanted)));
   }
-  return make_array(view(node_of(weights), IndexMap::arrange(wanted, order)));
+  return make_array(placed_along(node_of(weights), axes, a.ndim()));
 }
 
 /// The average, and the sums of its weights.

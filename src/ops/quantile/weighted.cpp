@@ -101,12 +101,7 @@ Array weighted_quantile(const Array& a, const Operand& q, const Array& weights,
   const NodePtr listed = reshaped(cast(fractions.node(), rule.q_type), {std::ssize(rule.q)});
   const NodePtr found =
       along_one_axis(values, merge_axes(spread, axes), axis, listed, options.skip_nan);
-  std::vector<int> order{axis};
-  for (int other = 0; other < found->rank(); ++other) {
-    if (other != axis) order.push_back(other);
-  }
-  return with_axes_of(a, reshaped(view(found, IndexMap::arrange(found->shape(), order)), shape),
-                      axes, options.keepdims);
+  return with_axes_of(a, reshaped(with_moved_axis(found, axis, 0), shape), axes, options.keepdims);
 }
 
 }  // namespace chunkwise

@@ -34,10 +34,4 @@ NodePtr merge_axes(const NodePtr& input, const std::vector<bool>& axes) {
                   merged_shape(input->shape(), axes, length));
 }
 
-NodePtr placed_along(const NodePtr& input, const std::vector<int>& axes, int rank) {
-  std::vector<int> order(rank, -1);
-  for (int own = 0; own < input->rank(); ++own) order[axes[own]] = own;
-  return view(input, IndexMap::arrange(input->shape(), order));
-}
-
 }  // namespace chunkwise::internal

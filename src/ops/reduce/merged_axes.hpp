@@ -15,7 +15,4 @@ Coords merged_shape(const Coords& shape, const std::vector<bool>& axes, std::int
 /// The same elements, with the chosen `axes` flattened into one at `first_chosen`.
 NodePtr merge_axes(const NodePtr& input, const std::vector<bool>& axes);
 
-/// `input`, whose axes are the `axes` of an array of `rank` axes, so that it broadcasts to that.
-NodePtr placed_along(const NodePtr& input, const std::vector<int>& axes, int rank);
-
 }  // namespace chunkwise::internal

@@ -2,7 +2,6 @@
 // This is how xarray's `rolling` arrives: element-wise work on the windows, and then a reduction.
 // A sum of windows times weights, as from `einsum` or xarray's `weighted`, becomes a convolution.
 
-#include <numeric>
 #include <optional>
 #include <vector>
 
@@ -45,11 +44,7 @@ class Unwinder {
     if (node->as<Apply>() != nullptr) return through_apply(*node, axis);
     const auto* windows = node->as<SlidingWindow>();
     if (windows == nullptr || axis != node->rank() - 1) return {};
-    std::vector<int> order(node->rank());
-    std::iota(order.begin(), order.end(), 0);
-    order.back() = -1;
-    const NodePtr& input = node->inputs().front();
-    return Unwindowed{view(input, IndexMap::arrange(input->shape(), order)), windows->axis};
+    return Unwindowed{with_new_axes(node->inputs().front(), axis), windows->axis};
   }
 
  private:

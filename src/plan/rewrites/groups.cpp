@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cstring>
 #include <functional>
-#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -211,10 +210,7 @@ NodePtr labelled(const Nodes& reductions, int axis, DType dtype, double paramete
   shape[axis] = std::ssize(reductions);
   const NodePtr result =
       make_node(shape, dtype, Reduce{reduce.fold, reduce.axes, parameter, labels}, inputs);
-  std::vector<int> groups_first(first.rank() + 1);
-  std::iota(groups_first.begin(), groups_first.end(), -1);
-  std::swap(groups_first[0], groups_first[axis + 1]);
-  return view(result, IndexMap::arrange(shape, groups_first));
+  return with_moved_axis(with_new_axes(result, axis), axis + 1, 0);
 }
 
 /// Moves a stack down through the work that follows the reductions.
@@ -307,8 +303,7 @@ NodePtr fuse_groups(const NodePtr& node) {
   Stacker stacker;
   const NodePtr stacked = stacker.stacked(parts);
   if (!stacker.has_fused()) return node;
-  std::vector<int> order(node->rank());
-  std::iota(order.begin(), order.end(), 1);
+  std::vector<int> order = numbers_from(1, node->rank());
   order[*axis] = 0;
   return view(stacked, IndexMap::arrange(stacked->shape(), order));
 }

@@ -29,8 +29,7 @@ class Windows final : public Algorithm {
   [[nodiscard]] PlannedPtr plan(const PlannedCall& call, Plan& plan) const override {
     Run along{0, start_step_, call.shape[axis_]};
     Run shifts{0, element_step_, call.shape.back()};
-    std::vector<int> order(call.shape.size());
-    std::iota(order.begin(), order.end(), 1);
+    std::vector<int> order = numbers_from(1, call.shape.size());
     order.back() = 0;
     if (along.count < shifts.count) {
       std::swap(along, shifts);
