@@ -173,13 +173,9 @@ Array diff(const Array& a, int n, int axis, const std::optional<Operand>& prepen
   if (append) parts.push_back(as_slices(*append));
   Array result = parts.size() == 1 ? a : concat(parts, axis);
 
-  Key later(axis + 1, Slice{});
-  Key earlier = later;
-  later.back() = Slice{.start = 1};
-  earlier.back() = Slice{.stop = -1};
   for (int order = 0; order < n && (order == 0 || result.shape()[axis] != 0); ++order) {
     result = elementwise(result.dtype().is_bool() ? "not_equal" : "subtract",
-                         {result[later], result[earlier]});
+                         {sliced(result, axis, {.start = 1}), sliced(result, axis, {.stop = -1})});
   }
   return result;
 }

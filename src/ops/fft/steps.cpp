@@ -11,6 +11,7 @@
 #include "base/fail.hpp"
 #include "chunkwise/elementwise.hpp"
 #include "chunkwise/manipulation.hpp"
+#include "ops/arrange/parts.hpp"
 #include "ops/fft/transform.hpp"
 #include "plan/shapes/lane.hpp"
 
@@ -28,10 +29,6 @@ Array along(const Array& x, int axis, std::int64_t length, bool is_forward) {
 /// From 0 to `count` along `axis`, in a shape that broadcasts against `x`.
 Array numbers_along(const Array& x, int axis, std::int64_t count) {
   return make_array(positions(with_extent(x.shape(), axis, count), axis));
-}
-
-Array first_along(const Array& x, int axis, std::int64_t count) {
-  return make_array(view_along(node_of(x), axis, Run{0, 1, count}));
 }
 
 /// The points of the unit circle at `steps` out of `whole`, clockwise for a forward transform.
@@ -75,7 +72,7 @@ Array by_convolution(const Array& x, int axis, std::int64_t length, bool is_forw
   const Array signal = x * chirp(numbers_along(x, axis, x.shape()[axis]));
   const Array spectrum = along(signal, axis, padded, true) * along(weights, axis, padded, true);
   const Array sums = along(spectrum * (1 / static_cast<double>(padded)), axis, padded, false);
-  return first_along(sums, axis, length) * chirp(numbers_along(x, axis, length));
+  return sliced(sums, axis, {0, length}) * chirp(numbers_along(x, axis, length));
 }
 
 Array complex_in_steps(const Array& x, int axis, std::int64_t length, bool is_forward) {
@@ -100,7 +97,7 @@ NodePtr transformed_in_steps(const NodePtr& input, const Transform& transform) {
   }
   Array result = complex_in_steps(x, axis, length, is_forward);
   result =
-      transform.gives_reals() ? real(result) : first_along(result, axis, transform.result_length());
+      transform.gives_reals() ? real(result) : sliced(result, axis, {0, transform.result_length()});
   return node_of(scale == 1 ? result : result * scale);
 }
 

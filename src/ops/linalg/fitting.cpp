@@ -12,6 +12,7 @@
 #include "chunkwise/elementwise.hpp"
 #include "chunkwise/linalg.hpp"
 #include "chunkwise/reductions.hpp"
+#include "ops/arrange/parts.hpp"
 #include "ops/definition.hpp"
 #include "ops/linalg/decompositions.hpp"
 #include "ops/linalg/lane_fits.hpp"
@@ -42,11 +43,6 @@ Array named_like(const Array& result, const Array& y, int axis) {
   dims.erase(dims.begin() + normalize_axis(axis, y.ndim()));
   dims.insert(dims.begin(), result.ndim() - dims.size(), "");
   return make_array(node_of(result), dims);
-}
-
-/// A vector that broadcasts along the first axis of `like`.
-Array along_first(const Array& vector, const Array& like) {
-  return make_array(with_new_axes(node_of(vector), 1, like.ndim() - 1));
 }
 
 /// The power of two near the size of the largest element, by which to divide without rounding.
@@ -124,12 +120,12 @@ Array polyfit(const Array& x, const Array& y, int degree, const FitOptions& opti
   if (weights) {
     const Array given = lanes_of(kName, *weights);
     const Array relative = given / magnitude_of(kName, given);
-    powers = powers * along_first(relative, powers);
-    b = b * along_first(relative, b);
+    powers = powers * laid_along(relative, 0, powers.ndim());
+    b = b * laid_along(relative, 0, b.ndim());
   }
   const Fit result = fit({kName, powers}, b, options.skipna && is_inexact(y.dtype()),
                          rule_for(options, x.dtype(), true));
-  return named_like(result.coefficients * along_first(scales, b), y, options.axis);
+  return named_like(result.coefficients * laid_along(scales, 0, b.ndim()), y, options.axis);
 }
 
 linalg::LeastSquares linalg::lstsq(const Array& a, const Array& b, const FitOptions& options) {

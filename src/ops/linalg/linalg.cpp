@@ -91,10 +91,7 @@ Array vecdot(const Array& a, const Array& b, int axis) {
                   batch_labels(std::max(a.ndim(), b.ndim()) - 1));
 }
 
-Array outer(const Array& a, const Array& b) {
-  const auto flat = [](const Array& x) { return x.ndim() == 1 ? x : reshape(x, {x.size()}); };
-  return tensordot(flat(a), flat(b), 0);
-}
+Array outer(const Array& a, const Array& b) { return tensordot(ravel(a), ravel(b), 0); }
 
 Array dot(const Array& a, const Array& b) {
   if (a.ndim() == 0 || b.ndim() == 0) return tensordot(a, b, 0);

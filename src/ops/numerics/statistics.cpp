@@ -9,6 +9,7 @@
 #include "chunkwise/creation.hpp"
 #include "chunkwise/elementwise.hpp"
 #include "chunkwise/linalg.hpp"
+#include "chunkwise/matrices.hpp"
 #include "chunkwise/numerics.hpp"
 #include "chunkwise/reductions.hpp"
 #include "ops/arrange/parts.hpp"
@@ -142,10 +143,7 @@ Array cov(const Array& m, const CovarianceOptions& options) {
 Array corrcoef(const Array& x, const CovarianceOptions& options) {
   const Array covariances = cov(x, options);
   if (covariances.ndim() == 0) return divide(covariances, covariances);
-  const std::int64_t count = covariances.shape()[0];
-  const AxisMap each{0, Run{0, 1, count}};
-  const Array spread =
-      sqrt(real(make_array(view(node_of(covariances), IndexMap{{count}, {each, each}}))));
+  const Array spread = sqrt(real(linalg::diagonal(covariances)));
   const Array ratios = covariances / expand_dims(spread, 1) / spread;
   // Rounding may have taken them past 1.
   const Array bounded = clip(real(ratios), -1, 1);

@@ -35,13 +35,7 @@ Coords whole_piece(const Coords& shape, const Coords& piece) {
   return box_of_piece(shape, piece, Coords(piece.size(), 0)).shape;
 }
 
-Region region_of(const Box& box) {
-  Region region;
-  for (int axis = 0; axis < box.shape.size(); ++axis) {
-    region.push_back({box.start[axis], 1, box.shape[axis]});
-  }
-  return region;
-}
+Region region_of(const Box& box) { return IndexMap::of_box(box).hull(); }
 
 class PieceMap final : public Algorithm {
  public:
