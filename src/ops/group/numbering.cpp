@@ -14,6 +14,7 @@
 #include "graph/formulas.hpp"
 #include "graph/reductions.hpp"
 #include "ops/group/scatter.hpp"
+#include "ops/reduce/reductions.hpp"
 #include "ops/sort/search.hpp"
 
 namespace chunkwise::internal {
@@ -145,14 +146,8 @@ Numbering number_among(const NodePtr& labels, const NodePtr& groups) {
 }
 
 std::pair<std::int64_t, std::int64_t> integer_range(const NodePtr& integers) {
-  const NodePtr wide = cast(integers, int64);
-  std::pair<std::int64_t, std::int64_t> range;
-  const auto request = [&](std::string_view name, std::int64_t& out) {
-    return Request{fold(name, wide, {std::vector(wide->rank(), true)}),
-                   memory_target({reinterpret_cast<std::byte*>(&out), Coords(wide->rank(), 0)})};
-  };
-  evaluate({request("min", range.first), request("max", range.second)});
-  return range;
+  const auto [low, high] = extremes_of(cast(integers, int64));
+  return {low.as<std::int64_t>(), high.as<std::int64_t>()};
 }
 
 }  // namespace chunkwise::internal

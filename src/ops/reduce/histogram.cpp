@@ -1,17 +1,18 @@
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <functional>
 
 #include "api/evaluation.hpp"
 #include "api/state.hpp"
-#include "array/plain_source.hpp"
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
+#include "chunkwise/creation.hpp"
+#include "chunkwise/manipulation.hpp"
 #include "chunkwise/reductions.hpp"
 #include "graph/reductions.hpp"
 #include "ops/definition.hpp"
 #include "ops/reduce/binning.hpp"
+#include "ops/reduce/reductions.hpp"
 
 namespace chunkwise {
 
@@ -37,18 +38,6 @@ std::int64_t bin_count(const Term& bins) {
 }
 
 using Range = std::pair<Scalar, Scalar>;
-
-Range range_of(const NodePtr& values) {
-  const ReductionRequest whole{std::vector(values->rank(), true)};
-  std::array<std::uint64_t, 2> ends{};
-  const auto request = [&](std::string_view name, std::uint64_t& out) {
-    return Request{fold(name, values, whole),
-                   memory_target({reinterpret_cast<std::byte*>(&out), Coords(values->rank(), 0)})};
-  };
-  evaluate({request("min", ends[0]), request("max", ends[1])});
-  return {Scalar::from_bytes(values->dtype(), ends.data()),
-          Scalar::from_bytes(values->dtype(), &ends[1])};
-}
 
 /// Whether NumPy's common type is float32, or float16, which is binned as that.
 bool is_narrow(const std::vector<Term>& terms) {
@@ -81,19 +70,6 @@ std::vector<Edge> equal_edges(const Range& range, std::int64_t bins) {
   return edges;
 }
 
-/// The values of one axis that `owner` keeps at `data`.
-NodePtr node_at(void* data, std::int64_t count, DType dtype, std::shared_ptr<void> owner) {
-  const Strided memory{static_cast<std::byte*>(data), dense_strides({count}, dtype.itemsize())};
-  return load(std::make_shared<PlainSource>(Coords{count}, dtype, memory, std::move(owner)));
-}
-
-/// The values as they are now, even if they are wrapped.
-NodePtr snapshot(const NodePtr& node) {
-  const auto copy = std::make_shared<std::vector<std::uint64_t>>(node->size());
-  evaluate_into(node, copy->data());
-  return node_at(copy->data(), node->size(), node->dtype(), copy);
-}
-
 /// The values and weights of a histogram in the making.
 struct Sample {
   NodePtr values;
@@ -119,14 +95,14 @@ struct Sample {
 
   template <class T>
   [[nodiscard]] Histogram between(std::vector<T> edges) const {
-    const auto copy = std::make_shared<std::vector<T>>(edges);
-    return between(std::move(edges),
-                   node_at(copy->data(), std::ssize(*copy), DType::of<T>(), copy));
+    const NodePtr bounds = node_of(asarray(edges, {std::ssize(edges)}));
+    return between(std::move(edges), bounds);
   }
 
   template <class T>
   [[nodiscard]] Histogram between(const NodePtr& given) const {
-    const NodePtr bounds = snapshot(given);
+    // A copy, since wrapped memory may change.
+    const NodePtr bounds = node_of(make_array(given).compute());
     std::vector<T> edges = evaluate_as<T>(bounds);
     if (std::ranges::adjacent_find(edges, std::not_fn(std::less_equal())) != edges.end()) {
       throw ValueError("the edges of bins must increase monotonically, and none may be NaN");
@@ -155,7 +131,7 @@ struct Sample {
   [[nodiscard]] Histogram with_equal_bins(std::int64_t bins,
                                           const std::optional<Range>& given) const {
     Range range = given.value_or(Range(0, 1));
-    if (!given && values->size() != 0) range = range_of(values);
+    if (!given && values->size() != 0) range = extremes_of(values);
     const bool is_empty = range.first.cast(float64) == range.second.cast(float64);
     for (Scalar* bound : {&range.first, &range.second}) {
       // An empty range grows by a half each way, which makes floats of integers.

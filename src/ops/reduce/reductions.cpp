@@ -6,6 +6,7 @@
 #include <array>
 
 #include "api/axes.hpp"
+#include "api/evaluation.hpp"
 #include "api/state.hpp"
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
@@ -58,6 +59,18 @@ NodePtr internal::reduced(std::string_view name, const NodePtr& input,
   const NodePtr medians =
       quantiles(input, {rule, request.axes, request.labels}, float_or_float64(input->dtype()));
   return reshaped(medians, Shape(medians->shape().begin() + 1, medians->shape().end()));
+}
+
+std::pair<Scalar, Scalar> internal::extremes_of(const NodePtr& values) {
+  const ReductionRequest whole{std::vector(values->rank(), true)};
+  std::array<std::uint64_t, 2> ends{};
+  const auto request = [&](std::string_view name, std::uint64_t& out) {
+    return Request{fold(name, values, whole),
+                   memory_target({reinterpret_cast<std::byte*>(&out), Coords(values->rank(), 0)})};
+  };
+  evaluate({request("min", ends[0]), request("max", ends[1])});
+  return {Scalar::from_bytes(values->dtype(), ends.data()),
+          Scalar::from_bytes(values->dtype(), &ends[1])};
 }
 
 std::vector<std::string> reduction_names() {

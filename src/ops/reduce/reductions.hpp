@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string_view>
+#include <utility>
 
 #include "chunkwise/array.hpp"
 #include "graph/reductions.hpp"
@@ -17,6 +18,9 @@ NodePtr reduced_partly(std::string_view name, const NodePtr& input, const Reduct
 /// The array of `result`, whose last axes are those of `a`; less the reduced ones, unless kept.
 Array with_axes_of(const Array& a, const NodePtr& result, const std::vector<bool>& reduced_axes,
                    bool keepdims);
+
+/// The least and the greatest of some real values, found at once and in one read.
+std::pair<Scalar, Scalar> extremes_of(const NodePtr& values);
 
 inline DType float_or_float64(DType dtype) { return dtype.is_float() ? dtype : float64; }
 
