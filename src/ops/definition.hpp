@@ -104,14 +104,19 @@ class Build {
     return tuple_of(results);
   }
 
+  /// A view of text needs a string to look at.
+  template <class T>
+  using Held =
+      std::conditional_t<std::is_same_v<T, std::string_view>, std::string, std::decay_t<T>>;
+
   template <class Result, class... Taken>
   void bind(Result (*function)(Taken...)) {
-    (declare(std::type_identity<std::decay_t<Taken>>()), ...);
+    (declare(std::type_identity<Held<Taken>>()), ...);
     if constexpr (!std::is_same_v<Result, Argument>) result_type = kTypeOf<Result>.name;
     call = [function](Called called, const Argument* next) {
       // Braces convert the arguments in order.
-      return given(std::apply(function, std::tuple<std::decay_t<Taken>...>{
-                                            take<std::decay_t<Taken>>(called, next)...}));
+      return given(
+          std::apply(function, std::tuple<Held<Taken>...>{take<Held<Taken>>(called, next)...}));
     };
   }
 };

@@ -83,8 +83,7 @@ std::vector<Definition> definitions() {
   return {
       {R"(coarsen(a, factors, reduction="mean", *, boundary="exact"))",
        R"(Reduce boxes of `factors` elements. Where a factor does not divide its extent, the `boundary` "exact" raises, "trim" drops the rest and "partial" reduces it.)",
-       [](const Array& a, const Shape& factors, const std::string& reduction,
-          const std::string& boundary) { return coarsen(a, factors, reduction, boundary); }},
+       coarsen},
   };
 }
 

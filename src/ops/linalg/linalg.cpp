@@ -129,9 +129,7 @@ std::vector<Definition> definitions() {
       {"outer(a, b)", "Return the product of each element of `a` with each of `b`.", outer},
       {"einsum(subscripts, /, *operands, optimize=False)",
        "Sum products in Einstein's notation. The planner picks the order, whatever `optimize` is.",
-       [](const std::string& subscripts, const std::vector<Array>& operands) {
-         return einsum(subscripts, operands);
-       }},
+       einsum},
   };
 }
 

@@ -163,17 +163,13 @@ Array group_scan(const Array& x, const Array& labels, std::string_view function,
 namespace {
 
 std::vector<Definition> definitions() {
-  return {{"accumulate(x, function, axis=0)",
-           R"(Return the running result of the ufunc of that name, such as "maximum".)",
-           [](const Array& x, const std::string& function, int axis) {
-             return accumulate(x, function, axis);
-           }},
-          {"group_scan(x, labels, function, axis=0)",
-           "Return running results along the positions that share a label. `function` is "
-           R"("cumsum", "cumprod", their "nan" forms, "ffill", "bfill", or one of `accumulate`.)",
-           [](const Array& x, const Array& labels, const std::string& function, int axis) {
-             return group_scan(x, labels, function, axis);
-           }}};
+  return {
+      {"accumulate(x, function, axis=0)",
+       R"(Return the running result of the ufunc of that name, such as "maximum".)", accumulate},
+      {"group_scan(x, labels, function, axis=0)",
+       "Return running results along the positions that share a label. `function` is "
+       R"("cumsum", "cumprod", their "nan" forms, "ffill", "bfill", or one of `accumulate`.)",
+       group_scan}};
 }
 
 const Catalogued kCatalogued("Reductions and scans", definitions);
