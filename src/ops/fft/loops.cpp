@@ -175,9 +175,9 @@ std::shared_ptr<const FourierLoop> loop_of(const Transform& transform) {
 
 }  // namespace
 
-void make_loop(const Transform& transform, DType part,  // NOLINT(misc-use-internal-linkage)
-               std::shared_ptr<const FourierLoop>* loop) {
-  *loop = part == float32 ? loop_of<float>(transform) : loop_of<double>(transform);
+// NOLINTNEXTLINE(misc-use-internal-linkage)
+std::shared_ptr<const FourierLoop> make_loop(const Transform& transform, DType part) {
+  return part == float32 ? loop_of<float>(transform) : loop_of<double>(transform);
 }
 
 }  // namespace chunkwise::internal::HWY_NAMESPACE
@@ -189,9 +189,7 @@ namespace chunkwise::internal {
 HWY_EXPORT(make_loop);
 
 std::shared_ptr<const FourierLoop> make_fourier_loop(const Transform& transform, DType part) {
-  std::shared_ptr<const FourierLoop> loop;
-  HWY_DYNAMIC_DISPATCH(make_loop)(transform, part, &loop);
-  return loop;
+  return HWY_DYNAMIC_DISPATCH(make_loop)(transform, part);
 }
 
 }  // namespace chunkwise::internal

@@ -134,21 +134,22 @@ Carry carry_of(const Step& step) {
           std::bind_front(step_rows<Step>, step)};
 }
 
-void make_filling(DType dtype, std::int64_t limit, std::optional<Carry>* carry) {
+std::optional<Carry> make_filling(DType dtype, std::int64_t limit) {
   const std::int64_t most = limit == kNoLimit ? 0 : limit;
   if (dtype == float32 && most < std::numeric_limits<std::int32_t>::max())
-    *carry = carry_of(Filling<std::int32_t, float>{static_cast<std::int32_t>(most)});
-  if (dtype == float64) *carry = carry_of(Filling<std::int64_t, double>{most});
-  if (dtype == complex64) *carry = carry_of(Filling<std::int64_t, float>{most});
+    return carry_of(Filling<std::int32_t, float>{static_cast<std::int32_t>(most)});
+  if (dtype == float64) return carry_of(Filling<std::int64_t, double>{most});
+  if (dtype == complex64) return carry_of(Filling<std::int64_t, float>{most});
+  return {};
 }
 
-void make_weighting(DType dtype, double alpha, const EwmOptions& options, Carry* carry) {
+Carry make_weighting(DType dtype, double alpha, const EwmOptions& options) {
   const auto weighting = [&]<class T>(T) {
     return carry_of(
         Weighting<T>{1 - alpha, options.ignore_na ? 1 : 1 - alpha, options.adjust ? 1 : alpha,
                      std::max(static_cast<double>(options.min_periods), 1.0), options.adjust});
   };
-  *carry = dtype == float32 ? weighting(float{}) : weighting(double{});
+  return dtype == float32 ? weighting(float{}) : weighting(double{});
 }
 
 }  // namespace
@@ -164,15 +165,11 @@ HWY_EXPORT(make_weighting);
 }  // namespace
 
 std::optional<Carry> vector_filling(DType dtype, std::int64_t limit) {
-  std::optional<Carry> carry;
-  HWY_DYNAMIC_DISPATCH(make_filling)(dtype, limit, &carry);
-  return carry;
+  return HWY_DYNAMIC_DISPATCH(make_filling)(dtype, limit);
 }
 
 Carry vector_weighting(DType dtype, double alpha, const EwmOptions& options) {
-  Carry carry;
-  HWY_DYNAMIC_DISPATCH(make_weighting)(dtype, alpha, options, &carry);
-  return carry;
+  return HWY_DYNAMIC_DISPATCH(make_weighting)(dtype, alpha, options);
 }
 
 }  // namespace chunkwise::internal
