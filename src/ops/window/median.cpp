@@ -106,10 +106,6 @@ Ranked ranked(std::span<const double> values, Scratch& scratch) {
   return result;
 }
 
-int sliding_axis(const Coords& window) {
-  return static_cast<int>(std::ranges::max_element(window) - window.begin());
-}
-
 /// How many windows share one sort. More would leave too many ranks between the members.
 std::int64_t windows_per_stretch(std::int64_t length) {
   return std::max<std::int64_t>(3 * length, 48);
@@ -118,7 +114,7 @@ std::int64_t windows_per_stretch(std::int64_t length) {
 template <class T>
 void slide_as(const WindowBox& box) {
   const Coords& window = box.rule.window;
-  const int axis = sliding_axis(window);
+  const int axis = box.rule.longest_axis();
   const std::int64_t length = window[axis];
   Coords shape = box.shape;
   for (int i = 0; i < shape.size(); ++i) shape[i] -= window[i] - 1;
@@ -181,7 +177,7 @@ void slide_medians(const WindowBox& box) {
 
 std::int64_t median_scratch_bytes(const WindowRule& rule, const Coords& shape) {
   constexpr std::int64_t kBytesPerValue = 6 * sizeof(double);
-  const int axis = sliding_axis(rule.window);
+  const int axis = rule.longest_axis();
   const std::int64_t length = rule.window[axis];
   const std::int64_t rows = std::min(windows_per_stretch(length) + length, shape[axis]);
   // Short windows take a strip of values and one of results instead.

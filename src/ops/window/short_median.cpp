@@ -106,9 +106,8 @@ HWY_EXPORT(slide_along);
 }  // namespace
 
 bool slide_short_medians(const WindowBox& box) {
-  const Coords& window = box.rule.window;
-  const auto axis = static_cast<int>(std::ranges::max_element(window) - window.begin());
-  return box.rule.long_axes() == 1 && HWY_DYNAMIC_DISPATCH(slide_along)(box, axis);
+  return box.rule.long_axes() == 1 &&
+         HWY_DYNAMIC_DISPATCH(slide_along)(box, box.rule.longest_axis());
 }
 
 }  // namespace chunkwise::internal

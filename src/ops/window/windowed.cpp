@@ -136,8 +136,7 @@ class Windowed final : public Algorithm {
                                                           const Coords& shape,
                                                           const Coords& block) const {
     if (is_median() || rule_.long_axes() != 1 || extents != shape) return {};
-    const auto axis =
-        static_cast<int>(std::ranges::max_element(rule_.window) - rule_.window.begin());
+    const int axis = rule_.longest_axis();
     return block[axis] == shape[axis] ? std::optional(before_[axis]) : std::nullopt;
   }
 

@@ -33,6 +33,10 @@ struct WindowRule {
   [[nodiscard]] int long_axes() const {
     return window.size() - static_cast<int>(std::ranges::count(window, 1));
   }
+
+  [[nodiscard]] int longest_axis() const {
+    return static_cast<int>(std::ranges::max_element(window) - window.begin());
+  }
 };
 
 /// The statistic of each window that fits `input`, as `dtype`, once the input is grown by `before`
