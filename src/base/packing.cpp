@@ -68,11 +68,6 @@ void Unpacker::take_into(Bytes& bytes) {
   bytes.assign(view.begin(), view.end());
 }
 
-void Unpacker::take_into(std::string_view& text) {
-  const auto bytes = take<ByteView>();
-  text = {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
 void Unpacker::take_into(Coords& coords) { coords = take<Shape>(); }
 
 void Unpacker::take_into(Scalar& scalar) {

@@ -14,6 +14,7 @@
 
 #include "base/bytes.hpp"
 #include "base/coords.hpp"
+#include "base/parsing.hpp"
 #include "chunkwise/scalar.hpp"
 
 namespace chunkwise::internal {
@@ -36,9 +37,7 @@ class Packer {
   }
 
   [[nodiscard]] ByteView bytes() const { return bytes_; }
-  [[nodiscard]] std::string text() const {
-    return {reinterpret_cast<const char*>(bytes_.data()), bytes_.size()};
-  }
+  [[nodiscard]] std::string text() const { return std::string(as_text(bytes_)); }
   [[nodiscard]] Bytes release() { return std::move(bytes_); }
 
  private:
@@ -116,7 +115,7 @@ class Unpacker {
   std::int64_t take_integer();
   void take_into(ByteView& bytes);
   void take_into(Bytes& bytes);
-  void take_into(std::string_view& text);
+  void take_into(std::string_view& text) { text = as_text(take<ByteView>()); }
   void take_into(std::string& text) { text = take<std::string_view>(); }
   void take_into(Coords& coords);
   void take_into(Box& box) { box = {take<Coords>(), take<Coords>()}; }

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <new>
 
+#include "base/coords.hpp"
+
 namespace chunkwise::internal {
 
 namespace {
@@ -15,12 +17,8 @@ constexpr std::size_t kSmallPage = 4 * kKiB;
 // Mapped directly from this size on, since malloc may keep what it is given back.
 constexpr std::size_t kMappedSize = 512 * kKiB;
 
-constexpr std::size_t align(std::size_t size, std::size_t unit) {
-  return (size + unit - 1) / unit * unit;
-}
-
 std::byte* map_memory(std::size_t size) {
-  const std::size_t length = align(size, kSmallPage);
+  const std::size_t length = round_up(size, kSmallPage);
   const std::size_t slack = size >= kHugePage ? kHugePage : 0;
   void* mapping =
       mmap(nullptr, length + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -28,7 +26,7 @@ std::byte* map_memory(std::size_t size) {
   auto* first = static_cast<std::byte*>(mapping);
   if (slack == 0) return first;
   const auto address = reinterpret_cast<std::uintptr_t>(first);
-  const std::size_t head = align(address, kHugePage) - address;
+  const std::size_t head = round_up(address, kHugePage) - address;
   if (head != 0) munmap(first, head);
   munmap(first + head + length, slack - head);
   madvise(first + head, length, MADV_HUGEPAGE);
@@ -54,7 +52,7 @@ void AlignedBuffer::Release::operator()(std::byte* data) const {
 
 MutableBytes Scratch::take(std::size_t size) {
   // The extra line keeps equal-sized buffers from falling into the same cache sets.
-  const std::size_t padded = align(size, kCacheLine) + kCacheLine;
+  const std::size_t padded = round_up(size, kCacheLine) + kCacheLine;
   if (used_ != 0 && used_ + padded > pages_[page_].size()) {
     ++page_;
     used_ = 0;

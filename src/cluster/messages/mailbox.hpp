@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "base/bytes.hpp"
+#include "base/parsing.hpp"
 #include "chunkwise/transport.hpp"
 
 namespace chunkwise::internal {
@@ -21,9 +22,7 @@ struct Packet {
   static Packet copy_of(std::string_view text);
 
   [[nodiscard]] MutableBytes bytes() const { return {data.get(), size}; }
-  [[nodiscard]] std::string_view text() const {
-    return {reinterpret_cast<const char*>(data.get()), size};
-  }
+  [[nodiscard]] std::string_view text() const { return as_text(bytes()); }
 };
 
 /// Messages of any length over a transport. Once the transport has thrown, it is of no further use.

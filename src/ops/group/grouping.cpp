@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "api/axes.hpp"
 #include "api/evaluation.hpp"

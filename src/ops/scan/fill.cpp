@@ -7,6 +7,7 @@
 #include "api/state.hpp"
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
+#include "chunkwise/manipulation.hpp"
 #include "chunkwise/windows.hpp"
 #include "graph/complex.hpp"
 #include "graph/formulas.hpp"
@@ -91,11 +92,7 @@ const Restorer kRestorer("ffill", [](StoredCall& stored) {
   return forward_filled(stored.inputs.at(0), axis, stored.settings.take<std::int64_t>());
 });
 
-NodePtr reversed(const NodePtr& node, int axis) {
-  const std::int64_t extent = node->shape()[axis];
-  if (extent == 0) return node;
-  return view_along(node, axis, Run{extent - 1, -1, extent});
-}
+NodePtr reversed(const NodePtr& node, int axis) { return node_of(flip(make_array(node), axis)); }
 
 /// Where the positions along an axis lie, as float64.
 struct Places {
