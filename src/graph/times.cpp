@@ -45,12 +45,6 @@ NodePtr in_other_steps(const NodePtr& input, DType dtype) {
   return times_of(select(is_missing(counts), counts, scaled), dtype);
 }
 
-[[noreturn]] void refuse_operands(const Function& function, const std::vector<Term>& operands) {
-  if (operands.size() == 1) refuse_dtype(function.name, operands[0].node()->dtype());
-  fail<TypeError>("{} is not supported for {} and {}", function.name,
-                  operands[0].node()->dtype().name(), operands[1].node()->dtype().name());
-}
-
 /// Null if times do not have the function.
 NodePtr of_one_time(Op op, const NodePtr& x) {
   if (op == Op::IsNan) return is_not_a_time(x);
@@ -154,9 +148,10 @@ NodePtr cast_time(const NodePtr& input, DType dtype) {
 }
 
 NodePtr call_on_times(const Function& function, const std::vector<Term>& operands) {
-  NodePtr result = of_times(function, operands);
-  if (!result) refuse_operands(function, operands);
-  return result;
+  if (NodePtr result = of_times(function, operands)) return result;
+  if (operands.size() == 1) refuse_dtype(function.name, operands[0].node()->dtype());
+  fail<TypeError>("{} is not supported for {} and {}", function.name,
+                  operands[0].node()->dtype().name(), operands[1].node()->dtype().name());
 }
 
 }  // namespace chunkwise::internal

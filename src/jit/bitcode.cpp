@@ -133,17 +133,14 @@ Export describe(const llvm::Function& function) {
       function.getCallingConv() == llvm::CallingConv::C) {
     return {Export::Kind::Block};
   }
-  const std::optional<DType> result = dtype_at(function, 0);
-  if (!result || function.isVarArg() || function.arg_size() > kMaxUserParameters) return {};
-  Export scalar{Export::Kind::Scalar, {}, *result};
-  for (unsigned place = 1; place <= function.arg_size(); ++place) {
-    const std::optional<DType> parameter = dtype_at(function, place);
-    if (!parameter) return {};
-    scalar.parameters.push_back(*parameter);
-  }
+  if (function.isVarArg() || function.arg_size() > kMaxUserParameters) return {};
+  Export scalar{Export::Kind::Scalar};
   for (unsigned place = 0; place <= function.arg_size(); ++place) {
-    const DType dtype = place == 0 ? *result : scalar.parameters[place - 1];
-    scalar.unknown_signs.push_back(dtype.is_integer() && sign_at(function, place) == Sign::Unknown);
+    const std::optional<DType> dtype = dtype_at(function, place);
+    if (!dtype) return {};
+    (place == 0 ? scalar.result : scalar.parameters.emplace_back()) = *dtype;
+    scalar.unknown_signs.push_back(dtype->is_integer() &&
+                                   sign_at(function, place) == Sign::Unknown);
   }
   return scalar;
 }

@@ -290,13 +290,7 @@ Array group_reduce(const Array& a, const Array& labels, std::string_view reducti
   const NodePtr result = GroupReduction(input, aligned(node_of(labels), input->shape(), axes),
                                         flags, reduction, options)
                              .result();
-  // The axis of groups keeps the name of one reduced axis, but not of several.
-  std::vector<int> origins;
-  for (int axis = 0; axis < a.ndim(); ++axis) {
-    if (!flags[axis] || axis == first_chosen(flags)) {
-      origins.push_back(flags[axis] && axes.size() > 1 ? -1 : axis);
-    }
-  }
+  std::vector<int> origins = merged_origins(flags);
   origins.insert(origins.begin(), result->rank() - origins.size(), -1);
   return make_array(result, pick_dims(a.dims(), origins));
 }

@@ -10,6 +10,7 @@
 #include "chunkwise/manipulation.hpp"
 #include "ops/definition.hpp"
 #include "ops/interpolate/common.hpp"
+#include "ops/reduce/merged_axes.hpp"
 #include "plan/algorithm.hpp"
 #include "plan/restaging.hpp"
 #include "plan/shapes/lane.hpp"
@@ -235,31 +236,19 @@ Array sparse_matmul(const SparseMatrix& matrix, const Array& x, const Axes& axis
   const std::vector<int> axes = axis_list(axis, x.ndim());
   if (axes.empty()) throw ValueError("sparse_matmul needs an axis");
   const int first = std::ranges::min(axes);
-  std::vector<int> order;
-  std::vector<int> origins;
-  Shape shape;
+  const std::vector<bool> flags = axis_flags(axes, x.ndim());
   std::int64_t length = 1;
   for (const int each : axes) length *= x.shape()[each];
-  for (int each = 0; each < x.ndim(); ++each) {
-    if (each == first) {
-      order.insert(order.end(), axes.begin(), axes.end());
-      origins.push_back(axes.size() == 1 ? each : -1);
-      shape.push_back(length);
-    } else if (std::ranges::count(axes, each) == 0) {
-      order.push_back(each);
-      origins.push_back(each);
-      shape.push_back(x.shape()[each]);
-    }
-  }
   if (length != matrix.columns)
     fail<ValueError>("a matrix of {} columns does not fit lanes of {} elements", matrix.columns,
                      length);
-  const Array lanes =
-      reshape(permute_dims(x, order), shape).astype(promote_types(x.dtype(), matrix.data.dtype()));
+  const Array together = moveaxis(x, axes, numbers_from(first, static_cast<int>(axes.size())));
+  const Array lanes = reshape(together, merged_shape(x.shape(), flags, length).to_shape())
+                          .astype(promote_types(x.dtype(), matrix.data.dtype()));
   Rows rows{matrix.indptr.to_vector<std::int64_t>(), matrix.indices.to_vector<std::int64_t>(),
             matrix.data.to_vector<double>()};
   return make_array(multiplied(std::move(rows), node_of(lanes), first),
-                    pick_dims(x.dims(), origins));
+                    pick_dims(x.dims(), merged_origins(flags)));
 }
 
 }  // namespace chunkwise

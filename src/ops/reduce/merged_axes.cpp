@@ -20,6 +20,13 @@ Coords merged_shape(const Coords& shape, const std::vector<bool>& axes, std::int
   return merged;
 }
 
+std::vector<int> merged_origins(const std::vector<bool>& axes) {
+  const int kept = std::ranges::count(axes, true) == 1 ? first_chosen(axes) : -1;
+  const std::vector<int> all = numbers_from(0, static_cast<int>(axes.size()));
+  const Coords origins = merged_shape(Shape(all.begin(), all.end()), axes, kept);
+  return {origins.begin(), origins.end()};
+}
+
 NodePtr merge_axes(const NodePtr& input, const std::vector<bool>& axes) {
   std::vector<int> order;
   std::vector<int> chosen;
