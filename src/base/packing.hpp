@@ -24,8 +24,8 @@ template <class T>
 concept HasFields = requires(T value) { T::fields(value); };
 
 /// Appends values to bytes, for another rank or for a file. Users store this form, so it never
-/// changes: an integer is a zigzag varint, a float is the integer of its bits, a dtype is its name,
-/// and a list or a text follows its length.
+/// changes: an integer or enum is a zigzag varint, a float is the integer of its bits, a dtype is
+/// its name, and a list or a text follows its length.
 class Packer {
  public:
   static constexpr std::size_t kMaxIntegerBytes = 10;
@@ -52,7 +52,7 @@ class Packer {
   void put_one(const Scalar& scalar);
 
   template <class T>
-    requires std::is_arithmetic_v<T>
+    requires std::is_arithmetic_v<T> || std::is_enum_v<T>
   void put_one(T number) {
     if constexpr (std::is_floating_point_v<T>) {
       put_integer(std::bit_cast<std::int64_t>(static_cast<double>(number)));
@@ -123,7 +123,7 @@ class Unpacker {
   void take_into(Scalar& scalar);
 
   template <class T>
-    requires std::is_arithmetic_v<T>
+    requires std::is_arithmetic_v<T> || std::is_enum_v<T>
   void take_into(T& number) {
     if constexpr (std::is_floating_point_v<T>) {
       number = static_cast<T>(std::bit_cast<double>(take_integer()));

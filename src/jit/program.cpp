@@ -62,13 +62,11 @@ std::string Program::key() const {
   Packer key;
   key.put(instructions.size(), outputs.size());
   for (const auto& [kind, dtype, apply, arguments] : instructions) {
-    key.put(static_cast<int>(kind), dtype_code(dtype), static_cast<int>(apply.op), apply.text,
-            arguments);
+    key.put(kind, dtype_code(dtype), apply.op, apply.text, arguments);
     if (apply.code) key.put(apply.code->bitcode->digest, apply.code->symbol);
   }
   for (const auto& [action, values, fold, folded, result] : outputs) {
-    key.put(static_cast<int>(action), values, static_cast<int>(fold), dtype_code(folded),
-            dtype_code(result));
+    key.put(action, values, fold, dtype_code(folded), dtype_code(result));
   }
   return key.text();
 }

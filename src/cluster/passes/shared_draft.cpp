@@ -14,11 +14,8 @@ namespace {
 
 Layout layout_from(ByteView bytes) {
   Unpacker in(bytes);
-  Layout layout{in.take<std::optional<Shape>>(), in.take<std::optional<Shape>>(),
-                in.take<std::string>()};
-  if (const int favor = in.take<int>(); favor >= 0) layout.favor = static_cast<Favor>(favor);
-  layout.keep_bits = in.take<std::optional<int>>();
-  return layout;
+  return {in.take<std::optional<Shape>>(), in.take<std::optional<Shape>>(), in.take<std::string>(),
+          in.take<std::optional<Favor>>(), in.take<std::optional<int>>()};
 }
 
 class SharedDraft final : public Draft {
@@ -95,8 +92,8 @@ class SharedDraft final : public Draft {
 }  // namespace
 
 Bytes packed_layout(const Layout& layout) {
-  const int favor = layout.favor ? static_cast<int>(*layout.favor) : -1;
-  return packed(layout.chunk_shape, layout.block_shape, layout.codec, favor, layout.keep_bits);
+  return packed(layout.chunk_shape, layout.block_shape, layout.codec, layout.favor,
+                layout.keep_bits);
 }
 
 std::unique_ptr<Draft> begin_shared_draft(Ranks& peers, const Config& config,

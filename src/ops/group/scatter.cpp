@@ -387,8 +387,8 @@ class Scatter final : public Algorithm {
   }
 
   [[nodiscard]] Recipe recipe() const override {
-    return {"scatter", packed(rule_.axes, static_cast<int>(rule_.statistic), rule_.groups,
-                              rule_.correction, rule_.shares_numbers)};
+    return {"scatter", packed(rule_.axes, rule_.statistic, rule_.groups, rule_.correction,
+                              rule_.shares_numbers)};
   }
 
   /// Groups that are too many for even one lane's states take several passes.
@@ -421,8 +421,8 @@ NodePtr scatter_node(const ScatterRule& rule, const std::vector<NodePtr>& inputs
 
 const Restorer kRestorer("scatter", [](StoredCall& stored) {
   Unpacker& in = stored.settings;
-  return scatter_node({in.take<std::vector<bool>>(), static_cast<Statistic>(in.take<int>()),
-                       in.take<std::int64_t>(), in.take<double>(), in.take<bool>()},
+  return scatter_node({in.take<std::vector<bool>>(), in.take<Statistic>(), in.take<std::int64_t>(),
+                       in.take<double>(), in.take<bool>()},
                       stored.inputs);
 });
 

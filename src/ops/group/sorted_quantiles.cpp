@@ -22,7 +22,7 @@ class NeighbourRanks final : public Algorithm {
   explicit NeighbourRanks(QuantileRule rule) : rule_(std::move(rule)) {}
 
   [[nodiscard]] Recipe recipe() const override {
-    return {"neighbour_ranks", packed(static_cast<int>(rule_.method), rule_.q, rule_.q_type)};
+    return {"neighbour_ranks", packed(rule_.method, rule_.q, rule_.q_type)};
   }
 
   [[nodiscard]] PlannedPtr plan(const PlannedCall& call, Plan& plan) const override {
@@ -60,9 +60,9 @@ NodePtr neighbour_ranks(const NodePtr& sizes, const QuantileRule& rule) {
 
 const Restorer kRestorer("neighbour_ranks", [](StoredCall& stored) {
   Unpacker& in = stored.settings;
-  return neighbour_ranks(stored.inputs.at(0),
-                         {static_cast<QuantileRule::Method>(in.take<int>()),
-                          in.take<std::vector<double>>(), false, in.take<DType>()});
+  return neighbour_ranks(
+      stored.inputs.at(0),
+      {in.take<QuantileRule::Method>(), in.take<std::vector<double>>(), false, in.take<DType>()});
 });
 
 /// The values at `places` of the lanes once they are in order by group and then by value. `places`

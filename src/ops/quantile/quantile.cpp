@@ -32,8 +32,8 @@ class Quantiles final : public Algorithm {
 
   [[nodiscard]] Recipe recipe() const override {
     const QuantileRule& rule = request_.rule;
-    return {"quantiles", packed(static_cast<int>(rule.method), rule.q, rule.skip_nan, rule.q_type,
-                                request_.axes, packed_labels(request_.labels))};
+    return {"quantiles", packed(rule.method, rule.q, rule.skip_nan, rule.q_type, request_.axes,
+                                packed_labels(request_.labels))};
   }
 
   [[nodiscard]] PlannedPtr plan(const PlannedCall& call, Plan& plan) const override {
@@ -54,8 +54,8 @@ class Quantiles final : public Algorithm {
 
 const Restorer kRestorer("quantiles", [](StoredCall& stored) {
   Unpacker& in = stored.settings;
-  const QuantileRule rule{static_cast<QuantileRule::Method>(in.take<int>()),
-                          in.take<std::vector<double>>(), in.take<bool>(), in.take<DType>()};
+  const QuantileRule rule{in.take<QuantileRule::Method>(), in.take<std::vector<double>>(),
+                          in.take<bool>(), in.take<DType>()};
   return quantiles(stored.inputs.at(0),
                    {rule, in.take<std::vector<bool>>(), labels_from(in.take<ByteView>())},
                    stored.dtype);

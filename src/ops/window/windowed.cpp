@@ -26,8 +26,8 @@ class Windowed final : public Algorithm {
       : rule_(std::move(rule)), before_(before), origin_(origin) {}
 
   [[nodiscard]] Recipe recipe() const override {
-    return {"windowed", packed(static_cast<int>(rule_.statistic), rule_.window, rule_.min_count,
-                               rule_.correction, rule_.position_steps, before_)};
+    return {"windowed", packed(rule_.statistic, rule_.window, rule_.min_count, rule_.correction,
+                               rule_.position_steps, before_)};
   }
 
   [[nodiscard]] bool keeps_positions() const override { return true; }
@@ -187,8 +187,8 @@ class Windowed final : public Algorithm {
 
 const Restorer kRestorer("windowed", [](StoredCall& stored) {
   Unpacker& in = stored.settings;
-  const WindowRule rule{static_cast<WindowStatistic>(in.take<int>()), in.take<Coords>(),
-                        in.take<std::int64_t>(), in.take<double>(), in.take<Coords>()};
+  const WindowRule rule{in.take<WindowStatistic>(), in.take<Coords>(), in.take<std::int64_t>(),
+                        in.take<double>(), in.take<Coords>()};
   const auto before = in.take<Coords>();
   const NodePtr& input = stored.inputs.at(0);
   Coords after = plus(stored.shape, rule.window);
