@@ -7,6 +7,23 @@ find_package(nlohmann_json REQUIRED)
 set(layers base index codec store array format graph jit runtime plan api ops lang serial dataset
   cluster)
 
+# Parsing headers again for each file would take much of the build's time. Four layers precompile
+# the common headers and those that most of their files use. Each other layer reuses what one of
+# those has, by default base. Every file still includes what it uses, since clang-tidy has none.
+# A precompiled header costs time in each file that does not need it, because GCC instantiates the
+# templates that its inline functions use once for every file.
+set(base_precompiles <chrono> <deque> <thread> <unordered_set>)
+set(format_precompiles ${base_precompiles} <future> <ranges> <nlohmann/json.hpp> <base/fail.hpp>
+  <codec/json.hpp> <format/location.hpp> <format/stored.hpp>)
+set(runtime_precompiles ${base_precompiles} <base/fail.hpp> <runtime/plan.hpp>)
+set(api_precompiles ${runtime_precompiles} <complex> <numbers> <api/state.hpp> <base/dtypes.hpp>
+  <chunkwise/catalogue.hpp> <plan/algorithm.hpp>)
+set(plan_reuses runtime)
+set(ops_reuses api)
+set(serial_reuses api)
+# By default CMake marks precompiled headers as the system's, which hides the warnings about ours.
+set(CMAKE_PCH_PROLOGUE "")
+
 foreach(layer IN LISTS layers)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   add_library(chunkwise_${layer} STATIC ${sources})
@@ -14,9 +31,13 @@ foreach(layer IN LISTS layers)
   target_link_libraries(chunkwise_${layer} PUBLIC chunkwise_options fmt::fmt)
   if(previous)
     target_link_libraries(chunkwise_${layer} PUBLIC chunkwise_${previous})
-    target_precompile_headers(chunkwise_${layer} REUSE_FROM chunkwise_base)
+  endif()
+  if(${layer}_precompiles)
+    target_precompile_headers(chunkwise_${layer} PRIVATE ${common_headers} ${${layer}_precompiles})
+  elseif(${layer}_reuses)
+    target_precompile_headers(chunkwise_${layer} REUSE_FROM chunkwise_${${layer}_reuses})
   else()
-    target_precompile_headers(chunkwise_${layer} PRIVATE ${common_headers})
+    target_precompile_headers(chunkwise_${layer} REUSE_FROM chunkwise_base)
   endif()
   include(${layer}/layer.cmake OPTIONAL)
   set(previous ${layer})
