@@ -24,6 +24,12 @@ set(serial_reuses api)
 # By default CMake marks precompiled headers as the system's, which hides the warnings about ours.
 set(CMAKE_PCH_PROLOGUE "")
 
+# GCC collects its garbage from 128 MB on, and each time walks all of the precompiled header. With
+# 512 MB most files need no collection.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+  target_compile_options(chunkwise_options INTERFACE --param=ggc-min-heapsize=524288)
+endif()
+
 foreach(layer IN LISTS layers)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   add_library(chunkwise_${layer} STATIC ${sources})
