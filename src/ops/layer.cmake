@@ -1,6 +1,9 @@
 include(ops/fft/part.cmake)
 include(ops/image/part.cmake)
 
+# CPUs that have SSSE3 but not SSE4 are too few to be worth a copy of each vector loop.
+target_compile_definitions(chunkwise_ops PRIVATE HWY_DISABLED_TARGETS=HWY_SSSE3)
+
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 target_include_directories(chunkwise_ops SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
 

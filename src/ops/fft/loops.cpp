@@ -16,6 +16,7 @@
 
 // clang-format off
 // Each target takes long to compile, and these would gain little.
+#undef HWY_DISABLED_TARGETS
 #define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3 | HWY_AVX3_DL)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/fft/loops.cpp"
