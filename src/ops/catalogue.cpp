@@ -40,10 +40,12 @@ std::vector<Parameter> parameters_of(const Definition& definition) {
     Parameter& parameter = parameters.emplace_back(parameter_from(list.substr(0, end)));
     list.remove_prefix(std::min(end + 2, list.size()));
     if (!parameter.type.empty() || parameter.name == "/" || parameter.name == "*") continue;
-    const Parameter& typed = definition.build.parameters.at(taken++);
-    parameter.type =
-        typed.type == "int" && parameter.name.starts_with("axis") ? "axis" : typed.type;
-    parameter.takes_none = typed.takes_none;
+    if (taken == definition.build.parameters.size()) {
+      throw std::logic_error(definition.signature + " has more parameters than its function");
+    }
+    const auto& [type, takes_none] = definition.build.parameters[taken++];
+    parameter.type = type == "int" && parameter.name.starts_with("axis") ? "axis" : type;
+    parameter.takes_none = takes_none;
   }
   if (taken != definition.build.parameters.size()) {
     throw std::logic_error(definition.signature + " has fewer parameters than its function");
@@ -53,7 +55,7 @@ std::vector<Parameter> parameters_of(const Definition& definition) {
 
 Operation operation_from(std::string_view topic, const Definition& definition) {
   const std::string name = definition.signature.substr(0, definition.signature.find('('));
-  const auto call = [name, build = definition.build.call](std::span<const Argument> arguments) {
+  const auto call = [name, build = definition.build](std::span<const Argument> arguments) {
     return build({name}, arguments.data());
   };
   return {name,
@@ -67,6 +69,11 @@ Operation operation_from(std::string_view topic, const Definition& definition) {
 }
 
 }  // namespace
+
+Argument Build::given(Argument&& result) { return std::move(result); }
+Argument Build::given(const Array& result) { return {result}; }
+Argument Build::given(const std::vector<Array>& results) { return tuple_of(results); }
+Argument Build::given(const Shape& shape) { return tuple_of(shape); }
 
 Catalogued::Catalogued(std::string_view topic, std::vector<Definition> (*definitions)()) noexcept {
   families().emplace_back(topic, definitions);

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <optional>
+#include <span>
 #include <string>
-#include <tuple>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "chunkwise/catalogue.hpp"
@@ -65,22 +67,46 @@ class Build {
     bind(+function);
   }
 
-  /// Only the types, and whether they take None.
-  std::vector<Parameter> parameters;
-  std::string_view result_type = "any";
-  std::function<Argument(Called, const Argument*)> call;
+  struct Type {
+    std::string_view name;
+    bool takes_none = false;
+  };
+
+  Argument operator()(Called called, const Argument* arguments) const {
+    return call_(function_, called, arguments);
+  }
+
+  std::span<const Type> parameters;
+  std::string_view result_type;
 
  private:
+  using AnyFunction = void (*)();
+
+  /// A view of text needs a string to look at.
   template <class T>
-  void declare(std::type_identity<T> /*type*/) {
-    parameters.push_back({"", kTypeOf<T>.name});
-  }
+  using Held =
+      std::conditional_t<std::is_same_v<T, std::string_view>, std::string, std::decay_t<T>>;
+
+  /// Makes a call from braces, which convert its arguments in order.
+  template <class Result>
+  struct InOrder {
+    template <class Function, class... Values>
+    InOrder(Function function, Values&&... values)
+        : result(function(std::forward<Values>(values)...)) {}
+
+    Result result;
+  };
+
   template <class T>
-  void declare(std::type_identity<std::optional<T>> /*type*/) {
-    parameters.push_back({"", kTypeOf<T>.name, true});
+  static constexpr Type type_of() {
+    if constexpr (std::is_same_v<T, Called> || std::is_same_v<T, Argument>) {
+      return {"any"};
+    } else if constexpr (requires(T optional) { optional.has_value(); }) {
+      return {kTypeOf<typename T::value_type>.name, true};
+    } else {
+      return {kTypeOf<T>.name};
+    }
   }
-  void declare(std::type_identity<Argument> /*type*/) { parameters.push_back({"", "any"}); }
-  void declare(std::type_identity<Called> /*type*/) {}
 
   template <class T>
   static T take(Called called, const Argument*& next) {
@@ -97,28 +123,26 @@ class Build {
     }
   }
 
-  static Argument given(Argument result) { return result; }
-  static Argument given(const Array& result) { return {result}; }
-  template <class T>
-  static Argument given(const std::vector<T>& results) {
-    return tuple_of(results);
-  }
-
-  /// A view of text needs a string to look at.
-  template <class T>
-  using Held =
-      std::conditional_t<std::is_same_v<T, std::string_view>, std::string, std::decay_t<T>>;
+  static Argument given(Argument&& result);
+  static Argument given(const Array& result);
+  static Argument given(const std::vector<Array>& results);
+  static Argument given(const Shape& shape);
 
   template <class Result, class... Taken>
   void bind(Result (*function)(Taken...)) {
-    (declare(std::type_identity<Held<Taken>>()), ...);
-    if constexpr (!std::is_same_v<Result, Argument>) result_type = kTypeOf<Result>.name;
-    call = [function](Called called, const Argument* next) {
-      // Braces convert the arguments in order.
-      return given(
-          std::apply(function, std::tuple<Held<Taken>...>{take<Held<Taken>>(called, next)...}));
+    static constexpr std::array kTypes{type_of<Held<Taken>>()...};
+    parameters = std::span(kTypes).subspan((std::is_same_v<Taken, Called> || ...) ? 1 : 0);
+    result_type = type_of<Result>().name;
+    function_ = reinterpret_cast<AnyFunction>(function);
+    call_ = [](AnyFunction any, Called called, const Argument* next) {
+      const auto typed = reinterpret_cast<Result (*)(Taken...)>(any);
+      return given(InOrder<Result>{typed, take<Held<Taken>>(called, next)...}.result);
     };
   }
+
+  // A std::function and a tuple would be plainer, but take long to compile for each signature.
+  AnyFunction function_;
+  Argument (*call_)(AnyFunction, Called, const Argument*);
 };
 
 struct Definition {
