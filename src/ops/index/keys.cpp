@@ -241,7 +241,10 @@ void add_points(SelectionBuilder& builder, std::vector<Points> all, const Coords
       points.list = resolve_indices(points.array, array_shape[points.axis], points.axis);
     }
     const auto* running = std::ranges::find_if(points.shape, varies);
-    if (running == points.shape.end()) {
+    if (keeps_name) {
+      // Also for a single index, so that the axis keeps its coordinate along with its name.
+      builder.index(points.axis, {first, points.list});
+    } else if (running == points.shape.end()) {
       builder.index(points.axis, {AxisMap::kFixed, points.list});
     } else if (separable) {
       const auto from_end = static_cast<int>(points.shape.end() - running);
