@@ -9,6 +9,7 @@
 #include "api/nczarr_form.hpp"
 #include "api/state.hpp"
 #include "base/fail.hpp"
+#include "chunkwise/adapters.hpp"
 #include "codec/traits.hpp"
 #include "format/attributes.hpp"
 #include "format/conventions/markers.hpp"
@@ -126,13 +127,20 @@ class Saving {
     if (layout.chunk_shape || layout.block_shape) return layout;
     layout.chunk_shape = array.chunk_shape();
     layout.block_shape = array.block_shape();
+    // A netCDF chunk may be a single number, or a whole variable.
+    const auto suits = [&](const Shape& block) {
+      const std::int64_t bytes = byte_size(block, array.dtype());
+      return bytes >= 64 * kKiB && bytes <= 16 * kMiB;
+    };
+    if (!layout.block_shape && !draft_->chunks_are_files()) {
+      // A selection or a join of maps is fastest to write, and to read again, as maps.
+      if (const Shape block = natural_chunk_shape(array); suits(block)) layout.block_shape = block;
+    }
     const StoredArray* stored = ArrayState::of(array).contents().stored();
     if (layout.block_shape && layout.block_shape == layout.chunk_shape && stored != nullptr &&
         !stored->chunks_are_files() && draft_->chunks_are_files()) {
-      // A netCDF chunk may be a single number, or a whole variable.
-      const std::int64_t bytes = byte_size(*layout.block_shape, array.dtype());
       layout.chunk_shape.reset();
-      if (bytes < 64 * kKiB || bytes > 16 * kMiB) layout.block_shape.reset();
+      if (!suits(*layout.block_shape)) layout.block_shape.reset();
     }
     return layout;
   }
@@ -212,14 +220,14 @@ Group internal::save_with(const Executor& executor, const Group& group, const st
 }
 
 Group internal::save_with(const Executor& executor, const Members& arrays, const std::string& path,
-                          const SaveOptions& options) {
+                          const SaveOptions& options, bool is_copy) {
   refuse_dims(options);
   Saving saving(path, options, executor);
   saving.add_group("", attrs_to_save({}, options));
   for (const auto& [name, array] : arrays) {
     if (name.empty()) throw ValueError("a member needs a name");
   }
-  saving.add_members("", arrays, false);
+  saving.add_members("", arrays, is_copy);
   return saving.commit_group();
 }
 

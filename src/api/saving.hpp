@@ -38,7 +38,7 @@ Array save_with(const Executor& executor, const Array& array, const std::string&
 Group save_with(const Executor& executor, const Group& group, const std::string& path,
                 const SaveOptions& options, bool is_copy = false);
 Group save_with(const Executor& executor, const std::vector<std::pair<std::string, Array>>& arrays,
-                const std::string& path, const SaveOptions& options);
+                const std::string& path, const SaveOptions& options, bool is_copy = false);
 
 /// Saves an array or a group that was opened without decoding, in the partition that it has.
 void copy_member(const Group::Member& member, const std::string& path, const SaveOptions& options);
