@@ -8,6 +8,7 @@
 #include <cmath>
 #include <filesystem>
 #include <optional>
+#include <set>
 
 namespace cli {
 
@@ -52,13 +53,14 @@ std::optional<cw::Scalar> parse_complex(std::string_view text) {
   return {};
 }
 
+bool in_name(unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c > 127; }
+
 bool is_name(std::string_view text) {
-  const auto in_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c > 127; };
   return !text.empty() && (text[0] < '0' || text[0] > '9') && std::ranges::all_of(text, in_name);
 }
 
-cw::Operand parse_value(std::string_view name, const std::string& text,
-                        const cw::OpenOptions& options) {
+/// Empty for a path.
+std::optional<cw::Scalar> parse_value(std::string_view name, const std::string& text) {
   auto number = parse_number(text);
   if (!number) number = parse_complex(text);
   std::error_code ignored;
@@ -75,7 +77,7 @@ cw::Operand parse_value(std::string_view name, const std::string& text,
         "{}={} is neither a path that exists nor a number that fits float64, such as 1234.5", name,
         text));
   }
-  return cw::open_array(text, options);
+  return {};
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
@@ -161,30 +163,68 @@ bool is_pattern(std::string_view text) {
   return !std::filesystem::exists(text.substr(0, text.find('/', last)), ignored);
 }
 
-ParsedOperands parse_operands(const std::vector<std::string>& words,
-                              const cw::OpenOptions& options) {
-  std::vector<std::pair<std::string, std::string>> values;
+double parse_tolerance(std::string_view text) {
+  const auto number = parse_number(text);
+  const double value = number ? number->as<double>() : NAN;
+  if (!std::isfinite(value) || value < 0) {
+    throw UsageError(fmt::format("'{}' is not a number from 0 up, such as 1e-6", text));
+  }
+  return value;
+}
+
+std::vector<std::string> parse_names(std::string_view text) {
+  std::vector<std::string_view> items = split(text, ',');
+  if (items.size() > 1 && items.back().empty()) items.pop_back();
+  if (std::ranges::count(items, "") != 0) {
+    throw UsageError(fmt::format("'{}' is not a list of names, such as lat,lon", text));
+  }
+  return {items.begin(), items.end()};
+}
+
+OperandWords parse_operands(const std::vector<std::string>& words) {
+  OperandWords parsed;
+  std::set<std::string> names;
   for (const std::string& word : words) {
     const std::size_t equals = word.find('=');
     const std::string name = word.substr(0, equals);
     if (equals == std::string::npos || equals + 1 == word.size() || !is_name(name)) {
-      throw UsageError(fmt::format(
-          "'{}' is not name=path or name=number; an expression with spaces needs quotes", word));
+      // The pieces of an unquoted expression, such as "+", "*" or "1.5", are no sources.
+      std::error_code ignored;
+      const bool is_far = word.find("://") != std::string::npos;
+      const bool is_path =
+          std::ranges::any_of(word, [](unsigned char c) { return std::isalpha(c) != 0; }) &&
+          word.find_first_of("./") != std::string::npos;
+      if (!is_far && !is_path && !std::filesystem::exists(word, ignored)) {
+        throw UsageError(
+            fmt::format("'{}' is not name=path, name=number or a dataset; an expression with "
+                        "spaces needs quotes",
+                        word));
+      }
+      parsed.sources.push_back(word);
+      continue;
     }
-    if (std::ranges::count(values, name, &decltype(values)::value_type::first) != 0) {
+    if (!names.insert(name).second) {
       throw UsageError(fmt::format("the operand '{}' is given twice", name));
     }
-    values.emplace_back(name, word.substr(equals + 1));
-  }
-  ParsedOperands parsed;
-  for (const auto& [name, text] : values) {
-    cw::OpenOptions own = options;
-    if (!is_pattern(text)) own.concat.clear();
-    const cw::Operand value = parse_value(name, text, own);
-    parsed.by_name.emplace(name, value);
-    if (value.array() != nullptr) parsed.opened.push_back({*value.array(), text, own});
+    const std::string text = word.substr(equals + 1);
+    if (const std::optional<cw::Scalar> number = parse_value(name, text)) {
+      parsed.numbers.emplace(name, *number);
+    } else {
+      parsed.arrays.emplace_back(name, text);
+    }
   }
   return parsed;
+}
+
+bool mentions(std::string_view expression, std::string_view name) {
+  for (std::size_t at = expression.find(name); at != std::string_view::npos;
+       at = expression.find(name, at + 1)) {
+    const std::size_t end = at + name.size();
+    if ((at == 0 || !in_name(expression[at - 1])) &&
+        (end == expression.size() || !in_name(expression[end])))
+      return true;
+  }
+  return false;
 }
 
 }  // namespace cli

@@ -34,15 +34,25 @@ Range parse_range(std::string_view text);
 /// Whether the path has a shell's wildcards, other than in the name of a file that exists.
 bool is_pattern(std::string_view text);
 
-struct ParsedOperands {
-  cw::Operands by_name;
-  /// Those that are stored arrays, in the order given.
-  std::vector<cw::OpenedArray> opened;
+/// Reads a finite number that is not negative. Throws UsageError.
+double parse_tolerance(std::string_view text);
+
+/// Reads names with commas between them. Throws UsageError if one is empty.
+std::vector<std::string> parse_names(std::string_view text);
+
+/// What follows the expression of `eval`.
+struct OperandWords {
+  cw::Operands numbers;
+  /// The names and paths of arrays, in the order given.
+  std::vector<std::pair<std::string, std::string>> arrays;
+  /// The sources of a dataset, whose variables are operands under their own names.
+  std::vector<std::string> sources;
 };
 
-/// Reads words of the form "name=path" or "name=number", and opens the paths. Only patterns are
-/// joined along `options.concat`.
-ParsedOperands parse_operands(const std::vector<std::string>& words,
-                              const cw::OpenOptions& options);
+/// Sorts words of the form "name=path", "name=number" or "path". Throws UsageError.
+OperandWords parse_operands(const std::vector<std::string>& words);
+
+/// Whether `name` is one of the words of an expression.
+bool mentions(std::string_view expression, std::string_view name);
 
 }  // namespace cli

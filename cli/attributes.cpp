@@ -18,4 +18,9 @@ Json parse_attrs(std::string_view text) {
   return Json::parse(strict);
 }
 
+std::string text_attribute(const Json& attrs, const char* name) {
+  const auto found = attrs.find(name);
+  return found != attrs.end() && found->is_string() ? found->get<std::string>() : "";
+}
+
 }  // namespace cli

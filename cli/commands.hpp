@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "chunkwise/storage.hpp"
+#include "chunkwise/dataset.hpp"
 #include "plot/figure.hpp"
 
 namespace cli {
@@ -29,12 +29,23 @@ struct Request {
   std::vector<std::pair<std::string, std::string>> libraries;
   bool explain = false;
   bool json = false;
+  bool stats = false;
 
-  std::string source;
+  /// Several are joined.
+  std::vector<std::string> sources;
   chunkwise::OpenOptions reading;
+  std::vector<std::string> variables;
+  chunkwise::Subset subset;
   /// Empty if the result is to be printed.
   std::string output;
+  /// Whether it was the last of several paths, with no flag to tell it from a source.
+  bool output_is_last_path = false;
   chunkwise::SaveOptions save;
+  chunkwise::Annotations annotations;
+
+  std::string statistic;
+  chunkwise::StatisticOptions reducing;
+  chunkwise::Tolerance tolerance;
 
   /// What to plot: integers, slices and at most one ellipsis.
   chunkwise::Key slice;
@@ -52,6 +63,10 @@ Request parse_command_line(std::vector<std::string> words);
 
 Outcome evaluate(const Request& request);
 Outcome convert(const Request& request);
+Outcome reduce(const Request& request);
+
+/// Gives a line for each array that differs.
+Outcome diff(const Request& request);
 
 /// Describes what is stored, as lines of text or as one JSON object. A member of a group that
 /// cannot be read is listed with the reason. Joined arrays are described as they decode.

@@ -45,6 +45,11 @@ std::string printable(std::string_view text, bool keep_newlines) {
   return result;
 }
 
+void print_notes(const std::vector<std::string>& notes) {
+  for (const std::string& note : notes)
+    std::fprintf(stderr, "chunkwise: %s\n", printable(note).c_str());
+}
+
 std::string format_bytes(double bytes) {
   constexpr std::array kUnits{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   std::size_t unit = 0;

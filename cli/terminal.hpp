@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "chunkwise/config.hpp"
 
@@ -13,6 +14,9 @@ namespace cli {
 
 /// `text` with a '?' for each control character, so that stored names cannot drive the terminal.
 std::string printable(std::string_view text, bool keep_newlines = false);
+
+/// Each on a line of stderr.
+void print_notes(const std::vector<std::string>& notes);
 
 /// Such as "1.5 MiB".
 std::string format_bytes(double bytes);

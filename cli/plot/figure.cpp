@@ -35,7 +35,7 @@ struct Ruler {
   double to;
   std::vector<Tick> ticks;
 
-  Ruler(double first, double last, int count, Scale scale = Scale::Real)
+  Ruler(double first, double last, int count, const Scale& scale = {})
       : from(first),
         to(last),
         ticks(choose_ticks(std::min(first, last), std::max(first, last), count, scale)) {}
@@ -134,10 +134,9 @@ void draw_upright_axis(Canvas& canvas, const Rectangle& area, const Ruler& ruler
 }
 
 /// The ruler along the bottom, with as many ticks as have room for their labels.
-Ruler level_ruler(const Axis& axis, int width) {
-  const auto [first, last] = ends_of(axis);
+Ruler level_ruler(std::pair<double, double> ends, const Scale& scale, int width) {
   for (int count = width / 80;; --count) {
-    Ruler ruler(first, last, count, axis.scale);
+    Ruler ruler(ends.first, ends.second, count, scale);
     if (count <= 2 || std::ssize(ruler.ticks) * (ruler.label_length() + 16) <= width) return ruler;
   }
 }
@@ -192,9 +191,9 @@ Canvas draw_map(const Axis& rows, const Axis& columns, const std::vector<double>
   Rectangle frame = map_frame(rows, columns);
   const int count = frame.height / 35;
   auto [bottom, top] = ends_of(rows);
-  if (rows.is_index) std::swap(bottom, top);
+  if (rows.is_index || rows.points_down) std::swap(bottom, top);
   const Ruler up(bottom, top, count, rows.scale);
-  const Ruler along = level_ruler(columns, frame.width);
+  const Ruler along = level_ruler(ends_of(columns), columns.scale, frame.width);
   const Ruler scale(shown.low, shown.high, count);
   frame.left = kLabelRoom + up.label_length();
   const Rectangle bar{frame.right() + 25, frame.top, 20, frame.height};
@@ -223,33 +222,41 @@ Canvas draw_line(const Axis& axis, const std::vector<double>& least,
                  const std::vector<double>& greatest, const Captions& captions,
                  std::optional<Range> range) {
   const Range shown = range ? widened(*range) : widened(range_of(least, greatest), 0.05);
-  const Ruler up(shown.low, shown.high, 9);
-  const Ruler along = level_ruler(axis, kFrameWidth);
-  const Rectangle frame{kLabelRoom + up.label_length(), kTop, kFrameWidth, kFrameWidth / 2};
+  const bool is_profile = axis.points_down;
+  const auto [first, last] = ends_of(axis);
+  const int width = is_profile ? kFrameHeight : kFrameWidth;
+  const Ruler up = is_profile ? Ruler(last, first, 9, axis.scale) : Ruler(shown.low, shown.high, 9);
+  const Ruler along = is_profile ? level_ruler({shown.low, shown.high}, {}, width)
+                                 : level_ruler({first, last}, axis.scale, width);
+  const Rectangle frame{kLabelRoom + up.label_length(), kTop, width,
+                        is_profile ? kFrameHeight : kFrameWidth / 2};
   Canvas canvas(frame.right() + along.label_length() / 2 + 15, frame.bottom() + kBottom);
 
   for (const Tick& tick : up.ticks) {
     canvas.fill({frame.left, frame.bottom() - 1 - up.pixel(tick, frame.height), frame.width, 1},
                 kGridColour);
   }
-  const auto x = [&](std::size_t i) {
-    return frame.left + along.share(axis.positions[i]) * frame.width;
+  const auto point = [&](std::size_t i, double value) {
+    const double across =
+        std::clamp(along.share(is_profile ? value : axis.positions[i]), -1e4, 1e4);
+    const double height = std::clamp(up.share(is_profile ? axis.positions[i] : value), -1e4, 1e4);
+    return std::pair(frame.left + across * frame.width, frame.bottom() - height * frame.height);
   };
-  const auto y = [&](double value) {
-    return frame.bottom() - std::clamp(up.share(value), -1e4, 1e4) * frame.height;
+  const auto join = [&](std::pair<double, double> a, std::pair<double, double> b) {
+    canvas.stroke(a.first, a.second, b.first, b.second, kLineColour, frame);
   };
   for (std::size_t i = 0; i < least.size(); ++i) {
     if (std::isnan(least[i])) continue;
-    canvas.stroke(x(i), y(least[i]), x(i), y(greatest[i]), kLineColour, frame);
+    join(point(i, least[i]), point(i, greatest[i]));
     if (i == 0 || std::isnan(least[i - 1])) continue;
     // Joins the nearest values of the two positions.
     const double to = std::clamp(least[i - 1], least[i], greatest[i]);
     const double from = std::clamp(to, least[i - 1], greatest[i - 1]);
-    canvas.stroke(x(i - 1), y(from), x(i), y(to), kLineColour, frame);
+    join(point(i - 1, from), point(i, to));
   }
   outline(canvas, frame);
-  draw_upright_axis(canvas, frame, up, captions.quantity, Side::Left);
-  draw_level_axis(canvas, frame, along, axis.label);
+  draw_upright_axis(canvas, frame, up, is_profile ? axis.label : captions.quantity, Side::Left);
+  draw_level_axis(canvas, frame, along, is_profile ? captions.quantity : axis.label);
   draw_titles(canvas, frame, captions);
   return canvas;
 }

@@ -22,9 +22,11 @@ struct Axis {
   std::string label;
   /// Finite, and strictly rising or falling.
   std::vector<double> positions;
-  Scale scale = Scale::Whole;
+  Scale scale{.is_whole = true};
   /// The positions are indices. The rows of a map then go down, as in an image.
   bool is_index = true;
+  /// It is a depth or a pressure, which is drawn upright with the greatest at the bottom.
+  bool points_down = false;
 };
 
 struct Captions {

@@ -9,7 +9,9 @@
 #include <system_error>
 
 #include "../arguments.hpp"
+#include "../attributes.hpp"
 #include "../commands.hpp"
+#include "../sources.hpp"
 #include "chunkwise/elementwise.hpp"
 #include "chunkwise/error.hpp"
 #include "chunkwise/manipulation.hpp"
@@ -43,7 +45,7 @@ std::vector<cw::Slice> slice_each_axis(const cw::Array& array, const cw::Key& ke
 }
 
 /// The one or two axes that have more than one position.
-std::vector<std::size_t> drawn_axes(const cw::Shape& shape) {
+std::vector<std::size_t> drawn_axes(const cw::Shape& shape, const cw::Dims& dims) {
   std::vector<std::size_t> axes;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] > 1) axes.push_back(axis);
@@ -53,8 +55,10 @@ std::vector<std::size_t> drawn_axes(const cw::Shape& shape) {
     std::vector<std::string> example(shape.size(), "0");
     example[axes.back()] = example[axes[axes.size() - 2]] = ":";
     throw cw::ValueError(fmt::format(
-        "a plot has one or two axes, and the shape is ({}); choose them, as in --slice \"{}\"",
-        fmt::join(shape, ", "), fmt::join(example, ",")));
+        "a plot has one or two axes, and the shape is ({}); choose them, as in --slice \"{}\"{}",
+        fmt::join(shape, ", "), fmt::join(example, ","),
+        dims.empty() ? ""
+                     : fmt::format(", or with --sel or --isel among ({})", fmt::join(dims, ", "))));
   }
   return axes;
 }
@@ -68,36 +72,54 @@ std::vector<double> finite_values(const cw::Array& array) {
   return values;
 }
 
+std::string variable_to_draw(const cw::Dataset& dataset) {
+  const std::vector<std::string> all = dataset.variables();
+  if (all.size() == 1) return all.front();
+  throw cw::ValueError(
+      fmt::format("a plot shows one variable of a group; choose it with --var from: {}",
+                  fmt::join(all.empty() ? dataset.names() : all, ", ")));
+}
+
 Canvas draw(const Request& request) {
-  const cw::Array array = cw::open_array(request.source, request.reading);
-  const cw::OpenedArray stored{array, request.source, request.reading};
+  const cw::Dataset dataset =
+      open_sources(request, request.sources, request.variables).select(request.subset);
+  const std::string name = variable_to_draw(dataset);
+  const cw::Array array = dataset.array(name, request.reading.decode);
   if (!array.dtype().is_real()) {
-    throw cw::TypeError(fmt::format(
-        "a plot shows real numbers, not {}; `chunkwise eval` can save some, such as abs(a)",
-        array.dtype().name()));
+    throw cw::TypeError(
+        fmt::format("a plot shows real numbers, not {}; choose another variable of the group, or "
+                    "save some with `chunkwise eval`, such as abs({})",
+                    array.dtype().name(), name));
   }
   const std::vector<cw::Slice> slices = slice_each_axis(array, request.slice);
   const cw::Array chosen = array[cw::Key(slices.begin(), slices.end())];
   const cw::Shape shape = chosen.shape();
-  const std::vector<std::size_t> axes = drawn_axes(shape);
+  std::vector<std::size_t> axes = drawn_axes(shape, array.dims());
 
-  const std::string name = array_name(request.source);
-  const std::string long_name = text_attribute(array, "long_name");
-  const std::string units = text_attribute(array, "units");
+  const Json attrs = parse_attrs(array.attrs());
+  const std::string long_name = text_attribute(attrs, "long_name");
+  const std::string units = text_attribute(attrs, "units");
+  const auto axis_along = [&](std::size_t axis, int pixels) {
+    return axis_of(dataset, array, axis, slices[axis], factor_for(shape[axis], pixels));
+  };
   Captions captions{.title = request.title.value_or(long_name.empty() ? name : long_name),
                     .subtitle = "",
                     .quantity = units.empty() ? name : name + " [" + units + "]"};
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] > 1) continue;
     if (!captions.subtitle.empty()) captions.subtitle += ",  ";
-    const Axis fixed = axis_of(stored, axis, slices[axis], 1);
+    const Axis fixed = axis_along(axis, 1);
     captions.subtitle += fixed.label + " = " + format_position(fixed.positions[0], fixed.scale);
   }
 
   const cw::Array numbers = cw::squeeze(chosen).astype(cw::float64);
-  const cw::Array values = cw::where(cw::isfinite(numbers), numbers, NAN);
+  cw::Array values = cw::where(cw::isfinite(numbers), numbers, NAN);
+  if (axes.size() == 2 && axis_along(axes[1], kFrameWidth).points_down) {
+    std::swap(axes[0], axes[1]);
+    values = cw::permute_dims(values);
+  }
   const std::int64_t across = factor_for(shape[axes.back()], kFrameWidth);
-  const Axis columns = axis_of(stored, axes.back(), slices[axes.back()], across);
+  const Axis columns = axis_along(axes.back(), kFrameWidth);
   if (axes.size() == 1) {
     const std::vector<cw::Array> bounds =
         cw::compute({cw::coarsen(values, {across}, "nanmin", "partial"),
@@ -106,7 +128,7 @@ Canvas draw(const Request& request) {
                      request.range);
   }
   const std::int64_t down = factor_for(shape[axes[0]], kFrameHeight);
-  return draw_map(axis_of(stored, axes[0], slices[axes[0]], down), columns,
+  return draw_map(axis_along(axes[0], kFrameHeight), columns,
                   finite_values(cw::coarsen(values, {down, across}, "nanmean", "partial")),
                   captions, request.range);
 }

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "chunkwise/scalar.hpp"
+#include "chunkwise/dtype.hpp"
 
 namespace cli {
 
@@ -44,18 +44,6 @@ std::vector<Tick> number_ticks(double low, double high, double step) {
   return ticks;
 }
 
-cw::Scalar date_in(Unit unit, double seconds) {
-  return cw::Scalar(std::llround(seconds))
-      .cast(cw::DType::datetime(Unit::Second))
-      .cast(cw::DType::datetime(unit));
-}
-
-std::string format_date(const cw::Scalar& date) {
-  std::string text = date.to_string();
-  std::ranges::replace(text, 'T', ' ');
-  return text;
-}
-
 struct DateStep {
   Unit unit;
   std::int64_t count;
@@ -81,35 +69,46 @@ DateStep date_step(double least) {
   return {Unit::Year, std::llround(round_step(std::max(1.0, least / kYear)))};
 }
 
-std::vector<Tick> date_ticks(double low, double high, int count) {
+std::vector<Tick> date_ticks(double low, double high, int count, const cw::Calendar& calendar) {
   const auto [unit, step] = date_step((high - low) / count);
   // Labels with a time of day are twice as long.
-  if (unit > Unit::Day && count > 4) return date_ticks(low, high, 4);
-  const std::int64_t origin = unit == Unit::Year ? 1970 : 0;
+  if (unit > Unit::Day && count > 4) return date_ticks(low, high, 4, calendar);
   std::vector<Tick> ticks;
-  const std::int64_t first = date_in(unit, low).as<std::int64_t>() + origin;
-  for (std::int64_t n = first - first % step - origin;; n += step) {
-    const cw::Scalar date = cw::Scalar(n).cast(cw::DType::datetime(unit));
-    const auto seconds =
-        static_cast<double>(date.cast(cw::DType::datetime(Unit::Second)).as<std::int64_t>());
+  if (unit >= Unit::Day) {
+    const std::int64_t length = step * (unit == Unit::Day ? 86400 : unit == Unit::Minute ? 60 : 1);
+    for (std::int64_t n = std::llround(std::ceil(low / static_cast<double>(length)));
+         static_cast<double>(n * length) <= high; ++n) {
+      ticks.push_back({static_cast<double>(n * length), calendar.format(n * length)});
+    }
+    return ticks;
+  }
+  const std::int64_t months = unit == Unit::Year ? 12 * step : step;
+  const std::int64_t year = calendar.date_of(std::llround(std::floor(low / kDay))).year;
+  const std::int64_t first_year = unit == Unit::Year ? year - (year % step + step) % step : year;
+  for (std::int64_t month = 1;; month += months) {
+    // Counted in years, since a calendar may lack the year 0.
+    const auto day = calendar.day_number(
+        {first_year + (month - 1) / 12, static_cast<int>((month - 1) % 12) + 1, 1});
+    if (!day) continue;
+    const double seconds = static_cast<double>(*day) * kDay;
     if (seconds > high) return ticks;
-    if (seconds >= low) ticks.push_back({seconds, format_date(date)});
+    const std::string date = calendar.format(std::llround(seconds));
+    if (seconds >= low)
+      ticks.push_back({seconds, date.substr(0, date.size() - (unit == Unit::Year ? 6 : 3))});
   }
 }
 
 }  // namespace
 
-std::vector<Tick> choose_ticks(double low, double high, int count, Scale scale) {
-  if (scale == Scale::Dates) return date_ticks(low, high, count);
+std::vector<Tick> choose_ticks(double low, double high, int count, const Scale& scale) {
+  if (scale.calendar) return date_ticks(low, high, count, *scale.calendar);
   const double step = round_step(high / count - low / count);
-  return number_ticks(low, high, scale == Scale::Whole ? std::max(step, 1.0) : step);
+  return number_ticks(low, high, scale.is_whole ? std::max(step, 1.0) : step);
 }
 
-std::string format_position(double value, Scale scale) {
-  if (scale == Scale::Whole) return fmt::format("{:.0f}", value);
-  if (scale == Scale::Real) return fmt::format("{:g}", value);
-  const bool is_midnight = std::fmod(std::round(value), kDay) == 0;
-  return format_date(date_in(is_midnight ? Unit::Day : Unit::Second, value));
+std::string format_position(double value, const Scale& scale) {
+  if (scale.calendar) return scale.calendar->format(std::llround(value));
+  return scale.is_whole ? fmt::format("{:.0f}", value) : fmt::format("{:g}", value);
 }
 
 }  // namespace cli

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "chunkwise/calendar.hpp"
 
 namespace cli {
 
@@ -10,12 +13,16 @@ struct Tick {
   std::string label;
 };
 
-enum class Scale { Real, Whole, Dates };
+struct Scale {
+  bool is_whole = false;
+  /// If there is one, the values are dates: the seconds since the start of its day 0.
+  std::optional<chunkwise::Calendar> calendar{};
+};
 
-/// About `count` round values from `low` to `high`, which is greater. Dates are seconds since 1970.
-std::vector<Tick> choose_ticks(double low, double high, int count, Scale scale);
+/// About `count` round values from `low` to `high`, which is greater.
+std::vector<Tick> choose_ticks(double low, double high, int count, const Scale& scale);
 
 /// One value of a scale as text.
-std::string format_position(double value, Scale scale);
+std::string format_position(double value, const Scale& scale);
 
 }  // namespace cli

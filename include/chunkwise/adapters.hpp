@@ -118,16 +118,6 @@ bool codec_is_memory_only(const std::string& codec);
 /// Missing values are NaN, or in int64 the count of NaT.
 Array cf_decoded(const Array& stored, DType dtype);
 
-/// Turns a count of CF times into seconds since 1970: `origin + count * step`.
-struct CfClock {
-  double origin;
-  double step;
-};
-
-/// The clock of the attributes `units` and `calendar`. Empty unless they are those of dates that
-/// count from a day of the Gregorian calendar.
-std::optional<CfClock> cf_clock(const std::string& units, const std::string& calendar);
-
 /// The dtypes of numeric attributes, by name, as far as they were stored or given.
 std::map<std::string, DType> attr_dtypes(const Group::Member& stored);
 

@@ -5,6 +5,7 @@
 #include "chunkwise/attributes.hpp"
 #include "chunkwise/axes.hpp"
 #include "chunkwise/bytes.hpp"
+#include "chunkwise/calendar.hpp"
 #include "chunkwise/cluster.hpp"
 #include "chunkwise/config.hpp"
 #include "chunkwise/creation.hpp"

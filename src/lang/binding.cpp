@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "base/fail.hpp"
+#include "lang/aligning.hpp"
 #include "lang/parser.hpp"
 
 namespace chunkwise::internal {
@@ -84,7 +85,7 @@ Argument take_argument(const std::string& function, const Parameter& parameter,
 }  // namespace
 
 Argument call_with(const Operation& operation, std::vector<Argument> positional,
-                   NamedArguments named) {
+                   NamedArguments named, const CallObserver& observer) {
   const std::string& name = operation.name;
   // NumPy's methods take a shape or an order of axes as separate arguments too.
   if ((name == "reshape" || name == "permute_dims") && positional.size() > 2 &&
@@ -114,7 +115,10 @@ Argument call_with(const Operation& operation, std::vector<Argument> positional,
     if (!named.empty()) {
       fail<TypeError>("{} got an unexpected or repeated argument '{}'", name, named[0].first);
     }
-    return operation.call(arguments);
+    if (is_elementwise(name)) align_by_name(arguments);
+    const Argument result = operation.call(arguments);
+    const Array* array = result.as<Array>();
+    return array != nullptr && observer ? Argument{observer(name, arguments, *array)} : result;
   } catch (const TypeError& error) {
     if (!std::string_view(error.what()).starts_with("expected")) throw;
     fail<TypeError>("{}: {}", name, error.what());

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "chunkwise/catalogue.hpp"
+#include "lang/observing.hpp"
 
 namespace chunkwise::internal {
 
@@ -14,6 +15,6 @@ using NamedArguments = std::vector<std::pair<std::string, Argument>>;
 /// Unlike in Python, any argument may go by position or by name. Throws TypeError if they do not
 /// match.
 Argument call_with(const Operation& operation, std::vector<Argument> positional,
-                   NamedArguments named);
+                   NamedArguments named, const CallObserver& observer);
 
 }  // namespace chunkwise::internal

@@ -1,3 +1,5 @@
+#include "chunkwise/expr.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,9 +9,14 @@
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
 #include "base/times.hpp"
-#include "chunkwise/chunkwise.hpp"
+#include "chunkwise/elementwise.hpp"
+#include "chunkwise/functions.hpp"
+#include "chunkwise/linalg.hpp"
+#include "chunkwise/manipulation.hpp"
 #include "graph/functions.hpp"
+#include "lang/aligning.hpp"
 #include "lang/binding.hpp"
+#include "lang/dates.hpp"
 #include "lang/numbers.hpp"
 #include "lang/parser.hpp"
 #include "ops/definition.hpp"
@@ -92,7 +99,8 @@ Scalar time_from(DType family, const Values& arguments) {
 
 class Interpreter {
  public:
-  Interpreter(std::string_view text, const Operands& operands) : text_(text), operands_(operands) {}
+  Interpreter(std::string_view text, const Operands& operands, const CallObserver& observer)
+      : text_(text), operands_(operands), observer_(observer) {}
 
   Array run() {
     std::vector<Meaning> stack;
@@ -115,7 +123,7 @@ class Interpreter {
                    : evaluate(phrase, std::move(values));
   }
 
-  static Argument evaluate(const Phrase& phrase, Values values) {
+  [[nodiscard]] Argument evaluate(const Phrase& phrase, Values values) const {
     const Token& token = phrase.token;
     switch (phrase.kind) {
       case Phrase::Kind::Literal:
@@ -123,7 +131,7 @@ class Interpreter {
         if (token.kind == Token::Kind::Text) return {std::string(token.spelling)};
         return {ellipsis};
       case Phrase::Kind::Operator:
-        return apply_operator(token.spelling, values);
+        return apply_operator(token.spelling, std::move(values));
       case Phrase::Kind::Subscript:
         return subscript(values.front(), values.back());
       case Phrase::Kind::Slice:
@@ -168,16 +176,19 @@ class Interpreter {
                         fmt::join(names, ", ")));
   }
 
-  static Argument apply_operator(std::string_view symbol, const Values& values) {
+  [[nodiscard]] Argument apply_operator(std::string_view symbol, Values values) const {
+    if (const auto compared = compare_with_date(symbol, values)) return {*compared};
     if (const auto number = apply_to_numbers(symbol, values)) return {*number};
     if (symbol == "@") return {matmul(values.front().array(), values.back().array())};
+    align_by_name(values);
     std::vector<Operand> operands;
     for (const Argument& value : values) operands.push_back(value.operand());
     const std::span<const Function> functions = all_functions();
     const auto function = std::ranges::find_if(functions, [&](const Function& candidate) {
       return candidate.symbol == symbol && candidate.arity == std::ssize(values);
     });
-    return {elementwise(function->name, operands)};
+    const Array result = elementwise(function->name, operands);
+    return {observer_ ? observer_(function->name, values, result) : result};
   }
 
   [[nodiscard]] Meaning attribute(const Meaning& owner, const Token& token) const {
@@ -236,6 +247,7 @@ class Interpreter {
         fail_at(text_, phrase.keywords.front().offset,
                 "a library's function takes its arguments by position");
       }
+      align_by_name(values);
       std::vector<Operand> operands;
       for (const Argument& value : values) operands.push_back(value.operand());
       return {function->library->call(function->name, operands)};
@@ -248,7 +260,8 @@ class Interpreter {
     }
     values.resize(positional);
     if (function->self) values.insert(values.begin(), {*function->self});
-    return call_with(*find_operation(function->name), std::move(values), std::move(named));
+    return call_with(*find_operation(function->name), std::move(values), std::move(named),
+                     observer_);
   }
 
   static Argument subscript(const Argument& owner, const Argument& key) {
@@ -262,12 +275,18 @@ class Interpreter {
 
   std::string_view text_;
   const Operands& operands_;
+  const CallObserver& observer_;
 };
 
 }  // namespace
 
+Array internal::observed_expr(std::string_view text, const Operands& operands,
+                              const CallObserver& observer) {
+  return Interpreter(text, operands, observer).run();
+}
+
 Array expr(std::string_view text, const Operands& operands) {
-  return Interpreter(text, operands).run();
+  return observed_expr(text, operands, {});
 }
 
 }  // namespace chunkwise

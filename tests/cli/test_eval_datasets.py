@@ -64,7 +64,9 @@ def test_coordinates_follow_the_expression(text, expected):
 )
 def test_each_format_keeps_the_coordinates_with_their_attributes(words, name):
     run_cli("eval", "u + v", *OPERANDS, "-o", *words)
-    xr.testing.assert_identical(xr.open_dataset(words[0]), (ERA.u + ERA.v).to_dataset(name=name))
+    result = xr.open_dataset(words[0])
+    assert "chunkwise eval 'u + v'" in result.attrs.pop("history")
+    xr.testing.assert_identical(result, (ERA.u + ERA.v).to_dataset(name=name))
 
 
 def test_bounds_and_the_grid_mapping_of_real_data_go_along():

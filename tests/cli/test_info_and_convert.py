@@ -6,6 +6,7 @@ import pytest
 import zarr
 
 from support import run_cli, shared_data
+from support.climate import model_run
 
 VALUES = np.arange(4096, dtype="int16").reshape(64, 64)
 
@@ -127,3 +128,35 @@ def test_a_refused_conversion_changes_nothing(arguments, status):
     assert run_cli("convert", *arguments, status=status).stderr.startswith("chunkwise: ")
     assert os.listdir() == ["g.zarr"]
     np.testing.assert_array_equal(zarr.open_array("g.zarr/inner/t")[...], VALUES)
+
+
+def test_info_shows_the_ranges_of_coordinates_and_statistics():
+    run = model_run("360_day", 101).isel(lat=np.s_[::-1]).assign_coords(height=2.5)
+    run.to_netcdf("run.nc")
+    text = run_cli("info", "run.nc").stdout
+    assert "range       1999-11-20 .. 2000-02-30 (360_day)" in text
+    assert "range       75 .. -75 (degrees_north)" in text
+    assert "stats" not in text
+    assert info("run.nc/t")["coordinates"] == {
+        "height": ["2.5", "2.5"],
+        "lat": ["75", "-75"],
+        "lon": ["0", "315"],
+        "time": ["1999-11-20", "2000-02-30"],
+    }
+    run.isel(time=slice(50)).to_netcdf("a.nc")
+    run.isel(time=slice(50, None)).to_netcdf("b.nc")
+    expected = {
+        "min": run.t.min(),
+        "mean": run.t.mean(),
+        "max": run.t.max(),
+        "missing": run.t.isnull().sum(),
+    }
+    for sources in (["run.nc"], ["b.nc", "a.nc"]):
+        stats = json.loads(run_cli("info", *sources, "--stats", "--json").stdout)["members"]["t"][
+            "stats"
+        ]
+        assert stats == pytest.approx({key: value.item() for key, value in expected.items()})
+    assert (
+        "min 0.0, mean 1023.75, max 2047.5, missing 0"
+        in run_cli("info", "g.zarr", "--stats").stdout
+    )

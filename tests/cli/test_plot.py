@@ -9,6 +9,7 @@ import zarr
 from PIL import Image
 
 from support import run_cli, shared_data
+from support.climate import model_run
 
 LOW, MIDDLE, HIGH = (68, 1, 84), (33, 145, 140), (253, 231, 37)
 MISSING, FRAME, LINE = (190, 190, 190), (70, 70, 70), (31, 104, 172)
@@ -184,3 +185,37 @@ def test_bad_input_is_named_and_writes_nothing(tmp_path, arguments, status, mess
     assert message in run_cli("plot", *arguments.split(), status=status).stderr
     assert sorted(os.listdir()) == ["a.zarr", "g.zarr", "old.png"]
     assert (tmp_path / "old.png").read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    ("attrs", "is_down"),
+    [({"positive": "Down"}, True), ({"units": "hPa"}, True), ({"units": "m"}, False)],
+)
+def test_depth_and_pressure_go_down(attrs, is_down):
+    section = xr.Dataset({"t": (("z", "x"), [[2, 2], [0, 0]])}, {"z": ("z", [5, 15], attrs)})
+    section.to_netcdf("section.nc")
+    picture = plot("section.nc")
+    np.testing.assert_array_equal(cells(picture, (2, 2))[0, 0], HIGH if is_down else LOW)
+    if is_down:
+        section.transpose().to_netcdf("turned.nc")
+        np.testing.assert_array_equal(plot("turned.nc"), picture)
+        (profile,) = frames(plot("section.nc", "--isel", "x=0"))
+        down, across = np.nonzero((profile == LINE).all(axis=-1))
+        assert np.corrcoef(down, across)[0, 1] < -0.99
+
+
+def test_a_selection_by_label_draws_what_a_slice_does():
+    model_run("360_day", 120).to_netcdf("run.nc")
+    picture = plot("run.nc", "--var", "t", "--sel", "time=2000-02-30", "--sel", "lat=-45..45")
+    np.testing.assert_array_equal(picture, plot("run.nc/t", "--slice", "100,1:5"))
+    assert "--var from: pr, t" in run_cli("plot", "run.nc", "-o", "x.png", status=1).stderr
+
+
+def test_dates_are_those_of_the_calendar():
+    def series(calendar, start):
+        model_run(calendar, 20, start=start).to_netcdf("run.nc")
+        return plot("run.nc/pr", "--isel", "time=9", "--isel", "lat=0")
+
+    # The dates are in the subtitle. These files count other hours to reach the same one.
+    np.testing.assert_array_equal(series("360_day", "2001-02-22"), series("noleap", "2001-02-20"))
+    assert (series("360_day", "2001-02-20") != series("noleap", "2001-02-20")).any()

@@ -41,17 +41,17 @@ class Labelled {
   [[nodiscard]] bool lies_beside(const Labelled& other) const {
     const auto group = [](const OpenedArray& operand) { return parent_key(operand.path); };
     return group(operand_) == group(other.operand_) && operand_.options.concat.empty() &&
-           operand_.path.find('?') == std::string::npos;
+           !operand_.dataset && operand_.path.find('?') == std::string::npos;
   }
 
   std::optional<Array> array_beside(const std::string& name) {
     std::optional<Array> found;
     unless_unreadable([&] {
-      if (!groups_) {
-        groups_.emplace();  // A failure is not repeated.
-        groups_ = groups_around(operand_, true);
+      if (!surroundings_) {
+        surroundings_.emplace();  // A failure is not repeated.
+        surroundings_.emplace(Surroundings(operand_, true));
       }
-      found = array_named(*groups_, name);
+      found = surroundings_->find(name);
     });
     return found;
   }
@@ -82,7 +82,7 @@ class Labelled {
  private:
   const OpenedArray& operand_;
   std::set<std::string>& notes_;
-  std::optional<std::vector<Group>> groups_;
+  std::optional<Surroundings> surroundings_;
   std::map<int, std::optional<Labels>> labels_;
 };
 
@@ -181,7 +181,9 @@ class Comparison {
 }  // namespace
 
 std::vector<std::string> compare_coordinates(const Array& result,
-                                             const std::vector<OpenedArray>& operands) {
+                                             const std::vector<OpenedArray>& all) {
+  std::vector<OpenedArray> operands = all;
+  std::erase_if(operands, is_intermediate);
   if (operands.size() < 2) return {};
   std::vector<NodePtr> nodes;
   nodes.reserve(operands.size());

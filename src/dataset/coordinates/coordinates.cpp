@@ -13,6 +13,7 @@
 #include "codec/json.hpp"
 #include "dataset/coordinates/surroundings.hpp"
 #include "dataset/coordinates/tracing.hpp"
+#include "dataset/joining/parts.hpp"
 #include "format/conventions/cf.hpp"
 
 namespace chunkwise::internal {
@@ -63,15 +64,17 @@ class Finder {
     const std::vector<Trace> traces = traces_of(result_, node_of(operand.array));
     const Dims dims = operand.array.dims();
     if (traces.empty() || dims.empty()) return;
-    std::vector<Group> groups;
-    unless_unreadable([&] { groups = groups_around(operand, false); });
+    Surroundings around;
+    unless_unreadable([&] { around = Surroundings(operand, false); });
+    if (around.attrs) group_attrs_.push_back(*around.attrs);
+    found_.unlimited.merge(around.unlimited);
     const std::string attrs = operand.array.attrs();
     std::vector<std::string> names = cf_coordinate_names(attrs);
     names.insert(names.end(), dims.begin(), dims.end());
     Projections projections;
     for (const GridMapping& mapping : grid_mappings_in(attrs)) {
       names.insert(names.end(), mapping.coordinates.begin(), mapping.coordinates.end());
-      if (const std::optional<Array> variable = look_up(groups, mapping.name)) {
+      if (const std::optional<Array> variable = look_up(around, mapping.name)) {
         projections.push_back({mapping, *variable});
       }
     }
@@ -79,12 +82,13 @@ class Finder {
     // Some programs list a grid mapping among the coordinates too.
     for (const GridMapping& mapping : grid_mappings_in(attrs)) std::erase(names, mapping.name);
     for (const std::string& name : std::set(names.begin(), names.end())) {
-      const std::optional<Array> coordinate = look_up(groups, name);
+      if (is_intermediate(operand) && found_.arrays.contains(name)) continue;
+      const std::optional<Array> coordinate = look_up(around, name);
       if (!coordinate) continue;
       offer(name, *coordinate, operand.array, traces);
       for (const char* key : {"bounds", "climatology"}) {
         const std::string edges = cf_text(coordinate->attrs(), key);
-        if (const std::optional<Array> bounds = look_up(groups, edges)) {
+        if (const std::optional<Array> bounds = look_up(around, edges)) {
           bounded_[edges] = name;
           offer(edges, *bounds, operand.array, traces);
         }
@@ -111,6 +115,7 @@ class Finder {
       }
     }
     finish_projections();
+    finish_group_attrs();
     return std::move(found_);
   }
 
@@ -146,6 +151,18 @@ class Finder {
     }
   }
 
+  void finish_group_attrs() {
+    if (group_attrs_.empty()) return;
+    std::vector<std::string> texts;
+    texts.reserve(group_attrs_.size());
+    for (const Attrs& attrs : group_attrs_) texts.push_back(attrs.json);
+    Json agreed = parse_json(agreed_attrs(texts));
+    // These list members of the group, which the result does not have.
+    for (const char* key : {"coordinates", "multiscales", "ome", "labels", "plate", "well"})
+      agreed.erase(key);
+    found_.group_attrs = group_attrs_.front().replaced_by({dump_json(agreed)});
+  }
+
   /// The long form may name only coordinates that the result has.
   void finish_projections() {
     for (const Projection& one : projections_) {
@@ -172,9 +189,9 @@ class Finder {
     }
   }
 
-  std::optional<Array> look_up(const std::vector<Group>& groups, const std::string& name) {
+  std::optional<Array> look_up(const Surroundings& around, const std::string& name) {
     std::optional<Array> array;
-    unless_unreadable([&] { array = array_named(groups, name); });
+    unless_unreadable([&] { array = around.find(name); });
     return array;
   }
 
@@ -197,6 +214,7 @@ class Finder {
   Dims dims_;
   Coordinates found_;
   Projections projections_;
+  std::vector<Attrs> group_attrs_;
   std::set<std::string> offered_;
   std::set<std::string> ambiguous_;
   /// The coordinate of each array of bounds.
@@ -204,10 +222,6 @@ class Finder {
 };
 
 }  // namespace
-
-bool Coordinates::is_grid_mapping(const std::string& name) const {
-  return std::ranges::count(grid_mappings, name, &GridMapping::name) != 0;
-}
 
 Coordinates find_coordinates(const Array& result, const std::vector<OpenedArray>& operands) {
   Finder finder(result);

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "chunkwise/dataset.hpp"
+#include "format/attributes.hpp"
 #include "format/conventions/grid_mapping.hpp"
 
 namespace chunkwise::internal {
@@ -18,9 +20,14 @@ struct Coordinates {
   std::vector<GridMapping> grid_mappings;
   /// Why others are left out.
   std::vector<std::string> omissions;
-
-  [[nodiscard]] bool is_grid_mapping(const std::string& name) const;
+  /// What the operands' groups agree on.
+  Attrs group_attrs;
+  std::set<std::string> unlimited;
 };
+
+/// Whether it is no stored operand, but a part of the expression that has coordinates of its own.
+/// Those count only where the operands give none.
+inline bool is_intermediate(const OpenedArray& operand) { return operand.path.empty(); }
 
 Coordinates find_coordinates(const Array& result, const std::vector<OpenedArray>& operands);
 

@@ -14,6 +14,7 @@
 #include "format/conventions/cf_time.hpp"
 #include "format/conventions/fill_attribute.hpp"
 #include "format/conventions/markers.hpp"
+#include "format/conventions/quantities.hpp"
 
 namespace chunkwise::internal {
 
@@ -23,12 +24,6 @@ constexpr const char* kScale = "scale_factor";
 constexpr const char* kOffset = "add_offset";
 constexpr const char* kUnsigned = "_Unsigned";
 constexpr std::array kPacking = {kFill, kMissing, kScale, kOffset, kUnsigned};
-
-/// Empty unless the attribute is a string.
-std::string text_in(const Json& attrs, const char* key) {
-  const Json& value = member_of(attrs, key);
-  return value.is_string() ? value.get<std::string>() : "";
-}
 
 std::optional<Scalar> one_number(const Json& attrs, const char* key) {
   const Json* value = find_member(attrs, key);
@@ -141,7 +136,7 @@ std::optional<CfDecoding> cf_decoding(const Attrs& attrs, DType stored) {
   decoding.dtype = decoded_dtype(decoding, markers, x, attrs.types);
   const bool stays_whole = x.is_integer() && x.itemsize() == 8 && markers == Markers::Numbers &&
                            !decoding.scale && !decoding.offset &&
-                           counts_fine_steps(text_in(object, "units"));
+                           counts_fine_steps(text_attribute(object, "units"));
   if (stays_whole) decoding.dtype = int64;
   if (decoding.dtype == stored && decoding.missing.empty() && !decoding.scale && !decoding.offset) {
     return std::nullopt;
@@ -191,14 +186,14 @@ AttrTypes cf_packing_types(const AttrTypes& types) {
 }
 
 std::string cf_text(const std::string& attrs, const char* key) {
-  return text_in(parse_json(attrs), key);
+  return text_attribute(parse_json(attrs), key);
 }
 
 std::vector<std::string> cf_coordinate_names(const std::string& attrs) {
   const Json object = parse_json(attrs);
   std::vector<std::string> names;
   for (const char* key : {"coordinates", "bounds", "climatology"}) {
-    std::istringstream words(text_in(object, key));
+    std::istringstream words(text_attribute(object, key));
     for (std::string name; words >> name;) names.push_back(name);
   }
   return names;
@@ -209,9 +204,9 @@ bool cf_has_coordinate_units(const std::string& attrs) {
       {"latitude", "longitude", "grid_latitude", "grid_longitude", "projection_x_coordinate",
        "projection_y_coordinate", "time"});
   const Json object = parse_json(attrs);
-  const std::string units = text_in(object, "units");
+  const std::string units = text_attribute(object, "units");
   return units.find(" since ") != std::string::npos || is_degrees_on_the_globe(units) ||
-         std::ranges::count(kStandardNames, text_in(object, "standard_name")) != 0;
+         std::ranges::count(kStandardNames, text_attribute(object, "standard_name")) != 0;
 }
 
 }  // namespace chunkwise::internal

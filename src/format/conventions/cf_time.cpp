@@ -2,21 +2,14 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
-#include <tuple>
 
 #include "base/fail.hpp"
 #include "base/parsing.hpp"
-#include "chunkwise/adapters.hpp"
+#include "chunkwise/calendar.hpp"
 
 namespace chunkwise::internal {
 
 namespace {
-
-constexpr std::int64_t kSecond = 1'000'000'000;
-constexpr std::int64_t kMinute = 60 * kSecond;
-constexpr std::int64_t kHour = 60 * kMinute;
-constexpr std::int64_t kDay = 24 * kHour;
 
 constexpr std::string_view kSince = " since ";
 
@@ -52,46 +45,6 @@ std::optional<std::int64_t> step_named(const std::string& word, const std::strin
   return std::nullopt;
 }
 
-/// How many of 0, n, 2n and so on lie before `year`; negative for a negative year.
-std::int64_t multiples_before(std::int64_t year, std::int64_t n) {
-  return year > 0 ? (year + n - 1) / n : year / n;
-}
-
-/// The days before a year, counted astronomically, in a calendar with one rule for all years.
-std::int64_t days_before(std::int64_t year, const std::string& calendar) {
-  if (calendar == "360_day") return 360 * year;
-  if (calendar == "noleap") return 365 * year;
-  if (calendar == "all_leap") return 366 * year;
-  const std::int64_t days = 365 * year + multiples_before(year, 4);
-  // The Julian year 0 began two days before the Gregorian one.
-  if (calendar == "julian") return days - 2;
-  if (calendar != "proleptic_gregorian") fail<ValueError>("the calendar '{}' is unknown", calendar);
-  return days - multiples_before(year, 100) + multiples_before(year, 400);
-}
-
-/// Empty if the calendar has no such day.
-std::optional<std::int64_t> day_number(std::int64_t year, std::int64_t month, std::int64_t day,
-                                       std::string calendar) {
-  if (calendar == "standard" || calendar == "julian") {
-    if (year == 0) return std::nullopt;  // 1 BC is the year -1.
-    if (year < 0) ++year;
-  }
-  if (calendar == "standard") {
-    const std::tuple date(year, month, day);
-    const bool reformed = date >= std::tuple(1582, 10, 15);
-    if (!reformed && date > std::tuple(1582, 10, 4)) return std::nullopt;
-    calendar = reformed ? "proleptic_gregorian" : "julian";
-  }
-  const std::int64_t start = days_before(year, calendar);
-  const std::int64_t length = days_before(year + 1, calendar) - start;
-  std::array<std::int64_t, 12> months{31, length - 337, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
-  if (length == 360) months.fill(30);
-  if (month < 1 || month > 12 || day < 1 || day > months.at(static_cast<std::size_t>(month - 1))) {
-    return std::nullopt;
-  }
-  return std::accumulate(months.begin(), months.begin() + month - 1, start + day - 1);
-}
-
 /// Reads a reference time in lower case: "1992-10-8 15:15:42.5 -6:00", or any start of that.
 class ReferenceTime {
  public:
@@ -114,7 +67,7 @@ class ReferenceTime {
     const std::int64_t year = sign * number(packed ? 4 : 7, INT32_MAX);
     const std::int64_t month = packed || skip("-") ? number(2, 12) : 1;
     const std::int64_t day = packed || skip("-") ? number(2, 31) : 1;
-    return day_number(year, month, day, calendar);
+    return Calendar(calendar).day_number({year, static_cast<int>(month), static_cast<int>(day)});
   }
 
   std::int64_t read_clock() {
@@ -217,23 +170,3 @@ std::string time_units_text(const TimeUnits& units) {
 }
 
 }  // namespace chunkwise::internal
-
-std::optional<chunkwise::CfClock> chunkwise::cf_clock(const std::string& units,
-                                                      const std::string& calendar) {
-  using namespace internal;
-  const std::string name = calendar_name(calendar);
-  if (name != "standard" && name != "proleptic_gregorian") return {};
-  const auto start_of = [](int year) {
-    return Nanoseconds{days_before(year, "proleptic_gregorian")} * kDay;
-  };
-  const auto seconds = [](Nanoseconds span) { return static_cast<double>(span) / kSecond; };
-  try {
-    const std::optional<TimeUnits> parsed = parse_time_units(units, name);
-    if (!parsed || parsed->since.empty()) return {};
-    // The standard calendar is the Julian one until 1582.
-    if (name == "standard" && parsed->epoch < start_of(1583)) return {};
-    return CfClock{seconds(parsed->epoch - start_of(1970)), seconds(parsed->step)};
-  } catch (const ValueError&) {
-    return {};
-  }
-}

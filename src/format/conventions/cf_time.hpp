@@ -10,6 +10,11 @@ namespace chunkwise::internal {
 /// Wide enough for millions of years.
 __extension__ using Nanoseconds = __int128;
 
+inline constexpr std::int64_t kSecond = 1'000'000'000;
+inline constexpr std::int64_t kMinute = 60 * kSecond;
+inline constexpr std::int64_t kHour = 60 * kMinute;
+inline constexpr std::int64_t kDay = 24 * kHour;
+
 /// What CF units such as "hours since 1900-01-01" or "days" mean.
 struct TimeUnits {
   Nanoseconds step = 1;

@@ -40,12 +40,12 @@ void mark_bare(hid_t scale, std::int64_t length) {
   check(H5DSset_scale(scale, fmt::format("{}{:10}", kBareDimension, length).c_str()));
 }
 
-Id make_bare_scale(const OutputFile& file, std::int64_t length) {
+Id make_bare_scale(const OutputFile& file, std::int64_t length, bool unlimited) {
   const Id properties = creation_properties(H5P_DATASET_CREATE);
   const hsize_t extent = length;
-  const hsize_t most = length == 0 ? H5S_UNLIMITED : extent;
+  const hsize_t most = unlimited ? H5S_UNLIMITED : extent;
   const hsize_t one = 1;
-  if (length == 0) check(H5Pset_chunk(properties, 1, &one));
+  if (unlimited) check(H5Pset_chunk(properties, 1, &one));
   return file.make_unnamed(H5T_IEEE_F32BE, Id(H5Screate_simple(1, &extent, &most)), properties);
 }
 
@@ -144,8 +144,9 @@ bool DimensionPlan::want(const Wanted& dimension) {
     }
   }
   const Id scale = visible_scale(dimension.group, dimension.name);
-  return wanted_.back().unlimited = dimension.length == 0 || (scale >= 0 && is_unlimited(scale) &&
-                                                              length_of(scale) == dimension.length);
+  const bool exists = scale >= 0 && length_of(scale) == dimension.length;
+  const bool grows = exists ? is_unlimited(scale) : habits_.unlimited.contains(dimension.name);
+  return wanted_.back().unlimited = dimension.length == 0 || grows;
 }
 
 std::vector<bool> DimensionPlan::add(const std::shared_ptr<NewVariable>& variable) {
@@ -178,8 +179,9 @@ void DimensionPlan::make(const Wanted& dimension, std::set<int>& ids) {
     for (const auto& [dataset, axis] : uses) check(H5DSdetach_scale(dataset, old, axis));
     check(H5Ldelete(group, dimension.name.c_str(), H5P_DEFAULT));
   }
-  const Id scale = dimension.coordinate ? Id(H5Oopen_by_addr(group, dimension.coordinate->address))
-                                        : make_bare_scale(file_, dimension.length);
+  const Id scale = dimension.coordinate
+                       ? Id(H5Oopen_by_addr(group, dimension.coordinate->address))
+                       : make_bare_scale(file_, dimension.length, dimension.unlimited);
   const std::string key = join_key(dimension.group, dimension.name);
   file_.name(address_of(scale), key);
   if (dimension.coordinate) {
@@ -202,6 +204,10 @@ void DimensionPlan::commit() {
   std::set<int> ids = ids_in_use(file_.group(""));
   for (const Wanted& dimension : wanted_) make(dimension, ids);
 
+  std::ranges::stable_sort(variables_, {}, [&](const std::shared_ptr<NewVariable>& variable) {
+    const auto found = habits_.places.find(variable->name);
+    return found != habits_.places.end() ? found->second : INT64_MAX;
+  });
   std::map<haddr_t, std::vector<ScaleReference>> references;
   for (const std::shared_ptr<NewVariable>& variable : variables_) {
     if (variable->is_coordinate()) continue;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "format/netcdf/writing/habits.hpp"
 #include "format/netcdf/writing/variable_writer.hpp"
 
 namespace chunkwise::internal::hdf5 {
@@ -15,6 +16,8 @@ namespace chunkwise::internal::hdf5 {
 class DimensionPlan {
  public:
   explicit DimensionPlan(const OutputFile& file) : file_(file) {}
+
+  void keep(NetcdfHabits habits) { habits_ = std::move(habits); }
 
   /// Returns which axes are unlimited. Throws ValueError for a second length of a dimension.
   std::vector<bool> add(const std::shared_ptr<NewVariable>& variable);
@@ -42,6 +45,7 @@ class DimensionPlan {
   [[nodiscard]] Id visible_scale(std::string group, const std::string& name) const;
 
   const OutputFile& file_;
+  NetcdfHabits habits_;
   std::vector<Wanted> wanted_;
   /// The position in `wanted_` of each dimension's key.
   std::map<std::string, std::size_t> places_;

@@ -40,7 +40,7 @@ InputFilePtr file_to_extend(const Location& target, const DraftOptions& options)
   return std::make_shared<InputFile>(target);
 }
 
-class NetcdfDraft final : public Draft {
+class NetcdfDraft final : public Draft, public KeepsNetcdfHabits {
  public:
   NetcdfDraft(const Location& target, const DraftOptions& options)
       : target_(target),
@@ -65,6 +65,8 @@ class NetcdfDraft final : public Draft {
     const StoredForm form(dtype);
     return netcdf_layout(layout, shape, form.adds_axis() ? dtype : form.dtype());
   }
+
+  void keep(NetcdfHabits habits) override { dimensions_->keep(std::move(habits)); }
 
   void add_group(const std::string& name, const Attrs& attrs) override {
     const Lock lock;
