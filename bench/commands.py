@@ -98,8 +98,13 @@ def _rows(inputs: Path, settings: Settings, deflates: bool) -> Iterator[Row]:
         folder.mkdir()
         os.sync()
 
-    def is_right(result: Path, is_ours: bool, by_cdo: partial[Path]) -> bool:
-        return not is_ours or _same_results(result, by_cdo())
+    def is_right(result: Path, is_ours: bool) -> bool:
+        """CDO runs first, and its result is the one to match."""
+        expected = settings.scratch / "expected.nc"
+        if is_ours:
+            return _same_results(result, expected)
+        result.rename(expected)
+        return True
 
     our_flags = f"--threads {settings.threads} {'' if deflates else '--codec none'} -o"
     their_flags = f"-s -P {settings.threads} {'-z zip_1 --shuffle' if deflates else ''}"
@@ -109,7 +114,7 @@ def _rows(inputs: Path, settings: Settings, deflates: bool) -> Iterator[Row]:
             run, _ROOT / "build/bin/chunkwise", f"{ours} {our_flags}", folder / "ours.nc"
         )
         by_cdo = partial(run, cdo, f"{their_flags} {theirs}", folder / "cdo.nc")
-        yield Row(name, {OURS: by_us, "CDO": by_cdo}, partial(is_right, by_cdo=by_cdo), clear)
+        yield Row(name, {"CDO": by_cdo, OURS: by_us}, is_right, clear)
 
 
 def _inputs(settings: Settings) -> Path:

@@ -136,7 +136,14 @@ class Inspection {
     std::set<std::string> listed;
     add_listed_coordinates(attrs, listed);
     for (const auto& entry : arrays) add_listed_coordinates(members[entry.first]["attrs"], listed);
+    std::set<std::string> helpers;
+    for (const auto& entry : arrays) {
+      for (const char* key : {"bounds", "climatology", "grid_mapping"}) {
+        helpers.insert(text_attribute(members[entry.first]["attrs"], key));
+      }
+    }
     for (const auto& [name, array] : arrays) {
+      if (helpers.contains(name)) continue;
       if (!listed.contains(name) && array.dims() != cw::Dims{name}) {
         ask_for_stats(array, place / "members" / name);
       } else if (const Json range = range_json(array); !range.is_null()) {

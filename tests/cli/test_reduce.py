@@ -11,7 +11,7 @@ import zarr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from support import run_cli
+from support import run_cli, shared_data
 from support.climate import CALENDARS, LAT, load, model_run, refusal_of, result_of
 
 pytestmark = [pytest.mark.usefixtures("here"), pytest.mark.filterwarnings("ignore")]
@@ -196,6 +196,8 @@ def test_cells_of_unknown_area_are_refused():
     xr.Dataset({"t": (("y", "x"), [[1.0, 2], [3, 4]])}, {"lat": lat}).to_netcdf("curved.nc")
     assert "--weights none" in refusal_of("reduce mean curved.nc --over y,x -o x.nc")
     assert result_of("reduce mean curved.nc --over y,x --weights none").t.item() == 2.5
+    mesh = shared_data("netcdf/iris-sample-data/mesh_C4_synthetic_float.nc")
+    assert "--weights none" in refusal_of(f"reduce mean {mesh} --over nexample_C4_face -o x.nc")
 
 
 @pytest.mark.parametrize("output", ["out.nc", "out.zarr"])
@@ -217,6 +219,11 @@ def test_the_result_is_a_cf_dataset(output):
         rf"\d{{4}}-\d\d-\d\dT[\d:]{{8}}Z: {line}\nmade", result.attrs.pop("history")
     )
     assert result.attrs == {"source_id": "model", "title": "A b"}
+
+
+def test_variables_keep_their_order_by_which_cdo_pairs_them():
+    for command in ("reduce mean in.nc --over time", "convert in.nc"):
+        assert list(result_of(command).data_vars)[:2] == ["t", "pr"]
 
 
 def test_a_climatology_has_cfs_form():

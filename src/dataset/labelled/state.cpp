@@ -105,6 +105,7 @@ std::set<std::string> DatasetState::coordinate_names() const {
     add(cf_coordinate_names(own));
     add(arrays_named_by_terms(cf_text(own, "cell_measures")));
     for (const GridMapping& mapping : grid_mappings_in(own)) names.insert(mapping.name);
+    if (cf_text(own, "cf_role").ends_with("_connectivity")) names.insert(name);
     if (has_coordinate(name)) add({name, bounds_of(name)});
   }
   std::erase_if(names, [&](const std::string& name) { return !arrays.contains(name); });

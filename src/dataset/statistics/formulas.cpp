@@ -148,7 +148,7 @@ Trend trend_of(const Array& values, std::vector<double> places, const ReducedLan
   }
   Shape shape(values.ndim(), 1);
   shape[std::ranges::find(lanes.axes, true) - lanes.axes.begin()] = std::ssize(places);
-  const Array x = asarray(places, shape);
+  const Array x = in_plain_memory(std::move(places), shape);
   const Array y = values.astype(float64);
   const Array present = is_present(values);
   const auto total = [&](const Operand& terms) {
@@ -161,6 +161,11 @@ Trend trend_of(const Array& values, std::vector<double> places, const ReducedLan
   const Array slope =
       where(count > 1, (total(x * y) - sum_x * mean_y) / (total(x * x) - sum_x * mean_x), NAN);
   return {slope, spread_over(mean_y - slope * mean_x, lanes) + spread_over(slope, lanes) * x};
+}
+
+Array in_plain_memory(std::vector<double> numbers, const Shape& shape) {
+  const auto owner = std::make_shared<std::vector<double>>(std::move(numbers));
+  return wrap(Buffer{.data = owner->data(), .dtype = float64, .shape = shape, .owner = owner});
 }
 
 Array spread_over(const Array& result, const ReducedLanes& lanes) {

@@ -52,6 +52,10 @@ struct Trend {
 /// Along one axis, on which the values lie at `places`.
 Trend trend_of(const Array& values, std::vector<double> places, const ReducedLanes& lanes);
 
+/// The numbers in plain memory. Blocks of their own, such as one for a whole time axis, would make
+/// a pass take as much at a time of the values that they meet, and so on one thread.
+Array in_plain_memory(std::vector<double> numbers, const Shape& shape);
+
 /// A result, repeated so that it broadcasts to the values that it was made of.
 Array spread_over(const Array& result, const ReducedLanes& lanes);
 

@@ -6,10 +6,10 @@
 
 #include "api/state.hpp"
 #include "base/fail.hpp"
-#include "chunkwise/creation.hpp"
 #include "chunkwise/elementwise.hpp"
 #include "dataset/coordinates/labels.hpp"
 #include "dataset/labelled/axes.hpp"
+#include "dataset/statistics/formulas.hpp"
 #include "lang/aligning.hpp"
 
 namespace chunkwise::internal {
@@ -115,6 +115,12 @@ std::optional<Array> Weights::areas_of(const Array& variable, const Dims& reduce
     if (dataset_.arrays.contains(name)) return dataset_.decoded(name);
   }
   std::vector<std::string> names = variable.dims();
+  // In UGRID, the last axis runs over the cells of a mesh that another variable describes.
+  if (dataset_.arrays.contains(cf_text(variable.attrs(), "mesh")) &&
+      reduced.back() == names.back()) {
+    throw ValueError(
+        "the areas of a UGRID mesh are not computed; give --weights NAME, or --weights none");
+  }
   std::ranges::copy(cf_coordinate_names(variable.attrs()), std::back_inserter(names));
   const auto find = [&](GlobeAxis place) {
     const auto found = std::ranges::find_if(names, [&](const std::string& name) {
@@ -173,7 +179,8 @@ const Array& Weights::cell_areas(const std::string& name, const std::string& lon
   }
   const Array& coordinate = dataset_.arrays.at(name);
   return areas_
-      .emplace(name, make_array(node_of(asarray(areas, coordinate.shape())), coordinate.dims()))
+      .emplace(name,
+               make_array(node_of(in_plain_memory(areas, coordinate.shape())), coordinate.dims()))
       .first->second;
 }
 

@@ -36,6 +36,12 @@ class Disk final : public Device {
     try {
       file_.write(offset, {&bytes, 1});
       size_ = std::max(size_, offset + bytes.size());
+      // The disk works while values are still computed, so the sync at the end has little left.
+      unsynced_ += bytes.size();
+      if (unsynced_ >= kSyncBytes) {
+        file_.start_sync();
+        unsynced_ = 0;
+      }
     } catch (const IoError& failure) {
       error_ = failure.code();
     }
@@ -50,9 +56,12 @@ class Disk final : public Device {
   }
 
  private:
+  static constexpr std::uint64_t kSyncBytes = std::uint64_t{8} << 20;
+
   std::string path_;
   File file_;
   std::uint64_t size_;
+  std::uint64_t unsynced_ = 0;
   int error_ = 0;
 };
 
