@@ -1,5 +1,7 @@
 #include "dataset/labelled/axes.hpp"
 
+#include <fmt/format.h>
+
 #include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>

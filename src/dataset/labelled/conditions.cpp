@@ -157,9 +157,9 @@ class Search {
                          item.last, item.first);
       }
       if (mark([&](std::size_t i) { return moments[i] >= begin && moments[i] < end; })) continue;
+      const Nanoseconds middle = (begin + end) / 2;
       const auto offset = [&](std::size_t i) {
-        return moments[i] == kNoMoment ? NAN
-                                       : static_cast<long double>(moments[i] - (begin + end) / 2);
+        return moments[i] == kNoMoment ? NAN : static_cast<long double>(moments[i] - middle);
       };
       const std::optional<std::size_t> best = item.is_range ? std::nullopt : nearest(offset);
       if (!best || !nearest_) fail_empty(item, best ? dates.text_of(moments[*best]) : "");

@@ -1,5 +1,7 @@
 #include "dataset/statistics/formulas.hpp"
 
+#include <fmt/format.h>
+
 #include <array>
 #include <cmath>
 
