@@ -79,15 +79,25 @@ Folding::Folding(FoldSpec spec, const Coords& group_shape, std::int64_t cache_by
   }
 }
 
+Box Folding::box_of_states(const Box& group) const {
+  Box box = spec_.result_box(group);
+  if (!spec_.labels || box.start == group.start) return box;
+  const int axis = spec_.labels->axis;
+  const Run own = spec_.labels->numbers.select(Run{group.start[axis], 1, group.shape[axis]}).hull();
+  box.start[axis] = own.start;
+  box.shape[axis] = own.last() - own.start + 1;
+  return box;
+}
+
 Folding::States Folding::begin_group(Worker& worker, const Box& group) const {
-  const Coords shape = spec_.result_box(group).shape;
+  States states{group, box_of_states(group), {}};
+  const Coords& shape = states.box.shape;
   const auto room = [&](const Scalar& field) {
     const std::int64_t lines = ceil_div(byte_size(shape, field.dtype()), kCacheLine) + 1;
     return static_cast<std::size_t>(lines) * kCacheLine;
   };
   std::size_t size = 0;
   for (const Scalar& field : initial_fields_) size += room(field);
-  States states{group, {}};
   if (merges_) states.memory = AlignedBuffer(size);
   std::byte* next = merges_ ? states.memory.data() : worker.scratch().take(size).data();
   for (const Scalar& field : initial_fields_) {
@@ -123,7 +133,7 @@ void Folding::add_cell(Worker& worker, const Box& cell, const States& states) co
   spec_.labels->numbers.for_each_run(cell.start[axis], cell.shape[axis], [&](const Run& run) {
     part.shape[axis] = run.step == 0 ? run.count : 1;
     for (std::int64_t i = 0; i < run.count; i += part.shape[axis]) {
-      position[axis] = run.at(i);
+      position[axis] = run.at(i) - states.box.start[axis];
       fold(part);
       part.start[axis] += part.shape[axis];
     }
@@ -143,7 +153,7 @@ void Folding::end_group(Worker& worker, States states) {
 
 void Folding::bring_to_leader(const Evaluation& evaluation) {
   const auto bytes_of = [&](const States& states, std::size_t field) {
-    const BlockLayout layout{spec_.result_box(states.group).shape, initial_fields_[field].dtype()};
+    const BlockLayout layout{states.box.shape, initial_fields_[field].dtype()};
     return MutableBytes(states.fields[field].data, layout.bytes());
   };
   Packer own;
@@ -174,18 +184,28 @@ void Folding::merge_groups(const Evaluation& evaluation) {
   results.reserve(partial_.size());
   for (const auto& entry : partial_) results.push_back(&entry.second);
   if (results.empty()) return;
-  const auto shape_of = [&](const auto& groups) {
-    return spec_.result_box(groups.begin()->second.group).shape;
-  };
+  const auto shape_of = [&](const auto& groups) { return groups.begin()->second.box.shape; };
   const auto merge = [&](Worker& worker, const std::map<Shape, States>& groups, const Box& part) {
     const States& first = groups.begin()->second;
     const std::span<Strided> arrays = worker.take_views(2 * first.fields.size());
     for (const auto& [start, states] : groups | std::views::drop(1)) {
-      for (std::size_t i = 0; i < first.fields.size(); ++i) {
-        arrays[i] = states.fields[i].at(part.start);
-        arrays[first.fields.size() + i] = first.fields[i].at(part.start);
+      Box shared = part;
+      Coords in_own = part.start;
+      if (spec_.labels) {
+        const int axis = spec_.labels->axis;
+        const std::int64_t begin = states.box.start[axis];
+        shared.start[axis] = std::max(part.start[axis], begin);
+        shared.shape[axis] =
+            std::min(part.start[axis] + part.shape[axis], begin + states.box.shape[axis]) -
+            shared.start[axis];
+        in_own[axis] = shared.start[axis] - begin;
+        if (shared.shape[axis] <= 0) continue;
       }
-      merge_.run(part.shape, arrays, worker.scratch());
+      for (std::size_t i = 0; i < first.fields.size(); ++i) {
+        arrays[i] = states.fields[i].at(in_own);
+        arrays[first.fields.size() + i] = first.fields[i].at(shared.start);
+      }
+      merge_.run(shared.shape, arrays, worker.scratch());
     }
   };
   // Large states merge in slabs, on all workers. The first result is the largest.
@@ -205,7 +225,7 @@ void Folding::merge_groups(const Evaluation& evaluation) {
 }
 
 void Folding::finish(Worker& worker, const States& states) const {
-  const Box box = spec_.result_box(states.group);
+  const Box& box = states.box;
   auto field = states.fields.begin();
   for (std::size_t i = 0; i < spec_.results.size(); ++i) {
     const FoldSpec::Result& result = spec_.results[i];

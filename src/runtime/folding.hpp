@@ -38,9 +38,11 @@ struct FoldSpec {
 /// groups, their states are merged in the order of the groups, whichever worker or rank made them.
 class Folding {
  public:
-  /// The fields of all states, over the result box of one group.
+  /// The fields of all states of one group.
   struct States {
     Box group;
+    /// The part of the result that they are for.
+    Box box;
     std::vector<Strided> fields;
     AlignedBuffer memory{};
   };
@@ -59,6 +61,9 @@ class Folding {
   void merge_groups(const Evaluation& evaluation);
 
  private:
+  /// The result box of a group. The first of those that merge takes in the others, which have only
+  /// the range of their own labels.
+  [[nodiscard]] Box box_of_states(const Box& group) const;
   void bring_to_leader(const Evaluation& evaluation);
   void finish(Worker& worker, const States& states) const;
 
