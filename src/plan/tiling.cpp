@@ -36,6 +36,15 @@ void mark_dense_axes(const Access& access, std::vector<bool>& marked) {
   }
 }
 
+/// Whether the input is small and broadcast, as weights are. Its one block would else tie all cells
+/// along its axis to one worker.
+bool stays_in_the_cache(const Access& access) {
+  constexpr double kBroadcast = 64;
+  if (!access.has_blocks()) return false;
+  const double bytes = spanned_bytes(access);
+  return bytes <= kMiB && kBroadcast * bytes <= static_cast<double>(product(access.map.shape));
+}
+
 /// How many boxes of `grain` a `box` meets on average. Axes without a grain do not count.
 double pieces_of(const Coords& box, const Coords& grain) {
   double pieces = 1;
@@ -133,6 +142,7 @@ Tiling follow_output(std::span<const Formula* const> formulas, const Coords& chu
   Tiling tiling{chunk, chunk, cell};
   for (const Formula* formula : formulas) {
     for (const Access& access : formula->accesses) {
+      if (stays_in_the_cache(access)) continue;
       Coords grain = grain_of(access);
       for (int source = 0; access.has_blocks() && source < access.input->shape().size(); ++source) {
         const int axis = access.map.axes[source].follows;

@@ -68,3 +68,4 @@ def test_the_mean_of_large_maps_keeps_sixty_four_threads_busy(tmp_path):
     chunk = (1, 721, 1440)
     a = cw.create(tmp_path / "a", (4200, 721, 1440), "f4", chunk_shape=chunk, block_shape=chunk)
     assert_busy(a.mean(axis=0))
+    assert_busy((a * cw.ones((4200, 1, 1), "f4").compute()).sum(axis=0))
