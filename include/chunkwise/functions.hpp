@@ -93,10 +93,12 @@ using BlockFunction =
 struct MapBlocksOptions {
   /// By default, the common type of the operands.
   std::optional<DType> dtype{};
-  /// These two have one entry for all axes, or one for each. A boundary is a mode of `pad`.
+  /// These two have one entry for all axes, or one for each. A boundary is a mode of `pad`, or
+  /// "none" for blocks that end at the edge.
   Shape halo{0};
   std::vector<std::string> boundary{"symmetric"};
-  /// Without the halo. By default, that of the first operand that has blocks.
+  /// Without the halo. By default, those of the first operand that has blocks, or several of them
+  /// if the halo would add much to one.
   std::optional<Shape> block_shape{};
 };
 

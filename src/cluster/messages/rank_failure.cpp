@@ -34,7 +34,8 @@ constexpr std::array kErrorClasses = {
     error_class<IoError>(),    error_class<DataError>(),     error_class<StaleError>(),
     error_class<AxisError>(),  error_class<LinAlgError>(),   error_class<BudgetError>(),
     error_class<ValueError>(), error_class<TypeError>(),     error_class<IndexError>(),
-    error_class<KeyError>(),   error_class<OverflowError>(), error_class<Error>()};
+    error_class<KeyError>(),   error_class<OverflowError>(), error_class<ZeroDivisionError>(),
+    error_class<Error>()};
 
 }  // namespace
 
