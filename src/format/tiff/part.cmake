@@ -1,0 +1,12 @@
+option(CHUNKWISE_TIFF "Read TIFF" ON)
+
+get_target_property(sources chunkwise_format SOURCES)
+if(CHUNKWISE_TIFF)
+  list(FILTER sources EXCLUDE REGEX "/format/tiff/absent\\.cpp$")
+  pkg_check_modules(tiff_libraries REQUIRED IMPORTED_TARGET libtiff-4>=4.5 libdeflate expat)
+  target_link_libraries(chunkwise_format PRIVATE PkgConfig::tiff_libraries)
+else()
+  list(FILTER sources EXCLUDE REGEX "/src/format/tiff/")
+  list(APPEND sources format/tiff/absent.cpp)
+endif()
+set_target_properties(chunkwise_format PROPERTIES SOURCES "${sources}")
