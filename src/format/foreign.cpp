@@ -6,13 +6,12 @@
 #include <array>
 #include <string_view>
 
-#include "chunkwise/error.hpp"
+#include "base/fail.hpp"
+#include "base/parsing.hpp"
 
 namespace chunkwise::internal {
 
 namespace {
-
-using namespace std::string_view_literals;
 
 struct Signature {
   std::string_view start;
@@ -24,9 +23,8 @@ constexpr std::string_view kWebPage = "a web page, as a failed download leaves";
 constexpr auto kSignatures = std::to_array<Signature>({
     {"GRIB", "GRIB"},
     {"\x0e\x03\x13\x01", "HDF4"},
-    {"II*\0"sv, "TIFF"},
-    {"MM\0*"sv, "TIFF"},
-    {"II+\0"sv, "TIFF"},
+    {"\x89PNG", "PNG"},
+    {"\xff\xd8\xff", "JPEG"},
     {"PAR1", "Parquet"},
     {"SIMPLE  =", "FITS"},
     {"\x1f\x8b", "gzip; unpack it first"},
@@ -35,6 +33,14 @@ constexpr auto kSignatures = std::to_array<Signature>({
     {"<!doctype html", kWebPage},
     {"<html", kWebPage},
     {"version https://git-lfs", "a Git LFS pointer; `git lfs pull` fetches the data"},
+});
+
+constexpr auto kUnwrittenSuffixes = std::to_array<std::string_view>({
+    ".tif",  ".tiff", ".btf",  ".tf2",  ".tf8",   ".gtiff", ".geotiff", ".svs",  ".png",     ".jpg",
+    ".jpeg", ".jp2",  ".jxl",  ".gif",  ".bmp",   ".webp",  ".avif",    ".exr",  ".svg",     ".pdf",
+    ".mp4",  ".avi",  ".czi",  ".lif",  ".nd2",   ".ims",   ".dcm",     ".nii",  ".nrrd",    ".mha",
+    ".mrc",  ".n5",   ".fits", ".grib", ".grib2", ".grb",   ".grb2",    ".hdf",  ".mat",     ".npz",
+    ".pkl",  ".vtk",  ".vti",  ".csv",  ".tsv",   ".txt",   ".json",    ".xlsx", ".parquet", ".gz",
 });
 
 std::string file_content(const Value& file) {
@@ -67,6 +73,17 @@ std::string foreign_content(const Location& location) {
   } catch (const IoError&) {  // An empty folder, or a path that goes on into a file
     return "";
   }
+}
+
+void refuse_foreign_suffix(const Location& target) {
+  const std::string name = lowered(last_part(target.key));
+  const auto* suffix = std::ranges::find_if(
+      kUnwrittenSuffixes, [&](std::string_view ending) { return name.ends_with(ending); });
+  // A folder that is there stays one, whatever it is called.
+  if (suffix == kUnwrittenSuffixes.end() || inspect(target).kind == Finding::Kind::Zarr) return;
+  fail<ValueError>(
+      "cannot save to {}: chunkwise writes no {} files; use .zarr, .zip, .nc, .h5, .b2nd or .npy",
+      target.path(), *suffix);
 }
 
 }  // namespace chunkwise::internal

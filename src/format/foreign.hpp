@@ -10,4 +10,8 @@ namespace chunkwise::internal {
 /// like GRIB". Empty if there is nothing to tell.
 std::string foreign_content(const Location& location);
 
+/// Throws ValueError if a new Zarr folder at `target` would be called like a file of a format that
+/// is not written, as "cells.tif" is.
+void refuse_foreign_suffix(const Location& target);
+
 }  // namespace chunkwise::internal

@@ -5,8 +5,10 @@
 
 #include "base/fail.hpp"
 #include "format/blosc2/blosc2.hpp"
+#include "format/foreign.hpp"
 #include "format/netcdf/netcdf.hpp"
 #include "format/npy/npy.hpp"
+#include "format/tiff/tiff.hpp"
 #include "format/zarr/zarr.hpp"
 
 namespace chunkwise::internal {
@@ -29,6 +31,10 @@ constexpr auto kFormats = std::to_array<Format>({
     {"",       ".nc",   kHdf5Signature,       "an HDF5 or netCDF-4 file", open_hdf5,   nullptr},
     {"b2nd",   ".b2nd", kBlosc2Signature,     "a Blosc2 array",           open_blosc2, begin_blosc2_draft},
     {kBlosc2DirectoryFormat, ".b2nd", kBlosc2Signature, "a Blosc2 array", open_blosc2, begin_blosc2_draft},
+    {"tiff",   ".tif",  {"II*\0", 4},         "a TIFF file",              open_tiff,   nullptr},
+    {"tiff",   ".tiff", {"MM\0*", 4},         "a TIFF file",              open_tiff,   nullptr},
+    {"tiff",   ".tif",  {"II+\0", 4},         "a TIFF file",              open_tiff,   nullptr},
+    {"tiff",   ".tif",  {"MM\0+", 4},         "a TIFF file",              open_tiff,   nullptr},
 });
 // clang-format on
 
@@ -91,6 +97,8 @@ const Format& format_to_write(const Location& target, const std::string& name) {
     // A format with no name is a container for those that are folders.
     if (named == nullptr || !named->signature.empty() || !format->name.empty()) format = named;
   }
+  if (name.empty() || (format != nullptr && format->signature.empty()))
+    refuse_foreign_suffix(target);
   if (format != nullptr && format->begin != nullptr) return *format;
   std::string written;
   for (const Format& row : kFormats) {

@@ -1,4 +1,4 @@
-// What a build without netCDF or Blosc2 has in their place, under other names.
+// What a build without netCDF, Blosc2 or TIFF has in their place, under other names.
 
 #include <gmock/gmock.h>
 
@@ -13,8 +13,11 @@
 #define open_blosc2 absent_open_blosc2
 #define begin_blosc2_draft absent_begin_blosc2_draft
 #define begin_blosc2_bytes absent_begin_blosc2_bytes
+#define open_tiff absent_open_tiff
+#define tiff_dataset_of absent_tiff_dataset_of
 #include "format/blosc2/absent.cpp"
 #include "format/netcdf/absent.cpp"
+#include "format/tiff/absent.cpp"
 // NOLINTEND(bugprone-suspicious-include, readability-identifier-naming)
 
 namespace chunkwise::internal {
@@ -33,6 +36,7 @@ TEST(AbsentFormat, NamesItsOption) {
   EXPECT_THAT([&] { open_blosc2(file, ""); }, names("CHUNKWISE_BLOSC2"));
   EXPECT_THAT([&] { begin_blosc2_draft(file, {}); }, names("CHUNKWISE_BLOSC2"));
   EXPECT_THAT([&] { begin_blosc2_bytes(frame); }, names("CHUNKWISE_BLOSC2"));
+  EXPECT_THAT([&] { open_tiff(file, ""); }, names("CHUNKWISE_TIFF"));
 }
 
 }  // namespace

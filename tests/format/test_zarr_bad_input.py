@@ -134,7 +134,7 @@ def test_a_path_that_holds_no_array_says_what_it_holds(tmp_path):
     [
         (b"", "it is empty"),
         (gzip.compress(b"CDF"), "gzip; unpack it"),
-        (b"II*\0\x08", "TIFF"),
+        (b"\x89PNG\r\n", "PNG"),
         (b"<!DOCTYPE html><title>Sign in</title>", "a web page"),
         (b"version https://git-lfs.github.com/spec/v1", "Git LFS"),
     ],

@@ -1,6 +1,7 @@
 // The targets whose input is a file.
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
@@ -127,8 +128,41 @@ std::string classic_netcdf() {
   return file;
 }
 
+/// A TIFF file of one page, whose one strip holds 2 x 3 bytes in some `compression`.
+std::string tiff_page(int compression, const std::string& strip, const std::string& description) {
+  std::string file = "II*\0"s;
+  const auto put = [&](std::size_t number, int bytes) {
+    for (int i = 0; i < bytes; ++i) file += static_cast<char>(number >> (8 * i));
+  };
+  put(8 + strip.size() + description.size(), 4);
+  file += strip + description;
+  const std::vector<std::array<std::size_t, 4>> entries{
+      {256, 4, 1, 3},
+      {257, 4, 1, 2},
+      {258, 3, 1, 8},
+      {259, 3, 1, static_cast<std::size_t>(compression)},
+      {270, 2, description.size(), 8 + strip.size()},
+      {273, 4, 1, 8},
+      {277, 3, 1, 1},
+      {278, 4, 1, 2},
+      {279, 4, 1, strip.size()},
+      {317, 3, 1, 2}};
+  put(entries.size(), 2);
+  for (const auto& [tag, type, count, value] : entries) {
+    put(tag | type << 16 | count << 32, 8);
+    put(value, 4);
+  }
+  put(0, 4);
+  return file;
+}
+
 std::vector<std::string> file_seeds() {
-  std::vector<std::string> files{classic_netcdf()};
+  std::vector<std::string> files{
+      classic_netcdf(), tiff_page(1, "abcdef", "ImageJ=1\nslices=1\nunit=um\n"),
+      tiff_page(32773, "\5abcdef", R"({"shape": [1, 2, 3], "axes": "ZYX"})"),
+      tiff_page(1, "abcdef",
+                R"(<OME><Image><Pixels DimensionOrder="XYZCT" SizeX="3" SizeY="2" SizeZ="2">)"
+                R"(<TiffData IFD="0" FirstZ="1"/></Pixels></Image></OME>)")};
   for (const char* name : {"seed.npy", "seed.b2nd", "seed.zip"}) {
     sample().save(place(name), {.overwrite = true});
     files.push_back(content(place(name)));
