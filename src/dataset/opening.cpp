@@ -2,9 +2,11 @@
 
 #include "api/group_state.hpp"
 #include "api/saving.hpp"
+#include "api/state.hpp"
 #include "base/fail.hpp"
 #include "dataset/joining/joined.hpp"
 #include "format/patterns.hpp"
+#include "format/tiff/tiff.hpp"
 
 // Opens and converts one path, or several as one.
 
@@ -22,7 +24,9 @@ bool allows_writes(const std::string& mode) {
 }  // namespace
 
 Group::Member open(const std::string& path, const OpenOptions& options) {
-  if (!options.concat.empty()) return open(paths_matching(path), options);
+  if (std::string concat = dimension_to_join(path, options.concat); !concat.empty()) {
+    return open(paths_matching(path), {options.mode, options.decode, options.missing, concat});
+  }
   const Missing missing = missing_named(options.missing);
   try {
     return GroupState::present(open_stored(path, allows_writes(options.mode)), options.decode,
@@ -40,7 +44,12 @@ Array open_array(const std::string& path, const OpenOptions& options) {
 }
 
 Group open_group(const std::string& path, const OpenOptions& options) {
-  return expect_group(open(path, options));
+  const Group::Member member = open(path, options);
+  const auto* array = std::get_if<Array>(&member);
+  const auto dataset =
+      tiff_dataset_of(array != nullptr ? ArrayState::of(*array).own_store() : nullptr);
+  if (!dataset) return expect_group(member);
+  return expect_group(GroupState::present(dataset, options.decode, missing_named(options.missing)));
 }
 
 Group::Member open(const std::vector<std::string>& paths, const OpenOptions& options) {
@@ -73,10 +82,11 @@ Group open_group(std::initializer_list<std::string> paths, const OpenOptions& op
 
 void convert(const std::string& source, const std::string& destination, const SaveOptions& options,
              const SourceOptions& reading) {
-  if (reading.concat.empty()) {
+  const std::string concat = dimension_to_join(source, reading.concat);
+  if (concat.empty()) {
     copy_member(open(source, {.decode = false, .missing = reading.missing}), destination, options);
   } else {
-    convert(paths_matching(source), destination, options, reading);
+    convert(paths_matching(source), destination, options, {reading.missing, concat});
   }
 }
 

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "base/parsing.hpp"
 #include "chunkwise/error.hpp"
 #include "format/location.hpp"
 
@@ -58,6 +59,13 @@ std::vector<std::string> paths_matching(const std::string& pattern) {
   }
   if (paths.empty()) throw IoError("no file matches " + pattern, ENOENT);
   return paths;
+}
+
+std::string dimension_to_join(const std::string& path, const std::string& concat) {
+  if (!concat.empty() || path.find_first_of("*?[") == std::string::npos) return concat;
+  const std::string lower = lowered(path);
+  const bool names_tiff = lower.ends_with(".tif") || lower.ends_with(".tiff");
+  return names_tiff && paths_matching(path) != std::vector{path} ? "file" : "";
 }
 
 }  // namespace chunkwise::internal

@@ -10,4 +10,8 @@ namespace chunkwise::internal {
 /// container: "era_*.nc/u". Throws IoError if nothing matches.
 std::vector<std::string> paths_matching(const std::string& pattern);
 
+/// The dimension along which the files at `path` are joined: `concat` if that is given, "file" for
+/// a pattern of TIFF files, and otherwise none.
+std::string dimension_to_join(const std::string& path, const std::string& concat);
+
 }  // namespace chunkwise::internal

@@ -55,6 +55,7 @@ Surroundings::Surroundings(const OpenedArray& operand, bool decode)
   }
   OpenOptions options = operand.options;
   options.decode = decode;
+  options.concat = dimension_to_join(operand.path, options.concat);
   const bool is_joined = !options.concat.empty();
   const std::vector<std::string> paths =
       is_joined ? paths_matching(operand.path) : std::vector{operand.path};

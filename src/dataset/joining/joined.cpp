@@ -11,6 +11,7 @@
 #include "format/conventions/cf.hpp"
 #include "format/conventions/grid_mapping.hpp"
 #include "format/remote_finding.hpp"
+#include "format/tiff/tiff.hpp"
 
 namespace chunkwise::internal {
 
@@ -43,6 +44,9 @@ bool is_snapshot(const Scope& scope, const std::string& dimension) {
 
 void check_has_dimension(const StoredNode& node, const Scope& scope, const std::string& dimension) {
   if (is_snapshot(scope, dimension)) return;
+  // An image has no name for the axis along which its files follow each other.
+  const auto* array = std::get_if<ArrayPtr>(&node);
+  if (array != nullptr && tiff_dataset_of(array->get())) return;
   std::set<std::string> names;
   collect_dimensions(node, names);
   if (names.contains(dimension)) return;

@@ -6,6 +6,7 @@
 #include "base/fail.hpp"
 #include "chunkwise/config.hpp"
 #include "format/conventions/cf.hpp"
+#include "format/tiff/tiff.hpp"
 #include "format/zarr/metadata/documents.hpp"
 #include "store/url.hpp"
 
@@ -40,6 +41,9 @@ std::shared_ptr<StoredGroup> group_at(const std::string& path) {
 }  // namespace
 
 Scope ScopeFinder::scope_of(const StoredNode& node, const std::string& path) {
+  if (const auto* array = std::get_if<std::shared_ptr<StoredArray>>(&node)) {
+    if (const auto dataset = tiff_dataset_of(array->get())) return {dataset};
+  }
   Scope scope;
   if (const auto* group = std::get_if<std::shared_ptr<StoredGroup>>(&node)) scope.push_back(*group);
   // The node's own path is absolute and clean, but that of a URL leaves out what may be secret.
