@@ -7,6 +7,7 @@ import os
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -162,6 +163,9 @@ def _datasets(
         raise TypeError(f"the engine chunkwise opens a path or URL, not a {type(path).__name__}")
     check_all_are_there()
     root = storage.open(path, decode=False, missing=missing)
+    if isinstance(root, Array) and "transform" in root.attrs:
+        with suppress(ValueError):  # A GeoTIFF is also a group, which has its coordinates.
+            root = storage.open_group(path, decode=False, missing=missing)
     if inner := (group or "").strip("/"):
         if not isinstance(root, Group):
             raise ValueError(f"{path} is an array, so it has no group {group!r}")
