@@ -54,6 +54,12 @@ def check_files(wheel):
     assert {"Apache-2.0", "LGPL-3"} <= texts.keys()
 
 
+def check_has_no_jbig(environment):
+    """Debian's libtiff links JBIG-KIT, which is under the GPL."""
+    (library,) = environment.glob("lib/*/site-packages/chunkwise.libs/libjbig*")
+    assert b"jbg_dec_in" in library.read_bytes() and b"arith_encode" not in library.read_bytes()
+
+
 def check_the_readmes_example(bin_folder, folder):
     u, v = np.random.default_rng(0).normal(size=(2, 6, 9, 5)).astype("float32")
     era = zarr.create_group(folder / "era.zarr")
@@ -110,6 +116,7 @@ def test_the_wheel(tmp_path, monkeypatch):
     run([sys.executable, "-m", "venv", "--without-pip", environment])
     run([sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", wheel])
     check_libraries(environment)
+    check_has_no_jbig(environment)
     check_the_readmes_example(environment / "bin", tmp_path)
     check_extras(python)
 

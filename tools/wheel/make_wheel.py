@@ -42,6 +42,13 @@ def _graft_expat(wheel: Path) -> None:
         _run("patchelf", "--replace-needed", old_name, name, library)
 
 
+def _replace_jbig(wheel: Path) -> None:
+    """Debian's libtiff brings along JBIG-KIT, which is under the GPL."""
+    for library in wheel.glob("chunkwise.libs/libjbig-*"):
+        soname = f"-Wl,-soname,{library.name}"
+        _run("cc", "-shared", "-fPIC", soname, HERE / "no_jbig.c", "-o", library)
+
+
 def make_wheel(build: Path, output: Path, scratch: Path) -> Path:
     plain, repaired, unpacked = (scratch / name for name in ("plain", "repaired", "unpacked"))
     _run(
@@ -53,6 +60,7 @@ def make_wheel(build: Path, output: Path, scratch: Path) -> Path:
     _run("auditwheel", "repair", _only(plain), "--zip-compression-level=0", "--wheel-dir", repaired)
     _run("wheel", "unpack", _only(repaired), "--dest", unpacked)
     _graft_expat(_only(unpacked))
+    _replace_jbig(_only(unpacked))
     write_notices(_only(unpacked))
     output.mkdir(parents=True, exist_ok=True)
     for old in output.glob("chunkwise-*.whl"):

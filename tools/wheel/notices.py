@@ -29,14 +29,16 @@ This wheel holds code of the projects below, each under the licence in the file 
 The files of Debian's packages refer to texts in /usr/share/common-licenses; those are in common/.
 
 The libraries in chunkwise.libs/ are Debian's builds, changed only in their names and search paths,
-and may be replaced. `apt-get source NAME=VERSION` gives their source.
+and may be replaced. `apt-get source NAME=VERSION` gives their source. The exception is libjbig,
+which holds nothing of JBIG-KIT: it is chunkwise's own, and only lets libtiff load.
 
 """
 
 
 def _grafted_packages(wheel: Path) -> set[str]:
     """Return the Debian packages that auditwheel took libraries from. Any other origin raises."""
-    libraries = (wheel / "chunkwise.libs").iterdir()
+    # The file with the name of libjbig is a stand-in of our own.
+    libraries = (x for x in (wheel / "chunkwise.libs").iterdir() if not x.match("libjbig-*"))
     patterns = [re.sub(r"(.*)-[0-9a-f]{8}\.", r"*/\1.", library.name) for library in libraries]
     found = subprocess.check_output(["dpkg-query", "--search", *patterns], text=True)
     return {line.partition(": ")[0] for line in found.splitlines()}
