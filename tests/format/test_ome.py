@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 import zarr
+from ome_zarr_models import v04, v05
 
 import chunkwise as cw
 from support.compare import assert_same
@@ -135,3 +136,45 @@ def test_other_attributes_of_those_names_stay_as_they_are(attrs, tmp_path):
     for format in ("zarr2", "zarr3"):
         cw.convert(tmp_path / "source", tmp_path / format, format=format)
         assert zarr.open_group(tmp_path / format).attrs.asdict() == attrs
+
+
+@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("listed_first", [True, False])
+@pytest.mark.parametrize("way", ["assign", "create", "save"])
+def test_levels_that_are_added_one_by_one_are_valid(version, listed_first, way, tmp_path):
+    def attrs(count):
+        scales = [[{"type": "scale", "scale": [1, 2**n, 2**n]}] for n in range(count)]
+        levels = [{"path": str(n), "coordinateTransformations": scales[n]} for n in range(count)]
+        image = {"axes": AXES, "datasets": levels}
+        if version == 2:
+            return {"multiscales": [image | {"version": "0.4"}]}
+        return {"ome": {"version": "0.5", "multiscales": [image]}}
+
+    path = tmp_path / "a.zarr"
+    group = cw.create_group(path, attrs(2 if listed_first else 1), format=f"zarr{version}")
+    for n in range(2):
+        values = IMAGE[:, :: 2**n, :: 2**n]
+        if way == "assign":
+            group[str(n)] = values
+        elif way == "create":
+            group.create(str(n), values.shape, values.dtype)[...] = values
+        else:
+            cw.asarray(values).save(path / str(n))
+        assert_same(cw.open(path / str(n)), values)
+    if not listed_first:
+        group.attrs.update(attrs(2))
+    (v04 if version == 2 else v05).Image.from_zarr(zarr.open_group(path, mode="r"))
+    field, expected = (
+        ("dimension_separator", "/") if version == 2 else ("dimension_names", tuple("cyx"))
+    )
+    assert [metadata(path)[level][field] for level in "01"] == [expected] * 2
+
+
+def test_levels_get_their_axes_when_the_image_is_described_last(tmp_path):
+    group = cw.create_group(tmp_path / "a.zarr")
+    group["0"] = IMAGE
+    group["other"] = IMAGE
+    level = {"path": "0", "coordinateTransformations": [{"type": "scale", "scale": [1, 1, 1]}]}
+    group.attrs["ome"] = {"version": "0.5", "multiscales": [{"axes": AXES, "datasets": [level]}]}
+    v05.Image.from_zarr(zarr.open_group(tmp_path / "a.zarr", mode="r"))
+    assert (group["0"].dims, group["other"].dims) == (tuple("cyx"), None)

@@ -67,18 +67,27 @@ std::vector<Location> groups_above(const Location& location, const std::string& 
   return groups;
 }
 
-/// A group holds members of its own version only, as other programs see no others.
-Dialect choose_dialect(const Location& location, const DraftOptions& options) {
-  const std::string& format = options.format;
+/// What is nearest above a draft's place. The document is null unless that is a Zarr node.
+struct Surrounding {
+  Location location;
+  Json document;
+};
+
+Surrounding surrounding_of(const Location& location, const std::string& member) {
   location.store->check_writable();
   // Nothing lies above the root of a bucket.
-  if (location.key.empty() && options.member.empty()) return dialect_named(format);
+  if (location.key.empty() && member.empty()) return {location, nullptr};
   Location above = location.parent();
-  for (const Location& group : groups_above(location, options.member)) {
+  for (const Location& group : groups_above(location, member)) {
     if (!lacks_group(group)) above = group;
   }
+  return {above, document_or_null(above)};
+}
+
+/// A group holds members of its own version only, as other programs see no others.
+Dialect choose_dialect(const Surrounding& surrounding, const std::string& format) {
+  const auto& [above, document] = surrounding;
   const Dialect asked = dialect_named(format);
-  const Json document = document_or_null(above);
   if (document.is_null()) return asked;
   if (!is_group(document)) fail_exists(above, "an array, which cannot have members");
   if (!format.empty() && asked != dialect_of(document)) {
@@ -90,14 +99,16 @@ Dialect choose_dialect(const Location& location, const DraftOptions& options) {
 
 class FolderDraft final : public TreeDraft {
  public:
-  FolderDraft(const Location& location, const DraftOptions& options)
-      : TreeDraft(choose_dialect(location, options), options),
+  FolderDraft(const Location& location, const DraftOptions& options, const Surrounding& above)
+      : TreeDraft(choose_dialect(above, options.format), options),
         target_(location.child(options.member)),
         overwrite_(options.overwrite),
         consolidates_(!options.starts_empty),
         groups_above_(groups_above(location, options.member)),
         replaces_(check_target()) {
     if (nczarr()) nczarr().emplace(target_, location);
+    const std::string& outer = above.location.key;
+    ome().place_in(above.document, target_.key.substr(outer.empty() ? 0 : outer.size() + 1));
     // Once chunks lie below a group, its place no longer looks vacant.
     if (!target_.store->traits().renames) make_groups_above();
     stage_ = target_.store->stage(target_.key);
@@ -169,7 +180,7 @@ class FolderDraft final : public TreeDraft {
 }  // namespace
 
 std::unique_ptr<Draft> begin_zarr_draft(const Location& location, const DraftOptions& options) {
-  return std::make_unique<FolderDraft>(location, options);
+  return std::make_unique<FolderDraft>(location, options, surrounding_of(location, options.member));
 }
 
 }  // namespace chunkwise::internal

@@ -11,6 +11,7 @@
 #include "format/zarr/metadata/documents.hpp"
 #include "format/zarr/metadata/nczarr.hpp"
 #include "format/zarr/metadata/nczarr_index.hpp"
+#include "format/zarr/metadata/ome.hpp"
 #include "format/zarr/zarr.hpp"
 
 namespace chunkwise::internal {
@@ -78,8 +79,12 @@ class ZarrGroup final : public StoredGroup {
 
   void edit_attrs(const AttrsEdit& change) override {
     check_writable(access_.writable, location_);
-    edit_document(location_,
-                  [&](Json& document) { set_attrs_of(document, change(attrs_of(document))); });
+    Json edited;
+    edit_document(location_, [&](Json& document) {
+      set_attrs_of(document, change(attrs_of(document)));
+      edited = document;
+    });
+    name_axes_of_levels(location_, edited);
   }
 
   void erase(const std::string& name) override {

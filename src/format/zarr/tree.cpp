@@ -90,7 +90,7 @@ void TreeDraft::add_group(const std::string& name, const Attrs& attrs) {
 
 std::unique_ptr<BlockWriter> TreeDraft::add_array(const std::string& name, const ArraySpec& spec) {
   const Location array = root_.child(name);
-  Json document = starts_empty_ ? array_document(spec, dialect_, true) : ome_.array(name, spec);
+  Json document = ome_.array(name, spec, starts_empty_);
   add(array.key, document);
   const Chunks chunks = chunks_for(array, document, spec.codec.keep_bits);
   if (spec.codec.keep_bits) keep_bits_[name] = *spec.codec.keep_bits;

@@ -43,6 +43,7 @@ class TreeDraft : public Draft {
 
   /// Empty for other dialects. It starts as that of a whole dataset.
   [[nodiscard]] std::optional<NczarrIndex>& nczarr() { return nczarr_; }
+  [[nodiscard]] OmeTree& ome() { return ome_; }
   [[nodiscard]] Dialect dialect() const { return dialect_; }
   /// By name, for the arrays that have it.
   [[nodiscard]] const std::map<std::string, int>& keep_bits() const { return keep_bits_; }

@@ -58,6 +58,42 @@ void to_version_4(Json& attrs) {
   attrs.update(metadata);
 }
 
+std::vector<std::string> axis_names(const Json& image) {
+  std::vector<std::string> names;
+  // Iterating over null gives nothing.
+  for (const Json& axis : member_of(image, "axes")) {
+    const Json& label = axis.is_object() ? member_of(axis, "name") : axis;
+    names.push_back(label.is_string() ? label.get<std::string>() : "");
+  }
+  return names;
+}
+
+std::vector<std::string> level_paths(const Json& image) {
+  std::vector<std::string> paths;
+  for (const Json& dataset : member_of(image, "datasets")) {
+    const Json& path = member_of(dataset, "path");
+    if (path.is_string()) paths.push_back(path.get<std::string>());
+  }
+  return paths;
+}
+
+/// Version 0.2 has no axes, and before it chunk keys were not nested.
+bool has_nested_levels(const Json& image) {
+  return !member_of(image, "axes").is_null() || member_of(image, kVersion) == "0.2";
+}
+
+/// The names for the axes of a level that has the `document`. Empty if it is to stay as it is.
+std::vector<std::string> names_for_level(const Json& document,
+                                         const std::vector<std::string>& axes) {
+  if (is_group(document) || member_of(document, "shape").size() != axes.size()) return {};
+  const Json& own = member_of(document, "dimension_names");
+  for (std::size_t axis = 0; own.is_array() && axis < std::min(own.size(), axes.size()); ++axis) {
+    const auto is_own = [&](const std::string& name) { return own[axis] == name; };
+    if (!is_own(axes[axis]) && std::ranges::any_of(axes, is_own)) return {};
+  }
+  return own == Json(axes) ? std::vector<std::string>() : axes;
+}
+
 bool has_named_axes_and_zero_fill(const Json& document) {
   return member_of(document, "fill_value") == 0 &&
          document["attributes"].contains("_ARRAY_DIMENSIONS");
@@ -79,9 +115,8 @@ bool lists_level(const Location& group, const Location& array) {
   const Json attrs = readable_attrs(group);
   // Iterating over null gives nothing.
   for (const Json& image : member_of(attrs, kMultiscales)) {
-    for (const Json& dataset : member_of(image, "datasets")) {
-      const Json& path = member_of(dataset, "path");
-      if (path.is_string() && group.child(path.get<std::string>()).key == array.key) return true;
+    for (const std::string& path : level_paths(image)) {
+      if (group.child(path).key == array.key) return true;
     }
   }
   return false;
@@ -95,6 +130,40 @@ void mark_ome_background(const Location& array, Json& document) {
   const Location parent = array.parent();
   if (lists_level(parent, array) || (!parent.key.empty() && lists_level(parent.parent(), array))) {
     document[kZeroIsBackground] = true;
+  }
+}
+
+Json ome_images_in(const Json& document) {
+  const Json& attrs = member_of(document, "attributes");
+  const Json& images =
+      member_of(is_v2(document) ? attrs : member_of(attrs, kNamespace), kMultiscales);
+  return is_group(document) && images.is_array() ? images : Json();
+}
+
+void name_axes_of_levels(const Location& group, const Json& document) {
+  if (is_v2(document)) return;
+  for (const Json& image : ome_images_in(document)) {
+    const std::vector<std::string> axes = axis_names(image);
+    for (const std::string& path : level_paths(image)) {
+      const auto level = is_key(path) ? read_document(group.child(path)) : std::nullopt;
+      if (!level || is_v2(*level) || names_for_level(*level, axes).empty()) continue;
+      edit_document(group.child(path), [&](Json& stored) { set_dims_of(stored, axes); });
+    }
+  }
+}
+
+void OmeTree::place_in(const Json& document, const std::string& name) {
+  const Json images = document.is_null() ? Json() : ome_images_in(document);
+  for (const Json& image : images) {
+    if (!has_nested_levels(image)) continue;
+    for (const std::string& path : level_paths(image)) {
+      if (!(path + "/").starts_with(name + "/")) continue;
+      levels_.emplace(path.substr(std::min(name.size() + 1, path.size())),
+                      Level{axis_names(image), false});
+    }
+  }
+  if (!images.empty() && has_nested_levels(images[0]) && name.find('/') == std::string::npos) {
+    levels_.emplace("", Level{axis_names(images[0]), false, false});
   }
 }
 
@@ -118,16 +187,9 @@ bool OmeTree::is_version_4(const std::string& name, const Json& attrs) const {
 void OmeTree::note_levels(const std::string& name, const Json& metadata, bool repeats_axes) {
   // Iterating over null gives nothing.
   for (const Json& image : member_of(metadata, kMultiscales)) {
-    const Json& axes = member_of(image, "axes");
-    if (axes.is_null() && member_of(image, kVersion) != "0.2") continue;
-    Level level{{}, repeats_axes};
-    for (const Json& axis : axes) {
-      const Json& label = axis.is_object() ? member_of(axis, "name") : axis;
-      level.axes.push_back(label.is_string() ? label.get<std::string>() : "");
-    }
-    for (const Json& dataset : member_of(image, "datasets")) {
-      const Json& path = member_of(dataset, "path");
-      if (path.is_string()) levels_.emplace(join_key(name, path.get<std::string>()), level);
+    if (!has_nested_levels(image)) continue;
+    for (const std::string& path : level_paths(image)) {
+      levels_.emplace(join_key(name, path), Level{axis_names(image), repeats_axes});
     }
   }
 }
@@ -147,17 +209,18 @@ Json OmeTree::group(const std::string& name, const Attrs& attrs) {
   return group_document(Attrs{dump_json(object), attrs.types}.text(), dialect_);
 }
 
-Json OmeTree::array(const std::string& name, ArraySpec spec) const {
+Json OmeTree::array(const std::string& name, ArraySpec spec, bool starts_empty) const {
   const auto found = levels_.find(name);
-  if (found == levels_.end()) return array_document(spec, dialect_, false);
+  if (found == levels_.end()) return array_document(spec, dialect_, starts_empty);
   const Level& level = found->second;
-  if (dialect_ == Dialect::Zarr3 && std::ssize(level.axes) == spec.geometry.shape.size()) {
+  if (dialect_ == Dialect::Zarr3 && std::ssize(level.axes) == spec.geometry.shape.size() &&
+      (level.is_listed || std::ranges::all_of(spec.dims, &std::string::empty))) {
     spec.dims = level.axes;
   }
   // Named axes would cost a Zarr v2 array its fill value.
   if (dialect_ == Dialect::Zarr2 && level.repeats_axes && spec.dims == level.axes)
     spec.dims.clear();
-  Json document = array_document(spec, dialect_, false);
+  Json document = array_document(spec, dialect_, starts_empty);
   if (dialect_ == Dialect::Zarr2) document["dimension_separator"] = "/";
   // The array was given this marker, and a level's fill value cannot say so.
   if (dialect_ == Dialect::Zarr2 && has_named_axes_and_zero_fill(document)) {
