@@ -61,6 +61,7 @@ cw::Buffer share_buffer(nb::handle exporter, cw::DType dtype);
 cw::TransportPtr to_transport(nb::handle adapter);
 
 void bind_storage(nb::module_& module);
+void bind_pyramid(nb::module_& module);
 void bind_bytes(nb::module_& module);
 void bind_array(nb::module_& module);
 void bind_adapters(nb::module_& module);

@@ -103,6 +103,7 @@ NB_MODULE(_core, module) {
   bindings::bind_runtime(module);
   bindings::bind_array(module);
   bindings::bind_storage(module);
+  bindings::bind_pyramid(module);
   bindings::bind_bytes(module);
   bindings::bind_memory(module);
   bindings::bind_operations(module);

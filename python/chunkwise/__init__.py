@@ -27,6 +27,7 @@ from ._base.layout import Partition as Partition
 from ._base.layout import partition as partition
 from ._save import save as save
 from ._stored.pickling import *
+from ._stored.pyramid import *
 from ._stored.storage import *
 from ._stored.verify import *
 from ._user.block_functions import *
