@@ -213,6 +213,24 @@ void add_info(CLI::App& app, Request& request) {
   add_resource_options(info, request);
 }
 
+void add_pyramid_options(CLI::App& convert, Request& request) {
+  cw::PyramidOptions& options = request.pyramid;
+  CLI::Option* pyramid = convert.add_flag("--pyramid", request.is_pyramid,
+                                          "Write an image and its smaller copies as OME-Zarr");
+  for (const char* other : {"--var", "--sel", "--isel", "--attr"}) pyramid->excludes(other);
+  const auto as_list = [](CLI::Option* option) {
+    return option->delimiter(',')->allow_extra_args(false);
+  };
+  for (CLI::Option* option :
+       {convert.add_option("--levels", options.levels, "How many, with the image itself"),
+        as_list(convert.add_option("--scale", std::get<0>(options.scale), "A pixel's size, as in 2,.5,.5")),
+        as_list(convert.add_option("--scale-units", std::get<0>(options.units), "Its units, as in um")),
+        convert.add_option("--downsample", options.downsample, "The axes to halve, as in yx"),
+        convert.add_flag("--labels", options.labels, "Take the mode in place of the mean")}) {
+    option->needs(pyramid);
+  }
+}
+
 void add_convert(CLI::App& app, Request& request) {
   CLI::App& convert = add_command(
       app, request, cli::convert, "convert",
@@ -226,6 +244,7 @@ void add_convert(CLI::App& app, Request& request) {
                                "The destination, if all paths are sources"));
   add_selection_options(convert, request);
   add_save_options(convert, request);
+  add_pyramid_options(convert, request);
   add_reading_options(convert, request);
   add_resource_options(convert, request);
 }

@@ -44,9 +44,20 @@ bool gains_from_dataset(const Request& request) {
   return array != nullptr ? !array->dims().empty() : is_netcdf;
 }
 
+Outcome write_pyramid(const Request& request) {
+  if (request.sources.size() > 1) {
+    throw UsageError("--pyramid takes one source; put a pattern in quotes, since a shell sorts z10 before z2");
+  }
+  cw::OpenOptions opening = request.reading;
+  opening.decode = !request.pyramid.labels;
+  cw::save_pyramid(cw::open_array(request.sources.front(), opening), request.output, request.pyramid, request.save);
+  return {};
+}
+
 }  // namespace
 
 Outcome convert(const Request& request) {
+  if (request.is_pyramid) return write_pyramid(request);
   if (request.output_is_last_path && request.save.overwrite) refuse_to_replace_a_source(request);
   const std::string& source = request.sources.front();
   const bool is_copy = request.sources.size() == 1 && request.variables.empty() &&

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "chunkwise/dataset.hpp"
+#include "chunkwise/pyramid.hpp"
 #include "plot/figure.hpp"
 
 namespace cli {
@@ -42,6 +43,9 @@ struct Request {
   bool output_is_last_path = false;
   chunkwise::SaveOptions save;
   chunkwise::Annotations annotations;
+  /// Whether `convert` writes a pyramid, and how.
+  bool is_pyramid = false;
+  chunkwise::PyramidOptions pyramid;
 
   std::string statistic;
   chunkwise::StatisticOptions reducing;

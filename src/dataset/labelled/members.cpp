@@ -179,8 +179,9 @@ Dataset Dataset::open(const std::vector<std::string>& sources, const DatasetOpti
   if (paths.empty()) throw ValueError("a dataset needs a source");
   DatasetState dataset = dataset_at({paths.front()}, {options.variables, "", options.missing});
   NetcdfHabits habits = habits_of(dataset.arrays);
-  if (paths.size() > 1 || !options.concat.empty()) {
-    DatasetOptions joining = options;
+  DatasetOptions joining = options;
+  joining.concat = internal::dimension_to_join(sources.front(), options.concat);
+  if (paths.size() > 1 || !joining.concat.empty()) {
     if (joining.concat.empty()) joining.concat = dimension_to_join(dataset);
     dataset = dataset_at(paths, joining);
     if (paths.size() > 1) dataset.path += " with the other sources";
