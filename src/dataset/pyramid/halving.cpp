@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <tuple>
 #include <type_traits>
 
 #include "base/dtypes.hpp"
@@ -16,7 +17,7 @@ namespace {
 
 /// Adds `term(i)` for `Count` numbers from `First`, in pairs, so that equal floats add up exactly.
 template <int Count, int First = 0, class Term>
-[[gnu::always_inline]] inline auto sum_of(Term term) {
+auto sum_of(Term term) {
   if constexpr (Count == 1) {
     return term(First);
   } else {
@@ -24,8 +25,35 @@ template <int Count, int First = 0, class Term>
   }
 }
 
+/// An integer of twice the size and the same signedness, which holds a sum of eight `T`.
+template <class T>
+using Wide = std::tuple_element_t<
+    std::countr_zero(sizeof(T)),
+    std::conditional_t<std::is_signed_v<T>,
+                       std::tuple<std::int16_t, std::int32_t, std::int64_t, __int128>,
+                       std::tuple<std::uint16_t, std::uint32_t, std::uint64_t, unsigned __int128>>>;
+
+template <class T, int Count>
+T rounded_mean(Wide<T> sum) {
+  constexpr int kShift = std::countr_zero(unsigned{Count});
+  return static_cast<T>(static_cast<Wide<T>>(sum + (Count / 2 - 1) + (sum >> kShift & 1)) >>
+                        kShift);
+}
+
+/// Loads the two as one number, which spares vector code the shuffles that would part them.
+template <class T>
+Wide<T> sum_of_pair(const T* pair) {
+  constexpr int kBits = 8 * sizeof(T);
+  // GCC vectorises no loop that has a memcpy.
+  struct [[gnu::packed, gnu::may_alias]] Unaligned {
+    Wide<T> value;
+  };
+  const Wide<T> both = reinterpret_cast<const Unaligned*>(pair)->value;
+  return static_cast<Wide<T>>((static_cast<Wide<T>>(both << kBits) >> kBits) + (both >> kBits));
+}
+
 template <class T, int Count, class Pixel>
-[[gnu::always_inline]] inline T mean_of(Pixel pixel) {
+T mean_of(Pixel pixel) {
   if constexpr (std::is_floating_point_v<T>) {
     // Each is divided first, so that the sum cannot overflow.
     const double sum = sum_of<Count>([&](int i) {
@@ -35,16 +63,12 @@ template <class T, int Count, class Pixel>
     const double present = sum_of<Count>([&](int i) { return pixel(i) == pixel(i) ? 1.0 : 0.0; });
     return static_cast<T>(sum / (present / Count));
   } else {
-    using Wide = std::conditional_t<sizeof(T) <= 2, std::int32_t,
-                                    std::conditional_t<sizeof(T) == 4, std::int64_t, __int128>>;
-    constexpr int kShift = std::countr_zero(unsigned{Count});
-    const Wide sum = sum_of<Count>([&](int i) { return Wide{pixel(i)}; });
-    return static_cast<T>((sum + (Count / 2 - 1) + (sum >> kShift & 1)) >> kShift);
+    return rounded_mean<T, Count>(sum_of<Count>([&](int i) { return Wide<T>{pixel(i)}; }));
   }
 }
 
 template <class T, int Count, class Pixel>
-[[gnu::always_inline]] inline T mode_of(Pixel pixel) {
+T mode_of(Pixel pixel) {
   T mode = pixel(0);
   const auto count_of = [&](T value) {
     return sum_of<Count>([&](int i) { return pixel(i) == value ? 1 : 0; });
@@ -61,7 +85,7 @@ template <class T, int Count, class Pixel>
 }
 
 template <class T, int Rows, Summary How>
-void halve_row(T* out, const std::array<const T*, Rows> rows, std::int64_t length,
+void halve_row(T* out, const std::array<const T*, Rows>& rows, std::int64_t length,
                std::int64_t factor) {
   const auto summary_at = [&](std::int64_t left, std::int64_t right) {
     const auto pixel = [&](int i) { return rows[i / 2][i % 2 == 0 ? left : right]; };
@@ -72,14 +96,27 @@ void halve_row(T* out, const std::array<const T*, Rows> rows, std::int64_t lengt
     }
   };
   const std::int64_t pairs = factor == 2 ? length / 2 : 0;
+  if constexpr (How == Summary::Mean && std::is_integral_v<T>) {
+    const T* const first = rows[0];
+    const T* const second = rows[1];
+    const T* const third = rows[Rows - 2];
+    const T* const fourth = rows[Rows - 1];
+#pragma omp simd
+    for (std::int64_t i = 0; i < pairs; ++i) {
+      Wide<T> sum = sum_of_pair(first + 2 * i) + sum_of_pair(second + 2 * i);
+      if (Rows == 4) sum += sum_of_pair(third + 2 * i) + sum_of_pair(fourth + 2 * i);
+      out[i] = rounded_mean<T, 2 * Rows>(sum);
+    }
+  } else {
 #pragma omp simd if (simd : How == Summary::Mean)
-  for (std::int64_t i = 0; i < pairs; ++i) out[i] = summary_at(2 * i, 2 * i + 1);
+    for (std::int64_t i = 0; i < pairs; ++i) out[i] = summary_at(2 * i, 2 * i + 1);
+  }
   for (std::int64_t i = 2 * pairs; i < length; ++i) out[i - pairs] = summary_at(i, i);
 }
 
 template <class T, int Rows, Summary How>
-void halve_planes(const Strided& to, const Strided& from, const Coords& shape,
-                  const Coords& factors) {
+[[gnu::flatten]] void halve_planes(const Strided& to, const Strided& from, const Coords& shape,
+                                   const Coords& factors) {
   const int x = shape.size() - 1;
   const int y = x - 1;
   const int z = x - 2;
@@ -97,10 +134,12 @@ void halve_planes(const Strided& to, const Strided& from, const Coords& shape,
     const std::byte* in = from.at(first).data;
     std::byte* out = to.at(plane).data;
     for (std::int64_t row = 0; row < shape[y]; row += factors[y], out += to.strides[y]) {
+      const std::int64_t below = reach(y, row);
       std::array<const T*, Rows> rows{};
+#pragma GCC unroll 4
       for (int i = 0; i < Rows; ++i) {
-        rows[i] = reinterpret_cast<const T*>(in + row * from.strides[y] + i % 2 * reach(y, row) +
-                                             i / 2 * behind);
+        rows[i] =
+            reinterpret_cast<const T*>(in + row * from.strides[y] + i % 2 * below + i / 2 * behind);
       }
       halve_row<T, Rows, How>(reinterpret_cast<T*>(out), rows, shape[x], factors[x]);
     }
