@@ -95,7 +95,7 @@ def test_scales_units_and_names_of_bands(tmp_path):
     array = cw.open(path)
     assert_same(array, VALUES * 0.5 + 10)
     assert (array.attrs["units"], array.attrs["band_names"]) == ("K", ["red", "green", "blue"])
-    assert "source" in array.attrs["metadata"]
+    assert array.attrs["metadata"] == {"source": "a & b"}
     with rasterio.open(path, "r+") as file:
         file.scales = [1, 2, 3]
     assert_same(cw.open(path), VALUES)

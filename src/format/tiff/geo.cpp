@@ -101,13 +101,20 @@ std::optional<Scalar> no_data_value(std::string_view text, DType dtype) {
   return exactly_as(*real, dtype);
 }
 
-/// For each band, the text of GDAL's item with that role, or `fallback`.
+/// GDAL escapes an item's text, and then again as part of the document.
+std::string text_of(const XmlElement& item) {
+  const XmlElement inner = parse_xml("<text>" + item.text + "</text>");
+  return inner.name.empty() || !inner.children.empty() ? item.text : inner.text;
+}
+
+/// For each band, the text of GDAL's item with that role. Empty if there is none.
 std::vector<std::string> of_each_band(const XmlElement& metadata, std::string_view role,
-                                      std::int64_t bands, const std::string& fallback) {
-  std::vector<std::string> texts(bands, fallback);
+                                      std::int64_t bands) {
+  std::vector<std::string> texts(bands);
   for (const XmlElement& item : metadata.children) {
     const auto band = parse_number<std::size_t>(item.attribute("sample"));
-    if (band && *band < texts.size() && item.attribute("role") == role) texts[*band] = item.text;
+    if (band && *band < texts.size() && item.attribute("role") == role)
+      texts[*band] = text_of(item);
   }
   return texts;
 }
@@ -116,7 +123,7 @@ void add_gdal_metadata(Json& attrs, const XmlElement& metadata, std::int64_t ban
   if (metadata.children.empty() || bands > UINT16_MAX) return;
   const auto numbers_of = [&](std::string_view role, double usual) {
     std::vector<double> numbers;
-    for (const std::string& text : of_each_band(metadata, role, bands, "")) {
+    for (const std::string& text : of_each_band(metadata, role, bands)) {
       numbers.push_back(parse_number<double>(text).value_or(usual));
     }
     return numbers;
@@ -132,13 +139,13 @@ void add_gdal_metadata(Json& attrs, const XmlElement& metadata, std::int64_t ban
     attrs["scale_factor"] = scales[0];
     attrs["add_offset"] = offsets[0];
   }
-  const std::vector<std::string> units = of_each_band(metadata, "unittype", bands, "");
+  const std::vector<std::string> units = of_each_band(metadata, "unittype", bands);
   if (!units[0].empty() && std::ranges::count(units, units[0]) == bands) attrs["units"] = units[0];
-  const std::vector<std::string> names = of_each_band(metadata, "description", bands, "");
+  const std::vector<std::string> names = of_each_band(metadata, "description", bands);
   if (!std::ranges::all_of(names, &std::string::empty)) attrs["band_names"] = names;
   for (const XmlElement& item : metadata.children) {
     if (!item.attribute("sample").empty() || !item.attribute("domain").empty()) continue;
-    attrs["metadata"][item.attribute("name")] = item.text;
+    attrs["metadata"][item.attribute("name")] = text_of(item);
   }
 }
 
