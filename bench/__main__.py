@@ -28,6 +28,7 @@ from . import (
     numerics,
     on_disk,
     operators,
+    pyramid,
     remote,
     scripts,
     serial_share,
@@ -64,6 +65,7 @@ RACES: dict[str, Callable[[Settings], None]] = {
     "more-scripts": scripts.more_scripts,
     "blosc2-io": on_disk.blosc2_io,
     "netcdf": netcdf.netcdf,
+    "pyramid": pyramid.pyramid,
     "s3": remote.s3,
     "collective": collective.collective,
     "pack": compression.pack,
@@ -108,6 +110,8 @@ _PACKAGES = (
     "dask-image",
     "flox",
     "scipy",
+    "tifffile",
+    "imagecodecs",
 )
 
 
