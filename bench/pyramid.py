@@ -59,6 +59,7 @@ def _peer(source: Path, target: Path, threads: int, halve: Callable[[Any], Any])
     import dask.array as da
     import tifffile
     import zarr
+    from zarr.codecs import BloscCodec
 
     def slab(start: int) -> Any:
         pages = dask.delayed(tifffile.imread)(source, key=slice(start, start + _SLAB), maxworkers=1)
@@ -69,7 +70,7 @@ def _peer(source: Path, target: Path, threads: int, halve: Callable[[Any], Any])
         levels.append(halve(levels[-1]))
     group = zarr.create_group(target)
     # Its default, zstd, is slower. This is the codec that chunkwise takes.
-    codec = zarr.codecs.BloscCodec(cname="lz4", clevel=5, shuffle="shuffle")
+    codec = BloscCodec(cname="lz4", clevel=5, shuffle="shuffle")
     arrays = [
         group.create_array(
             str(n),

@@ -17,7 +17,7 @@ __all__ = ["save_pyramid"]
 _T = TypeVar("_T")
 
 
-def _per_axis(given: Any, convert: Callable[[Any], _T]) -> list[_T] | dict[str, _T]:
+def _per_axis(given: Any, convert: Callable[[Any], _T]) -> list[_T] | dict[str | bytes, _T]:
     if isinstance(given, Mapping):
         return {as_text(name, "an axis's name"): convert(value) for name, value in given.items()}
     if given is None:
