@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <tuple>
 #include <type_traits>
 
@@ -58,9 +59,9 @@ T mean_of(Pixel pixel) {
     // Each is divided first, so that the sum cannot overflow.
     const double sum = sum_of<Count>([&](int i) {
       const double value = pixel(i);
-      return (value == value ? value : 0.0) / Count;
+      return (std::isnan(value) ? 0.0 : value) / Count;
     });
-    const double present = sum_of<Count>([&](int i) { return pixel(i) == pixel(i) ? 1.0 : 0.0; });
+    const double present = sum_of<Count>([&](int i) { return std::isnan(pixel(i)) ? 0.0 : 1.0; });
     return static_cast<T>(sum / (present / Count));
   } else {
     return rounded_mean<T, Count>(sum_of<Count>([&](int i) { return Wide<T>{pixel(i)}; }));
