@@ -55,6 +55,10 @@ struct SaveOptions {
   std::string codec{};
   std::optional<Favor> favor{};
   std::optional<int> keep_bits{};
+
+  /// In place of `chunk_shape`, for a rectilinear grid in Zarr v3: the sizes of the chunks along
+  /// each axis. A single size repeats.
+  std::vector<Shape> chunk_sizes{};
 };
 
 /// A stored array, a view or a lazy expression. Copies of a handle name the same array.
