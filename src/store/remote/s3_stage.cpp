@@ -9,6 +9,7 @@
 
 #include "base/fail.hpp"
 #include "store/background.hpp"
+#include "store/key_order.hpp"
 #include "store/memory_store.hpp"
 #include "store/remote/lease.hpp"
 
@@ -17,25 +18,6 @@ namespace chunkwise::internal {
 namespace {
 
 using Keys = std::vector<std::string>;
-
-/// Whether readers take the key as a sign that an array or a group is there.
-bool is_entrance(std::string_view key) {
-  const std::string name = last_part(key);
-  return name == "zarr.json" || name == ".zarray" || name == ".zgroup" || name == ".zmetadata" ||
-         name == "chunks.b2frame";
-}
-
-bool is_metadata(std::string_view key) { return is_entrance(key) || last_part(key) == ".zattrs"; }
-
-/// In the order in which they are to appear: values, then entrances from the deepest up.
-std::vector<Keys> in_waves(const Keys& keys) {
-  std::map<std::ptrdiff_t, Keys> by_rank;
-  for (const std::string& key : keys) {
-    by_rank[is_entrance(key) ? -std::ranges::count(key, '/') : PTRDIFF_MIN].push_back(key);
-  }
-  const auto waves = std::views::values(by_rank);
-  return {waves.begin(), waves.end()};
-}
 
 void for_each_key(const Keys& keys, const std::function<void(const std::string&)>& job) {
   for_each_concurrently(keys.size(), [&](std::size_t i) { job(keys[i]); });
