@@ -36,6 +36,7 @@ LOSSLESS = {
     "lz4,delta,noshuffle": {"filters": [Filter.DELTA]},
     "lz4,bytedelta": {"filters": [Filter.SHUFFLE, Filter.BYTEDELTA]},
     "lz4,ndcell=4": {"filters": [Filter.NDCELL, Filter.SHUFFLE], "filters_meta": [4, 0]},
+    "blizz": {"codec": Codec.BLIZZ, "filters": [], "splitmode": SplitMode.NEVER_SPLIT},
     "ndlz=4": {"codec": Codec.NDLZ, "codec_meta": 4, "splitmode": SplitMode.ALWAYS_SPLIT},
     "none": {"clevel": 0},
 }

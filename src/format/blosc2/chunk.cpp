@@ -36,6 +36,8 @@ std::uint8_t codec_of(int format, std::uint8_t user_codec) {
       return BLOSC_ZLIB;
     case BLOSC_ZSTD_FORMAT:
       return BLOSC_ZSTD;
+    case BLOSC_BLIZZ_FORMAT:
+      return BLOSC_BLIZZ;
     case BLOSC_UDCODEC_FORMAT:
       return user_codec;
     default:

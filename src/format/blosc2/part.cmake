@@ -15,7 +15,7 @@ execute_process(
     "from importlib.util import find_spec; print(*find_spec('blosc2').submodule_search_locations)"
   OUTPUT_VARIABLE blosc2_package OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 list(APPEND CMAKE_PREFIX_PATH ${blosc2_package})
-pkg_check_modules(blosc2 REQUIRED blosc2>=3)
+pkg_check_modules(blosc2 REQUIRED blosc2>=3.10)
 target_include_directories(chunkwise_format SYSTEM PRIVATE ${blosc2_INCLUDE_DIRS})
 find_library(BLOSC2_LIBRARY NAMES libblosc2.a blosc2 HINTS ${blosc2_LIBRARY_DIRS} REQUIRED)
 if(NOT BLOSC2_LIBRARY MATCHES "[.]a$")

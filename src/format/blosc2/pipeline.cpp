@@ -40,6 +40,7 @@ constexpr auto kCodecs = std::to_array<Known>({
     {"lz4hc",    BLOSC_LZ4HC},
     {"blosclz",  BLOSC_BLOSCLZ},
     {"zlib",     BLOSC_ZLIB},
+    {"blizz",    BLOSC_BLIZZ},
     {"ndlz",     BLOSC_CODEC_NDLZ,                   4,   8},
     {"zfp_acc",  BLOSC_CODEC_ZFP_FIXED_ACCURACY,  -128, 127, Takes::Floats},
     {"zfp_prec", BLOSC_CODEC_ZFP_FIXED_PRECISION,    1,  64, Takes::Floats},
@@ -103,9 +104,14 @@ Step parse_step(std::span<const Known> table, std::string_view word, std::string
 bool is_shuffle(Step filter) { return filter.id == BLOSC_SHUFFLE || filter.id == BLOSC_BITSHUFFLE; }
 bool is_bytedelta(Step filter) { return filter.id == BLOSC_FILTER_BYTEDELTA; }
 
-/// The split mode that a codec needs, if any: ZFP takes whole values, and NDLZ a plane of bytes.
+/// ZFP and Blizz take whole values, unshuffled. Blizz chooses filters of its own.
+bool takes_values(const Blosc2Pipeline& pipeline) {
+  return pipeline.is_zfp() || pipeline.codec.id == BLOSC_BLIZZ;
+}
+
+/// The split mode that a codec needs, if any. NDLZ takes a plane of bytes.
 std::optional<Split> needed_split(const Blosc2Pipeline& pipeline) {
-  if (pipeline.is_zfp()) return Split::Never;
+  if (takes_values(pipeline)) return Split::Never;
   return pipeline.codec.id == BLOSC_CODEC_NDLZ ? std::optional(Split::Always) : std::nullopt;
 }
 
@@ -137,7 +143,7 @@ Blosc2Pipeline parse_words(std::string_view words, DType dtype) {
   }
 
   std::vector<Step> filters;
-  bool adds_shuffle = !pipeline.is_zfp();
+  bool adds_shuffle = !takes_values(pipeline);
   while (!words.empty()) {
     const std::string_view word = take_until(words, ',');
     if (word == "dict") {
@@ -158,7 +164,9 @@ Blosc2Pipeline parse_words(std::string_view words, DType dtype) {
   }
   std::ranges::copy_backward(filters, pipeline.filters.end());
 
-  if (pipeline.is_zfp() && !filters.empty()) fail<ValueError>("ZFP takes no filter");
+  if (takes_values(pipeline) && !filters.empty()) {
+    fail<ValueError>("{} takes no filter", pipeline.is_zfp() ? "ZFP" : "blizz");
+  }
   pipeline.split = needed_split(pipeline).value_or(pipeline.split);
   const std::uint8_t codec = pipeline.codec.id;
   if (pipeline.dictionary && codec != BLOSC_ZSTD && codec != BLOSC_LZ4 && codec != BLOSC_LZ4HC) {
@@ -220,7 +228,7 @@ std::string pipeline_name(const Blosc2Pipeline& pipeline) {
   }
   const auto shuffles = std::ranges::count_if(filters, is_shuffle);
   const auto usual_place = std::ranges::find_if(filters, is_bytedelta);
-  if (!pipeline.is_zfp()) {
+  if (!takes_values(pipeline)) {
     if (shuffles == 0) {
       filters.push_back({BLOSC_NOFILTER});
     } else if (shuffles == 1 && usual_place != filters.begin() &&
