@@ -11,6 +11,8 @@
 #include "codec/coders/checksums.hpp"
 #include "codec/coders/compressors.hpp"
 #include "codec/coders/filters.hpp"
+#include "codec/coders/lzma.hpp"
+#include "codec/coders/recoding.hpp"
 #include "codec/coders/strings.hpp"
 #include "codec/coders/value_filters.hpp"
 #include "codec/coders/zfp.hpp"
@@ -24,6 +26,22 @@ namespace {
 void add_delta(const Json& /*config*/, PartialChain& chain) {
   if (chain.layout.dtype == string_) fail<DataError>("the delta filter is not for strings");
   chain.stages.filters.push_back(make_delta());
+}
+
+template <FilterPtr (*kMake)(const Json&, DType)>
+void add_recoding(const Json& config, PartialChain& chain) {
+  const FilterPtr& filter = chain.stages.filters.emplace_back(kMake(config, chain.layout.dtype));
+  const BlockLayout one{{}, chain.layout.dtype};
+  chain.layout = filter->encoded_layout(chain.layout);
+  // It pads the blocks at the edge, and stands for the absent blocks of a shard.
+  Bytes fill(chain.layout.dtype.itemsize());
+  try {
+    filter->encode(one, {static_cast<const std::byte*>(chain.fill_value.bytes()), one.bytes()},
+                   fill);
+  } catch (const ValueError& error) {
+    fail<DataError>("the fill value cannot be stored: {}", error.what());
+  }
+  chain.fill_value = Scalar::from_bytes(chain.layout.dtype, fill.data());
 }
 
 void add_bytes(const Json& config, PartialChain& chain) {
@@ -173,6 +191,8 @@ void add_bz2(const Json& config, PartialChain& chain) {
   chain.append(make_bzip2(integer_member(config, "level", 1, 9, 1)));
 }
 
+void add_lzma(const Json& config, PartialChain& chain) { chain.append(make_lzma(config)); }
+
 template <Checksum Sum, bool UsuallyAtStart>
 void add_checksum(const Json& config, PartialChain& chain) {
   const std::string place = string_member(config, "location", UsuallyAtStart ? "start" : "end");
@@ -185,6 +205,8 @@ void add_checksum(const Json& config, PartialChain& chain) {
 void declare_all(const Json& codecs, CodecTraits& traits);
 
 void memory_only(const Json& /*config*/, CodecTraits& traits) { traits.is_memory_only = true; }
+
+void lossy(const Json& /*config*/, CodecTraits& traits) { traits.is_lossy = true; }
 
 void stores_text(const Json& /*config*/, CodecTraits& traits) { traits.stores_text = true; }
 
@@ -203,6 +225,8 @@ using enum CodecInfo::Kind;
 constexpr auto kCodecs = std::to_array<CodecInfo>({
     {kTranspose,                   Filter,     true,  add_transpose},
     {"chunkwise.delta",            Filter,     true,  add_delta,     memory_only},
+    {kScaleOffset,                 Filter,     true,  add_recoding<make_scale_offset>, lossy},
+    {kCastValue,                   Filter,     true,  add_recoding<make_cast_value>,   lossy},
     {"bytes",                      Serializer, true,  add_bytes},
     {kVlenUtf8,                    Serializer, false, add_vlen_utf8, stores_text},
     {"chunkwise.pack",             Serializer, false, add_pack},
@@ -226,6 +250,7 @@ constexpr auto kCodecs = std::to_array<CodecInfo>({
     {"numcodecs.zlib",             OnBytes,    false, add_zlib},
     {"numcodecs.lz4",              OnBytes,    false, add_lz4},
     {"numcodecs.bz2",              OnBytes,    false, add_bz2},
+    {"numcodecs.lzma",             OnBytes,    false, add_lzma},
     {"numcodecs.crc32",            OnBytes,    false, add_checksum<Checksum::Crc32, true>},
     {"numcodecs.crc32c",           OnBytes,    false, add_checksum<Checksum::Crc32c, false>},
     {"numcodecs.adler32",          OnBytes,    false, add_checksum<Checksum::Adler32, true>},
@@ -233,24 +258,36 @@ constexpr auto kCodecs = std::to_array<CodecInfo>({
 });
 // clang-format on
 
+constexpr std::array kLosslessElsewhere{"numcodecs.pcodec", "numcodecs.jenkins_lookup3"};
+
 void declare_all(const Json& codecs, CodecTraits& traits) {
   for (const Json& codec : codecs) {
-    const CodecInfo& info = find_codec(extension_name(codec));
-    if (info.kind == OnValues && traits.read_only_filter.empty()) {
-      traits.read_only_filter = info.name;
+    const std::string name = extension_name(codec);
+    const CodecInfo* info = find_codec(name);
+    if (info == nullptr) {
+      // Another library's codec declares nothing.
+      if (std::ranges::count(kLosslessElsewhere, name) == 0) traits.is_lossy = true;
+      continue;
     }
-    if (info.declare != nullptr) info.declare(extension_configuration(codec), traits);
+    if (info->kind == OnValues && traits.read_only_filter.empty()) traits.read_only_filter = name;
+    if (info->declare != nullptr) info->declare(extension_configuration(codec), traits);
   }
 }
 
 }  // namespace
 
-const CodecInfo& find_codec(std::string_view name) {
+const CodecInfo* find_codec(std::string_view name) {
   const auto* found = std::ranges::find(kCodecs, name, &CodecInfo::name);
-  if (found != kCodecs.end()) return *found;
+  return found != kCodecs.end() ? found : nullptr;
+}
+
+void fail_unknown_codec(std::string_view name) {
   std::string known;
   for (const CodecInfo& info : kCodecs) known.append(known.empty() ? "" : ", ").append(info.name);
-  fail<DataError>("unsupported codec '{}'; the supported ones are {}", name, known);
+  fail<DataError>(
+      "unsupported codec '{}'; the supported ones are {}, and in Python those for numbers that "
+      "numcodecs or zarr-python have",
+      name, known);
 }
 
 CodecTraits traits_of_list(const Json& codecs) {

@@ -13,12 +13,16 @@ namespace chunkwise::internal {
 inline constexpr std::string_view kNumcodecsPrefix = "numcodecs.";
 inline constexpr std::string_view kSharding = "sharding_indexed";
 inline constexpr std::string_view kTranspose = "transpose";
+inline constexpr std::string_view kScaleOffset = "scale_offset";
+inline constexpr std::string_view kCastValue = "cast_value";
 
 /// A chain so far, and the layout of the values that its next stage gets.
 struct PartialChain {
   Stages stages;
   BlockLayout layout;
   Scalar fill_value;
+  /// Whether the next stage gets the bytes of values of that layout, with nothing compressed.
+  bool has_values = true;
 
   /// Adds a stage that takes bytes.
   void append(ByteCodecPtr codec) { stages.byte_codecs.push_back(std::move(codec)); }
@@ -45,8 +49,11 @@ struct CodecInfo {
   void (*declare)(const Json& config, CodecTraits& traits) = nullptr;
 };
 
-/// Throws a DataError that lists the known codecs if there is none of that name.
-const CodecInfo& find_codec(std::string_view name);
+/// Null if the engine has no codec of that name.
+const CodecInfo* find_codec(std::string_view name);
+
+/// Throws a DataError that lists the known codecs.
+[[noreturn]] void fail_unknown_codec(std::string_view name);
 
 /// The traits of a list of codec objects. Throws DataError if it is malformed.
 CodecTraits traits_of_list(const Json& codecs);

@@ -1,4 +1,5 @@
-pkg_check_modules(compressors REQUIRED IMPORTED_TARGET blosc libzstd liblz4 libdeflate libisal)
+pkg_check_modules(compressors REQUIRED IMPORTED_TARGET blosc libzstd liblz4 libdeflate libisal
+  liblzma)
 find_library(ZFP_LIBRARY zfp REQUIRED)
 find_package(BZip2 REQUIRED)
 target_link_libraries(chunkwise_codec

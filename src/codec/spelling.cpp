@@ -23,12 +23,13 @@ struct Compressor {
   std::string_view zarr_name;
   int usual_level;
   int top_level;
+  std::string_view level_key = "level";
 
   [[nodiscard]] bool is_blosc() const { return zarr_name == "blosc"; }
 };
 
 // clang-format off
-constexpr std::array<Compressor, 7> kCompressors{{
+constexpr std::array<Compressor, 8> kCompressors{{
     {"lz4",        "blosc", 5, 9},
     {"zstd",       "blosc", 5, 9},
     {"lz4hc",      "blosc", 5, 9},
@@ -36,6 +37,7 @@ constexpr std::array<Compressor, 7> kCompressors{{
     {"zlib",       "blosc", 5, 9},
     {"gzip",       "gzip",  5, 9},
     {"plain-zstd", "zstd",  0, 22},
+    {"lzma",       "numcodecs.lzma", 6, 9, "preset"},
 }};
 // clang-format on
 
@@ -119,8 +121,8 @@ std::string compressor_codecs(std::string_view name, DType dtype) {
   }
   if (!found->is_blosc()) {
     if (filter) fail<ValueError>("codec '{}': {} takes no filter", name, base);
-    return fmt::format(R"({},{{"name":"{}","configuration":{{"level":{}{}}}}})",
-                       plain_serializer(dtype), found->zarr_name, level,
+    return fmt::format(R"({},{{"name":"{}","configuration":{{"{}":{}{}}}}})",
+                       plain_serializer(dtype), found->zarr_name, found->level_key, level,
                        found->zarr_name == "zstd" ? R"(,"checksum":false)" : "");
   }
   const bool delta = filter == "delta";
@@ -169,8 +171,11 @@ std::optional<std::string> compressor_name(const Json& codec, bool delta) {
            (!compressor.is_blosc() || compressor.name == string_member(config, "cname", "lz4"));
   });
   if (found == kCompressors.end()) return std::nullopt;
-  const int level = integer_member(config, found->is_blosc() ? "clevel" : "level", INT32_MIN,
-                                   INT32_MAX, found->usual_level);
+  const std::string_view key = found->is_blosc() ? "clevel" : found->level_key;
+  // LZMA's "extreme" presets have the top bit set.
+  if (const Json* given = find_member(config, key); given != nullptr && *given > INT32_MAX)
+    return {};
+  const int level = integer_member(config, key, INT32_MIN, INT32_MAX, found->usual_level);
   const std::string filter = found->is_blosc() ? string_member(config, "shuffle", "noshuffle") : "";
   if (level < 0 || (delta && filter != "shuffle")) return std::nullopt;
   std::string name(found->name);

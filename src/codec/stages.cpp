@@ -65,7 +65,10 @@ class Chain final : public Codec {
 
   [[nodiscard]] std::size_t scratch_bytes(const BlockLayout& layout) const override {
     const BlockLayout serial = layout_before(stages_.filters.size(), layout);
-    std::size_t bytes = stages_.filters.size() * layout.bytes();
+    std::size_t bytes = 0;
+    for (std::size_t i = 1; i <= stages_.filters.size(); ++i) {
+      bytes += layout_before(i, layout).bytes();
+    }
     if (stages_.serializer) bytes += stages_.serializer->scratch_bytes(serial);
     for (std::size_t i = 0; i < stages_.byte_codecs.size(); ++i) {
       if (needs_own_room(i)) bytes += bound_before(i, serial);
@@ -82,8 +85,8 @@ class Chain final : public Codec {
     for (const FilterPtr& filter : stages_.filters) {
       const bool is_last =
           &filter == &stages_.filters.back() && !stages_.serializer && compressors_ == 0;
-      const MutableBytes filtered =
-          is_last ? encoded.first(bytes.size()) : scratch.take(bytes.size());
+      const std::size_t size = filter->encoded_layout(serial).bytes();
+      const MutableBytes filtered = is_last ? encoded.first(size) : scratch.take(size);
       filter->encode(serial, bytes, filtered);
       serial = filter->encoded_layout(serial);
       bytes = filtered;
@@ -112,7 +115,7 @@ class Chain final : public Codec {
               Scratch& scratch) const override {
     const Scratch::Frame frame(scratch);
     const auto room_before = [&](std::size_t filter) {
-      return filter == 0 ? block : scratch.take(block.size());
+      return filter == 0 ? block : scratch.take(layout_before(filter, layout).bytes());
     };
     ByteView values = deserialize(layout_before(stages_.filters.size(), layout), encoded,
                                   room_before(stages_.filters.size()), scratch);

@@ -10,7 +10,7 @@
 
 namespace chunkwise::internal {
 
-/// Rearranges or recodes a block's values, keeping their number and type. Immutable.
+/// Rearranges or recodes a block's values, keeping their number. Immutable.
 class Filter {
  public:
   virtual ~Filter() = default;

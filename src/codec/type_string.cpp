@@ -1,6 +1,7 @@
 #include "codec/type_string.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <nlohmann/json.hpp>
 
 #include "base/dtypes.hpp"
@@ -50,6 +51,14 @@ std::string type_string(StoredType type) {
                      kLetterOfKind[static_cast<std::size_t>(dtype.kind())],
                      dtype.is_text() ? name.substr(1) : std::to_string(dtype.itemsize()),
                      name.substr(std::min(name.find('['), name.size())));
+}
+
+std::optional<Scalar> float_from_hex(std::string_view text, DType dtype) {
+  if (!text.starts_with("0x") || text.size() != 2 + 2 * dtype.itemsize()) return std::nullopt;
+  std::uint64_t bits = 0;
+  const char* end = text.data() + text.size();
+  if (std::from_chars(text.data() + 2, end, bits, 16).ptr != end) return std::nullopt;
+  return Scalar::from_bytes(dtype, &bits);
 }
 
 }  // namespace chunkwise::internal

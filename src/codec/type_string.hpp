@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -24,5 +25,8 @@ StoredType type_member(const Json& object, std::string_view key);
 
 /// Such as "<f4" and "|S3"; "|O" for `string_`.
 std::string type_string(StoredType type);
+
+/// The float whose bits Zarr spells as in "0x7fc00000". Empty for any other text.
+std::optional<Scalar> float_from_hex(std::string_view text, DType dtype);
 
 }  // namespace chunkwise::internal

@@ -106,8 +106,9 @@ void set_v2_fields(Json& array, const Json& codecs, DType dtype) {
     } else if (name == "transpose" && array["order"] == "C" &&
                config["order"] == reversed_axes(static_cast<int>(config["order"].size()))) {
       array["order"] = "F";
-    } else if (name == "transpose" || name == "sharding_indexed" ||
-               name.starts_with("chunkwise.") || (name == "numcodecs.zfpy" && codecs.size() > 1)) {
+    } else if (name == "transpose" || name == kSharding || name == kScaleOffset ||
+               name == kCastValue || name.starts_with("chunkwise.") ||
+               (name == "numcodecs.zfpy" && codecs.size() > 1)) {
       fail<ValueError>("Zarr v2 cannot store the codec '{}' here; use another, or format=\"zarr3\"",
                        name);
     } else {

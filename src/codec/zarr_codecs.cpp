@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "codec/bridged.hpp"
 #include "codec/catalogue.hpp"
 #include "codec/coders/filters.hpp"
 #include "codec/json.hpp"
@@ -66,6 +67,24 @@ const Json& checked_list(const Json& codecs) {
   return codecs;
 }
 
+bool is_plain_bytes(const Json& codec) {
+  return extension_name(codec) == "bytes" &&
+         string_member(extension_configuration(codec), "endian", "little") == "little";
+}
+
+void check_place(const Json& codec, const CodecInfo& info, bool serialized,
+                 const PartialChain& chain) {
+  if (info.kind == Kind::OnValues) return;
+  if (serialized != (info.kind == Kind::OnBytes)) {
+    fail<DataError>("codec '{}' must come {} the one that turns values into bytes, such as 'bytes'",
+                    info.name, serialized ? "before or in place of" : "after");
+  }
+  // numcodecs' filters run on the values' bytes, so nothing may come between the two.
+  if (!serialized && !chain.stages.byte_codecs.empty() && !is_plain_bytes(codec)) {
+    fail<DataError>("codec {} is unsupported after a filter of numcodecs", excerpt(codec));
+  }
+}
+
 CodecPtr build(const Json& codecs, const Coords& shape, const Scalar& fill_value, bool fixed_size) {
   PartialChain chain{{}, {shape, fill_value.dtype()}, fill_value};
   if (std::cmp_greater(chain.layout.bytes(), kMaxBlockBytes)) {
@@ -76,30 +95,28 @@ CodecPtr build(const Json& codecs, const Coords& shape, const Scalar& fill_value
   for (const Json& codec : checked_list(codecs)) {
     const std::string name = extension_name(codec);
     const Json& config = extension_configuration(codec);
-    const CodecInfo& info = find_codec(name);
-    const bool on_values = info.kind == Kind::OnValues;
-    if (!on_values && serialized != (info.kind == Kind::OnBytes)) {
-      fail<DataError>(
-          "codec '{}' must come {} the one that turns values into bytes, such as 'bytes'", name,
-          serialized ? "before or in place of" : "after");
+    const CodecInfo* info = find_codec(name);
+    if (info != nullptr) {
+      check_place(codec, *info, serialized, chain);
+      info->add(config, chain);
     }
-    if (fixed_size && !info.fixed_size) {
+    const Kind kind =
+        info != nullptr ? info->kind : add_bridged_codec(name, config, serialized, chain);
+    if (fixed_size && (info == nullptr || !info->fixed_size)) {
       fail<DataError>("codec '{}' cannot encode a shard index, whose size is fixed", name);
     }
-    // numcodecs' filters run on the values' bytes, so nothing may come between the two.
-    if (!serialized && !on_values && !chain.stages.byte_codecs.empty() &&
-        (name != "bytes" || string_member(config, "endian", "little") != "little")) {
-      fail<DataError>("codec {} is unsupported after a filter of numcodecs", excerpt(codec));
+    if (kind == Kind::Serializer || kind == Kind::OnBytes) {
+      serialized = true;
+      chain.has_values = is_plain_bytes(codec);
     }
-    if (!on_values) serialized = info.kind != Kind::Filter;
-    info.add(config, chain);
   }
   if (!serialized)
     fail<DataError>("the codecs lack one that turns values into bytes, as 'bytes' does");
   return make_chain(std::move(chain.stages));
 }
 
-/// A sharding codec with only transposes before it and nothing after, so that ranges can be read.
+/// A sharding codec with nothing after it, and before it only what moves or recodes single values,
+/// so that ranges can be read.
 struct Sharding {
   Coords axes;  ///< The array's axes in the order in which the shard has them.
   Coords block_shape;
@@ -114,6 +131,7 @@ std::optional<Sharding> find_sharding(const Json& codecs, int rank) {
       axes = permute(axes, transpose_order(config, rank));
       continue;
     }
+    if (name == kScaleOffset || name == kCastValue) continue;
     if (name != kSharding || position + 1 != codecs.size()) break;
     const Coords inner = coords_member(config, "chunk_shape", 1);
     if (inner.size() != rank) {
@@ -157,7 +175,7 @@ ChunkEncoding chunk_encoding(std::string_view codecs, const Coords& chunk_shape,
     encoding.block_shape = sharding->block_shape;
     encoding.index = shard_index(config, permute(chunk_shape, sharding->axes));
     encoding.index_axes = sharding->axes;
-    // Transposing a shard transposes each of its blocks.
+    // Filtering a shard in such a way filters each of its blocks.
     list.erase(list.size() - 1);
     for (const Json& codec : checked_list(required_member(config, "codecs"))) list.push_back(codec);
   }

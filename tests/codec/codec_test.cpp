@@ -56,7 +56,7 @@ class LosslessCodec : public testing::TestWithParam<const char*> {};
 INSTANTIATE_TEST_SUITE_P(
     All, LosslessCodec,
     testing::Values("none", "pack", "lz4", "lz4:0", "zstd:1", "zstd:2,bitshuffle", "lz4,noshuffle",
-                    "lz4,delta", "blosclz", "gzip:1", "gzip:0", "plain-zstd",
+                    "lz4,delta", "blosclz", "gzip:1", "gzip:0", "plain-zstd", "lzma:1",
                     R"(["bytes","crc32c","zstd","gzip","crc32c"])",
                     R"([{"name":"transpose","configuration":{"order":[1,2,0]}},)"
                     R"({"name":"bytes","configuration":{"endian":"big"}},"crc32c"])",
@@ -260,8 +260,9 @@ TEST(Spelling, ANameComesBackFromItsList) {
 }
 
 TEST(Spelling, MistakesAreNamed) {
-  EXPECT_THAT([] { codec_list_for("lzma", float32, false); },
-              ThrowsMessage<ValueError>(testing::AllOf(HasSubstr("lzma"), HasSubstr("lz4, zstd"))));
+  EXPECT_THAT(
+      [] { codec_list_for("brotli", float32, false); },
+      ThrowsMessage<ValueError>(testing::AllOf(HasSubstr("brotli"), HasSubstr("lz4, zstd"))));
   for (const char* name : {"zstd:10", "zstd:", "lz4:x", "gzip,shuffle", "lz4,", "zfp",
                            "zfp:rate=-1", "zfp:accuracy=nan", "pack:1"}) {
     EXPECT_THROW(codec_list_for(name, float32, false), ValueError) << name;

@@ -72,7 +72,7 @@ def test_a_blosc_codec_object_suits_the_dtype_as_in_zarr_python(tmp_path, given,
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"codec": "lzma"}, "lzma.*pack.*lz4.*zstd"),
+        ({"codec": "brotli"}, "brotli.*pack.*lz4.*zstd"),
         ({"codec": "zstd:10"}, "0 to 9"),
         ({"codec": "zstd,delta"}, "memory only"),
         ({"codec": "zfp:rate=99"}, "rate"),

@@ -129,7 +129,7 @@ def test_a_cut_chunk_is_named(tmp_path, codec):
         ({"dtype": [["a", "<f4"]]}, "unsupported dtype"),
         ({"fill_value": [1, 2]}, "fill value"),
         ({"filters": {"id": "delta"}}, "must be a list"),
-        ({"compressor": {"id": "lzma"}}, "lzma"),
+        ({"compressor": {"id": "brotli"}}, "brotli"),
         ({"dimension_separator": "../"}, "separator"),
     ],
 )

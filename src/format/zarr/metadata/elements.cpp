@@ -1,6 +1,5 @@
 #include "format/zarr/metadata/elements.hpp"
 
-#include <charconv>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -9,6 +8,7 @@
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
 #include "base/times.hpp"
+#include "codec/type_string.hpp"
 #include "format/conventions/fill_attribute.hpp"
 
 namespace chunkwise::internal {
@@ -36,20 +36,12 @@ DType text_type(std::string_view name, const Json& config) {
   return DType::unicode(bytes / 4);
 }
 
-std::optional<Scalar> from_hex(std::string_view text, DType dtype) {
-  if (!text.starts_with("0x") || text.size() != 2 + 2 * dtype.itemsize()) return std::nullopt;
-  std::uint64_t bits = 0;
-  const char* end = text.data() + text.size();
-  if (std::from_chars(text.data() + 2, end, bits, 16).ptr != end) return std::nullopt;
-  return Scalar::from_bytes(dtype, &bits);
-}
-
 std::optional<Scalar> real_value(const Json& json, DType dtype) {
   if (const auto value = json.is_boolean() ? json.get<bool>() : json_number(json)) {
     return dtype.is_float() ? value->cast(dtype) : exactly_as(*value, dtype);
   }
   if (!json.is_string() || !dtype.is_float()) return std::nullopt;
-  return from_hex(json.get_ref<const std::string&>(), dtype);
+  return float_from_hex(json.get_ref<const std::string&>(), dtype);
 }
 
 std::optional<Scalar> complex_value(const Json& json, DType dtype) {
