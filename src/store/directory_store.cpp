@@ -285,7 +285,10 @@ FileStage::FileStage(StorePtr store, std::string key)
   hidden_ = make_scratch_folder(temporary_root());
   folder_ = hidden_->path() + "/private";
   if (mkdir(folder_.c_str(), S_IRWXU) != 0) fail_io("create", folder_, errno);
-  guarded_ = store_->guarding({key_});
+  if (store_->traits().holds_only_nodes) {
+    fail<ValueError>("cannot write {}: its store holds only Zarr v3", store_->describe(key_));
+  }
+  guarded_ = store_->traits().is_shared ? store_->guarding({key_}) : store_;
   had_value_ = guarded_->open_for(key_, {1}) != nullptr;
 }
 

@@ -86,8 +86,16 @@ class Stage {
 
 /// The part of a value that is read first: up to `size` bytes at one end.
 struct FirstRead {
+  /// What the caller goes on to need. It matters to a store that tells sizes only when asked.
+  enum class Then : std::uint8_t {
+    Size,    ///< The value's size, and perhaps some ranges.
+    Whole,   ///< All of the value.
+    Ranges,  ///< Ranges that the first part names. `Value::size` may then be any upper bound.
+  };
+
   std::uint64_t size;
   bool at_end = false;
+  Then then = Then::Size;
 };
 
 struct ListedKey {
@@ -111,6 +119,11 @@ struct StoreTraits {
   bool has_latency = false;
   /// Whether a server may refuse a listing or an absent key, and still serve the keys that it has.
   bool may_refuse = false;
+  /// Whether `list_all` gives no sizes, and may take as long for a few keys as for all.
+  bool lists_coarsely = false;
+  /// Whether it is a database of Zarr v3 nodes, as Icechunk is. It holds no other keys and no
+  /// consolidated metadata, and takes a chunk only if its array's stored shape reaches there.
+  bool holds_only_nodes = false;
 };
 
 /// Bytes under keys such as "u/c/0/1". Thread-safe. Failures throw IoError, and a key that

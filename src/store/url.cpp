@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "base/parsing.hpp"
+#include "store/bridge/bridge.hpp"
 #include "store/remote/stores.hpp"
 
 namespace chunkwise::internal {
@@ -21,9 +22,9 @@ struct Scheme {
 };
 
 constexpr std::array kSchemes = {
-    Scheme{"http", open_http_url},
-    Scheme{"https", open_http_url},
-    Scheme{"s3", open_s3_url, true},
+    Scheme{"http", open_http_url},    Scheme{"https", open_http_url},
+    Scheme{"s3", open_s3_url, true},  Scheme{"gs", open_gs_url, true},
+    Scheme{"gcs", open_gs_url, true}, Scheme{kMountScheme, open_mounted_url, true},
 };
 
 const Scheme* find_scheme(std::string_view name) {
@@ -72,16 +73,26 @@ void check_not_mangled_url(std::string_view path) {
                    path.substr(0, colon));
 }
 
+std::pair<std::string, std::string> split_plain_url(const std::string& url) {
+  const std::string rest = url.substr(url.find(kAfterScheme) + kAfterScheme.size());
+  const std::string host = rest.substr(0, rest.find('/'));
+  std::string key = rest.substr(std::min(rest.size(), host.size() + 1));
+  while (key.ends_with('/')) key.pop_back();
+  check_prefix(key);
+  return {host, key};
+}
+
 StoreAndKey open_url(const std::string& url) {
   const Scheme* scheme = find_scheme(scheme_of(url));
   if (scheme == nullptr) {
-    std::string kinds;
-    for (const Scheme& known : kSchemes) {
-      if (!kinds.empty()) kinds += &known == &kSchemes.back() ? " and " : ", ";
-      kinds.append(known.name).append(kAfterScheme);
+    // Such a store is named by its URL in messages and pickles.
+    if (without_secrets(url).size() == url.size()) {
+      if (std::optional<StoreAndKey> bridged = open_bridged_url(url)) return std::move(*bridged);
     }
-    fail<ValueError>("cannot use {}: the supported kinds of URL are {}", without_secrets(url),
-                     kinds);
+    fail<ValueError>(
+        "cannot use {}: the supported kinds of URL are http://, https://, s3:// and gs://. The "
+        "Python package opens others through fsspec",
+        without_secrets(url));
   }
   const std::string rest = url.substr(scheme->name.size() + kAfterScheme.size());
   if (!scheme->has_plain_key && has_unclear_host(rest)) {

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "store/store.hpp"
 
@@ -19,6 +20,10 @@ struct StoreAndKey {
   StorePtr store;
   std::string key;
 };
+
+/// The host and the key of a URL in which all that follows the host is the key, as it is. Throws
+/// ValueError if that is no key.
+std::pair<std::string, std::string> split_plain_url(const std::string& url);
 
 /// The store is the whole server or bucket. Reads the environment, but makes no request. Throws
 /// ValueError for a URL or a setting that cannot be used.

@@ -18,6 +18,7 @@ def no_outside_settings(monkeypatch):
     with Proxy(upstream_port=None) as unused:
         for name, value in servers.s3_environment(unused.url).items():
             monkeypatch.setenv(name, value)
+        monkeypatch.setenv("STORAGE_EMULATOR_HOST", unused.url)
         with cw.config(threads=2):
             yield
         assert not unused.requests

@@ -313,8 +313,9 @@ def test_mistakes_are_named(web, monkeypatch):
     for name in ("b.zarr", "b.zip", "b.npy"):
         with pytest.raises(ValueError, match="read-only"):
             cw.asarray(VALUES).save(f"{web.url}/{name}")
-    with pytest.raises(ValueError, match="http://, https:// and s3://"):
-        cw.open("gs://bucket/a.zarr")
+    with pytest.raises(ValueError, match="Protocol not known"):
+        cw.open("nowhere://bucket/a.zarr")
+    assert "s3:// and gs://" in run_cli("info", "nowhere://bucket/a.zarr", status=1).stderr
     with pytest.raises(ValueError, match="pass it as text"):
         cw.open(Path(url))
     with pytest.raises(OSError) as caught:

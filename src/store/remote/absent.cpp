@@ -11,5 +11,6 @@ StoreAndKey open_http_url(const std::string& url) {
 }
 
 StoreAndKey open_s3_url(const std::string& url) { return open_http_url(url); }
+StoreAndKey open_gs_url(const std::string& url) { return open_http_url(url); }
 
 }  // namespace chunkwise::internal

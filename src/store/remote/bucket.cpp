@@ -52,14 +52,15 @@ bool Bucket::is_conflict(const HttpResponse& response) {
          code == "ConditionalRequestConflict" || code == "NoSuchKey" || code == "NoSuchUpload";
 }
 
-Bucket::Bucket(std::string name, AwsSettings settings)
+Bucket::Bucket(std::string name, AwsSettings settings, Service service)
     : name_(std::move(name)),
       settings_(std::move(settings)),
+      service_(service),
       client_(settings_.certificates),
       region_(settings_.region) {}
 
 std::string Bucket::describe(const std::string& key) const {
-  return join_key("s3://" + name_, key);
+  return join_key((service_ == Service::Google ? "gs://" : "s3://") + name_, key);
 }
 
 std::string Bucket::identify(const std::string& key) const {
@@ -73,10 +74,15 @@ std::unique_ptr<Value> Bucket::open(const std::string& key, FirstRead first,
     const Purpose purpose{"read", self->describe(key)};
     HttpResponse response = self->send(request, key, {}, purpose);
     if (response.status == 200 || response.status == 206 || response.status == 416) return response;
-    if (response.status == 404 && error_code(response) == "NoSuchKey") return std::nullopt;
+    const std::string code = error_code(response);
+    // Emulators of Google's service send no code.
+    const bool is_absent = code == "NoSuchKey" || (code.empty() && self->service_ != Service::S3);
+    if (response.status == 404 && is_absent) return std::nullopt;
     self->fail_answer(response, purpose);
   };
-  return open_ranged_value(get, describe(key), first, is_guarded);
+  // S3's own clients give an object as it is stored, whatever its Content-Encoding.
+  return open_ranged_value(get, describe(key), first,
+                           {.is_guarded = is_guarded, .inflates = service_ != Service::S3});
 }
 
 void Bucket::put(const std::string& key, ByteView bytes) const {
@@ -236,7 +242,11 @@ void Bucket::fail_answer(const HttpResponse& response, const Purpose& purpose) c
   const std::string code = error_code(response);
   std::string detail = code.empty() ? "" : " (" + code + ')';
   if (response.succeeded() && code.empty()) detail = ", but without the result";
-  if (response.status == 403 && settings_.access_key.empty()) {
+  if (service_ == Service::Google) {
+    if (response.status == 401 || response.status == 403) {
+      detail += "; gs:// is read without credentials, unless Python's storage_options= gives them";
+    }
+  } else if (response.status == 403 && settings_.access_key.empty()) {
     detail += "; the request was anonymous, since no AWS keys were given";
   }
   fail_status(purpose, response.status, detail);

@@ -46,7 +46,9 @@ class Bucket : public std::enable_shared_from_this<Bucket> {
   /// The header which asks that a key still has this value, or with null that it is still absent.
   static std::string condition_for(const Value* value);
 
-  Bucket(std::string name, AwsSettings settings);
+  enum class Service : std::uint8_t { S3, Google };
+
+  Bucket(std::string name, AwsSettings settings, Service service = Service::S3);
 
   [[nodiscard]] std::string describe(const std::string& key) const;
   [[nodiscard]] std::string identify(const std::string& key) const;
@@ -101,6 +103,7 @@ class Bucket : public std::enable_shared_from_this<Bucket> {
 
   std::string name_;
   AwsSettings settings_;
+  Service service_;
   HttpClient client_;
   mutable BriefMutex mutex_;
   /// The bucket's own, once S3 has named it.

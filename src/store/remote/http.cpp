@@ -193,15 +193,8 @@ class HttpClient::Attempt {
     if (!response.spilled && response.size + part.size() > room) {
       is_too_long_ = response.status != 200 || request_.range.empty();
       if (is_too_long_) return false;
-      const Bytes start = std::exchange(response.body, {});
-      response.spilled.emplace(File::nameless(temporary_root())).write(0, {{ByteView(start)}});
     }
-    if (response.spilled) {
-      response.spilled->write(response.size, {&part, 1});
-    } else {
-      response.body.insert(response.body.end(), part.begin(), part.end());
-    }
-    response.size += part.size();
+    response.append(part, room);
     return true;
   }
 
@@ -256,6 +249,19 @@ std::string HttpResponse::header(const std::string& name) const {
 }
 
 std::string_view HttpResponse::text() const { return as_text(body); }
+
+void HttpResponse::append(ByteView part, std::uint64_t room) {
+  if (!spilled && size + part.size() > room) {
+    const Bytes start = std::exchange(body, {});
+    spilled.emplace(File::nameless(temporary_root())).write(0, {{ByteView(start)}});
+  }
+  if (spilled) {
+    spilled->write(size, {&part, 1});
+  } else {
+    body.insert(body.end(), part.begin(), part.end());
+  }
+  size += part.size();
+}
 
 void fail_status(const Purpose& purpose, long status, std::string_view detail) {
   int code = EIO;

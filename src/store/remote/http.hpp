@@ -46,6 +46,8 @@ struct HttpResponse {
   [[nodiscard]] bool succeeded() const { return status / 100 == 2; }
   [[nodiscard]] std::string header(const std::string& name) const;
   [[nodiscard]] std::string_view text() const;
+  /// Adds to the body, which moves to a file once it is longer than `room`.
+  void append(ByteView part, std::uint64_t room);
 };
 
 /// What a request is for, in the words of a message: "cannot read s3://b/k".

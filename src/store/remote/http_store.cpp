@@ -78,7 +78,7 @@ class HttpStore final : public Store, public std::enable_shared_from_this<HttpSt
     const auto get = [self = shared_from_this(), key](HttpRequest request) {
       return self->get(key, std::move(request));
     };
-    return open_ranged_value(get, describe(key), first);
+    return open_ranged_value(get, describe(key), first, {.inflates = true});
   }
 
   [[nodiscard]] std::vector<std::string> list(const std::string& prefix) const override {

@@ -10,6 +10,7 @@
 #include "base/parsing.hpp"
 #include "base/threads/mutexes.hpp"
 #include "store/background.hpp"
+#include "store/remote/inflating.hpp"
 #include "store/revision.hpp"
 
 namespace chunkwise::internal {
@@ -23,7 +24,10 @@ constexpr std::uint64_t kLongestRequest = 8 * kMiB;
 struct Extract {
   HttpResponse response;
   std::uint64_t offset = 0;
-  std::uint64_t whole_size = 0;
+  /// Empty if the server does not tell.
+  std::optional<std::uint64_t> whole_size{};
+
+  [[nodiscard]] std::uint64_t end() const { return offset + response.size; }
 
   /// Fills as much of the start of `out` as it has, and returns how much that is.
   [[nodiscard]] std::size_t copy(std::uint64_t from, MutableBytes out) const {
@@ -48,7 +52,7 @@ struct Extract {
       fmt::format("cannot read {}: the server sent a range that was not asked for", shown), EPROTO);
 }
 
-std::shared_ptr<const Extract> extract_of(HttpResponse answer, const std::string& shown) {
+std::shared_ptr<Extract> extract_of(HttpResponse answer, const std::string& shown) {
   const auto extract = std::make_shared<Extract>(Extract{std::move(answer)});
   HttpResponse& response = extract->response;
   // There is no range in an empty value.
@@ -58,23 +62,57 @@ std::shared_ptr<const Extract> extract_of(HttpResponse answer, const std::string
   const std::string header = response.header("content-range");
   const std::string_view range = std::string_view(header).substr(header.find(' ') + 1);
   extract->offset = parse_number<std::uint64_t>(range.substr(0, range.find('-'))).value_or(0);
-  extract->whole_size = parse_number<std::uint64_t>(range.substr(range.find('/') + 1)).value_or(0);
-  const std::uint64_t last = extract->offset + response.size - 1;
-  if (range != fmt::format("{}-{}/{}", extract->offset, last, extract->whole_size) ||
-      last >= extract->whole_size) {
+  const std::optional<std::uint64_t> whole = extract->whole_size =
+      parse_number<std::uint64_t>(range.substr(range.find('/') + 1));
+  if (range != fmt::format("{}-{}/{}", extract->offset, extract->end() - 1,
+                           whole ? std::to_string(*whole) : "*") ||
+      (whole && extract->end() > *whole)) {
     fail_wrong_range(shown);
   }
   return extract;
 }
 
+[[noreturn]] void fail_replaced(const std::string& shown) {
+  fail<StaleError>("{} was replaced or removed while it was being read; open it again", shown);
+}
+
+/// The size of a value whose server has not told it with the `first` part.
+std::uint64_t size_by_last_byte(const GetRange& get, const Extract& first,
+                                const std::string& shown) {
+  std::optional<HttpResponse> suffix = get({.range = "-1", .expected = first.end()});
+  // Some servers refuse a range that is counted from the end.
+  const bool is_refused = suffix && suffix->status == 416;
+  std::optional<HttpResponse> answer =
+      is_refused ? get({.range = "0-", .expected = kGiB}) : std::move(suffix);
+  const auto last = answer ? extract_of(std::move(*answer), shown) : nullptr;
+  if (!last || last->version() != first.version() || last->end() < first.end()) {
+    fail_replaced(shown);
+  }
+  return last->end();
+}
+
+/// All of a value that is sent compressed. A range of that is one of the compressed bytes.
+std::shared_ptr<Extract> inflated(const GetRange& get, std::shared_ptr<Extract> part,
+                                  std::uint64_t size, const std::string& shown) {
+  if (part->response.size != size) {
+    std::optional<HttpResponse> answer = get({.range = "0-", .expected = size});
+    if (!answer) fail_replaced(shown);
+    part = extract_of(std::move(*answer), shown);
+    if (part->offset != 0) fail_wrong_range(shown);
+  }
+  if (is_gzipped(part->response)) inflate_body(part->response, shown);
+  part->whole_size = part->response.size;
+  return part;
+}
+
 class RangedValue final : public Value {
  public:
   RangedValue(GetRange get, std::string shown, std::shared_ptr<const Extract> first,
-              bool is_guarded)
+              std::uint64_t size, bool is_guarded)
       : get_(std::move(get)),
         shown_(std::move(shown)),
         is_guarded_(is_guarded),
-        size_(first->whole_size),
+        size_(size),
         version_(first->version()),
         kept_(std::move(first)) {}
 
@@ -106,10 +144,10 @@ class RangedValue final : public Value {
       std::optional<HttpResponse> answer = get_(
           {.range = fmt::format("{}-{}", offset, offset + out.size() - 1), .expected = out.size()});
       const auto extract = answer ? extract_of(std::move(*answer), shown_) : nullptr;
-      if (!extract || extract->whole_size != size_ || extract->version() != version_) {
+      if (!extract || extract->whole_size.value_or(size_) != size_ ||
+          extract->version() != version_) {
         if (is_guarded_) throw Conflict{};
-        fail<StaleError>("{} was replaced or removed while it was being read; open it again",
-                         shown_);
+        fail_replaced(shown_);
       }
       const std::size_t count = extract->copy(offset, out);
       if (count == 0) fail_wrong_range(shown_);
@@ -134,7 +172,7 @@ class RangedValue final : public Value {
 }  // namespace
 
 std::unique_ptr<Value> open_ranged_value(GetRange get, std::string shown, FirstRead first,
-                                         bool is_guarded) {
+                                         RangedOptions options) {
   const std::uint64_t size = std::clamp<std::uint64_t>(first.size, 1, kLongestRequest);
   const auto ask = [&](bool at_end) {
     return get({.range = at_end ? fmt::format("-{}", size) : fmt::format("0-{}", size - 1),
@@ -146,8 +184,14 @@ std::unique_ptr<Value> open_ranged_value(GetRange get, std::string shown, FirstR
     if (!answer) break;
     if (at_end && answer->status == 416) continue;
     auto extract = extract_of(std::move(*answer), shown);
+    std::uint64_t whole = extract->whole_size.value_or(extract->end());
+    if (!extract->whole_size && !at_end) whole = size_by_last_byte(get, *extract, shown);
+    if (options.inflates && whole != 0 && is_gzipped(extract->response)) {
+      extract = inflated(get, std::move(extract), whole, shown);
+      whole = extract->end();
+    }
     return std::make_unique<RangedValue>(std::move(get), std::move(shown), std::move(extract),
-                                         is_guarded);
+                                         whole, options.is_guarded);
   }
   return nullptr;
 }
