@@ -55,6 +55,10 @@ bool fill_netcdf(const std::string& path,
 /// empty.
 std::string storage_of(const Array& stored);
 
+/// What `open` gives for each path, read-only. It reads many headers at once.
+std::vector<Group::Member> open_each(const std::vector<std::string>& paths,
+                                     const OpenOptions& options);
+
 /// An array, and the extents of the pieces into which its first axes are cut.
 struct Pieces {
   Array array;

@@ -84,6 +84,16 @@ std::string storage_of(const Array& stored) {
   return zarr ? zarr->metadata().bare_document : netcdf_storage_of(*own->blocks());
 }
 
+std::vector<Group::Member> open_each(const std::vector<std::string>& paths,
+                                     const OpenOptions& options) {
+  const Missing missing = missing_named(options.missing);
+  std::vector<Group::Member> members;
+  for (const StoredNode& node : open_all_stored(paths)) {
+    members.push_back(GroupState::present(node, options.decode, missing));
+  }
+  return members;
+}
+
 Shape natural_chunk_shape(const Array& array) {
   const NodePtr root = node_of(array);
   std::vector<const Node*> path{root.get()};

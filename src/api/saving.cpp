@@ -1,6 +1,7 @@
 #include "api/saving.hpp"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "api/axes.hpp"
@@ -10,10 +11,13 @@
 #include "api/state.hpp"
 #include "base/fail.hpp"
 #include "chunkwise/adapters.hpp"
+#include "codec/spelling.hpp"
 #include "codec/traits.hpp"
+#include "codec/zarr_codecs.hpp"
 #include "format/attributes.hpp"
 #include "format/conventions/markers.hpp"
 #include "format/patterns.hpp"
+#include "format/zarr/rectilinear/rectilinear.hpp"
 
 namespace chunkwise {
 
@@ -23,6 +27,20 @@ namespace {
 
 using Members = std::vector<std::pair<std::string, Array>>;
 
+/// The regular chunks that these sizes describe, if only the last on an axis is another, and less.
+std::optional<Shape> as_regular(const std::vector<Shape>& chunk_sizes) {
+  Shape chunk;
+  for (const Shape& sizes : chunk_sizes) {
+    const auto is_first = [&](std::int64_t size) { return size == sizes.front(); };
+    if (sizes.empty() || sizes.back() > sizes.front() ||
+        !std::all_of(sizes.begin(), sizes.end() - 1, is_first)) {
+      return std::nullopt;
+    }
+    chunk.push_back(sizes.front());
+  }
+  return chunk;
+}
+
 /// A tree of groups and arrays on its way into storage. Its arrays share their reads.
 class Saving {
  public:
@@ -30,33 +48,45 @@ class Saving {
       : executor_(std::move(executor)),
         description_(options.name.empty() ? path : path + "/" + options.name),
         layout_(layout_of(options)),
+        chunk_sizes_(options.chunk_sizes),
         is_nczarr_(options.format == "nczarr"),
-        draft_(executor_.begin_draft(path, {options.name, options.format, options.overwrite})) {}
+        draft_(executor_.begin_draft(path, {options.name, options.format, options.overwrite})) {
+    if (chunk_sizes_.empty()) return;
+    if (options.chunk_shape) throw ValueError("give chunk_shape or chunk_sizes, not both");
+    if (!as_regular(chunk_sizes_) && !draft_->takes_chunk_sizes()) {
+      throw ValueError("chunks of several sizes need Zarr v3, and a save that no ranks share");
+    }
+  }
 
   void add_group(const std::string& name, const Attrs& attrs) {
     draft_->add_group(name, {checked_attrs(attrs.json), attrs.types});
   }
 
-  void add_array(const std::string& name, const Array& array, const Layout& asked, const Dims& dims,
+  void add_array(const std::string& name, const Array& array, Layout asked, const Dims& dims,
                  const Attrs& attrs) {
     SavedValues values{node_of(array), fill_value_for_saving(array, attrs),
                        checked_attrs(attrs.json)};
     if (is_nczarr_) values = in_nczarr_form(std::move(values));
     const NodePtr& node = values.node;
     const Scalar& fill_value = values.fill_value;
+    const Dims names = checked_dims(dims, node->rank());
+    const Attrs stored{attrs_for_dtype(values.attrs, node->dtype()), attrs.types};
+    // Members of a group that have another rank are passed by.
+    if (!chunk_sizes_.empty() && (name.empty() || std::ssize(chunk_sizes_) == node->rank())) {
+      shape_was_used_ = true;
+      const RectilinearGrid grid(RectilinearGrid::json_for(chunk_sizes_, node->shape()),
+                                 node->shape());
+      asked.chunk_shape = as_regular(chunk_sizes_);
+      if (!asked.chunk_shape) return add_uneven(name, values, asked, grid, names, stored);
+    }
     const Layout layout = draft_->adapt(asked, node->shape(), node->dtype());
-    const auto open = [this, name, layout, names = checked_dims(dims, node->rank()),
-                       stored = Attrs{attrs_for_dtype(values.attrs, node->dtype()), attrs.types}](
-                          const ArrayGeometry& geometry, const BlockSampler& sample) {
+    const auto open = [=, this](const ArrayGeometry& geometry, const BlockSampler& sample) {
       const CodecChoice codec = choose_codec(geometry, layout, Place::Storage,
                                              executor_.tries_codecs ? sample : BlockSampler());
       return draft_->add_array(name, {geometry, codec, names, stored});
     };
     make_room_for(choose_geometry(node->shape(), node->dtype(), fill_value, layout, {}));
-    batches_.back().push_back(
-        {node, std::make_shared<ArrayTarget>(
-                   name.empty() ? description_ : description_ + "/" + name,
-                   geometry_chooser(node, fill_value, layout, Place::Storage), open)});
+    add_request(name, node, geometry_chooser(node, fill_value, layout, Place::Storage), open);
   }
 
   /// Adds the arrays of one group. Options that cannot apply to one, such as a shape of another
@@ -119,12 +149,17 @@ class Saving {
         shape && !shape_was_used_) {
       fail<ValueError>("no array has as many axes as the shape {}", to_string(Coords(*shape)));
     }
+    if (!chunk_sizes_.empty() && !shape_was_used_) {
+      fail<ValueError>("no array has {} axes, as the sizes of the chunks do", chunk_sizes_.size());
+    }
     return std::get<Group>(commit());
   }
 
   /// Completes a layout that leaves the partition open.
   [[nodiscard]] Layout with_partition_of(const Array& array, Layout layout) const {
-    if (layout.chunk_shape || layout.block_shape) return layout;
+    if (layout.chunk_shape || layout.block_shape ||
+        std::ssize(chunk_sizes_) == std::max(array.ndim(), 1))
+      return layout;
     layout.chunk_shape = array.chunk_shape();
     layout.block_shape = array.block_shape();
     // A netCDF chunk may be a single number, or a whole variable.
@@ -146,6 +181,33 @@ class Saving {
   }
 
  private:
+  void add_request(const std::string& name, const NodePtr& node, ArrayTarget::ChooseGeometry choose,
+                   ArrayTarget::OpenWriter open) {
+    const std::string description = name.empty() ? description_ : description_ + "/" + name;
+    batches_.back().push_back(
+        {node, std::make_shared<ArrayTarget>(description, std::move(choose), std::move(open))});
+  }
+
+  /// Such chunks are shards only if the layout has blocks, which must divide each of them.
+  void add_uneven(const std::string& name, const SavedValues& values, Layout layout,
+                  const RectilinearGrid& grid, const Dims& dims, const Attrs& attrs) {
+    const bool has_blocks =
+        layout.block_shape ||
+        (is_codec_list(layout.codec) && sharded_block_shape(layout.codec, values.node->rank()));
+    layout.chunk_shape = grid.largest().to_shape();
+    if (!has_blocks) layout.block_shape = layout.chunk_shape;
+    const ArrayGeometry largest =
+        geometry_chooser(values.node, values.fill_value, layout, Place::Storage)({});
+    ArraySpec spec{largest, choose_codec(largest, layout, Place::Storage, {}), dims, attrs,
+                   chunk_sizes_};
+    spec.codec.verbatim = spec.codec.verbatim || !has_blocks;
+    make_room_for(largest);
+    add_request(
+        name, values.node,
+        [handed = geometry_to_write(grid, largest)](const auto&) { return handed; },
+        [this, name, spec](const auto&, const auto&) { return draft_->add_array(name, spec); });
+  }
+
   /// A collection of OME-Zarr images keeps most of its metadata in a file of its own.
   void add_ome_xml(const std::string& prefix, const Group& group) {
     constexpr const char* kKey = "OME/METADATA.ome.xml";
@@ -178,6 +240,7 @@ class Saving {
   Executor executor_;
   std::string description_;
   Layout layout_;
+  std::vector<Shape> chunk_sizes_;
   bool is_nczarr_;
   std::unique_ptr<Draft> draft_;
   std::vector<std::vector<Request>> batches_{1};

@@ -52,16 +52,16 @@ const Format* format_at(const Value& file, std::uint64_t offset) {
   });
 }
 
-const Format* format_of_suffix(const Location& location) {
+const Format* format_of_suffix(std::string_view key) {
   return find_format(
-      [&](const Format& row) { return !row.suffix.empty() && location.key.ends_with(row.suffix); });
+      [&](const Format& row) { return !row.suffix.empty() && key.ends_with(row.suffix); });
 }
 
 /// Such a path can be opened, but saving to it would make a folder that is called like a file.
 void check_not_inside_file(const Location& target) {
   for (Location above = target; !above.key.empty();) {
     above = above.parent();
-    if (format_of_suffix(above) == nullptr) continue;
+    if (format_of_suffix(above.key) == nullptr) continue;
     const Finding found = inspect(above);
     if (found.kind != Finding::Kind::Nothing && found.format == nullptr) continue;
     fail<ValueError>("{} goes on into a file; save to {} with name=\"{}\" (--name)", target.path(),
@@ -86,9 +86,11 @@ const Format* format_of_folder(const std::vector<std::string>& names) {
   return find_format([](const Format& row) { return row.name == "b2nd"; });
 }
 
+bool has_file_suffix(std::string_view key) { return format_of_suffix(key) != nullptr; }
+
 const Format& format_to_write(const Location& target, const std::string& name) {
   check_not_inside_file(target);
-  const Format* by_suffix = format_of_suffix(target);
+  const Format* by_suffix = format_of_suffix(target.key);
   // A folder that is there stays one, whatever it is called.
   if (by_suffix != nullptr && inspect(target).kind == Finding::Kind::Zarr) by_suffix = nullptr;
   const Format* format = by_suffix != nullptr ? by_suffix : kFormats.data();

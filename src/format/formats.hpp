@@ -32,6 +32,9 @@ const Format* format_of_file(const Value& file);
 /// The format that is a folder with these entries, other than Zarr. Null if there is none.
 const Format* format_of_folder(const std::vector<std::string>& names);
 
+/// Whether the key ends as the files of some format do, such as in ".nc".
+bool has_file_suffix(std::string_view key);
+
 /// Throws ValueError for an unknown name, and for a format that is not written.
 const Format& format_to_write(const Location& target, const std::string& name);
 

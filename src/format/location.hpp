@@ -14,6 +14,8 @@ namespace chunkwise::internal {
 struct Location {
   StorePtr store;
   std::string key;
+  /// The value of the key, if it is remote and has just been opened, which saves a request.
+  std::shared_ptr<Value> opened{};
 
   [[nodiscard]] Location child(std::string_view name) const { return {store, join_key(key, name)}; }
   [[nodiscard]] Location parent() const { return {store, parent_key(key)}; }
@@ -41,6 +43,8 @@ struct Finding {
   const Format* format = nullptr;
   std::string file_key{};
   std::string inner_key{};
+  /// As in Location, for that file.
+  std::shared_ptr<Value> opened{};
 
   [[nodiscard]] bool is_vacant() const {
     return kind == Kind::Nothing || kind == Kind::EmptyFolder;

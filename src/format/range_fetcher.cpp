@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "store/background.hpp"
+#include "store/held_value.hpp"
 
 namespace chunkwise::internal {
 
@@ -93,6 +94,13 @@ struct Batch {
 
   void fetch(const RangePlanner& planner) {
     plan = planner.plan(blocks);
+    // Copying a lone block out of a file that is in memory would only double its room.
+    const auto* held = dynamic_cast<const HeldValue*>(plan.file.get());
+    if (blocks.size() == 1 && plan.ranges.front().size() == 1 && held != nullptr &&
+        held->is_held_whole() && plan.ranges.front().front().size > plan.file->size() / 2) {
+      fetched.push_back(std::make_unique<PartlyFetched>(plan.file.get(), std::span<ByteRange>()));
+      return;
+    }
     const auto file = plan.has_all_ranges ? std::exchange(plan.file, nullptr) : plan.file;
     std::vector<Piece> pieces;
     for (const std::vector<ByteRange>& ranges : std::exchange(plan.ranges, {})) {

@@ -72,10 +72,10 @@ std::optional<Finding> inspect_remote_file(const Location& location) {
     const bool is_inside = file.key != location.key;
     const std::string suffix = std::filesystem::path(file.key).extension();
     if (is_inside && (suffix.empty() || suffix == ".zarr")) continue;
-    const std::unique_ptr<Value> value = open_if_served(file);
+    const std::shared_ptr<Value> value = open_if_served(file);
     if (const Format* format = value ? format_of_file(*value) : nullptr) {
-      found = {Other, (is_inside ? "inside " : "") + std::string(format->words), format, file.key,
-               is_inside ? location.key.substr(file.key.size() + 1) : ""};
+      found = {Other,    (is_inside ? "inside " : "") + std::string(format->words), format,
+               file.key, is_inside ? location.key.substr(file.key.size() + 1) : "", value};
     }
   }
   return found;

@@ -81,6 +81,9 @@ class StoredGroup : public StoredItem {
   [[nodiscard]] virtual std::unique_ptr<Value> plain_file(const std::string& /*key*/) const {
     return nullptr;
   }
+  /// A hint that all members are about to be opened, and their coordinates read, after many other
+  /// files have been. Threads may do this for several groups at once.
+  virtual void preload() const {}
 };
 
 inline std::string path_of(const StoredNode& node) {
@@ -93,6 +96,8 @@ struct ArraySpec {
   CodecChoice codec;
   std::vector<std::string> dims;
   Attrs attrs;
+  /// As in SaveOptions, but empty if the chunks are regular.
+  std::vector<Shape> chunk_sizes{};
 };
 
 /// An array or a tree of groups and arrays in the making. Nothing of it shows at its path before
@@ -107,6 +112,7 @@ class Draft {
 
   [[nodiscard]] virtual bool chunks_are_files() const { return false; }
   [[nodiscard]] virtual bool keeps_attributes() const { return true; }
+  [[nodiscard]] virtual bool takes_chunk_sizes() const { return false; }
 
   virtual void add_group(const std::string& name, const Attrs& attrs) = 0;
   /// The writer must commit before the draft does. Unless the draft `starts_empty`, it must first
@@ -122,6 +128,10 @@ class Draft {
 
 /// What is at `path`. Throws IoError if nothing is, and DataError if it is no array or group.
 StoredNode open_stored(const std::string& path, bool writable);
+
+/// The same for many paths, read-only and several at once. Groups are preloaded. Of several
+/// failures, it throws that of the first path.
+std::vector<StoredNode> open_all_stored(const std::vector<std::string>& paths);
 
 struct DraftOptions {
   /// If not empty, the draft becomes this member of the group at the path. Groups that are absent

@@ -17,7 +17,6 @@ DATA = shared_data()
 REFUSED = {
     "pcodec": "pcodec",
     "numcodecs.pcodec": "pcodec",
-    "rectilinear": "rectilinear",
     "optional": "optional",
     "draft-v3": "endian|order",
     "structured": "unsupported dtype|compound",

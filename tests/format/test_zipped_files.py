@@ -6,6 +6,7 @@ import zipfile
 
 import numpy as np
 import pytest
+import xarray as xr
 
 import chunkwise as cw
 from support.compare import assert_same
@@ -30,8 +31,7 @@ def test_a_path_goes_on_into_the_files_in_a_zip(tmp_path, compression, folder):
     for array in ARRAYS:
         assert_same(cw.open(path / array), VALUES)
         assert_same(pickle.loads(pickle.dumps(cw.open(path / folder / array)))[77], VALUES[77])
-    with pytest.raises(cw.DataError, match=r"first entries are: .*(four\.nc|my data)"):
-        cw.open(path)
+    assert set(cw.open(path)) == {array.partition("/")[0] for array in ARRAYS}
     with pytest.raises(FileNotFoundError):
         cw.open(path / "four.nc/absent")
 
@@ -40,6 +40,38 @@ def test_a_zip_of_one_file_opens_as_that_file(tmp_path):
     path = zipped(tmp_path, ["four.nc/v"], compression=zipfile.ZIP_DEFLATED)
     assert list(cw.open(path)) == ["t", "v", "words"]
     assert cw.open(path / "words").tolist() == WORDS
+
+
+def test_a_zip_of_netcdf_files_named_nc_is_a_group_of_them(tmp_path):
+    """The Copernicus store delivers one when a request has several kinds of step."""
+    steps = {
+        "data_stream-oper_stepType-instant.nc": "t2m",
+        "data_stream-oper_stepType-accum.nc": "tp",
+    }
+    with zipfile.ZipFile(tmp_path / "era5.nc", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("README.txt", "no array")
+        for name, variable in steps.items():
+            xr.Dataset({variable: (("time", "y", "x"), VALUES)}).to_netcdf(tmp_path / name)
+            archive.write(tmp_path / name, name)
+    group = cw.open(tmp_path / "era5.nc")
+    assert list(group) == sorted(steps) and "README.txt" not in group
+    cw.convert(tmp_path / "era5.nc", tmp_path / "era5.zarr")
+    tree = xr.open_datatree(tmp_path / "era5.nc", engine="chunkwise")
+    for name, variable in steps.items():
+        assert_same(group[name][variable], VALUES)
+        assert_same(group[f"{name}/{variable}"], VALUES)
+        assert_same(cw.open(tmp_path / "era5.zarr" / name / variable), VALUES)
+        xr.testing.assert_equal(tree[name].to_dataset(), xr.load_dataset(tmp_path / name))
+    with pytest.raises(ValueError, match="read-only|cannot be changed"):
+        group.attrs["a"] = 1
+
+
+def test_a_zip_of_other_things_names_them(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("a.txt", "1")
+        archive.writestr("b.csv", "2")
+    with pytest.raises(cw.DataError, match="first entries are: a.txt, b.csv"):
+        cw.open(tmp_path / "a.zip")
 
 
 def test_the_arrays_of_an_npz_file_open(tmp_path):

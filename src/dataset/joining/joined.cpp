@@ -6,7 +6,6 @@
 
 #include "api/group_state.hpp"
 #include "base/fail.hpp"
-#include "chunkwise/config.hpp"
 #include "dataset/joining/times.hpp"
 #include "format/conventions/cf.hpp"
 #include "format/conventions/grid_mapping.hpp"
@@ -161,14 +160,11 @@ Group::Member open_joined(const std::vector<std::string>& paths, const JoinOptio
     throw ValueError(R"(a list of paths needs a dimension to join along, as in concat="time")");
   }
   if (paths.empty()) throw ValueError("there are no paths to join");
-  const std::function<void()> check_interrupt = config().check_interrupt;
-  ScopeFinder finder;
+  auto [nodes, scopes] = open_files(paths);
   std::set<std::string> seen;
-  std::vector<StoredNode> nodes;
-  std::vector<Scope> scopes;
-  for (const std::string& path : paths) {
-    if (check_interrupt) check_interrupt();
-    const StoredNode& node = nodes.emplace_back(open_stored(path, false));
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    const std::string& path = paths[i];
+    const StoredNode& node = nodes[i];
     if (node.index() != nodes.front().index()) {
       fail<ValueError>("cannot join {} and {}: one is an array and one a group",
                        path_of(nodes.front()), path_of(node));
@@ -176,7 +172,6 @@ Group::Member open_joined(const std::vector<std::string>& paths, const JoinOptio
     // Two URLs may differ in their query alone, which a node's path leaves out.
     if (!seen.insert(path.starts_with("http") ? path : path_of(node)).second)
       fail<ValueError>("{} is given twice, and would overlap itself", path_of(node));
-    scopes.push_back(finder.scope_of(node, path));
   }
   check_has_dimension(nodes.front(), scopes.front(), options.dimension);
   if (std::holds_alternative<ArrayPtr>(nodes.front())) return join_arrays(nodes, scopes, options);
@@ -188,9 +183,9 @@ JoinedGroups::JoinedGroups(std::vector<Scope> scopes, JoinOptions options)
   for (const std::size_t file : order_of_files(scopes, options_))
     scopes_.push_back(std::move(scopes[file]));
   stacks_ = is_snapshot(scopes_.front(), options_.dimension);
-  for (const Scope& scope : scopes_) {
-    for (const std::string& name : scope.front()->names()) names_.insert(name);
-  }
+  std::vector<std::vector<std::string>> names(scopes_.size());
+  for_each_scope(scopes_, [&](std::size_t i) { names[i] = scopes_[i].front()->names(); });
+  for (const std::vector<std::string>& own : names) names_.insert(own.begin(), own.end());
   Coordinates coordinates = coordinates_in(*first_group());
   common_ = check_common(scopes_, coordinates, options_);
   bounded_ = std::move(coordinates.bounded);
@@ -233,9 +228,8 @@ Group::Member JoinedGroups::member(const std::string& name) const {
 }
 
 std::string JoinedGroups::attrs() const {
-  std::vector<std::string> all;
-  all.reserve(scopes_.size());
-  for (const Scope& scope : scopes_) all.push_back(scope.front()->attrs());
+  std::vector<std::string> all(scopes_.size());
+  for_each_scope(scopes_, [&](std::size_t i) { all[i] = scopes_[i].front()->attrs(); });
   return agreed_attrs(all);
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <span>
 
 #include "api/evaluation.hpp"
 #include "api/group_state.hpp"
@@ -95,18 +96,39 @@ bool same_values(const NodePtr& a, const NodePtr& b) {
   return all(make_array(call("logical_or", {call("equal", {a, b}), both_nan}))).item<bool>();
 }
 
+/// Which arrays of one shape are known to equal the first bit for bit. Most are small and do. Many
+/// are read in one pass, which fetches remote ones at once.
+std::vector<bool> copies_of_first(const std::vector<Array>& arrays) {
+  std::vector<bool> is_copy(arrays.size());
+  const Array& first = arrays.front();
+  const auto has_other_type = [&](const Array& array) { return array.dtype() != first.dtype(); };
+  if (first.nbytes() > kMiB || first.nbytes() == 0 || first.dtype() == string_ ||
+      std::ranges::any_of(arrays, has_other_type)) {
+    return is_copy;
+  }
+  const std::vector<std::byte> expected = bytes_of(node_of(first));
+  const std::size_t batch = 4 * kMiB / expected.size();
+  for (std::size_t start = 1; start < arrays.size(); start += batch) {
+    const auto some = std::span(arrays).subspan(start, std::min(batch, arrays.size() - start));
+    const std::vector<Array> parts(some.begin(), some.end());
+    const std::vector<std::byte> all =
+        bytes_of(node_of(first.ndim() == 0 ? stack(parts) : concat(parts)));
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      is_copy[start + i] = std::ranges::equal(
+          std::span(all).subspan(i * expected.size(), expected.size()), expected);
+    }
+  }
+  return is_copy;
+}
+
 void check_same_values(const FileParts& parts, const JoinOptions& options) {
   const std::vector<Array> arrays =
       in_common_terms(parts, {options.dimension, Unpack::Always, options.missing});
   check_axes(parts, arrays, SIZE_MAX);
   const NodePtr first = node_of(arrays.front());
-  // Most are small and equal bit for bit, which needs no kernel and one reading of the first.
-  const bool is_small = arrays.front().nbytes() <= kMiB;
-  const std::vector<std::byte> expected = is_small ? bytes_of(first) : std::vector<std::byte>();
+  const std::vector<bool> is_copy = copies_of_first(arrays);
   for (std::size_t i = 1; i < arrays.size(); ++i) {
-    const NodePtr other = node_of(arrays[i]);
-    if (is_small && other->dtype() == first->dtype() && bytes_of(other) == expected) continue;
-    if (same_values(first, other)) continue;
+    if (is_copy[i] || same_values(first, node_of(arrays[i]))) continue;
     fail<ValueError>("{} and {} differ, and have no dimension '{}' to be joined along",
                      parts.front().stored->path(), parts[i].stored->path(), options.dimension);
   }

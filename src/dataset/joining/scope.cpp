@@ -7,7 +7,9 @@
 #include "chunkwise/config.hpp"
 #include "format/conventions/cf.hpp"
 #include "format/tiff/tiff.hpp"
+#include "format/formats.hpp"
 #include "format/zarr/metadata/documents.hpp"
+#include "store/background.hpp"
 #include "store/url.hpp"
 
 namespace chunkwise::internal {
@@ -25,6 +27,11 @@ std::string path_above(const std::string& path) {
   return path.substr(0, slash) + path.substr(end);
 }
 
+bool is_netcdf_name(std::string_view path) {
+  return path.ends_with(".nc") || path.ends_with(".nc4");
+}
+
+/// Null for what is no group, or cannot be opened as one.
 std::shared_ptr<StoredGroup> group_at(const std::string& path) {
   try {
     const StoredNode node = open_stored(path, false);
@@ -48,6 +55,7 @@ Scope ScopeFinder::scope_of(const StoredNode& node, const std::string& path) {
   if (const auto* group = std::get_if<std::shared_ptr<StoredGroup>>(&node)) scope.push_back(*group);
   // The node's own path is absolute and clean, but that of a URL leaves out what may be secret.
   const std::string own = path_of(node);
+  if (!scope.empty() && is_url(own) && has_file_suffix(own)) return scope;
   std::string above = path_above(own.starts_with('/') ? own : path);
   for (; !above.empty() && !no_groups_.contains(above); above = path_above(above)) {
     std::shared_ptr<StoredGroup> group = group_at(above);
@@ -58,6 +66,41 @@ Scope ScopeFinder::scope_of(const StoredNode& node, const std::string& path) {
     scope.push_back(std::move(group));
   }
   return scope;
+}
+
+OpenedFiles open_files(const std::vector<std::string>& paths) {
+  // A variable is taken from its file's root, which its scope needs anyway.
+  std::vector<std::string> outer = paths;
+  for (std::string& path : outer) {
+    const std::string above = path_above(path);
+    if (is_netcdf_name(without_secrets(above))) path = above;
+  }
+  OpenedFiles files{open_all_stored(outer), {}};
+  ScopeFinder finder;
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    check_stop();
+    StoredNode& node = files.nodes[i];
+    Scope& scope = files.scopes.emplace_back(finder.scope_of(node, outer[i]));
+    if (outer[i] == paths[i]) continue;
+    const bool is_group = std::holds_alternative<std::shared_ptr<StoredGroup>>(node);
+    const std::string name = last_part(is_url(paths[i]) ? locate(paths[i]).key : paths[i]);
+    const auto member = is_group && is_key(name) ? scope.front()->member(name) : std::nullopt;
+    node = member ? *member : open_stored(paths[i], false);
+    if (!member || node.index() != 0) scope = finder.scope_of(node, paths[i]);
+  }
+  return files;
+}
+
+void for_each_scope(const std::vector<Scope>& scopes,
+                    const std::function<void(std::size_t)>& visit) {
+  if (!scopes.empty() && !scopes.front().empty() && is_url(scopes.front().front()->path())) {
+    return for_each_concurrently(scopes.size(), visit);
+  }
+  const std::function<void()> check_interrupt = config().check_interrupt;
+  for (std::size_t i = 0; i < scopes.size(); ++i) {
+    if (check_interrupt) check_interrupt();
+    visit(i);
+  }
 }
 
 void for_each_member(const StoredGroup& group,
@@ -94,15 +137,19 @@ FilePart part_of(const std::shared_ptr<StoredArray>& array,
 
 FileParts parts_named(const std::vector<Scope>& scopes, const std::string& name,
                       const std::string& bounded) {
-  const std::function<void()> check_interrupt = config().check_interrupt;
+  FileParts found(scopes.size());
+  for_each_scope(scopes, [&](std::size_t i) {
+    if (const std::shared_ptr<StoredArray> array = find_array(scopes[i], name)) {
+      found[i] = part_of(array, bounded.empty() ? nullptr : find_array(scopes[i], bounded));
+    }
+  });
   FileParts parts;
   const Scope* lacking = nullptr;
-  for (const Scope& scope : scopes) {
-    if (check_interrupt) check_interrupt();
-    if (const std::shared_ptr<StoredArray> array = find_array(scope, name)) {
-      parts.push_back(part_of(array, bounded.empty() ? nullptr : find_array(scope, bounded)));
+  for (std::size_t i = 0; i < scopes.size(); ++i) {
+    if (found[i].stored) {
+      parts.push_back(std::move(found[i]));
     } else {
-      lacking = &scope;
+      lacking = &scopes[i];
     }
     if (lacking != nullptr && !parts.empty()) {
       fail<ValueError>("cannot join the files: there is {}, but no array '{}' in {}",

@@ -25,6 +25,19 @@ class ScopeFinder {
   std::set<std::string> no_groups_;
 };
 
+/// What is at some paths, and the scope of each.
+struct OpenedFiles {
+  std::vector<StoredNode> nodes;
+  std::vector<Scope> scopes;
+};
+
+/// Reads several headers at once, and each file's only once.
+OpenedFiles open_files(const std::vector<std::string>& paths);
+
+/// Calls `visit` with the number of each scope: for many at once if they are remote.
+void for_each_scope(const std::vector<Scope>& scopes,
+                    const std::function<void(std::size_t)>& visit);
+
 /// Calls `visit` with each member that opens. The others say why when they are asked for.
 void for_each_member(const StoredGroup& group,
                      const std::function<void(const std::string&, const StoredNode&)>& visit);

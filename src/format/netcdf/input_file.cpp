@@ -26,15 +26,23 @@ void InputFile::check_current() const {
 }
 
 std::shared_ptr<Value> InputFile::open() const {
+  if (location_.opened) return location_.opened;
   std::shared_ptr<Value> value = location_.store->open(location_.key);
   if (!value) fail_io("open", path_, ENOENT);
   return value;
 }
 
+std::shared_ptr<HeaderPages> InputFile::pages() const {
+  if (!remote_) return nullptr;
+  const std::scoped_lock lock(mutex_);
+  std::shared_ptr<HeaderPages> pages = pages_.lock();
+  if (!pages) pages_ = pages = std::make_shared<HeaderPages>(remote_);
+  return pages;
+}
+
 std::shared_ptr<Value> InputFile::value() const {
   return kept_.get([this]() -> std::shared_ptr<Value> {
-    // HDF5 reads its metadata a few hundred bytes at a time, which is too little for a request.
-    if (remote_) return paged_value(remote_, 64 * kKiB, 32);
+    if (remote_) return pages();
     std::shared_ptr<Value> opened = open();
     check_current();
     return opened;

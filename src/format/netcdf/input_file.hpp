@@ -6,6 +6,7 @@
 #include <string>
 
 #include "format/location.hpp"
+#include "format/netcdf/header_pages.hpp"
 #include "store/files/file_stamp.hpp"
 #include "store/files/kept_open.hpp"
 
@@ -21,6 +22,8 @@ class InputFile final : public Value {
   [[nodiscard]] std::uint64_t size() const override { return size_; }
   /// The file without those pages. Null unless it is remote.
   [[nodiscard]] const std::shared_ptr<const Value>& remote() const { return remote_; }
+  /// Those pages, which stay while the pointer does. Null unless it is remote.
+  [[nodiscard]] std::shared_ptr<HeaderPages> pages() const;
 
   /// These throw DataError if the file ends first.
   void check_range(std::uint64_t offset, std::uint64_t size) const;
@@ -40,6 +43,8 @@ class InputFile final : public Value {
   std::shared_ptr<const Value> remote_;
   std::optional<FileStamp> stamp_;
   KeptOpen<Value> kept_;
+  mutable BriefMutex mutex_;
+  mutable std::weak_ptr<HeaderPages> pages_;
   std::uint64_t size_;
 };
 

@@ -23,6 +23,8 @@ class BlockPlacement {
   /// What `read` will ask of a remote `file`. Throws DataError if the file ends first.
   [[nodiscard]] virtual std::vector<ByteRange> ranges(const Coords& /*block*/) const { return {}; }
   [[nodiscard]] virtual std::int64_t stored_bytes() const = 0;
+  /// Looks up where all blocks lie, so that reading them will need none of the file's metadata.
+  virtual void find_all() const {}
 };
 
 /// All that is known of a netCDF variable or an HDF5 dataset.

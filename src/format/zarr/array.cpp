@@ -260,8 +260,14 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
       refresh_consolidated(location_);
     }
     check_stored_as(old);
-    // Another program's padding, or what a killed append left, must not come into view.
-    blank_beyond_edge(old, shape, *turn);
+    try {
+      if (holds_only_nodes()) make_room_for(old, shape);
+      // Another program's padding, or what a killed append left, must not come into view.
+      blank_beyond_edge(old, shape, *turn);
+    } catch (...) {
+      if (holds_only_nodes()) take_back_growth(old, shape, *turn);
+      throw;
+    }
     const auto self = shared_from_this();
     const auto finish = [old, resized, turn, self] {
       self->finish_resize(old, resized, *turn);
@@ -269,6 +275,15 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
     };
     const auto abandon = [old, shape, turn, self] { self->take_back_growth(old, shape, *turn); };
     return make_updating_writer(old, shape, turn, finish, abandon);
+  }
+
+  /// Such a store shows, takes and removes only the chunks inside an array's stored shape.
+  [[nodiscard]] bool holds_only_nodes() const { return location_.store->traits().holds_only_nodes; }
+
+  /// Stores a shape that holds both the old and the new one. The old version stays readable.
+  void make_room_for(const Chunks& old, Coords shape) const {
+    std::ranges::transform(shape, old.geometry().shape, shape.begin(), std::ranges::max);
+    edit_document(location_, [&](Json& document) { set_shape_of(document, shape); });
   }
 
   void store_shape(const Chunks& resized, const Turn& turn) const {
@@ -284,6 +299,7 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
     // An interrupt would leave it open whether the shape has changed.
     const StopScope uninterrupted([] {});
     try {
+      if (holds_only_nodes()) blank_beyond_edge(resized, old.geometry().shape, turn);
       store_shape(resized, turn);
     } catch (const IoError& error) {
       if (exceeds(old.geometry().shape, shape) || !take_back_growth(old, shape, turn)) throw;
@@ -309,6 +325,7 @@ class ZarrArray final : public StoredArray, public std::enable_shared_from_this<
       works([&] { same = stored_chunks().geometry().shape == old.geometry().shape; });
       return same;
     };
+    if (holds_only_nodes()) works([&] { blank_beyond_edge(old, shape, turn); });
     if (!has_old_shape()) {
       works([&] { store_shape(old, turn); });
       if (!has_old_shape()) return false;

@@ -64,7 +64,7 @@ void Chunks::for_each_stored(const std::function<void(const Coords& chunk)>& vis
 
 std::int64_t Chunks::stored_bytes() const {
   const Store& store = *location_.store;
-  if (!store.traits().lists) return sampled_bytes();
+  if (!store.traits().lists || store.traits().lists_coarsely) return sampled_bytes();
   std::uint64_t bytes = 0;
   try {
     if (const auto all = store.list_all(location_.key, SIZE_MAX)) {

@@ -126,10 +126,15 @@ OpenChunk Chunks::open(const Coords& chunk, Scratch& scratch, bool whole) const 
 OpenChunk Chunks::open(const Store& store, const Coords& chunk, Scratch& scratch,
                        bool whole) const {
   const std::optional<ShardIndex>& index = metadata_.encoding.index;
-  FirstRead first{largest_block_};
-  if (index) {
-    first = {index->encoded_size(), !index->at_start()};
-    if (whole) first.size += entries_per_chunk() * largest_block_;
+  using Then = FirstRead::Then;
+  FirstRead first{largest_block_, false, Then::Whole};
+  if (index) first = {index->encoded_size(), !index->at_start(), Then::Ranges};
+  if (index && whole) {
+    constexpr std::uint64_t kLargestAtOnce = 16 * kMiB;
+    const bool is_small =
+        std::cmp_less_equal(byte_size(geometry().chunk_shape, layout_.dtype), kLargestAtOnce);
+    first.size = std::min(first.size + entries_per_chunk() * largest_block_, kLargestAtOnce);
+    first.then = is_small ? Then::Whole : Then::Size;
   }
   return opened(store, chunk, first, scratch);
 }

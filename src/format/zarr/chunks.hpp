@@ -103,7 +103,7 @@ class Chunks {
 
   /// Finds the chunks in the store by listing it. Some may lie beyond the array's edge.
   void for_each_stored(const std::function<void(const Coords& chunk)>& visit) const;
-  /// Estimated from a sample if the store cannot list and the chunks are many.
+  /// Estimated from a sample if the store lists no sizes and the chunks are many.
   [[nodiscard]] std::int64_t stored_bytes() const;
 
  private:

@@ -12,6 +12,7 @@
 #include "format/zarr/metadata/nczarr.hpp"
 #include "format/zarr/metadata/nczarr_index.hpp"
 #include "format/zarr/metadata/ome.hpp"
+#include "format/zarr/rectilinear/rectilinear.hpp"
 #include "format/zarr/zarr.hpp"
 
 namespace chunkwise::internal {
@@ -141,6 +142,8 @@ std::optional<StoredNode> open_zarr(const Location& location, const NodeAccess& 
   const std::optional<Json> document = document_unless_file(location);
   if (!document) return std::nullopt;
   if (is_group(*document)) return std::make_shared<ZarrGroup>(location, access, *document);
+  if (is_rectilinear(*document))
+    return open_rectilinear_array(location, *document, access.writable);
   const auto rounding = access.roundings.find(location.key);
   return open_zarr_array(location, *document, seen, access.writable,
                          rounding != access.roundings.end() ? rounding->second : Rounding());

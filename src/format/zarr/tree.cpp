@@ -14,6 +14,7 @@
 #include "format/zarr/metadata/consolidated.hpp"
 #include "format/zarr/metadata/documents.hpp"
 #include "format/zarr/metadata/save_record.hpp"
+#include "format/zarr/rectilinear/rectilinear.hpp"
 #include "format/zarr/writer.hpp"
 
 namespace chunkwise::internal {
@@ -91,17 +92,23 @@ void TreeDraft::add_group(const std::string& name, const Attrs& attrs) {
 std::unique_ptr<BlockWriter> TreeDraft::add_array(const std::string& name, const ArraySpec& spec) {
   const Location array = root_.child(name);
   Json document = ome_.array(name, spec, starts_empty_);
+  ++*unfinished_;
+  const auto finish = [stage = stage_, unfinished = unfinished_] {
+    --*unfinished;
+    return BlockArrayPtr();
+  };
+  if (!spec.chunk_sizes.empty()) {
+    document["chunk_grid"] = RectilinearGrid::json_for(spec.chunk_sizes, spec.geometry.shape);
+    add(array.key, document);
+    return make_rectilinear_writer(array, document, spec.codec.keep_bits, finish);
+  }
   add(array.key, document);
   const Chunks chunks = chunks_for(array, document, spec.codec.keep_bits);
   if (spec.codec.keep_bits) keep_bits_[name] = *spec.codec.keep_bits;
   if (!starts_empty_ && is_lone_label(chunks.metadata())) {
     lone_values_[array.key] = std::make_shared<Chunks>(chunks);
   }
-  ++*unfinished_;
-  return make_staged_writer(chunks, [stage = stage_, unfinished = unfinished_] {
-    --*unfinished;
-    return BlockArrayPtr();
-  });
+  return make_staged_writer(chunks, finish);
 }
 
 void TreeDraft::add_plain_file(const std::string& key, ByteView bytes) {

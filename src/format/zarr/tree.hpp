@@ -24,6 +24,7 @@ class TreeDraft : public Draft {
  public:
   [[nodiscard]] Layout adapt(const Layout& layout, const Coords& shape, DType dtype) const final;
   [[nodiscard]] bool chunks_are_files() const final { return true; }
+  [[nodiscard]] bool takes_chunk_sizes() const final { return dialect_ == Dialect::Zarr3; }
   void add_group(const std::string& name, const Attrs& attrs) final;
   std::unique_ptr<BlockWriter> add_array(const std::string& name, const ArraySpec& spec) final;
   void add_plain_file(const std::string& key, ByteView bytes) final;

@@ -1,6 +1,10 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <ranges>
+
 #include "base/fail.hpp"
+#include "format/file_array.hpp"
 #include "format/formats.hpp"
 #include "format/new_file.hpp"
 #include "format/zarr/metadata/documents.hpp"
@@ -38,6 +42,50 @@ std::optional<StoredNode> open_packed_file(const Location& place) {
   }
 }
 
+/// Whether the entry is named like a file of arrays, or is a folder with such a file at any depth.
+bool leads_to_files(const Location& place) {  // NOLINT(misc-no-recursion)
+  const std::string name = last_part(place.key);
+  if (name == "__MACOSX" || name.ends_with(".zip")) return false;
+  return has_file_suffix(name) ||
+         std::ranges::any_of(place.store->list(place.key), [&](const std::string& inner) {
+           return leads_to_files(place.child(inner));
+         });
+}
+
+/// A folder of a zip file, whose members are the files of arrays in it, under their names.
+class PackedFiles final : public StoredGroup {
+ public:
+  explicit PackedFiles(Location folder) : folder_(std::move(folder)) {}
+
+  [[nodiscard]] std::string path() const override { return folder_.path(); }
+  [[nodiscard]] std::string attrs() const override { return "{}"; }
+  [[nodiscard]] AttrTypes attr_types() const override { return {}; }
+
+  [[nodiscard]] std::vector<std::string> names() const override {
+    std::vector<std::string> names = folder_.store->list(folder_.key);
+    std::erase_if(names, [&](const auto& name) { return !leads_to_files(folder_.child(name)); });
+    return names;
+  }
+
+  [[nodiscard]] std::optional<StoredNode> member(const std::string& name) const override {
+    if (!is_key(name)) return std::nullopt;
+    const Location place = folder_.child(name);
+    if (std::optional<StoredNode> node = open_packed_file(place)) return node;
+    if (!place.store->list(place.key).empty()) {
+      return leads_to_files(place) ? std::optional(std::make_shared<PackedFiles>(place))
+                                   : std::nullopt;
+    }
+    if (!has_file_suffix(name) || !place.store->open(place.key)) return std::nullopt;
+    fail<DataError>("{} is in no known format", place.path());
+  }
+
+  void edit_attrs(const AttrsEdit& /*edit*/) override { fail_read_only(path(), "in a zip file"); }
+  void erase(const std::string& /*name*/) override { fail_read_only(path(), "in a zip file"); }
+
+ private:
+  Location folder_;
+};
+
 class ZipDraft final : public TreeDraft {
  public:
   ZipDraft(const Location& target, const DraftOptions& options)
@@ -74,6 +122,10 @@ std::optional<StoredNode> open_zip(const Location& location, const std::string& 
   }
   for (const Location& place : places) {
     if (std::optional<StoredNode> node = open_packed_file(place)) return node;
+  }
+  for (const Location& place : std::views::reverse(places)) {
+    const auto files = std::make_shared<PackedFiles>(place);
+    if (!files->names().empty()) return files;
   }
   for (const Location& place : places) {
     std::vector<std::string> names = zip->list(place.key);

@@ -25,6 +25,18 @@ std::map<std::string, std::string> links_of(hid_t group) {
   return links;
 }
 
+std::vector<haddr_t> addresses_in(hid_t group) {
+  const auto note = [](hid_t, const char*, const H5L_info_t* info, void* found) {
+    if (info->type == H5L_TYPE_HARD) {
+      static_cast<std::vector<haddr_t>*>(found)->push_back(info->u.address);
+    }
+    return 0;
+  };
+  std::vector<haddr_t> found;
+  check(H5Literate(group, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, note, &found));
+  return found;
+}
+
 Id follow_link(hid_t group, const std::string& link) {
   const auto refuse = [](const char*, const char*, const char* file, const char*, unsigned*, hid_t,
                          void*) {

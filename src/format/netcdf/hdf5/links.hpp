@@ -16,6 +16,9 @@ std::string member_name(std::string_view link);
 /// The links of a group, by the names that they are shown under.
 std::map<std::string, std::string> links_of(hid_t group);
 
+/// The addresses of the objects that a group's hard links lead to.
+std::vector<haddr_t> addresses_in(hid_t group);
+
 inline bool has_link(hid_t group, const std::string& link) {
   return check(H5Lexists(group, link.c_str(), H5P_DEFAULT)) > 0;
 }

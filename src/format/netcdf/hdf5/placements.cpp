@@ -36,9 +36,11 @@ class DatasetPlacement : public BlockPlacement {
     return cell_box(block, dataset_.block_shape, dataset_.shape);
   }
   [[nodiscard]] std::optional<ChunkPlace> find(const Coords& block) const {
-    const Lock lock;
-    const auto place = dataset_.file->find_chunk(dataset_.address, box_of(block).start);
-    if (!place && !is_known_sparse_) check_sparse();
+    std::optional<ChunkPlace> place;
+    dataset_.file->locked([&] {
+      place = dataset_.file->find_chunk(dataset_.address, box_of(block).start);
+      if (!place && !is_known_sparse_) check_sparse();
+    });
     return place;
   }
 
@@ -66,7 +68,7 @@ class RawChunks final : public DatasetPlacement {
 
   bool read(const Coords& block, const Value& file, MutableBytes out,
             Scratch& scratch) const override {
-    const std::optional<ChunkPlace> place = find(block);
+    const std::optional<ChunkPlace> place = place_of(block);
     if (!place) return false;
     const Scratch::Frame frame(scratch);
     const bool in_place = pipeline_.empty() && place->size == out.size();
@@ -78,14 +80,33 @@ class RawChunks final : public DatasetPlacement {
   }
 
   [[nodiscard]] std::vector<ByteRange> ranges(const Coords& block) const override {
-    const std::optional<ChunkPlace> place = find(block);
+    const std::optional<ChunkPlace> place = place_of(block);
     if (!place) return {};
     return {{place->offset, place->size}};
   }
 
+  void find_all() const override {
+    Places places;
+    for (std::int64_t i = 0; i < product(grid()); ++i) places.push_back(find(unravel(i, grid())));
+    const std::scoped_lock lock(mutex_);
+    found_ = std::move(places);
+  }
+
  private:
+  using Places = std::vector<std::optional<ChunkPlace>>;
+
+  [[nodiscard]] Coords grid() const { return grid_shape(dataset().shape, dataset().block_shape); }
+
+  [[nodiscard]] std::optional<ChunkPlace> place_of(const Coords& block) const {
+    if (const std::scoped_lock lock(mutex_); !found_.empty()) return found_[ravel(block, grid())];
+    return find(block);
+  }
+
   Pipeline pipeline_;
   bool filters_edges_;
+  mutable BriefMutex mutex_;
+  /// For all chunks or for none.
+  mutable Places found_;
 };
 
 /// The library reads and converts each block to `type`, under the lock. If `chunked`, a block is a

@@ -12,16 +12,27 @@ namespace {
 
 class InputDevice final : public Device {
  public:
-  explicit InputDevice(InputFilePtr file) : file_(std::move(file)) {}
+  /// A read that breaks off for another cause than damage leaves that in `interruption`.
+  InputDevice(InputFilePtr file, std::exception_ptr& interruption)
+      : file_(std::move(file)), interruption_(interruption) {}
+
+  /// After such a read, the library may hold half a header, and give wrong answers from it.
+  [[nodiscard]] bool was_interrupted() const { return was_interrupted_; }
 
   [[nodiscard]] std::uint64_t size() const override { return file_->size(); }
 
-  void read(std::uint64_t offset, MutableBytes out) const override {
+  void read(std::uint64_t offset, MutableBytes out) const override try {
     if (out.empty() || out.data() != decoy_.data()) return file_->read(offset, out);
     file_->check_range(offset, out.size());
     decoyed_ = offset;
     // The driver looks at how a read begins.
     out.front() = std::byte{0};
+  } catch (const DataError&) {
+    throw;
+  } catch (...) {
+    was_interrupted_ = true;
+    interruption_ = std::current_exception();
+    throw;
   }
 
   /// Room that is never filled: a read into it only notes its offset.
@@ -35,6 +46,8 @@ class InputDevice final : public Device {
 
  private:
   InputFilePtr file_;
+  std::exception_ptr& interruption_;
+  mutable bool was_interrupted_ = false;
   AlignedBuffer decoy_;
   mutable std::uint64_t decoyed_ = 0;
 };
@@ -54,8 +67,9 @@ bool found_chunk(herr_t status) {
 
 class ReadFile::Handle {
  public:
-  explicit Handle(const InputFilePtr& bytes)
-      : device(std::make_shared<InputDevice>(bytes)), file(open_file(device, false)) {}
+  Handle(const InputFilePtr& bytes, std::exception_ptr& interruption)
+      : device(std::make_shared<InputDevice>(bytes, interruption)),
+        file(open_file(device, false)) {}
 
   /// It stays open for a while, since its next chunk will be asked for soon.
   hid_t object(haddr_t address) {
@@ -73,19 +87,50 @@ class ReadFile::Handle {
 };
 
 ReadFile::ReadFile(const Location& location) : bytes_(std::make_shared<InputFile>(location)) {
+  locked([&] {
+    const std::shared_ptr<Handle> opened = handle();
+    const Id root(H5Gopen2(opened->file, "/", H5P_DEFAULT));
+    root_ = address_of(root);
+    addressing_ = opened->device->addressing;
+    // Before netCDF signed its files, it already kept the order of links, which few others do.
+    unsigned link_order = 0;
+    check(H5Pget_link_creation_order(Id(H5Gget_create_plist(root)), &link_order));
+    is_netcdf_ = link_order != 0 || check(H5Aexists(root, kProvenance)) > 0;
+  });
+}
+
+void ReadFile::locked(const std::function<void()>& work) const {
+  const std::shared_ptr<HeaderPages> pages = bytes_->pages();
+  return pages ? pages->without_waiting([&] { run_with_lock(work); }) : run_with_lock(work);
+}
+
+std::optional<std::uint64_t> ReadFile::first_miss(const std::function<void()>& work) const {
+  return bytes_->pages()->first_miss([&] { run_with_lock(work); });
+}
+
+void ReadFile::run_with_lock(const std::function<void()>& work) const {
   const Lock lock;
-  const std::shared_ptr<Handle> opened = handle();
-  const Id root(H5Gopen2(opened->file, "/", H5P_DEFAULT));
-  root_ = address_of(root);
-  addressing_ = opened->device->addressing;
-  // Before netCDF signed its files, it already kept the order of links, which few others do.
-  unsigned link_order = 0;
-  check(H5Pget_link_creation_order(Id(H5Gget_create_plist(root)), &link_order));
-  is_netcdf_ = link_order != 0 || check(H5Aexists(root, kProvenance)) > 0;
+  std::exception_ptr failure;
+  interruption_ = nullptr;
+  try {
+    work();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  // The library may have taken a read that broke off for an answer, or for damage.
+  if (interruption_) {
+    dimensions_.clear();
+    failure = std::exchange(interruption_, nullptr);
+  }
+  if (failure) std::rethrow_exception(failure);
 }
 
 std::shared_ptr<ReadFile::Handle> ReadFile::handle() const {
-  return handle_.get([this] { return std::make_shared<Handle>(bytes_); });
+  const auto slot = handle_.get([] { return std::make_shared<std::shared_ptr<Handle>>(); });
+  if (!*slot || (*slot)->device->was_interrupted()) {
+    *slot = std::make_shared<Handle>(bytes_, interruption_);
+  }
+  return *slot;
 }
 
 ReadFile::Object ReadFile::open(haddr_t address) const {

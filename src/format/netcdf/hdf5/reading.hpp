@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -48,6 +50,13 @@ class ReadFile {
   /// Whether netCDF wrote it, so that netCDF's rules hold for what was not written.
   [[nodiscard]] bool is_netcdf() const { return is_netcdf_; }
 
+  /// Calls `work` with the lock, perhaps several times: the lock is given up whenever a part of a
+  /// remote file has to be fetched, so that other files are not held up. It must not be nested.
+  void locked(const std::function<void()>& work) const;
+
+  /// The same for a remote file, but once and without fetching. Returns the offset that it missed.
+  [[nodiscard]] std::optional<std::uint64_t> first_miss(const std::function<void()>& work) const;
+
   [[nodiscard]] Object open(haddr_t address) const;
 
   /// Empty if the chunk that starts at that element was never written.
@@ -58,12 +67,14 @@ class ReadFile {
 
  private:
   [[nodiscard]] std::shared_ptr<Handle> handle() const;
+  void run_with_lock(const std::function<void()>& work) const;
 
   InputFilePtr bytes_;
-  KeptOpen<Handle> handle_;
+  mutable std::exception_ptr interruption_;
+  KeptOpen<std::shared_ptr<Handle>> handle_;
   Addressing addressing_;
-  haddr_t root_;
-  bool is_netcdf_;
+  haddr_t root_ = 0;
+  bool is_netcdf_ = false;
   mutable std::map<haddr_t, Dimension> dimensions_;
 };
 

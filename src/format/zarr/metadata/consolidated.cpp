@@ -161,6 +161,7 @@ Json consolidated_members(const Json& group) {
 }
 
 void consolidate(const Location& group) {
+  if (group.store->traits().holds_only_nodes) return;
   revise_document(group, [](const Location& guarded) {
     Json file = existing_document(guarded);
     const bool v2 = is_v2(file);

@@ -81,13 +81,15 @@ bool has_nested_chunks(const Location& array, const Json& document) {
   const auto is_nested = [](std::string_view name) {
     return name.substr(0, name.find('/')).find_first_not_of("0123456789") == std::string::npos;
   };
+  const StoreTraits traits = array.store->traits();
   try {
-    if (const auto some = array.store->list_all(array.key, 100)) {
-      return std::ranges::any_of(*some, is_nested, &ListedKey::key);
+    if (!traits.lists_coarsely) {
+      const auto some = array.store->list_all(array.key, 100);
+      return some ? std::ranges::any_of(*some, is_nested, &ListedKey::key)
+                  : std::ranges::any_of(array.store->list(array.key), is_nested);
     }
-    return std::ranges::any_of(array.store->list(array.key), is_nested);
   } catch (const IoError& error) {
-    if (!array.store->traits().may_refuse || !is_refusal(error)) throw;
+    if (!traits.may_refuse || !is_refusal(error)) throw;
   }
   std::string first = array.child("0").key;
   for (std::size_t axis = 1; axis < shape->size(); ++axis) first += "/0";
@@ -140,7 +142,9 @@ std::optional<Json> read_checked(const Location& node, const char* name, Parser 
 /// store with latency is asked for all at once. A failure counts only if that file is read.
 class V2Files {
  public:
-  explicit V2Files(const Location& node) : node_(node) {
+  /// With `refusal_is_absence`, a file that is refused counts as absent.
+  V2Files(const Location& node, bool refusal_is_absence)
+      : node_(node), refusal_is_absence_(refusal_is_absence) {
     if (!node.store->traits().has_latency) return;
     const std::array names{kV2ArrayName, kV2GroupName, kV2AttrsName,
                            ".nczgroup",  ".nczvar",    ".nczarray"};
@@ -154,11 +158,14 @@ class V2Files {
     });
   }
 
-  std::optional<Json> read(const char* name, Parser parse = parse_object) const {
+  std::optional<Json> read(const char* name, Parser parse = parse_object) const try {
     const auto found = fetched_.find(name);
     if (found == fetched_.end()) return read_checked(node_, name, parse);
     if (found->second.failure) std::rethrow_exception(found->second.failure);
     return parse_checked(found->second.file.get(), node_.child(name), parse);
+  } catch (const IoError& error) {
+    if (!refusal_is_absence_ || error.code() != EACCES) throw;
+    return std::nullopt;
   }
 
  private:
@@ -168,11 +175,12 @@ class V2Files {
   };
 
   const Location& node_;
+  bool refusal_is_absence_;
   std::map<std::string_view, Outcome> fetched_;
 };
 
-std::optional<Json> read_v2_document(const Location& place) {
-  const V2Files files(place);
+std::optional<Json> read_v2_document(const Location& place, bool refusal_is_absence) {
+  const V2Files files(place, refusal_is_absence);
   std::optional<Json> document = files.read(kV2ArrayName, parse_v2_document);
   const bool is_array = document.has_value();
   if (!is_array) document = files.read(kV2GroupName, parse_v2_document);
@@ -234,8 +242,15 @@ bool has_document(const Location& node) {
 }
 
 std::optional<Json> read_document(const Location& node) {
-  std::optional<Json> document = read_checked(node, kDocumentName, parse_document);
-  return document ? std::move(document) : read_v2_document(node);
+  try {
+    if (auto document = read_checked(node, kDocumentName, parse_document)) return document;
+  } catch (const IoError& error) {
+    if (!node.store->traits().may_refuse || error.code() != EACCES) throw;
+    // A server that refuses this key and gives those of v2 refuses whatever it does not have.
+    if (std::optional<Json> document = read_v2_document(node, true)) return document;
+    throw;
+  }
+  return read_v2_document(node, false);
 }
 
 Json existing_document(const Location& node) {
@@ -288,6 +303,10 @@ void edit_document(const Location& node, const std::function<void(Json&)>& edit,
 
 std::vector<std::string> member_names(const Location& group) {
   std::vector<std::string> names = group.store->list(group.key);
+  // A store over a web server lists nothing, not even the group's own metadata.
+  if (names.empty() && group.store->traits().lists_coarsely) {
+    throw IoError(fmt::format("cannot list {}: its store lists nothing", group.path()), ENOTSUP);
+  }
   std::erase_if(names,
                 [](const std::string& name) { return std::ranges::count(kZarrFiles, name); });
   group.store->for_each(names.size(), [&](std::size_t i) {

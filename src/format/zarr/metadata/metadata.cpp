@@ -23,7 +23,9 @@ namespace {
 
 Coords parse_chunk_shape(const Json& grid) {
   if (const std::string name = extension_name(grid); name != "regular") {
-    fail<DataError>("unsupported chunk grid '{}'; only 'regular' is supported", name);
+    if (name == "rectilinear")
+      fail<DataError>("it has a rectilinear grid, and this needs a regular one");
+    fail<DataError>("unsupported chunk grid '{}'; 'regular' and 'rectilinear' are supported", name);
   }
   return coords_member(extension_configuration(grid), "chunk_shape", 1);
 }

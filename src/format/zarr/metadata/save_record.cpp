@@ -68,6 +68,7 @@ void write(const Location& array, const SaveRecord& record) {
 
 void write_new(const Location& staged, SaveRecord record) {
   const Store& store = *staged.store;
+  if (store.traits().holds_only_nodes) return;
   if (store.traits().is_shared && !store.local_path(staged.key)) record.id = unique_suffix();
   if (record.shape || !record.id.empty()) write(staged, record);
 }
