@@ -53,6 +53,7 @@ void bind_adapters(nb::module_& module) {
   module.def("codec_is_memory_only", cw::codec_is_memory_only);
   module.def("natural_chunk_shape", cw::natural_chunk_shape, kWithoutGil);
   module.def("fill_netcdf", cw::fill_netcdf, kWithoutGil);
+  module.def("open_each", cw::open_each, kWithoutGil);
   module.def("storage_of", cw::storage_of, kWithoutGil);
   module.def("map_pieces", map_pieces, kWithoutGil);
   module.def("show_instead", cw::show_instead, kWithoutGil);

@@ -62,6 +62,7 @@ cw::TransportPtr to_transport(nb::handle adapter);
 
 void bind_storage(nb::module_& module);
 void bind_pyramid(nb::module_& module);
+void bind_bridge(nb::module_& module);
 void bind_bytes(nb::module_& module);
 void bind_array(nb::module_& module);
 void bind_adapters(nb::module_& module);

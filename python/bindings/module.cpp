@@ -19,10 +19,23 @@ void raise_as(const char* module, const char* name, const Args&... args) {
 }
 
 /// Messages quote paths and stored names, which need not be UTF-8 or safe to print.
-nb::object message(const cw::Error& error) {
+nb::object message(const std::exception& error) {
   const nb::object text = nb::bytes(error.what()).attr("decode")("utf-8", "backslashreplace");
   return call_python(nb::getattr(nb::module_::import_("chunkwise._base.text"), "printable_lines"),
                      text);
+}
+
+/// Gives the exception that is being raised the Python exception that led to `error`, if any did.
+void add_cause(const std::exception& error) {
+  nb::python_error raised;
+  try {
+    std::rethrow_if_nested(error);
+  } catch (const nb::python_error& cause) {
+    PyException_SetCause(raised.value().ptr(), cause.value().inc_ref().ptr());
+  } catch (const std::exception& cause) {
+    call_python(raised.value().attr("add_note"), message(cause));
+  }
+  raised.restore();
 }
 
 void translate_error(const std::exception_ptr& thrown, void*) {
@@ -42,6 +55,7 @@ void translate_error(const std::exception_ptr& thrown, void*) {
     raise_as("chunkwise._base.errors", "BudgetError", message(error));
   } catch (const cw::IoError& error) {
     raise_as("builtins", "OSError", error.code(), message(error));  // Picks the subclass.
+    add_cause(error);
   } catch (const cw::ValueError& error) {
     raise_as("builtins", "ValueError", message(error));
   } catch (const cw::TypeError& error) {
@@ -104,6 +118,7 @@ NB_MODULE(_core, module) {
   bindings::bind_array(module);
   bindings::bind_storage(module);
   bindings::bind_pyramid(module);
+  bindings::bind_bridge(module);
   bindings::bind_bytes(module);
   bindings::bind_memory(module);
   bindings::bind_operations(module);

@@ -33,7 +33,8 @@ void bind_options(nb::module_& module) {
   nb::class_<cw::Layout>(module, "Layout").def(InitWithLayout<>());
   nb::class_<cw::BytesOptions>(module, "BytesOptions").def(InitWithLayout<string>());
   nb::class_<cw::SaveOptions>(module, "SaveOptions")
-      .def(InitWithLayout<string, optional<cw::Dims>, optional<string>, string, bool>());
+      .def(InitWithLayout<string, optional<cw::Dims>, optional<string>, string, bool>())
+      .def_rw("chunk_sizes", &cw::SaveOptions::chunk_sizes);
   nb::class_<cw::CreateOptions>(module, "CreateOptions")
       .def(InitWithLayout<optional<cw::Scalar>, optional<cw::Dims>, optional<string>, string,
                           bool>());

@@ -26,6 +26,7 @@ from ._base.errors import StaleError as StaleError
 from ._base.layout import Partition as Partition
 from ._base.layout import partition as partition
 from ._save import save as save
+from ._stored import codecs as _codecs
 from ._stored.pickling import *
 from ._stored.pyramid import *
 from ._stored.storage import *
@@ -45,6 +46,7 @@ for _thing in list(globals().values()):
 
 _moved.let_pickles_find_moved_modules()
 _replacements.install()
+_codecs.install()
 
 e = 2.718281828459045
 inf = float("inf")

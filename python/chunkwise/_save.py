@@ -6,35 +6,35 @@ from typing import Any, Unpack
 
 from . import _core
 from ._arrays.operands import ArrayLike
-from ._base.arguments import PathLike, as_path
 from ._base.layout import Layout, format_text
+from ._base.locations import Location, StorageOptions, as_location
 from ._ranks import calls, cluster
 from ._stored.storage import Group
 
 
 def save(
     arrays: Mapping[str, ArrayLike] | Any,
-    path: PathLike,
+    path: Location,
     attrs: Mapping[str, Any] | None = None,
     format: str | None = None,
     overwrite: bool = False,
     *,
     comm: Any = None,
     client: Any = None,
+    storage_options: StorageOptions = None,
     **layout: Unpack[Layout],
 ) -> Group:
     """Save several arrays into one new group, sharing their reads. `attrs` are the group's.
 
     `arrays` may also be an xarray Dataset or DataArray, which is saved with its coordinates.
-    `comm` and `client` are as for `Array.save`.
+    `comm`, `client` and `storage_options` are as for `Array.save`.
     """
+    path = as_location(path, storage_options, writes=True)
     xarray = sys.modules.get("xarray")
     if xarray and isinstance(arrays, xarray.Dataset | xarray.DataArray | xarray.DataTree):
         from ._xarray.saving import members_of
 
-        arrays, own_attrs = members_of(
-            arrays, _core.format_of_save(as_path(path), format_text(format))
-        )
+        arrays, own_attrs = members_of(arrays, _core.format_of_save(path, format_text(format)))
         attrs = own_attrs if attrs is None else attrs
     if isinstance(arrays, Group):
         return arrays.save(path, attrs, format, overwrite, comm=comm, client=client, **layout)

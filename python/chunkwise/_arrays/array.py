@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, Unpack
 import numpy as np
 
 from .. import _core
-from .._base.arguments import DimsLike, Ints, PathLike, as_axis, as_shape, optional_dims
+from .._base.arguments import DimsLike, Ints, as_axis, as_shape, optional_dims
 from .._base.attrs import Attributes, attrs_json
 from .._base.devices import CPU, DLPACK_CPU, Device, check_device
 from .._base.layout import Chunks, Layout, as_layout, cut
+from .._base.locations import Location, StorageOptions, as_location
 from .._base.text import printable_lines
 from .._ranks import calls, cluster
 from .._stored import pickling
@@ -139,7 +140,7 @@ class Array(_core.Handle):
 
     def save(
         self,
-        path: PathLike,
+        path: Location,
         name: str | None = None,
         dims: DimsLike | None = None,
         attrs: Mapping[str, Any] | None = None,
@@ -148,6 +149,7 @@ class Array(_core.Handle):
         *,
         comm: Any = None,
         client: Any = None,
+        storage_options: StorageOptions = None,
         **layout: Unpack[Layout],
     ) -> Array:
         """Evaluate into storage, where the result appears whole or not at all, and return it.
@@ -155,12 +157,14 @@ class Array(_core.Handle):
         With `name`, the array goes into a group at `path`, which is what xarray opens.
         `format` is "zarr3" (the default), "zarr2", "nczarr", "netcdf", "b2nd", "b2nd-directory"
         or "npy". The suffixes .nc, .b2nd and .npy choose too, and .zip puts Zarr into a zip file.
+        `path` may also be a URL or a store, and `storage_options` are for fsspec, as in `open`.
 
         The work is shared among the ranks of `comm`, an mpi4py communicator, which all make this
         call; or among the workers of `client`, a Dask client.
         """
         options = (name, dims, attrs, format, overwrite, layout)
-        saved: Array = cluster.evaluate(comm, client, calls.save, [self], path, *options)
+        target = as_location(path, storage_options, writes=True)
+        saved: Array = cluster.evaluate(comm, client, calls.save, [self], target, *options)
         return saved
 
     def explain(self) -> str:

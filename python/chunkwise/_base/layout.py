@@ -20,7 +20,8 @@ ByteRange: TypeAlias = tuple[int | str, int | str]
 class Layout(TypedDict, total=False):
     """How an array is cut up and compressed. Whatever is left out is chosen automatically."""
 
-    chunk_shape: Ints | None
+    #: For `save` and `convert`, an axis may have a list of the sizes of its chunks.
+    chunk_shape: Ints | Sequence[Ints] | None
     block_shape: Ints | None
     codec: str | Sequence[Any] | None
     favor: Favor | None
@@ -33,13 +34,23 @@ _Fields: TypeAlias = tuple[list[int] | None, list[int] | None, str, _core.Favor 
 _AUTOMATIC = _core.Layout(None, None, "", None, None)
 
 
+def _lists_sizes(chunk_shape: Any) -> bool:
+    return isinstance(chunk_shape, list | tuple) and any(
+        isinstance(sizes, list | tuple | range) or getattr(sizes, "ndim", 0)
+        for sizes in chunk_shape
+    )
+
+
 def layout_fields(layout: Layout) -> _Fields:
     if unknown := layout.keys() - Layout.__optional_keys__:
         known = ", ".join(Layout.__annotations__)
         raise TypeError(f"unexpected keyword {min(unknown)!r}; the layout keywords are {known}")
     keep_bits = layout.get("keep_bits")
+    chunk_shape: Any = layout.get("chunk_shape")
+    if _lists_sizes(chunk_shape):
+        raise ValueError("only save and convert take a list of sizes for an axis in chunk_shape")
     return (
-        optional_shape(layout.get("chunk_shape")),
+        optional_shape(chunk_shape),
         optional_shape(layout.get("block_shape")),
         _codec_text(layout.get("codec")),
         _as_favor(layout.get("favor")),
@@ -93,7 +104,10 @@ def save_options(
 ) -> _core.SaveOptions:
     if name == "":  # The engine would take it for no name, and overwrite the whole group.
         raise ValueError("name must not be empty")
-    return _core.SaveOptions(
+    sizes: Any = layout.get("chunk_shape")
+    if _lists_sizes(sizes):
+        layout = layout | Layout(chunk_shape=None)
+    options = _core.SaveOptions(
         "" if name is None else as_text(name, "name"),
         optional_dims(dims),
         optional_json(attrs),
@@ -101,6 +115,9 @@ def save_options(
         bool(overwrite),
         *layout_fields(layout),
     )
+    if _lists_sizes(sizes):
+        options.chunk_sizes = [as_shape(along) for along in sizes]
+    return options
 
 
 def as_byte_count(size: int | str) -> int:

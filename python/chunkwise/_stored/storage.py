@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from .. import _core
 from .._arrays import display
 from .._arrays.operands import ArrayLike, as_array, as_scalar
-from .._base.arguments import DimsLike, Ints, PathLike, as_path, as_shape, as_text, optional_dims
+from .._base.arguments import DimsLike, Ints, as_shape, as_text, optional_dims
 from .._base.attrs import Attributes, attrs_json, optional_json
 from .._base.dtypes import as_dtype
 from .._base.layout import Layout, format_text, layout_fields, save_options
+from .._base.locations import Location, StorageOptions, as_location, is_object
 from .._ranks import calls, cluster
 
 if TYPE_CHECKING:
@@ -24,13 +24,13 @@ __all__ = ["Group", "convert", "create", "create_group", "open", "open_array", "
 
 Mode = Literal["r", "r+"]
 Missing = Literal["auto", "fill", "error"]
-Paths = PathLike | Iterable[PathLike]
+Paths = Location | Iterable[Location]
 
 
-def _paths(paths: Paths) -> bytes | list[bytes]:
-    if isinstance(paths, str | bytes | os.PathLike) or not isinstance(paths, Iterable):
-        return as_path(paths)
-    return [as_path(path) for path in paths]
+def _paths(paths: Paths, options: StorageOptions, mode: Mode = "r") -> bytes | list[bytes]:
+    if isinstance(paths, str | bytes) or not isinstance(paths, Iterable) or is_object(paths):
+        return as_location(paths, options, writes=mode == "r+")
+    return [as_location(path, options) for path in paths]
 
 
 def _dimension(concat: str | None) -> str:
@@ -147,18 +147,20 @@ class Group(Mapping[str, Any]):
 
     def save(
         self,
-        path: PathLike,
+        path: Location,
         attrs: Mapping[str, Any] | None = None,
         format: str | None = None,
         overwrite: bool = False,
         *,
         comm: Any = None,
         client: Any = None,
+        storage_options: StorageOptions = None,
         **layout: Unpack[Layout],
     ) -> Group:
         """Save every member, as this group presents it, into a new group."""
         options = (None, None, attrs, format, overwrite, layout)
-        return Group(cluster.evaluate(comm, client, calls.save_group, [], path, self, *options))
+        target = as_location(path, storage_options, writes=True)
+        return Group(cluster.evaluate(comm, client, calls.save_group, [], target, self, *options))
 
 
 def open(
@@ -168,8 +170,12 @@ def open(
     *,
     missing: Missing = "auto",
     concat: str | None = None,
+    storage_options: StorageOptions = None,
 ) -> Any:
     """Return the Array or Group at `path`, which may go on into its container: "era.zarr/u".
+
+    `path` may also be a URL, a binary file, or a store of zarr-python, Icechunk, obstore or fsspec.
+    With `storage_options`, fsspec opens a URL and is given those.
 
     The mode "r+" allows writes. `decode` applies the CF attributes `scale_factor`, `add_offset`,
     `_FillValue` and `missing_value`. Reading an absent chunk raises if a save wrote it, and else
@@ -178,7 +184,8 @@ def open(
     With `concat`, the name of a dimension, `path` is a list of paths or a pattern such as
     "era_*.nc/u". They are joined lazily along that dimension, in the order of its coordinate.
     """
-    return _member(_core.open(_paths(path), _open_options(mode, decode, missing, concat)))
+    options = _open_options(mode, decode, missing, concat)
+    return _member(_core.open(_paths(path, storage_options, mode), options))
 
 
 def open_array(
@@ -188,9 +195,11 @@ def open_array(
     *,
     missing: Missing = "auto",
     concat: str | None = None,
+    storage_options: StorageOptions = None,
 ) -> Array:
     """Like `open`, for a path that must hold an array."""
-    return _core.open_array(_paths(path), _open_options(mode, decode, missing, concat))
+    options = _open_options(mode, decode, missing, concat)
+    return _core.open_array(_paths(path, storage_options, mode), options)
 
 
 def open_group(
@@ -200,13 +209,15 @@ def open_group(
     *,
     missing: Missing = "auto",
     concat: str | None = None,
+    storage_options: StorageOptions = None,
 ) -> Group:
     """Like `open`, for a path that must hold a group."""
-    return Group(_core.open_group(_paths(path), _open_options(mode, decode, missing, concat)))
+    options = _open_options(mode, decode, missing, concat)
+    return Group(_core.open_group(_paths(path, storage_options, mode), options))
 
 
 def create(
-    path: PathLike,
+    path: Location,
     shape: Ints,
     dtype: DTypeLike,
     fill_value: ArrayLike | None = None,
@@ -214,22 +225,35 @@ def create(
     attrs: Mapping[str, Any] | None = None,
     format: str | None = None,
     overwrite: bool = False,
+    *,
+    storage_options: StorageOptions = None,
     **layout: Unpack[Layout],
 ) -> Array:
     """Make a new stored array, open for writing. Unwritten parts read as `fill_value`, or zero."""
     options = _create_options(fill_value, dims, attrs, format, overwrite, layout)
-    return _core.create(as_path(path), as_shape(shape), as_dtype(dtype), options)
+    target = as_location(path, storage_options, writes=True)
+    return _core.create(target, as_shape(shape), as_dtype(dtype), options)
 
 
 def create_group(
-    path: PathLike,
+    path: Location,
     attrs: Mapping[str, Any] | None = None,
     format: str | None = None,
     overwrite: bool = False,
+    *,
+    storage_options: StorageOptions = None,
 ) -> Group:
     """Make a new stored group, open for writing."""
     options = _core.GroupOptions(optional_json(attrs), format_text(format), bool(overwrite))
-    return Group(_core.create_group(as_path(path), options))
+    return Group(_core.create_group(as_location(path, storage_options, writes=True), options))
+
+
+def open_each(
+    paths: Iterable[Location], missing: Missing, storage_options: StorageOptions
+) -> list[Array | Group]:
+    """Open many paths at once, read-only and without decoding."""
+    places = [as_location(path, storage_options) for path in paths]
+    return list(map(_member, _core.open_each(places, _open_options("r", False, missing, None))))
 
 
 def reopen(paths: list[str], mode: Mode, decode: bool, missing: Missing, concat: str) -> Any:
@@ -239,20 +263,24 @@ def reopen(paths: list[str], mode: Mode, decode: bool, missing: Missing, concat:
 
 def convert(
     source: Paths,
-    destination: PathLike,
+    destination: Location,
     name: str | None = None,
     format: str | None = None,
     overwrite: bool = False,
     *,
     missing: Missing = "auto",
     concat: str | None = None,
+    storage_options: StorageOptions = None,
+    destination_options: StorageOptions = None,
     **layout: Unpack[Layout],
 ) -> None:
     """Copy an array or a whole group with its stored values, fill values, dims and attributes.
 
     `missing` and `concat` are as in `open`. An array that joined files pack in different ways is
-    decoded, and so is one that goes to a .npy file, which has no attributes.
+    decoded, and so is one that goes to a .npy file, which has no attributes. `storage_options` are
+    for the source's URL, and `destination_options` for that of the destination.
     """
     options = save_options(name, None, None, format, overwrite, layout)
     reading = _core.SourceOptions(as_text(missing, "missing"), _dimension(concat))
-    _core.convert(_paths(source), as_path(destination), options, reading)
+    target = as_location(destination, destination_options, writes=True)
+    _core.convert(_paths(source, storage_options), target, options, reading)

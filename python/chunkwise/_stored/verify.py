@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from .. import _core
-from .._base.arguments import PathLike, as_path, as_text
+from .._base.arguments import as_text
+from .._base.locations import Location, StorageOptions, as_location
 from .storage import Missing
 
 __all__ = ["Damage", "Verification", "verify"]
@@ -30,12 +31,15 @@ class Verification:
         return not self.damage
 
 
-def verify(path: PathLike, *, missing: Missing = "auto") -> Verification:
+def verify(
+    path: Location, *, missing: Missing = "auto", storage_options: StorageOptions = None
+) -> Verification:
     """Decode every block of the array or group at `path`, and list what is damaged.
 
     An array that lacks a chunk which its save wrote counts as damaged. With `missing="error"` any
     absent chunk is damage, and with "fill" none is.
     """
-    arrays, chunks, absent, found = _core.verify(as_path(path), as_text(missing, "missing"))
+    location = as_location(path, storage_options)
+    arrays, chunks, absent, found = _core.verify(location, as_text(missing, "missing"))
     damage = tuple(Damage(place, words) for place, words in found)
     return Verification(arrays, chunks, absent, damage)

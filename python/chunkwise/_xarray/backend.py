@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import inspect
+import io
 import os
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -22,12 +25,18 @@ from .._arrays import operations
 from .._arrays.array import Array
 from .._base.dtypes import as_dtype
 from .._base.errors import DataError
+from .._base.locations import StorageOptions, is_object
 from .._stored import storage
 from .._stored.storage import Group, Missing
 from .data import adopted, is_number, unlabelled
 from .encodings import encoding_of, storage_of
 from .packing import tagged
 from .replacements import check_all_are_there
+
+_MEMBERS_AT_ONCE = 32
+
+#: While `open_mfdataset` runs: what it has opened, by its path or else by the id of its object.
+opened_already: ContextVar[dict[str | int, Array | Group]] = ContextVar("opened_already")
 
 
 class _Values(BackendArray):  # type: ignore[misc]
@@ -84,7 +93,7 @@ def _with_gaps_as_nan(raw: Array) -> Array:
     return operations.where(operations.isnan(_core.cf_decoded(raw, raw.dtype)), np.nan, raw)
 
 
-def _decoded(raw: Array, variable: Any, decodes: bool) -> Array:
+def decoded_values(raw: Array, variable: Any, decodes: bool) -> Array:
     """Return the engine's values for xarray's decoded `variable`."""
     dtype = as_dtype(variable.dtype)
     values = _core.cf_decoded(raw, dtype) if decodes else unlabelled(raw.astype(dtype))
@@ -126,7 +135,7 @@ def _dataset(
             variable.encoding["dtype"] = tagged(variable.encoding["dtype"])
         is_coordinate = name in named or variable.dims == (name,)
         if is_number(variable.dtype):
-            values = _decoded(arrays[name], variable, decodes[name])
+            values = decoded_values(arrays[name], variable, decodes[name])
             # Coordinates are compared and grouped by, for which xarray wants their values.
             if is_coordinate or variable.ndim == 0:
                 variable.data = indexing.LazilyIndexedArray(_Values(values))
@@ -140,13 +149,31 @@ def _dataset(
 
 
 def _members(group: Mapping[str, Any], dropped: set[str]) -> Iterator[tuple[str, Any]]:
-    for name in group:
+    def member(name: str) -> Any:
         try:
-            if name not in dropped:
-                yield name, group[name]
+            return group[name]
         except DataError as error:
-            message = f"the variable {name!r} is left out of the dataset: {error}"
+            return error
+
+    names = [name for name in group if name not in dropped]
+    if "://" in getattr(group, "path", ""):  # Each takes several requests, one after another.
+        with ThreadPoolExecutor(_MEMBERS_AT_ONCE) as threads:
+            found = list(threads.map(member, names))
+    else:
+        found = list(map(member, names))
+    for name, outcome in zip(names, found):
+        if isinstance(outcome, DataError):
+            message = f"the variable {name!r} is left out of the dataset: {outcome}"
             warnings.warn(message, stacklevel=2)
+        else:
+            yield name, outcome
+
+
+def _source(path: Any, root: Array | Group) -> str:
+    """What is no local path may hold secrets, or not be text at all. The engine's name has none."""
+    if isinstance(path, str | os.PathLike) and "://" not in (text := _normalize_path(path)):
+        return str(text)
+    return root.path if isinstance(root, Group) else _core.reads_of(root)[0][0]
 
 
 def _datasets(
@@ -154,21 +181,33 @@ def _datasets(
     drop_variables: str | Iterable[str] | None = None,
     group: str | None = None,
     missing: Missing = "auto",
+    storage_options: StorageOptions = None,
     consolidated: bool | None = None,  # xarray.open_zarr's; the engine finds that out itself.
+    zarr_format: int | None = None,  # Likewise
     lock: Any = None,  # The engine's reads need none.
     **decoders: Any,
 ) -> Iterator[tuple[str, Any]]:
     """Yield the dataset at a path and then those below it, each after its name in the tree."""
-    if not isinstance(path, str | os.PathLike):
-        raise TypeError(f"the engine chunkwise opens a path or URL, not a {type(path).__name__}")
+    if isinstance(path, bytes | memoryview):  # To xarray, these are the content of a file.
+        path = io.BytesIO(path)
+    if not isinstance(path, str | os.PathLike) and not is_object(path):
+        kind = type(path).__name__
+        raise TypeError(
+            f"the engine chunkwise opens a path, a URL, a file or a store, not a {kind}"
+        )
     check_all_are_there()
-    root = storage.open(path, decode=False, missing=missing)
+    root = opened_already.get({}).get(path if isinstance(path, str) else id(path))
+    if root is None:
+        root = storage.open(path, decode=False, missing=missing, storage_options=storage_options)
     if isinstance(root, Array) and "transform" in root.attrs:
         with suppress(ValueError):  # A GeoTIFF is also a group, which has its coordinates.
-            root = storage.open_group(path, decode=False, missing=missing)
+            root = storage.open_group(
+                path, decode=False, missing=missing, storage_options=storage_options
+            )
+    source = _source(path, root)
     if inner := (group or "").strip("/"):
         if not isinstance(root, Group):
-            raise ValueError(f"{path} is an array, so it has no group {group!r}")
+            raise ValueError(f"{source} is an array, so it has no group {group!r}")
         root = root[inner]
     dropped = {drop_variables} if isinstance(drop_variables, str) else set(drop_variables or ())
     waiting = [("", root if isinstance(root, Group) else {"data": root})]
@@ -176,12 +215,14 @@ def _datasets(
         attrs = _attributes(node) if isinstance(node, Group) else {}
         members = dict(_members(node, dropped))
         arrays = {name: x for name, x in members.items() if isinstance(x, Array)}
-        yield place or "/", _dataset(arrays, attrs, _normalize_path(path), **decoders)
+        dataset = _dataset(arrays, attrs, source, **decoders)
+        dataset.encoding["source"] = source
+        yield place or "/", dataset
         waiting += [(f"{place}/{name}", x) for name, x in members.items() if isinstance(x, Group)]
 
 
 class Backend(BackendEntrypoint):  # type: ignore[misc]
-    """Takes xarray's options for decoding, `group`, and `missing` as in `chunkwise.open`."""
+    """Takes xarray's decoders and `group`, and the `missing` and `storage_options` of `open`."""
 
     description = "Open Zarr, netCDF, HDF5, Blosc2 and .npy files as lazy chunkwise arrays"
     supports_groups = True

@@ -14,8 +14,8 @@ import xarray as xr
 
 from .. import _core
 from .._arrays.array import Array
+from .._base.places import Surroundings, identity, inside, place_of
 from .data import result_of
-from .places import Surroundings, identity, inside, place_of
 from .reads import places_read, uses_chunkwise, variables_of
 
 

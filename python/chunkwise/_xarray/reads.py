@@ -18,7 +18,7 @@ import xarray as xr
 
 from .. import _core
 from .._arrays.array import Array
-from .places import class_names, place_of
+from .._base.places import class_names, place_of
 
 #: Their objects hold no lazy data, but lead to everything else in the process.
 _HUBS = {"asyncio", "concurrent", "distributed", "logging", "threading"}

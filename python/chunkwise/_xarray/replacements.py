@@ -104,6 +104,10 @@ def _is_given_our_manager(*_: Any, chunked_array_type: Any = None, **__: Any) ->
     return _names_our_manager(chunked_array_type)
 
 
+def _names_our_engine(*_: Any, engine: Any = None, **__: Any) -> bool:
+    return isinstance(engine, str) and engine == "chunkwise"
+
+
 def _is_not_imported(mod: str) -> bool:
     return ("dask.array" if mod == "dask" else mod) not in sys.modules
 
@@ -142,6 +146,8 @@ REPLACEMENTS = [
     R("xarray.core.accessor_dt:_get_date_field", "variables.on_numpy_times"),
     R("xarray.core.accessor_dt:_round_field", "variables.on_numpy_times"),
     R("xarray.core.accessor_dt:_strftime", "variables.on_numpy_times"),
+    # Many files
+    R("xarray.backends.api:open_mfdataset", "many_files.open_many", applies=_names_our_engine),
     # Chunks
     R("xarray.core.variable:Variable.chunk", "chunking.chunk_variable", applies=_has_array),
     R("xarray.core.dataset:Dataset.chunk", "chunking.chunk_dataset"),

@@ -18,10 +18,10 @@ from .._arrays.array import Array
 from .._arrays.elements import from_elements
 from .._arrays.indexing import Index, as_key
 from .._base.errors import DataError
+from .._base.places import Surroundings, class_names, place_of
 from .._stored import storage as _storage
 from .gufuncs import shrunk
 from .overwriting import existing, reads_from
-from .places import Surroundings, class_names, place_of
 
 #: About the most that is handed to another library's writer at once.
 _BOX_BYTES = 32 * 2**20
@@ -41,11 +41,15 @@ def _is_zarr(target: Any) -> bool:
     return "zarr.Array" in class_names(type(target))
 
 
+def _is_rectilinear(target: Any) -> bool:
+    return hasattr(getattr(target.metadata, "chunk_grid", None), "chunk_shapes")
+
+
 def _as_own(target: Any) -> Array | None:
     """Return a local Zarr array as the engine's, which encodes on all workers with no copy."""
     if not _is_zarr(target) or type(target.store) is not sys.modules["zarr"].storage.LocalStore:
         return None
-    if target.filters or target.dtype.kind not in "biufc":
+    if target.filters or target.dtype.kind not in "biufc" or _is_rectilinear(target):
         return None
     try:
         return _storage.open_array(place_of(target), mode="r+", decode=False)
@@ -56,7 +60,7 @@ def _as_own(target: Any) -> Array | None:
 def _unit(target: Any, rank: int) -> Sequence[int]:
     """Return the boxes that the target compresses as one."""
     if _is_zarr(target):
-        return list(target.shards or target.chunks)
+        return [1] * rank if _is_rectilinear(target) else list(target.shards or target.chunks)
     variable = target.get_array() if hasattr(target, "get_array") else target
     # netCDF4 has the method, and h5netcdf the attribute.
     chunks = (
@@ -86,7 +90,8 @@ def _stream(
 ) -> tuple[Array, list[int], Callable[[Any, bytearray], None]]:
     unit = _unit(target, source.ndim)
     # Two writes into one chunk must take turns, as must all into a netCDF file.
-    is_aligned = _is_zarr(target) and all(first % step == 0 for first, step in zip(corner, unit))
+    is_regular = _is_zarr(target) and not _is_rectilinear(target)
+    is_aligned = is_regular and all(first % step == 0 for first, step in zip(corner, unit))
 
     def write(window: Any, memory: bytearray) -> None:
         start, shape = window[:2]

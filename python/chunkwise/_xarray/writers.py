@@ -11,11 +11,11 @@ from xarray.backends import ZarrStore
 from xarray.backends.common import ArrayWriter
 
 from .._arrays.array import Array
+from .._base.places import place_of
 from .data import adopted
 from .encodings import ZARR_CODECS
 from .overwriting import keep_recorded_chunks, refuse_readers, safe_to_write
 from .packing import is_from_this_engine, packable_dataset
-from .places import place_of
 from .replacements import holds_ours
 from .storing import PendingWrite
 

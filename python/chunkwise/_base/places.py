@@ -9,6 +9,10 @@ import os
 import re
 from collections.abc import Callable, Hashable
 from typing import Any
+from weakref import WeakValueDictionary
+
+#: The adapters of the stores that the engine has open, by the URLs under which it knows them.
+mounted: WeakValueDictionary[str, Any] = WeakValueDictionary()
 
 
 def class_names(kind: type) -> list[str]:
@@ -18,6 +22,8 @@ def class_names(kind: type) -> list[str]:
 
 def _of_path(path: str | bytes | os.PathLike[Any]) -> str:
     text = os.fsdecode(path)
+    if (root := re.match("store://[^/]*", text)) and (adapter := mounted.get(root[0])):
+        return f"{adapter.place}{text[root.end() + 1 :]}".rstrip("/")
     if "://" in text:
         # fsspec chains protocols, of which the last is the storage. netCDF's options follow a "#".
         text = text.rpartition("::")[2].partition("#mode=")[0]
@@ -27,19 +33,28 @@ def _of_path(path: str | bytes | os.PathLike[Any]) -> str:
     return re.sub("^s3a:", "s3:", text).rstrip("/")
 
 
-def _in_file_system(system: Any, path: str) -> str:
+def in_file_system(system: Any, path: str) -> str:
     """Return the place of a path in a file system of fsspec."""
     system = getattr(system, "sync_fs", system)
     if "fsspec.DirFileSystem" in class_names(type(system)):
-        return _in_file_system(system.fs, f"{system.path}/{path}")
+        return in_file_system(system.fs, f"{system.path}/{path}")
     if "fsspec.CachingFileSystem" in class_names(type(system)):
-        return _in_file_system(system.fs, path)
+        return in_file_system(system.fs, path)
     return _of_path(system.unstrip_protocol(path))
 
 
 def inside(place: str, *keys: str | None) -> str:
     parts = [part for key in keys for part in (key or "").split("/") if part not in ("", ".")]
     return "/".join([place, *parts])
+
+
+def _of_session(store: Any) -> str:
+    """An Icechunk session gives a new store each time, and those of one session are equal."""
+    for reference in mounted.valuerefs():
+        other = getattr(adapter := reference(), "base", None)
+        if adapter is not None and type(other) is type(store) and other == store:
+            return str(adapter.place.rstrip("/"))
+    return f"object://{os.urandom(8).hex()}"
 
 
 #: For each class of another package, the place of one of its objects.
@@ -52,11 +67,12 @@ _PLACES: dict[str, Callable[[Any], str]] = {
     "zarr.ZipStore": lambda store: _of_path(store.path),
     "zarr.MemoryStore": lambda store: place_of(store._store_dict),
     "zarr.ObjectStore": lambda store: place_of(store.store),
-    "zarr.FsspecStore": lambda store: _in_file_system(store.fs, store.path),
+    "zarr.FsspecStore": lambda store: in_file_system(store.fs, store.path),
+    "icechunk.IcechunkStore": _of_session,
     "obstore.LocalStore": lambda store: _of_path(store.prefix or "/"),
     "obstore.S3Store": lambda store: inside(f"s3://{store.config['bucket']}", store.prefix),
-    "fsspec.FSMap": lambda mapping: _in_file_system(mapping.fs, mapping.root),
-    "fsspec.AbstractBufferedFile": lambda file: _in_file_system(file.fs, file.path),
+    "fsspec.FSMap": lambda mapping: in_file_system(mapping.fs, mapping.root),
+    "fsspec.AbstractBufferedFile": lambda file: in_file_system(file.fs, file.path),
 }
 
 
