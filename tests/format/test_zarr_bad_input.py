@@ -125,8 +125,8 @@ def test_a_path_that_holds_no_array_says_what_it_holds(tmp_path):
         cw.open(tmp_path / "notes")
     with pytest.raises(cw.DataError, match="a folder with no zarr.json"):
         cw.open(tmp_path)
-    with pytest.raises(ValueError, match="URL"):
-        cw.open(tmp_path.as_uri())
+    with pytest.raises(ValueError, match="not known"):
+        cw.open(f"nowhere://{tmp_path.name}")
 
 
 @pytest.mark.parametrize(

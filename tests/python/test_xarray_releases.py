@@ -10,11 +10,10 @@ import xarray as xr
 
 import chunkwise as cw
 from chunkwise._xarray import replacements
-from support import BUILD, ROOT, run_python
-from support.conda import conda_prefix
+from support import ROOT, run_python
+from support.newest import newest_python
 from support.programs import run
 
-NEWEST = "xarray==2026.12.0"
 SWEEP = ROOT / "tests" / "python" / "test_xarray_sweep.py"
 
 
@@ -57,40 +56,6 @@ except RuntimeError as error:
     assert f"chunkwise {cw.__version__} " in message and f"xarray {xr.__version__}," in message
 
 
-@pytest.fixture(scope="module")
-def newest_python():
-    """A Python with the newest xarray, and our package with its bindings built for that."""
-    prefix = conda_prefix("python", "python=3.13", "pip")
-    python, build = prefix / "bin" / "python", BUILD / "newest-python"
-    packages = [NEWEST, "bottleneck", "cftime", "dask", "flox", "netCDF4", "numbagg", "pytest"]
-    run(
-        [
-            python,
-            "-m",
-            "pip",
-            "install",
-            "--quiet",
-            "-r",
-            ROOT / "tools/requirements/build.txt",
-            *packages,
-        ]
-    )
-    settings = [
-        f"-DPython_EXECUTABLE={python}",
-        f"-DLIBRARY={next(BUILD.rglob('libchunkwise.so'))}",
-    ]
-    run(
-        ["cmake", "-S", ROOT / "tests/python/bindings_alone", "-B", build, "-G", "Ninja", *settings]
-    )
-    run(["cmake", "--build", build], timeout=1200)
-    shutil.rmtree(build / "site", ignore_errors=True)
-    shutil.copytree(
-        BUILD / "python" / "site", build / "site", ignore=shutil.ignore_patterns("*.so")
-    )
-    shutil.copy(next(build.glob("_core.*.so")), build / "site" / "chunkwise")
-    return python, build / "site"
-
-
 def sweep(python, has_dask, *arguments, **environment):
     hidden = "" if has_dask else "sys.modules['dask'] = sys.modules['flox'] = None; "
     code = f"import sys, pytest; {hidden}sys.exit(pytest.main(sys.argv[1:]))"
@@ -103,8 +68,8 @@ def test_the_sweep_on_the_oldest_xarray_without_dask():
     sweep(sys.executable, has_dask=False)
 
 
-def test_the_sweep_on_the_newest_xarray_with_and_without_dask(newest_python):
-    python, site = newest_python
+def test_the_sweep_on_the_newest_xarray_with_and_without_dask():
+    python, site = newest_python()
     this = f"{__file__}::test_each_replacement_finds_the_function_that_it_was_written_for"
     sweep(python, True, this, PYTHONPATH=str(site))
     sweep(python, False, PYTHONPATH=str(site))

@@ -1,0 +1,247 @@
+"""Icechunk, obstore, and fsspec's servers and references. test_newest_stores.py runs these."""
+
+import datetime
+import json
+import pickle
+
+import fsspec
+import icechunk
+import numpy as np
+import obstore
+import pytest
+import xarray as xr
+import zarr
+from kerchunk.combine import MultiZarrToZarr
+from kerchunk.hdf import SingleHdf5ToZarr
+from zarr.codecs.numcodecs import PCodec
+
+import chunkwise as cw
+from support import assert_same
+from support.proxy import Answer, Proxy
+from support.servers import ACCESS_KEY, SECRET_KEY
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+VALUES = np.random.default_rng(0).random((40, 30)).astype("f4")
+DATASET = xr.Dataset(
+    {"t": (("time", "x"), VALUES, {"units": "K"}), "c": ((), 1.5)},
+    {"time": xr.date_range("2001", periods=40), "x": np.arange(30)},
+)
+SMALL = {"chunk_shape": (16, 12), "block_shape": (8, 6)}
+
+
+@pytest.fixture
+def repository():
+    return icechunk.Repository.create(icechunk.in_memory_storage())
+
+
+def committed(repository):
+    return repository.readonly_session("main").store
+
+
+@pytest.mark.parametrize(
+    "encoding", [{"serializer": PCodec(), "compressors": None}, {"shards": (16, 12)}]
+)
+def test_a_repository_is_read_as_of_its_snapshot(repository, encoding):
+    session = repository.writable_session("main")
+    DATASET.to_zarr(
+        session.store, encoding={"t": {"chunks": (8, 6)} | encoding}, consolidated=False
+    )
+    session.commit("first")
+    opened = xr.open_dataset(committed(repository), engine="chunkwise", zarr_format=3)
+    session = repository.writable_session("main")
+    zarr.open_array(session.store, path="t")[...] = 0
+    session.commit("second")
+    assert_same(opened.t.data[9, 3:], VALUES[9, 3:])
+    xr.testing.assert_identical(opened.compute(), DATASET)
+    latest = cw.open(repository.readonly_session("main"))
+    assert not np.asarray(latest["t"]).any() and "absent" not in latest
+
+
+def test_a_part_of_a_large_blosc_chunk_in_a_repository(repository):
+    values = np.random.default_rng(0).integers(0, 500, (37, 200, 300)).astype("f4")
+    store = repository.writable_session("main").store
+    zarr.create_array(store, data=values, chunks=values.shape, compressors=zarr.codecs.BloscCodec())
+    assert_same(cw.open(store)[20], values[20])
+
+
+def test_writes_into_a_session_are_the_callers_to_commit(repository):
+    session = repository.writable_session("main")
+    store = session.store
+    cw.save(DATASET, store, **SMALL)
+    with pytest.raises(FileNotFoundError):
+        cw.open(committed(repository))
+    session.commit("saved")
+    xr.testing.assert_identical(xr.open_zarr(committed(repository)).compute(), DATASET)
+    with pytest.raises(ValueError, match="read-only"):
+        cw.save(DATASET, store, overwrite=True)
+
+    session = repository.writable_session("main")
+    opened = xr.open_dataset(session.store, engine="chunkwise")
+    with pytest.raises(ValueError, match="has yet to be read"):
+        opened.to_zarr(session.store, mode="w")
+    (opened.t.data * 2).save(session.store, name="g/double", dims=("time", "x"))
+    cw.save(opened + 1, zarr.storage.StorePath(session.store, "more"))
+    (opened + 2).to_zarr(session.store, group="most", consolidated=False)
+    session.commit("added")
+    tree = xr.open_datatree(committed(repository), engine="zarr")
+    np.testing.assert_array_equal(tree["g/double"], VALUES * 2)
+    xr.testing.assert_equal(tree["most"].to_dataset(), DATASET + 2)
+    xr.testing.assert_equal(tree["more"].to_dataset(), DATASET + 1)
+
+    session = repository.writable_session("main")
+    cw.save(xr.open_dataset(session.store, engine="chunkwise") * 3, session.store, overwrite=True)
+    session.commit("replaced")
+    xr.testing.assert_equal(
+        xr.open_datatree(committed(repository), engine="zarr"), xr.DataTree(DATASET * 3)
+    )
+
+
+def test_an_array_in_a_session_changes_in_place(repository):
+    session = repository.writable_session("main")
+    cw.save({"a": VALUES, "b": VALUES}, session.store, **SMALL)
+    session.commit("saved")
+    session = repository.writable_session("main")
+    group = cw.open(session.store, mode="r+")
+    array = group["a"]
+    array[...] = cw.open(session.store)["a"][::-1]
+    array.append(array[:25])
+    array.attrs["units"] = "K"
+    del group["b"]
+    expected = np.concatenate([VALUES[::-1], VALUES[::-1][:25]])
+    assert_same(array, expected)
+    with pytest.raises(ZeroDivisionError):
+        array.append(cw.map_blocks(lambda *_: 1 / 0, cw.asarray(VALUES), dtype="f4"))
+    assert cw.open(session.store)["a"].shape == expected.shape
+    array.resize((10, 30))
+    session.commit("changed")
+    grown = zarr.open_group(repository.writable_session("main").store)
+    assert list(grown) == ["a"] and grown["a"].attrs["units"] == "K"
+    grown["a"].resize(expected.shape)
+    expected[10:] = 0
+    np.testing.assert_array_equal(grown["a"][...], expected)
+
+
+@pytest.mark.parametrize("format", ["zarr2", "netcdf"])
+def test_a_session_takes_only_zarr_v3(repository, format):
+    session = repository.writable_session("main")
+    with pytest.raises(ValueError, match="only Zarr v3"):
+        cw.save(DATASET, zarr.storage.StorePath(session.store, "a"), format=format)
+    assert not session.has_uncommitted_changes
+
+
+def test_a_repository_on_s3_and_its_credentials_stay_out_of_pickles(s3):
+    storage = icechunk.s3_storage(
+        bucket="data",
+        prefix=s3.url.removeprefix("s3://data/"),
+        endpoint_url=s3.server.url,
+        region="us-east-1",
+        access_key_id=ACCESS_KEY,
+        secret_access_key=SECRET_KEY,
+        allow_http=True,
+        force_path_style=True,
+    )
+    repository = icechunk.Repository.create(storage)
+    session = repository.writable_session("main")
+    cw.save(DATASET, session.store, codec=[PCodec()], chunk_shape=(40, 30))
+    session.commit("saved")
+    xr.testing.assert_identical(xr.open_zarr(committed(repository)).compute(), DATASET)
+    opened = xr.open_dataset(committed(repository), engine="chunkwise")
+    assert SECRET_KEY.encode() not in pickle.dumps(opened)
+    xr.testing.assert_identical(opened.compute(), DATASET)
+
+
+def test_obstore_renews_its_credentials(s3):
+    asked = []
+
+    def credentials():
+        asked.append(now := datetime.datetime.now(datetime.UTC))
+        keys = {"access_key_id": ACCESS_KEY, "secret_access_key": SECRET_KEY, "token": None}
+        return keys | {"expires_at": now + datetime.timedelta(milliseconds=1)}
+
+    store = obstore.store.from_url(
+        s3.url,
+        endpoint=s3.server.url,
+        region="us-east-1",
+        client_options={"allow_http": True},
+        credential_provider=credentials,
+    )
+    cw.save(DATASET, store, **SMALL)
+    xr.testing.assert_identical(xr.open_zarr(zarr.storage.ObjectStore(store)).compute(), DATASET)
+    array, before = cw.open(zarr.storage.ObjectStore(store, read_only=True))["t"], len(asked)
+    assert_same(array[9:], VALUES[9:])
+    assert len(asked) > before
+
+
+def test_storage_options_reach_s3fs(s3, seaweedfs, tmp_path):
+    with Proxy(seaweedfs.port) as other:
+        options = {"endpoint_url": other.url, "key": ACCESS_KEY, "secret": SECRET_KEY}
+        url = f"{s3.url}/a.zarr"
+        cw.save(DATASET, url, storage_options=options, **SMALL)
+        xr.testing.assert_identical(xr.open_zarr(url, storage_options=options).compute(), DATASET)
+        cw.convert(url, f"{s3.url}/a.nc", storage_options=options, destination_options=options)
+        for name in ("a.zarr", "a.nc"):
+            opened = xr.open_dataset(
+                f"{s3.url}/{name}", engine="chunkwise", storage_options=options
+            )
+            assert SECRET_KEY.encode() not in pickle.dumps(opened)
+            xr.testing.assert_identical(opened.compute(), DATASET)
+        # The proxy tells no length in answer to HEAD.
+        with fsspec.open(f"{s3.url}/a.nc", **options | {"endpoint_url": seaweedfs.url}) as file:
+            assert_same(cw.open(file)["t"], VALUES)
+        with pytest.raises(PermissionError):
+            cw.open(url, storage_options=options | {"secret": "wrong"})
+    assert not s3.proxy.requests
+
+
+def test_headers_go_to_a_web_server_and_a_signed_query_shows_nowhere(web):
+    DATASET.to_zarr(web.folder / "a.zarr")
+    DATASET.to_netcdf(web.folder / "a.nc")
+    options = {"headers": {"Authorization": "Bearer hunter2"}}
+    for name in ("a.zarr", "a.nc"):
+        url = f"{web.url}/{name}?signature=hunter3"
+        for given in (options, None):
+            opened = xr.open_dataset(url, engine="chunkwise", storage_options=given)
+            assert b"hunter" not in pickle.dumps(opened) + repr(cw.open(url)).encode()
+            xr.testing.assert_identical(opened.compute(), DATASET)
+    assert all("signature=hunter3" in one.path for one in web.proxy.requests)
+    assert any(one.headers.get("authorization") == "Bearer hunter2" for one in web.proxy.requests)
+    assert list(cw.open(zarr.storage.FsspecStore.from_url(f"{web.url}/a.zarr"))["t"].dims) == [
+        "time",
+        "x",
+    ]
+    web.proxy.rule = lambda request: Answer(403)
+    with pytest.raises(OSError, match="403") as caught:
+        cw.open(url, storage_options=options)
+    assert "hunter" not in str(caught.value)
+
+
+@pytest.mark.parametrize("is_remote", [False, True])
+def test_references_into_netcdf_files(is_remote, web):
+    encoding = {"t": {"chunksizes": (5, 10), "zlib": True}, "time": {"units": "days since 2001"}}
+    references = []
+    for start in (0, 20):
+        path = web.folder / f"{start}.nc"
+        DATASET[["t"]].isel(time=slice(start, start + 20)).to_netcdf(path, encoding=encoding)
+        with open(path, "rb") as file:
+            references.append(SingleHdf5ToZarr(file, str(path), inline_threshold=0).translate())
+    joining = {"concat_dims": "time", "identical_dims": ["x"], "inline_threshold": 0}
+    text = json.dumps(MultiZarrToZarr(references, **joining).translate())
+    (web.folder / "all.json").write_text(
+        text.replace(str(web.folder), web.url) if is_remote else text
+    )
+    protocol = "http" if is_remote else "file"
+    remote = {"remote_options": {"asynchronous": True}, "asynchronous": True} if is_remote else {}
+    options = {"fo": str(web.folder / "all.json"), "remote_protocol": protocol} | remote
+    store = zarr.storage.FsspecStore.from_url("reference://", options, read_only=True)
+    for opened in (
+        xr.open_dataset("reference://", engine="chunkwise", storage_options=options),
+        xr.open_dataset(store, engine="chunkwise"),
+    ):
+        xr.testing.assert_identical(opened.compute(), DATASET[["t"]])
+    (web.folder / "20.nc").unlink()
+    for group in (cw.open(store), cw.open("reference://", storage_options=options)):
+        with pytest.raises(RuntimeError, match="failed to fetch"):
+            np.asarray(group["t"])
+    with pytest.raises(ValueError, match="read-only"):
+        cw.save({"a": VALUES}, "reference://", storage_options=options, overwrite=True)
