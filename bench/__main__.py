@@ -21,9 +21,11 @@ from . import (
     budget,
     climatology,
     collective,
+    commands,
     compression,
     images,
     in_memory,
+    many_files,
     netcdf,
     numerics,
     on_disk,
@@ -33,10 +35,11 @@ from . import (
     scripts,
     serial_share,
     startup,
+    stores,
     user_functions,
     variety,
 )
-from .data import NoSamples
+from .data import Skipped
 from .harness import Settings
 
 RACES: dict[str, Callable[[Settings], None]] = {
@@ -66,7 +69,12 @@ RACES: dict[str, Callable[[Settings], None]] = {
     "blosc2-io": on_disk.blosc2_io,
     "netcdf": netcdf.netcdf,
     "pyramid": pyramid.pyramid,
+    "many-files": many_files.many_files,
+    "commands": commands.commands,
+    "commands-deflated": commands.commands_deflated,
     "s3": remote.s3,
+    "bridge": stores.bridge,
+    "icechunk": stores.icechunk,
     "collective": collective.collective,
     "pack": compression.pack,
     "favor": compression.favor,
@@ -159,7 +167,7 @@ def main() -> int:
         with tempfile.TemporaryDirectory(prefix="chunkwise-bench-") as scratch:
             try:
                 run(Settings(arguments.threads, arguments.repeats, rows, Path(scratch)))
-            except NoSamples as reason:
+            except Skipped as reason:
                 print(f"\n{name} is skipped: {reason}")
             except Exception:
                 traceback.print_exc()

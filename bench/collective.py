@@ -1,7 +1,6 @@
 """The race of collective writes on two ranks. Every time includes the final sync."""
 
 import contextlib
-import importlib
 import json
 import os
 import shutil
@@ -11,12 +10,13 @@ from collections.abc import Iterator
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .field import field
 from .harness import MIB, OURS, Row, Settings, Values, measure, report
+from .programs import test_support
 
 _RANKS = 2
 _PLAIN = "plain write"
@@ -36,13 +36,6 @@ _ROWS = {
     "zstd:1": {"HDF5": "1", "ADIOS2": "zstd:1"},
     "zstd": {"HDF5": "4", "ADIOS2": "zstd:5"},
 }
-
-
-def _support(name: str) -> Any:
-    """The tests' helpers start MPI jobs and install programs."""
-    if (tests := str(Path(__file__).parents[1] / "tests")) not in sys.path:
-        sys.path.append(tests)
-    return importlib.import_module(f"support.{name}")
 
 
 class _Result(NamedTuple):
@@ -82,14 +75,16 @@ def _job(
     with contextlib.ExitStack() as stack:
         server = stack.enter_context(socket.create_server(address, family=socket.AF_UNIX))
         server.settimeout(20)
-        launcher = stack.enter_context(_support("mpi").mpi_job(_RANKS, command, env, None, mpiexec))
+        launcher = stack.enter_context(
+            test_support("mpi").mpi_job(_RANKS, command, env, None, mpiexec)
+        )
         try:
             ranks = [stack.enter_context(server.accept()[0]) for _ in range(_RANKS)]
             for rank in ranks:
                 rank.settimeout(300)
             yield _Job(ranks)
         except Exception:
-            _support("mpi").kill_job(launcher)
+            test_support("mpi").kill_job(launcher)
             print(launcher.stdout.read())
             raise
 
@@ -182,7 +177,7 @@ def collective(settings: Settings) -> None:
             print("  HDF5 and ADIOS2 are left out: micromamba is needed to install them")
             codecs = [codec for codec in codecs if codec == "none"]
         elif set(codecs) - {"none"}:
-            prefix = _support("conda").conda_prefix("parallel-io", *_PEER_PACKAGES)
+            prefix = test_support("conda").conda_prefix("parallel-io", *_PEER_PACKAGES)
             _print_versions(prefix)
             programs, peers = prefix / "bin", ["HDF5", "ADIOS2"]
             job = _job(programs / "mpiexec", programs / "python", source, peers, threads)

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from .collective import _support
-from .data import NoSamples
+from .data import Skipped
 from .harness import OURS, Row, Settings, agrees, race, report_mean
+from .programs import test_support
 
 _ROOT = Path(__file__).resolve().parents[1]
 _MAKE_INPUTS = _ROOT.parent / "shared" / "bench" / "scripts" / "data.py"
@@ -76,7 +76,7 @@ def _same_results(ours: Path, theirs: Path) -> bool:
 
 
 def _rows(inputs: Path, settings: Settings, deflates: bool) -> Iterator[Row]:
-    cdo = _support("conda").conda_prefix("cdo", "cdo=2.5") / "bin/cdo"
+    cdo = test_support("conda").conda_prefix("cdo", "cdo=2.5") / "bin/cdo"
     folder = settings.scratch / "results"
     paths = {
         "FILES": sorted(inputs.glob("sst_*.nc")),
@@ -119,9 +119,9 @@ def _rows(inputs: Path, settings: Settings, deflates: bool) -> Iterator[Row]:
 
 def _inputs(settings: Settings) -> Path:
     if not _MAKE_INPUTS.exists():
-        raise NoSamples(f"{_MAKE_INPUTS} is absent")
+        raise Skipped(f"{_MAKE_INPUTS} is absent")
     if not shutil.which("micromamba"):
-        raise NoSamples("micromamba is needed to install CDO")
+        raise Skipped("micromamba is needed to install CDO")
     _write_inputs(settings.scratch / "inputs")
     return settings.scratch / "inputs"
 

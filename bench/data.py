@@ -18,13 +18,13 @@ _REAL_FOLDERS = ("real/", "netcdf/geocat-datafiles/", "netcdf/iris-sample-data/"
 _LEAST_FIELD_SIZE = 5000
 
 
-class NoSamples(Exception):
-    """A race needs the sample data, which is absent."""
+class Skipped(Exception):
+    """A race needs what this machine lacks, such as the sample data."""
 
 
 def _sample(path: str) -> Path:
     if not SAMPLES.is_dir():
-        raise NoSamples(f"the sample data is not at {SAMPLES}")
+        raise Skipped(f"the sample data is not at {SAMPLES}")
     return SAMPLES / path
 
 

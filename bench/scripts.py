@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from .data import NoSamples
+from .data import Skipped
 from .harness import Settings, report, require
 
 _SHARED = Path(__file__).resolve().parents[2] / "shared" / "bench" / "scripts"
@@ -17,7 +17,7 @@ _ROW = re.compile(r"^(\w+) .*?(?:\d s +(\d+)|-) +(\d+\.\d\d|nan)(?: |$)", re.MUL
 
 def _race(program: Path, settings: Settings) -> None:
     if not _SHARED.is_dir():
-        raise NoSamples(f"{_SHARED} is absent")
+        raise Skipped(f"{_SHARED} is absent")
     inputs = settings.scratch / "inputs"
     subprocess.run([sys.executable, "-W", "ignore", _SHARED / "data.py", inputs], check=True)
     print("\nscripts: seconds and resident MiB of one run each, with a budget of 512 MiB")

@@ -1,22 +1,15 @@
-"""The races through the bridge to Python's stores.
-
-The newest Icechunk and zarr-python need a later Python than Debian's, so these run under the one
-that the tests have for them.
-"""
+"""The races through the bridge to Python's stores."""
 
 import os
-import pickle
-import subprocess
 import sys
 from functools import partial
-from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import chunkwise as cw
 
+from .data import Skipped
 from .harness import OURS, Row, Settings, Values, Work, matches, measure, race, report
 from .remote import _CHUNK_SHAPE, _CHUNKS, _DELAY, _slow_s3
 
@@ -24,20 +17,9 @@ _SHAPE = (365, 721, 720)
 _DAYS_IN_A_CHUNK = 5
 
 
-def _under_newest_python(name: str, settings: Settings) -> None:
-    arguments = ["-u", "-m", __name__, name, pickle.dumps(settings).hex()]
-    tests = Path(__file__).parents[1] / "tests"
-    subprocess.run([sys.executable, "-m", "support.newest", *arguments], cwd=tests, check=True)
-
-
-def icechunk(settings: Settings) -> None:
-    """a mean over an Icechunk repository, against xarray with Dask"""
-    _under_newest_python("icechunk", settings)
-
-
-def bridge(settings: Settings) -> None:
-    """1,000 chunks on S3 with 50 ms a request, through Python's stores against our own"""
-    _under_newest_python("bridge", settings)
+def _require_newest_libraries() -> None:
+    if sys.version_info[:2] == (3, 11):
+        raise Skipped("it needs a later Python, which `./dev bench` takes where micromamba is")
 
 
 def _temperatures() -> Values:
@@ -50,7 +32,9 @@ def _temperatures() -> Values:
     return values
 
 
-def _race_icechunk(settings: Settings) -> None:
+def icechunk(settings: Settings) -> None:
+    """a mean over an Icechunk repository, against xarray with Dask"""
+    _require_newest_libraries()
     import dask
     import icechunk
     import xarray as xr
@@ -94,7 +78,9 @@ def _race_icechunk(settings: Settings) -> None:
     report("with pcodec, which both decode with one library", ratios.get("pcodec"))
 
 
-def _race_bridge(settings: Settings) -> None:
+def bridge(settings: Settings) -> None:
+    """1,000 chunks on S3 with 50 ms a request, through Python's stores against our own"""
+    _require_newest_libraries()
     import obstore
     import zarr
 
@@ -121,11 +107,3 @@ def _race_bridge(settings: Settings) -> None:
             seconds = measure(Row(name, contenders, matches(values)), settings.repeats).seconds
             print(f"  {name:<10}{seconds[OURS]:.2f} s; our own store {seconds['own']:.2f} s")
             report(f"{name}'s time over our own store's", seconds[OURS] / seconds["own"], most=1.3)
-
-
-if __name__ == "__main__":
-    _settings = pickle.loads(bytes.fromhex(sys.argv[2]))
-    cw.config(threads=_settings.threads)
-    _packages = ("icechunk", "obstore", "s3fs", "zarr", "xarray", "dask")
-    print("\nWith", ", ".join(f"{name} {version(name)}" for name in _packages))
-    {"icechunk": _race_icechunk, "bridge": _race_bridge}[sys.argv[1]](_settings)

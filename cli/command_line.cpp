@@ -223,8 +223,10 @@ void add_pyramid_options(CLI::App& convert, Request& request) {
   };
   for (CLI::Option* option :
        {convert.add_option("--levels", options.levels, "How many, with the image itself"),
-        as_list(convert.add_option("--scale", std::get<0>(options.scale), "A pixel's size, as in 2,.5,.5")),
-        as_list(convert.add_option("--scale-units", std::get<0>(options.units), "Its units, as in um")),
+        as_list(convert.add_option("--scale", std::get<0>(options.scale),
+                                   "A pixel's size, as in 2,.5,.5")),
+        as_list(
+            convert.add_option("--scale-units", std::get<0>(options.units), "Its units, as in um")),
         convert.add_option("--downsample", options.downsample, "The axes to halve, as in yx"),
         convert.add_flag("--labels", options.labels, "Take the mode in place of the mean")}) {
     option->needs(pyramid);

@@ -46,11 +46,13 @@ bool gains_from_dataset(const Request& request) {
 
 Outcome write_pyramid(const Request& request) {
   if (request.sources.size() > 1) {
-    throw UsageError("--pyramid takes one source; put a pattern in quotes, since a shell sorts z10 before z2");
+    throw UsageError(
+        "--pyramid takes one source; put a pattern in quotes, since a shell sorts z10 before z2");
   }
   cw::OpenOptions opening = request.reading;
   opening.decode = !request.pyramid.labels;
-  cw::save_pyramid(cw::open_array(request.sources.front(), opening), request.output, request.pyramid, request.save);
+  cw::save_pyramid(cw::open_array(request.sources.front(), opening), request.output,
+                   request.pyramid, request.save);
   return {};
 }
 

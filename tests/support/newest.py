@@ -10,14 +10,14 @@ from .programs import run
 
 
 @functools.cache
-def newest_python():
-    """Return the program, and the folder that holds our package for it."""
-    python = conda_prefix("python", "python=3.13", "pip") / "bin" / "python"
-    build, site = BUILD / "newest-python", scratch_path().with_suffix("")
+def newest_python(packages="newest"):
+    """Return the program with that list of packages, and the folder that holds ours for it."""
+    python = conda_prefix(packages, "python=3.13", "pip") / "bin" / "python"
+    build, site = BUILD / f"{packages}-python", scratch_path().with_suffix("")
     build.mkdir(exist_ok=True)
     with open(build / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        requirements = ROOT / "tools" / "requirements" / "newest.txt"
+        requirements = ROOT / "tools" / "requirements" / f"{packages}.txt"
         run([python, "-m", "pip", "install", "--quiet", "-r", requirements], timeout=1200)
         source, library = ROOT / "tests/python/bindings_alone", next(BUILD.rglob("libchunkwise.so"))
         settings = [f"-DPython_EXECUTABLE={python}", f"-DLIBRARY={library}"]
@@ -41,6 +41,6 @@ if __name__ == "__main__":
     import subprocess
     import sys
 
-    program, package = newest_python()
+    program, package = newest_python("bench")
     environment = os.environ | {"PYTHONPATH": str(package)}
     sys.exit(subprocess.call([program, *sys.argv[1:]], env=environment, cwd=ROOT))

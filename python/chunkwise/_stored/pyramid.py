@@ -8,8 +8,9 @@ from typing import Any, TypeVar, Unpack
 from .. import _core
 from .._arrays.operands import ArrayLike, as_array
 from .._arrays.wrap import wrap
-from .._base.arguments import DimsLike, PathLike, as_int, as_list, as_path, as_text
+from .._base.arguments import DimsLike, as_int, as_list, as_text
 from .._base.layout import Layout, save_options
+from .._base.locations import Location, StorageOptions, as_location
 from .storage import Group
 
 __all__ = ["save_pyramid"]
@@ -27,7 +28,7 @@ def _per_axis(given: Any, convert: Callable[[Any], _T]) -> list[_T] | dict[str |
 
 def save_pyramid(
     image: ArrayLike,
-    path: PathLike,
+    path: Location,
     levels: int | None = None,
     scale: float | Sequence[float] | Mapping[str, float] | None = None,
     labels: bool = False,
@@ -38,6 +39,7 @@ def save_pyramid(
     attrs: Mapping[str, Any] | None = None,
     format: str | None = None,
     overwrite: bool = False,
+    storage_options: StorageOptions = None,
     **layout: Unpack[Layout],
 ) -> Group:
     """Save an image and ever smaller copies of it as OME-Zarr, from one read of the image.
@@ -60,4 +62,5 @@ def save_pyramid(
     saving = save_options(None, dims, attrs, format, overwrite, layout)
     # Another library's image may be too large to copy.
     values = wrap(image) if hasattr(image, "shape") else as_array(image)
-    return Group(_core.save_pyramid(values, as_path(path), options, saving))
+    place = as_location(path, storage_options, writes=True)
+    return Group(_core.save_pyramid(values, place, options, saving))

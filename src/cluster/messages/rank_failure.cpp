@@ -6,6 +6,7 @@
 
 #include "base/fail.hpp"
 #include "chunkwise/linalg_errors.hpp"
+#include "chunkwise/numerics.hpp"
 
 namespace chunkwise::internal {
 
