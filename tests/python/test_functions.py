@@ -264,7 +264,7 @@ def test_a_seed_may_be_what_numpy_takes():
 def test_nothing_public_shows_a_private_module():
     public = {name: getattr(cw, name) for name in dir(cw) if name[0] != "_"}
     modules = {name for name, thing in public.items() if isinstance(thing, types.ModuleType)}
-    assert modules <= {"fft", "linalg", "mpi", "random"}
+    assert modules <= {"fft", "linalg", "mpi", "ndimage", "random"}
     assert {t.__module__ for t in public.values() if isinstance(t, type)} == {"chunkwise"}
 
 

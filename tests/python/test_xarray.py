@@ -267,8 +267,8 @@ def test_an_array_with_no_names_opens():
 
 
 def test_what_is_no_path_is_refused():
-    with pytest.raises(TypeError, match="a path or URL, not a bytes"):
-        xr.open_dataset(b"CDF", engine="chunkwise")
+    with pytest.raises(TypeError, match="a file or a store, not a float"):
+        xr.open_dataset(1.5, engine="chunkwise")
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,7 @@ UNLIKE = {
     "another variable": in_fifth(lambda x: x.update({"u": x.t})),
     "another type": in_fifth(lambda x: x.update({"t": x.t.astype("f4")})),
     "other units": in_fifth(lambda x: x.series.attrs.update(units="days since 2001-01-01")),
+    "a flag of another kind": lambda x, n: x.t.attrs.update(flag=[1, 2] if n == 4 else 1),
     "transposed": in_fifth(lambda x: x.update({"t": x.t.T})),
     "strings": lambda x, _: x.update({"name": ("time", x.day.astype(str).values)}),
     "overlap": in_fifth(lambda x: x.update({"time": x.time - np.timedelta64(30, "D")})),

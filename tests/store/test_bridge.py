@@ -365,3 +365,32 @@ except ConnectionError as error:
     print(error)
 """
     assert run_python(code, timeout=120).stdout == "stop\n"
+
+
+def in_memory_with_a_folder_marker():
+    store = MemoryStore({"a/": zarr.core.buffer.cpu.Buffer.from_bytes(b"")})
+    return zarr.storage.StorePath(store, "a")
+
+
+def with_a_relative_path():
+    from fsspec.implementations.asyn_wrapper import AsyncFileSystemWrapper
+
+    system = AsyncFileSystemWrapper(fsspec.filesystem("file", auto_mkdir=True), asynchronous=True)
+    return FsspecStore(system, path="relative.zarr")
+
+
+@pytest.mark.parametrize("make", [in_memory_with_a_folder_marker, with_a_relative_path])
+def test_no_old_chunk_outlasts_a_replacement(tmp_path, monkeypatch, make):
+    monkeypatch.chdir(tmp_path)
+    store = make()
+    for values in ([1, 2, 3, 4], [0, 0, 7, 8]):
+        cw.asarray(values).save(store, overwrite=True, chunk_shape=(2,), block_shape=(2,))
+        assert np.asarray(cw.open(store)).tolist() == values
+
+
+def test_a_store_that_cannot_delete_is_not_replaced(tmp_path):
+    with ZipStore(tmp_path / "a.zip", mode="w") as store:
+        cw.arange(3).save(store)
+        with pytest.raises(ValueError, match="cannot replace"):
+            cw.arange(5).save(store, overwrite=True)
+    assert_same(cw.open(tmp_path / "a.zip"), np.arange(3))

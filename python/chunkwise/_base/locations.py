@@ -94,7 +94,7 @@ def _of_text(text: str, options: Mapping[str, Any]) -> bytes:
 
 def _of_store(store: Any, kinds: list[str], writes: bool) -> bytes:
     _require("zarr", "a Zarr store")
-    from zarr.storage import LocalStore, ObjectStore
+    from zarr.storage import FsspecStore, LocalStore, ObjectStore
 
     key = ""
     if "icechunk.Session" in kinds:
@@ -104,6 +104,11 @@ def _of_store(store: Any, kinds: list[str], writes: bool) -> bytes:
     elif "zarr.Store" not in kinds:
         place = getattr(store, "store_path", store)
         store, key = place.store, place.path
+    if type(store) is FsspecStore and store.path:
+        # It lists nothing unless its path is spelled as its file system spells it.
+        path = getattr(store.fs, "sync_fs", store.fs)._strip_protocol(store.path)
+        if path != store.path:
+            store = FsspecStore(store.fs, store.read_only, path, store.allowed_exceptions)
     if type(store) is not LocalStore:
         return _mounted(stores.ZarrStore(store), type(store).__name__, key)
     # The engine's own way with folders is faster, and keeps writers apart.

@@ -85,7 +85,9 @@ class ZarrStore(Adapter):
         found = []
         listing: AsyncIterator[str] = getattr(self._store, method)(prefix)
         async for key in listing:
-            found.append(key)
+            # A folder's own marker, or a neighbour's key, must not use up `enough`.
+            if enough is None or (key.startswith(prefix) and key[len(prefix) :].strip("/")):
+                found.append(key)
             if len(found) == enough:
                 break
         return found
@@ -102,6 +104,9 @@ class ZarrStore(Adapter):
         return [key.removeprefix(start) for key in found if key.startswith(start)]
 
     def put(self, key: str, value: bytes) -> None:
+        # A replacement begins with a trial key, which such a store would keep.
+        if not self._store.supports_deletes and key.rpartition("/")[2].startswith(".chunkwise-"):
+            raise ValueError(f"a {type(self.base).__name__} cannot replace what it holds")
         self._wait(self._store.set(key, self._buffers.buffer.from_bytes(value)))
 
     def remove(self, key: str) -> None:
@@ -152,9 +157,9 @@ class FileSystem(Adapter):
             with locks[hash(key) % len(locks)] if locks else contextlib.nullcontext():
                 yield self._path(key)
         except Exception as error:
-            if isinstance(error, _ABSENT) or not any(x in repr(error) for x in self._secrets):
+            if isinstance(error, _ABSENT) or not self._secrets:
                 raise
-            # Its message would quote the URL's password or signature.
+            # Its message may quote the URL's password or signature, escaped in any way.
             status = getattr(error, "status", None)
             raise OSError(f"cannot read {key}: {type(error).__name__} {status or ''}") from None
 
@@ -182,8 +187,9 @@ class FileSystem(Adapter):
                 walk = self._system.walk(path, on_error="raise")
                 found = (f"{folder}/{name}" for folder, _, names in walk for name in names if name)
             start = (path.strip("/") + "/").lstrip("/")
-            keys = [x.strip("/") for x in itertools.islice(found, enough)]
-            return [key.removeprefix(start) for key in keys if key.startswith(start)]
+            keys = (x.strip("/") for x in found)
+            below = (key.removeprefix(start) for key in keys if key and key.startswith(start))
+            return list(itertools.islice(below, enough))
         return []
 
     def names(self, prefix: str) -> list[str]:

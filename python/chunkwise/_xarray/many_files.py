@@ -57,7 +57,9 @@ def _decoding_form(part: Array, is_time: bool) -> Any:
     """Return what decides how xarray decodes a variable. Numbers are for the engine to apply."""
     ignored = ("history", "units") if is_time else ("history",)
     attrs = json.loads(_core.attrs(part)).items()
-    texts = {key: x if isinstance(x, str) and key not in ignored else None for key, x in attrs}
+    if part.dtype.kind == "c":  # The engine applies no numbers to these.
+        return dict(attrs), _core.attr_dtypes(part)
+    texts = {key: x if isinstance(x, str) and key not in ignored else type(x) for key, x in attrs}
     return texts, _core.attr_dtypes(part)
 
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <exception>
 #include <filesystem>
@@ -203,8 +204,14 @@ class Replacement final : public Stage {
 
 std::unique_ptr<Stage> make_bridge_stage(StorePtr store, const std::string& prefix) {
   const auto some = store->list_all(prefix, 1);
+  // Some stores list nothing of what they hold, and old chunks must not show through the new.
+  const bool is_empty =
+      some && some->empty() &&
+      std::ranges::none_of(std::array{"zarr.json", ".zarray", ".zgroup"}, [&](const char* name) {
+        return store->open(join_key(prefix, name)) != nullptr;
+      });
   Shelf target{std::move(store), prefix};
-  if (some && some->empty()) return std::make_unique<NewKeys>(std::move(target));
+  if (is_empty) return std::make_unique<NewKeys>(std::move(target));
   return std::make_unique<Replacement>(std::move(target));
 }
 
