@@ -1,6 +1,7 @@
 #include "commands.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "arguments.hpp"
 #include "chunkwise/adapters.hpp"
@@ -17,16 +18,32 @@ std::string counted(std::int64_t count, const std::string& noun) {
   return std::to_string(count) + ' ' + noun + (count == 1 ? "" : "s");
 }
 
-/// `convert *.nc --overwrite`, with the destination forgotten, would replace the last source.
-void refuse_to_replace_a_source(const Request& request) {
-  if (request.sources.size() < 2) return;
+std::string without_digits(std::string path) {
+  std::erase_if(path, [](char c) { return c >= '0' && c <= '9'; });
+  return path;
+}
+
+bool output_joins_the_sources(const Request& request) {
   std::vector<std::string> all = request.sources;
   all.push_back(request.output);
   try {
     open_sources(request, all, request.variables);
+    return true;
   } catch (const cw::Error&) {
-    return;
+    return false;
   }
+}
+
+/// `convert *.nc --overwrite`, with the destination forgotten, would replace the last source.
+void refuse_to_replace_a_source(const Request& request) {
+  const bool is_named_alike =
+      without_digits(request.output) == without_digits(request.sources.back());
+  // One source and a destination is the usual call, so there it takes both signs.
+  const bool is_suspect = request.sources.size() == 1
+                              ? is_named_alike && output_joins_the_sources(request)
+                              : (is_named_alike && std::filesystem::exists(request.output)) ||
+                                    output_joins_the_sources(request);
+  if (!is_suspect) return;
   throw UsageError(request.output +
                    " continues the sources, and may be one of them; to replace it, give it with "
                    "-o, or put their pattern in quotes");

@@ -16,10 +16,16 @@ namespace chunkwise::internal {
 
 namespace {
 
+/// How far a float may lie from the count of `moment` and mean it, as in `Clock::moment_at`.
+long double drift_at(const Clock& clock, Nanoseconds moment) {
+  constexpr std::int64_t kOneSecond = 1'000'000'000;
+  return moment % kOneSecond == 0 && clock.units.step >= kOneSecond ? 1e-6L : 0;
+}
+
 /// The least value of `dtype` that does not lie before `moment`, up to the rounding of a float.
 Scalar threshold(const Clock& clock, Nanoseconds moment, DType dtype) {
   const long double count = clock.count_at(moment);
-  if (dtype.is_float()) return static_cast<double>(count);
+  if (dtype.is_float()) return static_cast<double>(count - drift_at(clock, moment));
   return static_cast<std::int64_t>(
       std::clamp<long double>(std::ceil(count), -INT64_MAX, INT64_MAX));
 }
@@ -64,7 +70,7 @@ std::optional<Array> compare_with_date(std::string_view symbol,
   const Array before = logical_and(is_known, times < begin);
   const Array after =
       is_instant && dtype.is_float()
-          ? times > begin
+          ? times > static_cast<double>(clock->count_at(span.begin) + drift_at(*clock, span.begin))
           : times >= threshold(*clock, is_instant ? span.begin + 1 : span.end, dtype);
   if (symbol == "==" || symbol == "!=") {
     const Array within = logical_and(is_known, logical_not(logical_or(before, after)));

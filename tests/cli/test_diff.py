@@ -93,3 +93,16 @@ def test_bad_input():
     assert "two paths" in refusal_of("diff a.nc", 2)
     assert "from 0 up" in refusal_of("diff a.nc a.nc --atol -1", 2)
     assert "absent.nc" in refusal_of("diff a.nc absent.nc")
+
+
+def test_a_field_that_names_a_projection_is_compared():
+    marked = RUN.assign(pr=RUN.pr.assign_attrs(grid_mapping_name="latitude_longitude"))
+    marked.to_netcdf("a.nc")
+    assert "pr" in diff(marked.assign(pr=marked.pr.copy(data=marked.pr + 1)), status=1)[0]
+
+
+def test_one_large_label_hides_no_difference_of_small_ones():
+    levels = RUN.assign_coords(level=[1e-3, 1e9])
+    levels.to_netcdf("a.nc")
+    other = levels.assign_coords(level=[1.0, 1e9])
+    assert "level" in diff(other, "--atol", "1e-9", status=1)[0]

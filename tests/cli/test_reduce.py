@@ -322,3 +322,14 @@ def test_bad_input_is_named_and_writes_nothing(words, message):
     statistic, _, rest = words.partition(" ")
     assert message in refusal_of(f"reduce {statistic} in.nc {rest} -o out.nc")
     assert os.listdir() == ["in.nc"]
+
+
+def test_weights_that_cancel_still_give_a_sum():
+    xr.Dataset({"t": ("x", [5.0, 2.0]), "w": ("x", [1.0, -1.0])}).to_netcdf("a.nc")
+    assert result_of("reduce sum a.nc --var t --over x --weights w").t == 3
+
+
+def test_latitudes_beyond_a_pole_give_no_weights():
+    lat = ("lat", [30.0, 90.0, 150.0], {"units": "degrees_north"})
+    xr.Dataset({"t": ("lat", [1.0, 2.0, 3.0])}, {"lat": lat}).to_netcdf("a.nc")
+    assert "beyond 90" in refusal_of("reduce mean a.nc --over lat -o b.nc")

@@ -254,3 +254,49 @@ def test_groups_that_are_left_out_are_named():
 def test_bad_input_is_named_and_writes_nothing(words, message):
     assert re.search(message, refusal_of(f"convert in.nc out.nc {words}"))
     assert os.listdir() == ["in.nc"]
+
+
+@pytest.mark.parametrize(("files", "shift"), [(2, 0), (3, 0), (3, 1)])
+def test_a_forgotten_destination_costs_no_source(files, shift):
+    paths = [f"part{number}.nc" for number in range(files)]
+    for number, path in enumerate(paths):
+        part = RUN.isel(time=slice(10 * number, 10 * number + 10))
+        part.assign_coords(lat=part.lat + shift * (path == paths[-1])).to_netcdf(path)
+    before = load(paths[-1])
+    assert "may be one of them" in refusal_of(f"convert {' '.join(paths)} --overwrite", 2)
+    xr.testing.assert_identical(load(paths[-1]), before)
+
+
+def test_a_copy_with_another_number_is_replaced():
+    RUN.to_netcdf("v1.nc")
+    RUN.to_netcdf("v2.nc")
+    run_cli("convert", "v1.nc", "v2.nc", "--overwrite")
+    np.testing.assert_array_equal(load("v2.nc").t, RUN.t)
+
+
+def test_bounds_that_no_attribute_names_follow_their_times():
+    for number in range(2):
+        time = ("time", [0.5], {"units": f"days since {2000 + number}-01-01"})
+        arrays = {"t": ("time", [1.0]), "time_bnds": (("time", "nv"), [[0.0, 1.0]])}
+        xr.Dataset(arrays, {"time": time}).to_netcdf(f"year{number}.nc")
+    joined = result_of("convert year0.nc year1.nc", decode_timedelta=False)
+    assert joined.time_bnds.values.tolist() == [[0, 1], [366, 367]]
+
+
+def test_close_labels_in_no_order_are_told_apart():
+    labels = [2_450_000.25, 2_460_000.0, 2_450_000.5]
+    xr.Dataset({"t": ("x", [1, 2, 3])}, {"x": labels}).to_netcdf("a.nc")
+    assert result_of("convert a.nc --sel x=2450000.25").t.values.ravel().tolist() == [1]
+
+
+def test_stations_a_turn_apart_are_both_selected():
+    lon = ("station", [-10.0, 100.0, 350.0], {"units": "degrees_east"})
+    xr.Dataset({"t": ("station", [1, 2, 3])}, {"lon": lon}).to_netcdf("a.nc")
+    assert sorted(result_of("convert a.nc --sel lon=-20..20").t.values) == [1, 3]
+
+
+def test_a_time_that_has_drifted_compares_as_its_date():
+    time = ("time", np.cumsum(np.full(72, 1 / 24)) - 1e-9, {"units": "days since 2000-01-01"})
+    xr.Dataset({"t": ("time", np.ones(72))}, {"time": time}).to_netcdf("a.nc")
+    chosen = result_of("""eval "t * (time < '2000-01-03')" a.nc --name t""")
+    assert chosen.t.sum() == 47

@@ -37,6 +37,8 @@ Json quantity_of(const Argument& argument) {
   for (const char* key : {"units", "calendar", "standard_name", "long_name", "cell_methods"}) {
     set_text_attribute(kept, key, text_attribute(attrs, key));
   }
+  // The units are those of the unpacked values.
+  if (attrs.contains("scale_factor") || attrs.contains("add_offset")) kept.erase("units");
   return kept;
 }
 

@@ -82,6 +82,9 @@ struct Coordinates {
     names.erase("");
     for (const char* key : {"bounds", "climatology"}) bounded[cf_text(attrs, key)] = name;
     bounded.erase("");
+    // Tools that drop the attribute leave the bounds, which still count in the time's units.
+    if (cf_text(attrs, "units").find(" since ") == std::string::npos) return;
+    for (const char* suffix : {"_bnds", "_bounds"}) bounded.emplace(name + suffix, name);
   }
 };
 

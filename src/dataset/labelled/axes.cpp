@@ -141,6 +141,10 @@ std::vector<double> internal::cell_sizes_along(const DatasetState& dataset,
   if (std::ranges::any_of(edges, [](double value) { return !std::isfinite(value); })) {
     return std::vector<double>(sizes.size(), NAN);
   }
+  const auto is_past_a_pole = [](double latitude) { return std::abs(latitude) > 90.001; };
+  if (!has_bounds && place == GlobeAxis::Latitude && std::ranges::any_of(edges, is_past_a_pole)) {
+    fail<ValueError>("'{}' has latitudes beyond 90 degrees, so it gives no weights by area", name);
+  }
   if (!has_bounds) edges = edges_between(std::move(edges), place);
   const auto height = [](double latitude) {
     return std::sin(std::clamp(latitude, -90.0, 90.0) * kDegree);

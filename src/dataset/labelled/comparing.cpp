@@ -209,7 +209,8 @@ class Comparison {
       const std::string attribute = projection_difference(x.attrs(), y.attrs());
       if (!attribute.empty())
         report(name, fmt::format("the grid mappings differ in '{}'", attribute));
-      return;
+      // The value of a mapping's own variable means nothing, but a field may describe one too.
+      if (x.size() <= 1 && y.size() <= 1) return;
     }
     if (x.ndim() == y.ndim() && x.dims() != y.dims()) y = arranged_as(y, x.dims()).value_or(y);
     if (x.shape() != y.shape())
@@ -244,7 +245,8 @@ class Comparison {
     const bool is_exact =
         tolerance_.relative == 0 && tolerance_.absolute == 0 && x.dtype() == y.dtype();
     if (is_exact || !x.dtype().is_float() || !y.dtype().is_float()) return {};
-    return {0, 0x1p-22 * nanmax(abs(y), {.initial = 0}).item<double>()};
+    // A longitude near 0 may have been near 360.
+    return {0x1p-22, 0x1p-22 * std::min(360.0, nanmax(abs(y), {.initial = 0}).item<double>())};
   }
 
   void add_absent(const std::string& name, const DatasetState& owner) {

@@ -208,8 +208,9 @@ class Search {
     }
     // A grid may repeat its first longitude at its end, and the two must not land on one label.
     const long double least = std::ranges::min(numbers_);
+    const bool is_grid = dataset_.has_coordinate(matches_.coordinate);
     return mark([&](std::size_t i) {
-      if (array_.ndim() == 1 && numbers_[i] >= least + 360 - slack_) return false;
+      if (is_grid && numbers_[i] >= least + 360 - slack_) return false;
       const long double turn = -360 * std::floor((numbers_[i] + slack_ - west) / 360);
       if (!is_within(numbers_[i] + turn, west, east)) return false;
       matches_.turns[i] = static_cast<double>(turn);
@@ -226,9 +227,12 @@ class Search {
     if (!array_.dtype().is_float()) return 0;
     long double largest = 0;
     long double finest = kInfinity;
-    for (std::size_t i = 0; i < numbers_.size(); ++i) {
-      if (std::isfinite(numbers_[i])) largest = std::max(largest, std::abs(numbers_[i]));
-      const long double step = i == 0 ? 0 : std::abs(numbers_[i] - numbers_[i - 1]);
+    auto labels = numbers_;
+    std::erase_if(labels, [](long double label) { return !std::isfinite(label); });
+    if (array_.ndim() == 1) std::ranges::sort(labels);
+    for (std::size_t i = 0; i < labels.size(); ++i) {
+      largest = std::max(largest, std::abs(labels[i]));
+      const long double step = i == 0 ? 0 : std::abs(labels[i] - labels[i - 1]);
       if (step > 0) finest = std::min(finest, step);
     }
     return std::min(largest * 0x1p-22L, finest / 10);

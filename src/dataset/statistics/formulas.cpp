@@ -117,7 +117,8 @@ Array weighted_statistic_of(const Array& values, const NamedStatistic& statistic
 
   const Array weight = weighted_total(count);
   Array result = weighted_total(sum);
-  result = statistic.name == "sum" ? where(weight != 0, result, NAN) : result / weight;
+  result =
+      statistic.name == "sum" ? where(total(counts, weighted) != 0, result, NAN) : result / weight;
   if (statistic.name == "var" || statistic.name == "std") {
     Array squares = square(sum / count - spread_over(result, weighted));
     if (reduces(plain)) squares = squares + folded("nanvar", values, plain, float64);
