@@ -1,12 +1,38 @@
 #include "api/state.hpp"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "api/axes.hpp"
 #include "base/fail.hpp"
+#include "codec/json.hpp"
+#include "format/conventions/fill_attribute.hpp"
+#include "format/conventions/pixels.hpp"
 #include "plan/structure/reshape.hpp"
 
 namespace chunkwise::internal {
+
+namespace {
+
+/// Every other pixel lies twice as far from the next. Pixels at uneven steps have no one size.
+Attrs with_stepped_pixels(const Attrs& attrs, const ArrayState& source, const IndexMap& map) {
+  if (attrs.json.find(kPixelSize) == std::string::npos) return attrs;
+  Json all = parse_json(attrs.json);
+  const Dims dims = source.dims();
+  for (std::size_t axis = 0; axis < dims.size(); ++axis) {
+    const auto& [place, indices] = map.axes[axis];
+    const Json& size = member_of(member_of(all, kPixelSize), dims[axis]);
+    if (place == AxisMap::kFixed || indices.size() < 2 || !size.is_number()) continue;
+    if (!indices.is_one_run()) {
+      all[kPixelSize].erase(dims[axis]);
+    } else if (const std::int64_t step = std::abs(indices.runs().front().step); step != 1) {
+      all[kPixelSize][dims[axis]] = size.get<double>() * static_cast<double>(step);
+    }
+  }
+  return attrs.replaced_by({dump_json(all)});
+}
+
+}  // namespace
 
 Array ArrayState::whole(std::shared_ptr<Contents> contents, Dims dims, Attrs attrs) {
   auto state = std::make_shared<ArrayState>();
@@ -21,7 +47,8 @@ Array ArrayState::view(const ViewStep& step, Dims dims, bool read_only) const {
   const auto* derivation = std::get_if<Derivation>(&step);
   if (map != nullptr) check_shape(map->shape, contents_->node()->dtype());
   if (derivation != nullptr) check_shape(derivation->shape, contents_->node()->dtype());
-  Array result = whole(contents_, std::move(dims), attrs());
+  Array result = whole(contents_, std::move(dims),
+                       map != nullptr ? with_stepped_pixels(attrs(), *this, *map) : attrs());
   ArrayState& state = of(result);
   state.read_only_ = read_only_ || read_only;
   state.contents_shape_ = is_view() ? contents_shape_ : contents_->node()->shape();

@@ -250,3 +250,22 @@ def test_a_failure_leaves_the_old_pyramid(tmp_path):
         cw.save_pyramid(failing, path, 2, overwrite=True)
     assert [entry.name for entry in tmp_path.iterdir()] == ["a.zarr"]
     assert_same(cw.save_pyramid(cw.open(path / "0"), path, 3, overwrite=True)["0"], values)
+
+
+def test_labels_take_the_axes_and_levels_of_their_image(tmp_path):
+    values, path = pixels((4, 16, 16)), tmp_path / "a.zarr"
+    cw.save_pyramid(values, path, 3, (2, 1), dims=("t", "y", "x"), downsample="x")
+    with pytest.raises(ValueError, match="as many levels as their image"):
+        cw.save_pyramid(values % 3, path / "labels" / "cells", 2, labels=True)
+    cw.save_pyramid(values % 3, path / "labels" / "cells", 3, labels=True)
+    labels = validated(path / "labels" / "cells", "ImageLabel")
+    assert labels["axes"] == validated(path)["axes"]
+    assert transforms(labels) == transforms(validated(path))
+
+
+@pytest.mark.parametrize("change", [lambda x: x, lambda x: x.astype("f4"), cw.Array.compute])
+def test_a_slice_of_the_first_level_keeps_its_calibration(tmp_path, change):
+    first = cw.save_pyramid(pixels((16, 16)), tmp_path / "a.zarr", 1, (3, 5), units="um")["0"]
+    cw.save_pyramid(change(first[:, ::2]), tmp_path / "b.zarr", 1)
+    assert transforms(validated(tmp_path / "b.zarr")) == [[3, 10]]
+    assert validated(tmp_path / "b.zarr")["axes"] == validated(tmp_path / "a.zarr")["axes"]

@@ -137,3 +137,15 @@ def test_only_files_of_one_place_stack(tmp_path):
     write_geotiff(tmp_path / "day3.tif", VALUES[:1], crs="EPSG:32634")
     with pytest.raises(ValueError, match="grid mappings .* differ"):
         cw.open(tmp_path / "day*.tif", concat="time")
+
+
+def test_pages_with_their_own_scales_do_not_stack(tmp_path):
+    for scale, append in [(1.0, "NO"), (2.0, "YES")]:
+        place = {"crs": "EPSG:32633", "transform": Affine(30, 0, 0, 0, -30, 0)}
+        size = {"count": 1, "height": 4, "width": 5, "dtype": "uint16"}
+        with rasterio.open(
+            tmp_path / "a.tif", "w", "GTiff", append_subdataset=append, **place, **size
+        ) as file:
+            file.write(np.ones((1, 4, 5), "uint16"))
+            file.scales = [scale]
+    assert isinstance(cw.open(tmp_path / "a.tif"), cw.Group)

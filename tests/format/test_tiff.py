@@ -440,3 +440,11 @@ def test_one_uncompressed_strip_of_more_than_4_gib(roomy_path):
     image.flush()
     with cw.config(memory="64MiB"):
         assert cw.open(roomy_path / "a.tif").sum().item() == last.sum()
+
+
+def test_jpeg_with_a_jfif_header_is_ycbcr_whatever_the_tags_say(tmp_path):
+    values = np.broadcast_to(np.uint8([200, 40, 90]), (32, 32, 3))
+    tifffile.imwrite(tmp_path / "a.tif", values, compression="jpeg", subsampling=(1, 1))
+    with tifffile.TiffFile(tmp_path / "a.tif", mode="r+") as file:
+        file.pages[0].tags["PhotometricInterpretation"].overwrite(2)
+    assert np.abs(np.asarray(cw.open(tmp_path / "a.tif"), int) - values).max() <= 2

@@ -6,9 +6,9 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "api/state.hpp"
 #include "base/fail.hpp"
 #include "base/parsing.hpp"
+#include "codec/json.hpp"
 #include "format/conventions/fill_attribute.hpp"
 #include "format/conventions/pixels.hpp"
 
@@ -81,21 +81,6 @@ void apply(const PerAxis<T>& given, std::string_view what, const Dims& dims,
   }
 }
 
-/// For each axis of a view, how many pixels of the array it steps over, since it has that array's
-/// attributes. 0 where the steps are uneven.
-std::vector<double> steps_of(const Array& image) {
-  std::vector<double> steps(image.ndim(), 1);
-  const std::vector<ArrayState::ViewStep>& views = ArrayState::of(image).steps();
-  const auto* map = views.empty() ? nullptr : std::get_if<IndexMap>(&views.back());
-  if (map == nullptr) return steps;
-  for (const auto& [axis, indices] : map->axes) {
-    if (axis == AxisMap::kFixed || indices.size() < 2) continue;
-    steps[axis] =
-        indices.is_one_run() ? static_cast<double>(std::abs(indices.runs().front().step)) : 0;
-  }
-  return steps;
-}
-
 void check_scale(const PerAxis<double>& scale) {
   const auto check = [](double size) {
     if (!std::isfinite(size) || size <= 0) fail<ValueError>("scale must be positive, not {}", size);
@@ -108,7 +93,7 @@ void check_scale(const PerAxis<double>& scale) {
 
 ImageAxes image_axes(const Array& image, const Dims& dims, const PyramidOptions& options) {
   const std::string roles = roles_of(dims);
-  std::vector<double> sizes = steps_of(image);
+  std::vector<double> sizes(dims.size());
   std::vector<std::string> units(dims.size());
   const Json attrs = parse_json(image.attrs());
   Dims own = image.dims();
@@ -116,7 +101,7 @@ ImageAxes image_axes(const Array& image, const Dims& dims, const PyramidOptions&
   for (std::size_t axis = 0; axis < dims.size(); ++axis) {
     const Json& size = member_of(member_of(attrs, kPixelSize), own[axis]);
     const Json& unit = member_of(member_of(attrs, kPixelUnits), own[axis]);
-    sizes[axis] *= size.is_number() && size > 0 ? size.get<double>() : 0;
+    sizes[axis] = size.is_number() && size > 0 ? size.get<double>() : 0;
     if (unit.is_string() && sizes[axis] != 0) units[axis] = unit.get<std::string>();
   }
   check_scale(options.scale);

@@ -18,6 +18,8 @@ std::optional<std::map<int, int>> same_space(const ImageAxes& image, const OmeIm
   int place = other.shape.size();
   for (int axis = image.shape.size() - 1; axis >= 0 && image.axes[axis].is_space(); --axis) {
     if (--place < 0 || other.shape[place] != image.shape[axis]) return std::nullopt;
+    const std::string& type = other.multiscales.axes[place].type;
+    if (type == "time" || type == "channel") return std::nullopt;
     places[axis] = place;
   }
   return places;
@@ -98,6 +100,13 @@ PyramidPlan plan_pyramid(ImageAxes image, const PyramidOptions& options,
   if (options.levels && *options.levels < 1) {
     fail<ValueError>("levels must be at least 1, not {}", *options.levels);
   }
+  // 0 stands for as many as it takes.
+  const std::int64_t levels =
+      labels_of ? std::ssize(labels_of->multiscales.levels) : options.levels.value_or(0);
+  if (options.levels && *options.levels != levels) {
+    fail<ValueError>("OME-Zarr gives labels as many levels as their image, which has {}", levels);
+  }
+  PyramidPlan plan = first_level(image);
   const bool has_scale =
       std::visit([](const auto& given) { return !given.empty(); }, options.scale);
   if (labels_of && !has_scale) {
@@ -106,19 +115,20 @@ PyramidPlan plan_pyramid(ImageAxes image, const PyramidOptions& options,
       fail<ValueError>("labels of the shape {} need a scale to lie on an image of the shape {}",
                        to_string(image.shape), to_string(labels_of->shape));
     }
-    PyramidPlan plan = plan_like(image, labels_of->multiscales, *places);
-    if (!options.levels && options.downsample.empty()) return plan;
+    plan = plan_like(image, labels_of->multiscales, *places);
+    if (options.downsample.empty()) return plan;
+    plan.multiscales.levels.resize(1);
+    plan.factors.clear();
     image.axes = plan.multiscales.axes;
     image.sizes = plan.multiscales.levels.front().scale;
   }
 
-  PyramidPlan plan = first_level(image);
   for (Coords shape = image.shape;; shape = grid_shape(shape, plan.factors.back())) {
     std::vector<int> axes = axes_to_halve(image, shape, options.downsample);
     const auto count = std::ssize(plan.multiscales.levels);
     const bool is_small =
         std::ranges::all_of(axes, [&](int axis) { return shape[axis] <= kTopExtent; });
-    if (options.levels ? count == *options.levels : is_small) return plan;
+    if (levels != 0 ? count == levels : is_small) return plan;
     if (axes.empty()) {
       fail<ValueError>("an image of the shape {} has at most {} levels", to_string(image.shape),
                        count);

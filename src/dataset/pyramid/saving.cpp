@@ -42,7 +42,23 @@ Array values_to_save(const Array& image, bool labels) {
   if (node->dtype() == float16) node = cast(node, float32);
   Json kept = parse_json(attrs.json);
   for (const char* key : {kPixelSize, kPixelUnits, kFill, kMissing, "tiff_levels"}) kept.erase(key);
+  // Labels are names, which no reader may scale.
+  for (const char* key : {"scale_factor", "add_offset"}) {
+    if (labels) kept.erase(key);
+  }
   return make_array(node, {}, attrs.replaced_by({dump_json(kept)}));
+}
+
+/// With these attributes, a pyramid that is made from the first level has the same calibration.
+Attrs with_pixel_sizes(const Attrs& attrs, const ImageAxes& image) {
+  Json all = parse_json(attrs.json);
+  for (std::size_t axis = 0; axis < image.axes.size(); ++axis) {
+    const OmeAxis& named = image.axes[axis];
+    if (image.sizes[axis] == 0) continue;
+    all[kPixelSize][named.name] = image.sizes[axis];
+    if (!named.unit.empty()) all[kPixelUnits][named.name] = named.unit;
+  }
+  return attrs.replaced_by({dump_json(all)});
 }
 
 /// Viewers fetch a block at a time, so it has one moment and one channel, and is about as long on
@@ -132,6 +148,14 @@ Group save_pyramid(const Array& image, const std::string& path, const PyramidOpt
                    const SaveOptions& saving) {
   Dims dims = checked_dims(saving.dims.value_or(image.dims()), image.ndim());
   dims.resize(image.ndim());
+  const Location given = locate(path);
+  const Location target = given.child(saving.name);
+  const std::optional<OmeImage> labels_of =
+      options.labels ? image_labelled_by(target) : std::nullopt;
+  if (labels_of && labels_of->shape.to_shape() == image.shape() &&
+      std::ranges::all_of(dims, &std::string::empty)) {
+    std::ranges::transform(labels_of->multiscales.axes, dims.begin(), &OmeAxis::name);
+  }
   const ImageAxes axes = image_axes(image, dims, options);
   if (image.size() == 0) throw ValueError("an image with no pixels has no pyramid");
   if (options.labels && codec_traits(saving.codec).is_lossy) {
@@ -139,12 +163,8 @@ Group save_pyramid(const Array& image, const std::string& path, const PyramidOpt
   }
   const Array values = values_to_save(image, options.labels);
   Array first = reshape(permute_dims(values, axes.order), axes.shape.to_shape());
-  ArrayState::of(first).set_attrs(typed_attrs(values));
+  ArrayState::of(first).set_attrs(with_pixel_sizes(typed_attrs(values), axes));
 
-  const Location given = locate(path);
-  const Location target = given.child(saving.name);
-  const std::optional<OmeImage> labels_of =
-      options.labels ? image_labelled_by(target) : std::nullopt;
   const PyramidPlan plan = plan_pyramid(axes, options, labels_of);
   const Summary summary = options.labels || image.dtype().is_bool() ? Summary::Mode : Summary::Mean;
 

@@ -153,8 +153,13 @@ void add_gdal_metadata(Json& attrs, const XmlElement& metadata, std::int64_t ban
 
 std::string placement_of(const Directory& directory) {
   std::string text = directory.text(kNoDataTag);
-  for (const int tag : {kPixelScaleTag, kTiePointsTag, kMatrixTag}) {
+  for (const int tag : {kPixelScaleTag, kTiePointsTag, kMatrixTag, kKeysTag, kKeyNumbersTag}) {
     for (const double number : directory.reals(tag)) text += fmt::format(" {}", number);
+  }
+  const XmlElement metadata = parse_xml(directory.text(kGdalMetadataTag));
+  for (const XmlElement& item : metadata.children) {
+    const std::string role(item.attribute("role"));
+    if (role == "scale" || role == "offset") text += fmt::format(" {} {}", role, item.text);
   }
   return text;
 }

@@ -19,6 +19,13 @@ void append(std::string& file, std::uint64_t value, std::size_t bytes) {
   for (std::size_t i = 0; i < bytes; ++i) file += static_cast<char>(value >> (8 * i));
 }
 
+/// A JPEG stream with a JFIF header holds YCbCr, whatever the page's tags say.
+bool is_ycbcr(const Encoding& encoding, ByteView start) {
+  return encoding.codec_tags.contains(TIFFTAG_PHOTOMETRIC) ||
+         (encoding.compression == COMPRESSION_JPEG && encoding.segment[kSamples] == 3 &&
+          start.size() >= 10 && as_text(start).substr(6, 4) == "JFIF");
+}
+
 /// A little-endian file of one strip, which holds `start`.
 std::string file_of_one_strip(const Encoding& encoding, std::int64_t rows, ByteView start) {
   constexpr std::size_t kHeaderBytes = 8;
@@ -31,7 +38,7 @@ std::string file_of_one_strip(const Encoding& encoding, std::int64_t rows, ByteV
   add(TIFFTAG_SAMPLESPERPIXEL, encoding.segment[kSamples]);
   add(TIFFTAG_BITSPERSAMPLE, encoding.bits);
   add(TIFFTAG_COMPRESSION, encoding.compression);
-  add(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
+  add(TIFFTAG_PHOTOMETRIC, is_ycbcr(encoding, start) ? PHOTOMETRIC_YCBCR : PHOTOMETRIC_MINISBLACK);
   add(TIFFTAG_STRIPOFFSETS, kHeaderBytes);
   add(TIFFTAG_STRIPBYTECOUNTS, start.size());
 
@@ -127,7 +134,7 @@ LibraryDecoder::LibraryDecoder(const Encoding& encoding, std::int64_t rows, Byte
       [](void* state) -> toff_t { return State::of(state).file.size(); }, nullptr, nullptr,
       options.get()));
   state_->check(state_->handle != nullptr);
-  if (encoding.codec_tags.contains(TIFFTAG_PHOTOMETRIC)) {
+  if (is_ycbcr(encoding, first)) {
     state_->check(TIFFSetField(state_->handle.get(), TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB) !=
                   0);
   }

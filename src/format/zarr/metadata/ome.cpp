@@ -214,6 +214,8 @@ Json OmeTree::array(const std::string& name, ArraySpec spec, bool starts_empty) 
   if (found == levels_.end()) return array_document(spec, dialect_, starts_empty);
   const Level& level = found->second;
   if (dialect_ == Dialect::Zarr3 && std::ssize(level.axes) == spec.geometry.shape.size() &&
+      // A transposed level is still right by its own names.
+      !std::ranges::is_permutation(spec.dims, level.axes) &&
       (level.is_listed || std::ranges::all_of(spec.dims, &std::string::empty))) {
     spec.dims = level.axes;
   }
