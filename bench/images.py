@@ -52,7 +52,7 @@ class _DaskImage:
 def _with_dask(call: Callable[[Any, Any], Any], values: Values, threads: int) -> Any:
     import dask.array
 
-    chunked = dask.array.from_array(values, chunks=(128, 256, 256), name=False)  # type: ignore[no-untyped-call]
+    chunked = dask.array.from_array(values, chunks=(128, 256, 256), name=False)
     return call(_DaskImage(), chunked).compute(scheduler="threads", num_workers=threads)
 
 
@@ -60,7 +60,7 @@ def _filter_row(name: str, values: Values, settings: Settings) -> Row:
     import scipy.ndimage
 
     call, ours = _FILTERS[name], cw.asarray(values)
-    contenders = {
+    contenders: dict[str, Callable[[], Any]] = {
         OURS: lambda: call(cw.ndimage, ours).compute(),
         "SciPy": partial(call, scipy.ndimage, values),
         "dask-image": partial(_with_dask, call, values, settings.threads),

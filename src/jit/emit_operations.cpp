@@ -1,6 +1,7 @@
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/Module.h>
 
+#include <cmath>
 #include <numbers>
 #include <stdexcept>
 

@@ -106,3 +106,12 @@ def test_one_large_label_hides_no_difference_of_small_ones():
     levels.to_netcdf("a.nc")
     other = levels.assign_coords(level=[1.0, 1e9])
     assert "level" in diff(other, "--atol", "1e-9", status=1)[0]
+
+
+def test_large_integers_with_a_fill_value_are_compared_exactly():
+    def counts(last):
+        return RUN.assign(n=("k", np.int64([-1, last]), {"_FillValue": -1}))
+
+    counts(2**53).to_netcdf("a.nc")
+    assert diff(counts(2**53 + 1), status=1)[0].startswith("n")
+    diff(counts(2**53), status=0)

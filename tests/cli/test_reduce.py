@@ -333,3 +333,9 @@ def test_latitudes_beyond_a_pole_give_no_weights():
     lat = ("lat", [30.0, 90.0, 150.0], {"units": "degrees_north"})
     xr.Dataset({"t": ("lat", [1.0, 2.0, 3.0])}, {"lat": lat}).to_netcdf("a.nc")
     assert "beyond 90" in refusal_of("reduce mean a.nc --over lat -o b.nc")
+
+
+def test_an_attribute_of_the_dataset_is_not_dropped_when_a_variable_is_added():
+    RUN.to_zarr("a.zarr")
+    command = "eval 't * 2' a.zarr -o a.zarr --name twice --attr :title=New"
+    assert "keeps its own attributes" in refusal_of(command)

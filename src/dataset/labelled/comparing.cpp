@@ -233,10 +233,26 @@ class Comparison {
     if (x.dtype().is_text() && x.dtype().kind() != y.dtype().kind()) {
       return tallies_.push_back(tally(name, x.astype(string_), y.astype(string_), {}));
     }
+    add_beyond_floats(name, a.arrays.at(ours), b.arrays.at(theirs), x, y);
     tallies_.push_back(tally(name, x, y,
                              holds_dates(x) ? Tolerance()
                              : is_label     ? rounding_of(x, y)
                                             : tolerance_));
+  }
+
+  /// Integers with a marker for missing ones decode to floats, in which large neighbours are one.
+  void add_beyond_floats(const std::string& name, const Array& stored_x, const Array& stored_y,
+                         const Array& x, const Array& y) {
+    const auto is_wide = [](const Array& stored) {
+      return stored.dtype().is_integer() && stored.dtype().itemsize() == 8;
+    };
+    if (!is_wide(stored_x) || !is_wide(stored_y) || stored_x.dims() != stored_y.dims()) return;
+    if (!x.dtype().is_float() && !y.dtype().is_float()) return;
+    const Array is_unpacked =
+        logical_and(x == stored_x.astype(float64), y == stored_y.astype(float64));
+    const Array seems_same = logical_and(is_unpacked, x == y);
+    tallies_.push_back(
+        tally(name, where(seems_same, stored_x, 0), where(seems_same, stored_y, 0), tolerance_));
   }
 
   /// A tolerance in kelvins says nothing of latitudes. Those may differ only as float32 rounds

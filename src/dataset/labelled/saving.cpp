@@ -112,6 +112,10 @@ class DatasetSave {
     annotate(dataset_, {name}, annotations);
     if (options_.name.empty() || inspect(locate(path_)).is_vacant())
       return save_new_group(parent_key(options_.name));
+    for (const std::string& text : annotations.attrs) {
+      if (!text.starts_with(':')) continue;
+      fail<ValueError>("'{}' is for a new dataset, and {} keeps its own attributes", text, path_);
+    }
     if (dataset_.arrays.size() == 1) {
       save_with(executor_, dataset_.arrays.at(name), path_, options_, is_copy_);
     } else {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <numeric>
 
 #include "api/evaluation.hpp"
 #include "api/state.hpp"

@@ -1,5 +1,7 @@
 // Images on another grid, whose positions are an affine function of the result's.
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>

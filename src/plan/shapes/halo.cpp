@@ -62,7 +62,8 @@ PlannedPtr plan_halo(Plan& plan, const PlannedCall& call, const HaloLoop& loop) 
 Coords cell_for_margin(const Coords& block, const Coords& margin, const Coords& shape,
                        std::size_t itemsize, std::int64_t budget) {
   constexpr double kFairGrowth = 1.5;
-  const double most = static_cast<double>(std::min(budget / 64, 8 * kMiB) / itemsize);
+  const std::int64_t most_elements = std::min(budget / 64, 8 * kMiB) / itemsize;
+  const auto most = static_cast<double>(most_elements);
   Coords cell = block;
   const auto grown_size = [&](const Coords& box) {
     double size = 1;
