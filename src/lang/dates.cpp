@@ -10,6 +10,7 @@
 #include "base/fail.hpp"
 #include "chunkwise/elementwise.hpp"
 #include "codec/json.hpp"
+#include "format/conventions/cf_time.hpp"
 #include "format/conventions/dates.hpp"
 
 namespace chunkwise::internal {
@@ -18,8 +19,7 @@ namespace {
 
 /// How far a float may lie from the count of `moment` and mean it, as in `Clock::moment_at`.
 long double drift_at(const Clock& clock, Nanoseconds moment) {
-  constexpr std::int64_t kOneSecond = 1'000'000'000;
-  return moment % kOneSecond == 0 && clock.units.step >= kOneSecond ? 1e-6L : 0;
+  return moment % kSecond == 0 && clock.units.step >= kSecond ? 1e-6L : 0;
 }
 
 /// The least value of `dtype` that does not lie before `moment`, up to the rounding of a float.
