@@ -1,11 +1,13 @@
 #include "base/strided.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdlib>
 #include <cstring>
 
 #include "base/dtypes.hpp"
+#include "base/picking.hpp"
 #include "base/planes.hpp"
 
 namespace chunkwise::internal {
@@ -84,6 +86,35 @@ void copy_elements(std::byte* to, const std::byte* from, Axis rows, Axis columns
   visit_size(itemsize, [&](auto size) { copy_sized(to, from, rows, columns, size); });
 }
 
+/// Whether a dense destination's elements lie so near each other that one load brings several.
+bool are_close(Axis columns, std::int64_t item) {
+  constexpr std::int64_t kMostSteps = 4;
+  return item >= 4 && columns.to == item && columns.from != 0 &&
+         std::abs(columns.from) <= kMostSteps * item;
+}
+
+void copy_close_elements(std::byte* to, const std::byte* from, Axis rows, Axis columns,
+                         std::size_t itemsize) {
+  constexpr std::int64_t kShortRow = 128;
+  constexpr std::int64_t kPiece = 16;
+  const bool is_short = columns.extent <= kShortRow;
+  std::array<Offsets, kShortRow> room;  // NOLINT(*-member-init): what is used is set below
+  const std::span offsets = std::span(room).first(is_short ? columns.extent : kPiece);
+  for (std::int64_t i = 0; i < std::ssize(offsets); ++i)
+    offsets[i] = {i * columns.to, i * columns.from};
+  if (is_short)
+    return pick_columns({to, rows.to}, {from, rows.from}, rows.extent, offsets, itemsize);
+  // A long row is cut into pieces, which all have the same offsets.
+  const std::int64_t pieces = columns.extent / kPiece;
+  const Axis rest{columns.extent % kPiece, columns.to, columns.from};
+  for (std::int64_t row = 0; row < rows.extent; ++row) {
+    pick_columns({to + row * rows.to, kPiece * columns.to},
+                 {from + row * rows.from, kPiece * columns.from}, pieces, offsets, itemsize);
+  }
+  copy_elements(to + pieces * kPiece * columns.to, from + pieces * kPiece * columns.from, rows,
+                rest, itemsize);
+}
+
 void repeat_element(std::byte* to, const void* element, std::size_t itemsize, std::size_t size) {
   // Doubling stops at a size that stays in the first-level cache.
   const std::size_t largest_step = std::max<std::size_t>(8 * kKiB / itemsize, 1) * itemsize;
@@ -110,6 +141,8 @@ void copy_plane(std::byte* to, const std::byte* from, Axis next, Axis rows, Axis
   }
   if (columns.to == item && columns.from == item && row_bytes > sizeof(std::uint64_t)) {
     copy_rows(to, {rows.to, next.to}, from, {rows.from, next.from}, rows.extent, row_bytes);
+  } else if (long_dense_rows && are_close(columns, item)) {
+    copy_close_elements(to, from, rows, columns, itemsize);
   } else if (long_dense_rows && rows.from == item && rows.extent > 1 && columns.from != 0 &&
              is_word_size(itemsize)) {
     transpose_plane(to, rows.to, from, columns.from, rows.extent, columns.extent, itemsize);

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "base/dtypes.hpp"
+#include "base/picking.hpp"
 
 namespace chunkwise::internal {
 
@@ -128,18 +129,6 @@ void copy_part(const Strided& to, const Strided& from, const Coords& shape, bool
   }
 }
 
-/// Where an element lies within a row of the box, and within one of the block.
-struct Offsets {
-  std::int64_t to;
-  std::int64_t from;
-};
-
-template <class Size>
-void pick(std::byte* to, const std::byte* from, std::span<const Offsets> elements, Size size) {
-#pragma GCC unroll 4
-  for (const Offsets element : elements) std::memcpy(to + element.to, from + element.from, size);
-}
-
 /// A row of a masked write. Steps are in bytes.
 struct MaskedRow {
   std::byte* to;
@@ -205,16 +194,17 @@ void Projection::gather_by_element(const Strided& box, std::byte* block,
           {(piece.position + i) * box.strides[rank_ - 1], piece.offset + i * piece.stride});
     }
   }
-  visit_size(itemsize, [&](auto size) {
-    for_each_part(box, block, rank_ - 1,
-                  [&](const Strided& in_box, const Strided& in_block, const Coords& rows, bool) {
-                    Coords row(rows.size(), 0);
-                    do {
-                      pick(in_box.data + dot(row, in_box.strides),
-                           in_block.data + dot(row, in_block.strides), elements, size);
-                    } while (advance(row, rows));
-                  });
-  });
+  const auto pick = [&](const Strided& to, const Strided& from, const Coords& rows, bool) {
+    Coords planes = rows;
+    planes.back() = 1;
+    Coords plane(rows.size(), 0);
+    do {
+      pick_columns({to.data + dot(plane, to.strides), to.strides.back()},
+                   {from.data + dot(plane, from.strides), from.strides.back()}, rows.back(),
+                   elements, itemsize);
+    } while (advance(plane, planes));
+  };
+  for_each_part(box, block, rank_ - 1, pick);
 }
 
 void Projection::gather(const Strided& box, std::byte* block, std::size_t itemsize) const {

@@ -1,7 +1,6 @@
 #include "codec/pack/pack.hpp"
 
 #include <gmock/gmock.h>
-#include <hwy/targets.h>
 
 #include <algorithm>
 #include <bit>
@@ -15,6 +14,7 @@
 #include <sstream>
 
 #include "chunkwise/error.hpp"
+#include "support/simd_targets.hpp"
 
 namespace chunkwise::internal {
 namespace {
@@ -24,17 +24,6 @@ using testing::ThrowsMessage;
 
 const DType kDTypes[] = {bool_,  int8,  uint8,  int16,   uint16, int32,
                          uint32, int64, uint64, float32, float64};
-
-/// Runs `body` once for each instruction set that this machine has.
-void for_each_target(const std::function<void()>& body) {
-  for (std::int64_t targets = hwy::SupportedTargets(); targets != 0; targets &= targets - 1) {
-    const std::int64_t target = targets & -targets;
-    SCOPED_TRACE(hwy::TargetName(target));
-    hwy::SetSupportedTargetsForTest(target);
-    body();
-  }
-  hwy::SetSupportedTargetsForTest(0);
-}
 
 // Buffers have their exact sizes, so that AddressSanitizer sees any access past them.
 

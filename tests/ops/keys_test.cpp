@@ -1,7 +1,6 @@
 #include "ops/sort/keys.hpp"
 
 #include <gtest/gtest.h>
-#include <hwy/targets.h>
 
 #include <algorithm>
 #include <bit>
@@ -10,6 +9,7 @@
 #include <random>
 
 #include "base/scratch.hpp"
+#include "support/simd_targets.hpp"
 
 namespace chunkwise::internal {
 namespace {
@@ -61,15 +61,12 @@ void check_against_sorting(std::int64_t length, std::mt19937& random) {
 
 TEST(Keys, AgreeWithSortingOnEverySimdTarget) {
   std::mt19937 random(1);
-  for (std::int64_t targets = hwy::SupportedTargets(); targets != 0; targets &= targets - 1) {
-    hwy::SetSupportedTargetsForTest(targets & -targets);
-    SCOPED_TRACE(hwy::TargetName(targets & -targets));
+  for_each_target([&] {
     for (std::int64_t length = 1; length < 600; length += 1 + length / 16) {
       check_against_sorting<float, std::int32_t>(length, random);
       check_against_sorting<double, std::int64_t>(length, random);
     }
-  }
-  hwy::SetSupportedTargetsForTest(0);
+  });
 }
 
 }  // namespace
