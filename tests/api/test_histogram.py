@@ -120,3 +120,16 @@ def test_weights(dtype, density):
 def test_bad_input(error, options):
     with pytest.raises(error):
         cw.histogram(np.array([1, 2, np.nan]), **options)
+
+
+@pytest.mark.parametrize("bins", [1, 15, 16, 255, 1023, 1024, 40_000])
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int32"])
+def test_values_on_the_edges_and_outside_are_binned_as_numpy_does(dtype, bins):
+    random = np.random.default_rng(bins)
+    values = random.integers(-5, bins + 6, 50_001).astype(dtype)
+    if values.dtype.kind == "f":
+        values[:4] = [np.nan, np.inf, -np.inf, -0.0]
+    array = cw.asarray(values)
+    check(array, values, bins=bins, range=(0, bins))
+    uneven = np.sort(np.r_[random.integers(0, bins, bins), bins, bins]).astype(dtype)
+    check(array, values, bins=uneven, weights=random.integers(0, 9, values.size))

@@ -261,3 +261,22 @@ def test_dimension_names_follow():
 def test_misuse_names_the_cause(call, error, message):
     with pytest.raises(error, match=message):
         eval(call, {"cw": cw, "a": cw.zeros((2, 3))})
+
+
+@pytest.mark.parametrize("entries", [1, 2, 15, 16, 17, 63, 64, 255, 256, 1000, 32767, 32768])
+@pytest.mark.parametrize("dtype", ["int8", "uint16", "float32", "uint64", "float64", "M8[s]"])
+def test_many_values_are_searched_as_numpy_does_at_each_depth(dtype, entries):
+    values = awkward((40_001,), dtype)
+    table = np.sort(np.random.default_rng(entries).choice(values, entries))
+    array = cw.asarray(values, block_shape=values.shape)
+    for side in ("left", "right"):
+        assert_same(cw.searchsorted(table, array, side), np.searchsorted(table, values, side))
+    assert_same(cw.isin(array, table), np.isin(values, table))
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint8", "int16", "uint16"])
+def test_many_narrow_integers_are_counted_as_numpy_does(dtype):
+    values = np.random.default_rng(0).integers(-3000, 3000, 600_003).astype(dtype)
+    found = cw.unique(cw.asarray(values), return_counts=True)
+    for ours, expected in zip(found, np.unique(values, return_counts=True), strict=True):
+        assert_same(ours, expected)

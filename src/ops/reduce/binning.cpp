@@ -8,6 +8,8 @@
 #include <functional>
 #include <utility>
 
+#include "ops/counting.hpp"
+#include "ops/sort/ordering.hpp"
 #include "plan/algorithm.hpp"
 #include "plan/shapes/walk.hpp"
 #include "runtime/peers.hpp"
@@ -17,59 +19,59 @@ namespace chunkwise::internal {
 
 namespace {
 
-/// Finds the bins of values. Small, so that a loop's own copy stays in registers.
+/// Finds the bins of values.
 template <class T>
 class Bins {
  public:
   explicit Bins(std::span<const T> edges)
       : edges_(edges),
-        low_(edges.front()),
-        high_(edges.back()),
         scale_(static_cast<double>(size()) /
-               (static_cast<double>(high_) - static_cast<double>(low_))),
-        is_even_(std::isfinite(scale_) && scale_ > 0) {
-    for (std::int64_t i = 0; i <= size() && is_even_; ++i) {
-      is_even_ = std::abs(estimate(edges_[i]) - static_cast<double>(i)) < 0.25;
+               (static_cast<double>(edges.back()) - static_cast<double>(edges.front()))),
+        can_guess_(size() >= kManyBins && std::isfinite(scale_) && scale_ > 0) {
+    for (std::int64_t i = 0; i <= size() && can_guess_; ++i) {
+      can_guess_ = std::abs(estimate(edges_[i]) - static_cast<double>(i)) < 0.25;
     }
   }
 
   [[nodiscard]] std::int64_t size() const { return std::ssize(edges_) - 1; }
 
-  /// Calls `visit(position, bin)` for each value that has a bin.
+  /// Calls `visit(position, slot)` for each value. The first bin is slot 1, and values that have
+  /// no bin get 0 or `size() + 1`, which spares a branch that could not be predicted.
   template <class Visitor>
-  void sort_in(std::span<const T> values, Visitor visit) const {
-    const Bins bins = *this;
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      const T value = values[i];
-      if (!(value >= bins.low_ && value <= bins.high_)) continue;
-      visit(i, bins.is_even_ ? bins.guess(value) : bins.search(value));
+  void sort_in(std::span<const T> values, Scratch& scratch, Visitor visit) const {
+    const std::span reached = scratch.take_array<std::int64_t>(values.size());
+    if (can_guess_) {
+      std::ranges::transform(values, reached.begin(), [*this](T value) { return guess(value); });
+    } else {
+      ordering_->count_less({std::as_bytes(edges_).data(), 1, size() + 1},
+                            std::as_bytes(values).data(), std::ssize(values), true, reached.data());
     }
+    // The last bin holds its upper edge too.
+    in_turns(values.size(), [&, last = edges_.back()](std::size_t i) {
+      visit(i, reached[i] - static_cast<std::int64_t>(values[i] == last));
+    });
   }
 
  private:
+  /// Fewer are searched in vectors faster than they are guessed one by one.
+  static constexpr std::int64_t kManyBins = 1024;
+
   [[nodiscard]] double estimate(T value) const {
-    return (static_cast<double>(value) - static_cast<double>(low_)) * scale_;
+    return (static_cast<double>(value) - static_cast<double>(edges_.front())) * scale_;
   }
 
+  /// How many edges are at most `value`, or 0 if it has no bin.
   [[nodiscard]] std::int64_t guess(T value) const {
+    if (!(value >= edges_.front() && value <= edges_.back())) return 0;
     const std::int64_t bin = std::min(static_cast<std::int64_t>(estimate(value)), size() - 1);
-    return value >= edges_[bin] && value < edges_[bin + 1] ? bin : search(value);
-  }
-
-  /// With no branch on the value, which could not be predicted.
-  [[nodiscard]] std::int64_t search(T value) const {
-    std::int64_t bin = 0;
-    for (std::int64_t left = size(); left > 1; left -= left / 2) {
-      bin += (left / 2) & -static_cast<std::int64_t>(value >= edges_[bin + left / 2]);
-    }
-    return bin;
+    if (value >= edges_[bin] && value < edges_[bin + 1]) return bin + 1;
+    return std::ranges::upper_bound(edges_, value) - edges_.begin();
   }
 
   std::span<const T> edges_;
-  T low_;
-  T high_;
+  std::shared_ptr<const Ordering> ordering_ = ordering_of(DType::of<T>());
   double scale_;
-  bool is_even_;
+  bool can_guess_;
 };
 
 template <class T>
@@ -103,7 +105,7 @@ class BinningPass final : public Pass {
     workload.affinity = 1;
     workload.steps = groups_per_part_ * walk_.traversal.cells_per_group();
     workload.foresee = foresee_cells(workload, walk_.traversal);
-    workload.worker_bytes = 2 * byte_size(walk_.cell, float64) + result_->block_bytes();
+    workload.worker_bytes = 3 * byte_size(walk_.cell, float64) + result_->block_bytes();
     workload.shared_bytes = workload.tasks * result_->block_bytes();
     return workload;
   }
@@ -142,14 +144,15 @@ class BinningPass final : public Pass {
   std::vector<Total> totals_of(Worker& worker, std::int64_t part) const {
     std::vector<Total> totals(bins_.size());
     // Summing in two stages keeps rounding errors from growing with the size of the array.
-    std::vector<Total> recent(bins_.size());
+    std::vector<Total> slots(bins_.size() + 2);
+    const std::span recent(&slots[1], totals.size());
     std::int64_t in_recent = 0;
     const std::int64_t cells = groups_per_part_ * walk_.traversal.cells_per_group();
     const std::int64_t end = std::min((part + 1) * cells, walk_.traversal.cells());
     for (std::int64_t number = part * cells; number < end; ++number) {
       const std::optional<Box> cell = walk_.enter(worker, number);
       if (!cell) continue;
-      add_cell(worker, *cell, recent.data());
+      add_cell(worker, *cell, slots.data());
       in_recent += product(cell->shape);
       if (in_recent < 4 * bins_.size()) continue;
       move_totals(recent, totals);
@@ -159,7 +162,7 @@ class BinningPass final : public Pass {
     return totals;
   }
 
-  void add_cell(Worker& worker, const Box& cell, Total* totals) const {
+  void add_cell(Worker& worker, const Box& cell, Total* slots) const {
     const Worker::Frame frame(worker);
     const std::array outputs{worker.take(cell.shape, DType::of<T>()),
                              worker.take(cell.shape, DType::of<Total>())};
@@ -167,9 +170,11 @@ class BinningPass final : public Pass {
     const std::span values(reinterpret_cast<const T*>(outputs[0].data), product(cell.shape));
     const auto* weights = reinterpret_cast<const Total*>(outputs[1].data);
     if (weighted_) {
-      bins_.sort_in(values, [=](std::size_t i, std::int64_t bin) { totals[bin] += weights[i]; });
+      bins_.sort_in(values, worker.scratch(),
+                    [=](std::size_t i, std::int64_t slot) { slots[slot] += weights[i]; });
     } else {
-      bins_.sort_in(values, [=](std::size_t /*i*/, std::int64_t bin) { ++totals[bin]; });
+      bins_.sort_in(values, worker.scratch(),
+                    [=](std::size_t /*i*/, std::int64_t slot) { ++slots[slot]; });
     }
   }
 

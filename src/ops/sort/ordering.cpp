@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "codec/little_endian.hpp"
 #include "ops/sort/keys.hpp"
+#include "ops/sort/search_tree.hpp"
 
 namespace chunkwise::internal {
 
@@ -98,7 +99,7 @@ class CodedOrdering : public Ordering {
   CodedOrdering(Coding coding, bool descending) : coding_(coding), descending_(descending) {}
 
   void count_less(const Lanes& table, const std::byte* values, std::int64_t count, bool or_equal,
-                  std::int64_t* out) const final {
+                  std::int64_t* out) const override {
     const auto write = [out](std::int64_t i, const Key&, std::int64_t place) { out[i] = place; };
     if (or_equal) {
       bisect(table, values, count, std::less_equal<>(), write);
@@ -108,7 +109,7 @@ class CodedOrdering : public Ordering {
   }
 
   void contains(const Lanes& table, const std::byte* values, std::int64_t count,
-                bool* out) const final {
+                bool* out) const override {
     bisect(table, values, count, std::less<>(),
            [&](std::int64_t i, const Key& key, std::int64_t place) {
              out[i] = key_at(table.values, std::min(place, table.length - 1)) == key;
@@ -221,6 +222,27 @@ class WordOrdering final : public CodedOrdering<Coding> {
     }
   }
 
+  void count_less(const Lanes& table, const std::byte* values, std::int64_t count, bool or_equal,
+                  std::int64_t* out) const override {
+    if (!suits_tree(table, count)) {
+      return CodedOrdering<Coding>::count_less(table, values, count, or_equal, out);
+    }
+    search_tree(table, values, count, or_equal,
+                [out](std::int64_t i, Signed place) { out[i] = place; });
+  }
+
+  void contains(const Lanes& table, const std::byte* values, std::int64_t count,
+                bool* out) const override {
+    if (!suits_tree(table, count))
+      return CodedOrdering<Coding>::contains(table, values, count, out);
+    search_tree(table, values, count, false,
+                [=, coding = this->coding()](std::int64_t i, Signed place) {
+                  const std::int64_t nearest = std::min<std::int64_t>(place, table.length - 1);
+                  out[i] = coding.key(table.values + nearest * sizeof(Word)) ==
+                           coding.key(values + i * sizeof(Word));
+                });
+  }
+
  private:
   using Word = CodedOrdering<Coding>::Key;
   using Signed = std::conditional_t<sizeof(Word) == 8, std::int64_t, std::int32_t>;
@@ -232,6 +254,36 @@ class WordOrdering final : public CodedOrdering<Coding> {
   static Signed to_signed(Word key) { return static_cast<Signed>(key) ^ kLeast; }
 
   [[nodiscard]] Word reversal() const { return this->is_descending() ? kAllBits<Word> : 0; }
+
+  /// Building the tree must not cost more than it saves.
+  static bool suits_tree(const Lanes& table, std::int64_t count) {
+    return table.length <= std::min(SearchTree<Signed>::kMostKeys, count);
+  }
+
+  void write_keys(const std::byte* values, std::int64_t count, Signed* keys) const {
+    const Coding coding = this->coding();
+#pragma omp simd
+    for (std::int64_t i = 0; i < count; ++i)
+      keys[i] = to_signed(coding.key(values + i * sizeof(Word)));
+  }
+
+  /// Calls `found(position, place in the table)` for each value.
+  template <class Found>
+  void search_tree(const Lanes& table, const std::byte* values, std::int64_t count, bool or_equal,
+                   Found found) const {
+    constexpr std::int64_t kBatch = 1024;
+    std::vector<Signed> entries(table.length);
+    write_keys(table.values, table.length, entries.data());
+    const SearchTree<Signed> tree(entries);
+    std::array<Signed, kBatch> keys{};
+    for (std::int64_t first = 0; first < count; first += kBatch) {
+      const std::int64_t length = std::min(kBatch, count - first);
+      write_keys(values + first * sizeof(Word), length, keys.data());
+      tree.count_less(std::span(keys).first((length + 15) / 16 * 16), or_equal);
+#pragma omp simd
+      for (std::int64_t i = 0; i < length; ++i) found(first + i, keys[i]);
+    }
+  }
 
   /// Sorts words that have a key above a position, which breaks ties and so makes the sort stable.
   /// `room` is twice as long as the lane.

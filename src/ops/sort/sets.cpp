@@ -1,5 +1,7 @@
 #include "chunkwise/sets.hpp"
 
+#include <array>
+#include <bit>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -11,6 +13,8 @@
 #include "chunkwise/creation.hpp"
 #include "chunkwise/reductions.hpp"
 #include "chunkwise/scopes.hpp"
+#include "codec/little_endian.hpp"
+#include "ops/counting.hpp"
 #include "ops/definition.hpp"
 #include "ops/scan/scan.hpp"
 #include "ops/sort/ordering.hpp"
@@ -95,6 +99,34 @@ Counted count_neighbours(ByteView sorted, std::size_t itemsize) {
   return counted;
 }
 
+/// For integers so narrow that each value can have a counter, which is faster than sorting.
+template <class Word>
+Counted count_each_value(const std::byte* values, std::int64_t length) {
+  std::vector<std::uint32_t> counts(std::size_t{1} << (8 * sizeof(Word)));
+  in_turns(length, [values, each = counts.data()](std::size_t i) {
+    ++each[load_little<Word>(values + i * sizeof(Word))];
+  });
+  Counted counted;
+  for (std::size_t value = 0; value < counts.size(); ++value) {
+    if (counts[value] == 0) continue;
+    const auto bytes = std::bit_cast<std::array<std::byte, sizeof(Word)>>(static_cast<Word>(value));
+    counted.values.insert(counted.values.end(), bytes.begin(), bytes.end());
+    counted.counts.push_back(counts[value]);
+  }
+  return counted;
+}
+
+Counted count_equal(const std::byte* values, std::int64_t length, DType dtype) {
+  if (dtype.is_bool() || dtype.is_integer()) {
+    if (dtype.itemsize() == 1) return count_each_value<std::uint8_t>(values, length);
+    if (dtype.itemsize() == 2) return count_each_value<std::uint16_t>(values, length);
+  }
+  Scratch scratch;
+  const MutableBytes sorted = scratch.take(static_cast<std::size_t>(byte_size({length}, dtype)));
+  ordering_of(dtype)->sort({values, 1, length}, sorted.data(), scratch);
+  return count_neighbours(sorted, dtype.itemsize());
+}
+
 /// Evaluates `flat`, which has one axis, and counts the equal elements of each block. Empty, soon,
 /// if that leaves too many values to be worth it, or to hold.
 std::optional<Tally> tally_blocks(const NodePtr& flat) {
@@ -107,15 +139,11 @@ std::optional<Tally> tally_blocks(const NodePtr& flat) {
   if (block < kLeastGain || flat->size() <= block) return {};
 
   const StringScope strings;
-  const auto ordering = ordering_of(dtype);
   std::mutex mutex;
   std::map<std::int64_t, Counted> blocks;
   std::int64_t room = budget / 16 / (itemsize + byte_size({}, int64));
   const auto visit = [&](const Box& box, const std::byte* values) {
-    Scratch scratch;
-    const MutableBytes sorted = scratch.take(static_cast<std::size_t>(box.shape[0] * itemsize));
-    ordering->sort({values, 1, box.shape[0]}, sorted.data(), scratch);
-    Counted counted = count_neighbours(sorted, dtype.itemsize());
+    Counted counted = count_equal(values, box.shape[0], dtype);
     const std::scoped_lock lock(mutex);
     room -= std::ssize(counted.counts);
     if (room < 0 || std::ssize(counted.counts) > block / kLeastGain) throw TooManyValues{};
@@ -193,7 +221,10 @@ Unique unique(const Array& a, const UniqueOptions& options) {
   if (byte_size(line->shape(), line->dtype()) <= config().memory / 8) {
     line = node_of(make_array(line).compute());
   }
-  const Array flags = make_array(beginnings(line, options.equal_nan)).compute();
+  Array flags = make_array(beginnings(line, options.equal_nan));
+  const bool has_more_uses =
+      options.return_index || options.return_counts || options.return_inverse;
+  if (has_more_uses) flags = flags.compute();
   const auto at_beginnings = [&](const NodePtr& node) { return make_array(node)[{flags}]; };
 
   Unique result{at_beginnings(line)};
