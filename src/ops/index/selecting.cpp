@@ -31,7 +31,9 @@ template <class Size>
 void pick_entries(const std::byte* table, std::int64_t length,
                   std::span<const std::int64_t> indices, Size size, std::byte* out) {
   for (const std::int64_t index : indices) {
-    std::memcpy(out, table + checked_index(index, length, 0) * size, size);
+    // A call for each index would take longer than the look-up.
+    const bool is_plain = static_cast<std::uint64_t>(index) < static_cast<std::uint64_t>(length);
+    std::memcpy(out, table + (is_plain ? index : checked_index(index, length, 0)) * size, size);
     out += size;
   }
 }

@@ -61,9 +61,10 @@ PlannedPtr answers_from_table(Plan& plan, const PlannedPtr& table, const Planned
   const auto held = std::make_shared<HeldTable>();
   const auto compute = [=](Worker& worker, const Box& box, const Strided& out) {
     const std::byte* all = held->get(worker, entries);
-    const Strided answers = worker.take(box.shape, dtype);
+    const bool is_dense = out.strides == dense_strides(box.shape, dtype.itemsize());
+    const Strided answers = is_dense ? out : worker.take(box.shape, dtype);
     loop(all, questions.evaluate(worker, box).data, product(box.shape), answers.data);
-    copy_strided(out, answers, box.shape, dtype.itemsize());
+    if (!is_dense) copy_strided(out, answers, box.shape, dtype.itemsize());
   };
   const auto foresee = [=](const Box& box, const Foresight& tell) { tell(questions, box); };
   const std::int64_t bytes = byte_size(block, values->dtype()) + byte_size(block, dtype);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 #include "runtime/reading/read_ahead.hpp"
 
@@ -160,7 +161,9 @@ Strided Read::indices(Worker& worker, const Box& fetched) const {
   const auto& [axis, list] = hull_.map.axes.front();
   const bool fixed = axis == AxisMap::kFixed;
   list.for_each_run(fixed ? 0 : fetched.start[axis], fixed ? 1 : fetched.shape[axis], [&](Run run) {
-    for (std::int64_t i = 0; i < run.count; ++i) *next++ = run.at(i);
+    std::int64_t* const first = std::exchange(next, next + run.count);
+#pragma GCC unroll 4
+    for (std::int64_t i = 0; i < run.count; ++i) first[i] = run.at(i);
   });
   return values;
 }
