@@ -53,6 +53,10 @@ Coords ideal_box(const Coords& lengths, const Coords& weights, const Coords& hea
 /// short axes, which have the fewest good extents.
 Coords fit(Coords lengths, const Coords& weights, const Coords& head_start, BoxSize size,
            const Candidates& candidates) {
+  const double all = std::accumulate(
+      lengths.begin(), lengths.end(), 1.0,
+      [](double so_far, std::int64_t length) { return so_far * static_cast<double>(length); });
+  if (all <= static_cast<double>(std::min(size.target, size.most))) return lengths;
   std::vector<int> axes(static_cast<std::size_t>(lengths.size()));
   std::iota(axes.begin(), axes.end(), 0);
   std::ranges::sort(axes, {},

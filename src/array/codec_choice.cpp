@@ -1,4 +1,6 @@
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "array/codec_trial.hpp"
 #include "array/layout_choice.hpp"
@@ -42,6 +44,16 @@ CodecChoice choice_for(const std::string& option, const ArrayGeometry& geometry,
   return choice;
 }
 
+/// The default in memory, which depends on nothing but the type. Working it out for each result
+/// would take a tenth of a small call's time.
+CodecChoice usual_in_memory(const ArrayGeometry& geometry) {
+  thread_local std::vector<std::pair<DType, CodecChoice>> known;
+  for (const auto& [dtype, choice] : known) {
+    if (dtype == geometry.dtype) return choice;
+  }
+  return known.emplace_back(geometry.dtype, choice_for("pack", geometry, Place::Memory)).second;
+}
+
 }  // namespace
 
 CodecChoice choose_codec(const ArrayGeometry& geometry, const Layout& layout, Place place,
@@ -56,6 +68,9 @@ CodecChoice choose_codec(const ArrayGeometry& geometry, const Layout& layout, Pl
     return choice;
   };
   if (!layout.codec.empty()) return rounded_choice(layout.codec);
+  if (!layout.favor && !layout.keep_bits && place == Place::Memory && !geometry.dtype.is_text()) {
+    return usual_in_memory(geometry);
+  }
   if (!layout.favor) return rounded_choice(place == Place::Memory ? "pack" : "lz4");
   return rounded_choice(
       try_codecs(geometry, *layout.favor, place, sample,

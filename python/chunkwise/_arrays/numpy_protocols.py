@@ -126,16 +126,27 @@ _MORE_TYPES = {
 }
 
 
+@functools.lru_cache(maxsize=1024)
+def _parameters_given(function: Function, count: int, *keywords: str) -> frozenset[str] | None:
+    """Return the parameters that such a call sets, or None if the function cannot take it."""
+    try:
+        call = _signature(function).bind(*range(count), **dict.fromkeys(keywords))
+    except TypeError:
+        return None
+    return frozenset(call.arguments)
+
+
 def _accepts(
     function: Function,
-    args: Iterable[Any],
+    args: Sequence[Any],
     kwargs: Mapping[str, Any],
     narrower: Mapping[str, Callable[[Any], bool]] = _NARROWER,
 ) -> bool:
-    try:
-        given = _signature(function).bind(*args, **kwargs).arguments
-    except TypeError:
-        return False
+    # Binding takes as long as a small operation, and most calls need only the names checked.
+    names = _parameters_given(function, len(args), *kwargs)
+    if names is None or names.isdisjoint(narrower):
+        return names is not None
+    given = _signature(function).bind(*args, **kwargs).arguments
     return all(narrower[name](given[name]) for name in given.keys() & narrower)
 
 
