@@ -114,9 +114,13 @@ void swap_bytes(DType dtype, ByteView from, MutableBytes to) {
 void normalize_bools(MutableBytes values) {
   // Nearly all bools are 0 or 1 already, which whole words show at once.
   constexpr std::uint64_t kHighBits = 0xFEFEFEFEFEFEFEFE;
-  while (values.size() >= sizeof kHighBits &&
-         (load_little<std::uint64_t>(values.data()) & kHighBits) == 0) {
-    values = values.subspan(sizeof kHighBits);
+  constexpr std::size_t kAtOnce = 128;
+  for (; values.size() >= kAtOnce; values = values.subspan(kAtOnce)) {
+    std::uint64_t bits = 0;
+#pragma GCC unroll 16
+    for (std::size_t i = 0; i < kAtOnce; i += sizeof bits)
+      bits |= load_little<std::uint64_t>(&values[i]);
+    if ((bits & kHighBits) != 0) break;
   }
   for (std::byte& value : values) value = std::min(value, std::byte{1});
 }

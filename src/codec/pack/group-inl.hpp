@@ -124,7 +124,7 @@ template <class Word>
 HWY_INLINE GroupMask bits_of(hn::Mask<Tag<Word>> lanes, std::size_t v) {
   std::array<std::uint8_t, 8> bytes;
   hn::StoreMaskBits(Tag<Word>(), lanes, bytes.data());
-  std::conditional_t<(kLanes<Word> > 8), std::uint16_t, std::uint8_t> bits;
+  hwy::UnsignedFromSize<(kLanes<Word> + 7) / 8> bits;
   std::memcpy(&bits, bytes.data(), sizeof(bits));
   return GroupMask{bits} << (v * kLanes<Word>);
 }

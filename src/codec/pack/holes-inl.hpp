@@ -7,6 +7,7 @@
 #endif
 
 #include <numeric>
+#include <optional>
 #include <span>
 
 #include "codec/pack/planner-inl.hpp"
@@ -14,17 +15,38 @@
 HWY_BEFORE_NAMESPACE();
 namespace chunkwise::internal::pack::HWY_NAMESPACE {
 
+/// Where the group at `at` has the value `wanted`.
+template <class Word>
+HWY_INLINE GroupMask places_of(Word wanted, const Word* at) {
+  GroupMask mask = 0;
+  CHUNKWISE_UNROLL
+  for (std::size_t v = 0; v < kVectors<Word>; ++v, at += kLanes<Word>) {
+    mask |= bits_of<Word>(load(at) == splat(wanted), v);
+  }
+  return mask;
+}
+
 template <class Word>
 void find_holes(std::span<const Word> words, Word hole, std::span<GroupMask> holes) {
-  const Word* at = words.data();
-  for (GroupMask& result : holes) {
-    GroupMask mask = 0;
+  for (std::size_t i = 0; i < holes.size(); ++i) holes[i] = places_of(hole, &words[i * kGroupSize]);
+}
+
+/// A NaN in one of that many evenly spread groups of floats. Gaps that are too rare for a `Sample`
+/// would each cost several patches, and rule out a scaling.
+template <class Word>
+std::optional<Word> find_nan(std::span<const Word> words, std::size_t trials) {
+  const hn::RebindToFloat<Tag<Word>> floats;
+  for (std::size_t trial = 0; trial < trials; ++trial) {
+    const Word* at = &words[words.size() / kGroupSize * trial / trials * kGroupSize];
+    GroupMask nans = 0;
     CHUNKWISE_UNROLL
-    for (std::size_t v = 0; v < kVectors<Word>; ++v, at += kLanes<Word>) {
-      mask |= bits_of<Word>(load(at) == splat(hole), v);
+    for (std::size_t v = 0; v < kVectors<Word>; ++v) {
+      const auto is_nan = hn::IsNaN(hn::BitCast(floats, load(at + v * kLanes<Word>)));
+      nans |= bits_of<Word>(hn::RebindMask(Tag<Word>(), is_nan), v);
     }
-    result = mask;
+    if (nans != 0) return at[std::countr_zero(nans)];
   }
+  return std::nullopt;
 }
 
 template <Predictor kPredictor, class Word>

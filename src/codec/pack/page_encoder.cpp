@@ -102,14 +102,63 @@ bool are_scattered(std::span<const GroupMask> holes) {
   return 2 * alone > all;
 }
 
-/// Writes a constant or packed page. Returns its end, or null if a raw page is as good.
+template <class Word>
+void put_header(std::byte*& to, bool has_holes, Scaling scaling, const Plan<Word>& plan) {
+  put(to, has_holes ? PageKind::PackedWithHoles : PageKind::Packed);
+  put(to, scaling.kind);
+  put(to, static_cast<std::int16_t>(scaling.exponent));
+  put(to, static_cast<std::uint16_t>(plan.lags.near));
+  put(to, static_cast<std::uint16_t>(plan.lags.far));
+  put(to, plan.base);
+}
+
+/// Writes bytes of just two values, such as bools, as one value with holes of the other. They need
+/// no prediction, and so are never widened to words. Returns the page's end, or null if there are
+/// other values or a raw page is as good.
+std::byte* encode_two_values(ByteView bytes, const Strides& strides, std::byte* to,
+                             Scratch& scratch) {
+  using Word = WordFor<std::uint8_t>;
+  const std::span values(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
+  const std::byte* limit = to + values.size();
+  const auto holes = scratch.take_array<GroupMask>(count_groups(values.size()));
+  const std::uint8_t base = values.front();
+  std::uint8_t hole = base;
+  std::array<std::uint8_t, kGroupSize> padded;
+  for (std::size_t i = 0; i < holes.size(); ++i) {
+    const std::uint8_t* group = &values[i * kGroupSize];
+    if (values.size() < (i + 1) * kGroupSize) {
+      padded.fill(values.back());
+      std::ranges::copy(values.subspan(i * kGroupSize), padded.begin());
+      group = padded.data();
+    }
+    holes[i] = ~places_of(base, group);
+    if (hole == base && holes[i] != 0) hole = group[std::countr_zero(holes[i])];
+    if (hole != base && holes[i] != places_of(hole, group)) return nullptr;
+  }
+  if (hole == base) {
+    put(to, PageKind::Constant);
+    put(to, base);
+    return to;
+  }
+  put_header(to, true, {}, Plan<Word>{.lags = {}, .base = base});
+  to = encode_blank_stream(holes.size(), to);
+  put(to, std::uint32_t{0});  // The count of patches.
+  return write_holes(Word{hole}, holes, strides, to, limit);
+}
+
+/// Writes a constant or packed page. Returns its end, or null if a raw page is as good. It looks
+/// for a `hole` unless one is given.
 template <class Word>
 std::byte* encode_words(std::span<const Word> words, DType dtype, const Strides& strides,
-                        std::byte* to, const std::byte* limit, Scratch& scratch) {
+                        std::byte* to, const std::byte* limit, Scratch& scratch,
+                        std::optional<Word> hole = {}) {
+  constexpr std::size_t kFewGroups = 12;
   Page<Word> page{words};
   Sample<Word> sample(words);
   std::span<GroupMask> holes;
-  std::optional<Word> hole = sample.find_hole();
+  const bool has_floats = dtype.is_float() && dtype.itemsize() == sizeof(Word);
+  if (!hole) hole = sample.find_hole();
+  if (!hole && has_floats) hole = find_nan(words, kFewGroups);
   if (hole) {
     holes = scratch.take_array<GroupMask>(words.size() / kGroupSize);
     find_holes(words, *hole, holes);
@@ -125,7 +174,7 @@ std::byte* encode_words(std::span<const Word> words, DType dtype, const Strides&
 
   Planner<Word> planner(page, strides, sample.middle());
   Scaling scaling;
-  if (dtype.is_float() && dtype.itemsize() == sizeof(Word)) {
+  if (has_floats) {
     const std::optional<Scaling> guess = sample.find_scaling();
     // Among floats of both signs, zero only looks far off. As an integer it lies in their middle.
     const bool keeps_zeros =
@@ -141,17 +190,16 @@ std::byte* encode_words(std::span<const Word> words, DType dtype, const Strides&
         scaling = *guess;
         if (keeps_zeros) hole.reset();
       }
+    } else if (guess && !hole) {
+      // A single NaN may be all that stood in the way.
+      const std::optional<Word> nan = find_nan(words, words.size() / kGroupSize);
+      if (nan) return encode_words(words, dtype, strides, to, limit, scratch, nan);
     }
   }
   if (!hole && planner.cost() >= 8 * dtype.itemsize() * kGroupSize) return nullptr;
 
   const Plan<Word>& plan = planner.plan();
-  put(to, hole ? PageKind::PackedWithHoles : PageKind::Packed);
-  put(to, scaling.kind);
-  put(to, static_cast<std::int16_t>(scaling.exponent));
-  put(to, static_cast<std::uint16_t>(plan.lags.near));
-  put(to, static_cast<std::uint16_t>(plan.lags.far));
-  put(to, plan.base);
+  put_header(to, hole.has_value(), scaling, plan);
   to = write_streams(page, plan, to, limit, scratch);
   return to != nullptr && hole ? write_holes(*hole, holes, strides, to, limit) : to;
 }
@@ -160,6 +208,9 @@ template <class Item>
 std::byte* encode_items(ByteView values, DType dtype, const Strides& strides, std::byte* to,
                         Scratch& scratch) {
   const Scratch::Frame frame(scratch);
+  if constexpr (sizeof(Item) == 1) {
+    if (std::byte* end = encode_two_values(values, strides, to, scratch)) return end;
+  }
   const auto words = as_words<Item>(values, scratch);
   if (std::byte* end = encode_words(words, dtype, strides, to, to + values.size(), scratch)) {
     return end;

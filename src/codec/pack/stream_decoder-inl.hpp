@@ -120,6 +120,14 @@ class ResidualReader {
     return done;
   }
 
+  /// Passes over up to `most` groups like the last, if its residuals are all 0. Returns how many.
+  HWY_INLINE std::size_t skip_blank(std::size_t most) {
+    if (descriptor_.has(Descriptor::kPatches) || descriptor_.has(Descriptor::kFlips)) return 0;
+    const auto skipped = static_cast<unsigned>(std::min<std::size_t>(repeats_, most));
+    repeats_ -= skipped;
+    return skipped;
+  }
+
   [[nodiscard]] HWY_INLINE bool at_end() const {
     return repeats_ == 0 && control_.at_end() && lanes_.in_last_row() && patches_.empty();
   }
@@ -158,6 +166,12 @@ HWY_NOINLINE void decode_stream(const Stream& stream, const Lags lags, const Ite
       restore_some<Item>(std::span(words).first(left), predictor, lags, base, to);
     } else if (predictor == Predictor::Base) {
       restore_with(LongLagRestorer<Predictor::Base, Item>{{}, base});
+      for (std::size_t blank = reader.skip_blank((items.size() - start) / kGroupSize); blank > 0;
+           --blank, start += kGroupSize) {
+        CHUNKWISE_UNROLL
+        for (std::size_t i = 0; i < kGroupSize; i += kLanes<Item>)
+          store(splat(base), &items[start + i]);
+      }
     } else if (predictor != Predictor::Both && reach >= kLanes<Item>) {
       restore_with(LongLagRestorer<Predictor::Near, Item>{{.near = reach}});
     } else if (predictor != Predictor::Both) {

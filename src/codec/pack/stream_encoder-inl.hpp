@@ -176,6 +176,19 @@ class GroupWriter {
   unsigned usual_width_ = 0;
 };
 
+/// Writes a stream in which each word of that many groups is the base, and returns its end.
+inline std::byte* encode_blank_stream(std::size_t groups, std::byte* to) {
+  const std::size_t runs = (groups + Descriptor::kMaxRun - 1) / Descriptor::kMaxRun;
+  put(to, std::uint16_t{0});
+  put(to, static_cast<std::uint16_t>(runs * sizeof(Descriptor)));
+  for (std::size_t done = 0; done < groups; done += Descriptor::kMaxRun) {
+    const auto run =
+        static_cast<unsigned>(std::min<std::size_t>(groups - done, Descriptor::kMaxRun));
+    put(to, Descriptor::of(run, 0, Predictor::Base, 0));
+  }
+  return to;
+}
+
 /// Writes `words`, a whole number of groups, at `to` and returns the stream's end, or null if that
 /// would pass `limit`. May write a group and a row past `limit`. `holes` has a mask for each group
 /// or is null. Patches are appended at `patches` unless it is null.
