@@ -198,6 +198,13 @@ def test_a_hyperstack_of_imagej(tmp_path, byteorder, truncate):
     assert array.attrs["pixel_units"] == {"t": "second"} | dict.fromkeys("zyx", "micrometer")
 
 
+@pytest.mark.parametrize("truncate", [False, True], ids=["directories", "one directory"])
+def test_imagej_may_have_as_many_channels_as_colours(tmp_path, truncate):
+    values = pixels((3, 20, 30, 3)).astype(np.uint8)
+    options = {"imagej": True, "metadata": {"axes": "CYXS"}, "truncate": truncate}
+    assert_same(cw.open(write(tmp_path / "a.tif", values, **options)), values)
+
+
 def test_a_long_stack_of_tifffile_may_have_one_directory(tmp_path):
     values = pixels((6, 20, 30))
     assert_same(cw.open(write(tmp_path / "a.tif", values, truncate=True)), values)

@@ -36,13 +36,26 @@ class Settings {
   std::map<std::string, std::string> values_;
 };
 
-std::vector<Axis> axes_across_pages(const Settings& settings, const Pages& pages) {
+/// How many bytes follow the values of a lone page, as further planes with no directories would.
+/// None follow a page that was split from its stack, and has kept the description.
+std::int64_t bytes_after(const Reader& reader, const Pages& pages) {
+  const Page& page = *pages.front();
+  if (pages.size() != 1 || !page.encoding->is_raw() || page.segments.empty()) return 0;
+  const ByteRange& last = page.segments.back();
+  return page.directory < last.offset ? reader.size() - last.offset - last.size : 0;
+}
+
+std::vector<Axis> axes_across_pages(const Reader& reader, const Settings& settings,
+                                    const Pages& pages) {
   std::vector<Axis> axes{{"t", settings.count("frames")},
                          {"z", settings.count("slices")},
                          {"c", settings.count("channels")}};
   // Bio-Formats counts the samples of a pixel as channels.
   const Coords& shape = pages.front()->encoding->shape;
-  if (axes[2].length == shape[kPlanes] * shape[kSamples] &&
+  const bool more_planes_follow =
+      settings.count("images") > 1 &&
+      bytes_after(reader, pages) / std::max<std::int64_t>(axes[2].length - 1, 1) >= product(shape);
+  if (axes[2].length == shape[kPlanes] * shape[kSamples] && !more_planes_follow &&
       checked_multiply(axes[0].length, axes[1].length) == std::ssize(pages)) {
     axes[2].length = 1;
   }
@@ -54,13 +67,6 @@ std::vector<Axis> axes_across_pages(const Settings& settings, const Pages& pages
   std::ranges::stable_sort(axes, std::greater(),
                            [&](const Axis& axis) { return order.find(axis.name); });
   return axes;
-}
-
-/// Not so a page that was split from its stack, and has kept the description.
-bool is_followed_by_planes(const Reader& reader, const Page& page) {
-  if (!page.encoding->is_raw() || page.segments.empty()) return false;
-  const ByteRange& last = page.segments.back();
-  return page.directory < last.offset && last.offset + last.size + 1 < reader.size();
 }
 
 void set_pixel_sizes(Image& image, const Settings& settings, const Directory& first) {
@@ -83,11 +89,10 @@ std::vector<Image> imagej_images(const Reader& reader, const Directory& first,
                                  const std::string& description, const Pages& pages) {
   if (!description.starts_with("ImageJ=") && !description.starts_with("SCIFIO=")) return {};
   const Settings settings(description);
-  const std::vector<Axis> axes = axes_across_pages(settings, pages);
+  const std::vector<Axis> axes = axes_across_pages(reader, settings, pages);
   std::int64_t count = 1;
   for (const Axis& axis : axes) count = checked_multiply(count, axis.length);
-  const bool lacks_directories =
-      count > 1 && pages.size() == 1 && is_followed_by_planes(reader, *pages.front());
+  const bool lacks_directories = count > 1 && bytes_after(reader, pages) > 1;
   const Pages planes = lacks_directories ? pages_from(reader, pages.front(), count) : pages;
   const auto is_like_first = [&](const PagePtr& page) { return are_alike(*page, *pages.front()); };
   if (std::ssize(planes) != count || !std::ranges::all_of(planes, is_like_first)) return {};
