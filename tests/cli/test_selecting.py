@@ -118,6 +118,14 @@ def test_longitudes_wrap(grid, text, labels):
     assert [grid[i] % 360 for i in positions] == [label % 360 for label in labels]
 
 
+def test_bounds_that_a_join_has_repeated_along_time_wrap_too():
+    edges = np.stack([RUN.lon - 22.5, RUN.lon + 22.5], 1)
+    repeated = np.broadcast_to(edges, (RUN.sizes["time"], *edges.shape))
+    RUN.assign(lon_bnds=(("time", "lon", "bnds"), repeated)).to_netcdf("bounded.nc")
+    result = result_of("convert bounded.nc --sel lon=-45..0")
+    assert (result.lon_bnds == [[-67.5, -22.5], [-22.5, 22.5]]).all()
+
+
 def test_bounds_wrap_with_their_longitudes():
     edges = np.stack([RUN.lon - 22.5, RUN.lon + 22.5], 1)
     RUN.assign(lon_bnds=(("lon", "bnds"), edges)).to_netcdf("bounded.nc")

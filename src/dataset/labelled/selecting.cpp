@@ -32,11 +32,11 @@ std::vector<Condition> parsed(const std::vector<std::string>& texts) {
 /// Adds `turns` to a longitude and to its bounds.
 void turn_longitudes(DatasetState& dataset, const std::string& name,
                      const std::vector<double>& turns) {
-  for (const std::string& turned : {name, dataset.bounds_of(name)}) {
+  for (const std::string& turned : {name, dataset.bounds_of(name, true)}) {
     if (turned.empty()) continue;
     const Array old = dataset.decoded(turned);
     Shape shape(old.ndim(), 1);
-    shape[0] = std::ssize(turns);
+    shape[std::max(old.ndim() - 2, 0)] = std::ssize(turns);
     const DType dtype = old.dtype().is_float() ? old.dtype() : promote_types(old.dtype(), int16);
     Json attrs = parse_json(old.attrs());
     forget_values(attrs);

@@ -67,7 +67,7 @@ bool DatasetState::has_coordinate(const std::string& dimension) const {
   return arrays.contains(dimension) && arrays.at(dimension).dims() == Dims{dimension};
 }
 
-std::string DatasetState::bounds_of(const std::string& name) const {
+std::string DatasetState::bounds_of(const std::string& name, bool may_repeat) const {
   const Array& array = arrays.at(name);
   const Json own = parse_json(array.attrs());
   // xarray and others often lose the attribute, and leave the bounds under their usual name.
@@ -75,9 +75,12 @@ std::string DatasetState::bounds_of(const std::string& name) const {
        {text_attribute(own, "bounds"), text_attribute(own, "climatology"), name + "_bnds",
         name + "_bounds"}) {
     const auto found = arrays.find(edges);
-    if (found == arrays.end() || found->second.ndim() != array.ndim() + 1) continue;
+    if (found == arrays.end()) continue;
+    const int before = found->second.ndim() - array.ndim() - 1;
+    if (before < 0 || (before > 0 && !may_repeat)) continue;
     Shape shape = found->second.shape();
     shape.pop_back();
+    shape.erase(shape.begin(), shape.begin() + before);
     if (shape == array.shape()) return edges;
   }
   return "";

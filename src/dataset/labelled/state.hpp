@@ -51,7 +51,8 @@ struct DatasetState {
   /// Whether an array is named as the dimension, and lies along it alone.
   [[nodiscard]] bool has_coordinate(const std::string& dimension) const;
   /// The name of the array of a coordinate's bounds. Empty if the dataset has none.
-  [[nodiscard]] std::string bounds_of(const std::string& name) const;
+  /// If they `may_repeat`, they may have further axes in front, as xarray's joins give them.
+  [[nodiscard]] std::string bounds_of(const std::string& name, bool may_repeat = false) const;
 
   /// The extent of each named dimension.
   [[nodiscard]] std::map<std::string, std::int64_t> dimensions() const;
