@@ -45,7 +45,7 @@ void refuse_to_replace_a_source(const Request& request) {
                                     output_joins_the_sources(request);
   if (!is_suspect) return;
   throw UsageError(request.output +
-                   " continues the sources, and may be one of them; to replace it, give it with "
+                   " is like the sources, and may be one of them; to replace it, give it with "
                    "-o, or put their pattern in quotes");
 }
 

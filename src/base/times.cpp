@@ -7,6 +7,7 @@
 
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
+#include "base/text_cursor.hpp"
 
 namespace chunkwise::internal {
 
@@ -88,9 +89,9 @@ struct Moment {
   TimeUnit unit = TimeUnit::Year;
 };
 
-class DatetimeReader {
+class DatetimeReader : TextCursor {
  public:
-  explicit DatetimeReader(std::string_view text) : text_(text), rest_(text) {}
+  explicit DatetimeReader(std::string_view text) : TextCursor(text), text_(text) {}
 
   Moment read() {
     const bool before_zero = take("-");
@@ -129,16 +130,6 @@ class DatetimeReader {
         static_cast<TimeUnit>(static_cast<std::size_t>(TimeUnit::Second) + (count + 2) / 3);
   }
 
-  [[nodiscard]] std::size_t digits() const {
-    return std::min(rest_.find_first_not_of("0123456789"), rest_.size());
-  }
-
-  bool take(std::string_view one_of) {
-    if (rest_.find_first_of(one_of) != 0) return false;
-    rest_.remove_prefix(1);
-    return true;
-  }
-
   bool field(std::string_view separators, TimeUnit unit) {
     if (!take(separators)) return false;
     moment_.unit = unit;
@@ -147,9 +138,7 @@ class DatetimeReader {
 
   Wide number(std::size_t count, Wide least, Wide most) {
     if (digits() != count) refuse();
-    Wide value = 0;
-    for (const char digit : rest_.substr(0, count)) value = 10 * value + (digit - '0');
-    rest_.remove_prefix(count);
+    const Wide value = take_digits(count);
     if (value < least || value > most) refuse();
     return value;
   }
@@ -159,7 +148,6 @@ class DatetimeReader {
   }
 
   std::string_view text_;
-  std::string_view rest_;
   Moment moment_;
 };
 

@@ -19,7 +19,7 @@ namespace {
 
 /// How far a float may lie from the count of `moment` and mean it, as in `Clock::moment_at`.
 long double drift_at(const Clock& clock, Nanoseconds moment) {
-  return moment % kSecond == 0 && clock.units.step >= kSecond ? 1e-6L : 0;
+  return moment % kSecond == 0 && clock.units.step >= kSecond ? Clock::kDrift : 0;
 }
 
 /// The least value of `dtype` that does not lie before `moment`, up to the rounding of a float.

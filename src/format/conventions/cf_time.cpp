@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "base/parsing.hpp"
+#include "base/text_cursor.hpp"
 #include "chunkwise/calendar.hpp"
 
 namespace chunkwise::internal {
@@ -46,15 +47,15 @@ std::optional<std::int64_t> step_named(const std::string& word, const std::strin
 }
 
 /// Reads a reference time in lower case: "1992-10-8 15:15:42.5 -6:00", or any start of that.
-class ReferenceTime {
+class ReferenceTime : TextCursor {
  public:
-  explicit ReferenceTime(std::string_view text) : rest_(text) {}
+  using TextCursor::TextCursor;
 
   std::optional<Nanoseconds> read(const std::string& calendar) {
     const std::optional<std::int64_t> day = read_date(calendar);
     std::int64_t time = 0;
     skip_spaces();
-    if (skip("t") || digits_ahead() != 0) time = read_clock();
+    if (skip("t") || digits() != 0) time = read_clock();
     time -= read_zone();
     if (!day || !valid_ || !rest_.empty()) return std::nullopt;
     return Nanoseconds{*day} * kDay + time;
@@ -63,7 +64,7 @@ class ReferenceTime {
  private:
   std::optional<std::int64_t> read_date(const std::string& calendar) {
     const int sign = skip("-") ? -1 : 1;
-    const bool packed = digits_ahead() == 8;
+    const bool packed = digits() == 8;
     const std::int64_t year = sign * number(packed ? 4 : 7, INT32_MAX);
     const std::int64_t month = packed || skip("-") ? number(2, 12) : 1;
     const std::int64_t day = packed || skip("-") ? number(2, 31) : 1;
@@ -72,11 +73,11 @@ class ReferenceTime {
 
   std::int64_t read_clock() {
     std::int64_t time = number(2, 23) * kHour;
-    if (skip(":") || digits_ahead() != 0) time += number(2, 59) * kMinute;
-    if (!skip(":") && digits_ahead() == 0) return time;
+    if (skip(":") || digits() != 0) time += number(2, 59) * kMinute;
+    if (!skip(":") && digits() == 0) return time;
     time += number(2, 59) * kSecond;
     if (!skip(".")) return time;
-    for (std::int64_t place = kSecond / 10; digits_ahead() != 0; place /= 10) {
+    for (std::int64_t place = kSecond / 10; digits() != 0; place /= 10) {
       time += number(1, 9) * place;
     }
     return time;
@@ -89,21 +90,15 @@ class ReferenceTime {
     if (rest_.empty()) return 0;
     const int sign = skip("-") ? -1 : 1;
     if (sign > 0) skip("+");
-    std::int64_t offset = number(digits_ahead() == 3 ? 1 : 2, 23) * kHour;
-    if (skip(":") || digits_ahead() != 0) offset += number(2, 59) * kMinute;
+    std::int64_t offset = number(digits() == 3 ? 1 : 2, 23) * kHour;
+    if (skip(":") || digits() != 0) offset += number(2, 59) * kMinute;
     return sign * offset;
   }
 
-  [[nodiscard]] std::size_t digits_ahead() const {
-    return std::min(rest_.find_first_not_of("0123456789"), rest_.size());
-  }
-
   std::int64_t number(std::size_t most_digits, std::int64_t most) {
-    const std::size_t digits = std::min(digits_ahead(), most_digits);
-    std::int64_t value = 0;
-    for (const char digit : rest_.substr(0, digits)) value = 10 * value + (digit - '0');
-    rest_.remove_prefix(digits);
-    valid_ = valid_ && digits != 0 && value <= most;
+    const std::size_t count = std::min(digits(), most_digits);
+    const std::int64_t value = take_digits(count);
+    valid_ = valid_ && count != 0 && value <= most;
     return value;
   }
 
@@ -115,7 +110,6 @@ class ReferenceTime {
 
   void skip_spaces() { rest_ = unpadded(rest_); }
 
-  std::string_view rest_;
   bool valid_ = true;
 };
 

@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "base/parsing.hpp"
+#include "base/text_cursor.hpp"
 #include "format/conventions/cf.hpp"
 #include "format/conventions/quantities.hpp"
 
@@ -14,10 +15,10 @@ namespace {
 
 /// Unlike a file's reference time, what a user types must have a year of four digits in front, so
 /// that no other order of the fields can pass for it.
-class DateReader {
+class DateReader : TextCursor {
  public:
   DateReader(std::string_view text, const Calendar& calendar)
-      : text_(trimmed(text)), rest_(text_), calendar_(calendar) {}
+      : TextCursor(trimmed(text)), text_(rest_), calendar_(calendar) {}
 
   Span read() {
     const int sign = take("-") ? -1 : 1;
@@ -83,22 +84,10 @@ class DateReader {
         calendar_.name(), text_, last, last.substr(0, last.size() - 3));
   }
 
-  [[nodiscard]] std::size_t digits() const {
-    return std::min(rest_.find_first_not_of("0123456789"), rest_.size());
-  }
-
-  bool take(std::string_view one_of) {
-    if (rest_.find_first_of(one_of) != 0) return false;
-    rest_.remove_prefix(1);
-    return true;
-  }
-
   std::int64_t number(std::size_t most_digits) {
     const std::size_t count = std::min(digits(), most_digits);
     if (count == 0) refuse();
-    const std::int64_t value = parse_number<std::int64_t>(rest_.substr(0, count)).value();
-    rest_.remove_prefix(count);
-    return value;
+    return take_digits(count);
   }
 
   std::int64_t field(std::int64_t most) {
@@ -115,7 +104,6 @@ class DateReader {
   }
 
   std::string_view text_;
-  std::string_view rest_;
   const Calendar& calendar_;
 };
 
@@ -145,9 +133,8 @@ Nanoseconds Clock::moment_at(long double count, DType stored) const {
   const long double rounding = std::abs(offset) * (stored.itemsize() <= 4 ? 0x1p-24L : 0x1p-50L);
   for (const std::int64_t unit : {kDay, kHour, kMinute, kSecond}) {
     const Nanoseconds nearest = Nanoseconds{whole_units(moment + unit / 2, unit)} * unit;
-    // A step such as 1/24, added up or printed with few digits, drifts a little.
     if (std::abs(static_cast<long double>(nearest - moment)) <=
-        std::max(rounding, static_cast<long double>(units.step) * 1e-6L)) {
+        std::max(rounding, static_cast<long double>(units.step) * kDrift)) {
       return nearest;
     }
   }

@@ -28,6 +28,9 @@ std::int64_t whole_units(Nanoseconds moment, Nanoseconds unit);
 
 /// What the numbers of an array of dates mean.
 struct Clock {
+  /// By how many steps a float may drift, as when 1/24 is added up or printed with few digits.
+  static constexpr long double kDrift = 1e-6L;
+
   Calendar calendar;
   TimeUnits units;
 
