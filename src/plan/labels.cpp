@@ -2,12 +2,105 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
+#include <unordered_set>
+#include <utility>
 
 #include "plan/formula_builder.hpp"
 #include "plan/structure/concat.hpp"
 #include "plan/tiling.hpp"
+#include "runtime/label_stretches.hpp"
 
 namespace chunkwise::internal {
+
+namespace {
+
+/// One figure for all folds, so that a sum and its count are cut alike and share their passes.
+constexpr std::int64_t kStateBytes = 32;
+
+/// If the states of all labels are smaller, each of many tasks can have its own of all.
+bool has_large_states(const PlannedReduction& reduction) {
+  return reduction.reduce.labels && std::ranges::count(reduction.reduce.axes, true) == 1 &&
+         product(reduction.shape) >= 16 * kMiB / kStateBytes;
+}
+
+bool increase(const IndexList& numbers) {
+  std::int64_t last = 0;
+  return std::ranges::all_of(numbers.runs(), [&](const Run& run) {
+    return run.step >= 0 && run.start >= std::exchange(last, run.last());
+  });
+}
+
+/// Whether each block is read for just one position along `axis`, so that their order is free.
+bool reads_slices_apart(const Formula& formula, int axis) {
+  std::unordered_set<const Input*> seen;
+  std::vector<std::pair<std::span<const Access>, int>> waiting{{formula.accesses, axis}};
+  while (!waiting.empty()) {
+    const auto [accesses, along] = waiting.back();
+    waiting.pop_back();
+    for (const Access& access : accesses) {
+      if (!access.has_blocks()) continue;
+      const Input& input = *access.input;
+      const bool stays_in_the_cache =
+          input.source() != nullptr && spanned_bytes(access) <= kMiB && accesses.size() > 1;
+      for (int source = 0; source < input.shape().size() && !stays_in_the_cache; ++source) {
+        if (access.map.axes[source].follows != along) continue;
+        if (input.grid().block_shape[source] > 1 || input.siblings(source) > 1 ||
+            input.fills_in_order() || !seen.insert(&input).second) {
+          return false;
+        }
+        for (const Expression& nested : input.expressions()) {
+          if (nested.shape().size() != input.shape().size()) return false;
+          waiting.emplace_back(nested.accesses(), source);
+        }
+      }
+    }
+  }
+  return true;
+}
+
+/// The positions of each label keep their order.
+PlannedReduction sorted_by_label(PlannedReduction reduction) {
+  Reduce::Labels& labels = reduction.reduce.labels.value();
+  const std::vector<std::int64_t> sizes = label_sizes(labels.numbers);
+  std::vector<std::int64_t> next(sizes.size());
+  std::exclusive_scan(sizes.begin(), sizes.end(), next.begin(), std::int64_t{0});
+  std::vector<std::int64_t> order(labels.numbers.size());
+  std::int64_t position = 0;
+  for (const Run& run : labels.numbers.runs()) {
+    for (std::int64_t i = 0; i < run.count; ++i) order[next[run.at(i)]++] = position++;
+  }
+  IndexList::Builder positions;
+  for (const std::int64_t one : order) positions.add(one);
+  const IndexList sorted = positions.build();
+  labels.numbers = labels.numbers.select(sorted);
+  for (PlannedPtr& input : reduction.inputs) input = view_along(input, labels.axis, sorted);
+  return reduction;
+}
+
+}  // namespace
+
+bool goes_label_by_label(const PlannedReduction& reduction) {
+  constexpr std::int64_t kManyTasks = 64;
+  constexpr std::int64_t kLargeMap = 8192;
+  constexpr std::int64_t kMostSkew = 4;
+  if (!has_large_states(reduction)) return false;
+  const auto& [axis, numbers] = reduction.reduce.labels.value();
+  if (!increase(numbers)) return false;
+  const std::int64_t usual = ceil_div(numbers.size(), reduction.shape[axis]);
+  if (std::ranges::max(label_sizes(numbers)) > kMostSkew * usual) return false;
+
+  const Formula formula = formula_of(reduction.inputs.front());
+  const Tiling tiling = follow_inputs(std::array{&formula}, reduction.reduce.axes);
+  Coords lanes = tiling.chunk;
+  lanes[axis] = formula.shape[axis];
+  if (product(grid_shape(formula.shape, lanes)) >= kManyTasks) return false;
+  if (product(lanes) / lanes[axis] < kLargeMap) return false;
+  // A deeper block is shared by the tasks of a few neighbouring labels, which run at about one
+  // time.
+  return (tiling.cell[axis] == 1 && tiling.chunk[axis] <= 2 * usual) ||
+         reads_slices_apart(formula, axis);
+}
 
 PlannedReduction select_labels(PlannedReduction reduction, const Run& wanted) {
   Reduce::Labels& labels = reduction.reduce.labels.value();
@@ -33,11 +126,16 @@ PlannedReduction select_labels(PlannedReduction reduction, const Run& wanted) {
 }
 
 std::vector<PlannedReduction> split_labels(const Plan& plan, const PlannedReduction& reduction) {
-  // One figure for all folds, so that a sum and its count are cut alike and share their passes.
-  constexpr std::int64_t kStateBytes = 32;
   // So few groups are never worth reading a block twice.
   constexpr std::int64_t kFewLabels = 32;
   const Reduce& reduce = reduction.reduce;
+  if (goes_label_by_label(reduction)) return {reduction};
+  if (has_large_states(reduction) &&
+      reads_slices_apart(formula_of(reduction.inputs.front()), reduce.labels.value().axis)) {
+    if (PlannedReduction sorted = sorted_by_label(reduction); goes_label_by_label(sorted)) {
+      return {std::move(sorted)};
+    }
+  }
   const std::int64_t count = reduce.labels ? reduction.shape[reduce.labels->axis] : 1;
   if (count <= kFewLabels) return {reduction};
 

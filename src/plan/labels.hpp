@@ -10,8 +10,12 @@ namespace chunkwise::internal {
 /// The part of a reduction with labels that has the `wanted` ones. It reads only their positions.
 PlannedReduction select_labels(PlannedReduction reduction, const Run& wanted);
 
-/// The reduction, cut along its labels into parts whose states fit the budget.
-/// One that has no labels, or few, stays whole.
+/// Whether each task is to fold one label, of which there are then enough to keep many workers
+/// busy. That suits large maps, whose lanes cannot be shared out, if the labels increase.
+bool goes_label_by_label(const PlannedReduction& reduction);
+
+/// The reduction in the order of its labels, if it can then go label by label. Otherwise it is cut
+/// along its labels into parts whose states fit the budget, unless it has no labels or few.
 std::vector<PlannedReduction> split_labels(const Plan& plan, const PlannedReduction& reduction);
 
 /// The values of a reduction, from the results of its parts.

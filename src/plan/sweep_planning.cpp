@@ -5,6 +5,7 @@
 #include <list>
 #include <unordered_set>
 
+#include "plan/labels.hpp"
 #include "plan/restaging.hpp"
 #include "runtime/sweep.hpp"
 
@@ -33,6 +34,14 @@ struct Job {
 
   [[nodiscard]] bool reads_apart_from(const std::optional<IndexList>& others) const {
     return positions && others && *positions != *others;
+  }
+
+  [[nodiscard]] bool goes_by_label() const { return fold && fold->stretches; }
+
+  /// The tasks of a pass that goes label by label suit no other job.
+  [[nodiscard]] bool has_tasks_like(const Job& other) const {
+    if (!goes_by_label() || !other.goes_by_label()) return goes_by_label() == other.goes_by_label();
+    return fold.value().labels == other.fold.value().labels;
   }
 
   Formula& formula() { return fold ? fold->formula : store.formula; }
@@ -102,12 +111,14 @@ void add_reduction(Jobs& jobs, const PlannedReduction& node, std::size_t number,
         std::ranges::find(selection->map.axes, reduce.labels->axis, &AxisMap::follows);
     if (along != selection->map.axes.end()) positions = along->indices;
   }
+  const bool goes_by_label = goes_label_by_label(node);
   Job& job = job_for(jobs, input, alone, [&](const Job& other) {
     return other.fold && other.fold->axes == reduce.axes && other.fold->labels == reduce.labels &&
-           !other.reads_apart_from(positions);
+           other.goes_by_label() == goes_by_label && !other.reads_apart_from(positions);
   });
   if (positions) job.positions = positions;
   if (!job.fold) job.fold = FoldSpec{{}, reduce.axes, reduce.labels, node.shape};
+  if (goes_by_label) job.fold->stretches.emplace(reduce.labels.value(), 1);
   std::vector<int> values;
   for (const PlannedPtr& part : node.inputs) values.push_back(job.builder.value_of(part));
 
@@ -143,12 +154,14 @@ class PassPlanner {
   void add_to_plan(std::vector<InputPtr>& results) {
     take_companions();
     if (product(lead().shape) != 0) fit_budget();
+    if (lead().goes_by_label()) cut_labels();
     if (lead().fold) tiling_.group = group_for_folding();
 
     const std::vector<Formula*> all = formulas();
     const std::int64_t cached = cache_bytes(all, {reuse_group_, tiling_.chunk, tiling_.cell});
     auto sweep =
-        std::make_unique<Sweep>(lead().shape, tiling_, order_for_reuse(all, plan_.budget() / 8));
+        std::make_unique<Sweep>(lead().shape, tiling_, order_for_reuse(all, plan_.budget() / 8),
+                                lead().fold ? lead().fold->stretches : std::nullopt);
     for (Job& job : jobs_) {
       if (plan_.is_shared() && job.blocks && !keeps_chunks_whole(*job.blocks)) {
         // The job has still had its say in the tiling, so reductions keep the bits of one process.
@@ -161,7 +174,8 @@ class PassPlanner {
         sweep->add(job.store, cached);
         continue;
       }
-      const Coords block = job.fold->result_box({tiling_.group, group_in_shape()}).shape;
+      const Coords block =
+          job.fold->result_box({Coords(lead().shape.size(), 0), group_in_shape()}).shape;
       for (FoldSpec::Result& result : job.fold->results) {
         result.target = plan_.temporary(job.fold->result_shape, result.dtype, block, "reduction");
       }
@@ -219,6 +233,25 @@ class PassPlanner {
     if (restage_to_fit(plan_, formulas(), tiling_)) choose_tiling();
   }
 
+  /// Few labels take several tasks each, whose states wait to be merged.
+  void cut_labels() {
+    constexpr std::int64_t kManyTasks = 64;
+    constexpr std::int64_t kSlicesPerTask = 64;
+    const Reduce::Labels labels = lead().fold.value().labels.value();
+    const Coords& shape = lead().shape;
+    const std::int64_t count = lead().fold.value().result_shape[labels.axis];
+    std::int64_t states = 0;
+    for (const Job& job : jobs_) states += count * job.fold.value().state_bytes(shape);
+    Coords grid = grid_shape(shape, tiling_.chunk);
+    grid[labels.axis] = count;
+    const std::int64_t parts =
+        std::min({ceil_div(kManyTasks, product(grid)), plan_.budget() / 4 / states,
+                  shape[labels.axis] / count / kSlicesPerTask});
+    for (Job& job : jobs_) {
+      job.fold.value().stretches.emplace(labels, std::max<std::int64_t>(parts, 1));
+    }
+  }
+
   /// Whole along the reduced axes, unless that leaves too few groups to keep many workers busy.
   /// The thread count has no say, since these groups fix the order of additions.
   Coords group_for_folding() {
@@ -229,8 +262,9 @@ class PassPlanner {
     const Coords& shape = lead().shape;
     Coords group = tiling_.chunk;
     for (int axis = 0; axis < shape.size(); ++axis) {
-      if (fold.axes[axis]) group[axis] = shape[axis];
+      if (fold.axes[axis]) group[axis] = fold.stretches ? fold.stretches->longest() : shape[axis];
     }
+    if (fold.stretches) return group;
     // Each split has states of its own for the whole result, which cost time to fill and merge.
     // That matters less beside blocks too large for the CPU's cache, which are slow to decode.
     const bool is_slow = product(tiling_.chunk) > 4 * product(tiling_.cell);
@@ -270,7 +304,7 @@ class PassPlanner {
     for (auto next = waiting_.begin(); next != waiting_.end();) {
       const auto job = next++;
       if (job->shape == lead().shape && !job->reads_apart_from(lead().positions) &&
-          overlap(job->leaves, lead().leaves) && fits(*job)) {
+          job->has_tasks_like(lead()) && overlap(job->leaves, lead().leaves) && fits(*job)) {
         jobs_.splice(jobs_.end(), waiting_, job);
       }
     }

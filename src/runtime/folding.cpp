@@ -48,18 +48,22 @@ Box FoldSpec::result_box(const Box& box) const {
     if (!axes[axis]) continue;
     result.start[axis] = 0;
     result.shape[axis] = result_shape[axis];
+    if (!stretches) continue;
+    result.start[axis] = labels.value().numbers.run_from(box.start[axis]).start;
+    result.shape[axis] = 1;
   }
   return result;
 }
 
 std::int64_t FoldSpec::state_bytes(const Coords& box_shape) const {
-  const Coords shape = result_box({box_shape, box_shape}).shape;
+  const Coords shape = result_box({Coords(box_shape.size(), 0), box_shape}).shape;
   std::int64_t bytes = 0;
   for (const DType dtype : formula.program.output_types()) bytes += byte_size(shape, dtype);
   return bytes;
 }
 
 bool FoldSpec::completes_in(const Coords& box_shape) const {
+  if (stretches) return stretches->has_whole_labels();
   for (int axis = 0; axis < box_shape.size(); ++axis) {
     if (axes[axis] && box_shape[axis] < formula.shape[axis]) return false;
   }
@@ -81,7 +85,7 @@ Folding::Folding(FoldSpec spec, const Coords& group_shape, std::int64_t cache_by
 
 Box Folding::box_of_states(const Box& group) const {
   Box box = spec_.result_box(group);
-  if (!spec_.labels || box.start == group.start) return box;
+  if (!spec_.labels || spec_.stretches || box.start == group.start) return box;
   const int axis = spec_.labels->axis;
   const Run own = spec_.labels->numbers.select(Run{group.start[axis], 1, group.shape[axis]}).hull();
   box.start[axis] = own.start;
@@ -193,7 +197,7 @@ void Folding::merge_groups(const Evaluation& evaluation) {
       Coords in_own = part.start;
       if (spec_.labels) {
         const int axis = spec_.labels->axis;
-        const std::int64_t begin = states.box.start[axis];
+        const std::int64_t begin = states.box.start[axis] - first.box.start[axis];
         shared.start[axis] = std::max(part.start[axis], begin);
         shared.shape[axis] =
             std::min(part.start[axis] + part.shape[axis], begin + states.box.shape[axis]) -

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "runtime/label_stretches.hpp"
 #include "runtime/temporary.hpp"
 
 namespace chunkwise::internal {
@@ -25,6 +26,8 @@ struct FoldSpec {
   std::optional<Reduce::Labels> labels;
   Coords result_shape;
   std::vector<Result> results{};
+  /// If set, each group of cells lies within one of these.
+  std::optional<LabelStretches> stretches{};
 
   /// The part of the result that `box` of the formula's shape contributes to.
   [[nodiscard]] Box result_box(const Box& box) const;

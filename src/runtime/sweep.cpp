@@ -9,8 +9,16 @@
 
 namespace chunkwise::internal {
 
-Sweep::Sweep(const Coords& shape, const Tiling& tiling, std::vector<int> group_order)
-    : shape_(shape), tiling_(tiling), traversal_(shape, tiling, std::move(group_order)) {}
+Sweep::Sweep(const Coords& shape, const Tiling& tiling, std::vector<int> group_order,
+             std::optional<LabelStretches> stretches)
+    : shape_(shape),
+      tiling_(tiling),
+      stretches_(std::move(stretches)),
+      traversal_(stretches_ ? stretches_->padded(shape) : shape, tiling, std::move(group_order)) {}
+
+std::optional<Box> Sweep::unpadded(const std::optional<Box>& box) const {
+  return box && stretches_ ? stretches_->unpadded(*box) : box;
+}
 
 void Sweep::add(const StoreSpec& spec, std::int64_t cache_bytes) {
   stores_.push_back({Expression(spec.formula, cache_bytes), spec.targets});
@@ -65,14 +73,21 @@ Workload Sweep::workload() const {
     workload.max_batch = kMaxBatch;
   }
   workload.steps = foldings_.empty() ? 1 : traversal_.cells_per_group();
-  workload.foresee = foresee_cells(workload, traversal_);
+  workload.foresee = [this, padded = foresee_cells(workload, traversal_)](
+                         std::int64_t task, std::int64_t step, const Foresight& tell) {
+    padded(task, step, [&](const Expression& expression, const Box& cell) {
+      if (const std::optional<Box> real = unpadded(cell)) tell(expression, *real);
+    });
+  };
   return workload;
 }
 
 Dealing Sweep::dealing(const Peers* peers) const {
   constexpr std::int64_t kChunksPerRank = 8;
   if (!foldings_.empty()) {
-    return {1, [this](std::int64_t group) { return product(traversal_.group(group).shape); }};
+    return {1, [this](std::int64_t group) {
+              return product(unpadded(traversal_.group(group)).value().shape);
+            }};
   }
   if (peers != nullptr && !peers->needs_whole_chunks &&
       traversal_.cells() < kChunksPerRank * peers->size() * traversal_.cells_per_chunk()) {
@@ -150,12 +165,13 @@ void Sweep::store_cell(Worker& worker, const Box& cell) const {
 }
 
 void Sweep::fold_group(Worker& worker, std::int64_t number) {
-  const Box group = traversal_.group(number);
+  const Box group = unpadded(traversal_.group(number)).value();
   std::vector<Folding::States> states;
   for (const Folding& folding : foldings_) states.push_back(folding.begin_group(worker, group));
   foldings_.front().expression().expect(worker, group);
   for (std::int64_t i = 0; i < traversal_.cells_per_group(); ++i) {
-    const std::optional<Box> cell = traversal_.cell(number * traversal_.cells_per_group() + i);
+    const std::optional<Box> cell =
+        unpadded(traversal_.cell(number * traversal_.cells_per_group() + i));
     if (!cell) continue;
     store_cell(worker, *cell);
     for (std::size_t k = 0; k < states.size(); ++k) foldings_[k].add_cell(worker, *cell, states[k]);

@@ -21,7 +21,10 @@ struct StoreSpec {
 /// share each block that they read.
 class Sweep final : public Pass {
  public:
-  Sweep(const Coords& shape, const Tiling& tiling, std::vector<int> group_order = {});
+  /// With `stretches`, the tiling is of their padded shape, and the pass takes only reductions that
+  /// have the same.
+  Sweep(const Coords& shape, const Tiling& tiling, std::vector<int> group_order = {},
+        std::optional<LabelStretches> stretches = {});
 
   void add(const StoreSpec& spec, std::int64_t cache_bytes);
   void add(FoldSpec spec, std::int64_t cache_bytes);
@@ -37,6 +40,7 @@ class Sweep final : public Pass {
   };
 
   [[nodiscard]] std::vector<Target*> targets() const;
+  [[nodiscard]] std::optional<Box> unpadded(const std::optional<Box>& box) const;
   /// Ranks take whole groups if there are reductions, and else whole chunks or, if those are
   /// few and may be split, cells.
   [[nodiscard]] Dealing dealing(const Peers* peers) const;
@@ -47,6 +51,7 @@ class Sweep final : public Pass {
 
   Coords shape_;
   Tiling tiling_;
+  std::optional<LabelStretches> stretches_;
   Traversal traversal_;
   std::deque<Store> stores_;
   std::deque<Folding> foldings_;

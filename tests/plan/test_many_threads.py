@@ -69,3 +69,14 @@ def test_the_mean_of_large_maps_keeps_sixty_four_threads_busy(tmp_path):
     a = cw.create(tmp_path / "a", (4200, 721, 1440), "f4", chunk_shape=chunk, block_shape=chunk)
     assert_busy(a.mean(axis=0))
     assert_busy((a * cw.ones((4200, 1, 1), "f4").compute()).sum(axis=0))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [np.arange(16000) % 365, np.arange(16000) // 30, np.arange(16000) // 30 % 12],
+    ids=["days of the year", "each month", "months of the year"],
+)
+def test_groups_of_large_maps_keep_sixty_four_threads_busy(labels, tmp_path):
+    chunk = (1, 360, 720)
+    a = cw.create(tmp_path / "a", (16000, 360, 720), "f4", chunk_shape=chunk, block_shape=chunk)
+    assert_busy(cw.group_reduce(a, labels, "nanmean"))

@@ -18,6 +18,7 @@ using Clock = std::chrono::steady_clock;
 // Counting costs time in proportion to both.
 constexpr std::size_t kMaxCountedMaps = 512;
 constexpr std::size_t kMaxCountedRuns = 32;
+constexpr std::int64_t kMaxTable = 1 << 20;
 
 // A prime, so that the blocks of a row or a column spread over all of them.
 constexpr std::size_t kShards = 127;
@@ -45,18 +46,28 @@ std::unique_lock<std::mutex> lock_eagerly(std::mutex& mutex) {
 /// Counting a box goes through its runs for each of its blocks, so a block must have few.
 bool has_long_runs(const IndexList& indices, std::int64_t extent, std::int64_t blocks) {
   constexpr std::int64_t kLongRun = 8;
-  constexpr std::int64_t kMaxTable = 1 << 20;
   const std::int64_t length = indices.size() / std::ssize(indices.runs());
   return length >= std::max(kLongRun, extent / 4) && blocks <= kMaxTable &&
          std::ranges::all_of(indices.runs(),
                              [](const Run& run) { return std::abs(run.step) <= 1; });
 }
 
-/// How many of the indices lie in each block. Their steps are -1, 0 or 1.
+/// Large blocks of one slice each are few in any box, in whatever order they come.
+bool has_large_slices(const BlockGrid& grid, int source) {
+  constexpr std::int64_t kLargeSlice = 8192;
+  return grid.block_shape[source] == 1 && product(grid.block_shape) >= kLargeSlice &&
+         grid.blocks[source] <= kMaxTable;
+}
+
+/// How many of the indices lie in each block.
 std::vector<std::int64_t> counts_by_block(const IndexList& indices, std::int64_t extent,
                                           std::int64_t blocks) {
   std::vector<std::int64_t> counts(blocks);
   for (const Run& run : indices.runs()) {
+    if (std::abs(run.step) > 1) {
+      for (std::int64_t i = 0; i < run.count; ++i) ++counts[run.at(i) / extent];
+      continue;
+    }
     const auto [first, last] = std::minmax({run.start, run.last()});
     for (std::int64_t block = first / extent; block <= last / extent; ++block) {
       counts[block] += run.count_between(block * extent, (block + 1) * extent);
@@ -73,7 +84,8 @@ bool can_count(const IndexMap& map, const BlockGrid& grid) {
     if (follows == AxisMap::kFixed || grid.blocks[source] == 1) continue;
     const bool has_few_runs = indices.runs().size() <= kMaxCountedRuns;
     if (is_followed[follows] ||
-        !(has_few_runs || has_long_runs(indices, grid.block_shape[source], grid.blocks[source]))) {
+        !(has_few_runs || has_large_slices(grid, source) ||
+          has_long_runs(indices, grid.block_shape[source], grid.blocks[source]))) {
       return false;
     }
     is_followed[follows] = true;
