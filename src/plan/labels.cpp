@@ -80,26 +80,27 @@ PlannedReduction sorted_by_label(PlannedReduction reduction) {
 
 }  // namespace
 
-bool goes_label_by_label(const PlannedReduction& reduction) {
+std::optional<std::int64_t> labels_per_task(const Plan& plan, const PlannedReduction& reduction) {
   constexpr std::int64_t kManyTasks = 64;
   constexpr std::int64_t kLargeMap = 8192;
   constexpr std::int64_t kMostSkew = 4;
-  if (!has_large_states(reduction)) return false;
+  if (!has_large_states(reduction)) return {};
   const auto& [axis, numbers] = reduction.reduce.labels.value();
-  if (!increase(numbers)) return false;
+  if (!increase(numbers)) return {};
   const std::int64_t usual = ceil_div(numbers.size(), reduction.shape[axis]);
-  if (std::ranges::max(label_sizes(numbers)) > kMostSkew * usual) return false;
+  if (std::ranges::max(label_sizes(numbers)) > kMostSkew * usual) return {};
 
   const Formula formula = formula_of(reduction.inputs.front());
   const Tiling tiling = follow_inputs(std::array{&formula}, reduction.reduce.axes);
   Coords lanes = tiling.chunk;
   lanes[axis] = formula.shape[axis];
-  if (product(grid_shape(formula.shape, lanes)) >= kManyTasks) return false;
-  if (product(lanes) / lanes[axis] < kLargeMap) return false;
-  // A deeper block is shared by the tasks of a few neighbouring labels, which run at about one
-  // time.
-  return (tiling.cell[axis] == 1 && tiling.chunk[axis] <= 2 * usual) ||
-         reads_slices_apart(formula, axis);
+  if (product(grid_shape(formula.shape, lanes)) >= kManyTasks) return {};
+  if (product(lanes) / lanes[axis] < kLargeMap) return {};
+  if (reads_slices_apart(formula, axis)) return 1;
+  // A deeper block is shared by two neighbouring tasks, which run at about the same time.
+  const std::int64_t width = std::max<std::int64_t>(tiling.chunk[axis] / usual, 1);
+  const bool fits = width * (product(lanes) / lanes[axis]) <= plan.budget() / 8 / kStateBytes;
+  return tiling.cell[axis] == 1 && fits ? std::optional(width) : std::nullopt;
 }
 
 PlannedReduction select_labels(PlannedReduction reduction, const Run& wanted) {
@@ -129,10 +130,10 @@ std::vector<PlannedReduction> split_labels(const Plan& plan, const PlannedReduct
   // So few groups are never worth reading a block twice.
   constexpr std::int64_t kFewLabels = 32;
   const Reduce& reduce = reduction.reduce;
-  if (goes_label_by_label(reduction)) return {reduction};
+  if (labels_per_task(plan, reduction)) return {reduction};
   if (has_large_states(reduction) &&
       reads_slices_apart(formula_of(reduction.inputs.front()), reduce.labels.value().axis)) {
-    if (PlannedReduction sorted = sorted_by_label(reduction); goes_label_by_label(sorted)) {
+    if (PlannedReduction sorted = sorted_by_label(reduction); labels_per_task(plan, sorted)) {
       return {std::move(sorted)};
     }
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "plan/planned.hpp"
@@ -10,9 +11,9 @@ namespace chunkwise::internal {
 /// The part of a reduction with labels that has the `wanted` ones. It reads only their positions.
 PlannedReduction select_labels(PlannedReduction reduction, const Run& wanted);
 
-/// Whether each task is to fold one label, of which there are then enough to keep many workers
-/// busy. That suits large maps, whose lanes cannot be shared out, if the labels increase.
-bool goes_label_by_label(const PlannedReduction& reduction);
+/// How many labels each task is to fold, if the reduction goes label by label. That suits large
+/// maps, whose lanes cannot be shared out among many workers, if the labels increase.
+std::optional<std::int64_t> labels_per_task(const Plan& plan, const PlannedReduction& reduction);
 
 /// The reduction in the order of its labels, if it can then go label by label. Otherwise it is cut
 /// along its labels into parts whose states fit the budget, unless it has no labels or few.

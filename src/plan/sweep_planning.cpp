@@ -36,12 +36,15 @@ struct Job {
     return positions && others && *positions != *others;
   }
 
-  [[nodiscard]] bool goes_by_label() const { return fold && fold->stretches; }
+  /// Set if it goes label by label.
+  [[nodiscard]] std::optional<std::int64_t> labels_per_task() const {
+    return fold && fold->stretches ? std::optional(fold->stretches->width()) : std::nullopt;
+  }
 
   /// The tasks of a pass that goes label by label suit no other job.
   [[nodiscard]] bool has_tasks_like(const Job& other) const {
-    if (!goes_by_label() || !other.goes_by_label()) return goes_by_label() == other.goes_by_label();
-    return fold.value().labels == other.fold.value().labels;
+    return labels_per_task() == other.labels_per_task() &&
+           (!labels_per_task() || fold.value().labels == other.fold.value().labels);
   }
 
   Formula& formula() { return fold ? fold->formula : store.formula; }
@@ -101,7 +104,8 @@ void add_store(Jobs& jobs, const PlannedStore& request, bool alone) {
   job.store.targets.push_back(request.target);
 }
 
-void add_reduction(Jobs& jobs, const PlannedReduction& node, std::size_t number, bool alone) {
+void add_reduction(const Plan& plan, Jobs& jobs, const PlannedReduction& node, std::size_t number,
+                   bool alone) {
   const Reduce& reduce = node.reduce;
   const PlannedPtr& input = node.inputs.front();
   const auto* selection = reduce.labels ? input->as<View>() : nullptr;
@@ -111,14 +115,14 @@ void add_reduction(Jobs& jobs, const PlannedReduction& node, std::size_t number,
         std::ranges::find(selection->map.axes, reduce.labels->axis, &AxisMap::follows);
     if (along != selection->map.axes.end()) positions = along->indices;
   }
-  const bool goes_by_label = goes_label_by_label(node);
+  const std::optional<std::int64_t> width = labels_per_task(plan, node);
   Job& job = job_for(jobs, input, alone, [&](const Job& other) {
     return other.fold && other.fold->axes == reduce.axes && other.fold->labels == reduce.labels &&
-           other.goes_by_label() == goes_by_label && !other.reads_apart_from(positions);
+           other.labels_per_task() == width && !other.reads_apart_from(positions);
   });
   if (positions) job.positions = positions;
   if (!job.fold) job.fold = FoldSpec{{}, reduce.axes, reduce.labels, node.shape};
-  if (goes_by_label) job.fold->stretches.emplace(reduce.labels.value(), 1);
+  if (width) job.fold->stretches.emplace(reduce.labels.value(), *width);
   std::vector<int> values;
   for (const PlannedPtr& part : node.inputs) values.push_back(job.builder.value_of(part));
 
@@ -154,7 +158,7 @@ class PassPlanner {
   void add_to_plan(std::vector<InputPtr>& results) {
     take_companions();
     if (product(lead().shape) != 0) fit_budget();
-    if (lead().goes_by_label()) cut_labels();
+    if (lead().labels_per_task() == 1) cut_labels();
     if (lead().fold) tiling_.group = group_for_folding();
 
     const std::vector<Formula*> all = formulas();
@@ -248,7 +252,7 @@ class PassPlanner {
         std::min({ceil_div(kManyTasks, product(grid)), plan_.budget() / 4 / states,
                   shape[labels.axis] / count / kSlicesPerTask});
     for (Job& job : jobs_) {
-      job.fold.value().stretches.emplace(labels, std::max<std::int64_t>(parts, 1));
+      job.fold.value().stretches.emplace(labels, 1, std::max<std::int64_t>(parts, 1));
     }
   }
 
@@ -326,7 +330,8 @@ std::vector<InputPtr> plan_sweeps(Plan& plan, const std::vector<PlannedStore>& s
   Jobs jobs;
   const bool alone = stores.size() + reductions.size() == 1;
   for (const PlannedStore& request : stores) add_store(jobs, request, alone);
-  for (std::size_t i = 0; i < reductions.size(); ++i) add_reduction(jobs, reductions[i], i, alone);
+  for (std::size_t i = 0; i < reductions.size(); ++i)
+    add_reduction(plan, jobs, reductions[i], i, alone);
   for (Job& job : jobs) job.formula() = job.builder.finish();
 
   // The job with the least freedom leads: one with blocks of its own, else the largest result.

@@ -49,8 +49,9 @@ Box FoldSpec::result_box(const Box& box) const {
     result.start[axis] = 0;
     result.shape[axis] = result_shape[axis];
     if (!stretches) continue;
-    result.start[axis] = labels.value().numbers.run_from(box.start[axis]).start;
-    result.shape[axis] = 1;
+    const std::int64_t label = labels.value().numbers.run_from(box.start[axis]).start;
+    result.start[axis] = label - label % stretches->width();
+    result.shape[axis] = std::min(stretches->width(), result_shape[axis] - result.start[axis]);
   }
   return result;
 }

@@ -1,6 +1,7 @@
 #include "runtime/label_stretches.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace chunkwise::internal {
 
@@ -13,9 +14,12 @@ std::vector<std::int64_t> label_sizes(const IndexList& numbers) {
   return sizes;
 }
 
-LabelStretches::LabelStretches(const Reduce::Labels& labels, std::int64_t parts)
-    : axis_(labels.axis) {
-  for (const std::int64_t size : label_sizes(labels.numbers)) {
+LabelStretches::LabelStretches(const Reduce::Labels& labels, std::int64_t width, std::int64_t parts)
+    : axis_(labels.axis), width_(width) {
+  const std::vector<std::int64_t> sizes = label_sizes(labels.numbers);
+  for (std::int64_t first = 0; first < std::ssize(sizes); first += width) {
+    const auto end = sizes.begin() + std::min(first + width, std::ssize(sizes));
+    const std::int64_t size = std::reduce(sizes.begin() + first, end);
     const std::int64_t length = ceil_div(size, parts);
     for (std::int64_t done = 0; done < size; done += length) {
       starts_.push_back(starts_.back() + std::min(length, size - done));

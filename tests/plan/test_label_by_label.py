@@ -57,6 +57,15 @@ def test_any_blocks_and_budget_give_the_same_groups(kind, memory, block, values)
     assert_identical(found, by_numpy(values, LABELS[kind], "nansum"))
 
 
+def test_a_task_takes_as_many_labels_as_a_deep_block_has(values):
+    counted = Counted(values, (22, 95, 130))
+    with cw.config(memory="1GiB"):
+        lazy = cw.group_reduce(counted.array, LABELS["in runs"], "nansum")
+        assert first_tasks(lazy) == 8
+        assert_identical(lazy.compute(), by_numpy(values, LABELS["in runs"], "nansum"))
+    assert set(counted.reads.values()) == {1}
+
+
 def test_labels_may_lie_along_a_later_axis_and_some_may_be_wanted(values):
     moved = np.moveaxis(values.reshape(STEPS, 5, 19, 130), 0, 1)
     array = cw.asarray(moved, block_shape=(5, 1, 19, 130))

@@ -9,6 +9,8 @@ import chunkwise as cw
 from bench import breadth
 from bench.jobs import JOBS, OTHER_JOBS
 
+STEPS = np.arange(16000)
+
 
 @pytest.fixture(scope="module")
 def operands():
@@ -73,8 +75,8 @@ def test_the_mean_of_large_maps_keeps_sixty_four_threads_busy(tmp_path):
 
 @pytest.mark.parametrize(
     "labels",
-    [np.arange(16000) % 365, np.arange(16000) // 30, np.arange(16000) // 30 % 12],
-    ids=["days of the year", "each month", "months of the year"],
+    [STEPS % 365, STEPS // 30, STEPS // 30 % 12, STEPS // 4, STEPS % 24],
+    ids=["days of the year", "each month", "months of the year", "each day", "hours of the day"],
 )
 def test_groups_of_large_maps_keep_sixty_four_threads_busy(labels, tmp_path):
     chunk = (1, 360, 720)

@@ -6,6 +6,7 @@
 
 #include "api/axes.hpp"
 #include "api/evaluation.hpp"
+#include "api/inherited_cells.hpp"
 #include "api/state.hpp"
 #include "base/dtypes.hpp"
 #include "base/fail.hpp"
@@ -141,11 +142,22 @@ class GroupReduction {
   [[nodiscard]] bool kernels_are_faster() const {
     constexpr std::int64_t kLongRun = 2048;
     constexpr std::int64_t kManyGroups = 1024;
+    constexpr std::int64_t kLargeMap = 8192;
+    constexpr std::int64_t kShortCall = 256;
     constexpr std::int64_t kShortRun = 4;
     constexpr std::int64_t kFewGroups = 32;
     if (!held_ || !shares_labels_ || std::ranges::count(grouping_.axes, true) != 1) return false;
     std::int64_t runs = 1;
     for (std::size_t i = 1; i < held_->size(); ++i) runs += (*held_)[i] != (*held_)[i - 1] ? 1 : 0;
+    const Coords block = inherited_cell(*input_, Inherited::Blocks);
+    const std::int64_t run = std::ssize(*held_) / runs;
+    if (product(block) != 0) {
+      const std::int64_t across = product(block) / block[axis_];
+      // Kernels can fold maps label by label, where a scatter would hold the states of all.
+      const bool are_in_runs = runs == grouping_.count;
+      if (across >= kLargeMap && (block[axis_] == 1 || are_in_runs)) return true;
+      if (across * std::min(run, block[axis_]) < kShortCall) return false;
+    }
     // Sums of float32 are scattered in whole vectors too, which is faster while the states are few.
     const bool sums = name_.ends_with("sum") || name_.ends_with("mean");
     if (sums && input_->dtype() == float32 && grouping_.count <= kFewGroups &&
