@@ -32,17 +32,70 @@ void announce(const Workload& workload, BlockCache& cache) {
   }
 }
 
+struct Staffing {
+  Allotment allotment;
+  /// Whether all workers take their tasks from one run of `Workload::affinity`.
+  bool go_together;
+};
+
+Staffing staff(const Evaluation& evaluation, const Workload& workload) {
+  const std::vector<const Expression*>& expressions = workload.expressions;
+  std::int64_t own = 0;
+  std::int64_t cached = 0;
+  for (const Expression* expression : expressions) {
+    own = std::max(own, expression->worker_bytes());
+    cached = std::max(cached, expression->cache_bytes());
+  }
+  // The blocks that workers hold count as their own, but live in the cache.
+  std::int64_t held = 0;
+  for (const Input* input : inputs_under(expressions)) {
+    if (!input->is_plain()) held += input->block_bytes();
+    std::int64_t nested = 0;
+    for (const Expression& expression : input->expressions()) {
+      nested = std::max(nested, expression.cache_bytes());
+    }
+    cached += nested;
+  }
+  held = std::min(held, own);
+  const std::int64_t each = std::max<std::int64_t>(own + workload.worker_bytes, 1);
+  // Workers may be in different groups, each with a working set of its own.
+  const std::int64_t ahead = ReadAhead::is_needed(expressions)
+                                 ? std::clamp<std::int64_t>(evaluation.config.memory / 4, 1, kGiB)
+                                 : 0;
+  const std::int64_t shared =
+      workload.shared_bytes + ahead + upload_reserve(evaluation.config.memory);
+  const std::int64_t room = evaluation.pass_budget() - shared;
+  const std::int64_t most = std::clamp<std::int64_t>(workload.tasks, 1, evaluation.config.threads);
+  const std::int64_t apart =
+      std::clamp<std::int64_t>(room / std::max(each, each + cached - held), 1, most);
+  // Where that leaves workers idle, they can share a working set of many blocks, each decoding
+  // some. The next one is begun while the last tasks of this one run.
+  constexpr std::int64_t kTasksEach = 4;
+  const std::int64_t together =
+      std::min({most, (room - 2 * cached) / each, cached / std::max<std::int64_t>(held, 1),
+                workload.affinity / kTasksEach});
+  const bool go_together = together > apart && ahead == 0;
+  const std::int64_t workers = go_together ? together : apart;
+  const std::int64_t outside = workers * (each - held);
+  const std::int64_t least_cache = go_together ? 2 * cached : workers * std::max(cached, held);
+  return {{static_cast<int>(workers), std::max(room - outside, least_cache),
+           shared + outside + least_cache, ahead},
+          go_together};
+}
+
 class Progression {
  public:
-  Progression(const Evaluation& evaluation, const Workload& workload, int workers, bool in_lanes)
+  Progression(const Evaluation& evaluation, const Workload& workload, const Staffing& staffing)
       : evaluation_(evaluation),
         workload_(workload),
-        workers_(workers),
-        keeps_affinity_(workload.affinity > 1 &&
+        workers_(staffing.allotment.workers),
+        keeps_affinity_(workload.affinity > 1 && !staffing.go_together &&
                         workload.tasks >= 2 * workers_ * workload.affinity),
-        max_batch_(in_lanes ? 1 : workload.max_batch) {}
+        max_batch_(staffing.allotment.read_ahead_bytes != 0 || staffing.go_together
+                       ? 1
+                       : workload.max_batch) {}
 
-  /// How many tasks each batch but the last has, if they go `in_lanes`.
+  /// How many tasks each batch but the last has, if blocks are read ahead.
   [[nodiscard]] std::int64_t lane_tasks() const { return keeps_affinity_ ? workload_.affinity : 1; }
 
   /// The next tasks, as their first and their count; fewer near the end, so that all finish at
@@ -114,49 +167,18 @@ class Progression {
 void stop_evaluations() { process_is_ending = true; }
 
 Allotment allot(const Evaluation& evaluation, const Workload& workload) {
-  const std::vector<const Expression*>& expressions = workload.expressions;
-  std::int64_t own = 0;
-  std::int64_t cached = 0;
-  for (const Expression* expression : expressions) {
-    own = std::max(own, expression->worker_bytes());
-    cached = std::max(cached, expression->cache_bytes());
-  }
-  // The blocks that workers hold count as their own, but live in the cache.
-  std::int64_t held = 0;
-  for (const Input* input : inputs_under(expressions)) {
-    if (!input->is_plain()) held += input->block_bytes();
-    std::int64_t nested = 0;
-    for (const Expression& expression : input->expressions()) {
-      nested = std::max(nested, expression.cache_bytes());
-    }
-    cached += nested;
-  }
-  held = std::min(held, own);
-  const std::int64_t each = std::max<std::int64_t>(own + workload.worker_bytes, 1);
-  // Workers may be in different groups, each with a working set of its own.
-  const std::int64_t ahead = ReadAhead::is_needed(expressions)
-                                 ? std::clamp<std::int64_t>(evaluation.config.memory / 4, 1, kGiB)
-                                 : 0;
-  const std::int64_t shared =
-      workload.shared_bytes + ahead + upload_reserve(evaluation.config.memory);
-  const std::int64_t room = evaluation.pass_budget() - shared;
-  const std::int64_t most = std::clamp<std::int64_t>(workload.tasks, 1, evaluation.config.threads);
-  const std::int64_t workers =
-      std::clamp<std::int64_t>(room / std::max(each, each + cached - held), 1, most);
-  const std::int64_t outside = workers * (each - held);
-  const std::int64_t least_cache = workers * std::max(cached, held);
-  return {static_cast<int>(workers), std::max(room - outside, least_cache),
-          shared + outside + least_cache, ahead};
+  return staff(evaluation, workload).allotment;
 }
 
 void run_tasks(const Evaluation& evaluation, const Workload& workload,
                const std::function<void(Worker&, std::int64_t)>& run) {
   if (workload.tasks == 0) return;
-  const Allotment allotment = allot(evaluation, workload);
+  const Staffing staffing = staff(evaluation, workload);
+  const Allotment& allotment = staffing.allotment;
   BlockCache cache(allotment.workers, allotment.cache_limit);
   announce(workload, cache);
 
-  Progression state(evaluation, workload, allotment.workers, allotment.read_ahead_bytes != 0);
+  Progression state(evaluation, workload, staffing);
   std::optional<ReadAhead> ahead;
   if (allotment.read_ahead_bytes != 0) {
     cache.set_read_ahead(&ahead.emplace(workload, state.lane_tasks(), allotment.workers,

@@ -8,6 +8,7 @@ import pytest
 import chunkwise as cw
 from bench import breadth
 from bench.jobs import JOBS, OTHER_JOBS
+from support.counting import Counted
 
 STEPS = np.arange(16000)
 
@@ -58,12 +59,22 @@ def test_sorts_scans_and_products_keep_sixty_four_threads_busy(shape, operation,
 
 
 @pytest.mark.parametrize("operation", [cw.sort, cw.median, cw.fft.rfft])
-@pytest.mark.parametrize(("chunk", "least"), [((8, 64, 64), 32), ((365, 73, 144), 12)])
+@pytest.mark.parametrize(("chunk", "least"), [((8, 64, 64), 32), ((365, 73, 144), 12), ((62, 181, 360), 12)])
 def test_a_thread_needs_only_one_column_of_blocks_for_whole_lanes(
     operation, chunk, least, tmp_path
 ):
     a = cw.create(tmp_path / "a", (4200, 721, 1440), "f4", chunk_shape=chunk, block_shape=chunk)
     assert_busy(operation(a, axis=0), least)
+
+
+def test_threads_share_a_column_of_blocks_that_is_too_large_for_each_to_have():
+    values = np.random.default_rng(0).random((400, 256, 256), np.float32)
+    counted = Counted(values, (4, 256, 128))
+    with cw.config(threads=4, memory="192MiB"):
+        lazy = cw.median(counted.array, axis=0)
+        assert "on 4 threads" in lazy.explain().split("pass ")[1]
+        np.testing.assert_array_equal(np.asarray(lazy), np.median(values, axis=0))
+    assert set(counted.reads.values()) == {1}
 
 
 def test_the_mean_of_large_maps_keeps_sixty_four_threads_busy(tmp_path):
