@@ -5,10 +5,10 @@
 #include "arguments.hpp"
 #include "chunkwise/error.hpp"
 #include "chunkwise/functions.hpp"
+#include "chunkwise/printing.hpp"
 #include "commands.hpp"
 #include "sources.hpp"
 #include "terminal.hpp"
-#include "values.hpp"
 
 namespace cli {
 
@@ -101,7 +101,7 @@ Outcome evaluate(const Request& request) {
   // The notes tell of coordinates in which the operands differ, or which the output lacks.
   if (request.output.empty()) {
     print_notes(cw::compare_coordinates(result, operands));
-    return {printable(format_values(result), /*keep_newlines=*/true)};
+    return {printable(cw::to_string(result), /*keep_newlines=*/true)};
   }
   print_notes(cw::save_with_coordinates(result, operands, request.output, request.save,
                                         request.annotations));

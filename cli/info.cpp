@@ -9,11 +9,11 @@
 #include "attributes.hpp"
 #include "chunkwise/elementwise.hpp"
 #include "chunkwise/error.hpp"
+#include "chunkwise/printing.hpp"
 #include "chunkwise/reductions.hpp"
 #include "commands.hpp"
 #include "sources.hpp"
 #include "terminal.hpp"
-#include "values.hpp"
 
 namespace cli {
 
@@ -25,7 +25,7 @@ Json value_json(const cw::Scalar& number) {
   if (number.dtype().is_bool()) return value != 0;
   if (std::isnan(value)) return "NaN";
   if (std::isinf(value)) return value > 0 ? "Infinity" : "-Infinity";
-  return Json::parse(as_in_python(number.to_string(), number.dtype()));
+  return Json::parse(cw::to_string(number));
 }
 
 template <class T>

@@ -1,14 +1,20 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
 #include <variant>
 #include <vector>
 
+#include "chunkwise/axes.hpp"
 #include "chunkwise/dtype.hpp"
 #include "chunkwise/layout.hpp"
 #include "chunkwise/scalar.hpp"
@@ -18,11 +24,23 @@ namespace chunkwise {
 
 namespace internal {
 class ArrayState;
+struct Subscript;
 }  // namespace internal
 
 class Array;
 class Operand;
 class Index;
+struct ReduceOptions;
+
+/// The C++ type of an element.
+template <class T>
+concept Element = requires { DType::of<T>(); };
+
+/// A `std::span` of elements, or what makes one, such as a `std::vector` or a `std::array`.
+template <class Range>
+concept ElementSpan = requires(Range&& range) {
+  requires Element<typename decltype(std::span(std::forward<Range>(range)))::value_type>;
+};
 
 /// One name for each axis; an empty name leaves the axis unnamed. No names at all is an empty list.
 using Dims = std::vector<std::string>;
@@ -62,16 +80,23 @@ struct SaveOptions {
 };
 
 /// A stored array, a view or a lazy expression. Copies of a handle name the same array.
-/// Any number of threads may use one array at once.
+/// Any number of threads may use one array at once. As with `std::span`, a const handle does not
+/// make the values const.
 class Array {
  public:
-  Array(const Array&) = default;
-  Array(Array&&) noexcept = default;
-  ~Array() = default;
-  /// Makes this handle name another array, and writes no values. So `a[key] = x` does not compile:
-  /// write `a.assign(key, x)`.
-  Array& operator=(const Array&) & = default;
-  Array& operator=(Array&&) & noexcept = default;
+  /// A null handle, as is one that was moved from. Any use but assigning to it throws ValueError.
+  Array() noexcept;
+  Array(const Array& other) noexcept;
+  Array(Array&& other) noexcept;
+  ~Array();
+  /// `a = b` makes the handle `a` name another array, and writes no values.
+  Array& operator=(const Array& other) & noexcept;
+  Array& operator=(Array&& other) & noexcept;
+  /// `a[key] = x` writes to `a`, and so does an assignment to any other view that has no name.
+  /// Throws ValueError where nothing would see the write, as in `(a + b)[0] = 1`.
+  void operator=(const Operand& value) &&;
+
+  [[nodiscard]] bool is_null() const { return state_ == nullptr; }
 
   [[nodiscard]] Shape shape() const;
   [[nodiscard]] DType dtype() const;
@@ -96,19 +121,92 @@ class Array {
   void set_attrs(const std::string& json);
 
   /// A view for a basic index, and an independent lazy value for index arrays and masks.
-  [[nodiscard]] Array operator[](const Key& key) const;
+  [[nodiscard]] Array operator[](const Key& key) const&;
+  [[nodiscard]] Array operator[](const Key& key) &&;
+  // `a[i]` is `a[{i}]`, and `a(i, j)` is `a[{i, j}]`.
+  // clang-format off
+  template <std::convertible_to<Index> Item> [[nodiscard]] Array operator[](const Item& item) const& { return (*this)(item); }
+  template <std::convertible_to<Index> Item> [[nodiscard]] Array operator[](const Item& item) && { return std::move(*this)(item); }
+  template <std::convertible_to<Index>... Items> [[nodiscard]] Array operator()(const Items&... items) const&;
+  template <std::convertible_to<Index>... Items> [[nodiscard]] Array operator()(const Items&... items) &&;
+  // clang-format on
   /// Like `operator[]`, but each index array or mask selects on its own axis.
   [[nodiscard]] Array oindex(const Key& key) const;
   [[nodiscard]] Array astype(DType dtype) const;
 
-  /// Evaluates into `nbytes()` of plain memory, in C order. If another thread may resize the array,
-  /// ask both of `astype(dtype())`, whose shape is fixed.
+  // NumPy's methods. Each is lazy, and does what the function of its name does.
+  // clang-format off
+  [[nodiscard]] Array sum(const Axes& axis = {}) const { return reduced("sum", axis); }
+  [[nodiscard]] Array prod(const Axes& axis = {}) const { return reduced("prod", axis); }
+  [[nodiscard]] Array min(const Axes& axis = {}) const { return reduced("min", axis); }
+  [[nodiscard]] Array max(const Axes& axis = {}) const { return reduced("max", axis); }
+  [[nodiscard]] Array mean(const Axes& axis = {}) const { return reduced("mean", axis); }
+  [[nodiscard]] Array var(const Axes& axis = {}) const { return reduced("var", axis); }
+  [[nodiscard]] Array std(const Axes& axis = {}) const { return reduced("std", axis); }
+  [[nodiscard]] Array argmin(const Axes& axis = {}) const { return reduced("argmin", axis); }
+  [[nodiscard]] Array argmax(const Axes& axis = {}) const { return reduced("argmax", axis); }
+  [[nodiscard]] Array any(const Axes& axis = {}) const { return reduced("any", axis); }
+  [[nodiscard]] Array all(const Axes& axis = {}) const { return reduced("all", axis); }
+  // These are templates only so that `a.sum({0, 1})` means two axes.
+  template <class = void> [[nodiscard]] Array sum(const ReduceOptions& options) const { return reduced("sum", options); }
+  template <class = void> [[nodiscard]] Array prod(const ReduceOptions& options) const { return reduced("prod", options); }
+  template <class = void> [[nodiscard]] Array min(const ReduceOptions& options) const { return reduced("min", options); }
+  template <class = void> [[nodiscard]] Array max(const ReduceOptions& options) const { return reduced("max", options); }
+  template <class = void> [[nodiscard]] Array mean(const ReduceOptions& options) const { return reduced("mean", options); }
+  template <class = void> [[nodiscard]] Array var(const ReduceOptions& options) const { return reduced("var", options); }
+  template <class = void> [[nodiscard]] Array std(const ReduceOptions& options) const { return reduced("std", options); }
+  template <class = void> [[nodiscard]] Array argmin(const ReduceOptions& options) const { return reduced("argmin", options); }
+  template <class = void> [[nodiscard]] Array argmax(const ReduceOptions& options) const { return reduced("argmax", options); }
+  template <class = void> [[nodiscard]] Array any(const ReduceOptions& options) const { return reduced("any", options); }
+  template <class = void> [[nodiscard]] Array all(const ReduceOptions& options) const { return reduced("all", options); }
+  // clang-format on
+  [[nodiscard]] Array cumsum(std::optional<int> axis = {}) const;
+  [[nodiscard]] Array cumprod(std::optional<int> axis = {}) const;
+  [[nodiscard]] Array argsort(std::optional<int> axis = -1) const;
+  [[nodiscard]] Array clip(const std::optional<Operand>& least,
+                           const std::optional<Operand>& greatest) const;
+  [[nodiscard]] Array round(int decimals = 0) const;
+  [[nodiscard]] Array conj() const;
+  [[nodiscard]] Array dot(const Array& other) const;
+  [[nodiscard]] Array take(const Array& indices, std::optional<int> axis = {}) const;
+  [[nodiscard]] Array repeat(const Operand& repeats, std::optional<int> axis = {}) const;
+  /// Like `ravel`, but an independent value.
+  [[nodiscard]] Array flatten() const;
+  // These give views, and leave this array as it is.
+  [[nodiscard]] Array reshape(const Shape& shape) const;
+  template <std::integral... Extents>
+  [[nodiscard]] Array reshape(Extents... extents) const {
+    return reshape(Shape{static_cast<std::int64_t>(extents)...});
+  }
+  [[nodiscard]] Array transpose(const Axes& axes = {}) const;
+  [[nodiscard]] Array swapaxes(int first, int second) const;
+  [[nodiscard]] Array squeeze(const Axes& axis = {}) const;
+  [[nodiscard]] Array ravel() const;
+
+  /// Evaluates into `destination`, in C order. Throws ValueError unless that has `size()` elements,
+  /// and TypeError if they are of a lower kind than the array's, as integers are for floats.
+  template <ElementSpan Range>
+    requires(!std::is_array_v<std::remove_reference_t<Range>>)
+  void read_into(Range&& destination) const {
+    const std::span values(destination);
+    read_checked(values.data(), values.size(), DType::of<typename decltype(values)::value_type>());
+  }
+  /// The same for the bytes of any dtype. Throws ValueError unless there is room for `nbytes()`,
+  /// and no more.
+  void read_into(std::span<std::byte> destination) const;
+  /// The same with no check. If another thread may resize the array, ask both `nbytes()` and this
+  /// of `astype(dtype())`, whose shape is fixed.
   void read_into(void* destination) const;
   /// The one element. Throws ValueError if there are more or none.
   [[nodiscard]] Scalar item() const;
   template <class T>
   [[nodiscard]] T item() const {
     return item().as<T>();
+  }
+  /// `double(a(0, 1))` and `if (a.max() > 0)` evaluate the one element, as `item` does.
+  template <Element T>
+  explicit operator T() const {
+    return item<T>();
   }
   /// All elements as `T`, in C order.
   template <class T>
@@ -124,6 +222,8 @@ class Array {
   [[nodiscard]] std::vector<std::string> to_strings() const;
   /// Evaluates into a compressed array in memory.
   [[nodiscard]] Array compute(const Layout& layout = {}) const;
+  /// Evaluates into an array in memory, which no later write to this one reaches.
+  [[nodiscard]] Array copy() const;
   /// Evaluates into storage, where the result appears whole or not at all. Returns it, writable.
   Array save(const std::string& path, const SaveOptions& options = {}) const;  // NOLINT(*nodiscard)
   /// The passes that evaluating would run, the bytes each reads and the memory it needs.
@@ -133,7 +233,11 @@ class Array {
   void assign(const Key& key, const Operand& value);
   void assign_oindex(const Key& key, const Operand& value);
   /// `a += x` for `function` "add": a write, unless this is an expression, which stays lazy.
-  void update(const std::string& function, const Operand& value);
+  void update(const std::string& function, const Operand& value) &;
+  /// `a[key] += x`, which reaches `a` as `a[key] = x` does.
+  void update(const std::string& function, const Operand& value) &&;
+  void fill(const Operand& value) &;
+  void fill(const Operand& value) &&;
   /// Elements keep their indices; new ones have the fill value.
   void resize(const Shape& shape);
   void append(const Operand& values, int axis = 0);
@@ -152,8 +256,17 @@ class Array {
  private:
   friend class internal::ArrayState;
   explicit Array(std::shared_ptr<internal::ArrayState> state);
+  Array(std::shared_ptr<internal::ArrayState> state, internal::Subscript&& subscript);
+
+  /// Throws ValueError for a null handle.
+  [[nodiscard]] internal::ArrayState& state() const;
+  [[nodiscard]] Array reduced(std::string_view name, const Axes& axis) const;
+  [[nodiscard]] Array reduced(std::string_view name, const ReduceOptions& options) const;
+  void read_checked(void* destination, std::size_t count, DType dtype) const;
 
   std::shared_ptr<internal::ArrayState> state_;
+  /// Only in the handle that indexing returns. Copies and moves leave it behind.
+  std::unique_ptr<const internal::Subscript> subscript_;
 };
 
 /// An array or a number, wherever either will do.
@@ -203,6 +316,16 @@ class Index {
  private:
   Value value_;
 };
+
+template <std::convertible_to<Index>... Items>
+Array Array::operator()(const Items&... items) const& {
+  return (*this)[Key{Index(items)...}];
+}
+
+template <std::convertible_to<Index>... Items>
+Array Array::operator()(const Items&... items) && {
+  return std::move(*this)[Key{Index(items)...}];
+}
 
 /// Evaluates several arrays into memory, sharing their reads.
 std::vector<Array> compute(const std::vector<Array>& arrays, const Layout& layout = {});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <initializer_list>
 #include <optional>
 #include <utility>
@@ -21,6 +22,18 @@ class Axes {
 
  private:
   std::optional<std::vector<int>> list_;
+};
+
+/// A bool that takes no number. After an `Axes` in a struct of options, it keeps `sum(a, {0, 1})`
+/// from compiling and meaning `{.axis = 0, .keepdims = true}`.
+class Flag {
+ public:
+  template <std::same_as<bool> Bool>
+  constexpr Flag(Bool is_set) : is_set_(is_set) {}
+  constexpr operator bool() const { return is_set_; }
+
+ private:
+  bool is_set_;
 };
 
 }  // namespace chunkwise

@@ -27,6 +27,7 @@
 #include "chunkwise/numerics.hpp"
 #include "chunkwise/order_statistics.hpp"
 #include "chunkwise/pack.hpp"
+#include "chunkwise/printing.hpp"
 #include "chunkwise/pyramid.hpp"
 #include "chunkwise/random.hpp"
 #include "chunkwise/reductions.hpp"

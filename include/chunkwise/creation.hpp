@@ -2,9 +2,12 @@
 
 #include <cstdint>
 #include <functional>
+#include <initializer_list>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "chunkwise/array.hpp"
@@ -27,6 +30,20 @@ struct Buffer {
 /// A live view of `buffer`, with no copy.
 Array wrap(Buffer buffer);
 
+/// A live view of a vector or a span, in C order, which can be written unless that is const. The
+/// memory must outlive all that is made of the view. One extent may be -1.
+template <ElementSpan Range>
+Array wrap(Range&& values, const Shape& shape = {-1}) {
+  const std::span all(values);
+  using Span = decltype(all);
+  Buffer buffer{.data = const_cast<typename Span::value_type*>(all.data()),
+                .dtype = DType::of<typename Span::value_type>(),
+                .shape = {static_cast<std::int64_t>(all.size())},
+                .writable = !std::is_const_v<typename Span::element_type>};
+  buffer.shape = reshape(wrap(buffer), shape).shape();
+  return wrap(std::move(buffer));
+}
+
 /// Values that a callback fetches, such as another library's array.
 struct ForeignArray {
   DType dtype{};
@@ -44,11 +61,30 @@ Array wrap(ForeignArray foreign);
 Array asarray(const Buffer& buffer, std::optional<DType> dtype = {}, const Layout& layout = {});
 
 template <class T>
-Array asarray(const std::vector<T>& values, const Shape& shape, const Layout& layout = {}) {
-  const Buffer flat{.data = const_cast<T*>(values.data()),
-                    .dtype = DType::of<T>(),
-                    .shape = {static_cast<std::int64_t>(values.size())}};
-  return reshape(wrap(flat), shape).compute(layout);
+Array asarray(const std::vector<T>& values, const Shape& shape = {-1}, const Layout& layout = {}) {
+  return wrap(values, shape).compute(layout);
+}
+
+// Values that are written out: `asarray({{1.0, 2.0}, {3.0, 4.0}})`. Rows of different lengths throw
+// ValueError.
+
+template <Element T>
+Array asarray(std::initializer_list<T> values) {
+  return wrap(std::span(values.begin(), values.size())).compute();
+}
+
+template <Element T>
+Array asarray(std::initializer_list<std::initializer_list<T>> rows) {
+  std::vector<Array> parts;
+  for (const auto& row : rows) parts.push_back(asarray(row));
+  return stack(parts).compute();
+}
+
+template <Element T>
+Array asarray(std::initializer_list<std::initializer_list<std::initializer_list<T>>> planes) {
+  std::vector<Array> parts;
+  for (const auto& plane : planes) parts.push_back(asarray(plane));
+  return stack(parts).compute();
 }
 
 // Generators are lazy and take no memory.

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "chunkwise/array.hpp"
@@ -139,13 +140,37 @@ template <class X, class Y> requires EitherIsArray<X, Y> Array operator<(const X
 template <class X, class Y> requires EitherIsArray<X, Y> Array operator<=(const X& x, const Y& y) { return less_equal(x, y); }
 template <class X, class Y> requires EitherIsArray<X, Y> Array operator>(const X& x, const Y& y) { return greater(x, y); }
 template <class X, class Y> requires EitherIsArray<X, Y> Array operator>=(const X& x, const Y& y) { return greater_equal(x, y); }
+// These act on each element, so both sides of && and || are always worked out.
+template <class X, class Y> requires EitherIsArray<X, Y> Array operator&&(const X& x, const Y& y) { return logical_and(x, y); }
+template <class X, class Y> requires EitherIsArray<X, Y> Array operator||(const X& x, const Y& y) { return logical_or(x, y); }
+inline Array operator!(const Array& x) { return logical_not(x); }
+
 inline Array operator-(const Array& x) { return negative(x); }
 inline Array operator+(const Array& x) { return positive(x); }
 inline Array operator~(const Array& x) { return bitwise_invert(x); }
+
 inline Array& operator+=(Array& x, const Operand& y) { x.update("add", y); return x; }
 inline Array& operator-=(Array& x, const Operand& y) { x.update("subtract", y); return x; }
 inline Array& operator*=(Array& x, const Operand& y) { x.update("multiply", y); return x; }
 inline Array& operator/=(Array& x, const Operand& y) { x.update("divide", y); return x; }
+inline Array& operator%=(Array& x, const Operand& y) { x.update("remainder", y); return x; }
+inline Array& operator&=(Array& x, const Operand& y) { x.update("bitwise_and", y); return x; }
+inline Array& operator|=(Array& x, const Operand& y) { x.update("bitwise_or", y); return x; }
+inline Array& operator^=(Array& x, const Operand& y) { x.update("bitwise_xor", y); return x; }
+inline Array& operator<<=(Array& x, const Operand& y) { x.update("bitwise_left_shift", y); return x; }
+inline Array& operator>>=(Array& x, const Operand& y) { x.update("bitwise_right_shift", y); return x; }
+
+// `a[key] += y` writes to `a`. These give nothing, since `x` may hold the values from before.
+inline void operator+=(Array&& x, const Operand& y) { std::move(x).update("add", y); }
+inline void operator-=(Array&& x, const Operand& y) { std::move(x).update("subtract", y); }
+inline void operator*=(Array&& x, const Operand& y) { std::move(x).update("multiply", y); }
+inline void operator/=(Array&& x, const Operand& y) { std::move(x).update("divide", y); }
+inline void operator%=(Array&& x, const Operand& y) { std::move(x).update("remainder", y); }
+inline void operator&=(Array&& x, const Operand& y) { std::move(x).update("bitwise_and", y); }
+inline void operator|=(Array&& x, const Operand& y) { std::move(x).update("bitwise_or", y); }
+inline void operator^=(Array&& x, const Operand& y) { std::move(x).update("bitwise_xor", y); }
+inline void operator<<=(Array&& x, const Operand& y) { std::move(x).update("bitwise_left_shift", y); }
+inline void operator>>=(Array&& x, const Operand& y) { std::move(x).update("bitwise_right_shift", y); }
 // clang-format on
 
 }  // namespace chunkwise

@@ -16,6 +16,7 @@ namespace chunkwise {
 
 /// Without `axes`, reverses them.
 Array permute_dims(const Array& a, const Axes& axes = {});
+inline Array transpose(const Array& a, const Axes& axes = {}) { return permute_dims(a, axes); }
 Array matrix_transpose(const Array& a);
 Array swapaxes(const Array& a, int first, int second);
 Array moveaxis(const Array& a, const std::vector<int>& source, const std::vector<int>& destination);

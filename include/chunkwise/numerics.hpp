@@ -46,6 +46,10 @@ struct ClosenessOptions {
 
 /// Whether each element of `a` is within `atol + rtol * abs(b)` of that of `b`.
 Array isclose(const Operand& a, const Operand& b, const ClosenessOptions& options = {});
+/// Whether all are, which is evaluated at once.
+bool allclose(const Operand& a, const Operand& b, const ClosenessOptions& options = {});
+/// Whether the two have the same shape and equal elements, which is evaluated at once.
+bool array_equal(const Array& a, const Array& b, bool equal_nan = false);
 
 /// The weights of an average sum to zero.
 class ZeroDivisionError : public Error {

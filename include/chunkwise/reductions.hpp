@@ -14,7 +14,7 @@ namespace chunkwise {
 
 struct ReduceOptions {
   Axes axis{};
-  bool keepdims = false;
+  Flag keepdims = false;
   /// The result's type, for sums, products and moments.
   std::optional<DType> dtype{};
   /// NumPy's `ddof`, for variances and standard deviations.
@@ -64,7 +64,7 @@ Array ptp(const Array& a, const ReduceOptions& options = {});
 
 struct QuantileOptions {
   Axes axis{};
-  bool keepdims = false;
+  Flag keepdims = false;
   /// "linear", "lower", "higher", "nearest" or "midpoint".
   std::string method = "linear";
 };

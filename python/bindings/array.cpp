@@ -27,7 +27,7 @@ void bind_array(nb::module_& module) {
   module.def("set_dims", &Array::set_dims, kWithoutGil);
   module.def("set_attrs", &Array::set_attrs, kWithoutGil);
 
-  module.def("select", &Array::operator[], kWithoutGil);
+  module.def("select", [](const Array& a, const cw::Key& key) { return a[key]; }, kWithoutGil);
   module.def("oindex", &Array::oindex, kWithoutGil);
   module.def("astype", &Array::astype, kWithoutGil);
   module.def("item", [](const Array& a) { return a.item(); }, kWithoutGil);
@@ -36,7 +36,12 @@ void bind_array(nb::module_& module) {
 
   module.def("assign", &Array::assign, kWithoutGil);
   module.def("assign_oindex", &Array::assign_oindex, kWithoutGil);
-  module.def("update", &Array::update, kWithoutGil);
+  module.def(
+      "update",
+      [](Array& a, const std::string& function, const cw::Operand& value) {
+        a.update(function, value);
+      },
+      kWithoutGil);
   module.def("resize", &Array::resize, kWithoutGil);
   module.def("append", &Array::append, kWithoutGil);
   module.def("insert", &Array::insert, kWithoutGil);

@@ -60,13 +60,13 @@ NodePtr changed_by(const std::function<void(const Window&, void*)>& change, cons
 }  // namespace
 
 std::int64_t Array::block_count() const {
-  const NodePtr node = state_->node();
-  return product(grid_shape(node->shape(), blocks_of(*state_, *node).block));
+  const NodePtr node = state().node();
+  return product(grid_shape(node->shape(), blocks_of(state(), *node).block));
 }
 
 Window Array::block_window(std::int64_t number) const {
-  const NodePtr node = state_->node();
-  const Target::Blocks blocks = blocks_of(*state_, *node);
+  const NodePtr node = state().node();
+  const Target::Blocks blocks = blocks_of(state(), *node);
   const Coords per_chunk = grid_shape(blocks.chunk, blocks.block);
   // The box of blocks that holds the wanted one narrows, axis by axis, to its chunk.
   Box box{Coords(node->rank(), 0), grid_shape(node->shape(), blocks.block)};
@@ -83,20 +83,20 @@ Window Array::block_window(std::int64_t number) const {
 }
 
 void Array::for_each_block(const std::function<void(const Window&, const void*)>& visit) const {
-  const NodePtr node = state_->node();
-  visit_in_order(node, blocks_of(*state_, *node),
+  const NodePtr node = state().node();
+  visit_in_order(node, blocks_of(state(), *node),
                  [&](const Box& box, std::byte* values) { visit(window_of(box, *node), values); });
 }
 
 void Array::update_blocks(const std::function<void(const Window&, void*)>& change) {
-  const auto lock = state_->lock_for_writing();
-  const NodePtr node = state_->node();
+  const auto lock = state().lock_for_writing();
+  const NodePtr node = state().node();
   if (node->size() == 0) return;
   const StringScope strings;
   const IndexMap selection =
-      state_->to_contents({IndexMap::identity(node->shape()), node}).selection;
-  state_->contents().update(selection, [&] {
-    return reshaped(changed_by(change, node, blocks_of(*state_, *node)), selection.shape);
+      state().to_contents({IndexMap::identity(node->shape()), node}).selection;
+  state().contents().update(selection, [&] {
+    return reshaped(changed_by(change, node, blocks_of(state(), *node)), selection.shape);
   });
 }
 

@@ -39,6 +39,8 @@ class Contents {
   [[nodiscard]] StoredArray* stored() const { return stored_.get(); }
   [[nodiscard]] std::optional<CfDecoding> decoding() const;
   [[nodiscard]] bool is_expression() const { return !wrapped_ && !blocks(); }
+  /// False for a file and for what is wrapped, whose values outlive this object.
+  [[nodiscard]] bool is_in_own_memory() const { return !wrapped_ && !stored_; }
   /// What a copy should have as its fill value.
   [[nodiscard]] Scalar fill_value() const;
 

@@ -63,7 +63,7 @@ Array Group::create(const std::string& name, const Shape& shape, DType dtype,
 
 Group Group::create_group(const std::string& name, const GroupOptions& options) {
   check_can_add(*this, name);
-  return create_empty_group(path(), name, options, state_->decode);
+  return create_empty_group(path(), name, options, GroupState::of(*this).decode);
 }
 
 void Group::set(const std::string& name, const Array& array) {

@@ -71,34 +71,37 @@ Group GroupState::present(std::shared_ptr<const JoinedMembers> joined) {
 
 Group::Group(std::shared_ptr<GroupState> state) : state_(std::move(state)) {}
 
-std::string Group::path() const { return state_->stored->path(); }
+std::string Group::path() const { return GroupState::of(*this).stored->path(); }
 
 std::vector<std::string> Group::names() const {
-  return state_->joined ? state_->joined->names() : state_->stored->names();
+  return GroupState::of(*this).joined ? GroupState::of(*this).joined->names()
+                                      : GroupState::of(*this).stored->names();
 }
 
 std::string Group::attrs() const {
-  return state_->joined ? state_->joined->attrs() : state_->stored->attrs();
+  return GroupState::of(*this).joined ? GroupState::of(*this).joined->attrs()
+                                      : GroupState::of(*this).stored->attrs();
 }
 
 void Group::set_attrs(const std::string& json) {
-  state_->stored->set_attrs(Attrs::parse(json).text());
+  GroupState::of(*this).stored->set_attrs(Attrs::parse(json).text());
 }
 
 bool Group::contains(const std::string& name) const {
   try {
-    return state_->joined ? state_->joined->contains(name)
-                          : state_->stored->member(name).has_value();
+    return GroupState::of(*this).joined ? GroupState::of(*this).joined->contains(name)
+                                        : GroupState::of(*this).stored->member(name).has_value();
   } catch (const DataError&) {
     return true;  // It is there, though it cannot be opened.
   }
 }
 
 Group::Member Group::member(const std::string& name) const {
-  if (state_->joined) {
-    if (state_->joined->contains(name)) return state_->joined->member(name);
-  } else if (const std::optional<StoredNode> node = state_->stored->member(name)) {
-    return GroupState::present(*node, state_->decode, state_->missing);
+  if (GroupState::of(*this).joined) {
+    if (GroupState::of(*this).joined->contains(name))
+      return GroupState::of(*this).joined->member(name);
+  } else if (const std::optional<StoredNode> node = GroupState::of(*this).stored->member(name)) {
+    return GroupState::present(*node, GroupState::of(*this).decode, GroupState::of(*this).missing);
   }
   fail<KeyError>("{} has no member '{}'{}", path(), name, members_text(*this));
 }
@@ -109,7 +112,7 @@ Group Group::group(const std::string& name) const { return expect_group(member(n
 
 void Group::erase(const std::string& name) {
   if (!contains(name)) fail<KeyError>("{} has no member '{}'", path(), name);
-  state_->stored->erase(name);
+  GroupState::of(*this).stored->erase(name);
 }
 
 }  // namespace chunkwise

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "chunkwise/bytes.hpp"
+#include "chunkwise/error.hpp"
 #include "chunkwise/storage.hpp"
 #include "format/stored.hpp"
 
@@ -27,7 +28,10 @@ class JoinedMembers {
 /// What a Group handle points at.
 class GroupState {
  public:
-  static const GroupState& of(const Group& group) { return *group.state_; }
+  static const GroupState& of(const Group& group) {
+    if (!group.state_) throw ValueError("this Group is empty: it was moved from");
+    return *group.state_;
+  }
 
   /// The handle for a stored array or group. `decode` applies the CF attributes of arrays.
   static Group::Member present(const StoredNode& node, bool decode,

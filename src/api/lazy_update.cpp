@@ -64,10 +64,8 @@ const IndexMap* slice_of(const ArrayState& state) {
 /// no file and no wrapped memory, and it is all of them or a slice.
 bool can_change_contents(const Array& array) {
   const ArrayState& state = ArrayState::of(array);
-  const Contents& contents = state.contents();
-  const bool is_own = contents.is_expression() || (contents.blocks() && !contents.stored());
-  return is_own && !state.is_read_only() && (!state.is_view() || slice_of(state) != nullptr) &&
-         array.size() != 0;
+  return state.contents().is_in_own_memory() && !state.is_read_only() &&
+         (!state.is_view() || slice_of(state) != nullptr) && array.size() != 0;
 }
 
 }  // namespace

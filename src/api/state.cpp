@@ -42,6 +42,20 @@ Array ArrayState::whole(std::shared_ptr<Contents> contents, Dims dims, Attrs att
   return Array(std::move(state));
 }
 
+Array ArrayState::subscripted(const Array& part, const Array& array, Key key, bool is_outer) {
+  if (of(part).is_view()) return part;
+  return {part.state_, {array.state_, std::move(key), is_outer}};
+}
+
+bool ArrayState::is_unseen(const Array& temporary) {
+  if (temporary.subscript_ && temporary.subscript_->whole.expired()) return true;
+  const std::shared_ptr<Contents>& contents = of(temporary).contents_;
+  return contents->is_in_own_memory() && contents.use_count() == 1 &&
+         temporary.state_.use_count() == 1;
+}
+
+Array ArrayState::unseen(const Array& part) { return {part.state_, Subscript{}}; }
+
 Array ArrayState::view(const ViewStep& step, Dims dims, bool read_only) const {
   const auto* map = std::get_if<IndexMap>(&step);
   const auto* derivation = std::get_if<Derivation>(&step);

@@ -14,6 +14,14 @@
 
 namespace chunkwise::internal {
 
+/// How a handle came of indexing, so that `a[key] = x` can write to `a` where that is no view.
+struct Subscript {
+  /// Expired if nothing could see a write.
+  std::weak_ptr<ArrayState> whole;
+  Key key;
+  bool is_outer = false;
+};
+
 /// What an Array handle points at: shared contents, and the way it looks at them.
 class ArrayState {
  public:
@@ -25,8 +33,17 @@ class ArrayState {
   /// A selection, a new shape or a derivation.
   using ViewStep = std::variant<IndexMap, Coords, Derivation>;
 
-  static ArrayState& of(const Array& array) { return *array.state_; }
+  static ArrayState& of(const Array& array) { return array.state(); }
   static Array whole(std::shared_ptr<Contents> contents, Dims dims = {}, Attrs attrs = {});
+
+  /// A handle of `part` that remembers that it is `array[key]`. A view needs no such memory.
+  static Array subscripted(const Array& part, const Array& array, Key key, bool is_outer);
+  /// The array that a write to `subscript` changes. Null if there is none.
+  static Array whole_of(const Subscript& subscript) { return Array(subscript.whole.lock()); }
+  /// Whether `temporary` is the only way to see its values, so that a write to it would be lost.
+  static bool is_unseen(const Array& temporary);
+  /// A handle of `part` that remembers that it was selected from such an array.
+  static Array unseen(const Array& part);
 
   /// A view that shares the contents and starts with the same attributes.
   [[nodiscard]] Array view(const ViewStep& step, Dims dims, bool read_only = false) const;

@@ -17,10 +17,6 @@ cw::Array counting(const cw::Shape& shape, const cw::Layout& layout = {}) {
   return cw::asarray(values, shape, layout);
 }
 
-// `a[key] = x` would only rebind a temporary handle.
-static_assert(!std::is_assignable_v<cw::Array, cw::Array>);
-static_assert(std::is_assignable_v<cw::Array&, cw::Array>);
-
 TEST(Api, OperatorsFollowPython) {
   const cw::Array a = cw::asarray<std::int64_t>({-135, 7}, {2});
   EXPECT_THAT((a % 360).to_vector<int>(), ElementsAre(225, 7));

@@ -66,12 +66,31 @@ def test_no_example_is_passed_over():
     for page in PAGES:
         for indent, language in re.findall(r"^( *)```(\w+)", page.read_text(), re.MULTILINE):
             runs = not indent and language in ("python", "sh")
+            runs |= not indent and (page.name, language) == ("cpp.md", "cpp")
             assert runs or language == "text" or (page.name, language) in BUILT_ELSEWHERE, page
 
 
 @pytest.mark.parametrize("block", ["python\nassert False", "sh\nfalse | cat\ntrue"])
 def test_a_broken_example_fails(block):
     run_python(as_program(f"Text\n\n```{block}\n```\n"), status=1)
+
+
+def test_the_examples_of_the_cpp_page_print_what_it_shows(era, tmp_path):
+    page = (ROOT / "docs/cpp.md").read_text()
+    examples = re.findall(
+        r"^```cpp\n(.*?)^```\n\n```text\n([^`]*)```", page, re.MULTILINE | re.DOTALL
+    )
+    assert len(examples) == page.count("```cpp") > 1
+    (first, *bodies), outputs = zip(*examples)
+    # One program runs them all, since each compilation takes seconds.
+    steps = "".join(f"{{\n{body}}}\nstd::cout.copyfmt(std::ios(nullptr));\n" for body in bodies)
+    program = first.replace("int main()", "void first()") + f"int main() {{\nfirst();\n{steps}}}\n"
+    (tmp_path / "page.cpp").write_text(program)
+    library = BUILD / "src"
+    flags = ["-std=c++20", "-Wall", "-Wextra", "-Werror", f"-I{ROOT / 'include'}"]
+    linking = [f"-L{library}", f"-Wl,-rpath,{library}", "-lchunkwise"]
+    run(["g++", *flags, "page.cpp", *linking, "-o", "page"], cwd=tmp_path)
+    assert run([tmp_path / "page"], cwd=tmp_path).stdout == "".join(outputs)
 
 
 def test_the_cpp_example(era, tmp_path):

@@ -4,6 +4,7 @@
 
 #include "api/state.hpp"
 #include "base/fail.hpp"
+#include "chunkwise/elementwise.hpp"
 #include "chunkwise/numerics.hpp"
 #include "graph/formulas.hpp"
 #include "ops/definition.hpp"
@@ -46,6 +47,18 @@ Array isclose(const Operand& a, const Operand& b, const ClosenessOptions& option
   Term close = ((bound >= distance) & of("isfinite", exact)) | equals(x, y);
   if (options.equal_nan) close = close | (of("isnan", x) & of("isnan", y));
   return result_of(close.node(), {a, b, options.rtol, options.atol});
+}
+
+bool allclose(const Operand& a, const Operand& b, const ClosenessOptions& options) {
+  return isclose(a, b, options).all().item<bool>();
+}
+
+bool array_equal(const Array& a, const Array& b, bool equal_nan) {
+  if (a.shape() != b.shape()) return false;
+  // Only NaN and NaT differ from themselves.
+  return (equal_nan ? a == b || (a != a && b != b) : a == b)
+      .all()
+      .item<bool>();  // NOLINT(misc-redundant-expression)
 }
 
 }  // namespace chunkwise

@@ -129,32 +129,32 @@ std::vector<std::int64_t> insertion_points(const Index& before, std::int64_t ext
 }  // namespace
 
 void Array::assign(const Key& key, const Operand& value) {
-  const auto lock = state_->lock_for_writing();
-  const NodePtr node = state_->node();
+  const auto lock = state().lock_for_writing();
+  const NodePtr node = state().node();
   Key evaluated = key;
   const bool has_one_value = term_of(value).node()->rank() == 0;
   std::optional<CountedMask> mask;
-  if (takes_mask(state_->contents(), has_one_value)) mask = large_mask(evaluated, node->shape());
+  if (takes_mask(state().contents(), has_one_value)) mask = large_mask(evaluated, node->shape());
   if (mask) {
     const Coords& shape = node->shape();
     const std::int64_t count = mask->totals.back();
     const NodePtr values =
         has_one_value ? constant(make_array(converted(value, node->dtype())).item())
                       : reshaped(spread(fitted(value, node->dtype(), {count}), *mask), shape);
-    state_->contents().assign(state_->to_contents(
+    state().contents().assign(state().to_contents(
         {IndexMap::identity(shape), values, reshaped(load(mask->flags), shape), count}));
     return;
   }
-  write(*state_, resolve_key(evaluated, node->shape()), value);
+  write(state(), resolve_key(evaluated, node->shape()), value);
 }
 
 void Array::assign_oindex(const Key& key, const Operand& value) {
-  const auto lock = state_->lock_for_writing();
-  write(*state_, resolve_outer_key(key, state_->node()->shape()), value);
+  const auto lock = state().lock_for_writing();
+  write(state(), resolve_outer_key(key, state().node()->shape()), value);
 }
 
-void Array::update(const std::string& function, const Operand& value) {
-  const auto lock = state_->lock_for_writing();
+void Array::update(const std::string& function, const Operand& value) & {
+  const auto lock = state().lock_for_writing();
   const Array result = elementwise(function, {*this, value});
   if (!can_cast_same_kind(result.dtype(), dtype())) {
     fail<TypeError>("cannot cast the result of {} from {} to {} in place", function,
@@ -164,26 +164,28 @@ void Array::update(const std::string& function, const Operand& value) {
     fail<ValueError>("an array of shape {} cannot hold the result of shape {} in place",
                      to_string(Coords(shape())), to_string(Coords(result.shape())));
   }
-  if (!state_->is_view() && state_->contents().is_expression()) {
-    state_->contents().redefine(cast(node_of(result), dtype()));
+  if (!state().is_view() && state().contents().is_expression()) {
+    state().contents().redefine(cast(node_of(result), dtype()));
   } else {
     assign({ellipsis}, result);
   }
 }
 
+void Array::fill(const Operand& value) & { assign({ellipsis}, value); }
+
 void Array::resize(const Shape& shape) {
-  const auto lock = lock_to_resize(*state_);
+  const auto lock = lock_to_resize(state());
   check_shape(shape, dtype());
   if (std::ssize(shape) != ndim()) {
     fail<ValueError>("cannot resize an array of {} axes to shape {}", ndim(),
                      to_string(Coords(shape)));
   }
-  if (shape != this->shape()) state_->contents().resize(shape, {});
+  if (shape != this->shape()) state().contents().resize(shape, {});
 }
 
 void Array::append(const Operand& values, int axis) {
-  const auto lock = lock_to_resize(*state_);
-  const NodePtr node = state_->node();
+  const auto lock = lock_to_resize(state());
+  const NodePtr node = state().node();
   axis = normalize_axis(axis, node->rank());
   const NodePtr added = as_slices(values, *node, axis);
   const Coords shape = concatenate({node, added}, axis)->shape();
@@ -192,12 +194,12 @@ void Array::append(const Operand& values, int axis) {
     assignment = {IndexMap::along(shape, axis, Run{node->shape()[axis], 1, added->shape()[axis]}),
                   added};
   }
-  if (shape != node->shape()) state_->contents().resize(shape, assignment);
+  if (shape != node->shape()) state().contents().resize(shape, assignment);
 }
 
 void Array::insert(const Index& before, const Operand& values, int axis) {
-  const auto lock = lock_to_resize(*state_);
-  const NodePtr node = state_->node();
+  const auto lock = lock_to_resize(state());
+  const NodePtr node = state().node();
   axis = normalize_axis(axis, node->rank());
   const std::int64_t extent = node->shape()[axis];
   const std::vector<std::int64_t> points = insertion_points(before, extent, axis);
@@ -224,12 +226,12 @@ void Array::insert(const Index& before, const Operand& values, int axis) {
   positions.add({done, 1, extent - done});
   const NodePtr joined = concatenate({node, added}, axis);
   if (joined->shape() == node->shape()) return;
-  state_->contents().replace(view_along(joined, axis, positions.build()));
+  state().contents().replace(view_along(joined, axis, positions.build()));
 }
 
 void Array::erase(const Index& which, int axis) {
-  const auto lock = lock_to_resize(*state_);
-  const NodePtr node = state_->node();
+  const auto lock = lock_to_resize(state());
+  const NodePtr node = state().node();
   axis = normalize_axis(axis, node->rank());
   const std::int64_t extent = node->shape()[axis];
   const IndexList named = positions_named(which, extent);
@@ -254,7 +256,7 @@ void Array::erase(const Index& which, int axis) {
   if (kept == IndexList(Run{0, 1, kept.size()})) {
     resize(selection.shape.to_shape());
   } else {
-    state_->contents().replace(view(node, selection));
+    state().contents().replace(view(node, selection));
   }
 }
 

@@ -87,20 +87,32 @@ std::optional<Array> looked_up(const Array& table, const Key& key) {
                     typed_attrs(table));
 }
 
+/// `array[key]`. A large mask in `key` is replaced by its values.
+Array part_of(const Array& array, Key& key) {
+  if (std::optional<Array> values = looked_up(array, key)) return std::move(*values);
+  const ArrayState& state = ArrayState::of(array);
+  if (const auto mask = large_mask(key, state.shape())) {
+    return make_array(masked(reshaped(state.node(), {array.size()}), *mask),
+                      array.ndim() == 1 ? array.dims() : Dims(), state.attrs());
+  }
+  return selected(state, resolve_key(key, state.shape()));
+}
+
 }  // namespace
 
-Array Array::operator[](const Key& key) const {
-  if (std::optional<Array> values = looked_up(*this, key)) return std::move(*values);
+Array Array::operator[](const Key& key) const& {
   Key evaluated = key;
-  if (const auto mask = large_mask(evaluated, state_->shape())) {
-    return make_array(masked(reshaped(state_->node(), {size()}), *mask),
-                      ndim() == 1 ? dims() : Dims(), state_->attrs());
-  }
-  return selected(*state_, resolve_key(evaluated, state_->shape()));
+  const Array part = part_of(*this, evaluated);
+  return ArrayState::subscripted(part, *this, std::move(evaluated), /*is_outer=*/false);
+}
+
+Array Array::operator[](const Key& key) && {
+  return ArrayState::is_unseen(*this) ? ArrayState::unseen((*this)[key]) : (*this)[key];
 }
 
 Array Array::oindex(const Key& key) const {
-  return selected(*state_, resolve_outer_key(key, state_->shape()));
+  const Array part = selected(state(), resolve_outer_key(key, state().shape()));
+  return ArrayState::subscripted(part, *this, key, /*is_outer=*/true);
 }
 
 }  // namespace chunkwise

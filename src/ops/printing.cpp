@@ -1,11 +1,14 @@
-#include "values.hpp"
+#include "chunkwise/printing.hpp"
 
 #include <algorithm>
+#include <complex>
+#include <sstream>
 #include <vector>
 
+#include "base/coords.hpp"
 #include "chunkwise/creation.hpp"
 
-namespace cli {
+namespace chunkwise {
 
 namespace {
 
@@ -23,8 +26,8 @@ struct ShownAxis {
   [[nodiscard]] bool has_gap() const { return head + tail < extent; }
 };
 
-std::vector<ShownAxis> choose_shown(const cw::Array& array) {
-  const cw::Shape shape = array.shape();
+std::vector<ShownAxis> choose_shown(const Array& array) {
+  const Shape shape = array.shape();
   const bool summarise = array.size() > kMostShownWhole;
   std::vector<ShownAxis> axes(shape.size());
   std::int64_t count = 1;
@@ -39,16 +42,16 @@ std::vector<ShownAxis> choose_shown(const cw::Array& array) {
   return axes;
 }
 
-cw::Index to_index(const ShownAxis& axis) {
-  if (axis.tail == 0) return cw::Slice{0, axis.head};
+Index to_index(const ShownAxis& axis) {
+  if (axis.tail == 0) return Slice{0, axis.head};
   std::vector<std::int64_t> positions;
   for (std::int64_t i = 0; i < axis.head; ++i) positions.push_back(i);
   for (std::int64_t i = axis.extent - axis.tail; i < axis.extent; ++i) positions.push_back(i);
-  return cw::asarray(positions, {axis.head + axis.tail});
+  return asarray(positions, {axis.head + axis.tail});
 }
 
 /// In quotes, with escapes for what would break the layout or drive the terminal.
-std::string quoted(const std::string& text, bool is_utf8) {
+std::string in_quotes(const std::string& text, bool is_utf8) {
   constexpr std::string_view kDigits = "0123456789abcdef";
   std::string shown = "'";
   for (const unsigned char byte : text) {
@@ -62,15 +65,43 @@ std::string quoted(const std::string& text, bool is_utf8) {
   return shown + "'";
 }
 
-std::vector<std::string> evaluate_cells(const cw::Array& array,
-                                        const std::vector<ShownAxis>& axes) {
-  cw::Key key;
+/// An element as Python spells it, from the text that `Scalar::to_string` gives.
+std::string as_in_python(const std::string& text, DType dtype) {
+  if (dtype.is_bool()) return text == "true" ? "True" : "False";
+  if (!dtype.is_number()) return in_quotes(text, dtype.kind() != DType::Kind::Bytes);
+  if (text == "-nan") return "nan";
+  const bool looks_whole = text.find_first_not_of("-0123456789") == std::string::npos;
+  return dtype.is_float() && looks_whole ? text + ".0" : text;
+}
+
+/// Floats or complex numbers, as a stream with the settings of `format` writes them.
+std::vector<std::string> as_in_stream(const Array& numbers, const std::ios_base& format) {
+  std::ostringstream out;
+  out.imbue(std::locale::classic());
+  out.precision(format.precision());
+  std::vector<std::string> cells;
+  for (const std::complex<double> number : numbers.to_vector<std::complex<double>>()) {
+    out.str("");
+    out.flags(format.flags());
+    out << number.real();
+    if (numbers.dtype().is_complex()) out << std::showpos << number.imag() << 'j';
+    cells.push_back(out.str());
+  }
+  return cells;
+}
+
+std::vector<std::string> evaluate_cells(const Array& array, const std::vector<ShownAxis>& axes,
+                                        const std::ios_base* format) {
+  Key key;
   for (const ShownAxis& axis : axes) key.push_back(to_index(axis));
-  const cw::Array shown = array.oindex(key);
-  std::vector<std::string> cells = shown.to_strings();
+  const Array shown = array.oindex(key);
+  const DType dtype = shown.dtype();
+  const bool follows_stream = format != nullptr && (dtype.is_float() || dtype.is_complex());
+  std::vector<std::string> cells =
+      follows_stream ? as_in_stream(shown, *format) : shown.to_strings();
   std::size_t width = 0;
   for (std::string& cell : cells) {
-    cell = as_in_python(cell, shown.dtype());
+    cell = as_in_python(cell, dtype);
     width = std::max(width, cell.size());
   }
   for (std::string& cell : cells) cell.insert(0, width - cell.size(), ' ');
@@ -107,24 +138,29 @@ void append_axis(std::string& text, const std::vector<ShownAxis>& axes, std::siz
   text += ']';
 }
 
-}  // namespace
-
-std::string as_in_python(const std::string& text, cw::DType dtype) {
-  if (dtype.is_bool()) return text == "true" ? "True" : "False";
-  if (!dtype.is_number()) return quoted(text, dtype.kind() != cw::DType::Kind::Bytes);
-  if (text == "-nan") return "nan";
-  const bool looks_whole = text.find_first_not_of("-0123456789") == std::string::npos;
-  return dtype.is_float() && looks_whole ? text + ".0" : text;
-}
-
-std::string format_values(const cw::Array& array) {
+std::string laid_out(const Array& array, const std::ios_base* format) {
   if (array.size() == 0) return "[]";
   const std::vector<ShownAxis> axes = choose_shown(array);
-  const std::vector<std::string> cells = evaluate_cells(array, axes);
+  const std::vector<std::string> cells = evaluate_cells(array, axes, format);
   std::string text;
   const std::string* next = cells.data();
   append_axis(text, axes, 0, next);
   return text;
 }
 
-}  // namespace cli
+}  // namespace
+
+std::string to_string(const Array& array) { return laid_out(array, nullptr); }
+
+std::string to_string(const Array& array, const std::ios_base& format) {
+  return laid_out(array, &format);
+}
+
+std::string to_string(const Scalar& scalar) {
+  const std::string text = scalar.to_string();
+  return scalar.dtype().is_number() ? as_in_python(text, scalar.dtype()) : text;
+}
+
+std::string to_string(const Shape& shape) { return internal::to_string(internal::Coords(shape)); }
+
+}  // namespace chunkwise
