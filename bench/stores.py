@@ -39,6 +39,7 @@ def icechunk(settings: Settings) -> None:
     import icechunk
     import xarray as xr
     from zarr.codecs.numcodecs import PCodec
+    from zarr.storage import WrapperStore
 
     icechunk.set_logs_filter("error")
     dask.config.set(scheduler="threads", num_workers=settings.threads)
@@ -55,10 +56,13 @@ def icechunk(settings: Settings) -> None:
     dataset.to_zarr(session.store, encoding=encodings, consolidated=False)
     session.commit("a year")
 
-    def mean(name: str, **options: Any) -> Values:
+    def mean(name: str, is_wrapped: bool = False, **options: Any) -> Values:
         # A new handle has no chunk or manifest in its caches.
         store = icechunk.Repository.open(storage).readonly_session("main").store
-        opened = xr.open_dataset(store, consolidated=False, **options)
+        # Through a wrapper Icechunk reads every byte for us too, as it does from a cloud.
+        opened = xr.open_dataset(
+            WrapperStore(store) if is_wrapped else store, consolidated=False, **options
+        )
         return np.asarray(opened[name].mean("time").values)
 
     is_right = matches(values.mean(axis=0, dtype=np.float64), 1e-6)
@@ -73,8 +77,12 @@ def icechunk(settings: Settings) -> None:
         )
         for name in encodings
     ]
+    if "zstd" in encodings:
+        wrapped = partial(mean, "zstd", is_wrapped=True, engine="chunkwise")
+        rows.append(Row("zstd, wrapped", {**rows[0].contenders, OURS: wrapped}, is_right))
     ratios = race(f"Icechunk on a disk: the mean over time of float32 {_SHAPE}", rows, settings)
     report("with the default codec", ratios.get("zstd"), least=2)
+    report("with Icechunk reading the files for both", ratios.get("zstd, wrapped"))
     report("with pcodec, which both decode with one library", ratios.get("pcodec"))
 
 

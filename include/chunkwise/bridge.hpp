@@ -25,17 +25,27 @@ struct HeldBytes {
   std::shared_ptr<const void> owner;
 };
 
+/// A range of a local file that never changes.
+struct FilePart {
+  std::string path;
+  std::uint64_t offset;
+  std::uint64_t size;
+};
+
 /// Bytes under keys such as "u/c/0/1". Up to 64 threads call it at once. What it throws reaches the
 /// engine's caller as it is.
 class BridgedStore {
  public:
   struct Traits {
-    /// The same text for all objects that lead to the same keys.
+    /// The same text for all objects that are known to lead to the same keys: a local path, or a
+    /// URL. If only its client knows where a URL leads, a word for that and a space come first.
     std::string identity;
     bool writes = false;
     bool lists = false;
     /// Whether it is a database of Zarr v3 nodes that takes no other keys, as Icechunk is.
     bool holds_only_nodes = false;
+    /// Whether it is worth asking for a `file_part`.
+    bool has_file_parts = false;
   };
 
   virtual ~BridgedStore() = default;
@@ -48,6 +58,8 @@ class BridgedStore {
                                                      std::optional<std::int64_t> stop) const = 0;
   /// Zero if the key is absent, or if telling would cost as much as getting the value.
   [[nodiscard]] virtual std::uint64_t size(const std::string& key) const = 0;
+  /// Where the engine can read the value by itself. If this is empty, it calls `get`.
+  [[nodiscard]] virtual std::optional<FilePart> file_part(const std::string& key) const = 0;
 
   /// The next parts of the keys below `prefix`. The prefix "" is the root.
   [[nodiscard]] virtual std::vector<std::string> names(const std::string& prefix) const = 0;

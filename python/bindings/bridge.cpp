@@ -28,7 +28,8 @@ class PythonStore final : public cw::BridgedStore {
       : adapter_(share<nb::object>(adapter)),
         traits_{nb::cast<std::string>(adapter.attr("identity")),
                 nb::cast<bool>(adapter.attr("writes")), nb::cast<bool>(adapter.attr("lists")),
-                nb::cast<bool>(adapter.attr("holds_only_nodes"))} {}
+                nb::cast<bool>(adapter.attr("holds_only_nodes")),
+                nb::cast<bool>(adapter.attr("has_file_parts"))} {}
 
   [[nodiscard]] Traits traits() const override { return traits_; }
 
@@ -42,6 +43,14 @@ class PythonStore final : public cw::BridgedStore {
   [[nodiscard]] std::uint64_t size(const std::string& key) const override {
     const WithGil gil;
     return nb::cast<std::uint64_t>(call("size", key));
+  }
+
+  [[nodiscard]] std::optional<cw::FilePart> file_part(const std::string& key) const override {
+    const WithGil gil;
+    const nb::object part = call("file_part", key);
+    if (part.is_none()) return std::nullopt;
+    return cw::FilePart{nb::cast<std::string>(part[0]), nb::cast<std::uint64_t>(part[1]),
+                        nb::cast<std::uint64_t>(part[2])};
   }
 
   [[nodiscard]] std::vector<std::string> names(const std::string& prefix) const override {

@@ -24,7 +24,7 @@ struct Piece {
 };
 
 /// A file of which one block's ranges are in memory.
-class PartlyFetched final : public Value {
+class PartlyFetched final : public Value, public HeldValue {
  public:
   /// `file` may be null if nothing but the ranges is read.
   PartlyFetched(const Value* file, std::span<const ByteRange> ranges) : file_(file) {
@@ -42,13 +42,21 @@ class PartlyFetched final : public Value {
   [[nodiscard]] const std::vector<Piece>& pieces() const { return pieces_; }
   [[nodiscard]] std::uint64_t size() const override { return file_->size(); }
 
+  [[nodiscard]] bool is_held_whole() const override { return false; }
+
+  [[nodiscard]] ByteView held(std::uint64_t offset, std::uint64_t size) const override {
+    const auto piece = std::ranges::upper_bound(pieces_, offset, {}, &Piece::end);
+    if (piece == pieces_.end() || piece->offset > offset || size > piece->end() - offset) {
+      return held_bytes(file_, offset, size);
+    }
+    return piece->bytes.subspan(offset - piece->offset, size);
+  }
+
   void read(std::uint64_t offset, MutableBytes out) const override {
     if (out.empty()) return;
-    const auto piece = std::ranges::upper_bound(pieces_, offset, {}, &Piece::end);
-    if (piece == pieces_.end() || piece->offset > offset || out.size() > piece->end() - offset) {
-      return file_->read(offset, out);
-    }
-    std::ranges::copy(piece->bytes.subspan(offset - piece->offset, out.size()), out.begin());
+    const ByteView bytes = held(offset, out.size());
+    if (bytes.empty()) return file_->read(offset, out);
+    std::ranges::copy(bytes, out.begin());
   }
 
  private:

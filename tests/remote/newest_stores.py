@@ -3,6 +3,8 @@
 import datetime
 import json
 import pickle
+import traceback
+from concurrent.futures import ThreadPoolExecutor
 
 import fsspec
 import icechunk
@@ -56,6 +58,48 @@ def test_a_repository_is_read_as_of_its_snapshot(repository, encoding):
     xr.testing.assert_identical(opened.compute(), DATASET)
     latest = cw.open(repository.readonly_session("main"))
     assert not np.asarray(latest["t"]).any() and "absent" not in latest
+
+
+@pytest.mark.parametrize("folder", ["r", "é " + "long" * 10, "long" * 60])
+def test_the_engine_reads_the_chunk_files_of_a_local_repository(tmp_path, monkeypatch, folder):
+    storage = icechunk.local_filesystem_storage(str(tmp_path / folder))
+    repository = icechunk.Repository.create(storage)
+    session = repository.writable_session("main")
+    values = np.random.default_rng(0).random((6, 40, 30))
+    values[1], values[2] = 0, 1  # One chunk is absent, and one is so small that it is inline.
+    layouts = {"c": {}, "g/c/0": {}, "shards": {"shards": (2, 40, 30)}}
+    for name, layout in layouts.items():
+        zarr.create_array(session.store, name=name, data=values, chunks=(1, 40, 30), **layout)
+    assert_same(cw.open(session)["c"], values)
+    snapshot = session.commit("first")
+    session = repository.writable_session("main")
+    zarr.open_array(session.store, path="c")[3] = 7
+    session.commit("second")
+
+    asked, get = [], icechunk.IcechunkStore.get
+    monkeypatch.setattr(
+        icechunk.IcechunkStore,
+        "get",
+        lambda self, key, *rest: asked.append(key) or get(self, key, *rest),
+    )
+    first = cw.open(repository.readonly_session(snapshot_id=snapshot))
+    for name in layouts:
+        assert_same(first[name], values)
+        assert_same(first[name][4, 3:], values[4, 3:])
+    assert {key for key in asked if key.endswith("/0/0")} == {
+        f"{name}/c/{step}/0/0" for name in ("c", "g/c/0") for step in (1, 2)
+    }
+    latest = cw.open(committed(repository))["c"]
+    assert (latest[3] == 7).all()
+
+    for file in (tmp_path / folder / "chunks").iterdir():
+        file.write_bytes(file.read_bytes()[:-1])
+    with pytest.raises(cw.DataError, match="c/c/0/0/0"):
+        np.asarray(latest[0])
+    for file in (tmp_path / folder / "chunks").iterdir():
+        file.unlink()
+    with pytest.raises(icechunk.IcechunkError):
+        np.asarray(latest[0])
 
 
 def test_a_part_of_a_large_blosc_chunk_in_a_repository(repository):
@@ -214,6 +258,61 @@ def test_headers_go_to_a_web_server_and_a_signed_query_shows_nowhere(web):
     with pytest.raises(OSError, match="403") as caught:
         cw.open(url, storage_options=options)
     assert "hunter" not in str(caught.value)
+
+
+#: Clients escape these in other ways than they were typed, so no search for them would do.
+SECRETS = ["{}?sig=hunter%2F3+x%3D", "{}?sig=hunter 3/é", "me:hunter%40two@{}"]
+
+
+@pytest.mark.parametrize("options", [None, {"headers": {"X-Via": "fsspec"}}], ids=["own", "fsspec"])
+@pytest.mark.parametrize("name", ["a.zarr", "a.nc"])
+@pytest.mark.parametrize("secret", SECRETS)
+def test_a_secret_of_a_url_is_in_no_error_repr_or_pickle(web, monkeypatch, secret, name, options):
+    monkeypatch.setenv("CHUNKWISE_HTTP_ATTEMPTS", "1")
+    # The values lie beyond what comes with the header.
+    values = np.random.default_rng(0).random(400_000)
+    cw.save({"t": values}, web.folder / name)
+    url = "http://" + secret.format(f"{web.url.removeprefix('http://')}/{name}")
+    group = cw.open(url, storage_options=options)
+    array = group["t"]
+    assert_same(array[-3:], values[-3:])
+    shown = [group.path, (array + 1).explain(), pickle.dumps([group, array, array + 1])]
+    shown += [text for x in (group, array) for text in (repr(x), x._repr_html_())]
+
+    for answer in (Answer(403), Answer(404), Answer(500), Answer(0, cut=-1)):
+        web.proxy.rule = lambda request, answer=answer: answer
+        for use in (lambda: cw.open(url, storage_options=options), lambda: np.asarray(array)):
+            with pytest.raises((OSError, cw.DataError, cw.StaleError)) as caught:
+                use()
+            shown += [*traceback.format_exception(caught.value), pickle.dumps(caught.value)]
+    assert [text for text in shown if "hunter" in str(text)] == []
+
+
+def test_threads_with_several_clients_of_one_bucket_lose_nothing(s3):
+    cw.zeros((3, 6), "i4").save(s3.url)
+    client = obstore.store.from_url(
+        s3.url, endpoint=s3.proxy.url, client_options={"allow_http": True}
+    )
+    arrays = [
+        cw.open(s3.url, mode="r+"),
+        cw.open(s3.url, mode="r+", storage_options={"endpoint_url": s3.proxy.url}),
+        cw.open(client, mode="r+"),
+    ]
+
+    def write(row):
+        for column in range(6):
+            arrays[row][row, column] = 1
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(write, range(3)))
+    assert_same(cw.open(s3.url), np.ones((3, 6), "i4"))
+
+
+def test_s3fs_makes_one_request_for_each_value(s3):
+    cw.asarray(VALUES).save(s3.url, chunk_shape=(8, 6), block_shape=(8, 6))
+    s3.proxy.requests.clear()
+    assert_same(cw.open(s3.url, storage_options={"endpoint_url": s3.proxy.url}), VALUES)
+    assert len(s3.proxy.seen("GET", "/c/")) == 25 and not s3.proxy.seen("HEAD")
 
 
 @pytest.mark.parametrize("is_remote", [False, True])

@@ -9,6 +9,7 @@ import sys
 import threading
 import uuid
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import fsspec
 import numpy as np
@@ -131,6 +132,74 @@ def test_two_handles_of_one_store_know_of_each_other(place):
     assert_same(reading, VALUES[::-1])
     with pytest.raises(cw.StaleError):
         np.asarray(earlier)
+
+
+class Database(zarr.abc.store.Store):
+    """A user's own store. Nothing tells that two objects of it have the same keys."""
+
+    supports_writes = supports_deletes = supports_listing = True
+    __eq__ = object.__eq__
+
+    def __init__(self, rows):
+        super().__init__()
+        self.rows = rows
+
+    async def get(self, key, prototype, byte_range=None):
+        value = await self.rows.get(key, prototype, byte_range)
+        await asyncio.sleep(0.001)
+        return value
+
+    async def set(self, key, value):
+        await self.rows.set(key, value)
+
+    def list_prefix(self, prefix):
+        return self.rows.list_prefix(prefix)
+
+    list = list_dir = delete = exists = get_partial_values = None
+
+
+def ways_to_one_place(kind, folder):
+    """Return a function that gives each writer a store, or a client, of its own."""
+    memory, url = MemoryStore(), memory_url()
+    (folder / "link").symlink_to(folder)
+    local = [folder / "a", WrapperStore(LocalStore(folder / "link/a"))]
+    return {
+        "one store": lambda writer: memory,
+        "own class": lambda writer: Database(memory),
+        "url": lambda writer: url,
+        "clients": lambda writer: (
+            FsspecStore.from_url(url)
+            if writer % 2
+            else fsspec.get_mapper(url, skip_instance_cache=True)
+        ),
+        "path and link": lambda writer: local[writer % 2],
+    }[kind]
+
+
+@pytest.mark.parametrize("kind", ["one store", "own class", "url", "clients", "path and link"])
+def test_threads_that_change_one_chunk_lose_nothing(kind, tmp_path):
+    writers, rounds = 4, 10
+    way = ways_to_one_place(kind, tmp_path)
+    cw.zeros((writers + 1, rounds), "i4").save(way(0))
+    start = threading.Barrier(writers, timeout=60)
+
+    def write(writer):
+        array = cw.open(way(writer), mode="r+")
+        start.wait()
+        for step in range(rounds):
+            array[writer, step] = 1
+            counts = array[-1]
+            counts += 1
+
+    with ThreadPoolExecutor(writers) as pool:
+        list(pool.map(write, range(writers)))
+    assert cw.open(way(0)).tolist() == [[1] * rounds] * writers + [[writers * rounds] * rounds]
+
+
+def test_a_write_within_a_write_to_a_like_store_does_not_wait_for_itself():
+    outer, inner = (cw.zeros(3).save(Database(MemoryStore())) for _ in range(2))
+    outer.update_blocks(lambda *block: inner.fill(1))
+    assert inner.tolist() == [1, 1, 1]
 
 
 def test_two_stores_are_not_taken_for_one():

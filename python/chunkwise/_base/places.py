@@ -71,6 +71,10 @@ _PLACES: dict[str, Callable[[Any], str]] = {
     "icechunk.IcechunkStore": _of_session,
     "obstore.LocalStore": lambda store: _of_path(store.prefix or "/"),
     "obstore.S3Store": lambda store: inside(f"s3://{store.config['bucket']}", store.prefix),
+    "obstore.GCSStore": lambda store: inside(f"gs://{store.config['bucket']}", store.prefix),
+    "obstore.AzureStore": lambda store: inside(
+        f"abfs://{store.config['container_name']}", store.prefix
+    ),
     "fsspec.FSMap": lambda mapping: in_file_system(mapping.fs, mapping.root),
     "fsspec.AbstractBufferedFile": lambda file: in_file_system(file.fs, file.path),
 }

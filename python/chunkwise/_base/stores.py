@@ -7,6 +7,7 @@ waits for its own answer.
 from __future__ import annotations
 
 import contextlib
+import inspect
 import io
 import itertools
 import os
@@ -14,12 +15,15 @@ import threading
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
+from . import icechunk_files
 from .places import class_names, in_file_system, place_of
 
 #: What zarr-python takes to mean that a file system has no such file.
 _ABSENT = (FileNotFoundError, IsADirectoryError, NotADirectoryError)
 #: What is written to these stays in memory, until a call that only their owner can make.
 _WRITE_NOWHERE = {"fsspec.ReferenceFileSystem", "fsspec.AbstractArchiveFileSystem"}
+#: Of these stores it is known which objects share their keys.
+_SELF_CONTAINED = {"zarr.MemoryStore", "icechunk.IcechunkStore"}
 
 
 class Adapter:
@@ -28,7 +32,7 @@ class Adapter:
     #: Followed by a key, it is the place of that key.
     place: str
     identity: str
-    lists = writes = holds_only_nodes = False
+    lists = writes = holds_only_nodes = has_file_parts = False
 
     def _is_at(self, place: str, client: object) -> None:
         self.place = place
@@ -62,7 +66,20 @@ class ZarrStore(Adapter):
         self.lists = bool(store.supports_listing)
         client = getattr(self.base, "fs", getattr(self.base, "store", self.base))
         self._is_at(place_of(store).rstrip("/") + "/", getattr(client, "sync_fs", client))
+        if self.place.startswith("object://") and _SELF_CONTAINED.isdisjoint(
+            class_names(type(self.base))
+        ):
+            # Another object of its class may lead to the same keys.
+            self.identity = f"{self.place} object://{type(client).__name__}/"
         sync(store._ensure_open())
+        # A wrapper or a subclass may want to see each read.
+        is_plain_session = class_names(type(store))[0] == "icechunk.IcechunkStore"
+        self._folder = icechunk_files.local_folder(store.session) if is_plain_session else None
+        self.has_file_parts = self._folder is not None
+
+    def file_part(self, key: str) -> tuple[bytes, int, int] | None:
+        assert self._folder is not None
+        return self._wait(icechunk_files.file_part(self._store.session, self._folder, key))
 
     def get(self, key: str, start: int, stop: int | None) -> Any:
         part: Any = None
@@ -137,6 +154,11 @@ class FileSystem(Adapter):
         self.lists = not is_web
         self.writes = not is_web and _WRITE_NOWHERE.isdisjoint(kinds)
         self._is_at(in_file_system(system, path).removesuffix(self.key), system)
+        # s3fs would ask for the size of each value first, to fetch a long one in parts.
+        cuts_up = "s3fs.S3FileSystem" in kinds and (
+            "max_concurrency" in inspect.signature(system._cat_file).parameters
+        )
+        self._in_one_request = {"max_concurrency": 1} if cuts_up else {}
         # A cache would hand one thread the file that another is still downloading, and FTP has a
         # single connection.
         turns = 1 if "fsspec.FTPFileSystem" in kinds else 64
@@ -166,7 +188,7 @@ class FileSystem(Adapter):
     def get(self, key: str, start: int, stop: int | None) -> Any:
         with contextlib.suppress(*_ABSENT), self._using(key) as path:
             if start == 0 and stop is None:
-                return self._system.cat_file(path)
+                return self._system.cat_file(path, **self._in_one_request)
             return self._system.cat_file(path, start=start, end=stop)
         return None
 

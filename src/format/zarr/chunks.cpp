@@ -10,6 +10,7 @@
 #include "format/remote_finding.hpp"
 #include "format/zarr/pieces.hpp"
 #include "format/zarr/provenance.hpp"
+#include "store/held_value.hpp"
 
 namespace chunkwise::internal {
 
@@ -176,8 +177,12 @@ void Chunks::decode(const Coords& block, const Value* file, const BlockPlace& pl
   }
   if (!place.pieces.empty()) return;
   const Scratch::Frame frame(scratch);
-  const MutableBytes encoded = scratch.take(place.entry.size);
-  file->read(place.entry.offset, encoded);
+  ByteView encoded = held_bytes(file, place.entry.offset, place.entry.size);
+  if (encoded.empty()) {
+    const MutableBytes room = scratch.take(place.entry.size);
+    file->read(place.entry.offset, room);
+    encoded = room;
+  }
   codec().decode(layout_, encoded, out, scratch);
 } catch (const DataError& error) {
   fail_block(block, error.what());

@@ -7,6 +7,7 @@
 
 #include "array/block_grid.hpp"
 #include "base/fail.hpp"
+#include "store/namesakes.hpp"
 
 namespace chunkwise::internal {
 
@@ -86,6 +87,11 @@ void Turn::check() const {
   if (changes_->replacements == replacements_ && (!claim_ || claim_->holds())) return;
   changes_->outdate_handles();
   fail<StaleError>("{} was replaced or removed while it was being written", array_.path());
+}
+
+void Turn::claim(const ClaimRequest& request) {
+  if (!request.ranges.empty()) namesakes_excluded_ = exclude_namesakes(*array_.store, array_.key);
+  claim_ = array_.store->claim(array_.key, request);
 }
 
 bool Turn::try_set(std::atomic<int>& flag) {

@@ -37,12 +37,13 @@ class Turn {
   /// Sets one of the flags of `Changes` while this lives. False if it is set already.
   bool try_set(std::atomic<int>& flag);
   [[noreturn]] void fail_nested() const;
-  void claim(const ClaimRequest& request) { claim_ = array_.store->claim(array_.key, request); }
+  void claim(const ClaimRequest& request);
 
   Location array_;
   std::shared_ptr<Changes> changes_;
   std::uint64_t replacements_;
   std::vector<std::shared_ptr<void>> flags_;
+  std::shared_ptr<void> namesakes_excluded_;
   /// Null if there is no other process to keep waiting.
   std::shared_ptr<Claim> claim_;
 };

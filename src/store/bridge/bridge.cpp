@@ -8,6 +8,7 @@
 
 #include "base/fail.hpp"
 #include "store/background.hpp"
+#include "store/directory_store.hpp"
 #include "store/key_order.hpp"
 
 namespace chunkwise::internal {
@@ -64,7 +65,12 @@ class Bridge final : public Store, public std::enable_shared_from_this<Bridge> {
   [[nodiscard]] std::unique_ptr<Value> open_for(const std::string& key,
                                                 FirstRead first) const override {
     check_key(key);
-    return can_hold(key) ? open_bridged_value(store_, key, describe(key), first) : nullptr;
+    if (!can_hold(key)) return nullptr;
+    check_stop();
+    if (auto part = own_.has_file_parts ? store_->file_part(key) : std::nullopt) {
+      return open_file_part(std::move(*part), first);
+    }
+    return open_bridged_value(store_, key, describe(key), first);
   }
 
   [[nodiscard]] std::vector<std::string> list(const std::string& prefix) const override {
@@ -95,7 +101,9 @@ class Bridge final : public Store, public std::enable_shared_from_this<Bridge> {
     return join_key(root_, key);
   }
   [[nodiscard]] std::string identify(const std::string& key) const override {
-    return join_key(own_.identity, key);
+    std::string identity = join_key(own_.identity, key);
+    if (identity.size() > 1 && identity.ends_with('/')) identity.pop_back();
+    return identity.starts_with('/') ? make_directory_store(identity)->identify("") : identity;
   }
 
   [[nodiscard]] std::unique_ptr<Upload> upload(const std::string& key) override {

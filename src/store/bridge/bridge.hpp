@@ -19,6 +19,9 @@ std::unique_ptr<Value> open_bridged_value(std::shared_ptr<const BridgedStore> st
                                           const std::string& key, std::string shown,
                                           FirstRead first);
 
+/// A value that such a store has left to the engine to read.
+std::unique_ptr<Value> open_file_part(FilePart part, FirstRead first);
+
 /// Such a store can neither rename nor copy. If nothing is below `prefix`, values go straight to
 /// their keys, and the metadata follows with the commit. Otherwise all goes to a temporary folder,
 /// and the commit removes what was there and uploads that.

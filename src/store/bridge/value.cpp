@@ -32,10 +32,15 @@ class BridgedValue final : public Value, public HeldValue {
   [[nodiscard]] std::uint64_t size() const override { return size_; }
   [[nodiscard]] bool is_held_whole() const override { return known_.bytes.size() == size_; }
 
+  [[nodiscard]] ByteView held(std::uint64_t offset, std::uint64_t size) const override {
+    check_range(offset, size);
+    const bool is_known = offset >= offset_ && offset - offset_ + size <= known_.bytes.size();
+    return is_known ? known_.bytes.subspan(offset - offset_, size) : ByteView();
+  }
+
   void read(std::uint64_t offset, MutableBytes out) const override {
-    check_range(offset, out.size());
-    if (offset >= offset_ && offset - offset_ + out.size() <= known_.bytes.size()) {
-      std::ranges::copy(known_.bytes.subspan(offset - offset_, out.size()), out.begin());
+    if (const ByteView bytes = held(offset, out.size()); !bytes.empty()) {
+      std::ranges::copy(bytes, out.begin());
       return;
     }
     const std::size_t requests = (out.size() + kLongestRequest - 1) / kLongestRequest;
@@ -74,10 +79,10 @@ class BridgedValue final : public Value, public HeldValue {
 std::unique_ptr<Value> open_bridged_value(std::shared_ptr<const BridgedStore> store,
                                           const std::string& key, std::string shown,
                                           FirstRead first) {
-  check_stop();
   std::uint64_t size = 0;
   if (first.then == FirstRead::Then::Ranges) size = kAnySize;
-  if (first.then == FirstRead::Then::Size && !is_metadata(key)) size = store->size(key);
+  const bool is_text = is_metadata(key) || key.ends_with(".json");
+  if (first.then == FirstRead::Then::Size && !is_text) size = store->size(key);
   const bool takes_whole = size <= first.size;
   const auto count = static_cast<std::int64_t>(first.size);
   std::optional<HeldBytes> known;
