@@ -136,29 +136,30 @@ class Array {
 
   // NumPy's methods. Each is lazy, and does what the function of its name does.
   // clang-format off
-  [[nodiscard]] Array sum(const Axes& axis = {}) const { return reduced("sum", axis); }
-  [[nodiscard]] Array prod(const Axes& axis = {}) const { return reduced("prod", axis); }
-  [[nodiscard]] Array min(const Axes& axis = {}) const { return reduced("min", axis); }
-  [[nodiscard]] Array max(const Axes& axis = {}) const { return reduced("max", axis); }
-  [[nodiscard]] Array mean(const Axes& axis = {}) const { return reduced("mean", axis); }
-  [[nodiscard]] Array var(const Axes& axis = {}) const { return reduced("var", axis); }
-  [[nodiscard]] Array std(const Axes& axis = {}) const { return reduced("std", axis); }
-  [[nodiscard]] Array argmin(const Axes& axis = {}) const { return reduced("argmin", axis); }
-  [[nodiscard]] Array argmax(const Axes& axis = {}) const { return reduced("argmax", axis); }
-  [[nodiscard]] Array any(const Axes& axis = {}) const { return reduced("any", axis); }
-  [[nodiscard]] Array all(const Axes& axis = {}) const { return reduced("all", axis); }
-  // These are templates only so that `a.sum({0, 1})` means two axes.
-  template <class = void> [[nodiscard]] Array sum(const ReduceOptions& options) const { return reduced("sum", options); }
-  template <class = void> [[nodiscard]] Array prod(const ReduceOptions& options) const { return reduced("prod", options); }
-  template <class = void> [[nodiscard]] Array min(const ReduceOptions& options) const { return reduced("min", options); }
-  template <class = void> [[nodiscard]] Array max(const ReduceOptions& options) const { return reduced("max", options); }
-  template <class = void> [[nodiscard]] Array mean(const ReduceOptions& options) const { return reduced("mean", options); }
-  template <class = void> [[nodiscard]] Array var(const ReduceOptions& options) const { return reduced("var", options); }
-  template <class = void> [[nodiscard]] Array std(const ReduceOptions& options) const { return reduced("std", options); }
-  template <class = void> [[nodiscard]] Array argmin(const ReduceOptions& options) const { return reduced("argmin", options); }
-  template <class = void> [[nodiscard]] Array argmax(const ReduceOptions& options) const { return reduced("argmax", options); }
-  template <class = void> [[nodiscard]] Array any(const ReduceOptions& options) const { return reduced("any", options); }
-  template <class = void> [[nodiscard]] Array all(const ReduceOptions& options) const { return reduced("all", options); }
+  [[nodiscard]] Array sum(const ReduceOptions& options) const { return reduced("sum", options); }
+  [[nodiscard]] Array prod(const ReduceOptions& options) const { return reduced("prod", options); }
+  [[nodiscard]] Array min(const ReduceOptions& options) const { return reduced("min", options); }
+  [[nodiscard]] Array max(const ReduceOptions& options) const { return reduced("max", options); }
+  [[nodiscard]] Array mean(const ReduceOptions& options) const { return reduced("mean", options); }
+  [[nodiscard]] Array var(const ReduceOptions& options) const { return reduced("var", options); }
+  [[nodiscard]] Array std(const ReduceOptions& options) const { return reduced("std", options); }
+  [[nodiscard]] Array argmin(const ReduceOptions& options) const { return reduced("argmin", options); }
+  [[nodiscard]] Array argmax(const ReduceOptions& options) const { return reduced("argmax", options); }
+  [[nodiscard]] Array any(const ReduceOptions& options) const { return reduced("any", options); }
+  [[nodiscard]] Array all(const ReduceOptions& options) const { return reduced("all", options); }
+  // These are templates so that the options above go first. GCC 12 takes `{.correction = 1}` for
+  // a list of axes too.
+  template <class = void> [[nodiscard]] Array sum(const Axes& axis = {}) const { return reduced("sum", axis); }
+  template <class = void> [[nodiscard]] Array prod(const Axes& axis = {}) const { return reduced("prod", axis); }
+  template <class = void> [[nodiscard]] Array min(const Axes& axis = {}) const { return reduced("min", axis); }
+  template <class = void> [[nodiscard]] Array max(const Axes& axis = {}) const { return reduced("max", axis); }
+  template <class = void> [[nodiscard]] Array mean(const Axes& axis = {}) const { return reduced("mean", axis); }
+  template <class = void> [[nodiscard]] Array var(const Axes& axis = {}) const { return reduced("var", axis); }
+  template <class = void> [[nodiscard]] Array std(const Axes& axis = {}) const { return reduced("std", axis); }
+  template <class = void> [[nodiscard]] Array argmin(const Axes& axis = {}) const { return reduced("argmin", axis); }
+  template <class = void> [[nodiscard]] Array argmax(const Axes& axis = {}) const { return reduced("argmax", axis); }
+  template <class = void> [[nodiscard]] Array any(const Axes& axis = {}) const { return reduced("any", axis); }
+  template <class = void> [[nodiscard]] Array all(const Axes& axis = {}) const { return reduced("all", axis); }
   // clang-format on
   [[nodiscard]] Array cumsum(std::optional<int> axis = {}) const;
   [[nodiscard]] Array cumprod(std::optional<int> axis = {}) const;

@@ -179,6 +179,7 @@ TEST(Notation, MethodsReduce) {
   EXPECT_EQ(a.sum({0, 1}).ndim(), 0);
   EXPECT_THAT(a.sum({.axis = 1, .keepdims = true}).shape(), ElementsAre(2, 1));
   EXPECT_THAT(a.sum({.axis = 1}).shape(), ElementsAre(2));
+  EXPECT_THAT(a.sum({.keepdims = true}).shape(), ElementsAre(1, 1));
   EXPECT_THAT(ints(cw::stack({a.prod(), a.min(), a.max(), a.argmin(), a.argmax()})),
               ElementsAre(-720, -6, 5, 5, 4));
   EXPECT_EQ(double(a.mean()), -0.5);
@@ -305,7 +306,7 @@ TEST(Notation, EveryUseOfANullHandleThrows) {
                                                 [&] { null.save("never.zarr"); },
                                                 [&] { cw::concat({a, null}); },
                                                 [&] { cw::to_bytes(null); },
-                                                [&] { cw::expr("x", {{"x", null}}); },
+                                                [&] { cw::expr("x + 1", {{"x", null}}); },
                                                 [&] { printed(null); }};
   for (const auto& use : uses) {
     EXPECT_THAT(use, ThrowsMessage<cw::ValueError>(HasSubstr("default-constructed or moved from")));
