@@ -279,9 +279,14 @@ def test_a_secret_of_a_url_is_in_no_error_repr_or_pickle(web, monkeypatch, secre
     shown = [group.path, (array + 1).explain(), pickle.dumps([group, array, array + 1])]
     shown += [text for x in (group, array) for text in (repr(x), x._repr_html_())]
 
+    uses = [lambda: cw.open(url, storage_options=options), lambda: np.asarray(array)]
+    if options and name == "a.nc":
+        # The proxy tells no length in answer to HEAD, so all of the file has come already.
+        web.proxy.rule = lambda request: Answer(404)
+        np.testing.assert_array_equal(uses.pop()(), values)
     for answer in (Answer(403), Answer(404), Answer(500), Answer(0, cut=-1)):
         web.proxy.rule = lambda request, answer=answer: answer
-        for use in (lambda: cw.open(url, storage_options=options), lambda: np.asarray(array)):
+        for use in uses:
             with pytest.raises((OSError, cw.DataError, cw.StaleError)) as caught:
                 use()
             shown += [*traceback.format_exception(caught.value), pickle.dumps(caught.value)]
