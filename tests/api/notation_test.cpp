@@ -63,8 +63,8 @@ TEST(Notation, Indexes) {
 TEST(Notation, WritesThroughEachKindOfKeyToEachKindOfArray) {
   const cw::internal::TemporaryFolder folder;
   std::vector<int> memory = ints(two_by_three());
-  for (Array a : {two_by_three(), two_by_three() + 0, cw::wrap(memory, {2, 3}),
-                  two_by_three().save(folder.path() + "/a.zarr")}) {
+  for (const Array& a : {two_by_three(), two_by_three() + 0, cw::wrap(memory, {2, 3}),
+                         two_by_three().save(folder.path() + "/a.zarr")}) {
     a[a < 0] = 0;
     a(0, 0) += 10;
     a[1] -= 1;
@@ -317,8 +317,8 @@ TEST(Notation, EveryUseOfANullHandleThrows) {
   const cw::internal::TemporaryFolder folder;
   cw::Group group = cw::create_group(folder.path() + "/g.zarr");
   const cw::Group other = std::move(group);
-  EXPECT_THROW(static_cast<void>(group.names()),
-               cw::ValueError);  // NOLINT(bugprone-use-after-move)
+  // NOLINTNEXTLINE(bugprone-use-after-move)
+  EXPECT_THROW(static_cast<void>(group.names()), cw::ValueError);
 }
 
 }  // namespace

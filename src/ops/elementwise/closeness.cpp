@@ -56,9 +56,8 @@ bool allclose(const Operand& a, const Operand& b, const ClosenessOptions& option
 bool array_equal(const Array& a, const Array& b, bool equal_nan) {
   if (a.shape() != b.shape()) return false;
   // Only NaN and NaT differ from themselves.
-  return (equal_nan ? a == b || (a != a && b != b) : a == b)
-      .all()
-      .item<bool>();  // NOLINT(misc-redundant-expression)
+  const Array same = equal_nan ? a == b || (not_equal(a, a) && not_equal(b, b)) : a == b;
+  return same.all().item<bool>();
 }
 
 }  // namespace chunkwise
