@@ -124,7 +124,8 @@ struct DistributeOptions {
 
 /// How an array is stored.
 struct ArrayOptions {
-  /// That of the buffers by default.
+  /// That of the buffers by default. Floats are packed into an integer type by the attributes
+  /// `scale_factor`, `add_offset` and `_FillValue`.
   std::optional<DType> dtype{};
   std::optional<Dims> dims{};
   /// The JSON text of an object.
@@ -189,7 +190,8 @@ class Team {
 struct RunOptions {
   /// How many checkpoints to keep. All by default.
   std::optional<int> keep{};
-  /// Told on every compute rank of a damaged checkpoint. By default rank 0 prints to stderr.
+  /// Told on every compute rank of a damaged checkpoint, and of a series that a restart moves aside
+  /// whole. By default rank 0 prints to stderr.
   std::function<void(const std::string&)> warn{};
 };
 
@@ -211,14 +213,16 @@ class Run {
   ~Run();
 
   /// `options` are those of the series, without its axis of steps. Checkpoints take the buffers'
-  /// dtype, and nothing that loses values.
+  /// dtype, and nothing that loses values. The attributes are laid over those in the series.
   void define(const std::string& name, const Distribution& part, const ArrayOptions& options = {});
 
   /// Fills `fields` from the newest checkpoint that verifies, or from that of `step`, and rewinds
-  /// the series to it. Empty if there are no checkpoints.
+  /// the series to it. Empty if there are no checkpoints. With no fields, `step` needs none: a code
+  /// with restart files of its own keeps the time steps up to it in that way.
   std::optional<Checkpoint> restart(const Fields& fields, std::optional<std::int64_t> step = {});
 
-  /// Appends to the series. It may finish in the background, and fail at the team's next call.
+  /// Appends any defined arrays to the series. Further calls for the same step may add others.
+  /// It may finish in the background or wait in memory, and fail at a later call of the team.
   void timestep(std::int64_t step, const Fields& fields, std::optional<double> time = {});
   /// Returns the step's time, if it has one.
   std::optional<double> read_timestep(std::int64_t step, const Fields& fields);

@@ -25,7 +25,7 @@ constexpr auto kOperations =
         {"Run", open_run},
         {"Run.define", define_in_run},
         {"Run.restart", restart_run},
-        {"Run.timestep", write_timestep},
+        {kTimestep, write_timestep},
         {"Run.read_timestep", read_timestep},
         {"Run.checkpoint", write_checkpoint},
         {"Run.close", close_run},

@@ -12,6 +12,8 @@
 namespace chunkwise::internal::inline collective {
 
 inline constexpr const char* kCloseTeam = "Team.close";
+inline constexpr const char* kAgree = "Team.agree";
+inline constexpr const char* kTimestep = "Run.timestep";
 
 /// The one that `call.terms` names.
 void run_operation(Session& session, TeamCall& call);
@@ -47,8 +49,10 @@ HeldArray held_array(const TeamCall& call, const std::string& name, Decompositio
 struct ReadRequest {
   HeldArray held;
   std::string path;
-  /// Whether CF attributes apply and absent chunks are fill values, as they do not in a run.
-  bool as_opened = false;
+  /// Whether CF attributes apply.
+  bool decodes = false;
+  /// Whether absent chunks are fill values, as they are not in a run.
+  bool may_lack_chunks = false;
   /// Of a series.
   std::optional<std::int64_t> row{};
   bool exact_dtype = false;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "cluster/collective/files/run_folder.hpp"
 #include "cluster/collective/operations.hpp"
 
 namespace chunkwise::internal::inline collective {
@@ -94,7 +95,6 @@ void Session::absorb_disk_failure() { background_.keep_first(everyone_.blame(dis
 
 Opening Session::open(Opening mine) {
   absorb_disk_failure();
-  step_under_way_ = false;
   mine.background = std::exchange(background_, {});
   try {
     config_ = config();
@@ -129,16 +129,34 @@ Opening Session::open(Opening mine) {
   return all;
 }
 
+RankFailure Session::save_steps() {
+  if (!has_unsaved_steps_) return {};
+  if (server_number() == 0) {
+    for (const auto& [id, run] : runs_) disk_.push([leader = run.folder] { leader->save_steps(); });
+  }
+  const auto failure =
+      unpacked<RankFailure>(everyone_.broadcast(packed_text(everyone_.blame(disk_.drain()))));
+  has_unsaved_steps_ = static_cast<bool>(failure);
+  return failure.within(RunFolder::kUnsavedWords);
+}
+
 void Session::perform(const Opening& opening, TeamCall& call) {
+  RankFailure background = opening.background;
   if (opening.closing) {
+    if (!background) background = save_steps();
     end();
     // So that no rank goes on to open a run that the leader has yet to unlock.
     everyone_.broadcast({});
     mailbox_.close();
   }
-  opening.background.raise();
+  background.raise();
   opening.check();
   call.terms = opening.terms;
+  // A code may agree on its own errors at every step.
+  if (const auto name = call.terms.get<std::string>(Terms::kCall);
+      name != kTimestep && name != kAgree) {
+    save_steps().raise();
+  }
   run_operation(*this, call);
 }
 
@@ -173,8 +191,8 @@ void Session::save_last_step(std::chrono::seconds longest_wait) noexcept {
   if (std::this_thread::get_id() != thread_ || busy_.is_set || mailbox_.broken()) return;
   try {
     // A rank that has given up waiting leaves, which ends this call too.
-    if (!ended_ && step_under_way_ && compute_number() >= 0 && meet_within(longest_wait)) {
-      call("Team.agree", [](TeamCall&) {});
+    if (!ended_ && has_unsaved_steps_ && compute_number() >= 0 && meet_within(longest_wait)) {
+      call("Team.save", [](TeamCall&) {});
     }
   } catch (const std::exception& error) {
     // Unless the team or its transport has ended, the step has failed, and all ranks know why.
@@ -263,7 +281,6 @@ void Session::finish_write(RankFailure failure) {
 
 void Session::defer_write(const RankFailure& failure, std::function<void()> commit,
                           std::string context) {
-  step_under_way_ = true;
   background_ = failure;
   background_context_ = std::move(context);
   if (roles_.server_count() > 1 && !roles_.dedicated()) {
@@ -275,6 +292,11 @@ void Session::defer_write(const RankFailure& failure, std::function<void()> comm
     background_ = servers_.first_failure(background_);
   }
   if (server_number() == 0 && !background_) disk_.push(std::move(commit));
+}
+
+void Session::defer(std::function<void()> task, std::string context) {
+  background_context_ = std::move(context);
+  if (task) disk_.push(std::move(task));
 }
 
 }  // namespace chunkwise::internal::inline collective

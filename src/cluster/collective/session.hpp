@@ -18,6 +18,7 @@
 
 namespace chunkwise::internal::inline collective {
 
+class RowConverter;
 class RunFolder;
 
 /// One collective call on one rank.
@@ -41,6 +42,8 @@ struct OpenRun {
   struct Definition {
     DecompositionPtr part;
     mpi::ArrayOptions options;
+    /// On the leader only, once the series has accepted the definition.
+    std::shared_ptr<const RowConverter> converter{};
   };
 
   std::string path;
@@ -97,6 +100,10 @@ class Session {
   /// Lets the servers sync in the background, and then has the leader `commit`, as soon as the
   /// servers can agree. A failure comes out of the next call, after the words `context`.
   void defer_write(const RankFailure& failure, std::function<void()> commit, std::string context);
+  /// The same for work of the leader alone. `task` is null on a rank that has none.
+  void defer(std::function<void()> task, std::string context);
+  /// The leader may hold time steps in memory. The next call that is no time step saves them.
+  void note_unsaved_steps() { has_unsaved_steps_ = true; }
 
  private:
   /// Locked during a call. Unlike with a mutex, the thread that holds it may try for it again.
@@ -110,6 +117,8 @@ class Session {
   /// Returns the agreed opening, once all that ran in the background has been dealt with.
   Opening open(Opening mine);
   void perform(const Opening& opening, TeamCall& call);
+  /// Collective. Returns the same failure on all.
+  RankFailure save_steps();
   void absorb_disk_failure();
   /// On stderr, for when no call is left that could throw.
   void report_lost_step();
@@ -133,7 +142,7 @@ class Session {
   std::map<std::int64_t, DecompositionPtr> kept_parts_;
   std::map<std::int64_t, OpenRun> runs_;
 
-  bool step_under_way_ = false;
+  bool has_unsaved_steps_ = false;
   RankFailure background_;
   std::string background_context_;
   /// Waits for the next opening, at which part-time servers first hear from each other.

@@ -28,8 +28,8 @@ std::unique_ptr<Draft> begin_array(const std::string& path, bool overwrite) {
 }
 
 Array open_source(const ReadRequest& request) {
-  Array array = open_array(
-      request.path, {.decode = request.as_opened, .missing = request.as_opened ? "auto" : "error"});
+  Array array = open_array(request.path, {.decode = request.decodes,
+                                          .missing = request.may_lack_chunks ? "auto" : "error"});
   if (request.row) array = array[{*request.row}];
   const HeldArray& held = request.held;
   if (Coords(array.shape()) != held.part->shape()) {
@@ -138,8 +138,10 @@ void read_stored(Session& session, const std::vector<ReadRequest>& requests) {
 
 void read_one_array(Session& session, TeamCall& call) {
   const DecompositionPtr part = session.part(call.terms.get<std::int64_t>("which distribution"));
-  read_stored(session,
-              {{held_array(call, "", part), call.terms.get<std::string>("the path"), true}});
+  read_stored(session, {{.held = held_array(call, "", part),
+                         .path = call.terms.get<std::string>("the path"),
+                         .decodes = true,
+                         .may_lack_chunks = true}});
 }
 
 }  // namespace chunkwise::internal::inline collective

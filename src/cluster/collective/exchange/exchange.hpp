@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/packing.hpp"
+#include "cluster/collective/exchange/conversion.hpp"
 #include "cluster/collective/exchange/packet_pool.hpp"
 #include "cluster/collective/exchange/plan.hpp"
 #include "cluster/collective/files/disk_thread.hpp"
@@ -47,6 +48,7 @@ struct WrittenArray {
   /// Its folder, below that of the batch.
   std::string key;
   std::shared_ptr<const Chunks> chunks;
+  std::optional<Packing> packing{};
   /// For a time step, its place along the first axis in storage.
   std::optional<std::int64_t> row{};
 

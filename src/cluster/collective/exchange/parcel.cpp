@@ -67,7 +67,7 @@ class PieceCoder {
       const MutableBytes converted = scratch.take(count * itemsize());
       copy_strided({dense.data(), dense_strides(local.shape, dtype.itemsize())}, from, local.shape,
                    dtype.itemsize());
-      convert_values(converted, layout_.dtype, dense, dtype);
+      convert_values(converted, layout_.dtype, dense, dtype, array_.packing);
       from = {converted.data(), dense_strides(local.shape, itemsize())};
     }
     copy_strided(to, from, local.shape, itemsize());

@@ -39,15 +39,24 @@ void add_first_axis(Json& codecs) {  // NOLINT(misc-no-recursion)
 ArraySpec spec_for(const HeldArray& held, const mpi::ArrayOptions& options, int servers,
                    const std::string& name) {
   const DType dtype = options.dtype.value_or(held.dtype);
-  check_storable(held.dtype, dtype, name);
+  const std::string attrs = attrs_for_dtype(options.attrs.value_or("{}"), dtype);
+  if (!Packing::of(held.dtype, dtype, attrs)) check_storable(held.dtype, dtype, name);
   const ArrayGeometry geometry = aligned_geometry(*held.part, dtype, options.layout, servers);
   return {geometry,
           choose_codec(geometry, options.layout, Place::Storage, {}),
           options.dims.value_or(Dims()),
-          {attrs_for_dtype(options.attrs.value_or("{}"), dtype)}};
+          {attrs}};
 }
 
-mpi::ArrayOptions lossless(mpi::ArrayOptions options) {
+bool packs(DType held, const mpi::ArrayOptions& options) {
+  return Packing::applies(held, options.dtype.value_or(held), options.attrs.value_or("{}"));
+}
+
+mpi::ArrayOptions lossless(mpi::ArrayOptions options, DType held) {
+  if (const auto packing =
+          Packing::of(held, options.dtype.value_or(held), options.attrs.value_or("{}"))) {
+    options.attrs = packing->unpacked_attrs;
+  }
   options.dtype.reset();
   options.layout.keep_bits.reset();
   if (codec_traits(options.layout.codec).is_lossy) options.layout.codec.clear();
@@ -82,8 +91,9 @@ std::string group_text(const std::string& attrs, const ArrayDocuments& members) 
 WrittenArray written_array(HeldArray held, const Json& document, std::optional<int> keep_bits,
                            const std::string& path, std::string key) {
   const Location location{make_directory_store("/"), path.substr(1)};
-  return {std::move(held), std::move(key),
-          std::make_shared<Chunks>(chunks_for(location, document, keep_bits))};
+  auto chunks = std::make_shared<Chunks>(chunks_for(location, document, keep_bits));
+  auto packing = Packing::of(held.dtype, chunks->geometry().dtype, chunks->metadata().attrs.json);
+  return {std::move(held), std::move(key), std::move(chunks), std::move(packing)};
 }
 
 }  // namespace chunkwise::internal::inline collective

@@ -19,8 +19,11 @@ using ArrayDocuments = std::map<std::string, Json>;
 ArraySpec spec_for(const HeldArray& held, const mpi::ArrayOptions& options, int servers,
                    const std::string& name);
 
-/// The options without all that would change values.
-mpi::ArrayOptions lossless(mpi::ArrayOptions options);
+/// Whether the options pack buffers of `held` into integers.
+bool packs(DType held, const mpi::ArrayOptions& options);
+
+/// The options without all that would change the values in buffers of `held`.
+mpi::ArrayOptions lossless(mpi::ArrayOptions options, DType held);
 
 /// The same array with an axis of steps in front, of length 0 and one step to a chunk.
 Json with_step_axis(Json array, const std::string& name);

@@ -3,11 +3,22 @@
 #include <algorithm>
 #include <set>
 
+#include "base/parsing.hpp"
 #include "cluster/collective/files/file_batch.hpp"
 #include "format/changes.hpp"
 #include "store/store.hpp"
 
 namespace chunkwise::internal::inline collective {
+
+std::vector<std::int64_t> numbered_entries(const std::string& folder) {
+  std::vector<std::int64_t> numbers;
+  for (const std::string& name : folder_names(folder)) {
+    const std::int64_t number = parse_number<std::int64_t>(name).value_or(-1);
+    if (number >= 0 && std::to_string(number) == name) numbers.push_back(number);
+  }
+  std::ranges::sort(numbers);
+  return numbers;
+}
 
 std::string RunFiles::path(const std::string& key) const { return join_key(root_, key); }
 
@@ -21,6 +32,20 @@ std::string RunFiles::fresh_stage(const std::string& name) const {
 void RunFiles::install(const std::string& stage, const std::string& key) const {
   move_path(path(stage), path(key));
   sync_path(path(parent_key(key)));
+}
+
+void RunFiles::install_folders(const std::map<std::string, Texts>& folders) const {
+  if (folders.empty()) return;
+  const std::string stage = fresh_stage("folders");
+  FileBatch batch(path(stage));
+  for (const auto& [folder, texts] : folders) {
+    for (const auto& [key, text] : texts) batch.put(key, text);
+  }
+  batch.sync();
+  for (const auto& [folder, texts] : folders)
+    move_path(path(join_key(stage, folder)), path(folder));
+  sync_path(path(parent_key(folders.begin()->first)));
+  remove_path(path(stage));
 }
 
 void RunFiles::replace(const std::vector<Texts>& rounds) const {
@@ -51,13 +76,14 @@ void RunFiles::discard(const std::string& key) const {
   remove_path(hidden);
 }
 
-std::string RunFiles::put_aside(const std::vector<std::string>& keys) const {
-  if (keys.empty()) return "";
+std::string RunFiles::vacant_aside() const {
   const std::vector<std::string> taken = folder_names(path("aside"));
   std::size_t number = taken.size() + 1;
   while (std::ranges::binary_search(taken, std::to_string(number))) ++number;
-  const std::string aside = join_key("aside", std::to_string(number));
+  return join_key("aside", std::to_string(number));
+}
 
+void RunFiles::put_aside(const std::vector<std::string>& keys, const std::string& aside) const {
   std::set<std::string> sources;
   for (const std::string& key : keys) sources.insert(parent_key(key));
   for (const std::string& source : sources) make_durable_folders(path(join_key(aside, source)));
@@ -66,7 +92,6 @@ std::string RunFiles::put_aside(const std::vector<std::string>& keys) const {
     sync_path(path(join_key(aside, source)));
     sync_path(path(source));
   }
-  return path(aside);
 }
 
 }  // namespace chunkwise::internal::inline collective

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <iostream>
 #include <nlohmann/json.hpp>
 #include <ranges>
 
 #include "base/fail.hpp"
 #include "format/changes.hpp"
 #include "format/zarr/metadata/documents.hpp"
-#include "format/zarr/metadata/save_record.hpp"
 #include "store/files/file.hpp"
 
 namespace chunkwise::internal::inline collective {
@@ -21,18 +21,21 @@ constexpr const char* kCheckpoints = "checkpoints";
 constexpr const char* kMark = "chunkwise_run";
 constexpr int kVersion = 1;
 
-TimeSeries series_to_rewind(const RunFiles& files) {
-  try {
-    return TimeSeries(files);
-  } catch (const DataError& error) {
-    fail<DataError>("{}; to restart with an empty series, move {} away", error.what(),
-                    files.path(TimeSeries::kKey));
-  }
-}
-
 }  // namespace
 
 RunFolder::RunFolder(const std::string& path) : files_(path) { static_cast<void>(exists()); }
+
+RunFolder::~RunFolder() {
+  try {
+    if (process_ == getpid()) save_steps();
+  } catch (const std::exception& error) {
+    std::cerr << "chunkwise: " << kUnsavedWords << ": " << error.what() << '\n';
+  }
+}
+
+void RunFolder::save_steps() {
+  if (series_) series_->save();
+}
 
 std::string RunFolder::checkpoint_key(std::int64_t step) {
   return join_key(kCheckpoints, std::to_string(step));
@@ -100,23 +103,35 @@ void RunFolder::begin_restart() {
   lay_out();
 }
 
-std::string RunFolder::finish_restart(std::optional<std::int64_t> step) {
-  TimeSeries series = series_to_rewind(files_);
+RunFolder::MovedAside RunFolder::finish_restart(std::optional<std::int64_t> step) {
+  const std::int64_t last = step.value_or(-1);
+  std::optional<TimeSeries> series;
+  std::string moved_steps;
+  try {
+    moved_steps = series.emplace(files_).resume_rewind();
+    series->stage_rewind(last);
+  } catch (const DataError& error) {
+    fail<DataError>("{}; to restart with an empty series, move {} away", error.what(),
+                    files_.path(TimeSeries::kKey));
+  }
   may_write_ = false;
   series_.reset();
   // Checkpoints first: were a later one still there after a crash, its steps would be gone.
   std::vector<std::string> later;
   const std::vector<std::int64_t> all = checkpoints();
   for (const std::int64_t other : std::views::reverse(all)) {
-    if (other <= step.value_or(-1)) break;
+    if (other <= last) break;
     later.push_back(checkpoint_key(other));
     note_replaced(locate(files_.path(later.back())));
   }
-  std::string aside = files_.put_aside(later);
-  files_.put_aside(series.rewind(step));
+  const std::string aside = files_.vacant_aside();
+  files_.put_aside(later, aside);
+  if (std::string moved = series->rewind(last, aside); !moved.empty())
+    moved_steps = std::move(moved);
   series_ = std::move(series);
   may_write_ = true;
-  return aside;
+  return {later.empty() ? "" : files_.path(aside),
+          series_->timeline().steps.empty() ? moved_steps : ""};
 }
 
 TimeSeries& RunFolder::series_to_write() {
@@ -146,9 +161,7 @@ void RunFolder::commit_checkpoint(std::int64_t step, const std::string& stage,
                                   const std::string& chunk_lines) const {
   FileBatch batch(files_.path(stage));
   for (const auto& [name, document] : arrays) {
-    const std::string text = main_file_text(document);
-    batch.put(join_key(name, kDocumentName), text);
-    batch.put(join_key(name, kSaveRecordName), save_record_text(text));
+    for (const auto& [key, text] : array_files(name, document)) batch.put(key, text);
   }
   batch.put(kDocumentName, group_text(attrs, arrays));
   batch.put(kManifestName, Manifest::text(attrs, batch.record_lines() + chunk_lines));
