@@ -1,8 +1,11 @@
 // The heat equation in a cube. Kill it at any moment and start it again, on any number of ranks.
 // It computes the same bits as heat.py, and either resumes the other's run.
 //
-//   mpiexec -n 4 example_heat heat.zarr STEPS [SIZE [DEDICATED_SERVERS]]
+//   mpiexec -n 4 example_heat heat.zarr STEPS [SIZE [DEDICATED_SERVERS [PEAK_FROM]]]
+//
+// Beside the field, it writes the highest temperature at each step from PEAK_FROM on.
 
+#include <algorithm>
 #include <chunkwise/mpi_transport.hpp>
 #include <cstdint>
 #include <exception>
@@ -52,6 +55,14 @@ class Slab {
     u_.swap(next_);
   }
 
+  /// The highest temperature on any rank.
+  [[nodiscard]] double peak(MPI_Comm comm) const {
+    double highest = 0;
+    for_each_cell([&](int64_t, int64_t, int64_t, int64_t at) { highest = std::max(highest, u_[at]); });
+    MPI_Allreduce(MPI_IN_PLACE, &highest, 1, MPI_DOUBLE, MPI_MAX, comm);
+    return highest;
+  }
+
  private:
   template <class Visit>
   void for_each_cell(Visit visit) const {
@@ -79,7 +90,7 @@ class Slab {
 };
 
 void simulate(cw::mpi::Team& team, MPI_Comm comm, const std::string& path, int64_t steps,
-              int64_t size) {
+              int64_t size, int64_t peak_from) {
   const cw::mpi::Distribution part = team.distribute(
       {size, size, size}, {cw::mpi::block, cw::mpi::whole, cw::mpi::whole}, {.ghosts = {1}});
   Slab slab(part, team.rank());
@@ -87,13 +98,17 @@ void simulate(cw::mpi::Team& team, MPI_Comm comm, const std::string& path, int64
   cw::mpi::Run run(team, path, {.keep = 3});
   run.define("u", part,
              {.dtype = cw::float32, .dims = cw::Dims{"z", "y", "x"}, .layout = {.codec = "zstd"}});
+  run.define("peak", team.distribute({}, {}), {.attrs = R"({"long_name": "highest temperature"})"});
   if (team.rank() == 0) std::cout << "opening " << path << '\n' << std::flush;
   const auto saved = run.restart(slab.fields());
   for (int64_t step = saved ? saved->step + 1 : 0; step < steps; ++step) {
     slab.advance(comm);
-    if (step % kStepsPerOutput == 0) {
-      run.timestep(step, slab.fields(), static_cast<double>(step + 1) * kDt);
+    const double time = static_cast<double>(step + 1) * kDt;
+    if (step >= peak_from) {
+      const double peak = slab.peak(comm);
+      run.timestep(step, {{"peak", cw::mpi::view(&peak, {})}}, time);
     }
+    if (step % kStepsPerOutput == 0) run.timestep(step, slab.fields(), time);
     if (step % kStepsPerCheckpoint == 0) {
       run.checkpoint(step, slab.fields(), R"({"dt": )" + std::to_string(kDt) + "}");
       if (team.rank() == 0) std::cout << "checkpoint " << step << '\n' << std::flush;
@@ -104,6 +119,7 @@ void simulate(cw::mpi::Team& team, MPI_Comm comm, const std::string& path, int64
 
 void run_job(const std::vector<std::string>& arguments) {
   const int64_t size = arguments.size() > 2 ? std::stoll(arguments[2]) : 128;
+  const int64_t peak_from = arguments.size() > 4 ? std::stoll(arguments[4]) : 0;
   cw::mpi::TeamOptions options;
   if (const int servers = arguments.size() > 3 ? std::stoi(arguments[3]) : 0; servers > 0) {
     options = {.servers = servers, .dedicated = true};
@@ -114,7 +130,7 @@ void run_job(const std::vector<std::string>& arguments) {
     team.serve();
     return;
   }
-  simulate(team, comm, arguments[0], std::stoll(arguments[1]), size);
+  simulate(team, comm, arguments[0], std::stoll(arguments[1]), size, peak_from);
   team.close();
   MPI_Comm_free(&comm);
 }
@@ -122,8 +138,8 @@ void run_job(const std::vector<std::string>& arguments) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc < 3 || argc > 5) {
-    std::cerr << "usage: example_heat PATH STEPS [SIZE [DEDICATED_SERVERS]]\n";
+  if (argc < 3 || argc > 6) {
+    std::cerr << "usage: example_heat PATH STEPS [SIZE [DEDICATED_SERVERS [PEAK_FROM]]]\n";
     return 2;
   }
   int provided = 0;

@@ -1,6 +1,8 @@
 """The heat equation in a cube. Kill it at any moment and start it again, on any number of ranks.
 
-mpiexec -n 4 python -m mpi4py heat.py heat.zarr STEPS [SIZE [DEDICATED_SERVERS]]
+mpiexec -n 4 python -m mpi4py heat.py heat.zarr STEPS [SIZE [DEDICATED_SERVERS [PEAK_FROM]]]
+
+Beside the field, it writes the highest temperature at each step from PEAK_FROM on.
 """
 
 import sys
@@ -30,7 +32,7 @@ def advance(u: NDArray[Any]) -> None:
     u[inner, inner, inner] += DT * (around - 6 * u[inner, inner, inner])
 
 
-def simulate(team: Team, path: str, steps: int, size: int) -> None:
+def simulate(team: Team, path: str, steps: int, size: int, peak_from: int) -> None:
     part = team.distribute((size, size, size), ("block", None, None), ghosts=1)
     slab = part.box[0]
     # With few planes for many ranks, the last ranks hold none.
@@ -42,12 +44,16 @@ def simulate(team: Team, path: str, steps: int, size: int) -> None:
 
     with Run(team, path, keep=3) as run:
         run.define("u", part, dtype="float32", dims=("z", "y", "x"), codec="zstd")
+        run.define("peak", team.distribute((), ()), attrs={"long_name": "highest temperature"})
         if team.rank == 0:
             print("opening", path, flush=True)
         saved = run.restart({"u": u})
         for step in range(saved.step + 1 if saved else 0, steps):
             exchange_ghosts(u, team.comm, below, above)
             advance(u)
+            if step >= peak_from:
+                peak = team.comm.allreduce(u[part.interior].max(initial=0), MPI.MAX)
+                run.timestep(step, {"peak": peak}, time=(step + 1) * DT)
             if step % STEPS_PER_OUTPUT == 0:
                 run.timestep(step, {"u": u}, time=(step + 1) * DT)
             if step % STEPS_PER_CHECKPOINT == 0:
@@ -56,15 +62,15 @@ def simulate(team: Team, path: str, steps: int, size: int) -> None:
                     print("checkpoint", step, flush=True)
 
 
-def main(path: str, steps: str, size: str = "128", servers: str = "0") -> None:
+def main(path: str, steps: str, size: str = "128", servers: str = "0", peak_from: str = "0") -> None:
     with Team(MPI.COMM_WORLD, servers=int(servers) or None, dedicated=int(servers) > 0) as team:
         if team.is_server:
             team.serve()
         else:
-            simulate(team, path, int(steps), int(size))
+            simulate(team, path, int(steps), int(size), int(peak_from))
 
 
 if __name__ == "__main__":
-    if not 3 <= len(sys.argv) <= 5:
+    if not 3 <= len(sys.argv) <= 6:
         sys.exit(__doc__)
     main(*sys.argv[1:])

@@ -119,15 +119,18 @@ void chunkwise_team_leave(chunkwise_team* team, const char* reason);
 /* Options: keep. */
 int chunkwise_run_open(chunkwise_team* team, const char* path, const char* options,
                        chunkwise_run** run);
-/* Options: dtype, dims, attrs, and the layout. */
+/* Options: dtype, dims, attrs, and the layout. Floats are packed into an integer dtype by the attrs
+ * scale_factor, add_offset and _FillValue. */
 int chunkwise_run_define(chunkwise_run* run, const char* name, const chunkwise_part* part,
                          const char* options);
-/* Sets `found` to 1 and `step` to the checkpoint's, or `found` to 0. Options: step. */
+/* Sets `found` to 1 and `step` to the checkpoint's, or `found` to 0. Options: step. With no
+ * buffers, that step needs no checkpoint: the time steps up to it are kept, and it counts as found.
+ * Rank 0 prints warnings to stderr. */
 int chunkwise_run_restart(chunkwise_run* run, int32_t count, const chunkwise_buffer* buffers,
                           const char* options, int32_t* found, int64_t* step);
 /* The attributes of the checkpoint that the run restarted from, as JSON. The run owns the text. */
 const char* chunkwise_run_attrs(const chunkwise_run* run);
-/* `time` may be null. */
+/* Appends any defined arrays. Further calls for the same step may add others. `time` may be null. */
 int chunkwise_run_timestep(chunkwise_run* run, int64_t step, int32_t count,
                            const chunkwise_buffer* buffers, const double* time);
 /* `time` may be null. It gets NaN if the step has none. */
@@ -137,7 +140,7 @@ int chunkwise_run_read_timestep(chunkwise_run* run, int64_t step, int32_t count,
 int chunkwise_run_checkpoint(chunkwise_run* run, int64_t step, int32_t count,
                              const chunkwise_buffer* buffers, const char* options);
 int chunkwise_run_wait(chunkwise_run* run);
-/* Both free the run. Abandoning is not collective, and gives up a step that is not committed. */
+/* Both free the run. Abandoning is not collective, and may lose the last time steps. */
 int chunkwise_run_close(chunkwise_run* run);
 void chunkwise_run_abandon(chunkwise_run* run);
 

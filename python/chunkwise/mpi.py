@@ -231,7 +231,8 @@ class Run:
     ) -> None:
         """Say how an array is spread, and how one step of it is stored.
 
-        What loses values (`dtype`, `keep_bits`, a lossy codec) applies to the series only.
+        What loses values (`dtype`, `keep_bits`, a lossy codec) applies to the series only. Floats
+        are packed into an integer `dtype` by `scale_factor`, `add_offset` and `_FillValue` in `attrs`.
         """
         with self._team._checking():
             name, spread = _arguments.as_text(name, "name"), _distribution.handle_of(part)
@@ -244,7 +245,8 @@ class Run:
     ) -> Checkpoint | None:
         """Fill `fields` from the newest sound checkpoint, or that of `step`, and rewind to it.
 
-        Returns None if there are no checkpoints, and raises if all are damaged.
+        Returns None if there are no checkpoints, and raises if all are damaged. With no `fields`,
+        `step` needs no checkpoint: `restart({}, step=n)` keeps the time steps up to `n`.
         """
         with self._team._checking():
             buffers = self._buffers(fields, to_fill=True)
@@ -258,7 +260,10 @@ class Run:
     def timestep(
         self, step: SupportsIndex, fields: Mapping[str, Local], time: SupportsFloat | None = None
     ) -> None:
-        """Append to the series. It may finish in the background, and raise at the next call."""
+        """Append any defined arrays to the series. Further calls for the same step may add others.
+
+        It may finish in the background or wait in memory, and raise at a later call.
+        """
         with self._team._checking():
             number, buffers = _arguments.as_int(step, "step"), self._buffers(fields, to_fill=False)
             moment = None if time is None else float(time)

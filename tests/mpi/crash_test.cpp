@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <numeric>
 #include <set>
 
@@ -20,11 +21,40 @@ Shape field_shape() { return {4}; }
 /// The rewind to step 1 is followed by other values, so that a step from before it would show.
 std::int64_t seed_of(std::int64_t step, int job) { return step + (step > 1 ? 10 * job : 0); }
 
+/// Which arrays the step with a seed holds. `u` has chunks of its own for each step, and the others
+/// are gathered. So axes of steps part and join, and `late` comes and goes.
+bool holds(const std::string& name, std::int64_t seed) {
+  if (name == "u") return seed != 2;
+  return name == "late" ? seed >= 3 : seed != 12;
+}
+
+Dims array_names() { return {"small", "late", "u"}; }
+
 mpi::Run open_run(mpi::Team& team, const mpi::Distribution& part, const std::string& root) {
-  mpi::Run run(team, root + "/new/run",
-               {.keep = 2, .warn = [](const std::string& words) { throw Error(words); }});
+  const auto refuse_damage = [](const std::string& words) {
+    if (words.find("damaged") != std::string::npos) throw Error(words);
+  };
+  mpi::Run run(team, root + "/new/run", {.keep = 2, .warn = refuse_damage});
   run.define("u", part, {.layout = {.chunk_shape = Shape{2}, .codec = "none"}});
+  run.define("small", part);
+  run.define("late", part);
   return run;
+}
+
+/// Step 1 is written by a call for each array, and saved in between.
+void write_step(mpi::Run& run, const mpi::Distribution& part, std::int64_t step,
+                std::int64_t seed) {
+  Share share(part, seed);
+  mpi::Fields fields;
+  for (const std::string& name : array_names()) {
+    if (!holds(name, seed)) continue;
+    if (seed == 1 && !fields.empty()) {
+      run.timestep(step, std::exchange(fields, {}), static_cast<double>(seed));
+      run.wait();
+    }
+    fields[name] = share.local();
+  }
+  run.timestep(step, fields, static_cast<double>(seed));
 }
 
 /// What a restart owes to the caller of the last call that has returned.
@@ -33,6 +63,8 @@ struct alignas(8) Promise {
   int step = -1;
   /// It finds none of the first job's from after the rewind.
   bool rewound = false;
+  /// The first job's last step is in the series, or aside.
+  bool closed = false;
 
   auto operator<=>(const Promise&) const = default;
 };
@@ -48,16 +80,16 @@ std::string simulate(mpi::Team& team, const std::string& root, std::atomic<Promi
     for (const int job : {0, 1}) {
       mpi::Run run = open_run(team, part, root);
       if (job == 1) {
-        tell({1, false});
+        tell({1, false, true});
         run.restart(Share(part).fields(), 1);
-        tell({1, true});
+        tell({1, true, true});
       }
       for (std::int64_t step = job == 0 ? 0 : 2; step < 4 - job; ++step) {
-        Share u(part, seed_of(step, job));
-        run.timestep(step, u.fields(), static_cast<double>(seed_of(step, job)));
+        write_step(run, part, step, seed_of(step, job));
         if (step == 3) break;
-        run.checkpoint(step, u.fields(), fmt::format(R"({{"job":{}}})", job));
-        tell({static_cast<int>(step), job == 1});
+        run.checkpoint(step, Share(part, seed_of(step, job)).fields(),
+                       fmt::format(R"({{"job":{}}})", job));
+        tell({static_cast<int>(step), job == 1, job == 1});
       }
       run.close();
     }
@@ -72,26 +104,56 @@ void require(bool condition, const char* otherwise) {
 }
 
 /// The seeds of the steps that a reader sees, after checking that each is whole.
-Steps whole_steps(const std::string& root) {
-  const std::string path = root + "/new/run/series";
+Steps seeds_in(const std::string& path) {
   if (!std::filesystem::exists(path)) return {};
   const Group series = open_group(path, {.missing = "error"});
-  if (series.names() != Dims{"step", "time", "u"}) return {};
-  Steps seeds;
-  std::vector<double> expected;
-  for (const double time : series.array("time").to_vector<double>()) {
-    seeds.push_back(static_cast<std::int64_t>(time));
-    for (const double value : whole_values(field_shape(), seeds.back())) expected.push_back(value);
+  const Dims names = series.names();
+  const auto has = [&](const std::string& name) { return std::ranges::count(names, name) == 1; };
+  if (!has("step") || !has("time")) return {};
+  const Steps steps = series.array("step").to_vector<std::int64_t>();
+  const std::vector<double> times = series.array("time").to_vector<double>();
+  const Steps seeds(times.begin(), times.end());
+  require(steps.size() == seeds.size(), "the series has more steps or times");
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    require(seeds[i] == 99 || seeds[i] % 10 == steps[i], "the series has wrong steps");
   }
-  require(series.array("u").to_vector<double>() == expected, "the series has wrong values");
-  Steps counted(seeds.size());
-  std::iota(counted.begin(), counted.end(), 0);
-  require(series.array("step").to_vector<std::int64_t>() == counted, "the series has wrong steps");
+  for (const std::string& name : array_names()) {
+    Steps own;
+    std::vector<double> expected;
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      if (!holds(name, seeds[i])) continue;
+      own.push_back(steps[i]);
+      for (const double value : whole_values(field_shape(), seeds[i])) expected.push_back(value);
+    }
+    if (own.empty()) continue;
+    require(has(name), "the series lacks an array");
+    const Array array = series.array(name);
+    if (name == "u" && seeds.back() == 1 && array.shape()[0] == std::ssize(own) - 1) {
+      own.pop_back();  // The second call for that step is still to come.
+      expected.resize(own.size() * 4);
+    }
+    require(array.to_vector<double>() == expected, "the series has wrong values");
+    require(series.array(array.dims()[0]).to_vector<std::int64_t>() == own,
+            "an array has wrong steps");
+  }
   return seeds;
 }
 
-/// Restarts as one process and goes on for a step. Returns what is wrong, if anything is.
-std::string fault_on_restart(const std::string& root, Promise promise) {
+Steps whole_steps(const std::string& root) { return seeds_in(root + "/new/run/series"); }
+
+Steps steps_aside(const std::string& root) {
+  const std::string aside = root + "/new/run/aside";
+  Steps all;
+  for (const std::string& number : folder_names(aside)) {
+    const Steps seeds = seeds_in(fmt::format("{}/{}/series", aside, number));
+    all.insert(all.end(), seeds.begin(), seeds.end());
+  }
+  return all;
+}
+
+/// Restarts as one process and goes on for a step. Returns what is wrong, if anything is. What was
+/// moved aside is owed only if a rename cannot lose both its names.
+std::string fault_on_restart(const std::string& root, Promise promise, bool owes_aside = true) {
   try {
     whole_steps(root);
     const UnsyncedFiles files;
@@ -106,22 +168,26 @@ std::string fault_on_restart(const std::string& root, Promise promise) {
     require(!promise.rewound || step == 1 || job == 1, "the rewind is undone");
     require(!saved || u == Share(part, seed_of(step, job)), "the checkpoint has wrong values");
 
-    run.timestep(step + 1, Share(part, 99).fields(), 99);
+    write_step(run, part, step + 1, 99);
     run.close();
     Steps expected;
     for (std::int64_t i = 0; i <= step; ++i) expected.push_back(seed_of(i, job));
     expected.push_back(99);
     require(whole_steps(root) == expected, "the series does not lead up to the checkpoint");
+    if (owes_aside) {
+      const bool has_last = std::ranges::count(steps_aside(root), 3) > 0;
+      require(has_last || !promise.closed, "a step from before a close is lost");
+    }
   } catch (const Error& error) {
     return error.what();
   }
   return "";
 }
 
-std::string fault_in(const DiskImage& image, Promise promise) {
+std::string fault_in(const DiskImage& image, Promise promise, bool owes_aside) {
   const TemporaryFolder folder;
   write_image(image, folder.path());
-  return fault_on_restart(folder.path(), promise);
+  return fault_on_restart(folder.path(), promise, owes_aside);
 }
 
 /// A restart deletes the work folder unread, so images that differ only there are one case.
@@ -138,6 +204,7 @@ std::string fault_after_power_cuts(ThreadJob job, const std::string& never_synce
   const TemporaryFolder folder;
   DiskModel disk(folder.path());
   UnreliableFiles files(folder.path(), &disk);
+  files.has_plain_renames = job.options.dedicated;
   files.ignores_sync = [&](const std::string& path) {
     return !never_synced.empty() && path.ends_with(never_synced);
   };
@@ -157,7 +224,8 @@ std::string fault_after_power_cuts(ThreadJob job, const std::string& never_synce
   cut_power();
   EXPECT_GT(cases.size(), 100U);
   for (const auto& [image, promised] : cases) {
-    if (std::string fault = fault_in(image, promised); !fault.empty()) return fault;
+    std::string fault = fault_in(image, promised, files.has_plain_renames);
+    if (!fault.empty()) return fault;
   }
   return "";
 }
@@ -170,7 +238,8 @@ TEST(PowerCut, AtEachCallOfPartTimeServers) { EXPECT_EQ(fault_after_power_cuts(p
 TEST(PowerCut, AtEachCallOfDedicatedServers) { EXPECT_EQ(fault_after_power_cuts(dedicated()), ""); }
 
 TEST(PowerCut, ShowsAMissingSync) {
-  for (const char* path : {"/checkpoints", "/manifest", "-checkpoint/u/c/1", "/series/u/c/0"}) {
+  for (const char* path :
+       {"/checkpoints", "/manifest", "-checkpoint/u/c/1", "/series/u/c/0", "/series/small/c/0"}) {
     EXPECT_NE(fault_after_power_cuts({}, path), "") << path;
   }
 }

@@ -177,7 +177,7 @@ TEST_F(Exchange, AViewMayBeInFortranOrder) {
 
 /// Two ranks write a time step, and then `end(team, rank)` runs. Returns what went to stderr.
 template <class End>
-std::string write_a_step_without_closing(const std::string& path, End end) {
+std::string write_a_step_without_closing(const std::string& path, const Layout& layout, End end) {
   testing::internal::CaptureStderr();
   {
     ThreadNetwork network(2);
@@ -188,7 +188,8 @@ std::string write_a_step_without_closing(const std::string& path, End end) {
         mpi::Team team(network.transport(rank));
         const auto part = team.distribute({90}, {mpi::block});
         mpi::Run run(team, path);
-        run.define("u", part);
+        run.define("u", part, {.layout = layout});
+        run.timestep(2, Share(part, 0).fields());
         run.timestep(3, Share(part, 0).fields());
         end(team, rank);
       });
@@ -198,8 +199,11 @@ std::string write_a_step_without_closing(const std::string& path, End end) {
 }
 
 TEST_F(Exchange, ATeamThatIsNeverClosedSavesItsLastStep) {
-  EXPECT_EQ(write_a_step_without_closing(path(), [](mpi::Team&, int) {}), "");
-  EXPECT_THAT(open_array(path() + "/series/step").to_vector<int>(), testing::ElementsAre(3));
+  for (const Layout& layout : {Layout{}, Layout{.chunk_shape = Shape{45}}}) {
+    const std::string run = path() + (layout.chunk_shape ? "-chunked" : "-gathered");
+    EXPECT_EQ(write_a_step_without_closing(run, layout, [](mpi::Team&, int) {}), "");
+    EXPECT_THAT(open_array(run + "/series/step").to_vector<int>(), testing::ElementsAre(2, 3));
+  }
 }
 
 TEST_F(Exchange, AStepThatARankCannotWaitForIsReported) {
@@ -209,7 +213,7 @@ TEST_F(Exchange, AStepThatARankCannotWaitForIsReported) {
     first_has_left.arrive_and_wait();
     team.leave("it has failed too");
   };
-  EXPECT_EQ(write_a_step_without_closing(path(), leave_in_turn),
+  EXPECT_EQ(write_a_step_without_closing(path(), {.chunk_shape = Shape{45}}, leave_in_turn),
             "chunkwise: time step 3 was not saved: the team was not closed\n");
 }
 

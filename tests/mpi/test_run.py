@@ -227,8 +227,6 @@ def test_a_checkpoint_and_the_series_hold_different_arrays(open_run, team, path)
         assert seed == 2**64 - 1
         with pytest.raises(KeyError, match="has no array 'u'"):
             run.restart({"u": field()})
-        with pytest.raises(ValueError, match="holds u, and this one has seed, u"):
-            run.timestep(1, {"u": field(), "seed": seed})
     assert list(series(path)) == ["u"]
 
 
@@ -281,13 +279,15 @@ def test_without_a_checkpoint_the_series_starts_anew(open_run, path):
     with open_run() as run:
         run.timestep(3, {"u": field(3)})
     with open_run(dtype="f4") as run:
-        assert run.restart({"u": field()}) is None
+        with pytest.warns(RuntimeWarning, match="no checkpoint.*now in .*aside/1/series"):
+            assert run.restart({"u": field()}) is None
         assert series(path).sizes["step"] == 0
         run.timestep(0, {"u": field(0)})
     assert_equal(series(path)["u"].values, field(0, dtype="f4")[None])
-    assert (path / "aside/1/series/u/c/0").is_dir()
+    assert_equal(series(path / "aside/1")["u"].sel(step=3).values, field(3))
 
 
+@pytest.mark.filterwarnings("ignore:.*starts anew")
 def test_coordinates_and_attrs_that_the_user_adds_to_the_series_stay(open_run, team, path):
     def add(dim, length):
         line = team.distribute(length, [None])
@@ -346,7 +346,7 @@ def test_the_first_step_does_not_delete_the_users_array_with_an_axis_of_steps(op
 def test_a_last_step_that_fails_is_reported_though_nothing_is_closed(path, capfd):
     team = Team()
     run = Run(team, path)
-    run.define("u", team.distribute(3, "block"))
+    run.define("u", team.distribute(3, "block"), chunk_shape=3)
     run.timestep(0, {"u": np.ones(3)})
     run.wait()
     (path / "series/u/c/1").mkdir()
@@ -483,7 +483,7 @@ def test_an_exception_unlocks_the_run_and_keeps_its_steps(path):
         run.wait()
     assert series(path).sizes["step"] == 1
     with Team() as team, Run(team, path) as run:
-        assert run.restart({}) is None
+        assert run.restart({}, step=0) == Checkpoint(0, {})
 
 
 ROUNDING = {"name": "numcodecs.bitround", "configuration": {"keepbits": 3}}
@@ -564,7 +564,7 @@ def test_a_run_of_format_version_1_restarts_and_grows(team, path):
 @pytest.mark.parametrize("key", ["zarr.json", "series/zarr.json", "checkpoints/10/manifest"])
 def test_a_later_format_version_is_refused_and_left_alone(team, path, key):
     shutil.copytree(FROZEN, path)
-    text = re.sub(r'(chunkwise_\w+": |chunkwise checkpoint )1', r"\g<1>2", (path / key).read_text())
+    text = re.sub(r'(chunkwise_\w+": |chunkwise checkpoint )1', r"\g<1>3", (path / key).read_text())
     if key.endswith("manifest"):
         body = text[: text.rindex("end ")].encode()
         text = f"{body.decode()}end {google_crc32c.value(body):08x}\n"

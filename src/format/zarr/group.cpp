@@ -39,7 +39,9 @@ class ZarrGroup final : public StoredGroup {
   [[nodiscard]] bool writable() const override { return access_.writable; }
   [[nodiscard]] std::vector<std::string> names() const override {
     try {
-      return member_names(location_);
+      std::vector<std::string> names = member_names(location_);
+      std::erase_if(names, [&](const std::string& name) { return awaits_commit(name); });
+      return names;
     } catch (const IoError& error) {
       if (!location_.store->traits().may_refuse || !is_refusal(error)) throw;
       if (auto names = consolidated_names(location_)) return std::move(*names);
@@ -103,6 +105,16 @@ class ZarrGroup final : public StoredGroup {
   }
 
  private:
+  /// Whether it is an array that a series is just gaining, and that does not fit its steps yet.
+  [[nodiscard]] bool awaits_commit(const std::string& name) const {
+    const Json::json_pointer length("/shape/0");
+    const Json& steps = member_of(committed_, "step");
+    if (!steps.contains(length) || committed_.contains(name)) return false;
+    const Json document = read_document(location_.child(name)).value_or(Json::object());
+    return document.value(Json::json_pointer("/dimension_names/0"), Json()) == "step" &&
+           document.value(length, Json()) != steps.at(length);
+  }
+
   static bool is_member_name(const std::string& name) {
     try {
       check_member_name(name);

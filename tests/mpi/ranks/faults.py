@@ -165,6 +165,37 @@ def one_rank_cannot_encode(team, folder):
 
 
 @scenario
+def small_steps_come_together_from_any_distribution(team, folder):
+    parts = {name: make(team) for name, make in LAYOUTS.items()}
+    with Run(team, folder) as run:
+        for name, part in parts.items():
+            run.define(name, part, dtype="f4")
+        for step in range(3):
+            run.timestep(step, {name: share_of(field(step), part) for name, part in parts.items()})
+    for name in parts:
+        stored = cw.open(folder / "series" / name)
+        assert stored.chunk_shape[0] > 1
+        np.testing.assert_array_equal(stored, np.float32([field(step) for step in range(3)]))
+
+
+@scenario
+def a_small_step_that_is_refused_leaves_the_others(team, folder):
+    with checkpointed(team, folder) as (run, part):
+        line = team.distribute(team.size, "block")
+        run.define("p", line, dtype="int8", attrs={"scale_factor": 0.5})
+        run.timestep(2, {"p": np.array([1.5])})
+        with all_raise(team, OverflowError, "series/p: 300 is packed to 600, which does not fit"):
+            run.timestep(3, {"p": np.array([300.0 if team.rank == 1 else 3.0]), **fields(3, part)})
+        with all_raise(team, ValueError, "steps must increase"):
+            run.timestep(2, {"p": np.array([2.5])})
+        with all_raise(team, ValueError, "disagree about the step"):
+            run.restart({}, step=team.rank)
+        with all_raise(team, KeyError, "no array 'p' at step 1"):
+            run.read_timestep(1, {"p": np.zeros(1)})
+        assert cw.open(folder / "series/p").tolist() == [[1.5] * team.size]
+
+
+@scenario
 def a_second_job_on_one_run_is_refused(team, folder):
     with checkpointed(team, folder), Team(team.comm) as second:
         part = LAYOUTS["slabs"](second)
