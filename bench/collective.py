@@ -20,6 +20,7 @@ from .programs import test_support
 
 _RANKS = 2
 _PLAIN = "plain write"
+_SCALAR_STEPS = 10_000
 # conda-forge's ADIOS2 2.12 is built without Blosc, and its parallel h5py only for HDF5 1.14.
 _PEER_PACKAGES = (
     "adios2=2.11=mpi_openmpi*",
@@ -148,6 +149,20 @@ def _race(codec: str, values: Values, jobs: dict[str, _Job], settings: Settings)
     return results
 
 
+def _time_scalars(job: _Job, settings: Settings) -> None:
+    path = settings.scratch / "scalars"
+    row = Row(
+        "scalars",
+        {OURS: partial(job.ask, OURS, f"scalars={_SCALAR_STEPS}", path)},
+        lambda _result, _ours: job.ask(OURS, f"check-scalars={_SCALAR_STEPS}", path),
+        partial(shutil.rmtree, path, ignore_errors=True),
+    )
+    seconds = measure(row, settings.repeats).seconds[OURS]
+    print(f"  {_SCALAR_STEPS:,} time steps of ten scalars from Python, up to the close")
+    report("a step", 1000 * seconds / _SCALAR_STEPS, " ms", most=0.3)
+    report("files", sum(file.is_file() for file in path.rglob("*")), "", most=200)
+
+
 def _report_like_ratios(results: list[_Result]) -> None:
     """The same setting need not give the same ratio, which could flatter either side."""
     print("  Each peer's setting, against our fastest that compresses at least as well")
@@ -163,7 +178,7 @@ def _report_like_ratios(results: list[_Result]) -> None:
 
 
 def collective(settings: Settings) -> None:
-    """a checkpoint on two MPI ranks, against a plain write, parallel HDF5 and ADIOS2"""
+    """small steps, and a checkpoint against a plain write, HDF5 and ADIOS2, on two MPI ranks"""
     values = field(0)
     source = settings.scratch / "values.npy"
     np.save(source, values)
@@ -173,6 +188,8 @@ def collective(settings: Settings) -> None:
     print(f"\nCollective writes: float32 of {values.shape} on {_RANKS} ranks, synced")
     with contextlib.ExitStack() as stack:
         jobs = {OURS: stack.enter_context(_job("mpiexec", sys.executable, source, [OURS], threads))}
+        if settings.wants("scalars"):
+            _time_scalars(jobs[OURS], settings)
         if not shutil.which("micromamba"):
             print("  HDF5 and ADIOS2 are left out: micromamba is needed to install them")
             codecs = [codec for codec in codecs if codec == "none"]

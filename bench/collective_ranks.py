@@ -15,6 +15,7 @@ import numpy as np
 from mpi4py import MPI
 
 WORLD = MPI.COMM_WORLD
+SCALARS = [f"d{number}" for number in range(10)]
 
 
 def sync_all(path: Path) -> None:
@@ -53,6 +54,20 @@ class Ours:
     def read(self, path: Path) -> Any:
         zarr = importlib.import_module("zarr")
         return zarr.open_array(path / "checkpoints/0/u", mode="r")[self.slab.rows]
+
+    def write_scalars(self, steps: int, path: Path) -> None:
+        with self.mpi.Run(self.team, path) as run:
+            for name in SCALARS:
+                run.define(name, self.team.distribute((), ()))
+            for step in range(steps):
+                run.timestep(step, {name: step / n for n, name in enumerate(SCALARS, 1)}, time=step)
+
+    def has_scalars(self, steps: int, path: Path) -> bool:
+        series = importlib.import_module("zarr").open_group(path / "series", mode="r")
+        return all(
+            np.array_equal(series[name][...], np.arange(steps) / n)
+            for n, name in enumerate(SCALARS, 1)
+        )
 
 
 class Hdf5:
@@ -109,7 +124,13 @@ def main(address: str, source: str, *names: str) -> None:
         connection.connect(address)
         for line in connection.makefile():
             name, setting, path = line.rstrip("\n").split(" ", 2)
-            if setting == "check":
+            task, _, count = setting.partition("=")
+            if task == "scalars":
+                libraries[name].write_scalars(int(count), Path(path))
+                right = True
+            elif task == "check-scalars":
+                right = libraries[name].has_scalars(int(count), Path(path))
+            elif task == "check":
                 right = np.array_equal(libraries[name].read(Path(path)), slab.values)
             else:
                 libraries[name].write(setting, Path(path))

@@ -126,7 +126,7 @@ module chunkwise
       import
       type(c_ptr), value :: team
       integer(c_int32_t), value :: ndim
-      integer(c_int64_t), intent(in) :: shape(*), spread(*)
+      integer(c_int64_t), intent(in), optional :: shape(*), spread(*)
       character(kind=c_char), intent(in), optional :: options(*)
       type(c_ptr), intent(out) :: part
     end function
@@ -207,7 +207,7 @@ module chunkwise
       import
       type(c_ptr), value :: run
       integer(c_int32_t), value :: count
-      type(chunkwise_buffer) :: buffers(*)
+      type(chunkwise_buffer), optional :: buffers(*)
       character(kind=c_char), intent(in), optional :: options(*)
       integer(c_int32_t), intent(out) :: found
       integer(c_int64_t), intent(out) :: step

@@ -58,7 +58,8 @@ class Slab {
   /// The highest temperature on any rank.
   [[nodiscard]] double peak(MPI_Comm comm) const {
     double highest = 0;
-    for_each_cell([&](int64_t, int64_t, int64_t, int64_t at) { highest = std::max(highest, u_[at]); });
+    for_each_cell(
+        [&](int64_t, int64_t, int64_t, int64_t at) { highest = std::max(highest, u_[at]); });
     MPI_Allreduce(MPI_IN_PLACE, &highest, 1, MPI_DOUBLE, MPI_MAX, comm);
     return highest;
   }

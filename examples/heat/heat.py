@@ -62,7 +62,9 @@ def simulate(team: Team, path: str, steps: int, size: int, peak_from: int) -> No
                     print("checkpoint", step, flush=True)
 
 
-def main(path: str, steps: str, size: str = "128", servers: str = "0", peak_from: str = "0") -> None:
+def main(
+    path: str, steps: str, size: str = "128", servers: str = "0", peak_from: str = "0"
+) -> None:
     with Team(MPI.COMM_WORLD, servers=int(servers) or None, dedicated=int(servers) > 0) as team:
         if team.is_server:
             team.serve()

@@ -232,7 +232,7 @@ class Run:
         """Say how an array is spread, and how one step of it is stored.
 
         What loses values (`dtype`, `keep_bits`, a lossy codec) applies to the series only. Floats
-        are packed into an integer `dtype` by `scale_factor`, `add_offset` and `_FillValue` in `attrs`.
+        are packed into an integer `dtype` by the `attrs` scale_factor, add_offset and _FillValue.
         """
         with self._team._checking():
             name, spread = _arguments.as_text(name, "name"), _distribution.handle_of(part)

@@ -3,7 +3,7 @@
 import re
 
 import numpy as np
-import pytest
+import xarray as xr
 import zarr
 
 from support import BUILD, ROOT
@@ -71,18 +71,56 @@ def test_the_module_has_each_function_with_the_same_arguments():
     assert "chunkwise_run_restart" in in_c
 
 
-@pytest.mark.parametrize(("language", "suffix"), [("c", ".c"), ("fortran", ".f90")])
-def test_the_examples_of_the_manual(language, suffix, tmp_path):
-    page = (ROOT / "docs" / "c.md").read_text()
-    source = tmp_path / f"example{suffix}"
-    source.write_text(re.search(rf"```{language}\n(.*?)```", page, re.DOTALL)[1])
+def manual_examples():
+    """Each begins with a comment that names its file."""
+    blocks = re.findall(
+        r"```(?:c|fortran)\n(.*?)```", (ROOT / "docs" / "c.md").read_text(), re.DOTALL
+    )
+    return {block.split()[1]: block for block in blocks}
+
+
+def run_example(name, ranks, folder):
+    (folder / name).write_text(manual_examples()[name])
+    return compile_and_run(folder / name, ranks, folder)
+
+
+def test_each_example_of_the_manual_has_a_test_below():
+    assert list(manual_examples()) == [
+        "wind.c",
+        "simulation.c",
+        "simulation.f90",
+        "diagnostics.f90",
+    ]
+
+
+def test_the_manual_computes_on_arrays_in_c(tmp_path):
     for name, value in (("u", 3.0), ("v", 4.0)):
         zarr.create_array(tmp_path / "era.zarr", name=name, data=np.full((2, 3), value))
-    if language == "c":
-        assert float(compile_and_run(source, 1, tmp_path)) == 5
-        assert (zarr.open_array(tmp_path / "wind.zarr")[...] == 5).all()
-    else:
-        compile_and_run(source, 2, tmp_path)
-        series = zarr.open_array(tmp_path / "sim.zarr/series/u")[...]
-        assert series.shape == (20, 32, 48)
-        assert (series == np.arange(1, 21)[:, None, None]).all()
+    assert float(run_example("wind.c", 1, tmp_path)) == 5
+    assert (zarr.open_array(tmp_path / "wind.zarr")[...] == 5).all()
+
+
+def test_the_manual_restarts_a_simulation_in_c(tmp_path):
+    run_example("simulation.c", 2, tmp_path)
+    run_mpi(3, [tmp_path / "a.out", 32], cwd=tmp_path)
+    series = xr.open_zarr(tmp_path / "sim.zarr/series", chunks=None)
+    assert series["total"].to_series().to_dict() == {step: step * 32 * 48 for step in range(1, 33)}
+    assert series["step_u"].values.tolist() == [5, 10, 15, 20, 25, 30]
+    assert (series["u"] == series["step_u"]).all()
+
+
+def test_the_manual_writes_a_simulation_in_fortran(tmp_path):
+    run_example("simulation.f90", 2, tmp_path)
+    series = zarr.open_array(tmp_path / "sim.zarr/series/u")[...]
+    assert series.shape == (20, 32, 48)
+    assert (series == np.arange(1, 21)[:, None, None]).all()
+
+
+def test_the_manual_goes_on_from_a_restart_file_of_its_own_in_fortran(tmp_path):
+    run_example("diagnostics.f90", 1, tmp_path)
+    run([tmp_path / "a.out"], cwd=tmp_path)
+    for key, steps in (("series", np.arange(1, 451)), ("aside/1/series", np.arange(201, 251))):
+        series = xr.open_zarr(tmp_path / "diagnostics.zarr" / key, chunks=None)
+        np.testing.assert_array_equal(series["step"], steps)
+        np.testing.assert_allclose(series["mean"], 280 + steps / 100)
+        assert series["mean"].encoding["dtype"] == np.int16

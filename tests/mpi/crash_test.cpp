@@ -125,13 +125,14 @@ Steps seeds_in(const std::string& path) {
       own.push_back(steps[i]);
       for (const double value : whole_values(field_shape(), seeds[i])) expected.push_back(value);
     }
+    const std::int64_t rows = has(name) ? series.array(name).shape()[0] : 0;
+    if (name == "u" && !seeds.empty() && seeds.back() == 1 && rows == std::ssize(own) - 1) {
+      own.pop_back();  // The second call for that step has not come.
+      expected.resize(own.size() * 4);
+    }
     if (own.empty()) continue;
     require(has(name), "the series lacks an array");
     const Array array = series.array(name);
-    if (name == "u" && seeds.back() == 1 && array.shape()[0] == std::ssize(own) - 1) {
-      own.pop_back();  // The second call for that step is still to come.
-      expected.resize(own.size() * 4);
-    }
     require(array.to_vector<double>() == expected, "the series has wrong values");
     require(series.array(array.dims()[0]).to_vector<std::int64_t>() == own,
             "an array has wrong steps");

@@ -319,9 +319,9 @@ def test_a_value_that_cannot_be_packed_is_refused(
 
 @pytest.mark.parametrize("scale", [0, "small", np.nan])
 def test_a_scale_that_is_of_no_use_is_refused(open_run, scale):
-    with open_run(dtype="i2", attrs={"scale_factor": scale}) as run:
-        with pytest.raises(ValueError, match="scale_factor (cannot|must) be"):
-            run.timestep(0, {"u": values(0)})
+    run = open_run(dtype="i2", attrs={"scale_factor": scale})
+    with run, pytest.raises(ValueError, match="scale_factor (cannot|must) be"):
+        run.timestep(0, {"u": values(0)})
 
 
 def test_a_later_job_cannot_pack_in_another_way(open_run, path):
@@ -369,5 +369,7 @@ def test_a_run_of_version_2_restarts_and_grows(open_run, line, path):
         assert_equal(u, values(2))
         run.timestep(5, {name: values(5) for name in ("e", "u", "packed")}, time=2.5)
     written = {0: "e u", 1: "e packed", 2: "e u packed", 5: "e u packed"}
-    assert_holds(path, {step: dict.fromkeys(names.split(), step) for step, names in written.items()})
+    assert_holds(
+        path, {step: dict.fromkeys(names.split(), step) for step, names in written.items()}
+    )
     assert_holds(path / "aside/1", {3: {"e": 3, "packed": 3}})

@@ -275,7 +275,11 @@ class Blosc final : public ByteCodec {
   [[nodiscard]] std::size_t compress(ByteView plain, MutableBytes room) const {
     const int level = options_.level;
     if (code_ == BLOSC_ZSTD) {
-      return zstd_compress(plain, room, level < 9 ? 2 * level - 1 : ZSTD_maxCLevel(), false);
+      // At these levels zstd takes matches of five bytes in long inputs, and of four in short ones.
+      // A byte plane is short, but has so many chance matches of four that they only cost time.
+      const bool skips_short = options_.shuffle == Shuffle::Byte && (level == 4 || level == 5);
+      return zstd_compress(plain, room, level < 9 ? 2 * level - 1 : ZSTD_maxCLevel(), false,
+                           skips_short ? 5 : 0);
     }
     if (level <= kTopHastyLevel && lz4_gains_little(plain, room)) return 0;
     return lz4_compress(plain, room, 10 - level);

@@ -178,12 +178,14 @@ class Bzip2 final : public ByteCodec {
 
 }  // namespace
 
-std::size_t zstd_compress(ByteView plain, MutableBytes room, int level, bool checksum) {
+std::size_t zstd_compress(ByteView plain, MutableBytes room, int level, bool checksum,
+                          int shortest_match) {
   thread_local Context<ZSTD_CCtx, ZSTD_freeCCtx> context;
   ZSTD_CCtx* state = context.get(ZSTD_createCCtx);
   // A frame that did not fit leaves the context in mid-stream, where it ignores parameters.
   ZSTD_CCtx_reset(state, ZSTD_reset_session_only);
   ZSTD_CCtx_setParameter(state, ZSTD_c_compressionLevel, level);
+  ZSTD_CCtx_setParameter(state, ZSTD_c_minMatch, shortest_match);
   ZSTD_CCtx_setParameter(state, ZSTD_c_checksumFlag, checksum ? 1 : 0);
   const std::size_t size =
       ZSTD_compress2(state, room.data(), room.size(), plain.data(), plain.size());

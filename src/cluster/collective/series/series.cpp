@@ -339,7 +339,7 @@ void TimeSeries::store(const Contents& contents, bool grows) {
   // Whenever the job is killed, no metadata counts a row that is not there, and each array has all
   // the committed steps that are its own.
   files_.replace(grows ? std::vector{chunks, own, commit, group}
-                       : std::vector{chunks, commit, group, own});
+                       : std::vector{chunks, group, commit, own});
   for (const auto& [name, document] : stored.labels) {
     if (!all.labels.contains(name)) files_.discard(key_of(name));
   }
