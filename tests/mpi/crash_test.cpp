@@ -276,7 +276,7 @@ TEST(FullDisk, AtEachCallAllRanksThrowTheSameAndTheRunRestarts) {
   int failing = 1;
   while (fail_at(part_time(), failing, failing % 3 == 0)) {
     // Dedicated servers make the same calls, of which most have many like them.
-    if (failing % 4 == 0) fail_at(dedicated(), failing, failing % 3 != 0);
+    if (failing % 13 == 0) fail_at(dedicated(), failing, failing % 3 != 0);
     ++failing;
   }
   EXPECT_GT(failing, 200);

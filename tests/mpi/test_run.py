@@ -140,6 +140,7 @@ def test_odd_shapes(team, path, shape):
 
 
 BYTES = {"name": "bytes", "configuration": {"endian": "little"}}
+TRANSPOSED = [{"name": "transpose", "configuration": {"order": [2, 0, 1]}}, BYTES]
 SHARDED = {"chunk_shape": [2, 5, 6], "codecs": [BYTES], "index_codecs": [BYTES]}
 
 
@@ -149,7 +150,8 @@ SHARDED = {"chunk_shape": [2, 5, 6], "codecs": [BYTES], "index_codecs": [BYTES]}
         {"codec": "none"},
         {"codec": "gzip", "block_shape": (3, 3, 3)},
         {"favor": "size"},
-        {"codec": [{"name": "transpose", "configuration": {"order": [2, 0, 1]}}, BYTES]},
+        {"codec": TRANSPOSED},
+        {"codec": TRANSPOSED, "chunk_shape": (7, 10, 17)},
         {
             "chunk_shape": (4, 10, 12),
             "codec": [
@@ -157,7 +159,7 @@ SHARDED = {"chunk_shape": [2, 5, 6], "codecs": [BYTES], "index_codecs": [BYTES]}
             ],
         },
     ],
-    ids=["none", "gzip", "favor", "transposed", "index-first"],
+    ids=["none", "gzip", "favor", "transposed", "transposed-chunks", "index-first"],
 )
 def test_tensorstore_reads_each_layout(open_run, path, layout):
     values = field()

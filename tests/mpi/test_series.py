@@ -317,6 +317,13 @@ def test_a_value_that_cannot_be_packed_is_refused(
     np.testing.assert_allclose(series(path)["u"].values, stacked([0, 1]), atol=0.005)
 
 
+def test_a_single_array_is_packed_too_and_may_be_unsigned(team, line, path):
+    attrs = {"scale_factor": -0.5, "_Unsigned": "true"}
+    team.write(path, np.float16([0, -1.25, -127.5]), line, dtype="i1", attrs=attrs)
+    assert zarr.open_array(path)[...].tolist() == [0, 2, -1]
+    assert cw.open(path).tolist() == [0, -1, -127.5]
+
+
 @pytest.mark.parametrize("scale", [0, "small", np.nan])
 def test_a_scale_that_is_of_no_use_is_refused(open_run, scale):
     run = open_run(dtype="i2", attrs={"scale_factor": scale})

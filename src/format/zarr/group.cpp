@@ -106,13 +106,15 @@ class ZarrGroup final : public StoredGroup {
 
  private:
   /// Whether it is an array that a series is just gaining, and that does not fit its steps yet.
-  [[nodiscard]] bool awaits_commit(const std::string& name) const {
+  [[nodiscard]] bool awaits_commit(const std::string& name) const try {
     const Json::json_pointer length("/shape/0");
     const Json& steps = member_of(committed_, "step");
     if (!steps.contains(length) || committed_.contains(name)) return false;
     const Json document = read_document(location_.child(name)).value_or(Json::object());
     return document.value(Json::json_pointer("/dimension_names/0"), Json()) == "step" &&
            document.value(length, Json()) != steps.at(length);
+  } catch (const DataError&) {
+    return false;  // Opening it tells of the damage.
   }
 
   static bool is_member_name(const std::string& name) {
