@@ -1,6 +1,8 @@
 // Rewinding a series. The steps that it loses become a series of their own: its metadata and its
 // gathered rows are written first, then the series is cut, and last the other rows are moved.
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "cluster/collective/series/series.hpp"
