@@ -10,6 +10,7 @@
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/Support/TargetSelect.h>
+#include <sleef.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -53,6 +54,15 @@ orc::JITTargetMachineBuilder describe_machine() {
   return builder;
 }
 
+/// A wheel has its own copy, under another name.
+const char* file_of_sleef() {
+  Dl_info found{};
+  if (dladdr(reinterpret_cast<void*>(&Sleef_tan_u10), &found) == 0) {
+    fail<Error>("cannot compile a kernel: the library SLEEF is not loaded");
+  }
+  return found.dli_fname;
+}
+
 /// Keeps LLVM's errors, on which it would otherwise exit, and drops its warnings.
 struct QuietContext : llvm::LLVMContext {
   QuietContext() {
@@ -81,8 +91,10 @@ class Compiler {
     link_library("libm.so.6");
     link_library("libgcc_s.so.1");  // For complex and 128-bit arithmetic in users' code.
     if (!machine_->getTargetTriple().isX86()) return;
+    link_half_conversions();
+    link_library(file_of_sleef());
     void* libmvec = link_library("libmvec.so.1");
-    cpu_.has_math = [libmvec](const std::string& symbol) {
+    cpu_.libmvec_has = [libmvec](const std::string& symbol) {
       return libmvec != nullptr && dlsym(libmvec, symbol.c_str()) != nullptr;
     };
     const auto use_if = [&](const char* feature, unsigned bits, char letter) {
@@ -105,6 +117,8 @@ class Compiler {
     std::string source = LLVM_VERSION_STRING;
     llvm::raw_string_ostream stream(source);
     module.print(stream, nullptr);
+    // The math that users' code calls is not in the text yet, and machines may share a cache.
+    if (cpu_.math_bits != 0 && !cpu_.libmvec_has("_ZGVbN2v_tan")) source += "; with SLEEF";
     if (const auto object = find_object(source)) return link(*object);
 
     if (llvm::verifyModule(module, &stream)) fail<Error>("cannot compile a kernel: {}", source);
@@ -159,6 +173,22 @@ class Compiler {
           llvm::sys::DynamicLibrary(handle), 0));
     }
     return handle;
+  }
+
+  /// Kernels for CPUs without F16C call these, which libgcc_s has only from GCC 12 on.
+  void link_half_conversions() {
+#ifdef __x86_64__
+    const auto symbol = [](auto* function) {
+      return orc::ExecutorSymbolDef(orc::ExecutorAddr::fromPtr(function),
+                                    llvm::JITSymbolFlags::Exported);
+    };
+    check(jit_->getMainJITDylib().define(orc::absoluteSymbols({
+        {jit_->mangleAndIntern("__extendhfsf2"),
+         symbol(+[](_Float16 x) { return static_cast<float>(x); })},
+        {jit_->mangleAndIntern("__truncsfhf2"),
+         symbol(+[](float x) { return static_cast<_Float16>(x); })},
+    })));
+#endif
   }
 
   /// Each kernel is a library of its own, so that it can be unloaded alone.

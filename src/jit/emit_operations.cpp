@@ -284,45 +284,6 @@ Value apply_to_integers(const Emitter& e, Op op, DType dtype, Value x, Value y) 
   // clang-format on
 }
 
-/// The lanes whose result is NaN because an argument is.
-Value passes_nan(const Emitter& e, std::string_view name, Value x, Value y) {
-  llvm::IRBuilder<>& ir = e.ir;
-  Value has_nan = ir.CreateFCmpUNO(x, y);
-  if (name == "pow") {
-    return ir.CreateAnd({has_nan, ir.CreateFCmpUNE(x, Emitter::real(x, 1)),
-                         ir.CreateFCmpUNE(y, Emitter::real(x, 0))});
-  }
-  if (name == "hypot") {
-    return ir.CreateAnd({has_nan, e.compare_to_infinity(CmpInst::FCMP_UNE, x),
-                         e.compare_to_infinity(CmpInst::FCMP_UNE, y)});
-  }
-  return has_nan;
-}
-
-/// Calls `symbol` on each `width` lanes; with a width of 1, on plain scalars.
-Value call_in_parts(llvm::IRBuilder<>& ir, const std::string& symbol, unsigned width,
-                    const Values& arguments) {
-  auto* type = llvm::cast<llvm::FixedVectorType>(arguments.front()->getType());
-  llvm::Type* part_type = type->getElementType();
-  if (width > 1) part_type = llvm::FixedVectorType::get(part_type, width);
-  const std::vector<llvm::Type*> parameters(arguments.size(), part_type);
-  const llvm::FunctionCallee callee = ir.GetInsertBlock()->getModule()->getOrInsertFunction(
-      symbol, llvm::FunctionType::get(part_type, parameters, false));
-  Value result = llvm::PoisonValue::get(type);
-  for (unsigned first = 0; first < type->getNumElements(); first += width) {
-    Value position = ir.getInt64(first);
-    Values parts;
-    for (Value argument : arguments) {
-      parts.push_back(width > 1 ? ir.CreateExtractVector(part_type, argument, position)
-                                : ir.CreateExtractElement(argument, position));
-    }
-    Value part = ir.CreateCall(callee, parts);
-    result = width > 1 ? ir.CreateInsertVector(type, result, part, position)
-                       : ir.CreateInsertElement(result, part, position);
-  }
-  return result;
-}
-
 Value as_halves(llvm::IRBuilder<>& ir, Value bits) {
   return ir.CreateBitCast(bits, with_elements(bits, ir.getHalfTy()));
 }
@@ -400,27 +361,6 @@ Value Emitter::cast(Value x, DType from, DType to) const {
   if (to != uint64) return ir.CreateTrunc(result, type);
   return ir.CreateSelect(ir.CreateFCmpOGT(x, real(x, 0)), ir.CreateFreeze(ir.CreateFPToUI(x, type)),
                          result);
-}
-
-Value Emitter::math(std::string_view name, const Values& arguments) const {
-  Value x = arguments.front();
-  // libmvec takes a path ten times slower for a vector with a NaN in it, and land is NaN in ocean
-  // data. So those lanes, and unused ones, compute on a harmless number.
-  Value skipped = passes_nan(*this, name, x, arguments.back());
-  if (mask != nullptr) skipped = ir.CreateOr(skipped, ir.CreateNot(mask));
-  Values shielded;
-  for (Value argument : arguments) {
-    shielded.push_back(ir.CreateSelect(skipped, real(x, name == "acosh" ? 2 : 0.5), argument));
-  }
-
-  const unsigned bits = x->getType()->getScalarSizeInBits();
-  const std::string scalar = std::string(name) + (bits == 32 ? "f" : "");
-  const unsigned width = cpu.math_bits / bits;
-  const std::string vector = std::string("_ZGV") + cpu.math_letter + "N" + std::to_string(width) +
-                             std::string(arguments.size(), 'v') + "_" + scalar;
-  Value result = width > 1 && cpu.has_math(vector) ? call_in_parts(ir, vector, width, shielded)
-                                                   : call_in_parts(ir, scalar, 1, shielded);
-  return ir.CreateSelect(skipped, llvm::ConstantFP::getQNaN(x->getType()), result);
 }
 
 Value Emitter::apply(const Apply& operation, DType operand, DType result,

@@ -17,10 +17,10 @@ using Values = std::vector<Value>;
 struct TargetCpu {
   std::string name;
   std::string features;
-  /// The width of libmvec's functions, and its letter for them. 0 without libmvec.
+  /// The width of vector math functions, and libmvec's letter for it. 0 where there are none.
   unsigned math_bits = 0;
   char math_letter = 0;
-  std::function<bool(const std::string& symbol)> has_math{};
+  std::function<bool(const std::string& symbol)> libmvec_has{};
 };
 
 /// Writes operations on vectors of any one length. A bool is a vector of i1, a float16 one of its
