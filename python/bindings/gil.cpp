@@ -25,9 +25,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// The context variable that `chunkwise._base.config` sets within a `with` block, to a function
-/// that returns the block's options.
-PyObject* own_options = nullptr;
+/// The method `get` of the context variable that `chunkwise._base.config` sets within a `with`
+/// block, to a function that returns the block's options. The stable ABI has no `PyContextVar_Get`.
+nb::handle get_own_options;
 
 // Of all threads, and of this one.
 std::atomic<int> calls = 0;
@@ -73,9 +73,7 @@ void forget_other_threads() {
 }  // namespace
 
 WithoutGil::WithoutGil() {
-  PyObject* found = nullptr;
-  if (PyContextVar_Get(own_options, nullptr, &found) != 0) throw nb::python_error();
-  if (const nb::object block = nb::steal(found); block.is_valid() && !block.is_none()) {
+  if (const nb::object block = get_own_options(nb::none()); !block.is_none()) {
     const nb::object options = call_python(block);
     options_.emplace(nb::cast<const cw::Config&>(options));
   }
@@ -121,9 +119,10 @@ nb::object call_with_tuple(nb::handle function, const nb::tuple& arguments) {
 }
 
 void bind_gil(nb::module_& module) {
-  own_options = PyContextVar_New("chunkwise.config", nullptr);
-  if (own_options == nullptr) throw nb::python_error();
-  module.attr("own_options") = nb::handle(own_options);
+  const nb::object own_options =
+      nb::module_::import_("contextvars").attr("ContextVar")("chunkwise.config");
+  module.attr("own_options") = own_options;
+  get_own_options = nb::getattr(own_options, "get").release();
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(before_shutdown));
   Py_AtExit(after_shutdown);
   pthread_atfork(nullptr, nullptr, forget_other_threads);
