@@ -9,7 +9,7 @@ from pathlib import Path
 from programs import only, run
 
 #: Libraries under the GPL that others link and chunkwise never calls, and what stands in for each.
-STAND_INS = {"libjbig": "no_jbig", "libgomp": "no_openmp"}
+_STAND_INS = {"libjbig": "no_jbig", "libgomp": "no_openmp"}
 
 _STAND_IN_SOURCES = Path(__file__).resolve().parent / "stand_ins"
 
@@ -45,7 +45,7 @@ def _graft_expat(wheel: Path, toolchain: Path | None) -> None:
 
 
 def _put_in_stand_ins(wheel: Path) -> None:
-    for name, stand_in in STAND_INS.items():
+    for name, stand_in in _STAND_INS.items():
         for library in wheel.glob(f"chunkwise.libs/{name}-*"):
             # Under the old name, threadpoolctl would take it for OpenMP and call it.
             new = library.with_name(f"libchunkwise_{stand_in}.so")

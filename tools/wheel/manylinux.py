@@ -16,8 +16,9 @@ HERE = Path(__file__).resolve().parent
 REQUIREMENTS = HERE.parent / "requirements"
 PLATFORM = "manylinux_2_28_x86_64"
 
-#: The headers that conda-forge lacks, or has under other names.
-_DEBIANS_HEADERS = ("Random123", "gemmi", "stb", "utf8cpp")
+#: What conda-forge lacks, or has in a form that does not suit.
+_DEBIANS_HEADERS = ("Random123", "gemmi", "hwy", "stb", "utf8cpp")
+_DEBIANS_HIGHWAY = "/usr/lib/x86_64-linux-gnu/libhwy.so.1"
 
 
 def install(work: Path) -> None:
@@ -27,7 +28,7 @@ def install(work: Path) -> None:
     if stamp.exists() and stamp.read_text() == wanted:
         return
     print("Installing the toolchain from conda-forge", flush=True)
-    for name in ("toolchain", "old-runtime", "python-3.12", "include", "engine", "stable-abi"):
+    for name in ("toolchain", "old-runtime", "python-3.12", "engine", "stable-abi"):
         shutil.rmtree(work / name, ignore_errors=True)
     # The licences are read from the downloaded packages, so these stay here.
     create = ("env", f"CONDA_PKGS_DIRS={work / 'packages'}", "micromamba", "create", "--yes")
@@ -35,9 +36,9 @@ def install(work: Path) -> None:
     run(*create_in, work / "toolchain", "--file", REQUIREMENTS / "conda.txt")
     run(*create_in, work / "old-runtime", "--no-deps", *PACKAGES)
     run(*create_in, work / "python-3.12", "python=3.12")
-    (work / "include").mkdir()
     for name in _DEBIANS_HEADERS:
-        (work / "include" / name).symlink_to(Path("/usr/include", name))
+        (work / "toolchain/include" / name).symlink_to(Path("/usr/include", name))
+    shutil.copy(_DEBIANS_HIGHWAY, work / "toolchain/lib")
     prepare_linking(work / "old-runtime", work / "toolchain", work / "runtime")
     stamp.write_text(wanted)
 

@@ -15,7 +15,7 @@ _COMPILED_IN = {
     "fonts-dejavu-core": None,
     "gemmi-dev": None,  # Only its copy of pocketfft.
     "libcli11-dev": "cli11",
-    "libhwy-dev": "libhwy",
+    "libhwy-dev": None,
     "libopenblas-dev": "openblas",
     "librandom123-dev": None,
     "libstb-dev": None,
@@ -70,10 +70,12 @@ def _copy_conda_licence(package: dict[str, Any], folder: Path) -> str:
 
 
 def _copy_conda_licences(libraries: list[str], toolchain: Path, folder: Path) -> set[str]:
+    """Any library of another origin raises, except for Highway, which is Debian's."""
     records = [json.loads(file.read_text()) for file in toolchain.glob("conda-meta/*.json")]
     packages = {record["name"]: record for record in records}
     owners = {file: record["name"] for record in records for file in record["files"]}
-    names = {owners[f"lib/{name}"] for name in libraries}.union(filter(None, _COMPILED_IN.values()))
+    names = {owners[f"lib/{name}"] for name in libraries if not name.startswith("libhwy.")}
+    names.update(filter(None, _COMPILED_IN.values()))
     return {_copy_conda_licence(packages[name], folder) for name in names}
 
 
