@@ -191,6 +191,8 @@ std::string fault_in(const DiskImage& image, Promise promise, bool owes_aside) {
   return fault_on_restart(folder.path(), promise, owes_aside);
 }
 
+using Cases = std::set<std::pair<DiskImage, Promise>>;
+
 /// A restart deletes the work folder unread, so images that differ only there are one case.
 DiskImage without_leftovers(DiskImage image) {
   std::erase_if(image, [](const auto& file) {
@@ -210,7 +212,7 @@ std::string fault_after_power_cuts(ThreadJob job, const std::string& never_synce
     return !never_synced.empty() && path.ends_with(never_synced);
   };
   std::atomic<Promise> promise;
-  std::set<std::pair<DiskImage, Promise>> seen;
+  Cases seen;
   std::vector<std::pair<DiskImage, Promise>> cases;
   const auto cut_power = [&] {
     for (const DiskImage& image : disk.after_power_cuts(2)) {
@@ -245,8 +247,22 @@ TEST(PowerCut, ShowsAMissingSync) {
   }
 }
 
-/// Fails one call, or all from that one on. Returns whether the run got that far.
-bool fail_at(ThreadJob job, int failing, bool for_good) {
+DiskImage image_of(const std::string& root) {
+  DiskImage image;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(root)) {
+    const std::string key = entry.path().string().substr(root.size());
+    if (entry.is_directory()) {
+      image[key + '/'];
+    } else {
+      image[key] = file_text(entry.path()).value_or("");
+    }
+  }
+  return image;
+}
+
+/// Fails one call, or all from that one on. Returns whether the run got that far. Many failures
+/// leave the same files, so a restart is tried only on those that are not `seen` yet.
+bool fail_at(ThreadJob job, int failing, bool for_good, Cases& seen) {
   SCOPED_TRACE(testing::Message() << "call " << failing);
   const TemporaryFolder folder;
   UnreliableFiles files(folder.path());
@@ -268,15 +284,17 @@ bool fail_at(ThreadJob job, int failing, bool for_good) {
   for (const std::string& error : errors) {
     EXPECT_THAT(error, testing::ContainsRegex("rank .: cannot .*/.*: No space left on device"));
   }
-  EXPECT_EQ(fault_on_restart(folder.path(), promise), "");
+  if (seen.emplace(without_leftovers(image_of(folder.path())), promise).second) {
+    EXPECT_EQ(fault_on_restart(folder.path(), promise), "");
+  }
   return true;
 }
 
 TEST(FullDisk, AtEachCallAllRanksThrowTheSameAndTheRunRestarts) {
   int failing = 1;
-  while (fail_at(part_time(), failing, failing % 3 == 0)) {
-    // Dedicated servers make the same calls, of which most have many like them.
-    if (failing % 13 == 0) fail_at(dedicated(), failing, failing % 3 != 0);
+  Cases seen;
+  while (fail_at(part_time(), failing, failing % 3 == 0, seen)) {
+    if (failing % 4 == 0) fail_at(dedicated(), failing, failing % 3 != 0, seen);
     ++failing;
   }
   EXPECT_GT(failing, 200);

@@ -186,13 +186,58 @@ def test_arrays_with_the_same_steps_share_an_axis(open_run, path, layout):
         assert_equal(stored["late"].sel(step_late=6).values, values(6))
 
 
+def saved_axes(team, path):
+    """`distribute` lets the work in the background end, and saves nothing."""
+    team.distribute((), ())
+    return {name: (array.dims[0], len(array)) for name, array in series(path).items()}
+
+
+def test_a_call_for_each_array_does_not_part_their_axis(open_run, team, path):
+    with open_run("u v", chunk_shape=2) as run:
+        run.timestep(0, {"u": values(0), "v": values(0)})
+        for step in (1, 2, 3):
+            run.timestep(step, {"u": values(step)})
+            assert saved_axes(team, path) == dict.fromkeys("uv", ("step", step))
+            run.timestep(step, {"v": values(step)})
+            assert saved_axes(team, path) == dict.fromkeys("uv", ("step", step + 1))
+
+
+def test_steps_are_saved_while_one_array_after_another_ends(open_run, team, path):
+    names = "abcdefgh"
+    with open_run(" ".join(names), chunk_shape=2) as run:
+        for step in range(len(names)):
+            run.timestep(step, dict.fromkeys(names[step:], values(step)))
+            assert saved_axes(team, path)["h"][1] >= step - 1
+
+
+def test_many_new_arrays_and_attributes_do_not_each_take_a_save(open_run, team, path):
+    """Each save rewrites the list of all arrays, so the time would grow with their square."""
+    names, listings = [f"d{i}" for i in range(40)], set()
+    with Run(team, path) as run:
+        for name in names:
+            run.define(name, team.distribute((), ()))
+            run.timestep(0, {name: 1.0})
+            listings.add((path / "series/zarr.json").read_text())
+    with Run(team, path) as run:
+        run.restart({}, step=0)
+        for name in names:
+            run.define(name, team.distribute((), ()), attrs={"units": "K"})
+            listings.add((path / "series/zarr.json").read_text())
+    assert len(listings) < 20
+    assert [array.attrs["units"] for array in series(path).values()] == ["K"] * len(names)
+
+
 def test_an_axis_avoids_the_names_of_arrays(open_run, line, path):
     with open_run("u time_u") as run:
         run.timestep(0, {"u": values(0), "time_u": values(5)})
         run.timestep(1, {"time_u": values(6)})
+        run.wait()
         run.define("step_u_", line)
         with pytest.raises(ValueError, match="step_u_ is there already, and labels steps"):
             run.timestep(2, {"step_u_": values(0)})
+        run.define("w", line, dims="time_u_")
+        with pytest.raises(ValueError, match="the dimension 'time_u_', which labels steps"):
+            run.timestep(2, {"w": values(0)})
     assert series(path)["u"].dims[0] == "step_u_"
     assert_equal(series(path)["time_u"].values, stacked([5, 6]))
 
@@ -339,6 +384,20 @@ def test_a_later_job_cannot_pack_in_another_way(open_run, path):
         with pytest.raises(ValueError, match="would change its earlier steps"):
             run.timestep(1, {"u": values(1)})
     np.testing.assert_allclose(series(path)["u"].values, stacked([0]), atol=0.005)
+
+
+@pytest.mark.parametrize("attrs", [{"scale_factor": 2}, {"add_offset": 1}])
+def test_a_later_job_cannot_give_plain_values_a_scale(open_run, path, attrs):
+    with open_run() as run:
+        run.timestep(0, {"u": values(0)})
+    with open_run(attrs=attrs) as run:
+        run.restart({}, step=0)
+        with pytest.raises(ValueError, match="would change its earlier steps"):
+            run.timestep(1, {"u": values(1)})
+    with open_run(attrs={"missing_value": 3.0}) as run:
+        run.restart({}, step=0)
+        run.timestep(1, {"u": values(1)})
+    assert_equal(series(path)["u"].values, np.array([[0, 1, 2], [1, 2, np.nan]]))
 
 
 @BOTH_WAYS

@@ -25,7 +25,7 @@ constexpr auto kOperations =
         {"Run", open_run},
         {"Run.define", define_in_run},
         {"Run.restart", restart_run},
-        {kTimestep, write_timestep},
+        {"Run.timestep", write_timestep},
         {"Run.read_timestep", read_timestep},
         {"Run.checkpoint", write_checkpoint},
         {"Run.close", close_run},
@@ -56,6 +56,13 @@ Strided checked_buffer(const Buffer& buffer, const Coords& shape, Traffic traffi
 }
 
 }  // namespace
+
+bool saves_steps_first(const TeamCall& call) {
+  // A code may make these at every step, or for each of many arrays.
+  constexpr auto kFrequent = std::to_array<std::string_view>(
+      {"Run.timestep", "Run.define", "Team.distribute", "Team.boxes", "Team.agree"});
+  return std::ranges::count(kFrequent, call.terms.get<std::string>(Terms::kCall)) == 0;
+}
 
 void run_operation(Session& session, TeamCall& call) {
   const auto name = call.terms.get<std::string>(Terms::kCall);

@@ -12,9 +12,9 @@
 namespace chunkwise::internal::inline collective {
 
 inline constexpr const char* kCloseTeam = "Team.close";
-inline constexpr const char* kAgree = "Team.agree";
-inline constexpr const char* kTimestep = "Run.timestep";
 
+/// Whether the time steps that wait in memory are saved before the call runs.
+bool saves_steps_first(const TeamCall& call);
 /// The one that `call.terms` names.
 void run_operation(Session& session, TeamCall& call);
 

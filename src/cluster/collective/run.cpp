@@ -14,7 +14,6 @@
 namespace chunkwise::mpi {
 
 using internal::fail;
-using internal::kTimestep;
 using internal::Session;
 using internal::TeamCall;
 using internal::Traffic;
@@ -95,7 +94,7 @@ std::optional<Checkpoint> Run::restart(const Fields& fields, std::optional<std::
 }
 
 void Run::timestep(std::int64_t step, const Fields& fields, std::optional<double> time) {
-  session_->call(kTimestep, [&](TeamCall& call) {
+  session_->call("Run.timestep", [&](TeamCall& call) {
     state_fields(call, *session_, id_, step, fields, Traffic::Write);
     call.terms.set("the time", time);
   });

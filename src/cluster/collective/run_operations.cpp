@@ -48,17 +48,6 @@ Shape restart_candidates(Session& session, const OpenRun& run, std::optional<std
   });
 }
 
-/// On the leader. Stores the attributes of those definitions whose arrays are in the series.
-void store_attrs(const OpenRun& run,
-                 const std::map<std::string, OpenRun::Definition>& definitions) {
-  TimeSeries* series = run.folder->open_series();
-  if (series == nullptr) return;
-  for (const auto& [name, definition] : definitions) {
-    series->annotate(name, definition.options.attrs.value_or("{}"));
-  }
-  series->save();
-}
-
 void load_checkpoint(Session& session, const std::string& folder, const Manifest& manifest,
                      const std::vector<RunField>& fields) {
   std::vector<ReadRequest> requests;
@@ -89,10 +78,14 @@ void define_in_run(Session& session, TeamCall& call) {
   const RunField field{call.terms.get<std::string>("the name"),
                        {part, options.dtype.value_or(float64), {}},
                        options};
-  session.everyone().lead([&] {
+  const bool has_unsaved = session.everyone().lead([&] {
     series_document(session, field);
-    store_attrs(run, {{field.name, {part, options}}});
+    TimeSeries* series = run.folder->open_series();
+    if (series == nullptr) return false;
+    series->annotate(field.name, options.attrs.value_or("{}"));
+    return series->has_unsaved();
   });
+  if (has_unsaved) session.note_unsaved_steps();
   run.definitions[field.name] = {part, options};
 }
 
@@ -124,7 +117,11 @@ void restart_run(Session& session, TeamCall& call) {
   for (auto& [name, definition] : run.definitions) definition.converter.reset();
   const auto [aside, whole_series] = session.everyone().lead([&] {
     const RunFolder::MovedAside moved = run.folder->finish_restart(step);
-    store_attrs(run, run.definitions);
+    TimeSeries& series = run.folder->series_to_write();
+    for (const auto& [name, definition] : run.definitions) {
+      series.annotate(name, definition.options.attrs.value_or("{}"));
+    }
+    series.save();
     return std::tuple(moved.checkpoints, moved.whole_series);
   });
   for (std::string& warning : call.warnings) {

@@ -152,11 +152,7 @@ void Session::perform(const Opening& opening, TeamCall& call) {
   background.raise();
   opening.check();
   call.terms = opening.terms;
-  // A code may agree on its own errors at every step.
-  if (const auto name = call.terms.get<std::string>(Terms::kCall);
-      name != kTimestep && name != kAgree) {
-    save_steps().raise();
-  }
+  if (saves_steps_first(call)) save_steps().raise();
   run_operation(*this, call);
 }
 

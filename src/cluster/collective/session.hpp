@@ -102,7 +102,7 @@ class Session {
   void defer_write(const RankFailure& failure, std::function<void()> commit, std::string context);
   /// The same for work of the leader alone. `task` is null on a rank that has none.
   void defer(std::function<void()> task, std::string context);
-  /// The leader may hold time steps in memory. The next call that is no time step saves them.
+  /// The leader may hold time steps or their attributes in memory, until a call that saves them.
   void note_unsaved_steps() { has_unsaved_steps_ = true; }
 
  private:

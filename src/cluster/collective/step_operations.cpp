@@ -97,8 +97,9 @@ void write_timestep(Session& session, TeamCall& call) {
     session.defer_write(
         write_arrays(session.station(), large, std::make_shared<FileBatch>(folder), run.path),
         [leader = run.folder, next] {
-          leader->series_to_write().add(next);
-          leader->series_to_write().save_or_take_back(next);
+          TimeSeries& series = leader->series_to_write();
+          series.add(next);
+          if (series.is_due()) series.save_or_take_back(next);
         },
         std::move(context));
     return;

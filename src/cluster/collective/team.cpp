@@ -143,7 +143,7 @@ void Team::read(const std::string& path, const Local& local, const Distribution&
 }
 
 void Team::agree(const std::exception_ptr& error) {
-  session_->call(internal::kAgree, [&](TeamCall&) {
+  session_->call("Team.agree", [&](TeamCall&) {
     if (error) std::rethrow_exception(error);
   });
 }

@@ -40,8 +40,10 @@ void pack_floats(std::span<T> out, std::span<const double> values, const Packing
   const double beyond = std::ldexp(1.0, std::numeric_limits<T>::digits);
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (std::isnan(values[i])) {
-      if (markers.empty())
-        fail<ValueError>("NaN cannot be packed without the attribute _FillValue");
+      if (markers.empty()) {
+        fail<ValueError>("NaN cannot be packed without the attribute _FillValue, as a value of {}",
+                         packing.integers.name());
+      }
       out[i] = markers.front();
       continue;
     }

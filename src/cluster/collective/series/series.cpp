@@ -18,22 +18,34 @@ namespace {
 
 constexpr std::int64_t kMostUnsavedBytes = 16 * kMiB;
 
-void check_dims(const ArrayDocuments& arrays, const SeriesGroup& stored) {
+void check_dims(const ArrayDocuments& known, const ArrayDocuments& fresh) {
   std::map<std::string, std::int64_t> extents;
-  for (const auto& [name, document] : arrays) {
-    const ArrayMetadata metadata = parse_array_document(document);
-    for (int axis = 1; axis < metadata.geometry.shape.size(); ++axis) {
-      const std::string& dim = metadata.dims[static_cast<std::size_t>(axis)];
-      const std::int64_t extent = metadata.geometry.shape[axis];
-      if (const std::int64_t known = extents.emplace(dim, extent).first->second; known != extent) {
-        fail<ValueError>("the dimension '{}' has the length {} in '{}', and {} in another array",
-                         dim, extent, name, known);
-      }
-      if (stored.labels.contains(dim)) {
-        fail<ValueError>("'{}' cannot have the dimension '{}', which labels steps", name, dim);
+  for (const ArrayDocuments* arrays : {&known, &fresh}) {
+    for (const auto& [name, document] : *arrays) {
+      const Json& dims = document.at("dimension_names");
+      for (std::size_t axis = 1; axis < dims.size(); ++axis) {
+        if (!dims[axis].is_string()) continue;
+        const auto dim = dims[axis].get<std::string>();
+        const auto extent = document.at("shape").at(axis).get<std::int64_t>();
+        if (const auto other = extents.emplace(dim, extent).first->second; other != extent) {
+          fail<ValueError>("the dimension '{}' has the length {} in '{}', and {} in another array",
+                           dim, extent, name, other);
+        }
       }
     }
   }
+}
+
+/// The names of an array's dimensions that labels of steps could have too.
+Dims dims_like_labels(const Json& array) {
+  Dims dims;
+  for (const Json& dim : array.at("dimension_names")) {
+    const auto name = dim.get<std::string>();
+    if (name != kSteps && (name.starts_with(kSteps) || name.starts_with(kTimes))) {
+      dims.push_back(name);
+    }
+  }
+  return dims;
 }
 
 /// What two definitions of an array must agree in. Codecs that lose nothing may differ, as the
@@ -64,6 +76,16 @@ std::string own_attrs(const Json& array) {
 
 std::string as_in_a_file(const std::string& attrs) {
   return dump_json(parse_json(attrs), JsonStyle::Listed);
+}
+
+/// Whether laying `given` over `old` changes how values are decoded, other than by a first marker.
+bool changes_decoding(const std::string& old, const std::string& given) {
+  const Json before = parse_json(old);
+  Json after = parse_json(overlaid(old, given));
+  for (const char* marker : {"_FillValue", "missing_value"}) {
+    if (!before.contains(marker)) after.erase(marker);
+  }
+  return !cf_same_packing(old, dump_json(after));
 }
 
 }  // namespace
@@ -127,9 +149,7 @@ void TimeSeries::check_like(const std::string& name, const Wanted& wanted) const
   }
   const std::string old = own_attrs(stored);
   const std::string given = as_in_a_file(stored_form(wanted.attrs, stored));
-  // Unless values are packed by them, such attributes may be added, but not changed.
-  if (wanted.packs ? !cf_same_packing(old, given)
-                   : !cf_same_packing(overlaid(old, given), overlaid(given, old))) {
+  if (wanted.packs ? !cf_same_packing(old, given) : changes_decoding(old, given)) {
     fail<ValueError>(
         "{}/{} has the attributes {}, and another scale, offset or marker, as in {}, would change "
         "its earlier steps",
@@ -137,7 +157,13 @@ void TimeSeries::check_like(const std::string& name, const Wanted& wanted) const
   }
 }
 
-void TimeSeries::create(const ArrayDocuments& arrays) {
+void TimeSeries::check_vacant(const ArrayDocuments& arrays) const {
+  // Reading all members for each of many new arrays would take too long.
+  const auto may_collide = [&](const auto& array) {
+    return has_document(locate(files_.path(key_of(array.first)))) ||
+           !dims_like_labels(array.second).empty();
+  };
+  if (!timeline_.steps.empty() && std::ranges::none_of(arrays, may_collide)) return;
   const SeriesGroup stored(files_.path(kKey));
   for (const auto& [name, document] : stored.fixed) {
     if (!arrays.contains(name) && name != kSteps && name != kTimes) continue;
@@ -155,21 +181,25 @@ void TimeSeries::create(const ArrayDocuments& arrays) {
                        stored.path, name);
     }
   }
-  ArrayDocuments all = arrays;
-  for (const auto& [name, document] : arrays_) {
-    if (rows(name) > 0) all.insert({name, document});
+  for (const auto& [name, document] : arrays) {
+    for (const std::string& dim : dims_like_labels(document)) {
+      if (!stored.labels.contains(dim)) continue;
+      fail<ValueError>("'{}' cannot have the dimension '{}', which labels steps", name, dim);
+    }
   }
-  check_dims(all, stored);
+}
 
+void TimeSeries::create(const ArrayDocuments& arrays) {
+  check_vacant(arrays);
   drop_empty_arrays();
+  check_dims(arrays_, arrays);
   // The labels must be there before they count a step.
-  if (!stored.labels.contains(kSteps) || !stored.labels.contains(kTimes)) store(saved_, false);
+  if (timeline_.steps.empty()) store(saved_, false);
   std::map<std::string, RunFiles::Texts> folders;
   for (const auto& [name, document] : arrays) {
     folders[key_of(name)] = array_files(key_of(name), document);
   }
   has_unsaved_ = true;
-  due_ = Clock::time_point::min();
   arrays_.insert(arrays.begin(), arrays.end());
   files_.install_folders(folders);
 }
@@ -222,18 +252,26 @@ void TimeSeries::add(const NewStep& next) {
     time_before_ = timeline_.times.back();
     if (!std::isnan(next.time)) timeline_.times.back() = next.time;
   }
+  bool is_urgent = Clock::now() >= due_;
   for (const auto& [name, row] : next.rows) {
     timeline_.contents.places[name].push_back(timeline_.contents.length - 1);
+    is_urgent |= row.empty();
     if (row.empty()) continue;
     Bytes& tail = tails_.at(name).rows;
     tail.insert(tail.end(), row.begin(), row.end());
     unsaved_bytes_ += std::ssize(row);
   }
   has_unsaved_ = true;
+  if (!due_length_ && (is_urgent || unsaved_bytes_ >= kMostUnsavedBytes)) {
+    due_length_ = timeline_.contents.length;
+  }
 }
 
 bool TimeSeries::is_due() const {
-  return unsaved_bytes_ >= kMostUnsavedBytes || Clock::now() >= due_;
+  // A code may make a call for each array. Were the step saved in between, the arrays yet to come
+  // would move to an axis of their own and back, and its labels would vanish under a reader.
+  const Contents& contents = timeline_.contents;
+  return due_length_ && (contents.length > *due_length_ + 1 || !contents.last_step_parts_an_axis());
 }
 
 void TimeSeries::save() {
@@ -247,6 +285,7 @@ void TimeSeries::save() {
   saved_ = timeline_.contents;
   unsaved_bytes_ = 0;
   unsaved_attrs_.clear();
+  due_length_.reset();
   for (auto& [name, tail] : tails_) {
     const std::int64_t first = tail.chunks.chunk_start(rows(name));
     const std::int64_t full_bytes = (first - tail.first) * tail.chunks.row_bytes();

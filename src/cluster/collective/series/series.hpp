@@ -57,8 +57,10 @@ class TimeSeries {
   void prepare(const NewStep& next, const std::map<std::string, Wanted>& wanted);
   /// Once those chunks are durable.
   void add(const NewStep& next);
-  /// Whether readers have waited long enough for what was added, or it takes too much memory.
+  /// Whether it is time to save: a step has chunks of its own, or readers have waited long enough,
+  /// or the rows take too much memory. It waits a little for a step that seems to lack an array.
   [[nodiscard]] bool is_due() const;
+  [[nodiscard]] bool has_unsaved() const { return has_unsaved_; }
   /// If it fails, all that was added waits for the next try.
   void save();
   /// The same, except that a failure takes back `added`, which was the last.
@@ -87,6 +89,7 @@ class TimeSeries {
   [[nodiscard]] static std::string key_of(const std::string& name) { return join_key(kKey, name); }
   void check_order(const NewStep& next) const;
   void check_like(const std::string& name, const Wanted& wanted) const;
+  void check_vacant(const ArrayDocuments& arrays) const;
   void create(const ArrayDocuments& arrays);
   void overlay_attrs(const std::string& name, const std::string& attrs);
   void drop_empty_arrays();
@@ -114,6 +117,8 @@ class TimeSeries {
   std::int64_t unsaved_bytes_ = 0;
   std::map<std::string, Json> unsaved_attrs_;
   Clock::time_point due_ = Clock::time_point::min();
+  /// How many steps there were when a save fell due.
+  std::optional<std::int64_t> due_length_;
 };
 
 }  // namespace chunkwise::internal::inline collective

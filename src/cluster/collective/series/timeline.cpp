@@ -1,6 +1,8 @@
 #include "cluster/collective/series/timeline.hpp"
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "base/coords.hpp"
 
@@ -59,6 +61,19 @@ const Places& Contents::of(const std::string& name) const {
   static const auto* const kNone = new Places;  // A series may be saved as the program exits.
   const auto found = places.find(name);
   return found != places.end() ? found->second : *kNone;
+}
+
+bool Contents::last_step_parts_an_axis() const {
+  std::set<Places> extended{Places(length - 1)};
+  for (const auto& [name, own] : places) {
+    if (!own.contains(length - 1)) continue;
+    Places before = own;
+    before.erase_from(length - 1);
+    extended.insert(std::move(before));
+  }
+  return std::ranges::any_of(places, [&](const auto& array) {
+    return array.second.size() > 0 && extended.contains(array.second);
+  });
 }
 
 void Contents::erase_from(std::int64_t place) {

@@ -50,6 +50,9 @@ struct Contents {
 
   /// Empty for an array that no step holds.
   [[nodiscard]] const Places& of(const std::string& name) const;
+  /// Whether the last step leaves out an array that had all steps, or the same as one that it
+  /// holds.
+  [[nodiscard]] bool last_step_parts_an_axis() const;
   void erase_from(std::int64_t place);
 };
 
