@@ -67,6 +67,15 @@ except FileNotFoundError:
     print(os.confstr("CS_GNU_LIBC_VERSION"), open("/proc/self/maps").read())
 """
 
+# xarray's functions are known by their syntax trees, which change with Python.
+WITH_XARRAY = """
+from chunkwise._xarray import replacements
+for row in replacements.REPLACEMENTS:
+    if row.target.startswith("xarray."):
+        __import__(row.target.partition(":")[0])
+        assert replacements._checked_handler(row), row.target
+"""
+
 
 @pytest.fixture(autouse=True)
 def outside_the_checkout(monkeypatch):
@@ -192,7 +201,10 @@ def test_wheels_of_the_ordinary_build(roomy_path):
 
     newest = conda_python(NEWEST)  # Without micromamba, this skips the rest.
     (wheel,) = roomy_path.glob("dist/*-cp312-abi3-manylinux*")
-    check_wheel(wheel, newest, roomy_path / NEWEST)
+    python = check_wheel(wheel, newest, roomy_path / NEWEST) / "bin/python"
+    xarray = re.search(r"xarray==\S+", (ROOT / "tools/requirements/newest.txt").read_text())[0]
+    run([newest, "-m", "pip", "--python", python, "install", "--no-compile", xarray])
+    run([python, "-c", WITH_XARRAY])
 
 
 @pytest.mark.large

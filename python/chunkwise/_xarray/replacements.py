@@ -262,7 +262,8 @@ def digest(function: Function) -> str:
             return []
         if not isinstance(node, ast.AST):
             return [] if node is None else [repr(node)]
-        ignored = ("annotation", "returns", "decorator_list", "type_params")
+        # Only later Pythons have the last two.
+        ignored = ("annotation", "returns", "decorator_list", "type_params", "is_lazy")
         fields = [value for name, value in ast.iter_fields(node) if name not in ignored]
         return [type(node).__name__, *words(fields)]
 
