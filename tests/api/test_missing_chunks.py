@@ -266,11 +266,13 @@ def test_what_a_team_writes(tmp_path):
     with Team() as team, Run(team, tmp_path / "run") as run:
         part = team.distribute(8, "block")
         team.write(tmp_path / "alone", VALUES, part)
-        run.define("u", part)
+        run.define("u", part, chunk_shape=(8,))
+        run.define("gathered", part)
         for step in range(2):
-            run.timestep(step, {"u": VALUES})
+            run.timestep(step, {"u": VALUES, "gathered": VALUES})
         run.checkpoint(1, {"u": VALUES})
     chunks = {"alone": "c/0", "run/checkpoints/1/u": "c/0", "run/series/u": "c/1/0"}
+    chunks["run/series/gathered"] = "c/0/0"
     for name, chunk in chunks.items():
         os.remove(tmp_path / name / chunk)
         with pytest.raises(cw.DataError, match=LOST):
