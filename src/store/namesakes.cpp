@@ -4,8 +4,8 @@
 #include <condition_variable>
 #include <list>
 #include <mutex>
-#include <thread>
 
+#include "base/threads/activity.hpp"
 #include "base/threads/per_process.hpp"
 #include "store/background.hpp"
 
@@ -18,11 +18,11 @@ struct Writer {
   std::string place;
   /// Empty for a store that is shared.
   std::string client;
-  std::thread::id thread;
+  const Activity* activity;
 
-  /// A write within a write must not wait for itself.
+  /// A write within a write must not wait for itself, on whichever worker it runs.
   [[nodiscard]] bool waits_for(const Writer& other) const {
-    return place == other.place && client != other.client && thread != other.thread;
+    return place == other.place && client != other.client && !activity->is_within(other.activity);
   }
 };
 
@@ -42,7 +42,7 @@ std::shared_ptr<void> exclude_namesakes(const Store& store, const std::string& k
   if (scheme_end == std::string::npos) return nullptr;
   const Writer writer{identity.substr(scheme_end),
                       store.traits().is_shared ? "" : identity.substr(0, scheme_end),
-                      std::this_thread::get_id()};
+                      Activity::current()};
 
   Writers& all = per_process<Writers>();
   std::unique_lock lock(all.mutex);

@@ -202,6 +202,27 @@ def test_a_write_within_a_write_to_a_like_store_does_not_wait_for_itself():
     assert inner.tolist() == [1, 1, 1]
 
 
+def test_writes_on_the_workers_of_a_write_wait_only_for_each_other():
+    workers, rounds = 3, 5
+    outer = cw.zeros((workers, 1000)).save(Database(MemoryStore()), chunk_shape=(1, 1000))
+    memory = MemoryStore()
+    cw.zeros(1).save(Database(memory))
+    start = threading.Barrier(workers, timeout=60)
+
+    def count(block):
+        counter = cw.open(Database(memory), mode="r+")
+        start.wait()
+        for _ in range(rounds):
+            counter += 1
+        return block
+
+    ones = cw.asarray(np.ones(outer.shape), block_shape=(1, 1000))
+    with cw.config(threads=workers):
+        outer[...] = cw.map_blocks(count, ones, dtype="f8")
+    assert cw.open(Database(memory)).tolist() == [workers * rounds]
+    assert (outer == 1).all()
+
+
 def test_two_stores_are_not_taken_for_one():
     first, second = (cw.save({"a": VALUES + n}, MemoryStore()) for n in (0, 1))
     second["a"] = first["a"]

@@ -14,6 +14,7 @@
 #include <thread>
 #include <vector>
 
+#include "base/threads/activity.hpp"
 #include "base/threads/per_process.hpp"
 #include "base/threads/thread_scopes.hpp"
 
@@ -27,6 +28,7 @@ struct Job {
   const std::function<void(int, Scratch&)>& work;
   int count;
   ThreadScopes scopes = thread_scopes();
+  const Activity* caller = Activity::current();
   int started = 1;
   std::atomic<int> running = 0;
 };
@@ -45,6 +47,7 @@ void run_with_scratch(const Job& job, int number) {
   std::unique_ptr<Scratch> scratch = std::move(idle.back());
   idle.pop_back();
   {
+    const Activity share(job.caller);
     const Scratch::Frame frame(*scratch);
     job.work(number, *scratch);
   }
