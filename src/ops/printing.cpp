@@ -1,6 +1,7 @@
 #include "chunkwise/printing.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <complex>
 #include <sstream>
 #include <vector>
@@ -65,13 +66,16 @@ std::string in_quotes(const std::string& text, bool is_utf8) {
   return shown + "'";
 }
 
+bool looks_whole(const std::string& number) {
+  return number.find_first_not_of("-0123456789") == std::string::npos;
+}
+
 /// An element as Python spells it, from the text that `Scalar::to_string` gives.
 std::string as_in_python(const std::string& text, DType dtype) {
   if (dtype.is_bool()) return text == "true" ? "True" : "False";
   if (!dtype.is_number()) return in_quotes(text, dtype.kind() != DType::Kind::Bytes);
   if (text == "-nan") return "nan";
-  const bool looks_whole = text.find_first_not_of("-0123456789") == std::string::npos;
-  return dtype.is_float() && looks_whole ? text + ".0" : text;
+  return dtype.is_float() && looks_whole(text) ? text + ".0" : text;
 }
 
 /// Floats or complex numbers, as a stream with the settings of `format` writes them.
@@ -86,6 +90,9 @@ std::vector<std::string> as_in_stream(const Array& numbers, const std::ios_base&
     out << number.real();
     if (numbers.dtype().is_complex()) out << std::showpos << number.imag() << 'j';
     cells.push_back(out.str());
+    // Where the precision leaves out a first decimal, ".0" would state a wrong one.
+    const bool has_tenths = std::abs(number.real() - std::round(number.real())) >= 0.05;
+    if (has_tenths && looks_whole(cells.back())) cells.back() += '.';
   }
   return cells;
 }

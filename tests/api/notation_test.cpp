@@ -259,6 +259,7 @@ TEST(Notation, Prints) {
   EXPECT_EQ(printed(a[0] > 0), "[ True False  True]");
   EXPECT_EQ(printed(a[0] / 3), "[ 0.333333 -0.666667       1.0]");
   EXPECT_EQ(printed(std::fixed, std::setprecision(2), a[0] / 3), "[ 0.33 -0.67  1.00]");
+  EXPECT_EQ(printed(cw::asarray({123456.7, 2.0, 0.99999999})), "[123457.     2.0     1.0]");
   EXPECT_EQ(cw::to_string(a(0, 0) / 3), "0.3333333333333333");
   EXPECT_EQ(printed(cw::asarray({std::complex(1.5, 2.0)})), "[1.5+2j]");
   EXPECT_EQ(printed(a.sum(), ' ', a.dtype(), ' ', a.mean().item(), ' ', a[Slice{0, 0}]),
