@@ -59,7 +59,9 @@ def test_sorts_scans_and_products_keep_sixty_four_threads_busy(shape, operation,
 
 
 @pytest.mark.parametrize("operation", [cw.sort, cw.median, cw.fft.rfft])
-@pytest.mark.parametrize(("chunk", "least"), [((8, 64, 64), 32), ((365, 73, 144), 12), ((62, 181, 360), 12)])
+@pytest.mark.parametrize(
+    ("chunk", "least"), [((8, 64, 64), 32), ((365, 73, 144), 12), ((62, 181, 360), 12)]
+)
 def test_a_thread_needs_only_one_column_of_blocks_for_whole_lanes(
     operation, chunk, least, tmp_path
 ):
