@@ -11,6 +11,8 @@ from .data import Skipped
 from .harness import Settings, report, require
 
 _SHARED = Path(__file__).resolve().parents[2] / "shared" / "bench" / "scripts"
+#: In seconds. dask-array takes many minutes over two scripts, in which Dask is the faster peer.
+_LONGEST_RUN = 90
 #: A row ends with our seconds, our resident MiB, the ratio, and what failed.
 _ROW = re.compile(r"^(\w+) .*?(?:\d s +(\d+)|-) +(\d+\.\d\d|nan)(?: |$)", re.MULTILINE)
 
@@ -22,7 +24,10 @@ def _race(program: Path, settings: Settings) -> None:
     subprocess.run([sys.executable, "-W", "ignore", _SHARED / "data.py", inputs], check=True)
     print("\nscripts: seconds and resident MiB of one run each, with a budget of 512 MiB")
     command = [sys.executable, "-P", str(program), str(inputs), *sorted(settings.rows)]
-    environment = os.environ | {"PYTHONPATH": str(_SHARED), "TMPDIR": str(settings.scratch)}
+    # Under the newest Python, the path that we were given leads to chunkwise itself.
+    path = os.pathsep.join(filter(None, [str(_SHARED), os.environ.get("PYTHONPATH")]))
+    environment = {"LIMIT_S": str(_LONGEST_RUN), **os.environ}
+    environment |= {"PYTHONPATH": path, "TMPDIR": str(settings.scratch)}
     table = ""
     with subprocess.Popen(command, env=environment, text=True, stdout=subprocess.PIPE) as race:
         for line in race.stdout or ():
