@@ -1,6 +1,7 @@
 """Zarr arrays that other software wrote."""
 
 import hashlib
+import importlib.util
 import json
 
 import numpy as np
@@ -15,14 +16,14 @@ from support.places import shared_data
 DATA = shared_data()
 # The features that are refused, and the word by which the error names each.
 REFUSED = {
-    "pcodec": "pcodec",
-    "numcodecs.pcodec": "pcodec",
     "optional": "optional",
     "draft-v3": "endian|order",
     "structured": "unsupported dtype|compound",
     "filter-json2": "json2",
     "vlen-bytes": "variable_length_bytes",
 }
+if not importlib.util.find_spec("pcodec"):  # The benchmark installs it.
+    REFUSED |= dict.fromkeys(["pcodec", "numcodecs.pcodec"], "pcodec")
 ENTRIES = [
     pytest.param(entry, id=f"{entry['store']}/{entry['array']}")
     for entry in json.loads((DATA / "expected.json").read_text())
