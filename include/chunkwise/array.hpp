@@ -93,7 +93,7 @@ class Array {
   Array& operator=(const Array& other) & noexcept;
   Array& operator=(Array&& other) & noexcept;
   /// `a[key] = x` writes to `a`, and so does an assignment to any other view that has no name.
-  /// Throws ValueError where nothing would see the write, as in `(a + b)[0] = 1`.
+  /// Throws ValueError for an index into a temporary array, as in `(a + b)[0] = 1`.
   void operator=(const Operand& value) &&;
 
   [[nodiscard]] bool is_null() const { return state_ == nullptr; }
