@@ -82,7 +82,6 @@ PlannedReduction sorted_by_label(PlannedReduction reduction) {
 
 std::optional<std::int64_t> labels_per_task(const Plan& plan, const PlannedReduction& reduction) {
   constexpr std::int64_t kManyTasks = 64;
-  constexpr std::int64_t kLargeMap = 8192;
   constexpr std::int64_t kMostSkew = 4;
   if (!has_large_states(reduction)) return {};
   const auto& [axis, numbers] = reduction.reduce.labels.value();

@@ -8,6 +8,9 @@
 
 namespace chunkwise::internal {
 
+/// With this many elements across the labels' axis, a block is worth folding label by label.
+inline constexpr std::int64_t kLargeMap = 8192;
+
 /// The part of a reduction with labels that has the `wanted` ones. It reads only their positions.
 PlannedReduction select_labels(PlannedReduction reduction, const Run& wanted);
 

@@ -19,6 +19,7 @@
 #include "ops/quantile/quantile.hpp"
 #include "ops/reduce/merged_axes.hpp"
 #include "ops/reduce/reductions.hpp"
+#include "plan/labels.hpp"
 #include "plan/shapes/lane.hpp"
 #include "plan/structure/reshape.hpp"
 
@@ -142,7 +143,6 @@ class GroupReduction {
   [[nodiscard]] bool kernels_are_faster() const {
     constexpr std::int64_t kLongRun = 2048;
     constexpr std::int64_t kManyGroups = 1024;
-    constexpr std::int64_t kLargeMap = 8192;
     constexpr std::int64_t kShortCall = 256;
     constexpr std::int64_t kShortRun = 4;
     constexpr std::int64_t kFewGroups = 32;

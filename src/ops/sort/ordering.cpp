@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/coords.hpp"
 #include "base/dtypes.hpp"
 #include "base/text.hpp"
 #include "codec/little_endian.hpp"
@@ -279,7 +280,7 @@ class WordOrdering final : public CodedOrdering<Coding> {
     for (std::int64_t first = 0; first < count; first += kBatch) {
       const std::int64_t length = std::min(kBatch, count - first);
       write_keys(values + first * sizeof(Word), length, keys.data());
-      tree.count_less(std::span(keys).first((length + 15) / 16 * 16), or_equal);
+      tree.count_less(std::span(keys).first(round_up(length, 16)), or_equal);
 #pragma omp simd
       for (std::int64_t i = 0; i < length; ++i) found(first + i, keys[i]);
     }
